@@ -1,0 +1,5 @@
+//! Generates the constant tables from `spec/`.
+
+fn main() {
+    rvjit_build::run();
+}

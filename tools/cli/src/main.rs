@@ -1,0 +1,3 @@
+//! The `rvjit` command.
+
+fn main() {}

@@ -1,0 +1,1 @@
+//! A strict RISC-V interpreter for testing generated code on a PC.
