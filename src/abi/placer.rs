@@ -1,0 +1,143 @@
+//! Places the compiler's own types, one table step each.
+
+use super::table::{Automaton, Cut, Form, Step, Tables};
+use super::{Convention, Fit, Location, Piece, ValueType};
+use crate::Type;
+use crate::isa::Target;
+
+/// Hands out the locations of a function's arguments, or of its results, in order.
+#[derive(Clone)]
+pub struct Placer {
+    pub(super) automaton: &'static Automaton,
+    pub(super) state: u32,
+    pub(super) stack: u32,
+}
+
+impl Placer {
+    /// Starts on the arguments of a function that is not variadic.
+    #[inline]
+    pub fn arguments(convention: Convention, target: &Target) -> Placer {
+        Placer::start(&convention.0.arguments, context(convention.0, target))
+    }
+
+    /// Starts on the results of a function that is not variadic.
+    #[inline]
+    pub fn results(convention: Convention, target: &Target) -> Placer {
+        Placer::start(&convention.0.results, context(convention.0, target))
+    }
+
+    pub(super) fn start(automaton: &'static Automaton, context: usize) -> Placer {
+        let state = automaton.starts.get(context).copied().unwrap_or_default();
+        Placer { automaton, state: state.into(), stack: automaton.stack_start.into() }
+    }
+
+    /// Places the next value. Gives `None`, and changes nothing, if no rule matches it.
+    #[inline]
+    pub fn place(&mut self, ty: Type) -> Option<Placement> {
+        let column = *self.automaton.columns.get(ty as usize)?;
+        let index = usize::from(column).wrapping_add(self.state as usize);
+        self.take(*self.automaton.steps.get(index)?)
+    }
+
+    #[inline]
+    pub(super) fn take(&mut self, step: Step) -> Option<Placement> {
+        let form = self.automaton.forms.get(step.form())?;
+        let stack = self.stack;
+        self.state = step.next();
+        self.stack = stack.wrapping_add(form.stack_bytes.into());
+        Some(Placement { step, form, stack })
+    }
+
+    /// The stack bytes that the values so far take, not rounded up to the stack's alignment.
+    #[inline]
+    pub fn stack_size(&self) -> u32 {
+        self.stack
+    }
+}
+
+/// The index into [`Automaton::starts`] of a function that is not variadic.
+pub(super) fn context(tables: &Tables, target: &Target) -> usize {
+    let features = tables.features.iter().rev();
+    features.fold(0, |bits, &feature| (bits | usize::from(target.has(feature))) << 1)
+}
+
+/// Where one value went.
+#[derive(Clone, Copy)]
+pub struct Placement {
+    step: Step,
+    pub(super) form: &'static Form,
+    stack: u32,
+}
+
+impl Placement {
+    /// The location of the value, or of its low half if it is split.
+    ///
+    /// A result that is stored through a hidden pointer has none, nor has an ignored value.
+    #[inline]
+    pub fn first(&self) -> Option<Location> {
+        let placed = !matches!(self.form.cut, Cut::Ignored | Cut::HiddenPointer);
+        placed.then(|| self.step.location(false, self.stack))
+    }
+
+    /// The location of the high half of a value that is split.
+    #[inline]
+    pub fn second(&self) -> Option<Location> {
+        let split = matches!(self.form.cut, Cut::Halves | Cut::TwoFields);
+        split.then(|| self.step.location(true, self.stack))
+    }
+
+    /// How the value sits in its first location.
+    #[inline]
+    pub fn fit(&self) -> Fit {
+        self.form.pieces[0].0
+    }
+
+    /// The type that the first location holds.
+    #[inline]
+    pub fn location_type(&self) -> ValueType {
+        self.form.pieces[0].1
+    }
+
+    /// The pieces, given the type and the byte range of each.
+    pub(super) fn pieces(&self, parts: [(ValueType, u32, u32); 2]) -> [Option<Piece>; 2] {
+        let piece = |location, (fit, location_type), (value_type, offset, size)| Piece {
+            location,
+            value_type,
+            location_type,
+            fit,
+            offset,
+            size,
+        };
+        [
+            self.first().map(|location| piece(location, self.form.pieces[0], parts[0])),
+            self.second().map(|location| piece(location, self.form.pieces[1], parts[1])),
+        ]
+    }
+}
+
+impl core::fmt::Debug for Placer {
+    fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+        f.debug_struct("Placer").field("state", &self.state).field("stack", &self.stack).finish()
+    }
+}
+
+impl core::fmt::Debug for Placement {
+    fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+        let (first, second) = (self.first(), self.second());
+        f.debug_tuple("Placement").field(&first).field(&second).field(&self.fit()).finish()
+    }
+}
+
+#[cfg(feature = "defmt")]
+impl defmt::Format for Placer {
+    fn format(&self, f: defmt::Formatter<'_>) {
+        defmt::write!(f, "Placer {{ state: {}, stack: {} }}", self.state, self.stack);
+    }
+}
+
+#[cfg(feature = "defmt")]
+impl defmt::Format for Placement {
+    fn format(&self, f: defmt::Formatter<'_>) {
+        defmt::write!(f, "Placement({}, {}, {})", self.first(), self.second(), self.fit());
+    }
+}
