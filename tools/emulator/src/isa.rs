@@ -1,0 +1,213 @@
+//! ISA strings, such as `rv32imac_zba`.
+
+use std::fmt;
+use std::str::FromStr;
+
+/// One bit for each extension that changes what the decoder accepts.
+pub(crate) mod ext {
+    pub const M: u32 = 1 << 0;
+    pub const ZMMUL: u32 = 1 << 1;
+    pub const ZAAMO: u32 = 1 << 2;
+    pub const ZALRSC: u32 = 1 << 3;
+    pub const F: u32 = 1 << 4;
+    pub const D: u32 = 1 << 5;
+    pub const C: u32 = 1 << 6;
+    pub const ZCA: u32 = 1 << 7;
+    pub const ZCF: u32 = 1 << 8;
+    pub const ZCD: u32 = 1 << 9;
+    pub const ZCB: u32 = 1 << 10;
+    pub const ZCMP: u32 = 1 << 11;
+    pub const ZICOND: u32 = 1 << 12;
+    pub const ZICBOM: u32 = 1 << 13;
+    pub const ZICBOZ: u32 = 1 << 14;
+    pub const ZAWRS: u32 = 1 << 15;
+    pub const ZBA: u32 = 1 << 16;
+    pub const ZBB: u32 = 1 << 17;
+    pub const ZBC: u32 = 1 << 18;
+    pub const ZBS: u32 = 1 << 19;
+    pub const ZBKB: u32 = 1 << 20;
+    pub const ZBKC: u32 = 1 << 21;
+    pub const ZBKX: u32 = 1 << 22;
+    pub const ZKND: u32 = 1 << 23;
+    pub const ZKNE: u32 = 1 << 24;
+    pub const ZKNH: u32 = 1 << 25;
+    pub const ZKSED: u32 = 1 << 26;
+    pub const ZKSH: u32 = 1 << 27;
+    pub const ZFH: u32 = 1 << 28;
+    pub const ZFHMIN: u32 = 1 << 29;
+    pub const ZACAS: u32 = 1 << 30;
+    pub const ZABHA: u32 = 1 << 31;
+}
+
+/// The extensions that `name` turns on, with those it implies.
+fn extensions_named(name: &str) -> Option<u32> {
+    use ext::*;
+    Some(match name {
+        "g" => M | ZMMUL | ZAAMO | ZALRSC | F | D,
+        "m" => M | ZMMUL,
+        "a" => ZAAMO | ZALRSC,
+        "f" => F,
+        "d" => F | D,
+        "c" => C | ZCA,
+        "b" => ZBA | ZBB | ZBS,
+        "zmmul" => ZMMUL,
+        "zaamo" => ZAAMO,
+        "zalrsc" => ZALRSC,
+        "zacas" => ZACAS | ZAAMO,
+        "zabha" => ZABHA | ZAAMO,
+        "zawrs" => ZAWRS,
+        "zca" => ZCA,
+        "zcf" => ZCF | ZCA | F,
+        "zcd" => ZCD | ZCA | F | D,
+        "zcb" => ZCB | ZCA,
+        "zcmp" => ZCMP | ZCA,
+        "zicond" => ZICOND,
+        "zicbom" => ZICBOM,
+        "zicboz" => ZICBOZ,
+        "zba" => ZBA,
+        "zbb" => ZBB,
+        "zbc" => ZBC,
+        "zbs" => ZBS,
+        "zbkb" => ZBKB,
+        "zbkc" => ZBKC,
+        "zbkx" => ZBKX,
+        "zknd" => ZKND,
+        "zkne" => ZKNE,
+        "zknh" => ZKNH,
+        "zksed" => ZKSED,
+        "zksh" => ZKSH,
+        "zk" | "zkn" => ZBKB | ZBKC | ZBKX | ZKND | ZKNE | ZKNH,
+        "zks" => ZBKB | ZBKC | ZBKX | ZKSED | ZKSH,
+        "zfh" => ZFH | ZFHMIN | F,
+        "zfhmin" => ZFHMIN | F,
+        // Part of the base when names like `rv32imac` were given, so always present.
+        "zicsr" | "zifencei" | "zicntr" => 0,
+        // Hints, which every core executes, and promises that add no instruction.
+        "zihintpause" | "zihintntl" | "zicbop" | "zihpm" | "zkt" | "zkr" => 0,
+        // Their instructions come from `Machine::custom_instruction`.
+        "p" | "zbpbo" => 0,
+        _ if name.len() > 2 && (name.starts_with('x') || name.starts_with("zp")) => 0,
+        _ => return None,
+    })
+}
+
+/// The instructions and registers that a [`Machine`](crate::Machine) has. Parse it from a string.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Isa {
+    pub(crate) rv64: bool,
+    pub(crate) embedded: bool,
+    extensions: u32,
+}
+
+impl Isa {
+    /// The width of an integer register or a pointer, in bits.
+    pub fn xlen(self) -> u32 {
+        if self.rv64 { 64 } else { 32 }
+    }
+
+    /// Whether any of `extensions` is present.
+    pub(crate) fn has(self, extensions: u32) -> bool {
+        self.extensions & extensions != 0
+    }
+
+    pub(crate) fn word_bytes(self) -> u64 {
+        u64::from(self.xlen() / 8)
+    }
+
+    /// The bits of a register or an address.
+    pub(crate) fn mask(self) -> u64 {
+        u64::MAX >> (64 - self.xlen())
+    }
+}
+
+/// Drops a trailing version, `2` or `2p1`, from a multi-letter name.
+fn without_version(name: &str) -> &str {
+    let digit = |c: char| c.is_ascii_digit();
+    let stem = name.trim_end_matches(digit);
+    match stem.strip_suffix('p') {
+        Some(major) if stem != name && major.ends_with(digit) => major.trim_end_matches(digit),
+        _ => stem,
+    }
+}
+
+/// Drops a leading version from a run of single letters.
+fn after_version(text: &str) -> &str {
+    let digit = |c: char| c.is_ascii_digit();
+    let rest = text.trim_start_matches(digit);
+    match rest.strip_prefix('p') {
+        Some(minor) if rest != text && minor.starts_with(digit) => minor.trim_start_matches(digit),
+        _ => rest,
+    }
+}
+
+impl FromStr for Isa {
+    type Err = IsaError;
+
+    fn from_str(text: &str) -> Result<Self, IsaError> {
+        let text = text.trim().to_ascii_lowercase();
+        let (rv64, rest) = match text.split_at_checked(4) {
+            Some(("rv32", rest)) => (false, rest),
+            Some(("rv64", rest)) => (true, rest),
+            _ => return Err(IsaError::Base),
+        };
+        let embedded = rest.starts_with('e');
+        let rest = match rest.strip_prefix(['i', 'e']) {
+            Some(rest) => after_version(rest),
+            None if rest.starts_with('g') => rest,
+            None => return Err(IsaError::Base),
+        };
+        let mut isa = Isa { rv64, embedded, extensions: 0 };
+        for mut part in rest.split('_') {
+            while let Some(first) = part.chars().next() {
+                let (name, tail) = match first {
+                    'z' | 'x' | 's' => (without_version(part), ""),
+                    _ => part.split_at(first.len_utf8()),
+                };
+                isa.extensions |=
+                    extensions_named(name).ok_or_else(|| IsaError::Extension(name.into()))?;
+                part = after_version(tail);
+            }
+        }
+        if isa.has(ext::C) && isa.has(ext::F) && !rv64 {
+            isa.extensions |= ext::ZCF;
+        }
+        if isa.has(ext::C) && isa.has(ext::D) {
+            isa.extensions |= ext::ZCD;
+        }
+        if isa.has(ext::ZCD) && isa.has(ext::ZCMP) {
+            return Err(IsaError::Conflict("zcmp", "zcd (c with d)"));
+        }
+        if isa.has(ext::ZCF) && rv64 {
+            return Err(IsaError::Conflict("zcf", "rv64"));
+        }
+        Ok(isa)
+    }
+}
+
+/// Why an ISA string was refused.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum IsaError {
+    /// The string does not start with a base ISA.
+    Base,
+    /// The emulator does not have this extension.
+    Extension(String),
+    /// These two cannot be on together.
+    Conflict(&'static str, &'static str),
+}
+
+impl fmt::Display for IsaError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Base => write!(f, "an ISA string starts with rv32 or rv64, then i, e or g"),
+            Self::Extension(name) => write!(
+                f,
+                "the emulator has no extension {name:?}; leave it out and supply its \
+                 instructions with `Machine::custom_instruction`"
+            ),
+            Self::Conflict(a, b) => write!(f, "{a} cannot be combined with {b}; remove one"),
+        }
+    }
+}
+
+impl std::error::Error for IsaError {}
