@@ -74,6 +74,16 @@ impl Diagnostic {
         }
     }
 
+    /// Extends the chain of expansions with `outer`, the record in which the error came up.
+    pub(crate) fn expanded_from(&mut self, outer: &Location) {
+        let Some(location) = &mut self.0.location else { return };
+        for span in [&outer.span].into_iter().chain(&outer.expansions) {
+            if !location.span.shares_line_with(span) && !location.expansions.contains(span) {
+                location.expansions.push(span.clone());
+            }
+        }
+    }
+
     /// The headline.
     pub fn message(&self) -> &str {
         &self.0.message

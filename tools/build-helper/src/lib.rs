@@ -5,6 +5,7 @@ mod diagnostics;
 pub mod rust;
 mod source;
 pub mod tablegen;
+pub mod text;
 
 pub use cargo_features::CargoFeatures;
 pub use diagnostics::{Diagnostic, Diagnostics};

@@ -26,6 +26,11 @@ impl Span {
         Span { file: self.file.clone(), start: self.start, end: end.max(self.end) }
     }
 
+    pub fn shares_line_with(&self, other: &Span) -> bool {
+        let between = self.start.min(other.start) as usize..self.start.max(other.start) as usize;
+        Arc::ptr_eq(&self.file, &other.file) && !self.file.text[between].contains('\n')
+    }
+
     pub fn range(&self) -> std::ops::Range<usize> {
         self.start as usize..self.end as usize
     }

@@ -4,7 +4,8 @@ use std::fmt;
 use std::hash::{Hash, Hasher};
 
 use super::store::{RecordId, Store};
-use super::{Bit, Dag, Value};
+use super::term::Term;
+use super::{Bit, Dag, DagArg, Value};
 use crate::{Diagnostic, Location};
 
 /// Every record that a spec defines.
@@ -37,8 +38,41 @@ impl Records {
         self.all().filter(|record| self.store.derives_from(record.id, class)).collect()
     }
 
-    pub(super) fn record(&self, id: RecordId) -> Record<'_> {
+    fn record(&self, id: RecordId) -> Record<'_> {
         Record { records: self, id }
+    }
+
+    fn view<'a>(&'a self, term: &'a Term) -> Value<'a> {
+        match term {
+            Term::Unset => Value::Unset,
+            Term::Bit(bit) => Value::Bit(*bit),
+            Term::Int(number) => Value::Int(*number),
+            Term::String(text, _) => Value::String(text),
+            Term::Def(id) => Value::Def(self.record(*id)),
+            Term::Bits(bits) => {
+                Value::Bits(bits.items.iter().map(|bit| self.view_bit(bit)).collect())
+            }
+            Term::List(list) => {
+                Value::List(list.items.iter().map(|item| self.view(item)).collect())
+            }
+            Term::Dag(dag) => {
+                let args = dag.items.iter().zip(&dag.names).skip(1);
+                let args = args
+                    .map(|(item, name)| DagArg { value: self.view(item), name: name.as_deref() });
+                let operator = self.view(&dag.items[0]).as_def();
+                Value::Dag(Dag { operator, name: dag.names[0].as_deref(), args: args.collect() })
+            }
+            Term::Expr(_) => Value::Unresolved(self.store.quote(term)),
+        }
+    }
+
+    fn view_bit(&self, bit: &Term) -> Bit<'_> {
+        let (whole, index) = bit.as_bit_of().unwrap_or((bit, 0));
+        match (bit, whole.as_variable()) {
+            (Term::Bit(bit), _) => Bit::Known(*bit),
+            (_, Some(name)) => Bit::Field { name: self.store.text(name), index },
+            _ => Bit::Unset,
+        }
     }
 }
 
@@ -48,8 +82,8 @@ impl Records {
 /// or of another type.
 #[derive(Clone, Copy)]
 pub struct Record<'a> {
-    pub(super) records: &'a Records,
-    pub(super) id: RecordId,
+    records: &'a Records,
+    id: RecordId,
 }
 
 impl<'a> Record<'a> {
@@ -86,12 +120,13 @@ impl<'a> Record<'a> {
 
     /// The names of its fields, in the order of declaration.
     pub fn field_names(self) -> impl Iterator<Item = &'a str> {
-        self.records.store[self.id].fields.iter().map(|field| field.name.as_str())
+        self.records.store.field_names(&self.records.store[self.id])
     }
 
     /// The value of `field`, if there is such a field.
     pub fn get(self, field: &str) -> Option<Value<'a>> {
-        self.records.store[self.id].field_named(field).map(|field| self.records.view(&field.value))
+        let store = &self.records.store;
+        store[self.id].field(store.symbol(field)?).map(|field| self.records.view(&field.value))
     }
 
     /// Whether `field` exists and is not `?`, nor `bits` that are all `?`.
@@ -107,7 +142,7 @@ impl<'a> Record<'a> {
     /// and the place of the second assignment.
     pub fn bits_set_twice(self, field: &str) -> Vec<(u32, Location)> {
         let overlaps = self.records.store[self.id].overlaps.iter();
-        let overlaps = overlaps.filter(|overlap| overlap.field.as_str() == field);
+        let overlaps = overlaps.filter(|overlap| self.records.store.text(overlap.field) == field);
         overlaps.map(|overlap| (overlap.bit, Location::from(&overlap.span))).collect()
     }
 
