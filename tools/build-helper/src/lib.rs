@@ -1,5 +1,6 @@
 //! Reads the TableGen spec and generates the constant tables of `rvjit`.
 
+mod build_script;
 mod cargo_features;
 mod diagnostics;
 pub mod rust;
@@ -7,9 +8,35 @@ mod source;
 pub mod tablegen;
 pub mod text;
 
+pub use build_script::run;
 pub use cargo_features::CargoFeatures;
 pub use diagnostics::{Diagnostic, Diagnostics};
 pub use source::Location;
+use tablegen::Records;
 
-/// The whole of `build.rs`.
-pub fn run() {}
+/// Rust source for the library to include from `OUT_DIR`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct GeneratedFile {
+    /// The file's name, such as `registers.rs`.
+    pub name: String,
+    /// Its contents.
+    pub text: String,
+}
+
+impl GeneratedFile {
+    /// A file called `name` that holds `text`.
+    pub fn new(name: impl Into<String>, text: String) -> GeneratedFile {
+        GeneratedFile { name: name.into(), text }
+    }
+}
+
+/// Checks the spec and runs every generator. The files are of use only if no error was reported.
+#[allow(unused)]
+pub fn generate(
+    records: &Records,
+    features: &CargoFeatures,
+    diagnostics: &mut Diagnostics,
+) -> Vec<GeneratedFile> {
+    let mut files = Vec::new();
+    files
+}

@@ -1,3 +1,5 @@
 //! The `rvjit` command.
 
-fn main() {}
+fn main() -> std::process::ExitCode {
+    rvjit_cli::main()
+}

@@ -1,0 +1,1 @@
+// The RISC-V machine description. This file includes all the others.
