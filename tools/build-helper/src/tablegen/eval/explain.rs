@@ -4,6 +4,7 @@ use super::Evaluator;
 use crate::Diagnostic;
 use crate::source::Span;
 use crate::tablegen::operator::Operator;
+use crate::tablegen::store::Field;
 use crate::tablegen::term::{Expr, ExprKind, Term};
 use crate::tablegen::types::Type;
 
@@ -28,6 +29,15 @@ impl Evaluator {
         let Some(expr) = obstacle(term) else {
             return Diagnostic::error(span, format!("{what} cannot be `{}`", store.quote(term)));
         };
+        if let (ExprKind::Field(name), [Term::Def(id)]) = (&expr.kind, expr.operands.as_slice())
+            && store[*id].anonymous
+            && let Some(Field { value: inner @ Term::Expr(_), .. }) = store[*id].field(*name)
+            && obstacle(inner).is_some_and(|inner| !matches!(inner.kind, ExprKind::Field(_)))
+        {
+            let mut error = self.unresolved(inner, what, span);
+            error.expanded_from(&store[*id].location);
+            return error;
+        }
         let operands: Vec<String> =
             expr.operands.iter().map(|operand| store.quote(operand)).collect();
         let reason = match (&expr.kind, expr.operands.as_slice()) {

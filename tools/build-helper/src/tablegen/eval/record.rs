@@ -10,6 +10,14 @@ use crate::tablegen::store::{Check, Field, RecordData, RecordId, Symbol};
 use crate::tablegen::term::{ExprKind, Term};
 use crate::tablegen::types::Type;
 
+/// What asked for a record.
+#[derive(Clone, Copy, PartialEq)]
+enum Origin {
+    Def,
+    /// `Class<arguments>`. Like a function's unused locals, its fields need not all have values.
+    Instance,
+}
+
 /// The fields of a record, as values for one another.
 struct OwnFields {
     fields: Vec<(Symbol, Term, Progress)>,
@@ -200,7 +208,7 @@ impl Evaluator {
         record.anonymous = true;
         self.open_instances += 1;
         let made =
-            self.inherit(&mut record, class, &key.1, span).and_then(|()| self.finish(record));
+            self.inherit(&mut record, class, &key.1, span).and_then(|()| self.finish(record, Origin::Instance));
         self.open_instances -= 1;
         let id = made?;
         self.instances.insert(key, id);
@@ -209,7 +217,7 @@ impl Evaluator {
 
     /// Completes a `def`.
     pub(super) fn define(&mut self, record: RecordData) -> Result<()> {
-        let id = self.finish(record)?;
+        let id = self.finish(record, Origin::Def)?;
         let def = Term::Def(id);
         let ty = self.store.type_of(&def);
         for set in &mut self.defsets {
@@ -226,7 +234,7 @@ impl Evaluator {
     }
 
     /// Settles the name, resolves the fields against one another, and runs the checks.
-    fn finish(&mut self, mut record: RecordData) -> Result<RecordId> {
+    fn finish(&mut self, mut record: RecordData, origin: Origin) -> Result<RecordId> {
         let location = record.location.clone();
         let fields =
             record.fields.iter().map(|field| (field.name, field.value.clone(), Progress::Waiting));
@@ -246,7 +254,7 @@ impl Evaluator {
         resolved?;
         self.spend(STEPS_PER_STATEMENT + size, &location.span)?;
 
-        let mut errors = self.unresolved_fields(id);
+        let mut errors = if origin == Origin::Def { self.unresolved_fields(id) } else { Vec::new() };
         errors.extend(checks.iter().filter_map(|check| self.run_check(check).err()));
         let mut outcome = Ok(());
         for mut error in errors {
