@@ -57,8 +57,8 @@ impl Placer {
 
 /// The index into [`Automaton::starts`] of a function that is not variadic.
 pub(super) fn context(tables: &Tables, target: &Target) -> usize {
-    let features = tables.features.iter().rev();
-    features.fold(0, |bits, &feature| (bits | usize::from(target.has(feature))) << 1)
+    let predicates = tables.predicates.iter().rev();
+    predicates.fold(0, |bits, holds| (bits | usize::from(holds(target))) << 1)
 }
 
 /// Where one value went.

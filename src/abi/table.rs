@@ -7,7 +7,7 @@
 //! any C type.
 
 use super::{Fit, Location, ValueType};
-use crate::isa::{Feature, Reg};
+use crate::isa::{Reg, Target};
 
 /// What scalar signatures need of a convention.
 pub(super) struct Tables {
@@ -15,8 +15,8 @@ pub(super) struct Tables {
     pub reserved: u64,
     pub arguments: Automaton,
     pub results: Automaton,
-    /// The features that the rules ask about.
-    pub features: &'static [Feature],
+    /// What the rules ask about the target.
+    pub predicates: &'static [fn(&Target) -> bool],
     /// This convention's place in the generated lists.
     pub index: u8,
     pub stack_alignment: u8,
@@ -30,7 +30,7 @@ pub(super) struct Automaton {
     pub steps: &'static [Step],
     pub forms: &'static [Form],
     /// The first state. Bit 0 of the index says that the function is variadic,
-    /// and bit `n + 1` that the target has feature `n` of [`Tables::features`].
+    /// and bit `n + 1` that number `n` of [`Tables::predicates`] holds.
     pub starts: &'static [u16],
     /// Where in `steps` the column of each `Type` starts.
     pub columns: [u16; 5],
@@ -61,7 +61,7 @@ impl Step {
         let place = (self.0 >> if second { 25 } else { 18 }) & 0x7f;
         match place.checked_sub(64) {
             Some(distance) => Location::Stack(stack.wrapping_add(distance)),
-            None => Location::Reg(Reg::from_index(place as u8)),
+            None => Location::Reg(Reg::from_index_wrapping(place as u8)),
         }
     }
 }
@@ -129,7 +129,7 @@ impl Tables {
         let (arguments, results) = (&self.arguments, &self.results);
         // The two automata share one list of forms.
         size_of::<Tables>()
-            + size_of_val(self.features)
+            + size_of_val(self.predicates)
             + size_of_val(arguments.forms)
             + size_of_val(arguments.steps)
             + size_of_val(arguments.starts)
