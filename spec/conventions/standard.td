@@ -44,15 +44,18 @@ class CArguments<ValueType word, list<Register> integers, list<ValueType> floatT
       []<CCAction>),
   [CCAssignToReg<integers>, CCAssignToStack<!div(word.Size, 8), 0>]>]>;
 
-class RegisterArguments<ValueType word, list<Register> integers, list<ValueType> floatTypes,
-                        list<Register> floats>
-    : CallingConv<[CCInRegisters<word, integers, floatTypes, floats, [],
-                                 [CCAssignToReg<integers>]>]>;
-
-class RegisterResults<ValueType word, list<Register> integers, list<ValueType> floatTypes,
-                      list<Register> floats> : CallingConv<[
-  CCInRegisters<word, integers, floatTypes, floats, [], [CCAssignToReg<integers>]>,
+class CResults<ValueType word, list<ValueType> floatTypes> : CallingConv<[
+  CCInRegisters<word, [X10, X11], floatTypes, [F10, F11], [], [CCAssignToReg<[X10, X11]>]>,
   CCPassIndirect<word>]>;
+
+// Registers only, so that no tail call can need more stack than its caller was given.
+// Structs are not flattened, which would make the tables several times larger.
+class FastRules<ValueType word, list<Register> integers, list<ValueType> floatTypes,
+                list<CCAction> last> : CallingConv<!listconcat(
+  !if(!empty(floatTypes), []<CCAction>,
+      [CCIfType<floatTypes, CCAssignToReg<FRegs<!listconcat(!range(10, 18), !range(4))>.All>>]),
+  [CCInRegisters<word, integers, [], [], [], [CCAssignToReg<integers>]>],
+  last)>;
 
 // `floatTypes` are the ones that travel in float registers. `embedded` is for RV32E.
 multiclass StandardAbi<string summary, ValueType word, list<ValueType> floatTypes,
@@ -65,7 +68,7 @@ multiclass StandardAbi<string summary, ValueType word, list<ValueType> floatType
   defvar savedFloats = FRegs<!listconcat([8, 9], !range(18, 28))>.All;
 
   def NAME : Convention<CArguments<word, arguments, floatTypes, !not(embedded)>,
-                        RegisterResults<word, [X10, X11], floatTypes, [F10, F11]>> {
+                        CResults<word, floatTypes>> {
     let Summary = summary;
     let Predicates = predicates;
     let Saved = !listconcat(saved, !if(hard, savedFloats, []<Register>));
@@ -76,12 +79,9 @@ multiclass StandardAbi<string summary, ValueType word, list<ValueType> floatType
   }
   defvar c = !cast<Convention>(NAME);
 
-  // With nothing on the stack, no tail call can need more room than its caller was given.
-  defvar fastIntegers = !listconcat(arguments, temporaries);
-  defvar fastFloats = FRegs<!listconcat(!range(10, 18), !range(0, 4))>.All;
-  def NAME # _fast : ConventionLike<c,
-      RegisterArguments<word, fastIntegers, floatTypes, fastFloats>,
-      RegisterResults<word, fastIntegers, floatTypes, fastFloats>> {
+  defvar fast = !listconcat(arguments, temporaries);
+  def NAME # _fast : ConventionLike<c, FastRules<word, fast, floatTypes, []>,
+                                    FastRules<word, fast, floatTypes, [CCPassIndirect<word>]>> {
     let Summary = "Between generated `" # NAME # "` functions: more registers and no stack.";
   }
 

@@ -39,7 +39,8 @@ impl<'a> Locations<'a> {
         // The end of a piece without its trailing padding, unless it is all padding.
         let end = |piece: &Piece| {
             let inside = data.unbounded_shr(piece.offset) & !u32::MAX.unbounded_shl(piece.size);
-            let length = if piece.offset < u32::BITS { inside.checked_ilog2()? + 1 } else { piece.size };
+            let length =
+                if piece.offset < u32::BITS { inside.checked_ilog2()? + 1 } else { piece.size };
             Some(piece.offset + length)
         };
         let only = match pieces {

@@ -80,7 +80,7 @@ pub enum SignatureErrorKind {
 
 impl fmt::Display for SignatureErrorKind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
+        let text = match self {
             Self::ExpectedType => {
                 f.write_str("expected a type: ")?;
                 SCALARS.iter().try_for_each(|(name, _)| write!(f, "{name}, "))?;
@@ -96,7 +96,8 @@ impl fmt::Display for SignatureErrorKind {
             Self::TrailingText => "unexpected text after the signature",
             Self::TooDeep => return write!(f, "types nest more than {MAX_DEPTH} deep"),
             Self::TooManyTypes => "too many arguments",
-        })
+        };
+        f.write_str(text)
     }
 }
 

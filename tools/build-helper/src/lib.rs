@@ -2,6 +2,7 @@
 
 mod build_script;
 mod cargo_features;
+pub mod conventions;
 mod diagnostics;
 pub mod rust;
 mod source;

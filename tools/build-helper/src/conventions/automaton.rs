@@ -134,7 +134,11 @@ impl Builder<'_> {
     }
 
     /// Sorts the inputs into classes. A class is a plan for each context.
-    fn classify(&self, rules: &[Rule], for_results: bool) -> Result<(Tree, Vec<Vec<Plan>>), TooMany> {
+    fn classify(
+        &self,
+        rules: &[Rule],
+        for_results: bool,
+    ) -> Result<(Tree, Vec<Vec<Plan>>), TooMany> {
         let (vocabulary, stack_alignment) = (self.vocabulary, self.stack_alignment);
         let answers = vocabulary.questions.iter().map(|(_, outcomes)| *outcomes);
         let mut classes = Numbering::new();
@@ -151,7 +155,8 @@ impl Builder<'_> {
     }
 
     fn explore(&mut self, classes: &[Vec<Plan>]) -> Result<Explored, TooMany> {
-        let phases = classes.iter().flatten().map(|plan| largest_alignment(plan)).max().unwrap_or(1);
+        let phases =
+            classes.iter().flatten().map(|plan| largest_alignment(plan)).max().unwrap_or(1);
         let leaves = &self.vocabulary.leaves;
         let mut runner = Runner { leaves, phases, fired: &mut self.fired, firing: Vec::new() };
         let (mut states, mut outcomes) = (Numbering::new(), Numbering::new());
@@ -189,7 +194,9 @@ impl Builder<'_> {
 fn largest_alignment(plan: &[Attempt]) -> u8 {
     let of = |attempt: &Attempt| match attempt {
         Attempt::Stack { align, .. } => *align,
-        Attempt::Parts(_, plans) => plans.iter().map(|plan| largest_alignment(plan)).max().unwrap_or(1),
+        Attempt::Parts(_, plans) => {
+            plans.iter().map(|plan| largest_alignment(plan)).max().unwrap_or(1)
+        }
         _ => 1,
     };
     plan.iter().map(of).max().unwrap_or(1)
@@ -198,7 +205,8 @@ fn largest_alignment(plan: &[Attempt]) -> u8 {
 /// Moore's algorithm. Gives each state's new number, and one old state for each new number.
 fn merge_states(rows: &[Vec<Transition>]) -> (Vec<usize>, Vec<usize>) {
     let mut by_outcomes = Numbering::new();
-    let outcomes = |row: &Vec<Transition>| row.iter().map(|step| step.0.map_or(0, |n| n + 1)).collect();
+    let outcomes =
+        |row: &Vec<Transition>| row.iter().map(|step| step.0.map_or(0, |n| n + 1)).collect();
     let mut groups: Vec<_> = rows.iter().map(|row| by_outcomes.number(outcomes(row))).collect();
     let mut known: Numbering<Vec<usize>> = by_outcomes;
     loop {

@@ -26,7 +26,8 @@ pub type Test<'t> = &'t dyn Fn(&[Record]) -> Option<String>;
 
 /// The text of `conventions.rs`.
 pub fn generate(records: &Records, test: Test, diagnostics: &mut Diagnostics) -> String {
-    let possible = |record: Record| record.defs("Predicates").map_or(true, |all| test(&all).is_some());
+    let possible =
+        |record: Record| record.defs("Predicates").map_or(true, |all| test(&all).is_some());
     let errors_before = diagnostics.len();
     let conventions = super::build(records, &possible, diagnostics);
     if diagnostics.len() > errors_before {
@@ -47,7 +48,9 @@ struct Writer<'a> {
 impl<'a> Writer<'a> {
     fn file(&mut self, records: &'a Records, all: &[Convention<'a>]) -> Result<String, Diagnostic> {
         if let Some(extra) = all.get(MAX_CONVENTIONS) {
-            return Err(extra.record.error(format!("there are over {MAX_CONVENTIONS} conventions")));
+            return Err(extra
+                .record
+                .error(format!("there are over {MAX_CONVENTIONS} conventions")));
         }
         let mut text = String::from(
             "#[allow(unused_imports)]\n\
@@ -91,11 +94,13 @@ impl<'a> Writer<'a> {
             let name = self.name(record)?;
             let summary = Some(record.string("Summary")?).filter(|text| !text.trim().is_empty());
             constants += &rust::doc("    ", summary.unwrap_or("A convention from the spec."));
-            constants += &format!("    pub const {name}: Convention = Convention(&{name}_TABLES);\n");
+            constants +=
+                &format!("    pub const {name}: Convention = Convention(&{name}_TABLES);\n");
             listed += &format!("        Self::{name},\n");
             names += &format!("    {},\n", rust::string(record.name()));
             extensions += &format!("    &{name}_EXTENSION,\n");
-            supports += &format!("        {index} => {},\n", self.test(&record.defs("Predicates")?));
+            supports +=
+                &format!("        {index} => {},\n", self.test(&record.defs("Predicates")?));
         }
         let count = all.len();
         Ok(format!(
@@ -117,7 +122,8 @@ impl<'a> Writer<'a> {
         let name = Ident::upper_case(record.name(), record)?;
         let clash = self.names.iter().find(|(_, taken)| **taken == name);
         if clash.is_some() || name.as_str() == "ALL" {
-            let error = record.error(format!("`Convention::{name}` already exists; rename `{record}`"));
+            let error =
+                record.error(format!("`Convention::{name}` already exists; rename `{record}`"));
             return Err(match clash {
                 Some((&other, _)) => error.note_at(other, "this one has the name"),
                 None => error,
@@ -142,7 +148,8 @@ impl<'a> Writer<'a> {
             if listed.contains(&path) {
                 return Err(abi.error(format!("`{path}` already exists")));
             }
-            variants += &format!("    /// The ABI of [`Convention::{constant}`].\n    {variant},\n");
+            variants +=
+                &format!("    /// The ABI of [`Convention::{constant}`].\n    {variant},\n");
             for (arms, (_, field, _)) in arms.iter_mut().zip(COMPANIONS) {
                 let companion = abi.def(field)?;
                 let name = self.names.get(&companion).ok_or_else(|| {
@@ -150,7 +157,8 @@ impl<'a> Writer<'a> {
                 })?;
                 *arms += &format!("            {path} => Convention::{name},\n");
             }
-            trap_frames += &format!("            {path} => {},\n", register(abi.def("TrapFrame")?)?);
+            trap_frames +=
+                &format!("            {path} => {},\n", register(abi.def("TrapFrame")?)?);
             if abi.bit("CanBeDefault")? {
                 defaults.push((self.test(&c.defs("Predicates")?), path.clone()));
             }
@@ -159,7 +167,8 @@ impl<'a> Writer<'a> {
         let Some(((_, fallback), others)) = defaults.split_first() else {
             return Err(Diagnostic::unlocated("the spec has no `Abi` for these Cargo features"));
         };
-        let choice = |(test, path): &_| format!("if {test} {{\n            {path}\n        }} else ");
+        let choice =
+            |(test, path): &_| format!("if {test} {{\n            {path}\n        }} else ");
         let choices: String = others.iter().rev().map(choice).collect();
         let method = |name: &str, ty: &str, doc: &str, arms: &str| {
             format!(
@@ -168,8 +177,9 @@ impl<'a> Writer<'a> {
             )
         };
         let companions = COMPANIONS.iter().zip(&arms);
-        let mut methods: String =
-            companions.map(|((name, _, doc), arms)| method(name, "Convention", doc, arms)).collect();
+        let mut methods: String = companions
+            .map(|((name, _, doc), arms)| method(name, "Convention", doc, arms))
+            .collect();
         let doc = "The register that points at the trap record while generated code runs.";
         methods += &method("trap_frame", "Reg", doc, &trap_frames);
         let listed = listed.join(", ");
@@ -197,7 +207,8 @@ impl<'a> Writer<'a> {
         });
         let arguments = self.automaton(&tables.arguments, &forms, frame.stack_start);
         let results = self.automaton(&tables.results, &forms, 0);
-        let predicates = tables.predicates.iter().map(|&it| format!("|target| {}", self.test(&[it])));
+        let predicates =
+            tables.predicates.iter().map(|&it| format!("|target| {}", self.test(&[it])));
         let questions = tables.questions.iter();
         let questions = questions.map(|(name, count)| format!("({}, {count})", rust::string(name)));
         format!(

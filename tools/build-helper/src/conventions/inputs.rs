@@ -76,7 +76,9 @@ impl Inputs {
     pub fn exactly(&self, attribute: Attribute) -> Result<u8, Division> {
         match self.ranges[usize::from(attribute.0)] {
             (least, greatest) if least == greatest => Ok(least),
-            (least, greatest) => Err(Division { attribute, threshold: least.midpoint(greatest) + 1 }),
+            (least, greatest) => {
+                Err(Division { attribute, threshold: least.midpoint(greatest) + 1 })
+            }
         }
     }
 
@@ -123,7 +125,8 @@ impl Inputs {
             types.map(|(ty, _)| ty.size(self.pointer_size).unwrap_or(0)).min().unwrap_or(0)
         };
         let fields = Attribute::FIELDS.map(range);
-        let mut least_size = range(Attribute::SIZE).0.max(smallest(fields[0]) + smallest(fields[1]));
+        let mut least_size =
+            range(Attribute::SIZE).0.max(smallest(fields[0]) + smallest(fields[1]));
         if least_size > 0 {
             least_size = least_size.max(1 << range(Attribute::ALIGN_LOG2).0);
         }

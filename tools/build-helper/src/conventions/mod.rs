@@ -31,7 +31,9 @@ pub fn build<'a>(
     wanted: &dyn Fn(Record<'a>) -> bool,
     diagnostics: &mut Diagnostics,
 ) -> Vec<Convention<'a>> {
-    let Some(roles) = diagnostics.check(records.require("RegisterRoles")) else { return Vec::new() };
+    let Some(roles) = diagnostics.check(records.require("RegisterRoles")) else {
+        return Vec::new();
+    };
     let errors_before = diagnostics.len();
     let mut usage = Usage::default();
     let mut built = BTreeMap::new();

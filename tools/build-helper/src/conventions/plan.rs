@@ -19,7 +19,13 @@ pub(super) enum Attempt {
     Converted(LeafId),
     Register(LeafId, Seat),
     AlignToPair(LeafId),
-    Stack { leaf: LeafId, seat: Seat, size: u8, align: u8, cut: Cut },
+    Stack {
+        leaf: LeafId,
+        seat: Seat,
+        size: u8,
+        align: u8,
+        cut: Cut,
+    },
     /// Succeeds with no location.
     Nowhere(LeafId, Cut),
     /// Succeeds if every part does.
@@ -69,7 +75,12 @@ impl Planner<'_> {
         Ok(plan)
     }
 
-    fn rules(&self, rules: &[Rule], value: &mut Value, plan: &mut Plan) -> Result<Assigned, Division> {
+    fn rules(
+        &self,
+        rules: &[Rule],
+        value: &mut Value,
+        plan: &mut Plan,
+    ) -> Result<Assigned, Division> {
         for rule in rules {
             if self.rule(rule, value, plan)? {
                 return Ok(true);
@@ -166,7 +177,13 @@ impl Planner<'_> {
     }
 
     /// A stack slot of the value's own size, rounded up to a multiple of `unit`.
-    fn sized_slot(&self, leaf: LeafId, value: &Value, unit: u8, align: u8) -> Result<Attempt, Division> {
+    fn sized_slot(
+        &self,
+        leaf: LeafId,
+        value: &Value,
+        unit: u8,
+        align: u8,
+    ) -> Result<Attempt, Division> {
         let (size, cut) = match value.ty.size(self.pointer_size()) {
             Some(size) => (size, Cut::Whole),
             None => (self.inputs.exactly(Attribute::SIZE)?, Cut::Sized),
@@ -182,7 +199,12 @@ impl Planner<'_> {
         }
     }
 
-    fn split(&self, half: ValueType, rules: &[Rule], value: &Value) -> Result<Option<Attempt>, Division> {
+    fn split(
+        &self,
+        half: ValueType,
+        rules: &[Rule],
+        value: &Value,
+    ) -> Result<Option<Attempt>, Division> {
         let size = half.size(self.pointer_size()).unwrap_or(0);
         if !matches!(value.fit, Fit::Whole | Fit::BitCast)
             || self.size_at_most(value.ty, size)?
@@ -211,7 +233,12 @@ impl Planner<'_> {
     }
 
     /// How the value sits once it is converted, or `None` if the conversion leaves it alone.
-    fn converted_fit(&self, value: &Value, how: Conversion, to: ValueType) -> Result<Option<Fit>, Division> {
+    fn converted_fit(
+        &self,
+        value: &Value,
+        how: Conversion,
+        to: ValueType,
+    ) -> Result<Option<Fit>, Division> {
         if value.fit == Fit::Indirect {
             return Ok(None);
         }
@@ -272,7 +299,9 @@ impl Planner<'_> {
 
     fn holds(&self, condition: &Condition, value: &Value) -> Result<bool, Division> {
         let any_is = |terms: &[Condition], wanted| {
-            terms.iter().try_fold(false, |found, term| Ok(found || self.holds(term, value)? == wanted))
+            terms
+                .iter()
+                .try_fold(false, |found, term| Ok(found || self.holds(term, value)? == wanted))
         };
         Ok(match condition {
             Condition::Type(types) => self.is_one_of(value.ty, types),
@@ -297,7 +326,9 @@ impl Planner<'_> {
 fn always_succeeds(attempt: &Attempt) -> bool {
     match attempt {
         Attempt::Stack { .. } | Attempt::Nowhere(..) => true,
-        Attempt::Parts(_, plans) => plans.iter().all(|plan| plan.last().is_some_and(always_succeeds)),
+        Attempt::Parts(_, plans) => {
+            plans.iter().all(|plan| plan.last().is_some_and(always_succeeds))
+        }
         _ => false,
     }
 }

@@ -350,7 +350,8 @@ impl<'a> Reader<'_, 'a> {
         } else if is("CCFeature") {
             let index = intern(&mut self.vocabulary.predicates, record.def("Wanted")?);
             if index == MAX_PREDICATES {
-                let message = format!("a convention can ask about at most {MAX_PREDICATES} features");
+                let message =
+                    format!("a convention can ask about at most {MAX_PREDICATES} features");
                 return Err(record.error(message).help("join them in one `Predicate`"));
             }
             Condition::Context(index + 1)
