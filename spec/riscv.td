@@ -1,1 +1,19 @@
-// The RISC-V machine description. This file includes all the others.
+// The whole machine description. Order matters: a record is defined before it is used.
+
+include "classes.td"
+include "features.td"
+include "presets.td"
+include "registers.td"
+include "csrs.td"
+include "operands.td"
+include "formats.td"
+
+include "instructions/base.td"
+include "instructions/multiply.td"
+include "instructions/atomic.td"
+include "instructions/float.td"
+include "instructions/bits.td"
+include "instructions/crypto.td"
+include "instructions/system.td"
+include "instructions/compressed.td"
+include "compression.td"

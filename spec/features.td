@@ -1,0 +1,87 @@
+// Extensions, in the order that ISA strings are printed in.
+
+class Extension<string name, string version, string summary, list<Predicate> implies = []>
+    : Feature<name, summary, implies> {
+  let Versions = [version];
+  let CargoFeature = name;
+}
+
+let ChangesAbi = true in {
+  let CargoFeature = "rv64" in
+  def IsRV64 : Feature<"64bit", "64-bit integer registers">;
+  def IsRVE : Extension<"e", "2p0", "Only 16 integer registers">;
+}
+def IsRV32 : Predicate<(not IsRV64)>;
+def NotRVE : Predicate<(not IsRVE)>;
+
+def HasZicsr       : Extension<"zicsr", "2p0", "Control and status register instructions">;
+def HasZifencei    : Extension<"zifencei", "2p0", "Instruction-fetch fence">;
+def HasZicntr      : Extension<"zicntr", "2p0", "Cycle, time and instruction counters", [HasZicsr]>;
+let CargoFeature = "zicntr" in
+def HasZihpm       : Extension<"zihpm", "2p0", "Performance counters", [HasZicsr]>;
+def HasZicond      : Extension<"zicond", "1p0", "Conditional zeroing">;
+def HasZihintpause : Extension<"zihintpause", "2p0", "Pause hint">;
+def HasZihintntl   : Extension<"zihintntl", "1p0", "Non-temporal locality hints">;
+def HasZicbom      : Extension<"zicbom", "1p0", "Cache-block management">;
+def HasZicbop      : Extension<"zicbop", "1p0", "Cache-block prefetch">;
+def HasZicboz      : Extension<"zicboz", "1p0", "Cache-block zeroing">;
+
+def HasZmmul : Extension<"zmmul", "1p0", "Multiplication">;
+def HasM     : Extension<"m", "2p0", "Multiplication and division", [HasZmmul]>;
+
+let CargoFeature = "a" in {
+  def HasZaamo  : Extension<"zaamo", "1p0", "Atomic memory operations">;
+  def HasZalrsc : Extension<"zalrsc", "1p0", "Load-reserved and store-conditional">;
+}
+def HasAllOfA : Predicate<(all_of HasZaamo, HasZalrsc)>;
+let ImpliedBy = [HasAllOfA], Versions = ["2p0", "2p1"] in
+def HasA     : Extension<"a", "2p1", "Atomic instructions", [HasZaamo, HasZalrsc]>;
+def HasZabha : Extension<"zabha", "1p0", "Byte and halfword atomics", [HasZaamo]>;
+def HasZacas : Extension<"zacas", "1p0", "Atomic compare-and-swap", [HasZaamo]>;
+def HasZawrs : Extension<"zawrs", "1p0", "Waiting on a reservation set">;
+
+let ChangesAbi = true, Versions = ["2p0", "2p2"] in {
+  def HasF : Extension<"f", "2p2", "Single-precision floats", [HasZicsr]>;
+  def HasD : Extension<"d", "2p2", "Double-precision floats", [HasF]>;
+}
+def HasZfhmin : Extension<"zfhmin", "1p0", "Half-precision loads, stores and conversions", [HasF]>;
+def HasZfh    : Extension<"zfh", "1p0", "Half-precision floats", [HasZfhmin]>;
+
+let CargoFeature = "c" in
+def HasZca : Extension<"zca", "1p0", "Compressed integer instructions">;
+def HasC   : Extension<"c", "2p0", "Compressed instructions", [HasZca]>;
+def HasCAndFOnRV32 : Predicate<(all_of HasC, HasF, IsRV32)>;
+def HasCAndD       : Predicate<(all_of HasC, HasD)>;
+let ImpliedBy = [HasCAndFOnRV32], Requires = [IsRV32] in
+def HasZcf : Extension<"zcf", "1p0", "Compressed single-precision loads and stores", [HasZca, HasF]>;
+let ImpliedBy = [HasCAndD] in
+def HasZcd : Extension<"zcd", "1p0", "Compressed double-precision loads and stores", [HasZca, HasD]>;
+def HasZcb : Extension<"zcb", "1p0", "More compressed integer instructions", [HasZca]>;
+// Zcmp reuses the encodings of `c.fsdsp`.
+def NotZcd : Predicate<(not HasZcd)>;
+let Requires = [NotZcd] in
+def HasZcmp : Extension<"zcmp", "1p0", "Compressed push, pop and double moves", [HasZca]>;
+
+def HasZba : Extension<"zba", "1p0", "Address generation">;
+def HasZbb : Extension<"zbb", "1p0", "Basic bit manipulation">;
+def HasZbc : Extension<"zbc", "1p0", "Carry-less multiplication">;
+def HasZbs : Extension<"zbs", "1p0", "Single-bit instructions">;
+def HasB   : Extension<"b", "1p0", "Zba, Zbb and Zbs", [HasZba, HasZbb, HasZbs]>;
+
+def HasZbkb  : Extension<"zbkb", "1p0", "Bit manipulation for cryptography">;
+def HasZbkc  : Extension<"zbkc", "1p0", "Carry-less multiplication for cryptography">;
+def HasZbkx  : Extension<"zbkx", "1p0", "Crossbar permutations">;
+def HasZknd  : Extension<"zknd", "1p0", "AES decryption">;
+def HasZkne  : Extension<"zkne", "1p0", "AES encryption">;
+def HasZknh  : Extension<"zknh", "1p0", "SHA-2 hashing">;
+def HasZksed : Extension<"zksed", "1p0", "The SM4 block cipher">;
+def HasZksh  : Extension<"zksh", "1p0", "SM3 hashing">;
+def HasZkn   : Extension<"zkn", "1p0", "The NIST algorithm suite",
+                         [HasZbkb, HasZbkc, HasZbkx, HasZknd, HasZkne, HasZknh]>;
+def HasZks   : Extension<"zks", "1p0", "The ShangMi algorithm suite",
+                         [HasZbkb, HasZbkc, HasZbkx, HasZksed, HasZksh]>;
+
+// What the base `g` of an ISA string stands for.
+def BaseG {
+  list<Predicate> Implies = [HasM, HasA, HasF, HasD, HasZicsr, HasZifencei];
+}

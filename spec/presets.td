@@ -1,0 +1,27 @@
+// Named targets. A chip's string is the one that its SDK gives the C compiler.
+
+def RV32I    : Preset<"rv32i", "The base instructions alone">;
+def RV32EC   : Preset<"rv32ec", "Sixteen registers and compressed instructions">;
+def RV32IMC  : Preset<"rv32imc", "Rust's riscv32imc targets">;
+def RV32IMAC : Preset<"rv32imac", "Rust's riscv32imac targets">;
+def RV32IMAFC : Preset<"rv32imafc", "Rust's riscv32imafc targets">;
+def RV64IMAC : Preset<"rv64imac", "Rust's riscv64imac targets">;
+def RV64GC   : Preset<"rv64gc", "Rust's riscv64gc targets">;
+
+def ESP32_C2 : Preset<"rv32imc_zicsr_zifencei", "Espressif ESP32-C2">;
+def ESP32_C3 : Preset<"rv32imc_zicsr_zifencei", "Espressif ESP32-C3">;
+def ESP32_C6 : Preset<"rv32imac_zicsr_zifencei", "Espressif ESP32-C6">;
+def ESP32_P4 : Preset<"rv32imafc_zicsr_zifencei", "Espressif ESP32-P4, any revision">;
+def ESP32_P4_REV3 : Preset<"rv32imafcb_zicsr_zifencei", "Espressif ESP32-P4 from revision 3">;
+def RP2350 : Preset<"rv32imac_zicsr_zifencei_zba_zbb_zbs_zbkb_zcb_zcmp",
+                    "Raspberry Pi RP2350, on its Hazard3 cores">;
+def CH32V003 : Preset<"rv32ec", "WCH CH32V003">;
+def CH32V00X : Preset<"rv32ec_zmmul", "WCH CH32V00x other than the CH32V003">;
+foreach chip = ["CH32V103", "CH32V203", "CH32V208", "CH32X035"] in
+  def "" # chip : Preset<"rv32imac", "WCH " # chip>;
+def CH32V307  : Preset<"rv32imafc", "WCH CH32V307">;
+def GD32VF103 : Preset<"rv32imac", "GigaDevice GD32VF103">;
+def FE310     : Preset<"rv32imac", "SiFive FE310">;
+def HPM5361   : Preset<"rv32imac", "HPMicro HPM5361, as its SDK builds by default">;
+def HPM6750   : Preset<"rv32imac", "HPMicro HPM6750, as its SDK builds by default">;
+def K210      : Preset<"rv64gc", "Kendryte K210">;
