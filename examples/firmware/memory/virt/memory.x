@@ -1,0 +1,16 @@
+/* QEMU's `virt` board has only RAM, so the first 4 MiB play the part of flash. */
+MEMORY
+{
+  FLASH : ORIGIN = 0x80000000, LENGTH = 4M
+  RAM   : ORIGIN = 0x80400000, LENGTH = 220M
+}
+
+/* `tools/board` loads the program to compile here, above the RAM that the firmware uses. */
+_request = ORIGIN(RAM) + LENGTH(RAM);
+
+REGION_ALIAS("REGION_TEXT", FLASH);
+REGION_ALIAS("REGION_RODATA", FLASH);
+REGION_ALIAS("REGION_DATA", RAM);
+REGION_ALIAS("REGION_BSS", RAM);
+REGION_ALIAS("REGION_HEAP", RAM);
+REGION_ALIAS("REGION_STACK", RAM);

@@ -1,0 +1,51 @@
+//! What the images share: logging, exit, lent RAM, and measuring on the device.
+
+#![no_std]
+
+pub mod measure;
+pub mod ram;
+pub mod request;
+
+use defmt_semihosting as _;
+
+/// Why the firmware stopped. QEMU exits with this number.
+#[derive(Clone, Copy)]
+pub enum Exit {
+    Success = 0,
+    Refused = 1,
+    Usage = 2,
+    Trapped = 3,
+    /// A processor exception or a panic in the firmware.
+    Fault = 4,
+}
+
+/// Stops QEMU.
+pub fn exit(status: Exit) -> ! {
+    semihosting::process::exit(status as i32)
+}
+
+/// Logs an error and stops, or gives the value.
+pub fn or_refuse<T>(result: Result<T, impl defmt::Format>) -> T {
+    result.unwrap_or_else(|error| {
+        defmt::println!("error: {}", error);
+        exit(Exit::Refused)
+    })
+}
+
+#[panic_handler]
+fn panic(_: &core::panic::PanicInfo) -> ! {
+    defmt::println!("error: the firmware panicked");
+    exit(Exit::Fault)
+}
+
+#[unsafe(export_name = "ExceptionHandler")]
+extern "C" fn exception(_: &riscv_rt::TrapFrame) -> ! {
+    use riscv::register::{mcause, mepc, mtval};
+    defmt::println!(
+        "error: processor exception {=usize} at {=usize:#x} (mtval {=usize:#x})",
+        mcause::read().code(),
+        mepc::read(),
+        mtval::read()
+    );
+    exit(Exit::Fault)
+}

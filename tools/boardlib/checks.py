@@ -1,0 +1,65 @@
+"""Checks that need the board or its linker."""
+
+import re
+from collections import defaultdict
+
+from . import Failure, images, profile, programs, qemu, toolchain
+from .elf import Elf
+
+ALLOCATOR = re.compile(r"__rust_(alloc|dealloc|realloc)|__rdl_|^malloc$")
+# Every panic ends in the panic handler, which the image keeps out of line under this name.
+PANIC_HANDLER = "rust_begin_unwind"
+
+
+def allocator_symbols(image):
+    return [name for name in Elf(image).symbols() if ALLOCATOR.search(name)]
+
+
+def checksums(options):
+    """Firmware built for each core compiles the kernels, on a QEMU model with just that core's extensions."""
+    wrong = []
+    for march in options.march or images.CORES:
+        for source in programs.KERNELS:
+            expected = programs.native(source)["result"]
+            for mode in ({"unchecked": True}, {"strict_align": True}):
+                request = qemu.Request(programs.to_wasm(source), core=images.CORES[march], **mode)
+                images.build("wasm", request.core)
+                try:
+                    outcome = f"{qemu.figures('wasm', request)['result']:#x}"
+                except Failure as failure:
+                    outcome = str(failure)
+                if outcome != f"{expected:#x}":
+                    wrong.append(f"{march} {source.stem} {next(iter(mode))}: {outcome}, not {expected:#x}")
+        print(march, "WRONG" if any(line.startswith(f"{march} ") for line in wrong) else "ok", flush=True)
+    if wrong:
+        raise Failure("\n  ".join(["wrong checksums:", *wrong]))
+
+
+def panic_sites(image):
+    """The source lines from which a panic is called."""
+    listing = toolchain.output_of([toolchain.program("llvm-objdump-22"), "-dC", "--no-show-raw-insn", image])
+    calls, function = defaultdict(list), None
+    for line in listing.splitlines():
+        if start := re.match(r"[0-9a-f]+ <([^.].*)>:$", line):
+            function = start[1]
+        elif call := re.match(r" *([0-9a-f]+):\s+j\w*\s.*? <([^+]*)>$", line):
+            calls[call[2]].append((function, int(call[1], 16)))
+    panicking, sites = [name for name in calls if PANIC_HANDLER in name], {}
+    for name in panicking:
+        for caller, address in calls[name]:
+            if not re.search(r"^<?core::.*(panic|fail)", caller):
+                sites[address] = f"{profile.readable(caller)} calls {profile.readable(name)}"
+            elif caller not in panicking:
+                panicking.append(caller)
+    lines = profile.names_of(image, sites, "line")
+    return sorted({f"{lines[address]}: {text}" for address, text in sites.items()})
+
+
+def no_panic(_):
+    for name, march in (("whole-api", "rv32imac"), ("whole-api", "rv32imc"), ("library", "rv32imac")):
+        image = images.build(name, images.CORES[march])
+        if found := allocator_symbols(image):
+            raise Failure(f"{name} links an allocator: {', '.join(found)}")
+        if any(PANIC_HANDLER in symbol for symbol in Elf(image).symbols()):
+            raise Failure("\n  ".join([f"{name} for {march} can panic:", *panic_sites(image)]))
+        print(f"{name} for {march}: no panic path and no allocator in {Elf(image).flash_bytes():,} bytes")

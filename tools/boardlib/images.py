@@ -1,0 +1,88 @@
+"""Builds firmware images."""
+
+import functools
+import os
+import shutil
+import subprocess
+import sys
+from dataclasses import dataclass
+
+from . import BENCH, FIRMWARE, OUTPUT, Failure, toolchain
+from .elf import Elf
+
+
+@dataclass(frozen=True)
+class Core:
+    """A processor: how Rust builds for it, and the QEMU model that has just its extensions."""
+
+    march: str
+    triple: str
+    cpu: str
+    abi: str = "ilp32"
+    features: tuple = ("any-target",)
+
+    @property
+    def qemu(self):
+        return f"qemu-system-riscv{self.march[2:4]}"
+
+
+def bare(width, *extensions, base="i"):
+    return ",".join([f"rv{width}{base}", "zicsr=true", "zifencei=true", *(f"{e}=true" for e in extensions)])
+
+
+IMAC = "riscv32imac-unknown-none-elf"
+BITS = ("zba", "zbb", "zbs")
+RP2350 = (*BITS, "zbkb", "zicond", "zca", "zcb", "zcmp")
+CORES = {
+    core.march: core
+    for core in [
+        Core("rv32imac", IMAC, "sifive-e31", features=()),
+        Core("rv32imac_zba_zbb_zbs", IMAC, bare(32, *"mac", *BITS)),
+        Core("rv32imac_zba_zbb_zbs_zbkb_zicond_zcb_zcmp", IMAC, bare(32, *"mac", *RP2350)),
+        Core("rv32imafc", "riscv32imafc-unknown-none-elf", "sifive-e34", "ilp32f"),
+        Core("rv32imc", "riscv32imc-unknown-none-elf", bare(32, *"mc")),
+        Core("rv32i", "riscv32i-unknown-none-elf", bare(32)),
+        Core("rv32ec", "riscv32e-unknown-none-elf", bare(32, "c", base="e"), "ilp32e"),
+        Core("rv64gc", "riscv64gc-unknown-none-elf", bare(64, *"mafdc"), "lp64d"),
+    ]
+}
+DEFAULT_CORE = CORES["rv32imac"]
+
+# The Cargo features that each image needs.
+FEATURES = {
+    "harness": (),
+    "wasm": ("wasm",),
+    "ebpf": ("ebpf",),
+    "builder": ("jit",),
+    "library": ("jit",),
+    "assembler": ("jit",),
+    "whole-api": ("wasm", "ebpf", "any-target"),
+    "demo": ("demo",),
+}
+PEERS = ("silverfir", "wasmi", "rbpf")
+
+
+@functools.cache
+def build(name, core=DEFAULT_CORE):
+    """Builds an image if it is stale, and returns its path."""
+    package, features = (BENCH / "peers", (name,)) if name in PEERS else (FIRMWARE, FEATURES[name])
+    features = sorted({*features, *core.features})
+    command = [toolchain.program("cargo"), "build", "--release", "--bin", name, "--target", core.triple]
+    command += ["--target-dir", OUTPUT, "--features", ",".join(features)]
+    command += [] if sys.stderr.isatty() else ["--quiet"]
+    # Flags meant for the host would change the figures, or break the link.
+    inherited = {k: v for k, v in os.environ.items() if k not in ("RUSTFLAGS", "CARGO_ENCODED_RUSTFLAGS")}
+    environment = {**inherited, **toolchain.cargo_environment(core.triple)}
+    if subprocess.run(command, cwd=package, env=environment, stdout=sys.stderr).returncode != 0:
+        raise Failure(f"could not build the {name} image")
+    # Cargo gives every feature set of a binary the same path.
+    image = OUTPUT / "images" / f"{name}-{core.march}.elf"
+    image.parent.mkdir(exist_ok=True)
+    partial = image.with_suffix(f".{os.getpid()}")
+    shutil.copyfile(OUTPUT / core.triple / "release" / name, partial)
+    return partial.replace(image)
+
+
+def flash_bytes(name, core=DEFAULT_CORE):
+    """What an image adds to the harness."""
+    return Elf(build(name, core)).flash_bytes() - Elf(build("harness", core)).flash_bytes()
