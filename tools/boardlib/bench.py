@@ -112,7 +112,12 @@ def on_core(key, march):
 
 
 def libraries(sources):
-    summary = tabulate("C libraries from packages", each(sources, every_budget), worst=("workspace", "stack"))
+    # The native build keeps the libraries' unused functions, so its size is no baseline.
+    rows = {
+        name: {column: value for column, value in row.items() if not column.startswith(("code", "clang bytes"))}
+        for name, row in each(sources, every_budget).items()
+    }
+    summary = tabulate("C libraries from packages", rows, worst=("workspace", "stack"))
     return {"run_libraries_unchecked": summary["unchecked"], "run_libraries_checked": summary["checked"]}
 
 

@@ -29,7 +29,7 @@ class Request:
     def encode(self):
         arguments = b"".join(struct.pack("<Q", value % 2**64) for value in self.arguments)
         encoded = struct.pack("<QQ", self.unchecked | self.strict_align << 1, self.workspace_bytes)
-        for string in (self.core.march.encode(), self.name.encode(), arguments, self.program, self.memory):
+        for string in (self.core.march.encode(), self.name.encode(errors="replace"), arguments, self.program, self.memory):
             encoded += struct.pack("<Q", len(string)) + string + bytes(-len(string) % 8)
         if len(encoded) > MAX_REQUEST_BYTES:
             raise Failure(f"the board holds at most {MAX_REQUEST_BYTES >> 20} MiB of program and memory")

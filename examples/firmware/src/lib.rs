@@ -2,6 +2,8 @@
 
 #![no_std]
 
+#[cfg(feature = "jit")]
+pub mod board;
 pub mod measure;
 pub mod ram;
 pub mod request;

@@ -1,6 +1,9 @@
 //! Measurements on the device. Under QEMU's `-icount shift=0`, `minstret` is an exact count.
 
 use core::arch::asm;
+use core::hint::black_box;
+
+use crate::request::Request;
 
 /// How far below the stack pointer a measurement looks.
 const WATCHED_STACK_WORDS: usize = 16 * 1024;
@@ -56,18 +59,26 @@ pub fn cost<T>(work: impl FnOnce() -> T) -> (T, Cost) {
     (value, Cost { instructions, stack_bytes: top.addr() - word.addr() })
 }
 
-/// The least size up to `limit` that `fits`, or `limit` if none does.
-pub fn least_size(limit: usize, mut fits: impl FnMut(usize) -> bool) -> usize {
-    let (mut low, mut high) = (0, limit);
+/// Finds the least working RAM with which `compile` succeeds, unless the request gives a size, and
+/// measures one compile with exactly that much. If none does, it gives the error at `limit`.
+pub fn tightest<T, E>(
+    request: &Request,
+    limit: usize,
+    compile: &mut dyn FnMut(usize) -> Result<T, E>,
+) -> (Result<T, E>, usize, Cost) {
+    // Seen through, the closure would be inlined twice, and its flash counted twice.
+    let compile = black_box(compile);
+    let (mut low, mut high) = request.workspace_bytes.map_or((0, limit), |bytes| (bytes, bytes));
     while low < high {
         let middle = low.midpoint(high);
-        if fits(middle) {
+        if compile(middle).is_ok() {
             high = middle;
         } else {
             low = middle + 1;
         }
     }
-    high
+    let (outcome, cost) = cost(|| compile(high));
+    (outcome, high, cost)
 }
 
 /// The lines that `tools/board run` prints.

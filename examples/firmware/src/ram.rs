@@ -1,25 +1,30 @@
-//! Buffers that the firmware lends to the compiler and to guests.
+//! Hands out the RAM between the firmware's variables and its stack, to lend to the compiler and
+//! to guests. Nothing is ever given back, so this is no allocator.
 
-/// Aligned for every use that a workspace, code memory or guest memory has.
-#[repr(C, align(16))]
-pub struct Aligned<const BYTES: usize>(pub [u8; BYTES]);
+use core::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-/// Gives a `&'static mut [u8]` of static RAM. Each use may be reached only once.
-#[macro_export]
-macro_rules! static_buffer {
-    ($bytes:expr) => {{
-        use core::sync::atomic::{AtomicBool, Ordering};
-        static TAKEN: AtomicBool = AtomicBool::new(false);
-        // Start-up leaves `.uninit` alone, which spares it from clearing megabytes.
-        #[unsafe(link_section = ".uninit")]
-        static mut BUFFER: $crate::ram::Aligned<{ $bytes }> = $crate::ram::Aligned([0; $bytes]);
-        if TAKEN.load(Ordering::Relaxed) {
-            $crate::exit($crate::Exit::Fault);
-        }
-        TAKEN.store(true, Ordering::Relaxed);
-        // SAFETY: `TAKEN` lets one caller through on these single-core boards, and any bytes
-        // that RAM holds at reset are valid.
-        let buffer: &'static mut [u8] = unsafe { &mut *&raw mut BUFFER.0 };
-        buffer
-    }};
+use crate::{Exit, exit};
+
+/// What stays free for the stack.
+const STACK_BYTES: usize = if cfg!(feature = "sifive-e") { 4 << 10 } else { 2 << 20 };
+const ALIGNMENT: usize = 16;
+
+unsafe extern "C" {
+    static mut __estack: u8;
+    static __sstack: u8;
+}
+
+static TAKEN: AtomicUsize = AtomicUsize::new(0);
+
+/// Takes `bytes` of RAM for good. Interrupt handlers must not call it.
+pub fn take(bytes: usize) -> &'static mut [u8] {
+    let free = (&raw mut __estack).wrapping_add(TAKEN.load(Relaxed));
+    let padding = free.addr().wrapping_neg() % ALIGNMENT;
+    if free.addr() + padding + bytes + STACK_BYTES > (&raw const __sstack).addr() {
+        defmt::println!("error: the board has no {=usize} bytes of RAM left", bytes);
+        exit(Exit::Fault);
+    }
+    TAKEN.store(TAKEN.load(Relaxed) + padding + bytes, Relaxed);
+    // SAFETY: nothing else uses this range, and whatever RAM holds at reset is valid bytes.
+    unsafe { core::slice::from_raw_parts_mut(free.wrapping_add(padding), bytes) }
 }

@@ -15,9 +15,9 @@ pub struct Request {
     /// `None` asks for the least size that works.
     pub workspace_bytes: Option<usize>,
     /// The ISA string to compile for.
-    pub march: &'static [u8],
+    pub march: &'static str,
     /// The export or kernel to call.
-    pub name: &'static [u8],
+    pub name: &'static str,
     arguments: &'static [u8],
     pub program: &'static [u8],
     /// An eBPF program's memory.
@@ -33,8 +33,8 @@ impl Request {
             unchecked: flags & 1 != 0,
             strict_align: flags & 2 != 0,
             workspace_bytes: Some(cursor.number()).filter(|&bytes| bytes != 0),
-            march: cursor.bytes(),
-            name: cursor.bytes(),
+            march: cursor.text(),
+            name: cursor.text(),
             arguments: cursor.bytes(),
             program: cursor.bytes(),
             memory: cursor.bytes(),
@@ -55,6 +55,11 @@ impl Cursor {
         let number = unsafe { self.0.read_volatile() };
         self.0 = self.0.wrapping_add(1);
         number as usize
+    }
+
+    fn text(&mut self) -> &'static str {
+        // SAFETY: `tools/board` encodes text as UTF-8.
+        unsafe { str::from_utf8_unchecked(self.bytes()) }
     }
 
     fn bytes(&mut self) -> &'static [u8] {

@@ -2,7 +2,7 @@
 #pragma once
 #include <stddef.h>
 
-static _Alignas(16) unsigned char arena[40 * 1024];
+static _Alignas(16) unsigned char arena[44 * 1024];
 static size_t arena_used;
 
 static inline void *malloc(size_t n)

@@ -5,18 +5,23 @@
 
 use core::alloc::{GlobalAlloc, Layout};
 use core::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use rvjit_firmware::ram::Aligned;
 
 const HEAP_BYTES: usize = 192 << 20;
 
 /// The one page of guest memory that the kernels use, which is not counted.
 const GUEST_BYTES: usize = 64 * 1024;
 
-#[unsafe(link_section = ".uninit")]
-static mut ARENA: Aligned<HEAP_BYTES> = Aligned([0; HEAP_BYTES]);
-static USED: AtomicUsize = AtomicUsize::new(0);
+static NEXT: AtomicUsize = AtomicUsize::new(0);
+static END: AtomicUsize = AtomicUsize::new(0);
 static LIVE: AtomicUsize = AtomicUsize::new(0);
 static PEAK: AtomicUsize = AtomicUsize::new(0);
+
+/// Sets the heap up. Call it first.
+pub fn start_heap() {
+    let arena = rvjit_firmware::ram::take(HEAP_BYTES).as_mut_ptr_range();
+    NEXT.store(arena.start.expose_provenance(), Relaxed);
+    END.store(arena.end.addr(), Relaxed);
+}
 
 /// The most bytes that were allocated at once.
 pub fn peak_heap_bytes() -> usize {
@@ -35,17 +40,15 @@ static HEAP: Bump = Bump;
 // SAFETY: blocks are aligned, inside the arena, and never given out twice; there is one thread.
 unsafe impl GlobalAlloc for Bump {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        let arena = (&raw mut ARENA).cast::<u8>();
-        let free = arena.addr() + USED.load(Relaxed);
-        let start = ((free + layout.align() - 1) & !(layout.align() - 1)) - arena.addr();
-        if layout.size() > HEAP_BYTES.saturating_sub(start) {
+        let start = (NEXT.load(Relaxed) + layout.align() - 1) & !(layout.align() - 1);
+        if layout.size() > END.load(Relaxed).saturating_sub(start) {
             return core::ptr::null_mut();
         }
-        USED.store(start + layout.size(), Relaxed);
+        NEXT.store(start + layout.size(), Relaxed);
         let live = LIVE.load(Relaxed) + counted(layout);
         LIVE.store(live, Relaxed);
         PEAK.store(live.max(PEAK.load(Relaxed)), Relaxed);
-        arena.wrapping_add(start)
+        core::ptr::with_exposed_provenance_mut(start)
     }
 
     unsafe fn dealloc(&self, _: *mut u8, layout: Layout) {

@@ -8,10 +8,11 @@ extern crate alloc;
 use rvjit_firmware::measure::{self, Report};
 use rvjit_firmware::request::Request;
 use rvjit_firmware::{Exit, exit, or_refuse};
-use rvjit_peers::peak_heap_bytes;
+use rvjit_peers::{peak_heap_bytes, start_heap};
 
 #[riscv_rt::entry]
 fn main() -> ! {
+    start_heap();
     let request = Request::read();
     let (machine, compile) = measure::cost(|| rbpf::EbpfVmRaw::new(Some(request.program)));
     let machine = or_refuse(machine.map_err(|_| "rbpf refused the program"));

@@ -6,8 +6,8 @@
 use core::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use rvjit_firmware::measure::{self, Report};
 use rvjit_firmware::request::Request;
-use rvjit_firmware::{Exit, exit, or_refuse, static_buffer};
-use rvjit_peers::peak_heap_bytes;
+use rvjit_firmware::{Exit, exit, or_refuse, ram};
+use rvjit_peers::{peak_heap_bytes, start_heap};
 use sf_nano_core::{Config, Engine, Func, Instance, Value};
 
 const CODE_BYTES: usize = 1 << 20;
@@ -17,7 +17,7 @@ static CODE_END: AtomicUsize = AtomicUsize::new(0);
 
 #[unsafe(no_mangle)]
 extern "C" fn sf_os_alloc_executable(_capacity: usize) -> *mut u8 {
-    static_buffer!(CODE_BYTES).as_mut_ptr()
+    ram::take(CODE_BYTES).as_mut_ptr()
 }
 
 #[unsafe(no_mangle)]
@@ -45,6 +45,7 @@ fn load(program: &[u8]) -> Option<(Instance, Func)> {
 
 #[riscv_rt::entry]
 fn main() -> ! {
+    start_heap();
     let request = Request::read();
     let (loaded, compile) = measure::cost(|| load(request.program));
     let (mut instance, run) = or_refuse(loaded.ok_or("Silverfir-nano refused the module"));

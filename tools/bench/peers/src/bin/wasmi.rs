@@ -6,7 +6,7 @@
 use rvjit_firmware::measure::{self, Report};
 use rvjit_firmware::request::Request;
 use rvjit_firmware::{Exit, exit, or_refuse};
-use rvjit_peers::peak_heap_bytes;
+use rvjit_peers::{peak_heap_bytes, start_heap};
 use wasmi::{CompilationMode, Config, Engine, Instance, Module, Store, TypedFunc};
 
 fn load(program: &[u8]) -> Result<(Store<()>, TypedFunc<(), i32>), wasmi::Error> {
@@ -19,6 +19,7 @@ fn load(program: &[u8]) -> Result<(Store<()>, TypedFunc<(), i32>), wasmi::Error>
 
 #[riscv_rt::entry]
 fn main() -> ! {
+    start_heap();
     let request = Request::read();
     let (loaded, compile) = measure::cost(|| load(request.program));
     let (mut store, run) = or_refuse(loaded.map_err(|_| "wasmi refused the module"));

@@ -1,0 +1,53 @@
+//! Kernels written directly on the builder, which show the compiler without a guest memory model.
+//! Each follows the C source of the same name in tools/bench/kernels, and gives its checksum.
+
+#![no_std]
+#![no_main]
+
+mod crc32;
+mod recurse;
+mod shorthand;
+mod sort;
+
+use rvjit::{Binary, Error, ExternFn, FunctionId, Jit};
+use rvjit_firmware::board::{self, CODE_BYTES, WORKSPACE_BYTES};
+use rvjit_firmware::measure::{self, Report};
+use rvjit_firmware::request::Request;
+use rvjit_firmware::{Exit, exit, or_refuse, ram};
+
+/// A kernel takes its data area, and a one that the compiler cannot see, to make its input from.
+type Kernel = extern "C" fn(*mut u8, i32) -> i32;
+
+/// The smallest useful function, to show what any compile costs.
+fn three_operations(jit: &mut Jit) -> Result<FunctionId, Error> {
+    let mut b = jit.function(&Kernel::SIGNATURE);
+    let (x, y) = (b.param(0), b.param(1));
+    let sum = b.add(x, y);
+    let product = b.mul(sum, y);
+    let result = b.binary(Binary::Xor, product, x);
+    b.ret(&[result]);
+    Ok(b.finish()?.id())
+}
+
+#[riscv_rt::entry]
+fn main() -> ! {
+    let request = Request::read();
+    let build = match request.name {
+        "crc32" => crc32::build,
+        "recurse" => recurse::build,
+        "sort" => sort::build,
+        "three_operations" => three_operations,
+        _ => or_refuse(Err("there is no such kernel")),
+    };
+    let memory = board::code_memory(ram::take(CODE_BYTES));
+    let mut jit = Jit::new(board::config(&request), memory, ram::take(WORKSPACE_BYTES));
+    let (id, compile) = measure::cost(|| build(&mut jit));
+    let kernel = or_refuse(jit.pointer::<Kernel>(or_refuse(id)));
+
+    let data = ram::take(8 * 1024).as_mut_ptr();
+    // SAFETY: the code is for this core, and each kernel stays within 8 KiB of data.
+    let (result, run_instructions) = measure::instructions(|| unsafe { kernel.call((data, 1)) });
+    measure::log_result((result as u32).into());
+    Report { run_instructions, compile, code_bytes: jit.memory().used(), workspace_bytes: 0 }.log();
+    exit(Exit::Success)
+}

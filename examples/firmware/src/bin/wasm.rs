@@ -1,0 +1,103 @@
+//! Compiles and runs the WebAssembly module in the request, and measures both.
+
+#![no_std]
+#![no_main]
+
+use rvjit::{Config, Entry, Jit};
+use rvjit_firmware::board::{self, CODE_BYTES, GUEST_STACK_BYTES, WORKSPACE_BYTES};
+use rvjit_firmware::measure::{self, Report};
+use rvjit_firmware::request::Request;
+use rvjit_firmware::{Exit, exit, or_refuse, ram};
+use rvjit_wasm::{Error, Function, Module, Options, Region, Trap};
+
+const GUEST_BYTES: usize = 128 << 20;
+const MAX_VALUES: usize = 128;
+
+struct Ram {
+    code: &'static mut [u8],
+    /// The instance's state, and then the compiler's workspace.
+    working: &'static mut [u8],
+    guest: &'static mut [u8],
+}
+
+struct Program {
+    start: Option<Entry>,
+    export: Option<(Function<'static>, Entry)>,
+    wasm_ops: u32,
+    code_bytes: usize,
+}
+
+/// Everything from the first byte of the module until the call can be made.
+fn compile(
+    request: &Request,
+    config: &Config,
+    ram: &mut Ram,
+    working_bytes: usize,
+) -> Result<Program, Error> {
+    let module = Module::parse(request.program)?;
+    let needed = module.state_bytes();
+    let working = ram.working.get_mut(..working_bytes).unwrap_or_default();
+    let Some((state, workspace)) = working.split_at_mut_checked(needed) else {
+        return Err(Error::StateTooSmall { needed: needed as u32 });
+    };
+    let mut jit = Jit::new(*config, board::code_memory(ram.code), workspace);
+    let options = Options::new().checked(!request.unchecked);
+    let instance =
+        module.instantiate(&mut jit, Region::native(ram.guest), Region::native(state), &options)?;
+
+    let start = instance.start().map(|start| start.entry(&mut jit)).transpose()?;
+    let export = match instance.function(request.name) {
+        Some(function) => Some((function, function.entry(&mut jit)?)),
+        None => None,
+    };
+    let (wasm_ops, code_bytes) = (instance.instruction_count(), jit.memory().used());
+    Ok(Program { start, export, wasm_ops, code_bytes })
+}
+
+fn call(entry: Entry, values: &mut [u64; MAX_VALUES]) -> u64 {
+    // SAFETY: the code was compiled for this core, nothing else uses its memory or state, and
+    // `main` checked the count of values. With `--unchecked` the user vouches for the module.
+    let (outcome, instructions) =
+        measure::instructions(|| unsafe { entry.call(values, GUEST_STACK_BYTES) });
+    if let Err(trap) = outcome {
+        board::stop_at(trap, Trap::from_code(trap.code));
+    }
+    instructions
+}
+
+#[riscv_rt::entry]
+fn main() -> ! {
+    let request = Request::read();
+    let config = board::config(&request);
+    let mut ram = Ram {
+        code: ram::take(CODE_BYTES),
+        working: ram::take(WORKSPACE_BYTES),
+        guest: ram::take(GUEST_BYTES),
+    };
+    let (program, workspace_bytes, compile) =
+        measure::tightest(&request, WORKSPACE_BYTES, &mut |bytes| {
+            compile(&request, &config, &mut ram, bytes)
+        });
+    let program = or_refuse(program);
+
+    let Some((function, entry)) = program.export else {
+        defmt::println!("error: the module exports no function `{=str}`", request.name);
+        exit(Exit::Refused)
+    };
+    let params = function.ty().params().len();
+    if params != request.arguments().len() || entry.value_count() > MAX_VALUES {
+        defmt::println!("error: `{=str}` takes {=usize} arguments", request.name, params);
+        exit(Exit::Usage)
+    }
+    let mut values = [0; MAX_VALUES];
+    if let Some(start) = program.start {
+        call(start, &mut values);
+    }
+    values.iter_mut().zip(request.arguments()).for_each(|(value, bits)| *value = bits);
+    let run_instructions = call(entry, &mut values);
+
+    values.into_iter().take(function.ty().results().len()).for_each(measure::log_result);
+    defmt::println!("wasm_ops {=u32}", program.wasm_ops);
+    Report { run_instructions, compile, code_bytes: program.code_bytes, workspace_bytes }.log();
+    exit(Exit::Success)
+}
