@@ -23,7 +23,7 @@ pub const VALUE_SIZE: usize = 1 << 21;
 /// Fields of a record, and separately its template arguments and the classes that it derives from.
 pub const MEMBERS: usize = 2_000;
 /// Records and classes.
-pub const RECORDS: usize = 200_000;
+pub const RECORDS: usize = 100_000;
 /// Steps of evaluation in one run.
 pub const STEPS: usize = 50_000_000;
 /// Errors, after which the reader gives up.

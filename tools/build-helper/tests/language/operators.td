@@ -15,6 +15,7 @@ class Integers<int a, int b> {
   list<bit> Order = [!eq(a, b), !ne(a, b), !lt(a, b), !le(a, a), !gt(a, b), !ge(a, b)];
   string Sign = !cond(!lt(a, 0) : "below", !eq(a, 0) : "zero", true : "above");
   bits<2> Narrow = !if(!gt(a, b), 1, 0b10);
+  int LongFold = !foldl(b, !range(600), sum, n, !add(sum, n));
   int Guarded = !if(a, !div(100, a), -1);
   int ShortAnd = !and(a, !div(100, b));
   list<list<int>> Ranges = [!range(b), !range(1, b), !range(b, -2, -2), !range(b, 0), !range([a, b])];
@@ -43,7 +44,7 @@ class Lists<list<int> l> {
   list<int> Longer = !listconcat(l, [], [9], l);
   list<int> Fewer = !listremove(l, [1, 4]);
   list<list<int>> Copies = !listsplat(l, 2);
-  list<int> Flat = !listflatten([l, [], [0]]);
+  list<int> Flat = !listflatten([l, []<int>, [0]]);
   list<int> AlreadyFlat = !listflatten(l);
   list<string> Mapped = !foreach(n, l, "n" # n);
   list<list<int>> Table = !foreach(x, l, !foreach(y, l, !mul(x, y)));
@@ -63,7 +64,7 @@ class Dags<dag d> {
   int ByIndex = !getdagarg<int>(d, 0);
   Shape ByName = !getdagarg<Shape>(d, "shape");
   string WrongType = !getdagarg<string>(d, 0);
-  list<string> Names = [!getdagname(d, 0), !getdagname(d, 1), !getdagopname(d)];
+  list<string> Names = [!getdagname(d, 0), !getdagname(d, 1), !getdagopname((op:$top))];
   list<dag> Changed = [!setdagarg(d, "shape", 5), !setdagarg(d, 0, ?), !setdagname(d, 0, "n"),
                        !setdagop(d, other), !setdagopname(d, "top")];
   dag Replaced = !foreach(leaf, (op square, (op square:$s)), !subst(square, triangle, leaf));
@@ -81,7 +82,7 @@ class Lookups<Shape s, string name, int maybe = ?> {
   Shape Operator = !getdagop<Shape>((s));
   list<Shape> All = !instances<Shape>();
   list<Shape> Some = !instances<Shape>("^gon");
-  list<Shape> Others = !listremove([square, triangle], [s]);
+  list<Shape> Others = !listremove(All, [s]);
   bit Given = !initialized(maybe);
   string Shown = !repr(s);
 }

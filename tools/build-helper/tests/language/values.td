@@ -22,7 +22,7 @@ def literals {
 def conversions {
   bits<4> FromInt = 9;
   bits<4> FromNegative = -3;
-  bits<64> Wide = -2;
+  bits<66> Wide = -2;
   int FromBits = 0b1011;
   bit FromOneBit = 0b1;
   bits<1> FromBit = FromOneBit;

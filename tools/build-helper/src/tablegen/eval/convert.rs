@@ -97,7 +97,7 @@ impl Evaluator {
     /// `term{index}`.
     pub fn bit_of(&mut self, term: &Term, index: u32) -> Result<Term> {
         Ok(match term {
-            Term::Int(number) => Term::Bit(number >> index.min(63) & 1 == 1),
+            Term::Int(number) => Term::Bit(index < i64::BITS && number >> index & 1 == 1),
             Term::Bits(bits) => bits.items.get(index as usize).cloned().unwrap_or(Term::Bit(false)),
             Term::Bit(bit) => Term::Bit(*bit && index == 0),
             Term::Expr(expr) if expr.ty != Type::Bit => {

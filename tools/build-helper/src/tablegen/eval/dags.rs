@@ -81,8 +81,12 @@ impl Evaluator {
             }
             _ => {
                 let mut items = dag.items.clone();
+                let mut names = dag.names.clone();
                 items[at] = last.clone();
-                self.dag(items, dag.names.clone(), span).map(Some)
+                if operator == SetDagOp {
+                    names[0] = None;
+                }
+                self.dag(items, names, span).map(Some)
             }
         }
     }

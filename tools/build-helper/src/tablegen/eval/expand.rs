@@ -6,6 +6,9 @@ use crate::tablegen::failure::Result;
 use crate::tablegen::store::{Check, RecordData, Symbol};
 use crate::tablegen::term::Term;
 
+/// What going round a loop costs beside its body, in steps of evaluation.
+const STEPS_PER_ITERATION: usize = 10;
+
 /// One statement in the body of a loop or a multiclass.
 pub(in crate::tablegen) enum Entry {
     Record(RecordData),
@@ -143,7 +146,7 @@ impl Evaluator {
         }
         match (list.as_list(), expansion.stage, &mut *output) {
             (Some(items), ..) => items.iter().try_for_each(|item| {
-                self.spend(1, span)?;
+                self.spend(STEPS_PER_ITERATION, span)?;
                 let Some(variable) = source.variable else {
                     return self.expand_all(&source.body, expansion, output);
                 };

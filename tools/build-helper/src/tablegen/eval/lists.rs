@@ -7,6 +7,7 @@ use crate::tablegen::failure::{Result, check_limit, fail};
 use crate::tablegen::limits;
 use crate::tablegen::operator::Operator;
 use crate::tablegen::term::{DagTerm, Term};
+use crate::tablegen::types::Type;
 
 /// The numbers from `start` in steps of `step`, stopping before `end`.
 fn range(start: i64, end: i128, step: i64, span: &Span) -> Result<Vec<i64>> {
@@ -91,7 +92,18 @@ impl Evaluator {
             },
             _ => None,
         };
-        items.map(|items| self.list(items, call.ty.clone(), span)).transpose()
+        items.map(|items| self.list(items, self.list_type(call), span)).transpose()
+    }
+
+    /// A result takes its type from the first operand's value, as in `llvm-tblgen`. This shows,
+    /// because lists of different types make different records as arguments of a class.
+    fn list_type(&self, call: &Call<'_>) -> Type {
+        match (call.operator, self.store.type_of(&call.operands[0])) {
+            (Operator::ListSplat, element @ Type::Record(_)) => Type::list_of(element),
+            (Operator::ListSplat | Operator::ListFlatten, _) => call.ty.clone(),
+            (_, first) if first.element().is_some_and(Type::is_record) => first,
+            _ => call.ty.clone(),
+        }
     }
 
     /// `!foreach`, `!filter` and `!foldl`.
@@ -114,12 +126,15 @@ impl Evaluator {
                 }
             }
             (Operator::Foldl, Term::List(list)) => {
-                let start = call.operands[0].clone();
-                return list
-                    .items
-                    .iter()
-                    .try_fold(start, |total, item| self.body(call, &[&total, item]))
-                    .map(Some);
+                let mut total = call.operands[0].clone();
+                for item in &list.items {
+                    total = self.body(call, &[&total, item])?;
+                    // An unknown total nests once for each element, so a long list must wait.
+                    if !total.is_concrete() && total.shape().depth > limits::NESTING / 2 {
+                        return Ok(None);
+                    }
+                }
+                return Ok(Some(total));
             }
             _ => return Ok(None),
         }

@@ -25,7 +25,7 @@ use crate::source::Span;
 use crate::{Diagnostic, Diagnostics};
 
 /// What copying a statement or finishing a record costs beside its values, in steps of evaluation.
-const STEPS_PER_STATEMENT: usize = 50;
+const STEPS_PER_STATEMENT: usize = 200;
 
 /// The template arguments given to a class or multiclass.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -52,6 +52,8 @@ pub(super) struct Evaluator {
     /// The records whose fields are being resolved, outermost first.
     unfinished: Vec<RecordId>,
     patterns: HashMap<String, regex_lite::Regex>,
+    /// How often each name from an anonymous `defm` has come up again.
+    repeats: HashMap<Arc<str>, usize>,
     anonymous_names: usize,
     open_instances: usize,
     depth: usize,

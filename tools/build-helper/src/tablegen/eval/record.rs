@@ -6,6 +6,7 @@ use crate::Diagnostic;
 use crate::source::Span;
 use crate::tablegen::failure::{Result, check_limit, fail};
 use crate::tablegen::limits;
+use crate::tablegen::operator::Operator;
 use crate::tablegen::store::{Check, Field, RecordData, RecordId, Symbol};
 use crate::tablegen::term::{ExprKind, Term};
 use crate::tablegen::types::Type;
@@ -56,6 +57,18 @@ impl Scope for OwnFields {
 
     fn keeps_unset_bits(&self) -> bool {
         true
+    }
+}
+
+/// The anonymous name that `name` is or contains.
+fn provisional_part(name: &Term) -> Option<Symbol> {
+    let Term::Expr(expr) = name else { return None };
+    match expr.kind {
+        ExprKind::AnonymousName(provisional) => Some(provisional),
+        ExprKind::Operator(Operator::StrConcat, _) => {
+            expr.operands.iter().find_map(provisional_part)
+        }
+        _ => None,
     }
 }
 
@@ -207,8 +220,9 @@ impl Evaluator {
         let mut record = RecordData::new(Term::string(self.anonymous_name()), span);
         record.anonymous = true;
         self.open_instances += 1;
-        let made =
-            self.inherit(&mut record, class, &key.1, span).and_then(|()| self.finish(record, Origin::Instance));
+        let made = self
+            .inherit(&mut record, class, &key.1, span)
+            .and_then(|()| self.finish(record, Origin::Instance));
         self.open_instances -= 1;
         let id = made?;
         self.instances.insert(key, id);
@@ -254,7 +268,8 @@ impl Evaluator {
         resolved?;
         self.spend(STEPS_PER_STATEMENT + size, &location.span)?;
 
-        let mut errors = if origin == Origin::Def { self.unresolved_fields(id) } else { Vec::new() };
+        let mut errors =
+            if origin == Origin::Def { self.unresolved_fields(id) } else { Vec::new() };
         errors.extend(checks.iter().filter_map(|check| self.run_check(check).err()));
         let mut outcome = Ok(());
         for mut error in errors {
@@ -268,15 +283,20 @@ impl Evaluator {
     fn settle_name(&mut self, record: &mut RecordData, scope: &mut OwnFields) -> Result<()> {
         let span = &record.location.span;
         check_limit(self.store.record_count() + 1, limits::RECORDS, "records", span)?;
-        if let (true, Term::Expr(expr)) = (record.anonymous, &record.name)
-            && let ExprKind::AnonymousName(provisional) = expr.kind
-            && self.store.def_named(self.store.text(provisional)).is_some()
+        if let Some(provisional) = provisional_part(&record.name)
+            && let Term::String(name, _) = self.resolved(&record.name, scope, Stage::Final, span)?
+            && self.store.def_named(&name).is_some()
         {
-            scope.fields.push((
-                provisional,
-                Term::string(self.anonymous_name()),
-                Progress::Resolved,
-            ));
+            let fresh = if record.anonymous {
+                self.anonymous_name()
+            } else {
+                // From an anonymous `defm` in a loop. Its records count in step, so they can still
+                // find one another through `NAME`.
+                let repeats = self.repeats.entry(name).or_default();
+                *repeats += 1;
+                format!("{}_{repeats}", self.store.text(provisional))
+            };
+            scope.fields.push((provisional, Term::string(fresh), Progress::Resolved));
         }
         record.name = self.resolved(&record.name, scope, Stage::Final, span)?;
         let Some(name) = record.name.as_str() else {

@@ -59,7 +59,7 @@ impl Parser<'_> {
             operands.push(self.evaluator.call(operator, last_two, ty.clone(), &span)?);
         }
         // Outside a record there is no later moment at which to collect instances.
-        let now = operator == Operator::Instances && self.record.is_none() && !self.is_deferred();
+        let now = operator == Operator::Instances && self.record.is_none();
         let stage = if now { Stage::Final } else { Stage::Early };
         self.evaluator.apply(ExprKind::Operator(operator, subject), operands, ty, &span, stage)
     }

@@ -225,6 +225,12 @@ impl<'a> Parser<'a> {
                 let check = self.check(keyword)?;
                 self.record.iter_mut().for_each(|record| record.checks.push(check.clone()));
             }
+            Token::Keyword(Keyword::If | Keyword::Foreach) => {
+                let error = self.expected("a field, `let`, `defvar`, `assert` or `dump`");
+                return Err(error
+                    .help("within a record, use the operators `!if` and `!foreach`")
+                    .into());
+            }
             _ if self.take_keyword(Keyword::Defvar) => self.defvar()?,
             _ if self.take_keyword(Keyword::Let) => self.body_let(body)?,
             _ => self.field(body)?,
