@@ -107,8 +107,9 @@ pub(crate) fn aes64ks2(a: u64, b: u64) -> u64 {
 
 /// `sm4ed`, or `sm4ks` if `KEY`, on byte `BYTE` of `b`.
 pub(crate) fn sm4<const BYTE: u32, const KEY: bool>(a: u64, b: u64) -> u64 {
-    let x = u32::from(BOXES.sm4[usize::from((b >> (8 * BYTE)) as u8)]);
+    let x = u32::from(BOXES.sm4[usize::from((b >> (8 * BYTE)) as u8)]) << 24;
     let rotations: &[u32] = if KEY { &[13, 23] } else { &[2, 10, 18, 24] };
     let diffused = rotations.iter().fold(x, |sum, &by| sum ^ x.rotate_left(by));
-    word(a as u32 ^ diffused.rotate_left(8 * BYTE))
+    // SM4's words are big-endian, and these instructions take them as loaded.
+    word(a as u32 ^ diffused.swap_bytes().rotate_left(8 * BYTE))
 }

@@ -138,6 +138,7 @@ impl Machine {
     }
 
     fn run_entry(&mut self, address: u64, rules: CallRules) -> Result<(), Fault> {
+        self.receive_published_code()?;
         match self.host.entry_depth {
             0 => self.host.deadline = self.retired.saturating_add(self.instruction_limit),
             MAX_ENTRY_DEPTH => {
@@ -256,6 +257,7 @@ impl Machine {
         }
         self.host.results = 0;
         function(self)?;
+        self.receive_published_code()?;
         self.clobber_for_call(pc, self.host.results);
         self.put(Register::RA, return_address);
         self.note_return(return_address).map_err(fault)?;

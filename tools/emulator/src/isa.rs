@@ -105,6 +105,11 @@ impl Isa {
         if self.rv64 { 64 } else { 32 }
     }
 
+    /// Whether `word` is an instruction of this ISA. A 16-bit one has zeros above it.
+    pub fn accepts(self, word: u32) -> bool {
+        (word & 3 == 3 || word >> 16 == 0) && crate::decode::decode(word, self).is_some()
+    }
+
     /// Whether any of `extensions` is present.
     pub(crate) fn has(self, extensions: u32) -> bool {
         self.extensions & extensions != 0

@@ -31,6 +31,7 @@ mod instruction;
 mod isa;
 mod machine;
 mod memory;
+mod publisher;
 mod register;
 
 pub use calls::CallRules;
@@ -39,4 +40,5 @@ pub use host::{HostResult, Word};
 pub use isa::{Isa, IsaError};
 pub use machine::Machine;
 pub use memory::MapError;
+pub use publisher::Publisher;
 pub use register::Register;

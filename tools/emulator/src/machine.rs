@@ -6,7 +6,7 @@ use crate::csr::Csrs;
 use crate::host::Host;
 use crate::isa::ext;
 use crate::memory::{Fetch, Memory};
-use crate::{Cause, Fault, Isa, MapError, Register};
+use crate::{Cause, Fault, Isa, MapError, Publisher, Register};
 use std::fmt;
 use std::ops::{Index, IndexMut, Range};
 
@@ -24,6 +24,7 @@ const DEFAULT_STACK_BYTES: u64 = 64 * 1024;
 const JUNK_STACK_BYTES: usize = 8 * 1024;
 
 /// `x0` to `x31`, `f0` to `f31`, then scratch. Any `u8` is an index, which saves a bounds check.
+#[derive(Clone)]
 pub(crate) struct Registers([u64; 256]);
 
 impl Index<u8> for Registers {
@@ -51,6 +52,7 @@ pub struct Machine {
     pub(crate) reservation: Option<u64>,
     pub(crate) calls: Calls,
     pub(crate) host: Host,
+    pub(crate) publisher: Option<Publisher>,
     pub(crate) stack: Range<u64>,
     pub(crate) lowest_stack_store: u64,
     pub(crate) misaligned_access: bool,
@@ -87,6 +89,7 @@ impl Machine {
             reservation: None,
             calls: Calls::new(isa),
             host: Host::default(),
+            publisher: None,
             lowest_stack_store: stack.end,
             stack,
             misaligned_access: false,

@@ -126,6 +126,12 @@ impl Memory {
         (offset <= window.size.checked_sub(size as u64)?).then_some((window, offset as usize))
     }
 
+    /// A page-aligned address, `least` or above, past all the code that is mapped.
+    pub fn after_code_from(&self, least: u64) -> u64 {
+        let ends = self.blocks.iter().filter_map(|b| Some(b.run_address? + b.bytes.len() as u64));
+        ends.map(|end| (end | 0xfff).saturating_add(1)).fold(least, u64::max)
+    }
+
     /// The block of code that runs at `address`.
     pub fn code_at(&self, address: u64) -> Option<(usize, u64)> {
         let (window, _) = self.locate(address, 1)?;
