@@ -114,6 +114,9 @@ class Branch<string mnemonic, bits<3> funct3, bits<7> opcode = OpBranch>
   let Sched = SchedBranch;
 }
 
+// A branch that the assembler can invert and lengthen, so its typed method takes a label.
+class RelaxableBranch<string mnemonic, bits<3> funct3> : Branch<mnemonic, funct3>;
+
 // Lets the register form's mnemonic take an immediate, as in `add a0, a0, 1`.
 class ImmediateSpelling<string mnemonic, Instruction inst, Operand type>
     : InstAlias<mnemonic # " $rd, $rs1, $imm", (inst GPR:$rd, GPR:$rs1, type:$imm), false>;

@@ -11,3 +11,7 @@
         clippy::unwrap_used
     )
 )]
+
+pub mod isa;
+
+pub use isa::{Csr, Feature, Reg, RegisterClass, Target, TargetError};

@@ -163,7 +163,8 @@ impl<'a> Parser<'a> {
     }
 
     fn if_else(&mut self) -> Result<Value, Error> {
-        let (result, otherwise, done) = (self.b.variable(Type::I32), self.b.label(), self.b.label());
+        let (result, otherwise, done) =
+            (self.b.variable(Type::I32), self.b.label(), self.b.label());
         let condition = self.expression(0)?;
         self.b.branch_unless(condition, otherwise);
         let value = self.braces()?;
@@ -192,14 +193,17 @@ impl<'a> Parser<'a> {
             return Err(Error::Expected("a call with the function's number of arguments", start));
         }
         let signature = Signature::new(&[Type::I32; MAX_ARGUMENTS][..count], &[Type::I32]);
-        let results = self.b.call(Callee::Firmware(function.address), &signature, &arguments[..count]);
+        let results =
+            self.b.call(Callee::Firmware(function.address), &signature, &arguments[..count]);
         Ok(results.first().copied().unwrap_or(arguments[0]))
     }
 
     fn assign(&mut self, name: &'a str, value: Value) -> Result<(), Error> {
         let full = Error::Expected("at most 16 variables", self.position());
-        let slot = self.variables.iter_mut().find(|slot| slot.is_none_or(|(known, _)| known == name));
-        let (_, variable) = slot.ok_or(full)?.get_or_insert_with(|| (name, self.b.variable(Type::I32)));
+        let slot =
+            self.variables.iter_mut().find(|slot| slot.is_none_or(|(known, _)| known == name));
+        let (_, variable) =
+            slot.ok_or(full)?.get_or_insert_with(|| (name, self.b.variable(Type::I32)));
         self.b.set(*variable, value);
         Ok(())
     }

@@ -13,12 +13,12 @@ let isCall = true, Sched = SchedJump in {
   def JALR : AluImm<"jalr", 0b000, OpJalr>;
 }
 
-def BEQ  : Branch<"beq",  0b000>;
-def BNE  : Branch<"bne",  0b001>;
-def BLT  : Branch<"blt",  0b100>;
-def BGE  : Branch<"bge",  0b101>;
-def BLTU : Branch<"bltu", 0b110>;
-def BGEU : Branch<"bgeu", 0b111>;
+def BEQ  : RelaxableBranch<"beq",  0b000>;
+def BNE  : RelaxableBranch<"bne",  0b001>;
+def BLT  : RelaxableBranch<"blt",  0b100>;
+def BGE  : RelaxableBranch<"bge",  0b101>;
+def BLTU : RelaxableBranch<"bltu", 0b110>;
+def BGEU : RelaxableBranch<"bgeu", 0b111>;
 
 def LB  : Load<"lb",  0b000>;
 def LH  : Load<"lh",  0b001>;
@@ -77,7 +77,7 @@ let Predicates = [IsRV64] in {
   def SRAW : AluReg<"sraw", 0b0100000, 0b101, OpReg32>;
 }
 
-// A listing uses the first alias that fits.
+// A listing uses the alias that fixes the most bits; of equals, the first.
 def : InstAlias<"nop",             (ADDI X0, X0, 0)>;
 def : InstAlias<"mv $rd, $rs",     (ADDI GPR:$rd, GPR:$rs, 0)>;
 def : InstAlias<"not $rd, $rs",    (XORI GPR:$rd, GPR:$rs, -1)>;

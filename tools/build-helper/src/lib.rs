@@ -4,6 +4,7 @@ mod build_script;
 mod cargo_features;
 pub mod conventions;
 mod diagnostics;
+pub mod isa;
 pub mod rust;
 mod source;
 pub mod tablegen;
@@ -32,12 +33,17 @@ impl GeneratedFile {
 }
 
 /// Checks the spec and runs every generator. The files are of use only if no error was reported.
-#[allow(unused)]
 pub fn generate(
     records: &Records,
     features: &CargoFeatures,
     diagnostics: &mut Diagnostics,
 ) -> Vec<GeneratedFile> {
+    let isa = isa::Isa::read(records, features, diagnostics);
+    if !diagnostics.is_empty() {
+        // The other generators would only report the records that had to be left out.
+        return Vec::new();
+    }
     let mut files = Vec::new();
+    files.extend(isa::generate(&isa, diagnostics));
     files
 }

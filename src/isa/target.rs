@@ -1,0 +1,127 @@
+//! The core that code is generated for.
+
+use core::fmt;
+
+use super::{Feature, Reg, TargetError};
+
+const WORD_BITS: u32 = u32::BITS;
+const WORDS: usize = Feature::BUILT / WORD_BITS as usize + 1;
+
+/// A RISC-V core: its register width and its extensions.
+///
+/// Take a constant such as [`Target::RV32IMAC`], or [parse](Target::parse) an ISA string. On a
+/// RISC-V core, `Target::NATIVE` is the one that the library was compiled for.
+///
+/// A constant has only those of its extensions that the Cargo features include. If it needs
+/// `rv64`, `e`, `f` or `d`, which change the calling convention, it exists only with them.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Target {
+    /// Invariant: closed under implication, and every feature's requirements are met.
+    features: [u32; WORDS],
+}
+
+include!(concat!(env!("OUT_DIR"), "/targets.rs"));
+
+impl Target {
+    pub(super) const BASE: Target = Target { features: [0; WORDS] };
+
+    /// Whether it has `feature`. This is a constant `false` for a feature that is not built.
+    #[inline(always)]
+    pub const fn has(&self, feature: Feature) -> bool {
+        let Some(bit) = feature.bit() else { return false };
+        match self.features.split_at_checked((bit / WORD_BITS) as usize) {
+            Some((_, [word, ..])) => *word >> (bit % WORD_BITS) & 1 != 0,
+            _ => false,
+        }
+    }
+
+    /// Whether its integer registers have 64 bits.
+    #[inline(always)]
+    pub const fn is_rv64(&self) -> bool {
+        self.has(Feature::Rv64)
+    }
+
+    /// The bits in an integer register.
+    #[inline(always)]
+    pub const fn xlen(&self) -> u32 {
+        if self.is_rv64() { 64 } else { 32 }
+    }
+
+    /// Whether it has `register`.
+    #[inline]
+    pub const fn has_register(&self, register: Reg) -> bool {
+        register.is_in(self.registers())
+    }
+
+    /// Its features, implied ones included.
+    pub fn features(&self) -> impl Iterator<Item = Feature> + use<> {
+        let target = *self;
+        Feature::ALL.iter().copied().filter(move |&feature| target.has(feature))
+    }
+
+    /// This target with `feature` too, and whatever that implies.
+    ///
+    /// # Errors
+    ///
+    /// If the feature is not built, or can't be combined with the others.
+    pub fn with(self, feature: Feature) -> Result<Target, TargetError> {
+        self.adding_built(feature)?.completed()
+    }
+
+    /// May break the invariant, which `completed` restores.
+    pub(super) fn adding_built(self, feature: Feature) -> Result<Target, TargetError> {
+        if !feature.is_built() {
+            return Err(TargetError::not_built(feature));
+        }
+        Ok(self.adding(&[feature]))
+    }
+
+    pub(super) fn completed(self) -> Result<Target, TargetError> {
+        let target = self.closed();
+        target.misfit().map_or(Ok(target), |feature| Err(TargetError::conflict(feature)))
+    }
+
+    const fn adding(mut self, mut features: &[Feature]) -> Target {
+        while let [feature, rest @ ..] = features {
+            if let Some(bit) = feature.bit()
+                && let Some((_, [word, ..])) =
+                    self.features.split_at_mut_checked((bit / WORD_BITS) as usize)
+            {
+                *word |= 1 << (bit % WORD_BITS);
+            }
+            features = rest;
+        }
+        self
+    }
+
+    fn closed(mut self) -> Target {
+        while self.adding_implied() != self {
+            self = self.adding_implied();
+        }
+        self
+    }
+
+    /// Whether the other features would bring `feature` back if it were left out.
+    fn implies(&self, feature: Feature) -> bool {
+        let others = self.features().filter(|&other| other != feature);
+        others.fold(Target::BASE, |target, other| target.adding(&[other])).closed().has(feature)
+    }
+}
+
+/// The shortest usual ISA string, which [`Target::parse`] reads back.
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "rv{}{}", self.xlen(), if self.has(Feature::E) { 'e' } else { 'i' })?;
+        let extensions =
+            || self.features().filter(|one| !matches!(one, Feature::Rv64 | Feature::E));
+        for letter in extensions().filter(|one| one.name().len() == 1) {
+            write!(f, "{letter}")?;
+        }
+        for word in extensions().filter(|&one| one.name().len() > 1 && !self.implies(one)) {
+            write!(f, "_{word}")?;
+        }
+        Ok(())
+    }
+}
+
+format_as_display!(Target);
