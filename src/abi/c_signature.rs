@@ -160,6 +160,11 @@ impl CLayout<'_> {
     pub fn stack_size(&self) -> u32 {
         self.arguments.placer.stack_size()
     }
+
+    /// The number of the automaton's state. In equal states, later arguments are placed alike.
+    pub fn state(&self) -> u32 {
+        self.arguments.placer.state
+    }
 }
 
 impl Iterator for CLayout<'_> {

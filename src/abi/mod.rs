@@ -17,8 +17,11 @@ mod locations;
 mod parse;
 mod piece;
 mod placer;
+mod rust_types;
 mod signature;
 mod table;
+#[cfg(test)]
+mod tests;
 
 pub use c_signature::{CLayout, CSignature, Chooser, Pieces, Question};
 pub use c_type::{CType, Flag, Members};
@@ -31,6 +34,7 @@ pub use locations::Locations;
 pub use parse::{SignatureError, SignatureErrorKind};
 pub use piece::{Fit, Location, Piece, ValueType};
 pub use placer::{Placement, Placer};
+pub use rust_types::{CFunction, CValue};
 pub use signature::Signature;
 
 /// `enum Abi`, the register roles, and a `Convention` constant with its tables for each convention.

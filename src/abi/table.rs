@@ -78,7 +78,7 @@ pub(super) struct Form {
 }
 
 /// How a value is cut into pieces.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[allow(dead_code, reason = "which are generated depends on the spec and the Cargo features")]
 pub(super) enum Cut {
     /// No pieces.
