@@ -258,8 +258,7 @@ impl CPlacer {
 
         let form = placement.form;
         if form.cut == Cut::Sized {
-            let rest = size.wrapping_sub(size_class(size).into());
-            self.placer.stack = self.placer.stack.saturating_add(rest);
+            self.placer.stack = self.placer.stack.saturating_add(size - size % 16);
         }
         if size > MAX_BYTES || self.placer.stack > MAX_BYTES {
             return Err(PlaceError::TooLarge { position });

@@ -85,8 +85,8 @@ pub(super) enum Cut {
     Ignored,
     /// One piece.
     Whole,
-    /// One piece, as large as the value. The step accounts for the value's
-    /// size class; the placer adds the rest, a multiple of 16.
+    /// One piece, as large as the value. The step accounts for the size
+    /// modulo 16, which decides the next phase; the placer adds the rest.
     Sized,
     /// Two pieces: as much as the first location holds, and the remainder.
     Halves,
@@ -111,18 +111,18 @@ pub(super) struct Classifier {
     pub nodes: &'static [Node],
     /// The columns that follow those of [`Automaton::steps`].
     pub steps: &'static [Step],
-    pub root: u8,
+    pub root: u16,
     /// The length of a column.
     pub states: u16,
 }
 
 /// Links from this number up name a column.
-pub(super) const COLUMN: u8 = 160;
+pub(super) const COLUMN: u16 = 0x8000;
 
 /// `Node(attribute, threshold, below, otherwise)`: compares one attribute of
 /// the input with a threshold and follows one of two links.
 #[derive(Clone, Copy)]
-pub(super) struct Node(pub u8, pub u8, pub u8, pub u8);
+pub(super) struct Node(pub u8, pub u8, pub u16, pub u16);
 
 impl Tables {
     pub fn bytes(&self) -> usize {

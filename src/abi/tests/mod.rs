@@ -67,7 +67,7 @@ fn load(convention: &built::Convention) -> (&'static Tables, &'static Extension)
         stack_start,
     };
     let classifier = |automaton: &built::Automaton| Classifier {
-        nodes: leak(&automaton.nodes, |&[a, b, c, d]| Node(a, b, c, d)),
+        nodes: leak(&automaton.nodes, |&(a, b, c, d)| Node(a, b, c, d)),
         steps: leak(&automaton.other_steps, |&step| Step(step)),
         root: automaton.root,
         states: automaton.states as u16,

@@ -58,8 +58,10 @@ fn upper_bit_promotion_to_a_float_is_refused() {
 
 #[test]
 fn a_delegation_cycle_is_refused() {
+    // TableGen itself stops most cycles, since a record must exist before a rule can name it.
+    refused("def Loop : CallingConv<[CCDelegateTo<Loop>]>;", "Loop");
     refused(
-        "def Loop : CallingConv<[]> { let Rules = [CCDelegateTo<Loop>]; }
+        "def Loop : CallingConv<[]>, CCDelegateTo<CC_None> { let Rules = [Loop]; let Other = Loop; }
          def mine : Convention<Loop, CC_None>;",
         "cycle: Loop -> Loop",
     );

@@ -7,7 +7,7 @@
 use std::collections::HashMap;
 use std::hash::Hash;
 
-use super::classifier::{COLUMN, Tree};
+use super::classifier::{Node, Tree};
 use super::inputs::{Inputs, plain_attribute};
 use super::plan::{Attempt, Plan, Planner};
 use super::rules::{Rule, Vocabulary, intern};
@@ -20,7 +20,7 @@ const MAX_STATES: usize = 1024;
 const MAX_EXPLORED: usize = 8 * MAX_STATES;
 /// The most steps that are worked out before merging.
 const MAX_EXPLORED_STEPS: usize = 1 << 20;
-const MAX_COLUMNS: usize = 256 - COLUMN;
+const MAX_COLUMNS: usize = 512;
 /// The form of a step for which no rule matches, and so the limit on real ones.
 const NO_RULE: usize = 255;
 
@@ -42,9 +42,9 @@ pub struct Automaton {
     /// The packed steps of the remaining columns.
     pub other_steps: Vec<u32>,
     /// The decision diagram that finds a column.
-    pub nodes: Vec<[u8; 4]>,
+    pub nodes: Vec<Node>,
     /// The link at which the diagram starts.
-    pub root: u8,
+    pub root: u16,
 }
 
 /// What the rules have too many of, and the limit.
@@ -118,7 +118,6 @@ impl Builder<'_> {
 
         let mut nodes = Vec::new();
         let root = tree.renumbered(&numbers).link(&mut nodes);
-        at_most(COLUMN, "tests in its classifier", nodes.len())?;
 
         let plain_count = plain.iter().max().map_or(0, |last| last + 1);
         let (plain_steps, other_steps) = columns.items.split_at(plain_count);
@@ -128,8 +127,8 @@ impl Builder<'_> {
             plain_steps: plain_steps.concat(),
             plain_columns: plain.map(|column| (column * states) as u16),
             other_steps: other_steps.concat(),
-            nodes: nodes.iter().map(|node| node.map(|part| part as u8)).collect(),
-            root: root as u8,
+            nodes,
+            root,
         })
     }
 

@@ -4,10 +4,13 @@ use super::inputs::{Attribute, Division, Inputs};
 use super::rules::intern;
 
 /// A link from this number up names a column.
-pub(super) const COLUMN: usize = 160;
+const COLUMN: usize = 0x8000;
 
 /// The most boxes that the inputs may be divided into.
-const MAX_BOXES: usize = 50_000;
+const MAX_BOXES: usize = 20_000;
+
+/// An attribute, a threshold, and the links for values below it and for the rest.
+pub type Node = (u8, u8, u16, u16);
 
 /// Sorts inputs into numbered classes.
 #[derive(Clone, PartialEq)]
@@ -74,22 +77,19 @@ impl Tree {
     }
 
     /// Adds the tree to `nodes`, sharing equal ones, and gives the link to it.
-    ///
-    /// A node is an attribute, a threshold and two links. They fit in bytes only if there turn out
-    /// to be at most `COLUMN` nodes.
-    pub fn link(&self, nodes: &mut Vec<[usize; 4]>) -> usize {
+    pub fn link(&self, nodes: &mut Vec<Node>) -> u16 {
         match self {
-            Tree::Class(column) => COLUMN + column,
+            Tree::Class(column) => (COLUMN + column) as u16,
             Tree::Switch(attribute, arms) => bisect(*attribute, arms, nodes),
         }
     }
 }
 
-fn bisect(attribute: Attribute, arms: &[(u8, Tree)], nodes: &mut Vec<[usize; 4]>) -> usize {
+fn bisect(attribute: Attribute, arms: &[(u8, Tree)], nodes: &mut Vec<Node>) -> u16 {
     if let [(_, only)] = arms {
         return only.link(nodes);
     }
     let (below, rest) = arms.split_at(arms.len() / 2);
     let links = [below, rest].map(|arms| bisect(attribute, arms, nodes));
-    intern(nodes, [attribute.0.into(), rest[0].0.into(), links[0], links[1]])
+    intern(nodes, (attribute.0, rest[0].0, links[0], links[1])) as u16
 }

@@ -164,7 +164,7 @@ impl<'a> Parsed<'a> {
                 let record = self.record;
                 record
                     .error(format!("the {side} rules of `{record}` need more than {limit} {what}"))
-                    .help("every set of used registers is a state: share register lists between rules")
+                    .help("let rules share register lists, and tell fewer types apart")
             })
         };
         let arguments = build(&self.rules[0], "argument", false)?;

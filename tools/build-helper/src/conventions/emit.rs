@@ -249,7 +249,7 @@ impl<'a> Writer<'a> {
 
     fn classifier(&mut self, automaton: &Automaton) -> String {
         let Automaton { root, states, .. } = automaton;
-        let node = |[a, b, c, d]: &[u8; 4]| format!("Node({a:2}, {b:2}, {c:3}, {d:3})");
+        let node = |(a, b, c, d): &_| format!("Node({a:2}, {b:2}, {c:#06x}, {d:#06x})");
         let nodes = self.array("Node", &automaton.nodes, node);
         let steps = self.steps(&automaton.other_steps);
         format!("Classifier {{ nodes: {nodes}, steps: {steps}, root: {root}, states: {states} }}")

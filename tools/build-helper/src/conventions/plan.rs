@@ -5,7 +5,7 @@
 //! until one finds room.
 
 use super::inputs::{Attribute, Division, Inputs};
-use super::rules::{Condition, Conversion, FIRST_FLOAT, Flag, LeafId, Rule, Vocabulary};
+use super::rules::{Condition, Conversion, FIRST_FLOAT, Flag, LeafId, MAX_ALIGN, Rule, Vocabulary};
 use super::types::{Cut, Fit, ValueType};
 
 pub(super) type Plan = Vec<Attempt>;
@@ -177,6 +177,7 @@ impl Planner<'_> {
     }
 
     /// A stack slot of the value's own size, rounded up to a multiple of `unit`.
+    /// For an aggregate, multiples of `MAX_ALIGN` are left for the run time to add.
     fn sized_slot(
         &self,
         leaf: LeafId,
@@ -186,7 +187,7 @@ impl Planner<'_> {
     ) -> Result<Attempt, Division> {
         let (size, cut) = match value.ty.size(self.pointer_size()) {
             Some(size) => (size, Cut::Whole),
-            None => (self.inputs.exactly(Attribute::SIZE)?, Cut::Sized),
+            None => (self.inputs.exactly(Attribute::SIZE)? % MAX_ALIGN, Cut::Sized),
         };
         let size = size.next_multiple_of(unit);
         Ok(Attempt::Stack { leaf, seat: self.seat(value), size, align, cut })
