@@ -17,3 +17,6 @@ include "instructions/crypto.td"
 include "instructions/system.td"
 include "instructions/compressed.td"
 include "compression.td"
+
+include "conventions/classes.td"
+include "conventions/standard.td"

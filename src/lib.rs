@@ -12,6 +12,10 @@
     )
 )]
 
+pub mod abi;
 pub mod isa;
+mod types;
 
+pub use abi::{Abi, Convention, Signature};
 pub use isa::{Csr, Feature, Reg, RegisterClass, Target, TargetError};
+pub use types::Type;

@@ -134,12 +134,14 @@ fn number(record: Record, field: &str) -> u32 {
 }
 
 fn registers(record: Record, field: &str) -> Vec<u8> {
-    let index = |it: Record| number(it.def("File").unwrap(), "FirstIndex") + number(it, "HWEncoding");
+    let index =
+        |it: Record| number(it.def("File").unwrap(), "FirstIndex") + number(it, "HWEncoding");
     record.defs(field).unwrap_or_default().into_iter().map(|it| index(it) as u8).collect()
 }
 
 fn test<'a>(record: Record<'a>) -> Test<'a> {
-    let types: Vec<_> = record.defs("Types").unwrap_or_default().into_iter().map(value_type).collect();
+    let types: Vec<_> =
+        record.defs("Types").unwrap_or_default().into_iter().map(value_type).collect();
     let listed = move |s: &Setting, ty| types.contains(&ty) || types.contains(&as_integer(s, ty));
     let terms: Vec<_> = record.defs("Terms").unwrap_or_default().into_iter().map(test).collect();
     let bytes = record.int_as::<u32>("Bytes").unwrap_or(0);
@@ -182,7 +184,8 @@ fn in_order<'a>(record: Record<'a>) -> Action<'a> {
 
 fn action<'a>(record: Record<'a>) -> Action<'a> {
     let (list, shadows) = (registers(record, "Registers"), registers(record, "Shadows"));
-    let first_free = |list: &[u8], state: &State| list.iter().position(|r| state.used >> r & 1 == 0);
+    let first_free =
+        |list: &[u8], state: &State| list.iter().position(|r| state.used >> r & 1 == 0);
     if record.is_a("CCIf") {
         let (when, then) = (test(record.def("When").unwrap()), action(record.def("Then").unwrap()));
         Box::new(move |s, i, value, state| when(s, i, value).then(|| then(s, i, value, state))?)
@@ -193,7 +196,9 @@ fn action<'a>(record: Record<'a>) -> Action<'a> {
         Box::new(move |s, i, value, state| other(s, i, &mut value.clone(), state))
     } else if record.is_a("CCCustom") {
         let outcomes: Vec<_> = record.defs("Outcomes").unwrap().into_iter().map(action).collect();
-        Box::new(move |s, i, value, state| outcomes.get(usize::from(i.answer?))?(s, i, value, state))
+        Box::new(move |s, i, value, state| {
+            outcomes.get(usize::from(i.answer?))?(s, i, value, state)
+        })
     } else if record.is_a("CCDiscard") {
         Box::new(|_, _, _, _| Some(Placed::Pieces(Vec::new())))
     } else if record.is_a("CCAlignToRegPair") {
@@ -249,7 +254,8 @@ fn conversion<'a>(record: Record<'a>) -> Action<'a> {
         let unchanged = from == to || value.size > to.size(setting.pointer_size);
         let in_low_bits = matches!(fit, Fit::Whole | Fit::BitCast | Fit::AnyExtended);
         let extended = matches!(fit, Fit::SignExtended | Fit::ZeroExtended);
-        let by_sign = |[any, sign, zero]: [Fit; 3]| signed.map_or(any, |it| if it { sign } else { zero });
+        let by_sign =
+            |[any, sign, zero]: [Fit; 3]| signed.map_or(any, |it| if it { sign } else { zero });
         let fit = match class {
             "CCPassIndirect" if setting.for_results => return Some(Placed::HiddenPointer),
             _ if fit == Fit::Indirect => return None,
@@ -281,7 +287,8 @@ fn parts_action<'a>(record: Record<'a>) -> Action<'a> {
     let rules = in_order(record);
     let half = record.def("Half").ok().map(value_type);
     Box::new(move |setting, input, value, state| {
-        let part = |ty, offset, size| Value { is_part: true, ..Value::new(setting, ty, offset, size) };
+        let part =
+            |ty, offset, size| Value { is_part: true, ..Value::new(setting, ty, offset, size) };
         let parts = match half {
             Some(half) => {
                 let size = half.size(setting.pointer_size);
@@ -299,7 +306,9 @@ fn parts_action<'a>(record: Record<'a>) -> Action<'a> {
         };
         let (mut after, mut pieces) = (*state, Vec::new());
         for mut part in parts {
-            let Placed::Pieces(placed) = rules(setting, input, &mut part, &mut after)? else { panic!() };
+            let Placed::Pieces(placed) = rules(setting, input, &mut part, &mut after)? else {
+                panic!()
+            };
             pieces.extend(placed);
         }
         *state = after;

@@ -20,7 +20,10 @@ use crate::abi::{CType, Convention, Flag, Placer, Position, ValueType};
 thread_local!(static ANSWER: Cell<Option<u8>> = const { Cell::new(None) });
 
 /// Every kind of type that rules can tell apart, with the fields of those that are flat.
-fn types(pointer_size: u32, mentions: &dyn Fn(&str) -> bool) -> Vec<(CType, Vec<(ValueType, u32)>)> {
+fn types(
+    pointer_size: u32,
+    mentions: &dyn Fn(&str) -> bool,
+) -> Vec<(CType, Vec<(ValueType, u32)>)> {
     use CType as C;
     let fields = [C::BOOL, C::I8, C::I16, C::I32, C::I64, C::I128, C::PTR, C::F32, C::F64, C::F128];
     let scalars = fields.into_iter().chain([C::U8, C::U16, C::U32, C::U64, C::U128]);
@@ -34,7 +37,8 @@ fn types(pointer_size: u32, mentions: &dyn Fn(&str) -> bool) -> Vec<(CType, Vec<
     let asks_about_fields = mentions("CCFlatten") || mentions("CCHasField");
     for first in fields {
         let (kind, size) = (first.value_type(), first.size(pointer_size));
-        let one = [C::packed(&[first]), C::structure(&[first]), first.aligned(8), first.aligned(32)];
+        let one =
+            [C::packed(&[first]), C::structure(&[first]), first.aligned(8), first.aligned(32)];
         all.extend(one.map(|ty| (ty, vec![(kind, 0)])));
         for second in fields.into_iter().filter(|_| asks_about_fields) {
             let at = |offset| vec![(kind, 0), (second.value_type(), offset)];
@@ -93,7 +97,11 @@ fn inputs(convention: &built::Convention, list: Record, for_results: bool) -> Ve
 }
 
 /// Walks the rules and the table side by side through all the states that they reach.
-pub fn check(convention: &built::Convention, tables: &'static Tables, extension: &'static Extension) {
+pub fn check(
+    convention: &built::Convention,
+    tables: &'static Tables,
+    extension: &'static Extension,
+) {
     let (record, frame) = (convention.record, convention.frame);
     let sides = [
         ("Arguments", &tables.arguments, &extension.arguments, frame.stack_start),
@@ -146,13 +154,18 @@ pub fn check(convention: &built::Convention, tables: &'static Tables, extension:
                         (expected, state_after.stack),
                         "{record}: {side}, context {context}, {state:x?}, {input:?}"
                     );
-                    if seen.insert((state_after.used, state_after.stack % 16, placer.placer.state)) {
+                    if seen.insert((state_after.used, state_after.stack % 16, placer.placer.state))
+                    {
                         waiting.push((state_after, placer));
                     }
                 }
             }
         }
-        assert_eq!(table_states.len(), classifier.states.into(), "{record}: {side}: states visited");
+        assert_eq!(
+            table_states.len(),
+            classifier.states.into(),
+            "{record}: {side}: states visited"
+        );
     }
 }
 
@@ -162,10 +175,16 @@ fn check_plain_columns(start: &CPlacer) {
     for ty in Type::ALL {
         let (mut direct, mut classified) = (start.placer.clone(), start.clone());
         let pieces = classified.place(&ty.into(), Position::Argument(0), false).ok();
-        let locations = pieces.map(|it| it.iter().flat_map(|it| it.iter().map(|it| it.location)).collect());
-        let found = direct.place(ty).map(|at| at.first().into_iter().chain(at.second()).collect::<Vec<_>>());
+        let locations =
+            pieces.map(|it| it.iter().flat_map(|it| it.iter().map(|it| it.location)).collect());
+        let found = direct
+            .place(ty)
+            .map(|at| at.first().into_iter().chain(at.second()).collect::<Vec<_>>());
         assert_eq!(found, locations, "{ty}");
-        assert_eq!((direct.state, direct.stack), (classified.placer.state, classified.placer.stack));
+        assert_eq!(
+            (direct.state, direct.stack),
+            (classified.placer.state, classified.placer.stack)
+        );
     }
 }
 
@@ -202,7 +221,8 @@ standard_tests!(ilp32 ilp32f ilp32d ilp32e lp64 lp64f lp64d);
 fn the_standard_automata_have_a_state_for_each_count_of_registers_and_little_more() {
     let records = read_spec("include \"conventions/standard.td\"");
     let all = build_all(&records);
-    let states = |name| all.iter().find(|it| it.record.name() == name).unwrap().tables.arguments.states;
+    let states =
+        |name| all.iter().find(|it| it.record.name() == name).unwrap().tables.arguments.states;
     // Eight counts of free integer registers, and two stack phases once they are gone.
     assert_eq!(states("ilp32"), 8 + 2);
     assert_eq!(states("lp64"), 8 + 2);

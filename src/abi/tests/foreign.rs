@@ -19,7 +19,8 @@ fn agrees_with_clang(name: &str, vectors: &str) {
     let place = |location| match location {
         Location::Stack(_) => location.to_string(),
         Location::Reg(reg) => {
-            let class = records.derived_from(if reg.is_float() { "X86Float" } else { "X86Integer" });
+            let class =
+                records.derived_from(if reg.is_float() { "X86Float" } else { "X86Integer" });
             let record = class.iter().find(|it| it.int("HWEncoding") == Ok(reg.number().into()));
             record.unwrap().string("AsmName").unwrap().to_string()
         }

@@ -75,7 +75,9 @@ fn load(convention: &built::Convention) -> (&'static Tables, &'static Extension)
     let extension = Extension {
         arguments: classifier(&tables.arguments),
         results: classifier(&tables.results),
-        questions: leak(&tables.questions, |(name, count)| (&*name.to_string().leak(), *count as u8)),
+        questions: leak(&tables.questions, |(name, count)| {
+            (&*name.to_string().leak(), *count as u8)
+        }),
     };
     let tables = Tables {
         saved: frame.saved,

@@ -139,7 +139,8 @@ fn conversions_say_how_the_value_sits() {
     use {Fit::*, ValueType::*};
     let with = |rule| arguments(&format!("{rule}, CCAssignToStack<8, 8>"));
     let pieces = with("CCPromoteToType<i32>").details("void(i8, bool, {i8}, i32, i64)").0;
-    let expected = [(I8, I32, SignExtended), (I1, I32, ZeroExtended), (Aggregate, I32, AnyExtended)];
+    let expected =
+        [(I8, I32, SignExtended), (I1, I32, ZeroExtended), (Aggregate, I32, AnyExtended)];
     assert_eq!(pieces, [&expected[..], &[(I32, I32, Whole), (I64, I64, Whole)]].concat());
 
     let pieces = with("CCPromoteToUpperBitsInType<i64>").details("void(i8, u32, f32)").0;
@@ -174,7 +175,10 @@ fn a_flattened_struct_takes_both_its_registers_or_neither() {
         "CCFlatten<[CCAssignToReg<[F10, F11, F12]>]>, CCAssignToReg<[F10, F11, F12]>,
          CCAssignToStack<8, 4>",
     );
-    assert_eq!(test.place("void({f32, f32}, {f32, f32}, f32)"), "void(fa0[0:4] fa1[4:8], sp+0, fa2)");
+    assert_eq!(
+        test.place("void({f32, f32}, {f32, f32}, f32)"),
+        "void(fa0[0:4] fa1[4:8], sp+0, fa2)"
+    );
 }
 
 #[test]

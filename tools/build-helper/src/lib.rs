@@ -45,5 +45,6 @@ pub fn generate(
     }
     let mut files = Vec::new();
     files.extend(isa::generate(&isa, diagnostics));
+    files.push(conventions::generate(records, &isa, diagnostics));
     files
 }

@@ -1,20 +1,20 @@
 //! Mistakes in a calling convention must fail the build, with their cause and place.
 
-use rvjit_build::tablegen::{Reader, Record};
-use rvjit_build::{Diagnostics, conventions};
+use rvjit_build::tablegen::Reader;
+use rvjit_build::{CargoFeatures, Diagnostics, conventions, isa};
 
 /// The generated Rust, or the errors, for `text` after the standard conventions.
-/// Only those that need none of RV64, E, F and D are generated.
 fn generate(text: &str) -> Result<String, String> {
     let base = ["classes", "features", "registers", "conventions/classes", "conventions/standard"];
     let base: String = base.iter().map(|name| format!("include \"{name}.td\"\n")).collect();
-    let reader = Reader::new().include_directory(concat!(env!("CARGO_MANIFEST_DIR"), "/../../spec"));
-    let records = reader.text("user.td", base + text).read().records.map_err(|it| it.render(false))?;
-    let absent = |it: &Record| ["IsRV64", "IsRVE", "HasF", "HasD"].contains(&it.name());
-    let test = |all: &[Record]| (!all.iter().any(absent)).then(|| "true".to_owned());
+    let reader =
+        Reader::new().include_directory(concat!(env!("CARGO_MANIFEST_DIR"), "/../../spec"));
+    let records =
+        reader.text("user.td", base + text).read().records.map_err(|it| it.render(false))?;
     let mut diagnostics = Diagnostics::new();
-    let rust = conventions::generate(&records, &test, &mut diagnostics);
-    if diagnostics.is_empty() { Ok(rust) } else { Err(diagnostics.render(false)) }
+    let isa = isa::Isa::read(&records, &CargoFeatures::new(["m"]), &mut diagnostics);
+    let file = conventions::generate(&records, &isa, &mut diagnostics);
+    if diagnostics.is_empty() { Ok(file.text) } else { Err(diagnostics.render(false)) }
 }
 
 #[track_caller]
@@ -136,7 +136,13 @@ fn malformed_rules_are_refused() {
     rules_refused("CCPassIndirect<i8>, CCIgnore", "type of an address");
     rules_refused("CCSplitInto<i64, [CCSplitInto<i32, []>]>", "cannot be cut again");
     rules_refused("CCCustom<\"x\", []>", "1 to 64 outcomes");
-    refused("def mine : Convention<CC_None, CallingConv<[CCAssignToStack<4, 4>]>>;", "result cannot");
+    refused(
+        "def mine : Convention<CC_None, CallingConv<[CCAssignToStack<4, 4>]>>;",
+        "result cannot",
+    );
     refused("def Ilp32 : ConventionLike<ilp32>;", "`Convention::ILP32` already exists");
-    refused("let StackAlignment = 12 in def mine : ConventionLike<ilp32>;", "`StackAlignment` is 12");
+    refused(
+        "let StackAlignment = 12 in def mine : ConventionLike<ilp32>;",
+        "`StackAlignment` is 12",
+    );
 }

@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use super::convention::ROLES;
 use super::rules::{intern, register_index};
 use super::{Automaton, Convention};
+use crate::isa::Isa;
 use crate::rust::{self, Ident};
 use crate::tablegen::{Record, Records};
-use crate::{Diagnostic, Diagnostics};
+use crate::{Diagnostic, Diagnostics, GeneratedFile};
 
 /// A convention's index is one byte.
 const MAX_CONVENTIONS: usize = 256;
@@ -20,25 +21,23 @@ const COMPANIONS: [(&str, &str, &str); 4] = [
     ("interrupt", "Interrupt", "The convention of machine-mode interrupt handlers."),
 ];
 
-/// Gives a Rust test of `target` for all of some predicates, or `None` if the Cargo features rule
-/// them out.
-pub type Test<'t> = &'t dyn Fn(&[Record]) -> Option<String>;
-
-/// The text of `conventions.rs`.
-pub fn generate(records: &Records, test: Test, diagnostics: &mut Diagnostics) -> String {
+/// Writes the conventions that the Cargo features allow.
+pub fn generate(records: &Records, isa: &Isa, diagnostics: &mut Diagnostics) -> GeneratedFile {
     let possible =
-        |record: Record| record.defs("Predicates").map_or(true, |all| test(&all).is_some());
+        |record| isa.condition_of(record, "Predicates").is_ok_and(|it| isa.is_possible(&it));
     let errors_before = diagnostics.len();
-    let conventions = super::build(records, &possible, diagnostics);
-    if diagnostics.len() > errors_before {
-        return String::new();
+    for record in records.derived_from("Convention") {
+        diagnostics.check(isa.condition_of(record, "Predicates"));
     }
-    let mut writer = Writer { test, arrays: Vec::new(), names: BTreeMap::new() };
-    diagnostics.check(writer.file(records, &conventions)).unwrap_or_default()
+    let conventions = super::build(records, &possible, diagnostics);
+    let mut writer = Writer { isa, arrays: Vec::new(), names: BTreeMap::new() };
+    let text = (diagnostics.len() == errors_before).then(|| writer.file(records, &conventions));
+    let text = text.and_then(|text| diagnostics.check(text));
+    GeneratedFile::new("conventions.rs", text.unwrap_or_default())
 }
 
 struct Writer<'a> {
-    test: Test<'a>,
+    isa: &'a Isa<'a>,
     /// The element type and the elements of each array. Equal arrays are written once.
     arrays: Vec<(&'static str, Vec<String>)>,
     /// The name of each convention's constant.
@@ -133,8 +132,10 @@ impl<'a> Writer<'a> {
         Ok(name)
     }
 
+    /// A Rust test of `target` for all of `predicates`.
     fn test(&self, predicates: &[Record]) -> String {
-        (self.test)(predicates).unwrap_or_else(|| "false".to_owned())
+        let names: Vec<_> = predicates.iter().map(|predicate| predicate.name()).collect();
+        self.isa.rust_condition(&self.isa.condition(&names), "target")
     }
 
     fn abis(&self, records: &'a Records) -> Result<String, Diagnostic> {

@@ -18,7 +18,7 @@ use std::collections::BTreeMap;
 
 pub use automaton::Automaton;
 pub use convention::{Convention, Frame, Tables};
-pub use emit::{Test, generate};
+pub use emit::generate;
 pub use types::{Cut, Fit, Form, ValueType};
 
 use crate::Diagnostics;

@@ -1,5 +1,6 @@
 //! The subcommands, one to a file.
 
+mod abi;
 mod spec;
 
 use clap::{ArgMatches, Command};
@@ -13,4 +14,5 @@ type Run = fn(&ArgMatches, &mut Output) -> Result<(), Failure>;
 #[rustfmt::skip]
 pub const COMMANDS: &[(Describe, Run)] = &[
     (spec::command, spec::run),
+    (abi::command, abi::run),
 ];
