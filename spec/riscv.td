@@ -17,6 +17,7 @@ include "instructions/crypto.td"
 include "instructions/system.td"
 include "instructions/compressed.td"
 include "compression.td"
+include "insn.td"
 
 include "conventions/classes.td"
 include "conventions/standard.td"

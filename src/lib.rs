@@ -13,9 +13,15 @@
 )]
 
 pub mod abi;
+mod address;
+pub mod asm;
 pub mod isa;
+mod memory;
 mod types;
 
 pub use abi::{Abi, Convention, Signature};
+pub use address::Address;
+pub use asm::Assembler;
 pub use isa::{Csr, Feature, Reg, RegisterClass, Target, TargetError};
+pub use memory::{CodeMark, CodeMemory, PublishHook, Published, fence_i};
 pub use types::Type;

@@ -4,6 +4,7 @@ mod build_script;
 mod cargo_features;
 pub mod conventions;
 mod diagnostics;
+mod insn;
 pub mod isa;
 pub mod rust;
 mod source;
@@ -46,5 +47,6 @@ pub fn generate(
     let mut files = Vec::new();
     files.extend(isa::generate(&isa, diagnostics));
     files.push(conventions::generate(records, &isa, diagnostics));
+    files.push(insn::generate(records, diagnostics));
     files
 }

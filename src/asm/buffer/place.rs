@@ -1,0 +1,150 @@
+//! Moves the code apart to make room for grown fixups, and writes the fixups.
+//!
+//! Code only ever moves up, so working from the last fixup to the first never overwrites
+//! bytes that have yet to move.
+
+use core::cell::Cell;
+
+use super::fixup::{Fixup, Kind};
+use super::{Buffer, Fault, Splice, SpliceId, as_bytes};
+use crate::Reg;
+use crate::asm::word::{self, LINK, SCRATCH, ZERO};
+
+impl Buffer<'_> {
+    /// Needs the sizes from `relax`, which make the code `growth` bytes longer.
+    #[inline(never)]
+    pub(super) fn place(&mut self, mut growth: u32) {
+        self.reserve(growth as usize);
+        if self.fault.is_some() {
+            return;
+        }
+        let len = self.len;
+        let mut placed = len;
+        for index in (0..self.fixups).rev() {
+            let Some(fixup) = self.fixup(index) else { break };
+            if growth != 0 {
+                self.move_up(fixup.end as usize, placed, growth as usize);
+            }
+            let size = fixup.size();
+            growth = growth.wrapping_sub(size.wrapping_sub(fixup.reserved()));
+            placed = fixup.end.wrapping_sub(size) as usize;
+            if size != 0 {
+                self.len = placed;
+                self.write(fixup, size);
+            }
+        }
+        self.len = len;
+    }
+
+    /// Fills `start..end` with the bytes that lie `by` lower.
+    #[inline(always)]
+    fn move_up(&mut self, start: usize, end: usize, by: usize) {
+        let code = Cell::from_mut(&mut *self.code).as_slice_of_cells();
+        let from = code.get(start.wrapping_sub(by)..end.wrapping_sub(by));
+        if let (Some(to), Some(from)) = (code.get(start..end), from) {
+            // Runs between fixups are short, so this beats `memmove`, in flash as well.
+            let (to, from) = (to.as_rchunks::<2>(), from.as_rchunks::<2>());
+            for ([to_low, to_high], [low, high]) in to.1.iter().zip(from.1).rev() {
+                to_high.set(high.get());
+                to_low.set(low.get());
+            }
+            if let (Some(to), Some(from)) = (to.0.first(), from.0.first()) {
+                to.set(from.get());
+            }
+        }
+    }
+
+    /// Emits exactly `size` bytes.
+    #[inline(always)]
+    fn write(&mut self, fixup: Fixup, size: u32) {
+        let kind = fixup.kind();
+        if kind.is_filler() {
+            return self.write_filler(fixup);
+        }
+        let destination = if kind.has_label() {
+            self.label_offset(fixup.label()).unwrap_or_default()
+        } else {
+            fixup.operand
+        };
+        let mut distance = destination.wrapping_sub(self.len as u32) as i32;
+        let mut size = size;
+        let link = match kind {
+            Kind::AddressWord => {
+                let address = self.start.plus(destination as usize);
+                return self.emit_uncompressed(address.get() as u32);
+            }
+            Kind::CallAddress => LINK,
+            Kind::JumpAddress | Kind::Branch => ZERO,
+            _ => Reg::from_index_wrapping(fixup.operand as u8),
+        };
+        let unreachable = match kind {
+            Kind::LoadAddress => false,
+            Kind::FixedJump if !word::reaches(distance, word::JUMP_REACH) => true,
+            _ => distance & 1 != 0,
+        };
+        if unreachable {
+            return self.fail_at(Fault::OutOfReach, fixup.label());
+        }
+        if kind == Kind::Branch {
+            if size <= 4 {
+                return self.write_sized(fixup.operand | word::branch_offset(distance), size);
+            }
+            let skip = word::invert_branch(fixup.operand) | word::branch_offset(size as i32);
+            self.write_sized(skip, fixup.reserved());
+            size = size.wrapping_sub(fixup.reserved());
+            distance = distance.wrapping_sub(fixup.reserved() as i32);
+        }
+        if size <= 4 {
+            return self.write_sized(word::jal(link, distance), size);
+        }
+        let low = word::low_part(distance);
+        let (base, second) = match kind {
+            Kind::LoadAddress => (link, word::addi(link, link, low)),
+            _ => {
+                let base = if link == ZERO { SCRATCH } else { link };
+                (base, word::jalr(link, low, base))
+            }
+        };
+        self.emit_uncompressed(word::auipc(base, word::high_part(distance)));
+        self.emit_uncompressed(second);
+    }
+
+    #[inline(always)]
+    fn write_filler(&mut self, fixup: Fixup) {
+        let end = fixup.end as usize;
+        if fixup.kind() == Kind::Splice {
+            let first_word = self.splice_contents(fixup).first_word as usize;
+            let contents = as_bytes(self.scratch.get_mut(first_word..).unwrap_or_default());
+            let room = self.code.get_mut(self.len..end).unwrap_or_default();
+            for (to, from) in room.iter_mut().zip(contents) {
+                *to = *from;
+            }
+            return;
+        }
+        while self.len < end && self.fault.is_none() {
+            let left = end.wrapping_sub(self.len);
+            if fixup.kind() == Kind::AlignData || left & 1 != 0 {
+                self.append([(fixup.operand >> u16::BITS) as u8]);
+            } else {
+                self.write_sized(word::NOP, left as u32 & 2);
+            }
+        }
+    }
+
+    /// Emits `word` in two or four bytes. Where two cannot hold it, which happens only in
+    /// padding after data, they are zero.
+    #[inline(never)]
+    fn write_sized(&mut self, word: u32, size: u32) {
+        if size == 2 {
+            self.append(crate::isa::compress(word, &self.target).unwrap_or(0).to_le_bytes());
+        } else {
+            self.emit_uncompressed(word);
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn splice_contents(&self, fixup: Fixup) -> Splice {
+        let [prologue, epilogue] = self.splices;
+        if fixup.operand == SpliceId::Prologue as u32 { prologue } else { epilogue }
+    }
+}

@@ -1,0 +1,19 @@
+//! The assembler: typed methods on [`Assembler`], or GNU syntax through [`TextAssembler`].
+//!
+//! Both compress what they can, give each branch the shortest form that reaches, and refuse
+//! an operand that does not fit. They keep their labels in scratch words that the caller
+//! lends: one for each label, and three for each branch, jump, call or alignment.
+
+mod assembler;
+mod buffer;
+mod constant;
+mod error;
+mod text;
+mod word;
+
+pub use assembler::{Assembled, Assembler, Destination};
+pub use buffer::Label;
+#[allow(unused_imports)]
+pub(crate) use buffer::{Buffer, Fault, Skip, SpliceId};
+pub use error::Error;
+pub use text::{Program, TextAssembler, TextError};

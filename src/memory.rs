@@ -1,0 +1,256 @@
+//! Code memory: where code is written, where it runs, and how it gets from one to the other.
+//!
+//! Invariant (published prefix): the bytes before the cursor are finished code that the
+//! publish hook has seen. Work in progress lies after the cursor, so abandoning it takes
+//! no action.
+
+use core::fmt;
+
+use crate::Address;
+
+/// Every piece of code starts on this boundary, which suits cores without compressed
+/// instructions, trap vectors, and instruction RAM that can be read only in words.
+const CODE_ALIGNMENT: usize = 4;
+
+/// A finished range of code, as the publish hook receives it.
+#[derive(Clone, Copy, Debug)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[non_exhaustive]
+pub struct Published<'a> {
+    /// The code, at the address it was written to.
+    pub bytes: &'a [u8],
+    /// The address its first byte runs at.
+    pub address: Address,
+}
+
+/// Makes freshly written code visible to instruction fetch.
+///
+/// On most cores this is [`fence_i`]. A core with a write-back data cache must also clean
+/// the range; a host may copy it into an emulator.
+pub type PublishHook<'a> = &'a (dyn Fn(Published<'_>) + Sync);
+
+/// The publish hook for cores on which `fence.i` is enough.
+///
+/// On a core of another architecture it does nothing.
+pub fn fence_i(_: Published<'_>) {
+    #[cfg(any(target_arch = "riscv32", target_arch = "riscv64"))]
+    // SAFETY: the instruction only orders this core's fetches after its stores.
+    unsafe {
+        core::arch::asm!(
+            ".option push",
+            ".option arch, +zifencei",
+            "fence.i",
+            ".option pop",
+            options(nostack, preserves_flags)
+        );
+    }
+}
+
+/// A position in a [`CodeMemory`], to release code back to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+pub struct CodeMark(usize);
+
+/// Memory that the caller lends for generated code, filled from its start.
+///
+/// Code is written through a slice and runs at an [`Address`]; on some chips the two differ.
+/// Bytes before the first 4-aligned run address stay unused.
+///
+/// ```
+/// use rvjit::{Address, CodeMemory};
+///
+/// // Code that will be copied to flash at 0x4200_0000 before it runs.
+/// let mut buffer = [0; 256];
+/// let memory = CodeMemory::staging(&mut buffer, Address::new(0x4200_0000));
+/// assert_eq!(memory.free(), 256);
+/// assert!(!memory.is_executable());
+/// ```
+pub struct CodeMemory<'a> {
+    bytes: &'a mut [u8],
+    start: Address,
+    used: usize,
+    publish: Option<PublishHook<'a>>,
+    executable: bool,
+}
+
+impl<'a> CodeMemory<'a> {
+    /// Memory for code that will run at `start` somewhere else or later: in flash, on
+    /// another device or in an emulator. It cannot be called where it is.
+    pub fn staging(bytes: &'a mut [u8], start: Address) -> Self {
+        let room = Address::MAX.offset_from(start).unwrap_or(usize::MAX).saturating_add(1);
+        let len = bytes.len().min(room);
+        let bytes = bytes.get_mut(..len).unwrap_or_default();
+        CodeMemory { bytes, start, used: 0, publish: None, executable: false }
+    }
+
+    /// Memory that this core runs at the address it is written to.
+    ///
+    /// # Safety
+    ///
+    /// This core must be able to fetch instructions from `bytes`, and must see what was
+    /// written to a range once `publish` has returned for it.
+    pub unsafe fn executable(bytes: &'a mut [u8], publish: PublishHook<'a>) -> Self {
+        let start = Address::of(bytes.as_mut_ptr());
+        // SAFETY: the caller's promise is this one, with both addresses equal.
+        unsafe { Self::executable_at(bytes, start, publish) }
+    }
+
+    /// Memory that this core writes through `bytes` and runs at `start`.
+    ///
+    /// # Safety
+    ///
+    /// Fetching from `start` onwards must give the contents of `bytes`, for each range once
+    /// `publish` has returned for it.
+    pub unsafe fn executable_at(
+        bytes: &'a mut [u8],
+        start: Address,
+        publish: PublishHook<'a>,
+    ) -> Self {
+        CodeMemory { executable: true, publish: Some(publish), ..Self::staging(bytes, start) }
+    }
+
+    /// Staging memory that reports each finished range to `publish`, which might write it to
+    /// flash or to an emulator.
+    pub fn staging_with(bytes: &'a mut [u8], start: Address, publish: PublishHook<'a>) -> Self {
+        CodeMemory { publish: Some(publish), ..Self::staging(bytes, start) }
+    }
+
+    /// Whether this core may call code in this memory.
+    pub fn is_executable(&self) -> bool {
+        self.executable
+    }
+
+    /// The address at which the first byte runs.
+    pub fn start(&self) -> Address {
+        self.start
+    }
+
+    /// The address at which the next piece of code will run.
+    pub fn next_address(&self) -> Address {
+        self.start.plus(self.next_offset())
+    }
+
+    /// The size of the memory in bytes.
+    pub fn capacity(&self) -> usize {
+        self.bytes.len()
+    }
+
+    /// The bytes taken by finished code, with the padding between its pieces.
+    pub fn used(&self) -> usize {
+        self.used
+    }
+
+    /// The bytes left for the next piece of code.
+    pub fn free(&self) -> usize {
+        self.bytes.len().saturating_sub(self.next_offset())
+    }
+
+    /// All finished code. Its first byte runs at [`start`](Self::start).
+    pub fn code(&self) -> &[u8] {
+        self.bytes.get(..self.used).unwrap_or_default()
+    }
+
+    /// The `len` bytes of finished code that run at `address`.
+    pub fn code_at(&self, address: Address, len: usize) -> Option<&[u8]> {
+        self.code().get(address.offset_from(self.start)?..)?.get(..len)
+    }
+
+    /// The present end of finished code.
+    pub fn mark(&self) -> CodeMark {
+        CodeMark(self.used)
+    }
+
+    /// Gives up all code finished since `mark`. Its addresses must not be called again.
+    pub fn release(&mut self, mark: CodeMark) {
+        self.used = self.used.min(mark.0);
+    }
+
+    /// Overwrites the finished code at `address` with `bytes` and publishes the change.
+    ///
+    /// Returns `false`, and changes nothing, unless the range is all finished code. The
+    /// write is not atomic: no interrupt or other core may be running that code.
+    #[must_use]
+    pub fn patch(&mut self, address: Address, bytes: &[u8]) -> bool {
+        self.try_patch(address, bytes).is_some()
+    }
+
+    fn try_patch(&mut self, address: Address, bytes: &[u8]) -> Option<()> {
+        let offset = address.offset_from(self.start)?;
+        let old = self.bytes.get_mut(offset..self.used)?.get_mut(..bytes.len())?;
+        for (old, new) in old.iter_mut().zip(bytes) {
+            *old = *new;
+        }
+        if let Some(publish) = self.publish {
+            publish(Published { bytes: old, address });
+        }
+        Some(())
+    }
+
+    /// The room for the next piece of code, and the address at which it will run.
+    pub(crate) fn unused(&mut self) -> (&mut [u8], Address) {
+        let (room, address, _) = self.open();
+        (room, address)
+    }
+
+    /// Keeps and publishes the first `len` bytes of [`unused`](Self::unused), and returns
+    /// their run address.
+    pub(crate) fn commit(&mut self, len: usize) -> Address {
+        let (room, address, uncommitted) = self.open();
+        uncommitted.commit(room.get(..len).unwrap_or_default(), address);
+        address
+    }
+
+    /// [`unused`](Self::unused), and a way to commit while that is still borrowed.
+    pub(crate) fn open(&mut self) -> (&mut [u8], Address, Uncommitted<'_>) {
+        let (offset, address) = (self.next_offset(), self.next_address());
+        // The image of the memory must not depend on what it held before.
+        for padding in self.bytes.get_mut(self.used..offset).unwrap_or_default() {
+            *padding = 0;
+        }
+        let uncommitted = Uncommitted { used: &mut self.used, offset, publish: self.publish };
+        (self.bytes.get_mut(offset..).unwrap_or_default(), address, uncommitted)
+    }
+
+    fn next_offset(&self) -> usize {
+        let end = self.start.plus(self.used).get() as usize;
+        self.used.wrapping_add(end.wrapping_neg() % CODE_ALIGNMENT)
+    }
+}
+
+/// The right to keep the piece of code that is being written.
+pub(crate) struct Uncommitted<'a> {
+    used: &'a mut usize,
+    offset: usize,
+    publish: Option<PublishHook<'a>>,
+}
+
+impl Uncommitted<'_> {
+    /// `bytes` and `address` must be the start of the room that came with this.
+    pub(crate) fn commit(self, bytes: &[u8], address: Address) {
+        if bytes.is_empty() {
+            return;
+        }
+        *self.used = self.offset.wrapping_add(bytes.len());
+        if let Some(publish) = self.publish {
+            publish(Published { bytes, address });
+        }
+    }
+}
+
+impl fmt::Debug for CodeMemory<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("CodeMemory")
+            .field("start", &self.start)
+            .field("used", &self.used)
+            .field("capacity", &self.capacity())
+            .field("executable", &self.executable)
+            .finish()
+    }
+}
+
+#[cfg(feature = "defmt")]
+impl defmt::Format for CodeMemory<'_> {
+    fn format(&self, f: defmt::Formatter<'_>) {
+        defmt::write!(f, "{} of {} bytes at {}", self.used, self.capacity(), self.start);
+    }
+}
