@@ -38,7 +38,7 @@ pub(super) struct Automaton {
     pub stack_start: u8,
 }
 
-/// A transition: from bit 0 up, the next state (10 bits), a form (8) and two places (7 each).
+/// A transition: from bit 0 up, the next state (10 bits), two places (7 each) and a form (8).
 ///
 /// A place below 64 is a register. Any other is 64 plus a distance from the
 /// end of the stack bytes used so far.
@@ -53,12 +53,12 @@ impl Step {
 
     #[inline]
     pub fn form(self) -> usize {
-        (self.0 >> 10) as usize & 0xff
+        (self.0 >> 24) as usize
     }
 
     #[inline]
     pub fn location(self, second: bool, stack: u32) -> Location {
-        let place = (self.0 >> if second { 25 } else { 18 }) & 0x7f;
+        let place = (self.0 >> if second { 17 } else { 10 }) & 0x7f;
         match place.checked_sub(64) {
             Some(distance) => Location::Stack(stack.wrapping_add(distance)),
             None => Location::Reg(Reg::from_index_wrapping(place as u8)),
@@ -69,7 +69,9 @@ impl Step {
 /// What a step says besides its places. Few differ, so steps share them.
 ///
 /// A step whose form is past the end of the list means that no rule matches.
+/// Eight bytes, so that one shift indexes the list.
 #[derive(Clone, Copy)]
+#[repr(align(8))]
 pub(super) struct Form {
     pub cut: Cut,
     /// How many stack bytes the step uses, padding included.

@@ -184,9 +184,9 @@ impl Builder<'_> {
     }
 
     fn pack(&mut self, outcome: Option<Outcome>, next: usize) -> u32 {
-        let Some(Outcome { form, places }) = outcome else { return (NO_RULE as u32) << 10 };
+        let Some(Outcome { form, places }) = outcome else { return (NO_RULE as u32) << 24 };
         let form = intern(&mut self.forms, form) as u32;
-        next as u32 | form << 10 | u32::from(places[0]) << 18 | u32::from(places[1]) << 25
+        next as u32 | u32::from(places[0]) << 10 | u32::from(places[1]) << 17 | form << 24
     }
 }
 

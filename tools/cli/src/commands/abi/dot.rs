@@ -11,6 +11,9 @@ use crate::{Failure, Output};
 /// Told apart by people with any common colour blindness. An edge takes that of its first type.
 const COLOURS: [&str; 6] = ["#222222", "#0072b2", "#009e73", "#d55e00", "#cc79a7", "#e69f00"];
 
+const KEY: &str = "\\nA state shows where the next integer and float go.\
+                   \\nStack offsets are for the shortest way there.";
+
 /// A type whose edges are drawn.
 struct Edge {
     name: String,
@@ -83,11 +86,8 @@ pub fn draw(
     }))?;
     let walker = Walker { convention, target };
     writeln!(output, "digraph {} {{", quoted(convention.name()))?;
-    let caption = format!(
-        "Arguments under {convention}. A state shows where the next integer and float go; \
-         stack offsets are for the shortest way there."
-    );
-    writeln!(output, "  graph [label={}, fontname=sans, ranksep=0.3];", quoted(&caption))?;
+    let title = quoted(&format!("Arguments under {convention}"));
+    writeln!(output, "  graph [label={title} + \"{KEY}\", fontname=sans, ranksep=0.3];")?;
     writeln!(output, "  node [shape=box, style=rounded, fontname=sans, height=0.35];")?;
     writeln!(output, "  edge [fontname=sans, fontsize=11];")?;
 
