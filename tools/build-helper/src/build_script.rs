@@ -21,7 +21,8 @@ pub fn run() {
 
 fn build() -> Result<(), Diagnostics> {
     println!("cargo::rerun-if-env-changed={USER_SPEC}");
-    let spec = cargo_directory("CARGO_MANIFEST_DIR")?.join("spec");
+    let package = cargo_directory("CARGO_MANIFEST_DIR")?;
+    let spec = package.join("spec");
     let mut reader = Reader::new().file(spec.join("riscv.td")).include_directory(&spec);
     if let Some(path) = user_spec()? {
         reader = reader.file(path);
@@ -34,8 +35,12 @@ fn build() -> Result<(), Diagnostics> {
         println!("cargo::warning={line}");
     }
 
+    let manifest = std::fs::read_to_string(package.join("Cargo.toml")).map_err(|cause| {
+        Diagnostic::unlocated(format!("cannot read rvjit's Cargo.toml: {cause}"))
+    })?;
+    let features = CargoFeatures::from_env().declared_in(&manifest);
     let mut diagnostics = Diagnostics::new();
-    let files = generate(&reading.records?, &CargoFeatures::from_env(), &mut diagnostics);
+    let files = generate(&reading.records?, &features, &mut diagnostics);
     if !diagnostics.is_empty() {
         return Err(diagnostics);
     }

@@ -5,20 +5,21 @@ use std::collections::BTreeSet;
 /// Which Cargo features are on.
 #[derive(Clone, Debug)]
 pub struct CargoFeatures {
-    /// `None` stands for all of them.
-    enabled: Option<BTreeSet<String>>,
+    enabled: BTreeSet<String>,
+    /// The features that can be off; `None` if any can.
+    declared: Option<BTreeSet<String>>,
 }
 
 impl CargoFeatures {
     /// Exactly the features in `names`.
     pub fn new<S: AsRef<str>>(names: impl IntoIterator<Item = S>) -> CargoFeatures {
-        let names = names.into_iter().map(|name| normalise(name.as_ref()));
-        CargoFeatures { enabled: Some(names.collect()) }
+        let enabled = names.into_iter().map(|name| normalise(name.as_ref())).collect();
+        CargoFeatures { enabled, declared: None }
     }
 
     /// Every feature.
     pub fn all() -> CargoFeatures {
-        CargoFeatures { enabled: None }
+        CargoFeatures { enabled: BTreeSet::new(), declared: Some(BTreeSet::new()) }
     }
 
     /// The features that Cargo gave to this build script.
@@ -29,9 +30,26 @@ impl CargoFeatures {
         )
     }
 
+    /// Counts as on every feature that `manifest`, the text of rvjit's `Cargo.toml`, lacks.
+    ///
+    /// Users cannot add Cargo features to rvjit, so an extension of theirs could never be turned on.
+    #[must_use]
+    pub fn declared_in(self, manifest: &str) -> CargoFeatures {
+        let table =
+            manifest.lines().map(str::trim).skip_while(|&line| line != "[features]").skip(1);
+        let entries =
+            table.take_while(|line| !line.starts_with('[')).filter_map(|line| line.split_once('='));
+        CargoFeatures {
+            declared: Some(entries.map(|(name, _)| normalise(name.trim())).collect()),
+            ..self
+        }
+    }
+
     /// Whether the feature `name` is on.
     pub fn has(&self, name: &str) -> bool {
-        self.enabled.as_ref().is_none_or(|enabled| enabled.contains(&normalise(name)))
+        let name = normalise(name);
+        self.enabled.contains(&name)
+            || self.declared.as_ref().is_some_and(|declared| !declared.contains(&name))
     }
 }
 

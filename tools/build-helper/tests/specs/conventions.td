@@ -1,0 +1,1 @@
+def in_sp : ConventionLike<ilp32, CallingConv<[CCAssignToReg<[X2]>]>>; // error: X2
