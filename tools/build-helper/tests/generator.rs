@@ -110,3 +110,19 @@ fn an_extension_is_built_if_rvjit_has_no_cargo_feature_for_it() {
     let methods = &files.iter().find(|file| file.name == "assembler_methods.rs").unwrap().text;
     assert!(methods.contains("fn my_op(") && !methods.contains("fn sh1add("));
 }
+
+#[test]
+fn the_specs_in_the_manual_build() {
+    for page in ["docs/spec.md", "docs/adding-an-instruction.md"] {
+        let text = std::fs::read_to_string(in_repository(page)).unwrap();
+        let blocks = text.split("```tablegen").skip(1).filter_map(|rest| rest.split("```").next());
+        let spec: String = blocks.collect();
+        assert!(!spec.is_empty());
+        build(&our_spec().text(page, spec)).unwrap();
+    }
+}
+
+#[test]
+fn a_users_spec_may_include_ours() {
+    build(&our_spec().text("mine.td", r#"include "riscv.td""#)).unwrap();
+}
