@@ -1,5 +1,9 @@
 // The whole machine description. Order matters: a record is defined before it is used.
 
+// The guard lets a user's spec include this file, although a build has read it already.
+#ifndef RVJIT_RISCV_TD
+#define RVJIT_RISCV_TD
+
 include "classes.td"
 include "features.td"
 include "presets.td"
@@ -21,3 +25,5 @@ include "insn.td"
 
 include "conventions/classes.td"
 include "conventions/standard.td"
+
+#endif
