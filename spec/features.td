@@ -81,6 +81,24 @@ def HasZkn   : Extension<"zkn", "1p0", "The NIST algorithm suite",
 def HasZks   : Extension<"zks", "1p0", "The ShangMi algorithm suite",
                          [HasZbkb, HasZbkc, HasZbkx, HasZksed, HasZksh]>;
 
+// The drafts of packed SIMD. Each of the three encodings excludes the others.
+class PackedFeature<string name, string summary> : Feature<name, summary> {
+  let CargoFeature = "packed-simd";
+}
+def HasZp052b : PackedFeature<"zp052b", "Packed SIMD, drafts 0.5.0 to 0.5.2, as Andes cores have it">;
+def NotZp052b : Predicate<(not HasZp052b)>;
+let Requires = [NotZp052b] in {
+  def HasZp053b : PackedFeature<"zp053b", "Packed SIMD, draft 0.5.3">;
+  def HasZp054b : PackedFeature<"zp054b", "Packed SIMD, draft 0.5.4, as Nuclei cores have it">;
+}
+def HasZp054Encoding : Predicate<(any_of HasZp053b, HasZp054b)>;
+def HasZp05          : Predicate<(any_of HasZp052b, HasZp054Encoding)>;
+def NotZp05          : Predicate<(not HasZp05)>;
+let Requires = [NotZp05] in
+def HasZp095b : PackedFeature<"zp095b", "Packed SIMD, draft 0.9.5, as T-Head cores have it">;
+def HasZbpbo  : PackedFeature<"zbpbo", "The bit manipulation that later packed-SIMD drafts borrow">;
+def HasPackedSimd : Predicate<(any_of HasZp05, HasZp095b)>;
+
 // What the base `g` of an ISA string stands for.
 def BaseG {
   list<Predicate> Implies = [HasM, HasA, HasF, HasD, HasZicsr, HasZifencei];

@@ -2,6 +2,9 @@
 
 def HasZbbOrZbkb : Predicate<(any_of HasZbb, HasZbkb)>;
 def HasZbcOrZbkc : Predicate<(any_of HasZbc, HasZbkc)>;
+def HasMinMax    : Predicate<(any_of HasZbb, HasZbpbo)>;
+def HasPack      : Predicate<(any_of HasZbkb, HasZbpbo)>;
+def HasClz       : Predicate<(any_of HasZbb, (all_of HasZbpbo, IsRV32))>;
 
 let Predicates = [HasZba] in {
   def SH1ADD : AluReg<"sh1add", 0b0010000, 0b010>;
@@ -36,8 +39,9 @@ let Predicates = [HasZbbOrZbkb, IsRV64] in {
 def : ImmediateSpelling<"ror",  RORI,  uimmlog2xlen>;
 def : ImmediateSpelling<"rorw", RORIW, uimm5>;
 
+let Predicates = [HasPack] in
+def PACK : AluReg<"pack", 0b0000100, 0b100>;
 let Predicates = [HasZbkb] in {
-  def PACK  : AluReg<"pack",  0b0000100, 0b100>;
   def PACKH : AluReg<"packh", 0b0000100, 0b111>;
   def BREV8 : AluUnary<"brev8", 0x687, 0b101>;
 }
@@ -48,16 +52,19 @@ let Predicates = [HasZbkb, IsRV32] in {
 let Predicates = [HasZbkb, IsRV64] in
 def PACKW : AluReg<"packw", 0b0000100, 0b100, OpReg32>;
 
+let Predicates = [HasClz] in
+def CLZ : AluUnary<"clz", 0x600, 0b001>;
+let Predicates = [HasMinMax] in {
+  def MIN : AluReg<"min", 0b0000101, 0b100>;
+  def MAX : AluReg<"max", 0b0000101, 0b110>;
+}
 let Predicates = [HasZbb] in {
-  def CLZ    : AluUnary<"clz",    0x600, 0b001>;
   def CTZ    : AluUnary<"ctz",    0x601, 0b001>;
   def CPOP   : AluUnary<"cpop",   0x602, 0b001>;
   def SEXT_B : AluUnary<"sext.b", 0x604, 0b001>;
   def SEXT_H : AluUnary<"sext.h", 0x605, 0b001>;
   def ORC_B  : AluUnary<"orc.b",  0x287, 0b101>;
-  def MIN    : AluReg<"min",  0b0000101, 0b100>;
   def MINU   : AluReg<"minu", 0b0000101, 0b101>;
-  def MAX    : AluReg<"max",  0b0000101, 0b110>;
   def MAXU   : AluReg<"maxu", 0b0000101, 0b111>;
 }
 let Predicates = [HasZbb, IsRV64] in {

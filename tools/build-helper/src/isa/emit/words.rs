@@ -1,16 +1,21 @@
 //! Unchecked encoders, for the library's own use.
 
 use super::operands::{parameter_type, parameter_value};
-use crate::isa::Isa;
 use crate::isa::proofs::check_unique;
+use crate::isa::{Instruction, Isa};
 use crate::rust::Ident;
 use crate::{Diagnostic, Diagnostics};
 
 pub(super) fn words(isa: &Isa, errors: &mut Diagnostics) -> Result<String, Diagnostic> {
     let mut out = String::new();
     let mut names = Vec::new();
-    // Code that a feature test guards must still compile, so this ignores the Cargo features.
-    for instruction in isa.instructions.iter().filter(|one| !one.record.is_anonymous()) {
+    // Code that a feature test guards must still compile, so this ignores the Cargo features,
+    // except for packed SIMD, which would double the file and which no such code names.
+    let is_wanted = |one: &&Instruction| {
+        !one.record.is_anonymous()
+            && (!one.record.is_a("PackedInst") || isa.is_possible(&one.condition))
+    };
+    for instruction in isa.instructions.iter().filter(is_wanted) {
         let name = Ident::snake_case(instruction.name, instruction.record)?;
         let (mut parameters, mut body) = (Vec::new(), format!("{:#x}", instruction.bits));
         for operand in &instruction.operands {
