@@ -37,6 +37,20 @@ pub struct Operand<'a> {
     pub field: Field,
 }
 
+/// How an instruction is written, such as `lw rd, imm(rs1)`.
+pub fn syntax(mnemonic: &str, operands: &[Operand]) -> String {
+    let mut text = mnemonic.to_owned();
+    for (index, Operand { name, punctuation, .. }) in operands.iter().enumerate() {
+        let separator = if index == 0 { " " } else { ", " };
+        text += &match punctuation {
+            Punctuation::Plain => format!("{separator}{name}"),
+            Punctuation::Base => format!("({name})"),
+            Punctuation::Indirect => format!("{separator}({name})"),
+        };
+    }
+    text
+}
+
 /// What an instruction does besides computing its outputs.
 #[derive(Clone, Copy, Debug)]
 #[allow(missing_docs)]

@@ -24,7 +24,7 @@ pub use condition::{Condition, FeatureSet, Term};
 pub use emit::generate;
 pub use features::{Feature, Preset};
 pub use field::{Field, Segment};
-pub use instructions::{Flags, Instruction, Operand, Punctuation};
+pub use instructions::{Flags, Instruction, Operand, Punctuation, syntax};
 pub use operands::{Immediate, ImmediateKind, Keyword, OperandType};
 pub use registers::{Csr, Register, RegisterClass};
 

@@ -7,7 +7,7 @@ use super::operands::bounds;
 use super::{Pool, comma_separated, name_table};
 use crate::Diagnostic;
 use crate::isa::instructions::MAX_OPERANDS;
-use crate::isa::{Condition, ImmediateKind, Instruction, Isa, Operand, OperandType, Punctuation};
+use crate::isa::{Condition, ImmediateKind, Instruction, Isa, Operand, OperandType};
 use crate::rust::string;
 use crate::tablegen::Record;
 
@@ -27,20 +27,6 @@ pub(super) struct Form<'i, 'a> {
 impl Form<'_, '_> {
     pub(super) fn is_alias(&self) -> bool {
         self.record != self.real.record
-    }
-
-    /// Such as `lw rd, imm(rs1)`.
-    pub(super) fn syntax(&self) -> String {
-        let mut text = self.mnemonic.to_owned();
-        for (index, Operand { name, punctuation, .. }) in self.operands.iter().enumerate() {
-            let separator = if index == 0 { " " } else { ", " };
-            text += &match punctuation {
-                Punctuation::Plain => format!("{separator}{name}"),
-                Punctuation::Base => format!("({name})"),
-                Punctuation::Indirect => format!("{separator}({name})"),
-            };
-        }
-        text
     }
 }
 

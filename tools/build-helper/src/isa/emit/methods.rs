@@ -8,7 +8,7 @@ use super::forms::Form;
 use super::operands::{bounds, parameter_type, parameter_value};
 use super::{Pool, comma_separated};
 use crate::isa::proofs::check_unique;
-use crate::isa::{Field, ImmediateKind, Isa, Operand, OperandType};
+use crate::isa::{Field, ImmediateKind, Isa, Operand, OperandType, syntax};
 use crate::rust::{Ident, doc};
 use crate::{Diagnostic, Diagnostics};
 
@@ -129,7 +129,7 @@ fn method<'i>(
         put!(body, "        self.reject(EncodeError::unavailable({first_id}, self.target()));");
     }
 
-    let mut text = format!("Emits {}.", first.syntax());
+    let mut text = format!("Emits {}.", syntax(first.mnemonic, first.operands));
     if first.is_alias() {
         text += &format!(" It is a form of {}.", first.real.mnemonic);
     } else if !first.real.summary.is_empty() {
