@@ -78,8 +78,3 @@ def : CompressPat<(SEXT_H GPRC:$rd, GPRC:$rd), (C_SEXT_H $rd)>;
 def : CompressPat<(ZEXT_H_RV32 GPRC:$rd, GPRC:$rd), (C_ZEXT_H $rd)>;
 def : CompressPat<(ZEXT_H_RV64 GPRC:$rd, GPRC:$rd), (C_ZEXT_H $rd)>;
 def : CompressPat<(ADD_UW GPRC:$rd, GPRC:$rd, X0), (C_ZEXT_W $rd)>;
-
-def : CompressPat<(NTL_P1), (C_NTL_P1)>;
-def : CompressPat<(NTL_PALL), (C_NTL_PALL)>;
-def : CompressPat<(NTL_S1), (C_NTL_S1)>;
-def : CompressPat<(NTL_ALL), (C_NTL_ALL)>;

@@ -128,6 +128,59 @@ def CsrDpc           : Csr<"dpc", 0x7b1>;
 def CsrDscratch0     : Csr<"dscratch0", 0x7b2> { let AltNames = ["dscratch"]; }
 def CsrDscratch1     : Csr<"dscratch1", 0x7b3>;
 
+// Vectors and the shadow stack.
+def CsrVstart        : Csr<"vstart", 0x008>;
+def CsrVxsat         : Csr<"vxsat", 0x009>;
+def CsrVxrm          : Csr<"vxrm", 0x00a>;
+def CsrVcsr          : Csr<"vcsr", 0x00f>;
+def CsrSsp           : Csr<"ssp", 0x011>;
+def CsrVl            : Csr<"vl", 0xc20>;
+def CsrVtype         : Csr<"vtype", 0xc21>;
+def CsrVlenb         : Csr<"vlenb", 0xc22>;
+
+// Control transfer records and quality of service.
+def CsrSctrctl       : Csr<"sctrctl", 0x14e>;
+def CsrSctrstatus    : Csr<"sctrstatus", 0x14f>;
+def CsrSctrdepth     : Csr<"sctrdepth", 0x15f>;
+def CsrSrmcfg        : Csr<"srmcfg", 0x181>;
+def CsrVsctrctl      : Csr<"vsctrctl", 0x24e>;
+def CsrMctrctl       : Csr<"mctrctl", 0x34e>;
+
+// Advanced interrupts, and the remaining upper halves.
+def CsrSieh          : HighCsr<"sieh", 0x114>;
+def CsrSiph          : HighCsr<"siph", 0x154>;
+def CsrVsieh         : HighCsr<"vsieh", 0x214>;
+def CsrVsiselect     : Csr<"vsiselect", 0x250>;
+def CsrVsireg        : Csr<"vsireg", 0x251>;
+def CsrVsiph         : HighCsr<"vsiph", 0x254>;
+def CsrVstopei       : Csr<"vstopei", 0x25c>;
+def CsrMidelegh      : HighCsr<"midelegh", 0x313>;
+def CsrMieh          : HighCsr<"mieh", 0x314>;
+def CsrMvienh        : HighCsr<"mvienh", 0x318>;
+def CsrMviph         : HighCsr<"mviph", 0x319>;
+def CsrMiph          : HighCsr<"miph", 0x354>;
+def CsrHvien         : Csr<"hvien", 0x608>;
+def CsrHvictl        : Csr<"hvictl", 0x609>;
+def CsrHedelegh      : HighCsr<"hedelegh", 0x612>;
+def CsrHidelegh      : HighCsr<"hidelegh", 0x613>;
+def CsrHvienh        : HighCsr<"hvienh", 0x618>;
+def CsrHviprio1      : Csr<"hviprio1", 0x646>;
+def CsrHviprio2      : Csr<"hviprio2", 0x647>;
+def CsrHviph         : HighCsr<"hviph", 0x655>;
+def CsrHviprio1h     : HighCsr<"hviprio1h", 0x656>;
+def CsrHviprio2h     : HighCsr<"hviprio2h", 0x657>;
+def CsrMcyclecfgh    : HighCsr<"mcyclecfgh", 0x721>;
+def CsrMinstretcfgh  : HighCsr<"minstretcfgh", 0x722>;
+def CsrVstopi        : Csr<"vstopi", 0xeb0>;
+
+// The indirect registers after the first. Their numbers step over an upper half.
+foreach n = 2...6 in {
+  defvar step = !if(!lt(n, 4), n, !add(n, 1));
+  def CsrSireg#n  : Csr<"sireg" # n, !add(0x150, step)>;
+  def CsrVsireg#n : Csr<"vsireg" # n, !add(0x250, step)>;
+  def CsrMireg#n  : Csr<"mireg" # n, !add(0x350, step)>;
+}
+
 foreach n = 3...31 in {
   def CsrHpmcounter#n    : Csr<"hpmcounter" # n, !add(0xc00, n)>;
   def CsrHpmcounter#n#h  : HighCsr<"hpmcounter" # n # "h", !add(0xc80, n)>;

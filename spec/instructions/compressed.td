@@ -179,7 +179,7 @@ let Predicates = [HasZca] in {
     def C_UNIMP  : CFixed<"c.unimp",  0x0000>;
   }
 }
-def : InstAlias<"c.nop $imm", (C_ADDI X0, simm6:$imm)>;
+def : InstAlias<"c.nop $imm", (C_ADDI X0, simm6_nonzero:$imm)>;
 
 let Predicates = [HasZca, IsRV32], isCall = true in
 def C_JAL : CJump<"c.jal", 0b001>;

@@ -86,7 +86,8 @@ impl Parser<'_, '_> {
             if field.is_base {
                 self.cursor.expect(b')')?;
             }
-            word |= field.insert(self.resolve(argument)?.unwrap_or(0), argument.span)?;
+            word |=
+                field.insert(self.resolve(argument, field.range())?.unwrap_or(0), argument.span)?;
         }
         self.cursor.expect_statement_end()?;
         Ok(word)
@@ -138,11 +139,16 @@ impl Parser<'_, '_> {
 }
 
 impl Field {
-    fn insert(&self, value: i32, span: Span) -> Result<u32, Refusal> {
-        let count = 1i64.wrapping_shl(self.bits.len() as u32);
+    fn range(&self) -> (i32, i32) {
+        let count = 1i32.wrapping_shl(self.bits.len() as u32);
         let is_signed = matches!(self.kind, FieldKind::Signed | FieldKind::Destination);
         let min = if is_signed { count.wrapping_neg() >> 1 } else { 0 };
-        span.in_range(value.into(), min, min.wrapping_add(count).wrapping_sub(1))?;
+        (min, min.wrapping_add(count).wrapping_sub(1))
+    }
+
+    fn insert(&self, value: i32, span: Span) -> Result<u32, Refusal> {
+        let (min, max) = self.range();
+        span.in_range(value.into(), min.into(), max.into())?;
         let zeros = self.bits.iter().take_while(|&&bit| bit == NOT_ENCODED).count() as u32;
         if value.trailing_zeros() < zeros {
             return Err(span.refuse(Problem::NotMultiple(1u32.wrapping_shl(zeros))));

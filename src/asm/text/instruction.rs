@@ -121,7 +121,12 @@ impl Parser<'_, '_> {
     }
 
     /// The number to encode for `argument`, unless that has to wait for the layout.
-    pub(super) fn resolve(&mut self, argument: Argument) -> Result<Option<i32>, Refusal> {
+    /// `range` is for the message about a number too wide for the encoder to see.
+    pub(super) fn resolve(
+        &mut self,
+        argument: Argument,
+        range: (i32, i32),
+    ) -> Result<Option<i32>, Refusal> {
         let value = match argument.value {
             Value::Address(_) if argument.is_destination => self.distance_to(argument.value),
             value => value,
@@ -129,13 +134,12 @@ impl Parser<'_, '_> {
         let Some(value) = self.now_or_later(value, argument.span)? else { return Ok(None) };
         // On RV32, 0xffffffff is another way to write -1.
         let max = if self.target().is_rv64() { i32::MAX.into() } else { u32::MAX.into() };
-        let is_wider = !(i32::MIN.into()..=max).contains(&value);
-        // No operand holds the nearest `i32` either, so the encoder will state the real range.
-        Ok(
-            Some(
-                if is_wider { value.clamp(i32::MIN.into(), i32::MAX.into()) } else { value } as i32
-            ),
-        )
+        let (min, max_allowed) = range;
+        if !(i32::MIN.into()..=max).contains(&value) {
+            let problem = Problem::OutOfRange { value, min: min.into(), max: max_allowed.into() };
+            return Err(argument.span.refuse(problem));
+        }
+        Ok(Some(value as i32))
     }
 
     /// The destination in `argument`, if the buffer can take care of it.
@@ -218,12 +222,11 @@ impl Parser<'_, '_> {
             return self.bracketed_register();
         }
         let data_register = Reg::from_index_wrapping(data.value.number().unwrap_or(0) as u8);
-        let start = self.cursor.offset();
         let (register, span) = if is_load && !data_register.is_float() {
             (data_register, data.span)
         } else {
             self.cursor.expect(b',')?;
-            (self.address_register()?, self.cursor.span_from(start))
+            self.integer_register()?
         };
         if register == word::ZERO || (is_store && register == data_register) {
             return Err(span.refuse(Problem::TemporaryInUse));
@@ -332,7 +335,9 @@ impl Parser<'_, '_> {
         for ((index, &argument), slot) in arguments.iter().enumerate().zip(&mut values) {
             let argument =
                 last.filter(|_| index.wrapping_add(1) == arguments.len()).unwrap_or(argument);
-            let value = self.resolve(argument)?;
+            let bounds = instruction.operands().nth(index).and_then(|it| it.range(self.target()));
+            let range = bounds.map_or((0, 0), |bounds| (bounds.min(), bounds.max()));
+            let value = self.resolve(argument, range)?;
             waiting |= u32::from(value.is_none()).wrapping_shl(index as u32);
             *slot = value.unwrap_or(0);
         }

@@ -1,4 +1,4 @@
-//! The pseudo-instructions whose expansion depends on a value or a distance.
+//! The pseudo-instructions whose expansion depends on a value, a distance or the target.
 
 use super::Parser;
 use super::error::{Refusal, Span};
@@ -8,6 +8,7 @@ use crate::Reg;
 use crate::asm::Error;
 use crate::asm::assembler::fits_register;
 use crate::asm::word::{self, LINK, SCRATCH, ZERO};
+use crate::isa::Instruction;
 
 impl Parser<'_, '_> {
     /// Assembles `mnemonic` if it is one of them.
@@ -39,6 +40,10 @@ impl Parser<'_, '_> {
                 let base = self.address_register()?;
                 self.far_jump(ZERO, base, destination)?;
             }
+            "sext.b" => return self.extend_by_shifts(mnemonic, u8::BITS, word::srai),
+            "sext.h" => return self.extend_by_shifts(mnemonic, u16::BITS, word::srai),
+            "zext.h" => return self.extend_by_shifts(mnemonic, u16::BITS, word::srli),
+            "zext.w" => return self.extend_by_shifts(mnemonic, u32::BITS, word::srli),
             _ => return Ok(false),
         }
         Ok(true)
@@ -55,6 +60,26 @@ impl Parser<'_, '_> {
         let high = self.high_part_in_reach(distance).map_err(|why| span.refuse(why))?;
         self.buffer.emit_uncompressed(word::auipc(rd, high));
         Ok(word::low_part(distance as i32))
+    }
+
+    /// Extends the low `bits` of a register, if the target has no instruction for it.
+    fn extend_by_shifts(
+        &mut self,
+        mnemonic: &str,
+        bits: u32,
+        shift_right: fn(Reg, Reg, i32) -> u32,
+    ) -> Result<bool, Refusal> {
+        let target = self.target();
+        let amount = target.xlen().wrapping_sub(bits) as i32;
+        if amount == 0 || Instruction::by_mnemonic(mnemonic).any(|it| it.is_available(target)) {
+            return Ok(false);
+        }
+        let (rd, _) = self.integer_register()?;
+        self.cursor.expect(b',')?;
+        let (rs, _) = self.integer_register()?;
+        self.buffer.emit(word::slli(rd, rs, amount));
+        self.buffer.emit(shift_right(rd, rd, amount));
+        Ok(true)
     }
 
     fn load(&mut self, rd: Reg, argument: Argument, relative: bool) -> Result<(), Refusal> {

@@ -1,6 +1,8 @@
 //! The subcommands, one to a file.
 
 mod abi;
+mod asm;
+mod disasm;
 mod spec;
 
 use clap::{ArgMatches, Command};
@@ -14,5 +16,7 @@ type Run = fn(&ArgMatches, &mut Output) -> Result<(), Failure>;
 #[rustfmt::skip]
 pub const COMMANDS: &[(Describe, Run)] = &[
     (spec::command, spec::run),
+    (asm::command, asm::run),
+    (disasm::command, disasm::run),
     (abi::command, abi::run),
 ];
