@@ -22,6 +22,7 @@ let WidthOnRV32 = 2 in def byte_index : UImm<3>;
 
 // Where the sticky overflow flag is kept.
 let Predicates = [HasZp05] in   def CsrUcode : Csr<"ucode", 0x801>;
+let Predicates = [HasZp095b] in def CsrVxsat : Csr<"vxsat", 0x009>;
 
 class PackedInst<string mnemonic, PackedDraft draft, dag outputs, dag inputs>
     : Inst<mnemonic, outputs, inputs> {
