@@ -65,6 +65,7 @@ specs!(
     duplicate_record,
     duplicate_rust_names,
     encoding_bits,
+    every_class,
     operand_width,
     overlap,
     undefined_feature,
@@ -125,4 +126,84 @@ fn the_specs_in_the_manual_build() {
 #[test]
 fn a_users_spec_may_include_ours() {
     build(&our_spec().text("mine.td", r#"include "riscv.td""#)).unwrap();
+}
+
+/// Puts odd values in place of the numbers, strings and names of a valid spec. `RVJIT_ROUNDS` makes
+/// it run for longer.
+#[test]
+fn odd_values_never_make_the_generator_panic() {
+    const NUMBERS: &[&str] = &[
+        "0",
+        "-1",
+        "1",
+        "3",
+        "31",
+        "32",
+        "64",
+        "255",
+        "256",
+        "65536",
+        "4294967296",
+        "9223372036854775807",
+        "-9223372036854775808",
+        "?",
+    ];
+    const STRINGS: &[&str] = &[
+        "\"\"",
+        "\" \"",
+        "\"$\"",
+        "\"(\"",
+        "\"é\"",
+        "\"%u\"",
+        "\"a\\n\\\"\"",
+        "\"new\"",
+        "\"Reg\"",
+        "\"x\"",
+        "?",
+    ];
+    const NAMES: &[&str] = &[
+        "X0",
+        "F1",
+        "GPR",
+        "FPR32",
+        "GPRPair",
+        "simm12",
+        "frm",
+        "push_adjustment",
+        "register_list",
+        "jump_offset",
+        "i64",
+        "(add)",
+        "(ins)",
+        "ADD",
+        "C_NOP",
+        "IsRV64",
+        "?",
+    ];
+    let text =
+        std::fs::read_to_string(in_repository("tools/build-helper/tests/specs/every_class.td"))
+            .unwrap();
+    let token = regex_lite::Regex::new(
+        r#""[^"]*"|\b\d+\b|\b(X\d+|GPR\w*|Low|small|mode|simm6|i32|i64|Has\w+|MINE|ORI)\b"#,
+    )
+    .unwrap();
+    let places: Vec<_> = token.find_iter(&text).collect();
+    let rounds = std::env::var("RVJIT_ROUNDS").map_or(12, |rounds| rounds.parse().unwrap());
+    let mut panics = Vec::new();
+    for round in 0..rounds {
+        let place = places[round * 101 % places.len()];
+        let choices = match place.as_str().as_bytes()[0] {
+            b'"' => STRINGS,
+            b'0'..=b'9' => NUMBERS,
+            _ => NAMES,
+        };
+        let value = choices[(round / places.len() + place.start()) % choices.len()];
+        let damaged = [&text[..place.start()], value, &text[place.end()..]].concat();
+        let reader = our_spec().text("odd.td", damaged);
+        if std::panic::catch_unwind(|| build(&reader).map_err(|errors| errors.to_string())).is_err()
+        {
+            panics.push(format!("{value} after {:?}", text[..place.start()].lines().last()));
+        }
+    }
+    assert!(panics.is_empty(), "{panics:#?}");
 }
