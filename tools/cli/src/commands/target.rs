@@ -1,0 +1,24 @@
+//! `rvjit target`: what an ISA string means.
+
+use std::io::Write;
+
+use clap::{ArgMatches, Command};
+use rvjit::{Feature, Target};
+
+use crate::options::{march, march_arg};
+use crate::{Failure, Output};
+
+pub fn command() -> Command {
+    Command::new("target")
+        .about("Prints an ISA string's usual spelling, then every extension that it includes")
+        .arg(march_arg())
+}
+
+pub fn run(matches: &ArgMatches, output: &mut Output) -> Result<(), Failure> {
+    let target = Target::parse(march(matches)).map_err(Failure::usage)?;
+    writeln!(output, "{target}")?;
+    for feature in target.features().filter(|&feature| feature != Feature::Rv64) {
+        writeln!(output, "  {feature}")?;
+    }
+    Ok(())
+}
