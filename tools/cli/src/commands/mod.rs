@@ -4,6 +4,7 @@ mod abi;
 mod asm;
 mod disasm;
 mod spec;
+mod target;
 
 use clap::{ArgMatches, Command};
 
@@ -16,6 +17,7 @@ type Run = fn(&ArgMatches, &mut Output) -> Result<(), Failure>;
 #[rustfmt::skip]
 pub const COMMANDS: &[(Describe, Run)] = &[
     (spec::command, spec::run),
+    (target::command, target::run),
     (asm::command, asm::run),
     (disasm::command, disasm::run),
     (abi::command, abi::run),
