@@ -1,0 +1,269 @@
+//! Writes the instructions of the records that make values.
+
+use super::registers::{class_of, is_float};
+use super::slots::Slots;
+use super::{Allocator, NO_REGISTER};
+use crate::abi::SCRATCH;
+use crate::asm::Buffer;
+use crate::compiler::function::Slot;
+use crate::compiler::record::{Op, Record, Ref, VariableRecord};
+use crate::compiler::select::{encode, select};
+use crate::compiler::sets::{RegSet, Var, register};
+use crate::compiler::tables::{REGISTER_MASKS, RULES, Rule, addend_fits, primitive, rule_property};
+use crate::{Reg, Type};
+
+impl<'a> Allocator<'a> {
+    #[inline(never)]
+    pub(super) fn operation(&mut self, record: &'a Record) {
+        let Some(rule) = RULES.get(record.op().0 as usize) else { return };
+        let operands = [record.a.get(), record.b.get(), record.c.get()];
+        let mut fields = [0; 4];
+        self.locked = RegSet::EMPTY;
+        let mut registers = rule.registers;
+        let allowed = REGISTER_MASKS.get(usize::from(rule.mask)).map(|&mask| RegSet::from_mask(mask));
+        for (field, operand) in fields.iter_mut().zip(operands) {
+            *field = match (registers & 1, allowed) {
+                (0, _) => self.records.constant(operand).unwrap_or(0),
+                (_, None) => self.use_register(operand).index().into(),
+                (_, Some(allowed)) => self.use_register_among(operand, allowed).index().into(),
+            };
+            registers >>= 1;
+        }
+        self.reading = self.locked;
+        let mut registers = rule.registers;
+        for operand in operands {
+            if registers & 1 != 0 {
+                self.release_if_done(operand);
+            }
+            registers >>= 1;
+        }
+        let mut result = None;
+        if let Some(ty) = rule.result {
+            let class = allowed.map_or(class_of(ty), |allowed| allowed & class_of(ty));
+            let reg = match fields.get(usize::from(rule.tied)).filter(|_| rule.tied < 3) {
+                Some(&tied) => self.tied_result(record, class, register(tied as u32)),
+                None => {
+                    if rule.properties & rule_property::EARLY_CLOBBER == 0 {
+                        self.locked = RegSet::EMPTY;
+                    }
+                    self.choose_result(record, class, self.reading)
+                }
+            };
+            fields[3] = reg.index().into();
+            result = Some(reg);
+        }
+        self.define(record, result);
+        self.write_rule(rule, &fields);
+    }
+
+    /// A register that holds what `tied` does, and that the instruction may overwrite.
+    fn tied_result(&mut self, record: &Record, class: RegSet, tied: Reg) -> Reg {
+        if (self.free() & class).contains(tied) {
+            return tied;
+        }
+        let reg = self.choose_result(record, class, RegSet::EMPTY);
+        self.touch(reg);
+        self.copy_register(reg, tied, record.ty());
+        reg
+    }
+
+    /// From here on `record` says where its value is, and no longer what its operands were.
+    #[inline(always)]
+    fn define(&mut self, record: &Record, reg: Option<Reg>) {
+        Slots::clear(record);
+        match reg {
+            Some(reg) => self.occupy(reg, self.position),
+            None => record.tag.set(NO_REGISTER),
+        }
+    }
+
+    #[inline(always)]
+    fn write_rule(&mut self, rule: &Rule, fields: &[i32; 4]) {
+        for step in rule.steps() {
+            let word = encode(step, fields);
+            if rule.properties & rule_property::UNCOMPRESSED == 0 {
+                self.code.emit(word);
+            } else {
+                self.code.emit_uncompressed(word);
+            }
+        }
+    }
+
+    /// The branch instruction of a record that tests a condition, with its operands locked.
+    #[inline(never)]
+    pub(super) fn test(&mut self, record: &Record) -> u32 {
+        let Some(rule) = RULES.get(record.end.number() as usize) else { return 0 };
+        let mut fields = [0; 4];
+        for ((field, operand), bit) in fields.iter_mut().zip([&record.a, &record.b]).zip([1, 2]) {
+            if rule.registers & bit != 0 {
+                *field = self.use_register(operand.get()).index().into();
+            }
+        }
+        rule.steps().first().map_or(0, |step| encode(step, &fields))
+    }
+
+    #[inline(never)]
+    pub(super) fn structural_value(&mut self, record: &'a Record) {
+        let (op, ty, c) = (record.op(), record.ty(), record.c.get());
+        let variable = self.records.variable(c);
+        if op == Op::GET && variable.0.tag.get() != VariableRecord::IN_MEMORY {
+            return self.rename_entry_value(Var(variable.0.tag.get().into()), record);
+        } else if op == Op::SELECT {
+            return self.select(record);
+        } else if op == Op::RECEIVE {
+            return self.define(record, Some(register(c.index())));
+        }
+        let (wide, is_own_address) = (self.records.halves_constant(record), record.b.get() == Ref::ONE);
+        self.reading = RegSet::EMPTY;
+        let reg = self.choose_result(record, class_of(ty), RegSet::EMPTY);
+        self.define(record, Some(reg));
+        match op {
+            Op::GET => self.load_slot(reg, Slot(variable.slot().number()), ty),
+            Op::READ_REGISTER => self.copy_register(reg, register(c.index()), ty),
+            Op::WIDE_CONSTANT if self.config.target.is_rv64() => self.code.load_constant(reg, wide.unwrap_or(0) as i64),
+            _ => {
+                let label = if is_own_address { self.start } else { self.landing() };
+                self.code.load_label_address(reg, label);
+            }
+        }
+    }
+
+    /// The `GET` takes over the places of the value that `var` had at the label.
+    #[inline(always)]
+    fn rename_entry_value(&mut self, var: Var, get: &Record) {
+        let entry = self.state(var);
+        get.a.set(entry.a.get());
+        get.b.set(entry.b.get());
+        get.tag.set(entry.tag.get());
+        if let Some(reg) = self.register_of(entry) {
+            self.holder(reg).set(self.position);
+        }
+        entry.c.set(self.position);
+    }
+
+    /// A select is a branch over a move.
+    #[inline(never)]
+    fn select(&mut self, record: &Record) {
+        let condition = self.records.at(self.position.previous());
+        let mut skip_when = self.test(condition);
+        let (mut kept, mut moved) = (record.a.get(), record.b.get());
+        let dying_register = |value: Ref| {
+            let value = self.records.at(value);
+            self.register_of(value).filter(|&reg| {
+                !value.is_constant() && value.end.get() <= self.position && self.allocatable.contains(reg)
+            })
+        };
+        let (if_true, if_false) = (dying_register(kept), dying_register(moved));
+        let preferred = match crate::compiler::analysis::Hint::of(record) {
+            crate::compiler::analysis::Hint::Variable(var) => self.preferred(var),
+            _ => None,
+        };
+        let mut reused = if_true;
+        if if_false.is_some() && (if_true.is_none() || if_false == preferred) {
+            (kept, moved, reused) = (moved, kept, if_false);
+            skip_when = Buffer::invert_branch(skip_when);
+        }
+        let reg = reused.unwrap_or_else(|| {
+            self.reading = self.locked;
+            let reg = self.choose_result(record, class_of(record.ty()), RegSet::EMPTY);
+            self.touch(reg);
+            self.copy_to_register(reg, kept);
+            reg
+        });
+        let skip = self.code.skip_if(skip_when);
+        self.copy_to_register(reg, moved);
+        self.code.end_skip(skip);
+        self.release_operands(condition);
+        self.release_operands(record);
+        self.define(record, Some(reg));
+    }
+
+    /// Copies `value` from wherever it is to `reg`, and changes no record of where things are.
+    #[inline(never)]
+    pub(super) fn copy_to_register(&mut self, reg: Reg, value: Ref) {
+        let record = self.records.at(value);
+        if record.is_constant() {
+            match self.find_constant(value).filter(|_| !value.is_small()) {
+                Some(from) => self.copy_register(reg, from, Type::I32),
+                None => self.load_constant(reg, value),
+            }
+        } else if let Some(from) = self.register_of(record) {
+            self.copy_register(reg, from, record.ty());
+        } else {
+            self.load_slot(reg, self.slots.slot_of(record).unwrap_or(Slot(0)), record.ty());
+        }
+    }
+
+    #[inline(never)]
+    pub(super) fn copy_register(&mut self, to: Reg, from: Reg, ty: Type) {
+        if to != from {
+            self.code.emit(match ty {
+                Type::F32 if is_float(ty) => primitive::copy_f32(to, from),
+                Type::F64 if is_float(ty) => primitive::copy_f64(to, from),
+                _ => primitive::copy(to, from),
+            });
+        }
+    }
+
+    /// Writes the instructions that the spec has for `constant`.
+    #[inline(never)]
+    pub(super) fn load_constant(&mut self, reg: Reg, constant: Ref) {
+        let value = self.records.constant(constant).unwrap_or(0);
+        let operands = [constant, Ref::ZERO, Ref::ZERO];
+        if let Some(found) = select(self.records, &self.config.predicates, Op::IMMEDIATE, Type::I32, operands) {
+            for step in found.rule.steps() {
+                self.code.emit(encode(step, &[value, 0, 0, reg.index().into()]));
+            }
+        }
+    }
+
+    /// Puts `constant` in the free `reg`, where it stays until the register is wanted.
+    #[inline(never)]
+    pub(super) fn cache_constant(&mut self, reg: Reg, constant: Ref) {
+        self.touch(reg);
+        let value = self.records.constant(constant).unwrap_or(0);
+        // One addition to a neighbour is shorter than most large constants.
+        let neighbours = if constant.is_small() || value << 20 == 0 { RegSet::EMPTY } else { self.constants };
+        let near = neighbours.into_iter().find_map(|from| {
+            let gap = value.checked_sub(self.records.constant(self.holder(from).get())?)?;
+            addend_fits(gap).then(|| primitive::add_immediate(reg, from, gap))
+        });
+        match near {
+            Some(word) => self.code.emit(word),
+            None => self.load_constant(reg, constant),
+        }
+        self.occupy(reg, constant);
+        self.constants |= RegSet::of(reg);
+    }
+
+    /// `to = from + addend`, at the width of a register. It may overwrite `temporary`.
+    #[inline(never)]
+    pub(super) fn add_constant(&mut self, to: Reg, from: Reg, addend: i32, temporary: Reg) {
+        if !addend_fits(addend) {
+            self.code.load_i32(temporary, addend);
+            self.code.emit(primitive::add(to, from, temporary));
+        } else if addend != 0 || to != from {
+            self.code.emit(primitive::add_immediate(to, from, addend));
+        }
+    }
+
+    #[inline(never)]
+    pub(super) fn check_range(&mut self, record: &Record) {
+        let (root, addend) = (record.a.get(), record.c.get());
+        let mut index = self.use_register(root);
+        let limit = self.use_register(record.b.get());
+        if addend != Ref::ZERO {
+            let is_rv64 = self.config.target.is_rv64();
+            let sum = match self.records.constant(addend).filter(|&addend| addend_fits(addend)) {
+                Some(addend) if is_rv64 => primitive::add_immediate_word(SCRATCH, index, addend),
+                Some(addend) => primitive::add_immediate(SCRATCH, index, addend),
+                None if is_rv64 => primitive::add_word(SCRATCH, index, self.use_register(addend)),
+                None => primitive::add(SCRATCH, index, self.use_register(addend)),
+            };
+            self.code.emit(sum);
+            index = SCRATCH;
+        }
+        self.trap_if(primitive::branch_if_at_least(index, limit), record.tag.get());
+        self.release_if_done(root);
+    }
+}

@@ -1,0 +1,300 @@
+//! The forward pass: gives values registers as it meets them, and writes their instructions.
+//!
+//! Registers hold values, and a variable is only a name for its current value, so an assignment
+//! costs nothing. Each label has a *map* that says where its live variables are. The first edge
+//! to a label fixes the map, and later edges move values to fit it.
+//!
+//! Invariant (one place): a live value is in at most one register and at most one slot, and is in
+//! at least one of them. `holder` and the value's tag agree.
+//!
+//! Invariant (scratch): the scratch registers are never allocated and hold nothing from one record
+//! to the next. The return address register is a further scratch for far slots, which only a
+//! function with a frame has.
+//!
+//! Invariant (frame first): nothing touches a saved register or a slot before the prologue.
+
+mod calls;
+mod edges;
+mod frame;
+mod instructions;
+mod loops;
+mod maps;
+mod moves;
+mod registers;
+mod slots;
+mod traps;
+
+pub(super) use registers::{has_special_use, survivors};
+
+use super::analysis::{Notes, Plan, Variables};
+use super::function::{Destination, Function};
+use super::record::{Field, Op, Record, Records, Ref, VariableRecord, flag};
+use super::sets::{REGISTERS, RegSet, Var, VarSet, register};
+use super::workspace::Arena;
+use super::{Config, Error, Limit};
+use crate::abi::STACK_POINTER;
+use crate::asm::{Buffer, Fault, Label};
+use crate::link::{Linker, Output, Summary};
+use maps::Map;
+use moves::Move;
+
+/// The tag of a value that is in no register.
+const NO_REGISTER: u8 = 0xff;
+
+struct Allocator<'a> {
+    records: Records<'a>,
+    position: Ref,
+    occupied: RegSet,
+    /// The occupied registers that hold a constant, which can be dropped at no cost.
+    constants: RegSet,
+    /// The constants that the present loop expects to find again.
+    hoisted: RegSet,
+    /// The registers that the instruction being written needs.
+    locked: RegSet,
+    /// The registers of its operands, which may have been freed for its result.
+    reading: RegSet,
+    lacks_registers: bool,
+    allocatable: RegSet,
+    /// The registers that this function must save before it uses them, and has not used yet.
+    costly: RegSet,
+    /// The registers that this function must give back as it found them.
+    saved: RegSet,
+    /// The registers that survive this function's calls.
+    call_safe: RegSet,
+    /// The registers and the variables in the map of the present loop.
+    loop_registers: RegSet,
+    loop_variables: VarSet,
+    /// The label of the innermost loop, or `NONE`.
+    loop_label: Ref,
+    /// Whether the prologue has run on the path to here.
+    is_framed: bool,
+    /// How far the stack pointer is below the frame, while a call's stack arguments are written.
+    stack_bias: u32,
+    /// Whether an epilogue is followed by anything but a return.
+    has_bare_epilogue: bool,
+    move_count: usize,
+    moves: &'a [Move],
+    slots: slots::Slots<'a>,
+    maps: &'a [Map],
+    /// One more than the number of the first unused map, or 0.
+    free_maps: u32,
+    maps_made: u32,
+    code: Buffer<'a>,
+    holder: [Field; REGISTERS],
+    notes: Notes<'a>,
+    exits: traps::Exits,
+    start: Label,
+    function: &'a Function<'a>,
+    variables: &'a Variables<'a>,
+    config: &'a Config,
+}
+
+/// Also gives how many words of the arena it never touched.
+#[inline(never)]
+pub(super) fn allocate_and_emit<'a>(
+    function: &'a Function<'a>,
+    variables: &'a Variables<'a>,
+    plan: Plan<'a>,
+    config: &'a Config,
+    mut arena: Arena<'a>,
+    linker: &'a mut Linker<'_>,
+) -> Result<(Summary, usize), Error> {
+    let allocatable = registers::allocatable(function, config)?;
+    let has_labels = function.labels != 0;
+    // An edge moves each variable to a register or its home, and fills or cleans other registers.
+    let edge_moves = if has_labels { variables.count.wrapping_add(allocatable.size() as u32) } else { 0 };
+    let call_moves = function.most_sends.wrapping_add(if function.has_calls { REGISTERS as u32 } else { 1 });
+    let map_count = function.most_open_labels.wrapping_add(plan.deepest_loop).wrapping_add(has_labels.into());
+    let (Some(moves), Some(maps), Some(owned)) = (
+        arena.table(edge_moves.max(call_moves) as usize),
+        arena.table(map_count as usize),
+        arena.table(slots::Slots::owners(variables.count)),
+    ) else {
+        return Err(Error::WorkspaceFull);
+    };
+    let scratch_words = arena.free_words();
+    let positions = config.tracks_positions.then_some(function.positions as usize);
+    let Output { code, address, reserved, mut positions } = linker.output(positions)?;
+    let mut code = Buffer::new(code, address, config.target, arena.into_rest());
+    let saved = registers::must_save(function, config);
+    let mut allocator = Allocator {
+        records: function.records,
+        position: Ref::FIRST,
+        occupied: RegSet::EMPTY,
+        constants: RegSet::EMPTY,
+        hoisted: RegSet::EMPTY,
+        locked: RegSet::EMPTY,
+        reading: RegSet::EMPTY,
+        lacks_registers: false,
+        allocatable,
+        costly: saved,
+        saved,
+        call_safe: registers::call_safe(function),
+        loop_registers: RegSet::EMPTY,
+        loop_variables: VarSet::EMPTY,
+        loop_label: Ref::NONE,
+        is_framed: false,
+        stack_bias: 0,
+        has_bare_epilogue: false,
+        move_count: 0,
+        moves,
+        slots: slots::Slots::new(owned, variables, function, config),
+        maps,
+        free_maps: 0,
+        maps_made: 0,
+        start: code.here(),
+        code,
+        holder: [const { Field::new(Ref::NONE) }; REGISTERS],
+        notes: plan.notes,
+        exits: traps::Exits::NONE,
+        function,
+        variables,
+        config,
+    };
+    allocator.run(plan.live_at_entry);
+    let frame = allocator.write_frame();
+    if allocator.slots.count() > Destination::MOST_SLOTS {
+        return Err(Error::Limit(Limit::FrameSize));
+    }
+    if allocator.lacks_registers {
+        return Err(Error::TooFewRegisters);
+    }
+    allocator.code.finish().map_err(|fault| match fault {
+        Fault::ScratchFull => Error::WorkspaceFull,
+        _ => Error::CodeFull,
+    })?;
+    if function.has_switches || function.positions != 0 {
+        allocator.write_tables(reserved, &mut positions);
+    }
+    let passes_traps_on = !function.catches_traps;
+    let summary = Summary {
+        len: allocator.code.len(),
+        workspace_bytes: 0,
+        frame_bytes: frame.bytes as usize,
+        traps: passes_traps_on && (function.traps || frame.is_checked),
+        calls_generated: passes_traps_on && function.calls_generated,
+    };
+    Ok((summary, scratch_words.wrapping_sub(allocator.code.scratch_words_used())))
+}
+
+impl<'a> Allocator<'a> {
+    #[inline(never)]
+    fn run(&mut self, live_at_entry: VarSet) {
+        self.records.at(Ref::STACK_POINTER).tag.set(STACK_POINTER.index());
+        self.begin_frame();
+        let mut promoted = 0usize;
+        for record in self.records.range(Ref::FIRST, self.function.end) {
+            let (op, position) = (record.op(), self.position);
+            if op.is_from_spec() {
+                if record.end.get() >= position {
+                    self.operation(record);
+                    self.assign_own(record, &mut promoted);
+                } else {
+                    promoted = promoted.wrapping_add(record.has(flag::PROMOTED).into());
+                }
+            } else if op == Op::ENTRY {
+                self.zero_variables(live_at_entry);
+            } else if !op.only_describes() {
+                if self.structure(record) {
+                    self.assign_own(record, &mut promoted);
+                } else {
+                    promoted = promoted.wrapping_add(record.has(flag::PROMOTED).into());
+                }
+            }
+            self.position = position.next();
+        }
+        self.write_exits();
+    }
+
+    /// Makes the assignments that a new value carries, and frees it if nothing else needs it.
+    #[inline(always)]
+    fn assign_own(&mut self, record: &Record, promoted: &mut usize) {
+        if record.has(flag::ASSIGNS) {
+            self.assign(record.c.get(), self.position);
+        }
+        if record.has(flag::PROMOTED) {
+            self.assign(self.variables.promoted(*promoted), self.position);
+            *promoted = promoted.wrapping_add(1);
+        }
+        if record.end.get() == self.position {
+            self.release(record);
+        }
+    }
+
+    /// Says whether the record made a value.
+    #[inline(never)]
+    fn structure(&mut self, record: &'a Record) -> bool {
+        let (a, c) = (record.a.get(), record.c.get());
+        let is_live = record.end.get() >= self.position;
+        self.locked = RegSet::EMPTY;
+        match record.op() {
+            Op::GET | Op::SELECT | Op::RECEIVE | Op::READ_REGISTER | Op::WIDE_CONSTANT | Op::CODE_ADDRESS => {
+                if is_live {
+                    self.structural_value(record);
+                }
+                return is_live;
+            }
+            Op::SET => {
+                self.assign(c, a);
+                // Otherwise a dead assignment's value may be dead too, and then has no place to free.
+                if self.records.at(c).tag.get() == VariableRecord::IN_MEMORY {
+                    self.release_if_done(a);
+                }
+            }
+            Op::BRANCH => self.branch(record),
+            Op::TRAP_IF => {
+                let test = self.test(record);
+                self.trap_if(test, c.index() as u8);
+                self.release_operands(record);
+            }
+            Op::CHECK_RANGE => self.check_range(record),
+            Op::CALL if is_live => self.call(record),
+            Op::TAIL_CALL | Op::RETURN => self.leave(record),
+            Op::WRITE_REGISTER => {
+                self.copy_to_register(register(c.index()), a);
+                self.release_if_done(a);
+            }
+            Op::JUMP => self.jump(record),
+            Op::TRAP => self.raise(c.index() as u8),
+            Op::SWITCH => self.switch(record),
+            Op::CASE => self.case(record),
+            Op::BIND => self.bind(record),
+            Op::POSITION => record.set_label(self.code.here()),
+            _ => {}
+        }
+        false
+    }
+
+    #[inline(always)]
+    fn state(&self, var: Var) -> &'a Record {
+        self.records.at(self.variables.entry_value(var))
+    }
+
+    /// The value that `var` has now.
+    #[inline(always)]
+    fn current(&self, var: Var) -> Ref {
+        self.state(var).c.get()
+    }
+
+    #[inline(never)]
+    fn assign(&mut self, variable: Ref, value: Ref) {
+        let variable = self.records.variable(variable);
+        match variable.0.tag.get() {
+            VariableRecord::UNREAD => {}
+            VariableRecord::IN_MEMORY => self.store_variable(variable, value),
+            number => self.state(Var(number.into())).c.set(value),
+        }
+    }
+}
+
+impl Record {
+    /// Keeps an assembler label in `c` and `end`, which the record no longer needs.
+    fn set_label(&self, label: Label) {
+        self.c.set_number(label.0);
+        self.end.set_number(label.0 >> 16);
+    }
+
+    fn label(&self) -> Label {
+        Label(self.c.number() | self.end.number() << 16)
+    }
+}

@@ -1,0 +1,145 @@
+//! Parallel moves: many values go to new places as if all at once.
+//!
+//! Writing them changes no record of where things are, since the path that does not take an edge
+//! goes on from the same state.
+
+use super::Allocator;
+use super::registers::is_float;
+use crate::abi::{FLOAT_SCRATCH, SCRATCH, STACK_POINTER};
+use crate::compiler::function::{Destination, Site, Slot};
+use crate::compiler::record::{Field, Ref};
+use crate::compiler::tables::ZERO_REGISTER;
+use crate::compiler::workspace::Overlay;
+use crate::{Reg, Type};
+
+#[repr(C)]
+pub(super) struct Move {
+    to: Field,
+    value: Field,
+}
+
+// SAFETY: two `Field`s.
+unsafe impl Overlay for Move {}
+
+impl Move {
+    pub(super) fn to(&self) -> Destination {
+        Destination(self.to.number())
+    }
+
+    pub(super) fn value(&self) -> Ref {
+        self.value.get()
+    }
+
+    fn swap(&self, other: &Move) {
+        for (ours, theirs) in [(&self.to, &other.to), (&self.value, &other.value)] {
+            let old = ours.get();
+            ours.set(theirs.get());
+            theirs.set(old);
+        }
+    }
+}
+
+/// A value that was moved aside to break a cycle, and where to.
+type Displaced = Option<(Ref, Destination)>;
+
+impl<'a> Allocator<'a> {
+    /// Plans a move, unless `value` is in that register already.
+    #[inline(never)]
+    pub(super) fn plan_move(&mut self, to: Destination, value: Ref) {
+        if let Site::Register(reg) = to.site() {
+            if self.holder(reg).get() == value {
+                return;
+            }
+            self.touch(reg);
+        }
+        if let Some(planned) = self.moves.get(self.move_count) {
+            planned.to.set_number(to.0);
+            planned.value.set(value);
+            self.move_count = self.move_count.wrapping_add(1);
+        }
+    }
+
+    pub(super) fn planned_moves(&self) -> &'a [Move] {
+        self.moves.get(..self.move_count).unwrap_or(&[])
+    }
+
+    /// Where `value` is read from. A constant is made anew.
+    #[inline(never)]
+    fn source(&self, value: Ref, displaced: &Displaced) -> Option<Destination> {
+        let record = self.records.at(value);
+        match *displaced {
+            Some((moved, to)) if moved == value => Some(to),
+            _ if record.is_constant() => None,
+            _ => match self.register_of(record) {
+                Some(reg) => Some(Destination::register(reg)),
+                None => self.slots.slot_of(record).map(Destination::slot),
+            },
+        }
+    }
+
+    /// Writes the planned moves. They stay in the list, in another order, until the next plan.
+    #[inline(never)]
+    pub(super) fn write_moves(&mut self) {
+        let mut pending = self.planned_moves();
+        let mut displaced = None;
+        while let [first, rest @ ..] = pending {
+            let is_ready = |candidate: &&Move| {
+                let mut others = pending.iter().filter(|other| !core::ptr::eq(*other, *candidate));
+                matches!(candidate.to().site(), Site::Argument(_))
+                    || others.all(|other| self.source(other.value(), &displaced) != Some(candidate.to()))
+            };
+            if let Some(ready) = pending.iter().find(is_ready) {
+                first.swap(ready);
+                self.write_move(first.to(), first.value(), &displaced);
+                pending = rest;
+                continue;
+            }
+            // Only cycles are left. Moving one value aside lets its whole cycle finish before
+            // another is broken. Slots in a cycle need the scratch registers for themselves.
+            let value = first.value();
+            let aside = if pending.iter().any(|other| matches!(other.to().site(), Site::Slot(_))) {
+                Destination::slot(self.slots.spare().0)
+            } else {
+                Destination::register(scratch_for(self.records.at(value).ty()))
+            };
+            self.write_move(aside, value, &None);
+            displaced = Some((value, aside));
+        }
+    }
+
+    /// Stores `value`, from wherever it is, in `slot`.
+    pub(super) fn write_slot(&mut self, slot: Slot, value: Ref) {
+        self.write_move(Destination::slot(slot), value, &None);
+    }
+
+    #[inline(never)]
+    fn write_move(&mut self, to: Destination, value: Ref, displaced: &Displaced) {
+        let record = self.records.at(value);
+        let ty = if record.is_constant() { Type::I32 } else { record.ty() };
+        let through = match to.site() {
+            Site::Register(reg) => reg,
+            _ => scratch_for(ty),
+        };
+        let from = match self.source(value, displaced).map(Destination::site) {
+            Some(Site::Register(reg)) => reg,
+            Some(Site::Slot(slot)) => {
+                self.load_slot(through, slot, ty);
+                through
+            }
+            _ if value == Ref::ZERO => ZERO_REGISTER,
+            _ => {
+                self.load_constant(through, value);
+                through
+            }
+        };
+        match to.site() {
+            Site::Register(reg) => self.copy_register(reg, from, ty),
+            Site::Slot(slot) => self.store_slot(from, slot, ty),
+            Site::Argument(offset) => self.store(from, STACK_POINTER, offset as i32, ty),
+        }
+    }
+}
+
+fn scratch_for(ty: Type) -> Reg {
+    if is_float(ty) { FLOAT_SCRATCH } else { SCRATCH }
+}

@@ -1,0 +1,376 @@
+//! Which registers there are, which to take next, and which to give up.
+
+use super::{Allocator, NO_REGISTER};
+use crate::abi::{Convention, FLOAT_SCRATCH, RETURN_ADDRESS, SCRATCH, STACK_POINTER};
+use crate::compiler::analysis::Hint;
+use crate::compiler::function::Function;
+use crate::compiler::record::{Op, Record, Ref, flag};
+use crate::compiler::sets::{REGISTERS, RegSet, Var, register};
+use crate::compiler::tables::{COMPACT_REGISTERS, FLOAT_REGISTERS, INTEGER_REGISTERS, ZERO_REGISTER};
+use crate::compiler::{Config, Error};
+use crate::{Feature, Reg, Type};
+
+pub(super) const INTEGERS: RegSet = RegSet::from_mask(INTEGER_REGISTERS);
+pub(super) const FLOATS: RegSet = RegSet::from_mask(FLOAT_REGISTERS);
+/// The registers that most compressed instructions can name.
+const COMPACT: RegSet = RegSet::from_mask(COMPACT_REGISTERS);
+
+/// Three operands and a result.
+const FEWEST_REGISTERS: i32 = 4;
+/// How many records ahead eviction looks for the next uses. It bounds the cost of each eviction.
+const LOOKAHEAD: u32 = 48;
+
+/// Whether the compiler needs `reg` for itself even when the user reserves it.
+pub(in crate::compiler) fn has_special_use(reg: Reg, config: &Config) -> bool {
+    special_registers().contains(reg) || reg == config.abi.trap_frame() || reg == crate::abi::SECOND_SCRATCH
+}
+
+fn special_registers() -> RegSet {
+    let floats = if Feature::F.is_built() { RegSet::of(FLOAT_SCRATCH) } else { RegSet::EMPTY };
+    RegSet::of(ZERO_REGISTER) | RegSet::of(STACK_POINTER) | RegSet::of(RETURN_ADDRESS) | RegSet::of(SCRATCH) | floats
+}
+
+/// The registers whose whole contents a function in `convention` gives back.
+pub(in crate::compiler) fn survivors(convention: Convention, config: &Config) -> RegSet {
+    let saved = RegSet::from_mask(convention.saved());
+    if convention.saved_float_size() < config.float_bytes() { saved - FLOATS } else { saved }
+}
+
+/// The registers that the function saves if it writes them. Reserved ones are the user's to keep.
+pub(super) fn must_save(function: &Function<'_>, config: &Config) -> RegSet {
+    let saved = RegSet::from_mask(function.convention.saved() & config.target.registers());
+    let reserved = RegSet::from_mask(config.reserved) - special_registers() - RegSet::of(config.abi.trap_frame());
+    (saved - reserved) | RegSet::of(RETURN_ADDRESS)
+}
+
+pub(super) fn call_safe(function: &Function<'_>) -> RegSet {
+    let [first, rest @ ..] = function.survivors;
+    rest.iter().filter(|kind| !kind.is_empty()).fold(first, |safe, &kind| safe & kind)
+}
+
+pub(super) fn allocatable(function: &Function<'_>, config: &Config) -> Result<RegSet, Error> {
+    let present = config.target.registers() & !function.convention.reserved() & !config.reserved;
+    let mut registers = (RegSet::from_mask(present) & (INTEGERS | FLOATS)) - special_registers();
+    let needs_trap_frame = function.traps || function.calls_generated || function.catches_traps;
+    if needs_trap_frame || function.checks_stack {
+        registers -= RegSet::of(config.abi.trap_frame());
+    }
+    let has_floats = config.float_bytes() == 0 || (registers & FLOATS).size() >= FEWEST_REGISTERS;
+    if has_floats && (registers & INTEGERS).size() >= FEWEST_REGISTERS { Ok(registers) } else { Err(Error::TooFewRegisters) }
+}
+
+#[inline(always)]
+pub(super) fn class_of(ty: Type) -> RegSet {
+    if is_float(ty) { FLOATS } else { INTEGERS }
+}
+
+#[inline(always)]
+pub(super) fn is_float(ty: Type) -> bool {
+    Feature::F.is_built() && ty.is_float()
+}
+
+/// What a register is wanted for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Purpose {
+    /// A value that is soon gone. These get the registers that compress.
+    Brief,
+    /// A variable or a constant.
+    Lasting,
+    AcrossCall,
+}
+
+impl<'a> Allocator<'a> {
+    #[inline(always)]
+    pub(super) fn holder(&self, reg: Reg) -> &crate::compiler::record::Field {
+        #[allow(clippy::indexing_slicing, reason = "the remainder is in range")]
+        &self.holder[usize::from(reg.index()) % REGISTERS]
+    }
+
+    #[inline(always)]
+    pub(super) fn register_of(&self, value: &Record) -> Option<Reg> {
+        let tag = value.tag.get();
+        (tag != NO_REGISTER).then(|| register(tag.into()))
+    }
+
+    #[inline(always)]
+    pub(super) fn free(&self) -> RegSet {
+        self.allocatable - self.occupied
+    }
+
+    /// The registers that can be written now at no cost to the frame.
+    #[inline(always)]
+    pub(super) fn cheap(&self) -> RegSet {
+        self.allocatable - if self.is_framed { self.costly } else { self.saved }
+    }
+
+    /// Notes that `reg` is about to be written.
+    #[inline(always)]
+    pub(super) fn touch(&mut self, reg: Reg) {
+        if self.saved.contains(reg) {
+            self.costly -= RegSet::of(reg);
+            self.ensure_frame();
+        }
+    }
+
+    /// Gives the free `reg` to `value`.
+    #[inline(never)]
+    pub(super) fn occupy(&mut self, reg: Reg, value: Ref) {
+        self.touch(reg);
+        self.occupied |= RegSet::of(reg);
+        self.holder(reg).set(value);
+        self.records.at(value).tag.set(reg.index());
+    }
+
+    /// Empties `reg`, whose value is dead, constant or also in a slot.
+    #[inline(never)]
+    pub(super) fn vacate(&mut self, reg: Reg) {
+        let (holder, bit) = (self.holder(reg), RegSet::of(reg));
+        self.records.at(holder.get()).tag.set(NO_REGISTER);
+        holder.set(Ref::NONE);
+        self.occupied -= bit;
+        self.constants -= bit;
+        self.hoisted -= bit;
+    }
+
+    /// Frees the register and the slot of a value that is not a constant.
+    #[inline(never)]
+    pub(super) fn release(&mut self, value: &Record) {
+        if let Some(reg) = self.register_of(value) {
+            value.tag.set(NO_REGISTER);
+            self.holder(reg).set(Ref::NONE);
+            self.occupied -= RegSet::of(reg);
+        }
+        self.slots.release(value);
+    }
+
+    #[inline(always)]
+    pub(super) fn release_if_done(&mut self, value: Ref) {
+        let record = self.records.at(value);
+        if record.end.get() <= self.position && !record.is_constant() {
+            self.release(record);
+        }
+    }
+
+    #[inline(never)]
+    pub(super) fn release_operands(&mut self, record: &Record) {
+        self.release_if_done(record.a.get());
+        self.release_if_done(record.b.get());
+    }
+
+    /// The register that holds `constant`, if one does.
+    #[inline(never)]
+    pub(super) fn find_constant(&self, constant: Ref) -> Option<Reg> {
+        if constant == Ref::ZERO {
+            Some(ZERO_REGISTER)
+        } else if constant.is_small() {
+            { self.constants }.find(|&reg| self.holder(reg).get() == constant)
+        } else {
+            // The tag of a constant may be left over from any time.
+            let reg = register(u32::from(self.records.at(constant).tag.get()) % REGISTERS as u32);
+            (self.holder(reg).get() == constant).then_some(reg)
+        }
+    }
+
+    /// Brings `value` into a register, which stays its own until the next record.
+    #[inline(always)]
+    pub(super) fn use_register(&mut self, value: Ref) -> Reg {
+        let record = self.records.at(value);
+        let reg = match self.register_of(record) {
+            Some(reg) if !record.is_constant() => reg,
+            _ => self.fetch(value, class_of(record.ty())),
+        };
+        self.locked |= RegSet::of(reg);
+        reg
+    }
+
+    /// Like `use_register`, for an instruction that can name only `allowed`.
+    pub(super) fn use_register_among(&mut self, value: Ref, allowed: RegSet) -> Reg {
+        let reg = self.use_register(value);
+        if allowed.contains(reg) {
+            return reg;
+        }
+        // The copy belongs to no value, so the lock is all that keeps it.
+        let copy = self.take(allowed, Purpose::Brief);
+        self.touch(copy);
+        self.copy_register(copy, reg, Type::I32);
+        self.locked |= RegSet::of(copy);
+        copy
+    }
+
+    #[inline(never)]
+    fn fetch(&mut self, value: Ref, class: RegSet) -> Reg {
+        let record = self.records.at(value);
+        if record.is_constant() {
+            return self.find_constant(value).unwrap_or_else(|| {
+                let reg = self.take(INTEGERS, Purpose::Lasting);
+                self.cache_constant(reg, value);
+                reg
+            });
+        }
+        let preferred = self.slots.home_owner(record).and_then(|var| self.preferred(var));
+        let reg = match preferred {
+            Some(reg) if ((self.free() & class) - self.locked).contains(reg) => reg,
+            _ => self.take(class, Purpose::Brief),
+        };
+        self.reload(reg, value);
+        reg
+    }
+
+    /// The register that `var` had at the last label where it had one.
+    #[inline(always)]
+    pub(super) fn preferred(&self, var: Var) -> Option<Reg> {
+        u32::try_from(self.state(var).op().0).ok().map(register)
+    }
+
+    #[inline(always)]
+    pub(super) fn prefer(&self, var: Var, reg: Reg) {
+        self.state(var).set_op(Op(reg.index().into()));
+    }
+
+    /// An empty register of `class` for the value of `record`, which may be `reusable`.
+    #[inline(never)]
+    pub(super) fn choose_result(&mut self, record: &Record, class: RegSet, reusable: RegSet) -> Reg {
+        let open = (self.free() & class) - self.locked;
+        let crosses_call = record.has(flag::CROSSES_CALL) && self.is_framed;
+        let mut purpose = if crosses_call { Purpose::AcrossCall } else { Purpose::Brief };
+        match Hint::of(record) {
+            Hint::Variable(var) => {
+                if let Some(reg) = self.preferred(var) {
+                    let suits = if self.loop_variables.contains(var) {
+                        true
+                    } else if crosses_call {
+                        self.call_safe.contains(reg)
+                    } else {
+                        self.cheap().contains(reg)
+                    };
+                    if suits && open.contains(reg) {
+                        return reg;
+                    }
+                    if self.loop_variables.contains(var) && self.make_way(record, reg, class) {
+                        return reg;
+                    }
+                }
+                if !crosses_call && record.has(flag::ASSIGNED) {
+                    purpose = Purpose::Lasting;
+                }
+            }
+            Hint::Register(reg) if !crosses_call && (open & self.cheap()).contains(reg) => return reg,
+            _ => {}
+        }
+        let mut reusable = (reusable & open) - self.loop_registers;
+        if crosses_call {
+            reusable &= self.call_safe;
+        }
+        match reusable.is_empty() {
+            false => reusable.lowest().unwrap_or(SCRATCH),
+            true => self.take(class, purpose),
+        }
+    }
+
+    /// Moves a loop variable's old value out of `reg` if it outlives the new one's need for it.
+    /// Otherwise the move would have to come on the edge back, and cost a jump too.
+    fn make_way(&mut self, new: &Record, reg: Reg, class: RegSet) -> bool {
+        let old = self.holder(reg).get();
+        let outlives = (self.occupied - self.constants - self.locked).contains(reg)
+            && class.contains(reg)
+            && new.has(flag::ASSIGNED)
+            && self.records.at(old).end.get() >= new.end.get();
+        if !outlives {
+            return false;
+        }
+        let crosses_call = self.call_safe.contains(reg) && self.records.at(old).has(flag::CROSSES_CALL);
+        let spare = if crosses_call { self.call_safe } else { self.cheap() };
+        // An operand's register may look free already, but is still to be read.
+        let Some(other) = ((self.free() & class & spare) - self.loop_registers - self.reading).lowest() else {
+            return false;
+        };
+        self.relocate(reg, other);
+        true
+    }
+
+    /// Moves the value in `from` to the free register `to`.
+    #[inline(never)]
+    pub(super) fn relocate(&mut self, from: Reg, to: Reg) {
+        let value = self.holder(from).get();
+        self.vacate(from);
+        self.occupy(to, value);
+        self.copy_register(to, from, self.records.at(value).ty());
+    }
+
+    /// The best of `free`, if there is any.
+    #[inline(never)]
+    pub(super) fn best_of(&self, free: RegSet, purpose: Purpose) -> Option<Reg> {
+        let mut choice = free;
+        if purpose == Purpose::AcrossCall {
+            choice = choice.narrowed(self.call_safe);
+        }
+        choice = choice.narrowed(self.cheap());
+        choice = choice.narrowed(choice - self.loop_registers);
+        if purpose != Purpose::AcrossCall {
+            choice = choice.narrowed(choice - self.call_safe);
+        }
+        choice.narrowed(if purpose == Purpose::Lasting && !(choice & self.cheap()).is_empty() { choice - COMPACT } else { COMPACT }).lowest()
+    }
+
+    /// An empty register of `class` that is not locked. It evicts a value if it must.
+    #[inline(never)]
+    pub(super) fn take(&mut self, class: RegSet, purpose: Purpose) -> Reg {
+        let open = (self.allocatable & class) - self.locked;
+        let (free, droppable) = (open - self.occupied, (open & self.constants) - self.hoisted);
+        let wants_safe = purpose == Purpose::AcrossCall && !(free & self.call_safe).is_empty();
+        let keeps_constants = wants_safe || droppable.is_empty() || !(free & self.cheap()).is_empty();
+        if let Some(reg) = self.best_of(if keeps_constants { free } else { droppable }, purpose) {
+            if !keeps_constants {
+                self.vacate(reg);
+            }
+            return reg;
+        }
+        // `allocatable` guarantees that something is open, except in a user's narrow class.
+        let Some(victim) = self.furthest_used(open).lowest() else {
+            self.lacks_registers = true;
+            return SCRATCH;
+        };
+        self.evict(victim);
+        victim
+    }
+
+    /// Those of the occupied `candidates` that are best given up.
+    #[inline(never)]
+    fn furthest_used(&self, mut candidates: RegSet) -> RegSet {
+        let end = Ref::new(self.position.index().wrapping_add(LOOKAHEAD)).min(self.function.end);
+        let mut at = self.position;
+        for record in self.records.range(at, end) {
+            let (op, mut operands) = (record.op(), [record.a.get(), record.b.get(), record.c.get()]);
+            let is_dead = op.is_from_spec() && record.end.get() < at;
+            at = at.next();
+            match op {
+                Op::BIND => break,
+                Op::GET => match self.records.at(record.c.get()).tag.get() {
+                    number @ ..64 => operands = [self.current(Var(number.into())); 3],
+                    _ => continue,
+                },
+                Op::SET => continue,
+                _ if is_dead || !op.has_operands() => continue,
+                _ => {}
+            }
+            // A field that is no operand can only match by chance, which merely spoils the choice.
+            for operand in operands {
+                let reg = register(u32::from(self.records.at(operand).tag.get()) % REGISTERS as u32);
+                if self.holder(reg).get() == operand {
+                    let rest = candidates - RegSet::of(reg);
+                    if rest.is_empty() {
+                        return candidates;
+                    }
+                    candidates = rest;
+                }
+            }
+        }
+        let mut clean = self.constants;
+        for reg in candidates - self.constants {
+            if self.slots.slot_of(self.records.at(self.holder(reg).get())).is_some() {
+                clean |= RegSet::of(reg);
+            }
+        }
+        candidates.narrowed(clean).narrowed(self.constants)
+    }
+}

@@ -1,0 +1,446 @@
+//! The backward pass: selects a rule for each operation that is needed, and finds out what the
+//! allocator wants to know.
+//!
+//! It needs the variables that are live at the heads of loops. It leaves:
+//! - in each value, `end`, a hint and `CROSSES_CALL`; a value whose `end` is before it is dead;
+//! - in each operation, its rule and the operands that the rule captured; a test keeps its rule
+//!   in `end`;
+//! - the variables that are live at every label;
+//! - notes, for each branch and each loop.
+
+use super::loop_notes::{ConstantUses, LoopNotes, Notes};
+use super::{Hint, Variables};
+use crate::compiler::function::{Destination, Function, Site};
+use crate::compiler::record::{Op, Record, Records, Ref, VariableRecord, flag};
+use crate::compiler::select::{Selection, select};
+use crate::compiler::sets::{Var, VarSet};
+use crate::compiler::tables::Predicates;
+use crate::compiler::workspace::Arena;
+use crate::compiler::{Config, Error, Operation};
+
+pub(in crate::compiler) struct Plan<'a> {
+    pub notes: Notes<'a>,
+    pub live_at_entry: VarSet,
+    pub deepest_loop: u32,
+}
+
+/// While this pass runs, a tracked variable's record holds, in `a`, where it is next used; in `b`,
+/// where it is next assigned; and in `c`, the last branch that needs its present value.
+struct Walk<'a, 'w> {
+    records: Records<'a>,
+    position: Ref,
+    live: VarSet,
+    /// The live variables that only branches need; the others are needed until `region_end`.
+    needed_by_branch: VarSet,
+    region_end: Ref,
+    across_calls: VarSet,
+    next_call: Ref,
+    /// The position of the call or return that the `SEND`s before it belong to, if it is live.
+    transfer: Ref,
+    /// Whether a return follows with no call or branch before it.
+    exits_quickly: bool,
+    pressure: u32,
+    peak_pressure: u32,
+    /// The label of the innermost loop, or `NONE`.
+    loop_label: Ref,
+    depth: u32,
+    deepest_loop: u32,
+    is_unselectable: bool,
+    live_at_entry: VarSet,
+    variables: &'a Variables<'a>,
+    predicates: &'a Predicates,
+    notes: Notes<'w>,
+    constants: ConstantUses,
+}
+
+#[inline(never)]
+pub(in crate::compiler) fn select_and_plan<'a>(
+    function: &Function<'_>,
+    variables: &Variables<'_>,
+    config: &Config,
+    arena: &mut Arena<'a>,
+    is_exact: bool,
+) -> Result<Plan<'a>, Error> {
+    let mut found = (VarSet::EMPTY, 0, false);
+    let words = arena.table_of_unknown_size(|words| {
+        let mut walk = Walk {
+            records: function.records,
+            position: function.end,
+            live: VarSet::EMPTY,
+            needed_by_branch: VarSet::EMPTY,
+            region_end: function.end,
+            across_calls: VarSet::EMPTY,
+            next_call: Ref::NEVER,
+            transfer: Ref::NONE,
+            exits_quickly: false,
+            pressure: 0,
+            peak_pressure: 0,
+            loop_label: Ref::NONE,
+            depth: 0,
+            deepest_loop: 0,
+            is_unselectable: false,
+            live_at_entry: VarSet::EMPTY,
+            variables,
+            predicates: &config.predicates,
+            notes: Notes::new(words, 0, variables.count),
+            constants: ConstantUses::EMPTY,
+        };
+        walk.run();
+        found = (walk.live_at_entry, walk.deepest_loop, walk.is_unselectable);
+        Some(walk.notes.len())
+    });
+    let (live_at_entry, deepest_loop, is_unselectable) = found;
+    if is_exact && !(live_at_entry & variables.hidden).is_empty() {
+        return Err(Error::UndefinedValue);
+    } else if is_unselectable {
+        // The generator proves that every legal operation has a rule.
+        return Err(Error::Unsupported(Operation::Select));
+    }
+    let words = words.ok_or(Error::WorkspaceFull)?;
+    Ok(Plan { notes: Notes::new(words, words.len(), variables.count), live_at_entry, deepest_loop })
+}
+
+impl<'a> Walk<'a, '_> {
+    #[inline(never)]
+    fn run(&mut self) {
+        self.records.at(Ref::STACK_POINTER).end.set(Ref::NEVER);
+        let mut promoted = self.variables.promoted.len();
+        for record in self.records.range(Ref::FIRST, self.position).iter().rev() {
+            let position = self.position.previous();
+            self.position = position;
+            if record.has(flag::ASSIGNS | flag::PROMOTED) {
+                if record.has(flag::PROMOTED) {
+                    promoted = promoted.wrapping_sub(1);
+                    self.assign(self.variables.promoted(promoted), position);
+                }
+                if record.has(flag::ASSIGNS) {
+                    self.assign(record.c.get(), position);
+                }
+            }
+            let op = record.op();
+            if op.is_from_spec() {
+                if self.define(record) {
+                    self.operation(record);
+                }
+            } else if !op.only_describes() {
+                self.structure(record);
+            }
+        }
+    }
+
+    /// Passes the definition of a value, and says whether it must be computed.
+    #[inline(always)]
+    fn define(&mut self, record: &Record) -> bool {
+        let end = record.end.get();
+        if end < self.position {
+            if !record.has(flag::EFFECT) {
+                return false;
+            }
+            record.end.set(self.position);
+        }
+        if end > self.next_call {
+            record.mark(flag::CROSSES_CALL);
+        }
+        self.peak_pressure = self.peak_pressure.max(self.pressure);
+        self.pressure = self.pressure.wrapping_sub(record.has(flag::COUNTED).into());
+        true
+    }
+
+    #[inline(never)]
+    fn operation(&mut self, record: &'a Record) {
+        let operands = [record.a.get(), record.b.get(), record.c.get()];
+        let Some(Selection { number, rule, captures }) =
+            select(self.records, self.predicates, record.op(), record.ty(), operands)
+        else {
+            self.is_unselectable = true;
+            return;
+        };
+        record.set_op(Op(number as i32));
+        if let Some(ty) = rule.result {
+            record.set_type(ty);
+        }
+        record.a.set(captures[0]);
+        record.b.set(captures[1]);
+        if !record.has(flag::ASSIGNS) {
+            record.c.set(captures[2]);
+        }
+        // Computing an operand where the result goes lets the instruction compress.
+        let hint = if rule.result.is_some() && !record.has(flag::CROSSES_CALL) || matches!(Hint::of(record), Hint::Variable(_)) {
+            record.tag.get()
+        } else {
+            0
+        };
+        let mut registers = rule.registers;
+        for operand in captures {
+            if registers & 1 != 0 {
+                self.use_in_register(operand, hint);
+            }
+            registers >>= 1;
+        }
+    }
+
+    /// Selects the branch of a record that tests a condition.
+    #[inline(never)]
+    fn test(&mut self, record: &Record) {
+        let op = Op(record.tag.get().into()).branch();
+        let operands = [record.a.get(), record.b.get(), Ref::ZERO];
+        let Some(found) = select(self.records, self.predicates, op, record.ty(), operands) else {
+            self.is_unselectable = true;
+            return;
+        };
+        record.end.set_number(found.number);
+        for ((field, operand), bit) in [&record.a, &record.b].into_iter().zip(found.captures).zip([1, 2]) {
+            field.set(operand);
+            if found.rule.registers & bit != 0 {
+                self.use_in_register(operand, 0);
+            }
+        }
+    }
+
+    /// `hint` is a tag to pass on if this is the value's last use and it has no hint yet.
+    #[inline(never)]
+    fn use_in_register(&mut self, value: Ref, hint: u8) {
+        let record = self.records.at(value);
+        if record.is_constant() {
+            if self.loop_label != Ref::NONE && value != Ref::ZERO {
+                let loop_end = self.records.label(self.loop_label).loop_end().get();
+                self.constants.note(value, self.position, loop_end);
+            }
+        } else if record.end.get() < value {
+            record.end.set(self.position);
+            match Hint::of(record) {
+                // A live variable has been counted already.
+                Hint::Variable(var) if self.live.contains(var) => return,
+                Hint::None => record.tag.set(hint),
+                _ => {}
+            }
+            record.mark(flag::COUNTED);
+            self.pressure = self.pressure.wrapping_add(1);
+        }
+    }
+
+    /// Keeps `value` until `end` at least, in a register or not.
+    #[inline(never)]
+    fn keep_until(&mut self, value: Ref, end: Ref) {
+        let record = self.records.at(value);
+        if record.is_constant() {
+            return;
+        }
+        record.end.set(record.end.get().max(end));
+        if !record.has(flag::COUNTED) {
+            record.mark(flag::COUNTED);
+            self.pressure = self.pressure.wrapping_add(1);
+        }
+    }
+
+    #[inline(always)]
+    fn state(&self, var: Var) -> &'a Record {
+        self.records.at(self.variables.entry_value(var))
+    }
+
+    /// Hands the need for the live variable `var` over to `value`.
+    #[inline(always)]
+    fn take_over(&mut self, var: Var, value: Ref) {
+        let end = if self.needed_by_branch.contains(var) { self.state(var).c.get() } else { self.region_end };
+        self.pressure = self.pressure.wrapping_sub(1);
+        self.keep_until(value, end);
+    }
+
+    #[inline(never)]
+    fn assign(&mut self, variable: Ref, value: Ref) {
+        let number = self.records.at(variable).tag.get();
+        let var = Var(number.into());
+        if number == VariableRecord::IN_MEMORY {
+            self.keep_until(value, self.position);
+        } else if number != VariableRecord::UNREAD && self.live.contains(var) {
+            self.take_over(var, value);
+            self.live.remove(var);
+            let (state, record) = (self.state(var), self.records.at(value));
+            state.a.set(self.position);
+            state.b.set(self.position);
+            if !record.is_constant() {
+                Hint::Variable(var).give(record);
+                if self.across_calls.contains(var) {
+                    record.mark(flag::CROSSES_CALL);
+                }
+            }
+            self.across_calls.remove(var);
+        }
+    }
+
+    #[inline(always)]
+    fn get(&mut self, record: &Record) {
+        if record.end.get() < self.position {
+            return;
+        }
+        let number = self.records.at(record.c.get()).tag.get();
+        if number < VariableRecord::UNREAD {
+            let var = Var(number.into());
+            if self.live.contains(var) {
+                self.take_over(var, self.position);
+            }
+            if record.end.get() > self.next_call {
+                self.across_calls.insert(var);
+            }
+            self.live.insert(var);
+            self.state(var).a.set(self.position);
+            self.pressure = self.pressure.wrapping_add(1);
+        }
+        self.define(record);
+    }
+
+    #[inline(never)]
+    fn structure(&mut self, record: &'a Record) {
+        let (a, b, c) = (record.a.get(), record.b.get(), record.c.get());
+        match record.op() {
+            Op::GET => self.get(record),
+            Op::SET => self.assign(c, a),
+            Op::BRANCH => {
+                let label = self.records.label(c);
+                let has_one_edge = label.0.tag.get() == 1 && !self.records.at(label.position().get()).has(flag::FALLS_IN);
+                if !label.heads_loop() && (label.0.has(flag::QUICK_EXIT) || (self.exits_quickly && has_one_edge)) {
+                    record.mark(flag::NEEDS_NO_FRAME);
+                }
+                self.exits_quickly = false;
+                let dying = self.edge(c);
+                self.notes.push_set(dying);
+                self.needed_by_branch |= dying;
+                for var in dying {
+                    self.state(var).c.set(self.position);
+                }
+                self.test(record);
+            }
+            Op::TRAP_IF => self.test(record),
+            Op::CHECK_RANGE => {
+                self.use_in_register(a, 0);
+                self.use_in_register(b, 0);
+                if !c.is_small() {
+                    self.use_in_register(c, 0);
+                }
+            }
+            Op::SELECT => {
+                if self.define(record) {
+                    self.use_in_register(b, record.tag.get());
+                    self.use_in_register(a, record.tag.get());
+                    self.transfer = self.position;
+                }
+            }
+            Op::SELECT_IF if self.transfer == self.position.next() => self.test(record),
+            Op::SEND if self.transfer != Ref::NONE => {
+                let value = self.records.at(a);
+                if let Site::Register(reg) = Destination(c.index()).site()
+                    && value.end.get() < a
+                    && !value.is_constant()
+                    && let Hint::None = Hint::of(value)
+                {
+                    Hint::Register(reg).give(value);
+                }
+                self.keep_until(a, self.transfer);
+            }
+            Op::CALL if !record.has(flag::EFFECT) && record.end.get() < self.position => self.transfer = Ref::NONE,
+            Op::CALL | Op::TAIL_CALL | Op::RETURN => {
+                if record.op() == Op::CALL {
+                    record.end.set(self.position);
+                    self.next_call = self.position;
+                    self.across_calls |= self.live;
+                }
+                self.exits_quickly = record.op() != Op::CALL;
+                self.transfer = self.position;
+                if self.records.word(a).is_none() {
+                    self.keep_until(a, self.position);
+                }
+            }
+            Op::RECEIVE => {
+                if self.define(record) && a != Ref::ZERO {
+                    self.records.at(a).end.set(self.position);
+                }
+            }
+            Op::READ_REGISTER | Op::WIDE_CONSTANT | Op::CODE_ADDRESS => drop(self.define(record)),
+            Op::WRITE_REGISTER | Op::SWITCH => self.keep_until(a, self.position),
+            Op::JUMP | Op::CASE => {
+                self.exits_quickly = record.op() == Op::JUMP && self.records.at(c).has(flag::QUICK_EXIT);
+                if self.exits_quickly {
+                    record.mark(flag::NEEDS_NO_FRAME);
+                }
+                self.edge(c);
+            }
+            Op::TRAP => self.exits_quickly = true,
+            Op::BIND => self.bind(record),
+            Op::ENTRY => self.live_at_entry = self.live,
+            _ => {}
+        }
+    }
+
+    /// Passes an edge to `label`, and gives the variables that only it needs.
+    #[inline(never)]
+    fn edge(&mut self, at: Ref) -> VarSet {
+        let label = self.records.label(at);
+        if label.loop_end().get() == self.position {
+            // The head keeps what belongs to the loop around this one.
+            let head = self.records.at(label.position().get());
+            head.a.set(core::mem::replace(&mut self.loop_label, at));
+            head.b.set_number(core::mem::take(&mut self.peak_pressure));
+            if self.depth == 0 {
+                self.constants.clear();
+            }
+            self.depth = self.depth.wrapping_add(1);
+            self.deepest_loop = self.deepest_loop.max(self.depth);
+        }
+        let added = self.variables.live_at(self.records, at) - self.live;
+        self.live |= added;
+        self.pressure = self.pressure.wrapping_add(added.size());
+        added
+    }
+
+    #[inline(never)]
+    fn bind(&mut self, record: &Record) {
+        let label = self.records.label(record.c.get());
+        self.variables.add_live_at(self.records, record.c.get(), self.live);
+        self.live = self.variables.live_at(self.records, record.c.get());
+        self.pressure = self.live.size();
+        label.map().set_number(0);
+        if label.heads_loop() {
+            self.note_loop(label.loop_end().get());
+            self.peak_pressure = self.peak_pressure.max(record.b.number());
+            self.depth = self.depth.wrapping_sub(1);
+            // Loops that overlap without nesting only spoil the estimates.
+            self.loop_label = if self.depth == 0 { Ref::NONE } else { record.a.get() };
+            self.exits_quickly = false;
+        }
+        // Every edge that has set up the frame takes it down again, so allow only a few.
+        let edges = u32::from(label.0.tag.get()) + u32::from(record.has(flag::FALLS_IN));
+        self.exits_quickly &= edges <= 2;
+        if self.exits_quickly {
+            label.0.mark(flag::QUICK_EXIT);
+        }
+        if !record.has(flag::FALLS_IN) {
+            (self.live, self.pressure) = (VarSet::EMPTY, 0);
+        }
+        self.needed_by_branch = VarSet::EMPTY;
+        self.region_end = self.position;
+    }
+
+    fn note_loop(&mut self, end: Ref) {
+        let (mut used, mut assigned) = (VarSet::EMPTY, VarSet::EMPTY);
+        for var in self.live {
+            let state = self.state(var);
+            if state.a.get() <= end {
+                used.insert(var);
+            }
+            if state.b.get() <= end {
+                assigned.insert(var);
+            }
+        }
+        let has_call = self.next_call <= end;
+        let notes = LoopNotes {
+            used,
+            assigned,
+            // What the loop does not assign is live all the way round.
+            across_calls: if has_call { self.live & self.across_calls | (self.live - assigned) } else { VarSet::EMPTY },
+            pressure: self.peak_pressure.max(self.pressure).min(255) as u8,
+            constants: self.constants.push_used(&mut self.notes, end),
+            has_call,
+        };
+        self.notes.push_loop(&notes);
+    }
+}

@@ -1,0 +1,180 @@
+//! Constant folding and algebraic identities, for integers that fit a register.
+//!
+//! Afterwards a constant operand is on the right wherever it can be, so patterns and expansions
+//! look for it only there.
+
+use super::Builder;
+use super::legalize::Node;
+use crate::Type;
+use crate::compiler::bounds::is_known;
+use crate::compiler::record::{Op, Ref, Word, flag};
+use crate::compiler::tables::property;
+
+/// `value` as an unsigned number of the width of `ty`.
+#[cfg(feature = "rv64")]
+fn unsigned(ty: Type, value: Word) -> u64 {
+    if ty == Type::I32 { u64::from(value as u32) } else { value as u64 }
+}
+
+#[cfg(not(feature = "rv64"))]
+fn unsigned(_: Type, value: Word) -> u32 {
+    value as u32
+}
+
+fn width(ty: Type) -> u32 {
+    if cfg!(feature = "rv64") && ty == Type::I64 { 64 } else { 32 }
+}
+
+/// The result, whose bits above the width of `ty` may be anything.
+#[inline(never)]
+#[allow(clippy::unnecessary_cast, reason = "`Word` varies")]
+fn evaluate(op: Op, ty: Type, a: Word, b: Word) -> Option<Word> {
+    let (left, right) = (unsigned(ty, a), unsigned(ty, b));
+    let shift = b as u32 & (width(ty) - 1);
+    Some(match op {
+        Op::EQ => (a == b).into(),
+        Op::NE => (a != b).into(),
+        Op::LT_S => (a < b).into(),
+        Op::GE_S => (a >= b).into(),
+        Op::LT_U => (left < right).into(),
+        Op::GE_U => (left >= right).into(),
+        Op::ADD => a.wrapping_add(b),
+        Op::SUB => a.wrapping_sub(b),
+        Op::MUL => a.wrapping_mul(b),
+        Op::AND => a & b,
+        Op::OR => a | b,
+        Op::XOR => a ^ b,
+        Op::SHL => a << shift,
+        Op::SHR_S => a >> shift,
+        Op::SHR_U => (left >> shift) as Word,
+        Op::CTZ => left.trailing_zeros().min(width(ty)) as Word,
+        Op::MUL_HIGH_U if ty == Type::I32 => (u64::from(a as u32).wrapping_mul(u64::from(b as u32)) >> 32) as Word,
+        Op::TO_I32 => a as i32 as Word,
+        _ => return None,
+    })
+}
+
+fn boolean(value: bool) -> Ref {
+    if value { Ref::ONE } else { Ref::ZERO }
+}
+
+impl Builder<'_> {
+    /// The value of `node` if it needs no new record. Otherwise `node` may have become simpler.
+    #[inline(never)]
+    pub(super) fn fold(&mut self, node: &mut Node) -> Option<Ref> {
+        if node.op > Op::LAST_FOLDED {
+            return None;
+        }
+        let records = self.function.records;
+        if node.op == Op::CHOOSE {
+            return match records.constant(node.a) {
+                Some(0) => Some(node.c),
+                None if node.b != node.c => None,
+                _ => Some(node.b),
+            };
+        }
+        match (records.word(node.a), records.word(node.b)) {
+            (None, None) => self.fold_variables(node),
+            (None, Some(right)) => self.fold_constant(node, right),
+            (Some(left), Some(right)) => {
+                evaluate(node.op, node.ty, left, right).map(|value| self.word(node.ty, value))
+            }
+            (Some(left), None) if node.op.info().properties & property::COMMUTATIVE != 0 => {
+                (node.a, node.b) = (node.b, node.a);
+                self.fold_constant(node, left)
+            }
+            (Some(left), None) if node.op.is_comparison() => {
+                // `k < x` is `x >= k + 1`, unless nothing is above `k`.
+                let is_signed = matches!(node.op, Op::LT_S | Op::GE_S);
+                let largest = if is_signed { Word::MAX >> (Word::BITS - width(node.ty)) } else { -1 };
+                if left == largest {
+                    return Some(boolean(matches!(node.op, Op::GE_S | Op::GE_U)));
+                }
+                let next = self.word(node.ty, left.wrapping_add(1));
+                *node = Node::new(node.op.inverse(), node.ty, node.b, next);
+                self.fold_constant(node, records.word(next)?)
+            }
+            (Some(0), None) if matches!(node.op, Op::SHL | Op::SHR_S | Op::SHR_U) => Some(Ref::ZERO),
+            _ => None,
+        }
+    }
+
+    #[inline(always)]
+    fn fold_variables(&mut self, node: &Node) -> Option<Ref> {
+        if node.a == node.b {
+            return match node.op {
+                Op::AND | Op::OR => Some(node.a),
+                Op::SUB | Op::XOR | Op::NE | Op::LT_S | Op::LT_U => Some(Ref::ZERO),
+                Op::EQ | Op::GE_S | Op::GE_U => Some(Ref::ONE),
+                _ => None,
+            };
+        }
+        None
+    }
+
+    #[inline(never)]
+    #[allow(clippy::unnecessary_cast, reason = "`Word` varies")]
+    fn fold_constant(&mut self, node: &mut Node, mut right: Word) -> Option<Ref> {
+        let (records, ty) = (self.function.records, node.ty);
+        let left = records.at(node.a);
+        if matches!(node.op, Op::ADD | Op::SUB) {
+            if node.op == Op::SUB {
+                right = right.wrapping_neg();
+            } else if right != 0 && left.op() != Op::ADD {
+                return None;
+            }
+            if let Some((root, addend)) = self.sum_with_constant(node.a, ty) {
+                node.a = root;
+                right = right.wrapping_add(addend.into());
+            }
+            (node.op, node.b) = (Op::ADD, self.word(ty, right));
+            // The stack pointer must not become a value of its own.
+            return (node.b == Ref::ZERO && node.a != Ref::STACK_POINTER).then_some(node.a);
+        }
+        let maximum = records.maximum(node.a);
+        let is_below = |limit: Word| is_known(maximum) && unsigned(ty, maximum as Word) < unsigned(ty, limit);
+        match node.op {
+            Op::OR | Op::XOR if right == 0 => Some(node.a),
+            Op::AND | Op::MUL | Op::MUL_HIGH_U if right == 0 => Some(Ref::ZERO),
+            Op::AND if right == -1 || (is_known(maximum) && maximum & !(right as u32) == 0) => Some(node.a),
+            Op::MUL if right == 1 => Some(node.a),
+            Op::MUL_HIGH_U if right == 1 => Some(Ref::ZERO),
+            Op::SEXT8 if maximum < 0x80 || left.op() == Op::LOAD_S8 => Some(node.a),
+            Op::SEXT16 if maximum < 0x8000 || left.op() == Op::LOAD_S16 => Some(node.a),
+            Op::SHL | Op::SHR_S | Op::SHR_U => {
+                let shift = right as u32 & (width(ty) - 1);
+                node.b = Ref::small(shift as i32)?;
+                if shift == 0 {
+                    return Some(node.a);
+                }
+                if node.op == Op::SHL || !is_known(maximum) {
+                    return None;
+                }
+                node.op = Op::SHR_U;
+                (maximum.checked_shr(shift).unwrap_or(0) == 0).then_some(Ref::ZERO)
+            }
+            Op::LT_U | Op::GE_U if right == 0 => Some(boolean(node.op == Op::GE_U)),
+            Op::LT_U | Op::GE_U if is_below(right) => Some(boolean(node.op == Op::LT_U)),
+            Op::LT_U | Op::GE_U if right == 1 => {
+                (node.op, node.b) = (if node.op == Op::LT_U { Op::EQ } else { Op::NE }, Ref::ZERO);
+                None
+            }
+            Op::NE if right == 0 && maximum == 1 => Some(node.a),
+            Op::EQ | Op::XOR if left.op().is_comparison() && right == (node.op == Op::XOR).into() => {
+                *node = Node::new(left.op().inverse(), left.ty(), left.a.get(), left.b.get());
+                None
+            }
+            _ => None,
+        }
+    }
+
+    /// `value` as something plus a constant, if it is such a sum that no variable takes.
+    #[inline(never)]
+    pub(super) fn sum_with_constant(&self, value: Ref, ty: Type) -> Option<(Ref, i32)> {
+        let sum = self.at(value);
+        if sum.op() != Op::ADD || sum.ty() != ty || (sum.has(flag::ASSIGNED) && sum.a.get() != Ref::STACK_POINTER) {
+            return None;
+        }
+        Some((sum.a.get(), self.function.records.constant(sum.b.get())?))
+    }
+}

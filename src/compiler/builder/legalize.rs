@@ -1,0 +1,223 @@
+//! Turns any operation into records that the target has patterns for, as the spec's
+//! legalisation table says.
+//!
+//! Expansions may use operations that expand in turn. They run on a small stack of their own,
+//! whose size the generator works out, so nothing here recurses.
+
+use super::{Builder, EXPRESSION_BUCKETS};
+use crate::Type;
+use crate::compiler::Error;
+use crate::compiler::record::{Field, Op, Ref, flag, type_from_bits};
+use crate::compiler::tables::{
+    ActionKind, CONSTANTS, Custom, EXPANSION_DEPTH, EXPANSION_VALUES, Leaf, PROGRAMS,
+    ROUTINE_CALLS, leaf_matches, property, word,
+};
+
+/// An expression further back than this is computed again, not kept in a register that long.
+const REUSE_DISTANCE: u32 = 96;
+
+/// An operation that is not in the list yet. Operands that it does not have are `Ref::ZERO`.
+#[derive(Clone, Copy)]
+pub(super) struct Node {
+    pub op: Op,
+    pub ty: Type,
+    pub a: Ref,
+    pub b: Ref,
+    pub c: Ref,
+}
+
+impl Node {
+    #[inline(always)]
+    pub(super) fn new(op: Op, ty: Type, a: Ref, b: Ref) -> Node {
+        Node { op, ty, a, b, c: Ref::ZERO }
+    }
+}
+
+enum Outcome {
+    Done(Ref),
+    /// The node's operands go to the program that starts here.
+    Expand(u32),
+}
+
+/// The values of the expansions under way. Indices wrap, so a wrong table could not panic.
+struct Values {
+    items: [Field; EXPANSION_VALUES],
+    len: usize,
+}
+
+impl Values {
+    #[inline(always)]
+    fn at(&self, index: usize) -> &Field {
+        #[allow(clippy::indexing_slicing, reason = "the remainder is in range")]
+        &self.items[index % EXPANSION_VALUES]
+    }
+
+    #[inline(always)]
+    fn push(&mut self, value: Ref) {
+        self.at(self.len).set(value);
+        self.len = self.len.wrapping_add(1);
+    }
+
+    /// Pops `arity` values into the operands of a node.
+    #[inline(always)]
+    fn pop_node(&mut self, op: Op, ty: Type, arity: u8) -> Node {
+        self.len = self.len.wrapping_sub(arity.into());
+        let operand = |n: u8| if n < arity { self.at(self.len.wrapping_add(n.into())).get() } else { Ref::ZERO };
+        Node { op, ty, a: operand(0), b: operand(1), c: operand(2) }
+    }
+}
+
+impl Builder<'_> {
+    #[inline(never)]
+    pub(super) fn apply2(&mut self, op: Op, ty: Type, a: Ref, b: Ref) -> Ref {
+        self.apply(&mut Node::new(op, ty, a, b))
+    }
+
+    #[inline(always)]
+    pub(super) fn apply(&mut self, node: &mut Node) -> Ref {
+        match self.legalize(node) {
+            Outcome::Done(value) => value,
+            Outcome::Expand(start) => self.expand(node, start),
+        }
+    }
+
+    #[inline(never)]
+    fn legalize(&mut self, node: &mut Node) -> Outcome {
+        'rewritten: loop {
+            if self.fits_integer_register(node.ty)
+                && let Some(value) = self.fold(node)
+            {
+                return Outcome::Done(value);
+            }
+            for action in node.op.actions() {
+                if action.ty != node.ty
+                    || !self.config.predicates.hold(action.predicate)
+                    || (action.leaf != Leaf::ANYTHING && !self.second_operand_is(node, action.leaf))
+                {
+                    continue;
+                }
+                return Outcome::Done(match action.kind {
+                    ActionKind::Legal => self.share_or_append(node),
+                    ActionKind::Expand(start) => return Outcome::Expand(start.into()),
+                    ActionKind::Custom(Custom::Pair) => self.pair(node.a, node.b),
+                    ActionKind::Custom(Custom::LowHalf) => self.low_half(node.a),
+                    ActionKind::Custom(Custom::HighHalf) => self.high_half(node.a),
+                    ActionKind::Custom(Custom::Select) => self.select_by_branch(node),
+                    ActionKind::Custom(Custom::Reciprocal) => {
+                        self.divide_by_reciprocal(node);
+                        continue 'rewritten;
+                    }
+                });
+            }
+            self.refuse(Error::Unsupported);
+            return Outcome::Done(Ref::ZERO);
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn fits_integer_register(&self, ty: Type) -> bool {
+        ty == Type::I32 || (ty == Type::I64 && self.is_rv64())
+    }
+
+    #[inline(never)]
+    fn second_operand_is(&self, node: &Node, leaf: Leaf) -> bool {
+        self.function.records.constant(node.b).is_some_and(|value| leaf_matches(leaf, value))
+    }
+
+    #[inline(always)]
+    fn share_or_append(&mut self, node: &Node) -> Ref {
+        let &Node { op, ty, a, b, c } = node;
+        let properties = op.info().properties;
+        let mut bucket = None;
+        let mut flags = ty as u8;
+        if properties & (property::HAS_EFFECT | property::READS_MEMORY) == 0 {
+            let hash = (a.index().wrapping_mul(5) ^ b.index()).wrapping_add((op.0 as u32) << 3);
+            bucket = self.buckets.get(hash as usize % EXPRESSION_BUCKETS);
+            let earlier = bucket.map_or(Ref::NONE, Field::get);
+            if earlier >= self.reuse_from {
+                let record = self.at(earlier);
+                if record.a.get() == a
+                    && record.b.get() == b
+                    && record.op() == op
+                    && record.ty() == ty
+                    && (record.c.get() == c || record.has(flag::ASSIGNS))
+                    && self.function.end.index().wrapping_sub(earlier.index()) <= REUSE_DISTANCE
+                {
+                    return earlier;
+                }
+            }
+        } else if self.reachable && (properties & property::HAS_EFFECT != 0 || self.access_flags != 0) {
+            flags |= flag::EFFECT;
+            self.last_effect = self.function.end;
+        }
+        let at = self.append(op, flags, a, b, c);
+        if let Some(bucket) = bucket {
+            bucket.set(at);
+        }
+        let width = if self.is_rv64() && ty == Type::I64 { 64 } else { 32 };
+        self.at(at).tag.set(self.function.records.result_bits(self.at(at), width));
+        at
+    }
+
+    #[inline(never)]
+    fn expand(&mut self, node: &mut Node, start: u32) -> Ref {
+        let mut values = Values { items: [const { Field::new(Ref::NONE) }; EXPANSION_VALUES], len: 0 };
+        // For each program under way, where its caller goes on and where the caller's values start.
+        let mut callers = heapless::Vec::<(u16, u8), EXPANSION_DEPTH>::new();
+        let (mut next, mut base) = (0, 0);
+        let mut outcome = Outcome::Expand(start);
+        loop {
+            match outcome {
+                Outcome::Done(value) => values.push(value),
+                Outcome::Expand(start) => {
+                    if callers.push((next as u16, base as u8)).is_err() {
+                        self.refuse(Error::Unsupported);
+                        return Ref::ZERO;
+                    }
+                    (next, base) = (start as usize, values.len);
+                    values.push(node.a);
+                    values.push(node.b);
+                    values.push(node.c);
+                }
+            }
+            let Some(word) = PROGRAMS.get(next).map(|&word| u32::from(word)) else { return Ref::ZERO };
+            next = next.wrapping_add(1);
+            let argument = (word & word::ARGUMENT) as usize;
+            outcome = Outcome::Done(match word >> word::KIND_SHIFT {
+                word::LOCAL => values.at(base.wrapping_add(argument)).get(),
+                word::CONSTANT => self.int(CONSTANTS.get(argument).copied().unwrap_or(0)),
+                word::APPLY => {
+                    let op = Op(argument as i32);
+                    *node = values.pop_node(op, type_from_bits(word >> word::TYPE_SHIFT), op.info().arity);
+                    outcome = self.legalize(node);
+                    continue;
+                }
+                word::CALL => {
+                    let Some(call) = ROUTINE_CALLS.get(argument) else { return Ref::ZERO };
+                    let arguments = values.pop_node(Op::CALL, call.argument, call.arity);
+                    self.call_routine(call, arguments.a, arguments.b)
+                }
+                _ if word >= word::SMALL => Ref::new(word),
+                _ => {
+                    let result = values.at(values.len.wrapping_sub(1)).get();
+                    values.len = base;
+                    match callers.pop() {
+                        Some((resume, outer)) if !callers.is_empty() => {
+                            (next, base) = (resume.into(), outer.into());
+                            result
+                        }
+                        _ => return result,
+                    }
+                }
+            });
+        }
+    }
+
+    /// `node.a` is the condition.
+    fn select_by_branch(&mut self, node: &Node) -> Ref {
+        let test = self.test_of(node.a, Type::I32);
+        let condition = self.append(Op::SELECT_IF, test.ty as u8, test.a, test.b, Ref::NONE);
+        self.at(condition).tag.set(test.op.0 as u8);
+        self.append(Op::SELECT, node.ty as u8, node.b, node.c, Ref::NONE)
+    }
+}

@@ -1,0 +1,255 @@
+//! The function builder: the front end's calls become records.
+//!
+//! By the time a record is in the list, it is folded, shared with an equal one, and legal on
+//! the target. The passes that follow never see a value wider than a register.
+
+mod arithmetic;
+mod call;
+mod control;
+mod divide;
+mod fold;
+mod handles;
+mod legalize;
+mod memory;
+mod stack;
+mod traps;
+mod variables;
+
+use core::cell::Cell;
+
+pub use arithmetic::Condition;
+pub use call::{Callee, Results};
+pub use handles::{Label, Slot, Value, Variable};
+pub use memory::{Access, Atomic, Place};
+
+use super::function::{CALL_KINDS, Function};
+use super::record::{Field, Op, Record, Records, Ref};
+use super::sets::RegSet;
+use super::workspace::{Arena, overlay};
+use super::{Config, Error, Limit, Operation};
+use crate::link::{Compiled, Linker};
+use crate::{Signature, Type};
+
+const EXPRESSION_BUCKETS: usize = 64;
+const CONSTANT_BUCKETS: usize = 16;
+/// The hash tables come first in the workspace.
+const TABLE_WORDS: usize = (EXPRESSION_BUCKETS + CONSTANT_BUCKETS) / 2;
+
+/// What outlasts a builder, so that the next one can tell its own handles.
+#[derive(Default)]
+pub(crate) struct Generation {
+    count: u32,
+    /// Stands in for the record list when the workspace is too small for one.
+    spare: [u32; Record::WORDS],
+}
+
+/// Describes one function, and compiles it in [`finish`](Builder::finish).
+///
+/// Methods return plain values. The first error is kept, later calls do no harm, and `finish`
+/// returns it.
+///
+/// A [`Value`] is computed once and can be used wherever its definition is sure to have run.
+/// A [`Variable`] can be assigned any number of times, and is zero until it is.
+#[must_use = "nothing is compiled until `finish`"]
+pub struct Builder<'a> {
+    function: Function<'a>,
+    /// The first record after the latest label.
+    region: Ref,
+    /// Expressions before this are not reused: a label or a call lies between.
+    reuse_from: Ref,
+    /// Range checks before this cannot be made stricter: something observable lies between.
+    last_effect: Ref,
+    /// The words that the records and the front end's stack have not taken.
+    free_words: usize,
+    least_free_words: usize,
+    stack_len: usize,
+    /// The high bits of this builder's handles.
+    brand: u32,
+    reachable: bool,
+    /// The flags that memory operations get: `EFFECT` while a volatile access is expanded.
+    access_flags: u8,
+    last_check_code: u8,
+    doing: Operation,
+    error: Option<Error>,
+    open_labels: u32,
+    switch: control::OpenSwitch,
+    recent_checks: [Field; traps::RECENT_CHECKS],
+    own: call::OwnSignature,
+    buckets: &'a [Field],
+    /// The workspace after the hash tables: records from the bottom, the stack from the top.
+    words: &'a [Cell<u32>],
+    config: &'a Config,
+    linker: Linker<'a>,
+}
+
+impl<'a> Builder<'a> {
+    pub(crate) fn new(
+        config: &'a Config,
+        workspace: &'a mut [u32],
+        linker: Linker<'a>,
+        signature: &Signature<'_>,
+        generation: &'a mut Generation,
+    ) -> Builder<'a> {
+        generation.count = generation.count.wrapping_add(1);
+        // The address tells the handles of two `Jit`s apart. It never reaches the code.
+        let brand = handles::brand(generation.count, workspace.as_ptr() as usize);
+        let (tables, words) = workspace.split_at_mut_checked(TABLE_WORDS).unwrap_or_default();
+        tables.fill(0);
+        let words = Cell::from_mut(words).as_slice_of_cells();
+        let spare = Cell::from_mut(&mut generation.spare).as_array_of_cells();
+        let convention = signature.convention().unwrap_or(config.abi.convention());
+        let mut builder = Builder {
+            function: Function {
+                records: Records::new(overlay(words), super::workspace::one_record(spare)),
+                end: Ref::NONE,
+                convention,
+                last_variable: Ref::NONE,
+                labels: 0,
+                most_open_labels: 0,
+                promoted_values: 0,
+                positions: 0,
+                most_sends: 0,
+                slot_bytes: 0,
+                outgoing_bytes: 0,
+                survivors: [RegSet::EMPTY; CALL_KINDS],
+                has_loops: false,
+                has_calls: false,
+                has_switches: false,
+                has_stack_params: false,
+                calls_generated: false,
+                traps: false,
+                catches_traps: false,
+                checks_stack: false,
+            },
+            region: Ref::FIRST,
+            reuse_from: Ref::FIRST,
+            last_effect: Ref::NONE,
+            free_words: words.len(),
+            least_free_words: words.len(),
+            stack_len: 0,
+            brand,
+            reachable: true,
+            access_flags: 0,
+            last_check_code: 0,
+            doing: Operation::Param,
+            error: None,
+            open_labels: 0,
+            switch: control::OpenSwitch::NONE,
+            recent_checks: [const { Field::new(Ref::NONE) }; traps::RECENT_CHECKS],
+            own: call::OwnSignature::EMPTY,
+            buckets: overlay(Cell::from_mut(tables).as_slice_of_cells()),
+            words,
+            config,
+            linker,
+        };
+        builder.append(Op::CONSTANT, 0, Ref::NONE, Ref::NONE, Ref::NONE);
+        builder.append(Op::STACK, 0, Ref::NONE, Ref::NONE, Ref::NONE);
+        builder.receive_parameters(signature);
+        builder
+    }
+
+    /// Compiles the function into the code memory and publishes it.
+    ///
+    /// # Errors
+    /// The first error of any earlier call, or what compiling meets. The code memory is then as
+    /// it was before this builder was made.
+    pub fn finish(mut self) -> Result<Compiled, Error> {
+        let summary = self.compile()?;
+        self.linker.commit(summary)
+    }
+
+    #[inline(never)]
+    fn compile(&mut self) -> Result<crate::link::Summary, Error> {
+        self.check_control_flow();
+        if let Some(error) = self.error {
+            return Err(error);
+        }
+        let used = (self.function.end.index() as usize).wrapping_mul(Record::WORDS);
+        // SAFETY: the front end's stack is never read again, and no record lies past `used`.
+        // `choose_variables` takes the next few records from the arena and cuts the list there.
+        let arena = unsafe { Arena::new(self.words.get(used..).unwrap_or(&[])) };
+        let (mut summary, free) =
+            super::compile(&mut self.function, arena, self.config, &mut self.linker)?;
+        let free = free.min(self.least_free_words).min(self.free_words);
+        summary.workspace_bytes =
+            self.words.len().wrapping_sub(free).wrapping_add(TABLE_WORDS).wrapping_mul(4);
+        Ok(summary)
+    }
+
+    /// The first error so far. A front end may stop early when there is one.
+    #[inline]
+    pub fn error(&self) -> Option<Error> {
+        self.error
+    }
+
+    #[cold]
+    #[inline(never)]
+    pub(crate) fn fail(&mut self, error: Error) {
+        self.error.get_or_insert(error);
+    }
+
+    /// Fails with an error about the method being called.
+    #[inline(always)]
+    fn refuse(&mut self, error: fn(Operation) -> Error) {
+        self.fail(error(self.doing));
+    }
+
+    #[inline(always)]
+    fn at(&self, at: Ref) -> &'a Record {
+        self.function.records.at(at)
+    }
+
+    /// Adds a record. If it does not fit, gives `Ref::NONE`, which everything accepts.
+    #[inline(never)]
+    fn append(&mut self, op: Op, flags: u8, a: Ref, b: Ref, c: Ref) -> Ref {
+        let at = self.function.end;
+        match self.free_words.checked_sub(Record::WORDS) {
+            Some(free) if at.index() < self.function.records.capacity() => {
+                self.free_words = free;
+                self.function.end = at.next();
+                self.at(at).init(op, flags, [a, b, c]);
+                at
+            }
+            fits => {
+                self.fail(fits.map_or(Error::WorkspaceFull, |_| Error::Limit(Limit::Operations)));
+                Ref::NONE
+            }
+        }
+    }
+
+    /// Adds a record whose effect a trap must not overtake, unless control cannot get here.
+    #[inline(never)]
+    fn append_effect(&mut self, op: Op, flags: u8, a: Ref, b: Ref, c: Ref) -> Ref {
+        if !self.reachable {
+            return Ref::NONE;
+        }
+        self.last_effect = self.append(op, flags | super::record::flag::EFFECT, a, b, c);
+        self.last_effect
+    }
+
+    #[inline(always)]
+    fn is_rv64(&self) -> bool {
+        self.config.target.is_rv64()
+    }
+
+    #[inline(always)]
+    fn pointer_type(&self) -> Type {
+        Type::Ptr.resolve(self.is_rv64())
+    }
+
+    /// The type of the records that hold a value of `ty`: its own if it has registers, else its bits'.
+    #[inline(always)]
+    fn held_as(&self, ty: Type) -> Type {
+        match ty {
+            Type::F32 if self.config.float_bytes() < 4 => Type::I32,
+            Type::F64 if self.config.float_bytes() < 8 => Type::I64,
+            ty => ty,
+        }
+    }
+
+    /// Whether a value of `ty` takes two integer registers.
+    #[inline(always)]
+    fn is_pair(&self, ty: Type) -> bool {
+        !self.is_rv64() && self.held_as(ty) == Type::I64
+    }
+}

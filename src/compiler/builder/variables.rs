@@ -1,0 +1,160 @@
+//! Variables, and the hidden ones that carry values across labels.
+//!
+//! Within a region a variable is only a name for the value last assigned to it.
+
+use super::handles::Kind;
+use super::{Builder, Value, Variable};
+use crate::compiler::record::{Op, Ref, flag};
+use crate::compiler::tables::property;
+use crate::compiler::{Error, Operation};
+use crate::{Reg, Type};
+
+impl Builder<'_> {
+    /// A new variable. It is zero on entry to the function, wherever it is made.
+    pub fn variable(&mut self, ty: Type) -> Variable {
+        let ty = ty.resolve(self.is_rv64());
+        let first = self.new_variable(self.word_type(ty), 0);
+        if self.is_pair(ty) {
+            self.new_variable(Type::I32, 0);
+        }
+        Variable(self.handle(Kind::Variable, ty, first))
+    }
+
+    /// A variable that lives in `reg`, across calls and returns, and starts with what is there.
+    ///
+    /// [`Config::reserve`](crate::Config::reserve) must have set `reg` aside. Firmware that is
+    /// called keeps its value only if it is a register that C functions save.
+    pub fn pinned(&mut self, reg: Reg, ty: Type) -> Variable {
+        self.doing = Operation::Pinned;
+        let ty = ty.resolve(self.is_rv64());
+        let held_as = self.held_as(ty);
+        let is_set_aside = self.config.reserved & 1 << (reg.index() & 63) != 0;
+        let fits = !self.is_pair(ty) && held_as.is_float() == reg.is_float();
+        let is_ours = crate::compiler::allocate::has_special_use(reg, self.config);
+        if !is_set_aside || !fits || is_ours || !self.config.target.has_register(reg) {
+            self.refuse(Error::Unsupported);
+        }
+        let at = self.append(Op::VARIABLE, held_as as u8 | flag::PINNED, Ref::NONE, Ref::NONE, Ref::NONE);
+        self.at(at).tag.set(reg.index());
+        Variable(self.handle(Kind::Variable, ty, at))
+    }
+
+    /// The present value of `variable`.
+    pub fn get(&mut self, variable: Variable) -> Value {
+        self.doing = Operation::Get;
+        let at = self.described(Kind::Variable, variable.0, Op::VARIABLE);
+        let mut value = self.read(at);
+        if self.is_pair(variable.ty()) {
+            let high = self.read(at.next());
+            value = self.pair(value, high);
+        }
+        self.value(variable.ty(), value)
+    }
+
+    /// Assigns `value`, which has the variable's type, to `variable`.
+    pub fn set(&mut self, variable: Variable, value: Value) {
+        self.doing = Operation::Set;
+        let at = self.described(Kind::Variable, variable.0, Op::VARIABLE);
+        let mut value = self.operand(value, variable.ty());
+        if self.is_pair(variable.ty()) {
+            self.write(at.next(), self.high_half(value));
+            value = self.low_half(value);
+        }
+        self.write(at, value);
+    }
+
+    /// The type of one register's worth of a `ty`.
+    #[inline(always)]
+    pub(super) fn word_type(&self, ty: Type) -> Type {
+        if self.is_pair(ty) { Type::I32 } else { self.held_as(ty) }
+    }
+
+    #[inline(never)]
+    fn new_variable(&mut self, ty: Type, flags: u8) -> Ref {
+        // Before the first label its value is known. There are no constants in float registers.
+        let is_zero = self.region == Ref::FIRST && !ty.is_float();
+        let stamp = if is_zero { self.region } else { Ref::NONE };
+        let at = self.append(Op::VARIABLE, ty as u8 | flags, Ref::ZERO, stamp, Ref::NONE);
+        self.function.records.variable(at).previous().set(self.function.last_variable);
+        self.function.last_variable = at;
+        at
+    }
+
+    #[inline(always)]
+    fn read(&mut self, at: Ref) -> Ref {
+        let variable = self.function.records.variable(at);
+        if variable.stamp().get() == self.region {
+            return variable.current().get();
+        }
+        self.first_read(at)
+    }
+
+    #[inline(never)]
+    fn first_read(&mut self, at: Ref) -> Ref {
+        let variable = self.function.records.variable(at);
+        let ty = variable.0.ty() as u8;
+        if variable.0.has(flag::PINNED) {
+            let reg = Ref::new(variable.0.tag.get().into());
+            return self.append(Op::READ_REGISTER, ty, Ref::ZERO, Ref::ZERO, reg);
+        }
+        let value = self.append(Op::GET, ty, Ref::ZERO, Ref::ZERO, at);
+        variable.weight().set(Ref::new(1));
+        variable.current().set(value);
+        variable.stamp().set(self.region);
+        value
+    }
+
+    #[inline(never)]
+    fn write(&mut self, at: Ref, value: Ref) {
+        let variable = self.function.records.variable(at);
+        if variable.0.has(flag::PINNED) {
+            let reg = Ref::new(variable.0.tag.get().into());
+            self.append_effect(Op::WRITE_REGISTER, 0, value, Ref::ZERO, reg);
+            return;
+        }
+        variable.current().set(value);
+        variable.stamp().set(self.region);
+        let record = self.at(value);
+        let can_carry = value.next() == self.function.end
+            && record.op().is_from_spec()
+            && !record.has(flag::ASSIGNS)
+            && record.op().info().properties & property::THREE_OPERANDS == 0;
+        record.mark(flag::ASSIGNED);
+        if !self.reachable {
+        } else if can_carry {
+            record.mark(flag::ASSIGNS);
+            record.c.set(at);
+        } else {
+            self.append(Op::SET, 0, value, Ref::ZERO, at);
+        }
+    }
+
+    /// A value of this region that equals `at`, which an earlier region made.
+    pub(super) fn bring_here(&mut self, at: Ref, ty: Type) -> Ref {
+        let record = self.at(at);
+        if record.op() != Op::PAIR && record.op() != Op::WIDE_CONSTANT {
+            return self.bring_word_here(at, self.word_type(ty));
+        }
+        let low = self.bring_word_here(record.a.get(), Type::I32);
+        let high = self.bring_word_here(record.b.get(), Type::I32);
+        self.pair(low, high)
+    }
+
+    #[inline(never)]
+    fn bring_word_here(&mut self, at: Ref, ty: Type) -> Ref {
+        let record = self.at(at);
+        if record.is_constant() || at >= self.region {
+            return at;
+        }
+        if record.op() == Op::ADD && record.a.get() == Ref::STACK_POINTER {
+            // The address of a slot is cheaper to make again than to keep.
+            return self.stack_address(record.b.get());
+        }
+        if !record.has(flag::PROMOTED) {
+            record.mark(flag::PROMOTED | flag::ASSIGNED);
+            record.end.set(self.new_variable(ty, flag::HIDDEN));
+            self.function.promoted_values = self.function.promoted_values.wrapping_add(1);
+        }
+        self.read(record.end.get())
+    }
+}

@@ -1,0 +1,113 @@
+//! What to compile for.
+
+use super::tables::Predicates;
+use crate::abi::Abi;
+use crate::{Feature, Reg, Routines, Target};
+
+/// The target and the choices that hold for every function of a `Jit`. It can be a constant.
+#[derive(Clone, Copy, Debug, Hash)]
+pub struct Config {
+    pub(crate) target: Target,
+    pub(crate) abi: Abi,
+    pub(crate) routines: Routines,
+    pub(crate) tracks_positions: bool,
+    pub(super) predicates: Predicates,
+    pub(super) reserved: u64,
+    pub(super) misaligned_access: bool,
+    pub(super) push_pop: bool,
+    pub(super) pop_return: bool,
+}
+
+impl Config {
+    /// The safe defaults for `target`: its usual ABI, no misaligned accesses, and on RISC-V
+    /// the library's own routines.
+    pub const fn new(target: Target) -> Config {
+        Config {
+            target,
+            abi: Abi::for_target(&target),
+            routines: Routines::DEFAULT,
+            tracks_positions: false,
+            predicates: Predicates::of(&target),
+            reserved: 0,
+            misaligned_access: false,
+            push_pop: false,
+            pop_return: false,
+        }
+    }
+
+    /// The target.
+    pub const fn target(&self) -> &Target {
+        &self.target
+    }
+
+    /// The ABI that the firmware was compiled for.
+    #[must_use]
+    pub const fn abi(mut self, abi: Abi) -> Config {
+        self.abi = abi;
+        self
+    }
+
+    /// Whether the core performs misaligned loads and stores. If not, an access that is not
+    /// known to be aligned tests its address first.
+    #[must_use]
+    pub const fn misaligned_access(mut self, allowed: bool) -> Config {
+        self.misaligned_access = allowed;
+        self
+    }
+
+    /// Where the library routines are, for operations that the core lacks.
+    #[must_use]
+    pub const fn routines(mut self, routines: Routines) -> Config {
+        self.routines = routines;
+        self
+    }
+
+    /// Keeps the allocator away from `reg`. Only then can a variable be
+    /// [pinned](crate::Builder::pinned) to it.
+    #[must_use]
+    pub const fn reserve(mut self, reg: Reg) -> Config {
+        self.reserved |= 1 << (reg.index() & 63);
+        self
+    }
+
+    /// Whether to keep the front end's [positions](crate::Builder::position), so that the
+    /// address of a trap names its cause. Each trap then takes a few more bytes.
+    #[must_use]
+    pub const fn track_positions(mut self, track: bool) -> Config {
+        self.tracks_positions = track;
+        self
+    }
+
+    /// Whether frames use `cm.push` and `cm.pop` on a target with Zcmp. It is off by default
+    /// because some chips let interrupts in during them.
+    #[must_use]
+    pub const fn zcmp(mut self, on: bool) -> Config {
+        self.push_pop = on;
+        self
+    }
+
+    /// Whether such frames also end with `cm.popret`.
+    #[must_use]
+    pub const fn zcmp_popret(mut self, on: bool) -> Config {
+        self.pop_return = on;
+        self
+    }
+
+    /// The width of an integer register in bytes.
+    #[inline(always)]
+    pub(super) const fn word_bytes(&self) -> u32 {
+        if self.target.is_rv64() { 8 } else { 4 }
+    }
+
+    /// The width of a float register in bytes, or 0.
+    #[inline(always)]
+    pub(super) const fn float_bytes(&self) -> u32 {
+        if self.target.has(Feature::D) {
+            8
+        } else if self.target.has(Feature::F) {
+            4
+        } else {
+            0
+        }
+    }
+}

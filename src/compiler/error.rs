@@ -1,0 +1,194 @@
+//! Why a function could not be compiled.
+
+use core::fmt;
+
+use super::{Binary, Unary};
+use crate::abi::PlaceError;
+use crate::link::LinkError;
+
+/// Why a function could not be compiled. Code that was compiled earlier is untouched.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[non_exhaustive]
+pub enum Error {
+    /// The workspace ran out. The same function may fit a larger one.
+    WorkspaceFull,
+    /// The code memory ran out.
+    CodeFull,
+    /// The builder was given a value, variable, label or slot that it did not make.
+    ForeignHandle(Operation),
+    /// An operand has the wrong type.
+    TypeMismatch(Operation),
+    /// There are too many or too few arguments, results or cases, or no such parameter.
+    WrongCount(Operation),
+    /// The target or the configuration cannot do this.
+    Unsupported(Operation),
+    /// The operation is not allowed at this point of the function.
+    Misplaced(Operation),
+    /// A value is used on a path that does not pass its definition.
+    UndefinedValue,
+    /// A label is branched to but never bound.
+    UnboundLabel,
+    /// A label is bound twice.
+    LabelBoundTwice,
+    /// The function's last code runs off its end.
+    MissingTerminator,
+    /// Functions cannot be tied together as asked.
+    Link(LinkError),
+    /// The calling convention has no place for an argument or a result.
+    Placement(PlaceError),
+    /// The calling convention needs registers or a word size that the target lacks.
+    ConventionMismatch,
+    /// So many registers are reserved that fewer than four of a class are left.
+    TooFewRegisters,
+    /// The function is past one of the compiler's fixed limits.
+    Limit(Limit),
+}
+
+/// A fixed limit of the compiler.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[non_exhaustive]
+pub enum Limit {
+    /// About 61,000 operations, variables, labels and switch cases together.
+    Operations,
+    /// 16 MiB of stack slots, and 32,000 spilled values.
+    FrameSize,
+    /// 2,032 bytes of stack arguments in a call, and eight results.
+    Arguments,
+    /// A tail call's stack arguments must fit where the caller's own came.
+    TailCallStack,
+}
+
+/// The builder method that an error is about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each is named after the builder method")]
+pub enum Operation {
+    Unary(Unary),
+    Binary(Binary),
+    Compare,
+    Select,
+    Param,
+    Get,
+    Set,
+    Pinned,
+    Load,
+    Store,
+    Slot,
+    Atomic,
+    Bind,
+    Jump,
+    Branch,
+    Switch,
+    Call,
+    TailCall,
+    Ret,
+    Trap,
+    CatchTraps,
+}
+
+impl Operation {
+    const fn name(self) -> &'static str {
+        match self {
+            Operation::Unary(op) => op.name(),
+            Operation::Binary(op) => op.name(),
+            Operation::Compare => "compare",
+            Operation::Select => "select",
+            Operation::Param => "param",
+            Operation::Get => "get",
+            Operation::Set => "set",
+            Operation::Pinned => "pinned",
+            Operation::Load => "load",
+            Operation::Store => "store",
+            Operation::Slot => "slot",
+            Operation::Atomic => "atomic",
+            Operation::Bind => "bind",
+            Operation::Jump => "jump",
+            Operation::Branch => "branch",
+            Operation::Switch => "switch",
+            Operation::Call => "call",
+            Operation::TailCall => "tail_call",
+            Operation::Ret => "ret",
+            Operation::Trap => "trap",
+            Operation::CatchTraps => "catch_traps",
+        }
+    }
+
+    const fn requirement(self) -> &'static str {
+        match self {
+            Operation::Atomic => "needs the A extension",
+            Operation::Pinned => "needs a register that `Config::reserve` set aside, of the type's class and size",
+            Operation::Slot => "needs an alignment that is a power of two",
+            Operation::TailCall => {
+                "needs a callee with the caller's results that saves the registers the caller must"
+            }
+            _ => "cannot be done on this target, or needs a library routine that `Config::routines` does not give",
+        }
+    }
+
+    const fn place(self) -> &'static str {
+        match self {
+            Operation::CatchTraps => "must come once, before any label, branch, call or trap",
+            Operation::TailCall => "cannot leave a function that catches traps",
+            _ => "cannot come between `begin_switch` and its last `case`, nor `case` elsewhere",
+        }
+    }
+}
+
+impl fmt::Display for Operation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}
+
+impl fmt::Display for Limit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Limit::Operations => {
+                "the function has over 61,000 operations, variables, labels and cases; split it"
+            }
+            Limit::FrameSize => {
+                "the frame has over 16 MiB of slots or 32,000 spilled values; keep the data elsewhere"
+            }
+            Limit::Arguments => {
+                "a signature has over 2,032 bytes of stack arguments or eight results; pass a pointer"
+            }
+            Limit::TailCallStack => {
+                "a tail call needs more stack arguments than its caller received; use the fast convention or a plain call"
+            }
+        })
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Error::WorkspaceFull => f.write_str("the workspace is full; lend a larger one or split the function"),
+            Error::CodeFull => f.write_str("the code memory is full; lend more or release code"),
+            Error::ForeignHandle(op) => write!(f, "`{op}` was given a handle from another function; use only what this builder returned"),
+            Error::TypeMismatch(op) => write!(f, "an operand of `{op}` has the wrong type; convert it first"),
+            Error::WrongCount(op) => write!(f, "`{op}` does not match the number of values that the signature or switch declares"),
+            Error::Unsupported(op) => write!(f, "`{op}` {}", op.requirement()),
+            Error::Misplaced(op) => write!(f, "`{op}` {}", op.place()),
+            Error::UndefinedValue => f.write_str("a value is used on a path that skips its definition; keep it in a variable"),
+            Error::UnboundLabel => f.write_str("a label is branched to but never bound; call `bind` on it"),
+            Error::LabelBoundTwice => f.write_str("`bind` was called twice on one label; make a new label"),
+            Error::MissingTerminator => f.write_str("the function runs off its end; finish with `ret`, `jump` or `trap`"),
+            Error::Link(error) => error.fmt(f),
+            Error::Placement(error) => error.fmt(f),
+            Error::ConventionMismatch => f.write_str("the calling convention does not fit the target; choose an ABI that it supports"),
+            Error::TooFewRegisters => f.write_str("fewer than four registers of a class are left; reserve fewer"),
+            Error::Limit(limit) => limit.fmt(f),
+        }
+    }
+}
+
+impl core::error::Error for Error {}
+
+impl From<LinkError> for Error {
+    fn from(error: LinkError) -> Error {
+        Error::Link(error)
+    }
+}

@@ -1,0 +1,41 @@
+//! The compiler: a builder that makes records, and the passes that turn them into code.
+
+mod allocate;
+mod analysis;
+mod bounds;
+mod builder;
+mod config;
+mod error;
+mod function;
+mod record;
+mod select;
+mod sets;
+mod tables;
+mod trap;
+mod workspace;
+
+pub(crate) use builder::Generation;
+pub use builder::{
+    Access, Atomic, Builder, Callee, Condition, Label, Place, Results, Slot, Value, Variable,
+};
+pub use config::Config;
+pub use error::{Error, Limit, Operation};
+pub use tables::{Binary, Unary};
+pub use trap::{TrapCode, TrapRecord};
+
+use crate::link::{Linker, Summary};
+use function::Function;
+use workspace::Arena;
+
+/// The pipeline. It also gives how many words of the arena it never touched.
+fn compile<'a>(
+    function: &mut Function<'a>,
+    mut arena: Arena<'a>,
+    config: &'a Config,
+    linker: &mut Linker<'_>,
+) -> Result<(Summary, usize), Error> {
+    let variables = analysis::choose_variables(function, &mut arena)?;
+    let is_exact = analysis::find_loop_liveness(function, &variables);
+    let plan = analysis::select_and_plan(function, &variables, config, &mut arena, is_exact)?;
+    allocate::allocate_and_emit(function, &variables, plan, config, arena, linker)
+}

@@ -1,0 +1,439 @@
+//! The record list: one function, in layout order, in memory that the caller lent.
+//!
+//! A *region* runs from one bound label to the next. It is entered at the top only, and may
+//! be left at any number of branches.
+//!
+//! Invariant (local operands): an operand is a constant, the stack pointer, or an earlier
+//! record of the same region. Everything else crosses labels in a variable.
+//!
+//! Records are made of `Cell`s so that a pass can hold several at once.
+
+use core::cell::Cell;
+
+use crate::Type;
+
+/// Names a record, or is a small constant itself. Also serves as a position in the function.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Ref(u32);
+
+impl Ref {
+    /// The record that stands in for every small constant, and for records that did not fit.
+    pub(super) const NONE: Ref = Ref(0);
+    pub(super) const STACK_POINTER: Ref = Ref(1);
+    /// The first record of the function itself.
+    pub(super) const FIRST: Ref = Ref(2);
+    /// References from here up are the constants -2048 to 2047, which thus cost no record.
+    pub(super) const SMALL: u32 = 0xf000;
+    pub(super) const ZERO: Ref = Ref(0xf800);
+    pub(super) const ONE: Ref = Ref(0xf801);
+    /// A position after every record.
+    pub(super) const NEVER: Ref = Ref(0xffff);
+
+    pub(super) const fn new(index: u32) -> Ref {
+        Ref(index)
+    }
+
+    #[inline(always)]
+    pub(super) const fn small(value: i32) -> Option<Ref> {
+        let biased = value.wrapping_add(0x800) as u32;
+        if biased < 0x1000 { Some(Ref(biased + Ref::SMALL)) } else { None }
+    }
+
+    #[inline(always)]
+    pub(super) const fn is_small(self) -> bool {
+        self.0 >= Ref::SMALL
+    }
+
+    pub(crate) const fn index(self) -> u32 {
+        self.0
+    }
+
+    pub(super) const fn next(self) -> Ref {
+        Ref(self.0.wrapping_add(1))
+    }
+
+    pub(super) const fn previous(self) -> Ref {
+        Ref(self.0.wrapping_sub(1))
+    }
+}
+
+/// What a record does. The spec's operations count up from zero; selection replaces them by
+/// the number of a rule. The negative ones give a function its structure.
+///
+/// Unless it says otherwise below, `a` and `b` are operands and `c` is not.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Op(pub(super) i32);
+
+impl Op {
+    /// Reads variable `c` as it was at the top of the region.
+    pub(super) const GET: Op = Op(-1);
+    /// Assigns `a` to variable `c`.
+    pub(super) const SET: Op = Op(-2);
+    /// Goes to label `c` if the condition in `tag` holds between `a` and `b`.
+    pub(super) const BRANCH: Op = Op(-3);
+    /// Like `BRANCH`, to the trap with code `c`.
+    pub(super) const TRAP_IF: Op = Op(-4);
+    /// Traps with code `tag` if `a` plus the constant `c` is at least the constant `b`, unsigned.
+    pub(super) const CHECK_RANGE: Op = Op(-5);
+    /// Like `BRANCH`, for the `SELECT` that comes next.
+    pub(super) const SELECT_IF: Op = Op(-6);
+    /// `a` if the `SELECT_IF` before it holds, else `b`.
+    pub(super) const SELECT: Op = Op(-7);
+    /// Puts `a` at location `c` for the call or return that ends this run of records.
+    pub(super) const SEND: Op = Op(-8);
+    /// Calls `a`, or the function itself if `b` is one, with `c` bytes of stack arguments.
+    /// `tag` says which registers survive.
+    pub(super) const CALL: Op = Op(-9);
+    /// Like `CALL`, in place of a return.
+    pub(super) const TAIL_CALL: Op = Op(-10);
+    /// What is in register `c` after call `a`, or on entry.
+    pub(super) const RECEIVE: Op = Op(-11);
+    /// A copy of register `c`, which is not allocated.
+    pub(super) const READ_REGISTER: Op = Op(-12);
+    /// Copies `a` to register `c`, which is not allocated.
+    pub(super) const WRITE_REGISTER: Op = Op(-13);
+    /// A 64-bit constant on RV64, with the constant halves `a` and `b`.
+    pub(super) const WIDE_CONSTANT: Op = Op(-14);
+    /// The address where caught traps land, or if `b` is one, that of the function itself.
+    pub(super) const CODE_ADDRESS: Op = Op(-15);
+    pub(super) const RETURN: Op = Op(-16);
+    /// Goes to label `c`.
+    pub(super) const JUMP: Op = Op(-17);
+    /// Traps with code `c`.
+    pub(super) const TRAP: Op = Op(-18);
+    /// Goes to address `a`, which came from the table at the constant offset `b` in code
+    /// memory. The table's entries follow.
+    pub(super) const SWITCH: Op = Op(-19);
+    /// An entry of a switch table, for label `c`. `a` is an earlier entry for the same label.
+    /// From here on, no field is an operand.
+    pub(super) const CASE: Op = Op(-20);
+    /// Binds label `c`. The allocator keeps the enclosing loop in `a`.
+    pub(super) const BIND: Op = Op(-21);
+    /// The parameters are in place, and variables start at zero.
+    pub(super) const ENTRY: Op = Op(-22);
+    /// The front end's position, whose halves are `a` and `b`.
+    pub(super) const POSITION: Op = Op(-23);
+    /// A constant, whose halves are `a` and `b`. `c` is the next in its hash bucket.
+    /// From here on, records only describe something, and their place in the list means nothing.
+    pub(super) const CONSTANT: Op = Op(-24);
+    /// A 64-bit value on RV32, with the halves `a` and `b`. Only the builder sees one.
+    pub(super) const PAIR: Op = Op(-25);
+    /// See [`VariableRecord`].
+    pub(super) const VARIABLE: Op = Op(-26);
+    /// See [`LabelRecord`].
+    pub(super) const LABEL: Op = Op(-27);
+    /// The stack pointer, or a stack slot of `c` bytes at the offset whose halves are `a` and `b`.
+    pub(super) const STACK: Op = Op(-28);
+
+    #[inline(always)]
+    pub(super) fn is_from_spec(self) -> bool {
+        self.0 >= 0
+    }
+
+    #[inline(always)]
+    pub(super) fn has_operands(self) -> bool {
+        self > Op::CASE
+    }
+
+    #[inline(always)]
+    pub(super) fn only_describes(self) -> bool {
+        self <= Op::CONSTANT
+    }
+}
+
+/// The bits of a record's flags. The lowest two hold its type.
+pub(super) mod flag {
+    /// It must run even if its value is unused.
+    pub const EFFECT: u8 = 1 << 2;
+    /// It also assigns its value to variable `c`, which saves a `SET`.
+    pub const ASSIGNS: u8 = 1 << 3;
+    /// It also assigns its value to a hidden variable, because a later region uses it.
+    pub const PROMOTED: u8 = 1 << 4;
+    /// Some variable takes its value. Reaching past it to its operands would lengthen their
+    /// lives and save nothing.
+    pub const ASSIGNED: u8 = 1 << 5;
+    /// Its value is probably live across a call.
+    pub const CROSSES_CALL: u8 = 1 << 6;
+    /// Its value counts towards the register pressure.
+    pub const COUNTED: u8 = 1 << 7;
+
+    /// On a `BIND`: the code before it runs into it.
+    pub const FALLS_IN: u8 = 1 << 6;
+    /// On a `BRANCH` or `JUMP`: it may be taken before the frame is set up.
+    pub const NEEDS_NO_FRAME: u8 = 1 << 6;
+    /// On a label: a return follows with no call or branch before it.
+    pub const QUICK_EXIT: u8 = 1 << 6;
+    /// On a variable: the builder made it, for a value that crosses a label.
+    pub const HIDDEN: u8 = 1 << 6;
+    /// On a variable: it lives in the register in `tag`.
+    pub const PINNED: u8 = 1 << 7;
+}
+
+/// Sixteen bits of a record.
+#[repr(transparent)]
+pub(super) struct Field(Cell<u16>);
+
+impl Field {
+    pub(super) const fn new(value: Ref) -> Field {
+        Field(Cell::new(value.0 as u16))
+    }
+
+    #[inline(always)]
+    pub(super) fn get(&self) -> Ref {
+        Ref(self.number())
+    }
+
+    #[inline(always)]
+    pub(super) fn set(&self, value: Ref) {
+        self.set_number(value.0);
+    }
+
+    #[inline(always)]
+    pub(super) fn number(&self) -> u32 {
+        u32::from(self.0.get())
+    }
+
+    #[inline(always)]
+    pub(super) fn set_number(&self, value: u32) {
+        self.0.set(value as u16);
+    }
+}
+
+#[repr(C, align(4))]
+pub(super) struct Record {
+    /// Once the allocator has passed a value, `a` and `b` say where it is in the frame.
+    pub a: Field,
+    pub b: Field,
+    pub c: Field,
+    /// The last position that needs the value, from the backward pass on.
+    pub end: Field,
+    op: Cell<i16>,
+    flags: Cell<u8>,
+    /// For a value: how many bits it can have while building, then a hint, then its register.
+    pub tag: Cell<u8>,
+}
+
+// One more byte here is one more byte of RAM for every operation of every function.
+const _: () = assert!(size_of::<Record>() == 12);
+
+impl Record {
+    pub(super) const WORDS: usize = size_of::<Record>() / 4;
+
+    #[inline(always)]
+    pub(super) fn init(&self, op: Op, flags: u8, [a, b, c]: [Ref; 3]) {
+        self.set_op(op);
+        self.flags.set(flags);
+        self.tag.set(super::bounds::UNKNOWN_BITS);
+        self.a.set(a);
+        self.b.set(b);
+        self.c.set(c);
+        self.end.set(Ref::NONE);
+    }
+
+    #[inline(always)]
+    pub(super) fn op(&self) -> Op {
+        Op(i32::from(self.op.get()))
+    }
+
+    #[inline(always)]
+    pub(super) fn set_op(&self, op: Op) {
+        self.op.set(op.0 as i16);
+    }
+
+    /// The type that the operation works on; after selection, the type of its result.
+    #[inline(always)]
+    pub(super) fn ty(&self) -> Type {
+        type_from_bits(u32::from(self.flags.get()))
+    }
+
+    #[inline(always)]
+    pub(super) fn set_type(&self, ty: Type) {
+        self.flags.set(self.flags.get() & !3 | ty as u8);
+    }
+
+    #[inline(always)]
+    pub(super) fn has(&self, any_of: u8) -> bool {
+        self.flags.get() & any_of != 0
+    }
+
+    #[inline(always)]
+    pub(super) fn mark(&self, flags: u8) {
+        self.flags.set(self.flags.get() | flags);
+    }
+
+    #[inline(always)]
+    pub(super) fn is_constant(&self) -> bool {
+        self.op() == Op::CONSTANT
+    }
+
+    /// `a` and `b` as the halves of one number.
+    #[inline(always)]
+    pub(super) fn payload(&self) -> u32 {
+        self.a.number() | self.b.number() << 16
+    }
+
+    pub(super) const fn split_payload(payload: u32) -> [Ref; 3] {
+        [Ref(payload & 0xffff), Ref(payload >> 16), Ref::NONE]
+    }
+}
+
+#[inline(always)]
+pub(super) const fn type_from_bits(bits: u32) -> Type {
+    match bits & 3 {
+        0 => Type::I32,
+        1 => Type::I64,
+        2 => Type::F32,
+        _ => Type::F64,
+    }
+}
+
+/// All records. There is always at least [`Ref::NONE`], and never as many as [`Ref::SMALL`].
+#[derive(Clone, Copy)]
+pub(super) struct Records<'a>(&'a [Record]);
+
+impl<'a> Records<'a> {
+    /// As many of `records` as references can name, or `spare` alone if there are none.
+    pub(super) fn new(records: &'a [Record], spare: &'a Record) -> Records<'a> {
+        match records.get(..records.len().min(Ref::SMALL as usize)) {
+            Some(records) if !records.is_empty() => Records(records),
+            _ => Records(core::slice::from_ref(spare)),
+        }
+    }
+
+    /// Only the records before `end`, if there are any.
+    pub(super) fn up_to(self, end: Ref) -> Records<'a> {
+        Records::new(self.range(Ref::NONE, end), self.at(Ref::NONE))
+    }
+
+    pub(super) fn capacity(self) -> u32 {
+        self.0.len() as u32
+    }
+
+    /// The record that `at` names. Small constants give [`Ref::NONE`], which is a constant too.
+    #[inline(always)]
+    pub(super) fn at(self, at: Ref) -> &'a Record {
+        let index = at.0 as usize;
+        let index = if index < self.0.len() { index } else { 0 };
+        // SAFETY: `index` is below the length, or is 0 and `new` never makes an empty list.
+        unsafe { self.0.get_unchecked(index) }
+    }
+
+    /// The records from `start` up to but not including `end`.
+    #[inline(always)]
+    pub(super) fn range(self, start: Ref, end: Ref) -> &'a [Record] {
+        self.0.get(start.0 as usize..end.0 as usize).unwrap_or(&[])
+    }
+
+    /// The value of `at`, if it is a constant that fits 32 bits.
+    #[inline]
+    pub(super) fn constant(self, at: Ref) -> Option<i32> {
+        if at.is_small() {
+            return Some(at.0.wrapping_sub(Ref::ZERO.0) as i32);
+        }
+        let record = self.at(at);
+        record.is_constant().then(|| record.payload() as i32)
+    }
+
+    /// The value of `at`, if it is a constant of any size.
+    #[inline(always)]
+    pub(super) fn word(self, at: Ref) -> Option<Word> {
+        if cfg!(feature = "rv64") && self.at(at).op() == Op::WIDE_CONSTANT {
+            return self.halves_constant(self.at(at)).map(|bits| bits as Word);
+        }
+        self.constant(at).map(Word::from)
+    }
+
+    /// The 64 bits of a record whose operands are constant halves.
+    pub(super) fn halves_constant(self, pair: &Record) -> Option<u64> {
+        let (low, high) = (self.constant(pair.a.get())?, self.constant(pair.b.get())?);
+        Some(u64::from(low as u32) | u64::from(high as u32) << 32)
+    }
+
+    #[inline(always)]
+    pub(super) fn label(self, at: Ref) -> LabelRecord<'a> {
+        LabelRecord(self.at(at))
+    }
+
+    #[inline(always)]
+    pub(super) fn variable(self, at: Ref) -> VariableRecord<'a> {
+        VariableRecord(self.at(at))
+    }
+}
+
+/// A constant as wide as the widest registers that this build can target. 32-bit values are
+/// sign-extended, as they are in the registers of RV64.
+#[cfg(feature = "rv64")]
+pub(super) type Word = i64;
+#[cfg(not(feature = "rv64"))]
+pub(super) type Word = i32;
+
+/// The record that describes a label. `tag` counts the forward edges into it, up to 255.
+#[derive(Clone, Copy)]
+pub(super) struct LabelRecord<'a>(pub &'a Record);
+
+impl<'a> LabelRecord<'a> {
+    /// Its `BIND`, or `NONE` so far.
+    pub(super) fn position(self) -> &'a Field {
+        &self.0.a
+    }
+
+    /// The last edge that comes back to it, or `NONE` if it heads no loop.
+    pub(super) fn loop_end(self) -> &'a Field {
+        &self.0.b
+    }
+
+    /// Its place in tables that have a row for each label.
+    pub(super) fn number(self) -> usize {
+        self.0.c.number() as usize
+    }
+
+    /// While building: its latest `CASE`.
+    pub(super) fn last_case(self) -> &'a Field {
+        &self.0.end
+    }
+
+    /// While allocating: one more than the number of its register map, or 0.
+    pub(super) fn map(self) -> &'a Field {
+        &self.0.end
+    }
+
+    pub(super) fn heads_loop(self) -> bool {
+        self.loop_end().get() != Ref::NONE
+    }
+}
+
+/// The record that describes a variable. After building, `tag` is its number in the sets of
+/// live variables, or one of the constants below.
+#[derive(Clone, Copy)]
+pub(super) struct VariableRecord<'a>(pub &'a Record);
+
+impl<'a> VariableRecord<'a> {
+    /// No region reads what an earlier one assigned, so assignments can go.
+    pub(super) const UNREAD: u8 = 0xfe;
+    /// It lost the contest for a number, and lives in its slot.
+    pub(super) const IN_MEMORY: u8 = 0xff;
+
+    /// While building: its value, if `stamp` is in the present region.
+    pub(super) fn current(self) -> &'a Field {
+        &self.0.a
+    }
+
+    pub(super) fn stamp(self) -> &'a Field {
+        &self.0.b
+    }
+
+    /// After building: the slot of an `IN_MEMORY` variable.
+    pub(super) fn slot(self) -> &'a Field {
+        &self.0.a
+    }
+
+    /// How much it is read.
+    pub(super) fn weight(self) -> &'a Field {
+        &self.0.c
+    }
+
+    /// The variable that was made before it.
+    pub(super) fn previous(self) -> &'a Field {
+        &self.0.end
+    }
+}

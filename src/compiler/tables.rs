@@ -1,0 +1,219 @@
+//! The rows of the tables that are generated from `spec/select/`, and the tables themselves.
+
+use super::record::Op;
+use crate::{Target, Type};
+
+/// One of the spec's operations.
+pub(super) struct Operation {
+    /// Its rows of `ACTIONS` and `RULES` end where those of the next operation start.
+    pub first_action: u16,
+    pub first_rule: u16,
+    pub arity: u8,
+    pub properties: u8,
+    /// How many bits its result can have: 32 if any, and 0 if that depends on the operands.
+    pub result_bits: u8,
+    /// One bit for each `Type` that it works on.
+    pub types: u8,
+    /// The result's type for each of those, in two bits each.
+    pub results: u8,
+}
+
+pub(super) mod property {
+    pub const COMMUTATIVE: u8 = 1 << 0;
+    pub const READS_MEMORY: u8 = 1 << 1;
+    pub const HAS_EFFECT: u8 = 1 << 2;
+    /// A record of it needs its `c`, before or after selection.
+    pub const THREE_OPERANDS: u8 = 1 << 3;
+}
+
+/// A row of the legalisation table. The first that applies decides.
+pub(super) struct Action {
+    pub predicate: Predicate,
+    pub ty: Type,
+    /// What the last operand must be.
+    pub leaf: Leaf,
+    pub kind: ActionKind,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum ActionKind {
+    /// A pattern selects it.
+    Legal,
+    /// Run `PROGRAMS` from here. Promotions and library calls are expansions too.
+    Expand(u16),
+    Custom(Custom),
+}
+
+/// A word of an expansion, which is a program for a stack of values.
+pub(super) mod word {
+    /// Words from here up are small constants, encoded as references to them are.
+    pub const SMALL: u32 = 0xf000;
+    pub const KIND_SHIFT: u32 = 13;
+    pub const TYPE_SHIFT: u32 = 11;
+    pub const ARGUMENT: u32 = (1 << TYPE_SHIFT) - 1;
+    /// Pushes a copy of an operand, or of a value above them.
+    pub const LOCAL: u32 = 0;
+    /// Pushes one of `CONSTANTS`.
+    pub const CONSTANT: u32 = 1;
+    /// Replaces operands by the result of an operation.
+    pub const APPLY: u32 = 2;
+    /// Replaces arguments by the result of one of `ROUTINE_CALLS`.
+    pub const CALL: u32 = 3;
+}
+
+pub(super) struct RoutineCall {
+    pub routine: crate::Routine,
+    pub arity: u8,
+    pub argument: Type,
+    pub result: Type,
+}
+
+/// A selection pattern. Matching fills *slots*: the three operands of the root come first,
+/// then two for each inner operation in the order of the checks.
+pub(super) struct Rule {
+    pub predicate: Predicate,
+    pub ty: Type,
+    pub result: Option<Type>,
+    pub first_check: u16,
+    pub first_step: u16,
+    pub check_count: u8,
+    pub step_count: u8,
+    /// The slots that become the record's operands.
+    pub captures: [u8; 3],
+    /// One bit for each capture that goes in a register.
+    pub registers: u8,
+    /// The capture that the result overwrites, or 3.
+    pub tied: u8,
+    pub properties: u8,
+    /// Which of `REGISTER_MASKS` its integer registers must be in.
+    pub mask: u8,
+}
+
+pub(super) mod rule_property {
+    /// The result is written before the last operand is read.
+    pub const EARLY_CLOBBER: u8 = 1 << 0;
+    /// It has branches, whose offsets assume four bytes for each instruction.
+    pub const UNCOMPRESSED: u8 = 1 << 1;
+}
+
+pub(super) struct Check {
+    pub slot: u8,
+    pub test: Test,
+}
+
+#[derive(Clone, Copy)]
+#[allow(dead_code, reason = "which tests occur depends on the spec and the Cargo features")]
+pub(super) enum Test {
+    Constant(Leaf),
+    SameAs(u8),
+    Inner(Type, u8),
+}
+
+/// One instruction of a rule.
+pub(super) struct Step {
+    /// The instruction, with zeros in the fields that the operands fill.
+    pub word: u32,
+    pub operands: [StepOperand; 4],
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct StepOperand {
+    /// A capture's number, or one of the constants below.
+    pub source: u8,
+    /// The position of a register's field, or from 32 up an argument of `immediate_field`.
+    pub field: u8,
+}
+
+impl StepOperand {
+    pub(super) const RESULT: u8 = 3;
+    pub(super) const UNUSED: u8 = 4;
+}
+
+/// A condition on a constant. The first is no condition at all, not even being a constant.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Leaf(pub u8);
+
+impl Leaf {
+    pub(super) const ANYTHING: Leaf = Leaf(0);
+}
+
+/// A condition on the target.
+#[derive(Clone, Copy)]
+pub(super) struct Predicate(pub u8);
+
+/// Which predicates hold for a target. A byte each, since that is the quickest to test.
+#[derive(Clone, Copy, Debug, Hash)]
+pub(super) struct Predicates([bool; PREDICATE_COUNT]);
+
+impl Predicates {
+    pub(super) const fn of(target: &Target) -> Predicates {
+        Predicates(evaluate_predicates(target))
+    }
+
+    #[inline(always)]
+    pub(super) fn hold(&self, predicate: Predicate) -> bool {
+        self.0.get(usize::from(predicate.0)).is_some_and(|&holds| holds)
+    }
+}
+
+impl Op {
+    #[inline(always)]
+    pub(super) fn info(self) -> &'static Operation {
+        let [.., end] = &OPERATIONS;
+        OPERATIONS.get(self.0 as usize).unwrap_or(end)
+    }
+
+    #[inline(always)]
+    fn rows<T>(self, table: &'static [T], first: impl Fn(&Operation) -> u16) -> &'static [T] {
+        match OPERATIONS.get(self.0 as usize..) {
+            Some([this, next, ..]) => {
+                table.get(usize::from(first(this))..usize::from(first(next))).unwrap_or(&[])
+            }
+            _ => &[],
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn actions(self) -> &'static [Action] {
+        self.rows(&ACTIONS, |operation| operation.first_action)
+    }
+
+    #[inline(always)]
+    pub(super) fn rules(self) -> &'static [Rule] {
+        self.rows(&RULES, |operation| operation.first_rule)
+    }
+
+    /// Whether this is one of the six integer comparisons, which are numbered first.
+    #[inline(always)]
+    pub(super) fn is_comparison(self) -> bool {
+        (self.0 as u32) < COMPARISONS
+    }
+
+    /// The comparison that holds when this one does not. They are numbered in such pairs.
+    pub(super) fn inverse(self) -> Op {
+        Op(self.0 ^ 1)
+    }
+
+    /// The root of the patterns that branch on this comparison.
+    pub(super) fn branch(self) -> Op {
+        Op(self.0.wrapping_add(COMPARISONS as i32))
+    }
+}
+
+const COMPARISONS: u32 = 6;
+
+impl Rule {
+    #[inline(always)]
+    pub(super) fn checks(&self) -> &'static [Check] {
+        let first = usize::from(self.first_check);
+        CHECKS.get(first..first + usize::from(self.check_count)).unwrap_or(&[])
+    }
+
+    #[inline(always)]
+    pub(super) fn steps(&self) -> &'static [Step] {
+        let first = usize::from(self.first_step);
+        STEPS.get(first..first + usize::from(self.step_count)).unwrap_or(&[])
+    }
+}
+
+include!(concat!(env!("OUT_DIR"), "/select.rs"));

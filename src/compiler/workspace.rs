@@ -1,0 +1,73 @@
+//! Carves the lent workspace into typed tables.
+
+use core::cell::Cell;
+
+use super::record::{Field, Record};
+
+/// A type that can be laid over workspace words.
+///
+/// # Safety
+/// It consists of `Cell`s of integers and nothing else, so every bit pattern is valid and
+/// shared views may overlap. Its alignment is at most four, and its size is not zero.
+pub(super) unsafe trait Overlay {}
+
+// SAFETY: one `Cell<u16>`.
+unsafe impl Overlay for Field {}
+// SAFETY: `Field`s and integer `Cell`s with no padding, aligned to four.
+unsafe impl Overlay for Record {}
+// SAFETY: an integer `Cell`.
+unsafe impl Overlay for Cell<u32> {}
+
+/// As many `T` as fit in `words`.
+pub(super) fn overlay<T: Overlay>(words: &[Cell<u32>]) -> &[T] {
+    const { assert!(align_of::<T>() <= 4) };
+    let len = size_of_val(words) / size_of::<T>();
+    // SAFETY: `len` items lie within `words`, and `Overlay` promises the rest.
+    unsafe { core::slice::from_raw_parts(words.as_ptr().cast(), len) }
+}
+
+/// The part of the workspace that no table has yet.
+pub(super) struct Arena<'a> {
+    free: &'a [Cell<u32>],
+}
+
+impl<'a> Arena<'a> {
+    /// # Safety
+    /// While the arena or anything from it is in use, nothing else may read or write `free`.
+    pub(super) unsafe fn new(free: &'a [Cell<u32>]) -> Arena<'a> {
+        Arena { free }
+    }
+
+    pub(super) fn free_words(&self) -> usize {
+        self.free.len()
+    }
+
+    /// A table of `len` items whose contents are left over from earlier use.
+    #[inline]
+    pub(super) fn table<T: Overlay>(&mut self, len: usize) -> Option<&'a [T]> {
+        let words = len.wrapping_mul(size_of::<T>()).div_ceil(4);
+        let (taken, free) = self.free.split_at_checked(words)?;
+        self.free = free;
+        overlay(taken).get(..len)
+    }
+
+    /// Lends all that is free to `fill`, and keeps as many words as it says that it used.
+    pub(super) fn table_of_unknown_size(
+        &mut self,
+        fill: impl FnOnce(&[Cell<u32>]) -> Option<usize>,
+    ) -> Option<&'a [Cell<u32>]> {
+        let len = fill(self.free)?;
+        self.table(len)
+    }
+
+    pub(super) fn into_rest(self) -> &'a mut [u32] {
+        // SAFETY: `Cell<u32>` has the layout of `u32` and allows writes; `new` was promised
+        // sole use of these words, and no table includes them.
+        unsafe { core::slice::from_raw_parts_mut(self.free.as_ptr() as *mut u32, self.free.len()) }
+    }
+}
+
+pub(super) fn one_record(words: &[Cell<u32>; Record::WORDS]) -> &Record {
+    // SAFETY: the sizes are equal, and `Record` is an `Overlay`.
+    unsafe { &*words.as_ptr().cast() }
+}
