@@ -82,5 +82,3 @@ pub(super) fn encode(step: &Step, operands: &[i32; 4]) -> u32 {
     }
     word
 }
-
-const _: () = assert!(StepOperand::RESULT == 3 && StepOperand::UNUSED == 4);

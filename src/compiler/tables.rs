@@ -44,6 +44,17 @@ pub(super) enum ActionKind {
     Custom(Custom),
 }
 
+/// The cases that the builder has code for.
+#[derive(Clone, Copy)]
+#[allow(dead_code, reason = "which occur depends on the Cargo features")]
+pub(super) enum Custom {
+    Pair,
+    LowHalf,
+    HighHalf,
+    Select,
+    Reciprocal,
+}
+
 /// A word of an expansion, which is a program for a stack of values.
 pub(super) mod word {
     /// Words from here up are small constants, encoded as references to them are.
@@ -59,6 +70,28 @@ pub(super) mod word {
     pub const APPLY: u32 = 2;
     /// Replaces arguments by the result of one of `ROUTINE_CALLS`.
     pub const CALL: u32 = 3;
+    /// The top of the stack is the result.
+    pub const END: u16 = 4 << KIND_SHIFT;
+
+    pub const fn local(number: u16) -> u16 {
+        (LOCAL << KIND_SHIFT) as u16 | number
+    }
+
+    pub const fn small(value: i32) -> u16 {
+        (crate::compiler::record::Ref::ZERO.index() as i32 + value) as u16
+    }
+
+    pub const fn constant(number: u16) -> u16 {
+        (CONSTANT << KIND_SHIFT) as u16 | number
+    }
+
+    pub const fn apply(op: u16, ty: crate::Type) -> u16 {
+        (APPLY << KIND_SHIFT | (ty as u32) << TYPE_SHIFT) as u16 | op
+    }
+
+    pub const fn call(number: u16) -> u16 {
+        (CALL << KIND_SHIFT) as u16 | number
+    }
 }
 
 pub(super) struct RoutineCall {
@@ -118,7 +151,7 @@ pub(super) struct Step {
 
 #[derive(Clone, Copy)]
 pub(super) struct StepOperand {
-    /// A capture's number, or one of the constants below.
+    /// A capture's number, or `RESULT`. Anything higher ends the operands.
     pub source: u8,
     /// The position of a register's field, or from 32 up an argument of `immediate_field`.
     pub field: u8,
@@ -126,7 +159,7 @@ pub(super) struct StepOperand {
 
 impl StepOperand {
     pub(super) const RESULT: u8 = 3;
-    pub(super) const UNUSED: u8 = 4;
+    pub(super) const NONE: StepOperand = StepOperand { source: 4, field: 0 };
 }
 
 /// A condition on a constant. The first is no condition at all, not even being a constant.
@@ -216,4 +249,12 @@ impl Rule {
     }
 }
 
-include!(concat!(env!("OUT_DIR"), "/select.rs"));
+pub use generated::*;
+
+#[allow(unused_parens, unused_imports, clippy::all)]
+mod generated {
+    use super::*;
+    use crate::{Feature, Reg};
+
+    include!(concat!(env!("OUT_DIR"), "/select.rs"));
+}

@@ -241,7 +241,7 @@ impl<'a> Allocator<'a> {
     pub(super) fn add_constant(&mut self, to: Reg, from: Reg, addend: i32, temporary: Reg) {
         if !addend_fits(addend) {
             self.code.load_i32(temporary, addend);
-            self.code.emit(primitive::add(to, from, temporary));
+            self.code.emit(primitive::add_register(to, from, temporary));
         } else if addend != 0 || to != from {
             self.code.emit(primitive::add_immediate(to, from, addend));
         }
@@ -258,7 +258,7 @@ impl<'a> Allocator<'a> {
                 Some(addend) if is_rv64 => primitive::add_immediate_word(SCRATCH, index, addend),
                 Some(addend) => primitive::add_immediate(SCRATCH, index, addend),
                 None if is_rv64 => primitive::add_word(SCRATCH, index, self.use_register(addend)),
-                None => primitive::add(SCRATCH, index, self.use_register(addend)),
+                None => primitive::add_register(SCRATCH, index, self.use_register(addend)),
             };
             self.code.emit(sum);
             index = SCRATCH;

@@ -180,7 +180,11 @@ impl Builder<'_> {
                     values.push(node.c);
                 }
             }
-            let Some(word) = PROGRAMS.get(next).map(|&word| u32::from(word)) else { return Ref::ZERO };
+            let Some(&word) = PROGRAMS.get(next).filter(|_| values.len <= EXPANSION_VALUES) else {
+                self.refuse(Error::Unsupported);
+                return Ref::ZERO;
+            };
+            let word = u32::from(word);
             next = next.wrapping_add(1);
             let argument = (word & word::ARGUMENT) as usize;
             outcome = Outcome::Done(match word >> word::KIND_SHIFT {

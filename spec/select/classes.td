@@ -1,0 +1,103 @@
+// The classes that say how operations become instructions. docs/spec.md is their reference.
+
+foreach name = ["ops", "step", "branch", "routine", "in_order"] in def "" # name : DagOperator;
+
+// Operand and result types that only an `Operation` can have.
+def same_type : ValueType<0>;  // the type that the operation works on
+def pointer   : ValueType<0>;
+def no_value  : ValueType<0>;
+
+// Something that a function can compute, on any one of `types`.
+class Operation<list<ValueType> types, list<ValueType> operands, ValueType result = same_type> {
+  list<ValueType> Types = types;
+  list<ValueType> Operands = operands;
+  ValueType Result = result;
+  // "Unary" or "Binary" makes it a variant of that Rust enum, with `Summary` as its documentation.
+  string Enum = "";
+  string Summary = "";
+  // Whether the builder can ask for it, so that every target with `Predicates` must have a way.
+  bit Required = !ne(Enum, "");
+  list<Predicate> Predicates = [];
+  bit Commutative = false;
+  bit ReadsMemory = false;
+  bit HasEffect = false;
+  // Whether the builder knows its algebra.
+  bit Folded = false;
+  // The result is below two to this power. 32 says nothing; 0 lets the builder work it out.
+  int ResultBits = 32;
+  // The operand that is always a constant `displacement`, or -1.
+  int Displacement = -1;
+  // The same access, for an address that may not be aligned.
+  Operation Unaligned = ?;
+}
+
+// A 32-bit constant from `min` to `max` for which `condition` on `$value` is not zero.
+class ImmLeaf<int min = -0x80000000, int max = 0x7fffffff, dag condition = (i32 1)> {
+  int Min = min;
+  int Max = max;
+  dag Condition = condition;
+}
+
+// Computes an instruction's immediate from a matched constant, `$value`.
+class ImmTransform<dag expression> {
+  dag Expression = expression;
+}
+
+// A name for a piece of a pattern or an expansion: `PatFrag<(ops $x), (xor $x, -1)>`.
+class PatFrag<dag operands, dag fragment> {
+  dag Operands = operands;
+  dag Fragment = fragment;
+}
+
+// `result` computes `source`. It is an instruction whose inputs may be instructions in turn, or a
+// `(sequence ...)` of instructions with their outputs spelled out as `$result` or `$scratch`.
+//
+// An operation is legal wherever a pattern takes it with any operands.
+class Pat<dag source, dag result, list<Predicate> predicates = []> {
+  dag Source = source;
+  dag Result = result;
+  list<Predicate> Predicates = predicates;
+}
+
+// A row of the legalisation table, for what `source` matches: an operation on typed values, of
+// which the second may be an `ImmLeaf`. Rows with a leaf are tried first, then `Preferred` ones,
+// then patterns, then the other rows; within each group, in the order written.
+class Legalization<dag source, list<Predicate> predicates> {
+  dag Source = source;
+  list<Predicate> Predicates = predicates;
+  bit Preferred = false;
+}
+
+// Computes `source` with other operations. `(i32 $x)` takes the bits of `$x` as another type.
+class Expand<dag source, dag result, list<Predicate> predicates = []>
+    : Legalization<source, predicates> {
+  dag Result = result;
+}
+
+// Computes `op` on two `i32` as `(narrow (wide (extend $a), (extend $b)))`.
+class Promote<Operation op, Operation extend, Operation wide, PatFrag narrow,
+              list<Predicate> predicates = []>
+    : Expand<(op i32:$a, i32:$b), (narrow (wide (extend $a), (extend $b))), predicates>;
+
+// Calls the library's `Routine::name` with the operands' bits.
+class LibCall<dag source, string name, list<Predicate> predicates = []>
+    : Legalization<source, predicates> {
+  string Routine = name;
+}
+
+// Runs the builder's code for `Custom::name`.
+class Custom<dag source, string name, list<Predicate> predicates = []>
+    : Legalization<source, predicates> {
+  string Hook = name;
+}
+
+// An instruction that the allocator writes by itself: the Rust function `primitive::NAME`, whose
+// parameters are the named operands, outputs first.
+class Primitive<dag instruction> {
+  dag Instruction = instruction;
+}
+
+// A target on which the build proves that every required operation can be compiled.
+class SupportedTarget<string isa> {
+  string Isa = isa;
+}

@@ -1,0 +1,55 @@
+// 64-bit integers on RV32. The halves are independent values, so one that is unused or known
+// costs nothing.
+
+defvar aL = (low_half $a);
+defvar aH = (high_half $a);
+defvar bL = (low_half $b);
+defvar bH = (high_half $b);
+
+// RV64 makes its wide constants from halves too.
+def : Custom<(pair i32:$low, i32:$high), "Pair">;
+
+let Predicates = [IsRV32] in {
+  def : Custom<(low_half i64:$a), "LowHalf">;
+  def : Custom<(to_i32 i64:$a), "LowHalf">;
+  def : Custom<(high_half i64:$a), "HighHalf">;
+  def : Expand<(zext_i64 i32:$a), (pair $a, 0)>;
+  def : Expand<(sext_i64 i32:$a), (pair $a, (shr_s $a, 31))>;
+
+  foreach op = [and, or, xor] in def : Expand<(op i64:$a, i64:$b), (pair (op aL, bL), (op aH, bH))>;
+  // A sum that wrapped is below both of its terms.
+  def : Expand<(add i64:$a, i64:$b), (pair (add aL, bL), (add (add aH, bH), (lt_u (add aL, bL), bL)))>;
+  def : Expand<(sub i64:$a, i64:$b), (pair (sub aL, bL), (sub (sub aH, bH), (lt_u aL, bL)))>;
+  def : Expand<(choose i32:$c, i64:$a, i64:$b), (pair (choose $c, aL, bL), (choose $c, aH, bH))>;
+
+  foreach op = [eq, ne] in def : Expand<(op i64:$a, i64:$b), (op (or (xor aL, bL), (xor aH, bH)), 0)>;
+  def : Expand<(lt_s i64:$a, 0), (lt_s aH, 0)>;
+  foreach op = [lt_s, lt_u] in
+    def : Expand<(op i64:$a, i64:$b), (choose (eq aH, bH), (lt_u aL, bL), (op aH, bH))>;
+  def : Expand<(ge_s i64:$a, i64:$b), (eq (lt_s $a, $b), 0)>;
+  def : Expand<(ge_u i64:$a, i64:$b), (eq (lt_u $a, $b), 0)>;
+
+  // A 32-bit shift counts modulo 32, so the same amount serves both ranges.
+  def : Expand<(shl i64:$a, below_32:$b), (pair (shl aL, bL), (or (shr_u aL, (sub 0, bL)), (shl aH, bL)))>;
+  def : Expand<(shl i64:$a, from_32_to_63:$b), (pair 0, (shl aL, bL))>;
+  // The bits that cross over go in two steps, so that none do when the amount is zero.
+  defvar far = (and bL, 32);
+  def : Expand<(shl i64:$a, i64:$b),
+               (pair (choose far, 0, (shl aL, bL)),
+                     (choose far, (shl aL, bL), (or (shl aH, bL), (shr_u (shr_u aL, 1), (xor bL, -1)))))>;
+  foreach op = [shr_u, shr_s] in {
+    defvar fill = !if(!eq(op, shr_s), (shr_s aH, 31), (i32 0));
+    def : Expand<(op i64:$a, below_32:$b), (pair (or (shl aH, (sub 0, bL)), (shr_u aL, bL)), (op aH, bL))>;
+    def : Expand<(op i64:$a, from_32_to_63:$b), (pair (op aH, bL), fill)>;
+    def : Expand<(op i64:$a, i64:$b),
+                 (pair (choose far, (op aH, bL), (or (shr_u aL, bL), (shl (shl aH, 1), (xor bL, -1)))),
+                       (choose far, fill, (op aH, bL)))>;
+  }
+
+  foreach op = [load, load_unaligned] in
+    def : Expand<(i64 (op $p, $k)), (pair (i32 (op $p, $k)), (i32 (op $p, (add $k, 4))))>;
+  foreach op = [store, store_unaligned] in
+    def : Expand<(op $p, $k, i64:$a), (in_order (op $p, $k, aL), (op $p, (add $k, 4), aH))>;
+}
+def : Expand<(mul i64:$a, i64:$b),
+             (pair (mul aL, bL), (add (add (mul_high_u aL, bL), (mul aL, bH)), (mul aH, bL))), [IsRV32, HasZmmul]>;

@@ -1,0 +1,48 @@
+// What the allocator and the builder need to know besides patterns.
+
+// What is left when neither a pattern nor an expansion applies.
+foreach type = Integers in
+  foreach op = [["mul", "Mul"], ["mul_high_u", "MulHighU"], ["div_s", "DivS"], ["div_u", "DivU"],
+                ["rem_s", "RemS"], ["rem_u", "RemU"]] in
+    def : LibCall<(!cast<Operation>(op[0]) type:$a, type:$b), op[1] # type.Size>;
+
+def copy     : Primitive<(ADDI $to, $from, 0)>;
+def copy_f32 : Primitive<(FSGNJ_S $to, $from, $from)>;
+def copy_f64 : Primitive<(FSGNJ_D $to, $from, $from)>;
+def zero_f32 : Primitive<(FMV_W_X $to, X0)>;
+def zero_f64 : Primitive<(FCVT_D_W $to, X0, Nearest)>;
+def load_i32  : Primitive<(LW  $to, $base, $offset)>;
+def load_i64  : Primitive<(LD  $to, $base, $offset)>;
+def load_f32  : Primitive<(FLW $to, $base, $offset)>;
+def load_f64  : Primitive<(FLD $to, $base, $offset)>;
+def store_i32 : Primitive<(SW  $from, $base, $offset)>;
+def store_i64 : Primitive<(SD  $from, $base, $offset)>;
+def store_f32 : Primitive<(FSW $from, $base, $offset)>;
+def store_f64 : Primitive<(FSD $from, $base, $offset)>;
+def add_register       : Primitive<(ADD   $to, $left, $right)>;
+def add_word           : Primitive<(ADDW  $to, $left, $right)>;
+def add_immediate      : Primitive<(ADDI  $to, $from, $addend)>;
+def add_immediate_word : Primitive<(ADDIW $to, $from, $addend)>;
+def branch_if_at_least : Primitive<(BGEU $left, $right, 0)>;
+def branch_if_below    : Primitive<(BLTU $left, $right, 0)>;
+def jump_register : Primitive<(JALR X0, $to, 0)>;
+def call_register : Primitive<(JALR X1, $to, 0)>;
+def return_from_interrupt : Primitive<(MRET)>;
+
+def Allocation {
+  RegisterClass Integers = GPR;
+  RegisterClass Floats = FPR32;
+  // The registers that most compressed instructions can name.
+  list<RegisterClass> Compact = [GPRC, FPR32C];
+  Register Zero = X0;
+  Register Scratch = RegisterRoles.Scratch;
+  ImmLeaf Displacement = displacement;
+  Immediate Addend = simm12;
+  // The part of an offset that an instruction can hold.
+  ImmTransform LowPart = lower12;
+}
+
+foreach isa = ["rv32ec", "rv32ec_zmmul", "rv32i", "rv32imc", "rv32imac", "rv32imafc", "rv32imafdc", "rv32ifd",
+               "rv32imac_zba_zbb_zbs_zbkb_zicond_zcb_zcmp", "rv32i_zbkb", "rv64i", "rv64imac", "rv64imafc",
+               "rv64gc", "rv64gc_zba_zbb_zbs_zbkb_zicond"] in
+  def : SupportedTarget<isa>;

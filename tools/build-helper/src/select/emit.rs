@@ -1,0 +1,383 @@
+//! Writes the selection tables as Rust, for `src/compiler/tables.rs` to include.
+
+use std::fmt::Write;
+
+use super::Spec;
+use super::constants::{Expression, Leaf};
+use super::legalize::{Action, Kind, Word};
+use super::operation::{Operation, Type};
+use super::pattern::{Rule, Test};
+use super::proofs::Needs;
+use super::steps::{self, Field, Source, Step};
+use crate::Diagnostic;
+use crate::isa::{Condition, OperandType, RegisterClass};
+use crate::rust::{self, Ident};
+use crate::tablegen::Record;
+
+/// Room for combinations of extensions that no `SupportedTarget` has.
+const SPARE: Needs = Needs { depth: 2, values: 8 };
+
+pub(super) fn mask(class: &RegisterClass) -> u64 {
+    class.members.iter().fold(0, |mask, index| mask | 1 << index)
+}
+
+/// The rows of one table. Equal runs of rows are stored once.
+#[derive(Default)]
+struct Pool(Vec<String>);
+
+impl Pool {
+    fn place(&mut self, rows: &[String]) -> usize {
+        let found = if rows.is_empty() { Some(0) } else { self.0.windows(rows.len()).position(|run| run == rows) };
+        found.unwrap_or_else(|| {
+            self.0.extend_from_slice(rows);
+            self.0.len() - rows.len()
+        })
+    }
+
+    fn one(&mut self, row: String) -> usize {
+        self.place(&[row])
+    }
+
+    fn table(&self, name: &str, row_type: &str) -> String {
+        let rows: String = self.0.iter().map(|row| format!("    {row},\n")).collect();
+        format!("\npub(in crate::compiler) static {name}: [{row_type}; {}] = [\n{rows}];\n", self.0.len())
+    }
+
+    fn arms(&self, first: usize) -> String {
+        (first..).zip(&self.0).map(|(number, row)| format!("        {number} => {row},\n")).collect()
+    }
+}
+
+#[derive(Default)]
+struct Tables {
+    operations: Pool,
+    actions: Pool,
+    programs: Pool,
+    constants: Pool,
+    routine_calls: Pool,
+    rules: Pool,
+    checks: Pool,
+    steps: Pool,
+    masks: Pool,
+    leaves: Pool,
+    fields: Pool,
+    predicates: Pool,
+}
+
+pub(super) fn write(spec: &Spec<'_>, rules: &[Rule<'_>], actions: &[Action<'_>], needs: Needs) -> Result<String, Diagnostic> {
+    let mut tables = Tables::default();
+    for (op, operation) in spec.operations.all.iter().enumerate() {
+        let rules: Vec<_> = rules.iter().filter(|rule| rule.op == op && spec.isa.is_possible(&rule.condition)).collect();
+        tables.operation(operation, rules.iter().any(|rule| rule.steps.captures.len() > 2))?;
+        rules.into_iter().for_each(|rule| tables.rule(spec, rule));
+        let mut covered = Covered::default();
+        for action in actions.iter().filter(|action| action.op == op && !operation.is_branch) {
+            if covered.is_reached(spec, action) {
+                tables.action(spec, action);
+            }
+        }
+    }
+    let (actions, rules) = (tables.actions.0.len(), tables.rules.0.len());
+    tables.operations.0.push(format!("Operation {{ first_action: {actions}, first_rule: {rules}, arity: 0, properties: 0, result_bits: 32, types: 0, results: 0 }}"));
+    let limits = [(&tables.predicates, 255), (&tables.leaves, 255), (&tables.fields, 223), (&tables.operations, 2047), (&tables.constants, 2047), (&tables.programs, 65535)];
+    if limits.iter().any(|(pool, most)| pool.0.len() > *most) {
+        return Err(spec.allocation.error("the selection tables are too large").note("they hold 255 conditions on targets, 255 kinds of constants, 223 kinds of immediates and 2,047 operations"));
+    }
+    let mut out = names(spec)?;
+    out += &tables.text(needs);
+    out += &allocation(spec)?;
+    out += &primitives(spec)?;
+    Ok(out)
+}
+
+/// The conditions of the rows so far that take any operand, by type. A row that they cover is left out.
+#[derive(Default)]
+struct Covered([Option<Condition>; 4]);
+
+impl Covered {
+    fn is_reached(&mut self, spec: &Spec<'_>, action: &Action<'_>) -> bool {
+        let taken = &mut self.0[action.ty as usize];
+        let is_covered = taken.as_ref().is_some_and(|taken| spec.isa.implies(&action.condition, taken));
+        if action.leaf.is_none() {
+            *taken = Some(taken.take().map_or_else(|| action.condition.clone(), |taken| taken.or(&action.condition)));
+        }
+        !is_covered && spec.isa.is_possible(&action.condition)
+    }
+}
+
+fn flags(module: &str, flags: &[(bool, &str)]) -> String {
+    let set: Vec<_> = flags.iter().filter(|flag| flag.0).map(|flag| format!("{module}::{}", flag.1)).collect();
+    if set.is_empty() { "0".to_owned() } else { set.join(" | ") }
+}
+
+impl Tables {
+    fn predicate(&mut self, spec: &Spec<'_>, condition: &Condition) -> String {
+        format!("Predicate({})", self.predicates.one(spec.isa.rust_condition(condition, "target")))
+    }
+
+    fn leaf(&mut self, leaf: Option<&Leaf>) -> String {
+        format!("Leaf({})", leaf.map_or(0, |leaf| 1 + self.leaves.one(leaf.rust())))
+    }
+
+    fn operation(&mut self, operation: &Operation<'_>, captures_three: bool) -> Result<(), Diagnostic> {
+        let arity = operation.operands.len();
+        let properties = flags("property", &[
+            (operation.is_commutative, "COMMUTATIVE"),
+            (operation.reads_memory, "READS_MEMORY"),
+            (operation.has_effect, "HAS_EFFECT"),
+            (arity > 2 || captures_three, "THREE_OPERANDS"),
+        ]);
+        let types = operation.types.iter().fold(0, |types, &ty| types | 1 << ty as u8);
+        let results = Type::ALL.into_iter().fold(0, |all, ty| all | (operation.result.given(ty).unwrap_or(ty) as u8) << (2 * ty as u8));
+        self.operations.0.push(format!(
+            "/* {} */ Operation {{ first_action: {}, first_rule: {}, arity: {arity}, properties: {properties}, result_bits: {}, types: {types:#06b}, results: {results:#010b} }}",
+            Ident::upper_case(operation.record.name(), operation.record)?.as_str(),
+            self.actions.0.len(),
+            self.rules.0.len(),
+            operation.record.int_as::<u8>("ResultBits")?.min(32),
+        ));
+        Ok(())
+    }
+
+    fn action(&mut self, spec: &Spec<'_>, action: &Action<'_>) {
+        let kind = match &action.kind {
+            Kind::Legal => "Legal".to_owned(),
+            Kind::Custom(hook) => format!("Custom(Custom::{hook})"),
+            Kind::Expand(program) => {
+                let mut words: Vec<_> = program.iter().map(|word| self.word(word)).collect();
+                words.push("word::END".to_owned());
+                format!("Expand({})", self.programs.place(&words))
+            }
+        };
+        let (predicate, leaf) = (self.predicate(spec, &action.condition), self.leaf(action.leaf.as_ref()));
+        self.actions.0.push(format!("Action {{ predicate: {predicate}, ty: Type::{:?}, leaf: {leaf}, kind: ActionKind::{kind} }}", action.ty));
+    }
+
+    fn word(&mut self, word: &Word) -> String {
+        match word {
+            Word::Local(local) => format!("word::local({local})"),
+            Word::Constant(value @ -2048..2048) => format!("word::small({value})"),
+            Word::Constant(value) => format!("word::constant({})", self.constants.one(value.to_string())),
+            Word::Apply(op, ty) => format!("word::apply({op}, Type::{ty:?})"),
+            Word::Call(call) => {
+                let row = format!("RoutineCall {{ routine: crate::Routine::{}, arity: {}, argument: Type::{:?}, result: Type::{:?} }}", call.name, call.arity, call.argument, call.result);
+                format!("word::call({})", self.routine_calls.one(row))
+            }
+        }
+    }
+
+    fn rule(&mut self, spec: &Spec<'_>, rule: &Rule<'_>) {
+        let mut check = |(slot, test): &(usize, Test)| {
+            let test = match test {
+                Test::Constant(leaf) => format!("Constant({})", self.leaf(Some(leaf))),
+                Test::SameAs(other) => format!("SameAs({other})"),
+                Test::Inner(ty, op) => format!("Inner(Type::{ty:?}, {op})"),
+            };
+            format!("Check {{ slot: {slot}, test: Test::{test} }}")
+        };
+        let checks: Vec<_> = rule.checks.iter().map(&mut check).collect();
+        let steps: Vec<_> = rule.steps.list.iter().map(|step| self.step(step)).collect();
+        let captures = &rule.steps.captures;
+        let slots: [usize; 3] = std::array::from_fn(|n| captures.get(n).map_or(2, |capture| capture.0));
+        let registers = captures.iter().rev().fold(0, |bits, capture| bits << 1 | u8::from(capture.1));
+        let row = format!(
+            "Rule {{ predicate: {}, ty: Type::{:?}, result: {}, first_check: {}, first_step: {}, check_count: {}, step_count: {}, captures: {slots:?}, registers: {registers:#05b}, tied: {}, properties: {}, mask: {} }}",
+            self.predicate(spec, &rule.condition),
+            rule.ty,
+            rule.result.map_or("None".to_owned(), |ty| format!("Some(Type::{ty:?})")),
+            self.checks.place(&checks),
+            self.steps.place(&steps),
+            checks.len(),
+            steps.len(),
+            rule.steps.tied.unwrap_or(3),
+            flags("rule_property", &[(rule.steps.is_early_clobber, "EARLY_CLOBBER"), (rule.steps.has_branches, "UNCOMPRESSED")]),
+            rule.steps.mask.map_or(255, |mask| self.masks.one(format!("{mask:#x}"))),
+        );
+        let source = rule.record.dag("Source").map_or(String::new(), |dag| rust::one_line(&dag.to_string()));
+        self.rules.0.push(format!("// {source}\n    {row}"));
+    }
+
+    fn step(&mut self, step: &Step) -> String {
+        let mut operand = |n: usize| {
+            let (source, field) = match step.fields.get(n) {
+                None => return "StepOperand::NONE".to_owned(),
+                Some((source, Field::Register(bit))) => (source, *bit as usize),
+                Some((source, Field::Immediate(bits))) => (source, 32 + self.fields.one(bits.clone())),
+            };
+            let source = if let Source::Capture(number) = source { number.to_string() } else { "StepOperand::RESULT".to_owned() };
+            format!("StepOperand {{ source: {source}, field: {field} }}")
+        };
+        format!("Step {{ word: {:#010x}, operands: [{}] }}", step.word, (0..4).map(&mut operand).collect::<Vec<_>>().join(", "))
+    }
+
+    fn text(&self, needs: Needs) -> String {
+        let tables = [
+            self.operations.table("OPERATIONS", "Operation"),
+            self.actions.table("ACTIONS", "Action"),
+            self.programs.table("PROGRAMS", "u16"),
+            self.constants.table("CONSTANTS", "i32"),
+            self.routine_calls.table("ROUTINE_CALLS", "RoutineCall"),
+            self.rules.table("RULES", "Rule"),
+            self.checks.table("CHECKS", "Check"),
+            self.steps.table("STEPS", "Step"),
+            self.masks.table("REGISTER_MASKS", "u64"),
+        ];
+        format!(
+            "{}
+pub(in crate::compiler) const EXPANSION_DEPTH: usize = {};
+pub(in crate::compiler) const EXPANSION_VALUES: usize = {};
+pub(in crate::compiler) const PREDICATE_COUNT: usize = {};
+
+pub(in crate::compiler) const fn evaluate_predicates(target: &Target) -> [bool; PREDICATE_COUNT] {{
+    [
+        {}
+    ]
+}}
+
+#[inline(never)]
+pub(in crate::compiler) fn leaf_matches(leaf: Leaf, value: i32) -> bool {{
+    match leaf.0 {{
+{}        _ => true,
+    }}
+}}
+
+/// The bits of an instruction for the constant `value`, transformed as the pattern says.
+#[inline(always)]
+pub(in crate::compiler) fn immediate_field(field: u8, value: i32) -> u32 {{
+    match field {{
+{}        _ => 0,
+    }}
+}}
+",
+            tables.concat(),
+            needs.depth + SPARE.depth,
+            (needs.values + SPARE.values).next_power_of_two(),
+            self.predicates.0.len(),
+            self.predicates.0.join(",\n        "),
+            self.leaves.arms(1),
+            self.fields.arms(32),
+        )
+    }
+}
+
+/// The constants of `Op`, and the public enums.
+fn names(spec: &Spec<'_>) -> Result<String, Diagnostic> {
+    let named = || spec.operations.all.iter().enumerate().filter(|(_, op)| !op.is_branch).map(|(n, op)| (n, op.record));
+    let (mut out, mut unaligned) = (String::from("#[allow(dead_code)]\nimpl Op {\n"), String::new());
+    for (number, record) in named() {
+        let _ = writeln!(out, "    pub(in crate::compiler) const {}: Op = Op({number});", Ident::upper_case(record.name(), record)?.as_str());
+        if let Some(twin) = record.optional_def("Unaligned")?.and_then(|twin| spec.operations.number(twin.name())) {
+            let _ = writeln!(unaligned, "            {number} => Op({twin}),");
+        }
+    }
+    let _ = writeln!(out, "    pub(in crate::compiler) const LAST_FOLDED: Op = Op({});\n", spec.operations.last_folded);
+    let _ = writeln!(out, "    pub(in crate::compiler) fn unaligned(self) -> Op {{\n        match self.0 {{\n{unaligned}            _ => self,\n        }}\n    }}\n}}");
+    for (name, summary) in [("Unary", "An operation on one value"), ("Binary", "An operation on two values of one type")] {
+        let (mut variants, mut all, mut names) = (String::new(), String::new(), String::new());
+        for (number, record) in named().filter(|(_, record)| record.string("Enum").is_ok_and(|of| of == name)) {
+            let variant = Ident::camel_case(record.name(), record)?;
+            let variant = variant.as_str();
+            let _ = writeln!(variants, "{}    {variant} = {number},", rust::doc("    ", record.string("Summary")?));
+            let _ = write!(all, "Self::{variant}, ");
+            let _ = writeln!(names, "            Self::{variant} => {},", rust::string(record.name()));
+        }
+        let _ = write!(
+            out,
+            "
+/// {summary}, for [`Builder::{}`](crate::Builder::{0}).
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = \"defmt\", derive(defmt::Format))]
+#[non_exhaustive]
+#[repr(u8)]
+pub enum {name} {{
+{variants}}}
+
+impl {name} {{
+    /// Every operation.
+    pub const ALL: &[Self] = &[{all}];
+
+    /// The name in the spec, in snake case.
+    pub const fn name(self) -> &'static str {{
+        match self {{
+{names}        }}
+    }}
+
+    pub(in crate::compiler) const fn op(self) -> Op {{
+        Op(self as i32)
+    }}
+}}
+",
+            name.to_lowercase()
+        );
+    }
+    Ok(out)
+}
+
+/// The registers and the ranges that the `Allocation` record names.
+fn allocation(spec: &Spec<'_>) -> Result<String, Diagnostic> {
+    let record = spec.allocation;
+    let mask_of = |class: Record<'_>| spec.isa.class(class.name()).map_or(0, mask);
+    let test = |field| Ok::<_, Diagnostic>(Leaf::of_kind(spec, record.def(field)?, true)?.map_or("false".to_owned(), |leaf| leaf.rust()));
+    Ok(format!(
+        "
+pub(in crate::compiler) const INTEGER_REGISTERS: u64 = {:#x};
+pub(in crate::compiler) const FLOAT_REGISTERS: u64 = {:#x};
+pub(in crate::compiler) const COMPACT_REGISTERS: u64 = {:#x};
+pub(in crate::compiler) const ZERO_REGISTER: Reg = Reg::from_index_wrapping({});
+
+/// Whether a load or a store can have this offset.
+#[inline(always)]
+pub(in crate::compiler) fn offset_fits(value: i32) -> bool {{
+    {}
+}}
+
+/// Whether one instruction can add this.
+#[inline(always)]
+pub(in crate::compiler) fn addend_fits(value: i32) -> bool {{
+    {}
+}}
+
+/// A round number, and the rest, which an instruction can hold.
+#[inline(always)]
+pub(in crate::compiler) fn split_offset(value: i32) -> (i32, i32) {{
+    let low = {};
+    (value.wrapping_sub(low), low)
+}}
+",
+        mask_of(record.def("Integers")?),
+        mask_of(record.def("Floats")?),
+        record.defs("Compact")?.into_iter().fold(0, |all, class| all | mask_of(class)),
+        spec.isa.register(record.def("Zero")?.name()).map_or(0, |reg| reg.index),
+        test("Displacement")?,
+        test("Addend")?,
+        Expression::read(spec, record.def("LowPart")?, "Expression")?.rust(),
+    ))
+}
+
+fn primitives(spec: &Spec<'_>) -> Result<String, Diagnostic> {
+    let mut out = String::from("\n/// The instructions that the allocator writes by itself.\n#[allow(dead_code)]\npub(in crate::compiler) mod primitive {\n    use crate::Reg;\n");
+    for record in spec.records.derived_from("Primitive") {
+        let dag = record.dag("Instruction")?;
+        let (inst, order) = steps::instruction(spec, record, &dag, true)?;
+        let (mut word, mut parameters, mut fields) = (inst.bits, Vec::new(), String::new());
+        for (operand, arg) in order.into_iter().map(|n| &inst.operands[n]).zip(&dag.args) {
+            let Some(name) = arg.name else {
+                let register = arg.value.as_def().and_then(|def| spec.isa.register(def.name()));
+                word |= operand.field.insert(register.map(|reg| i64::from(reg.index & 31)).or(arg.value.as_int()).unwrap_or(0));
+                continue;
+            };
+            let name = Ident::new(name, record)?.as_str().to_owned();
+            let (ty, value) = match operand.ty {
+                OperandType::Register(_) => ("Reg", format!("{name}.number()")),
+                _ => ("i32", name.clone()),
+            };
+            if !parameters.contains(&format!("{name}: {ty}")) {
+                parameters.push(format!("{name}: {ty}"));
+            }
+            let _ = write!(fields, " | {}", steps::insertion(&operand.field, &value));
+        }
+        let name = Ident::new(record.name(), record)?;
+        let _ = writeln!(out, "\n    #[inline(always)]\n    pub const fn {}({}) -> u32 {{\n        {word:#x}{fields}\n    }}", name.as_str(), parameters.join(", "));
+    }
+    Ok(out + "}\n")
+}

@@ -1,0 +1,57 @@
+//! Generates the compiler's tables from `spec/select/`: operations, the legalisation table with
+//! its expansions, and selection rules.
+
+mod constants;
+mod emit;
+mod legalize;
+mod operation;
+mod pattern;
+mod proofs;
+mod steps;
+mod tree;
+
+use crate::isa::{Condition, Isa};
+use crate::tablegen::{Record, Records};
+use crate::{Diagnostic, Diagnostics};
+use legalize::Action;
+use operation::Operations;
+use pattern::Rule;
+
+/// What every part of this generator reads.
+struct Spec<'a> {
+    records: &'a Records,
+    isa: &'a Isa,
+    operations: Operations<'a>,
+    /// The record that names the allocator's register classes and immediates.
+    allocation: Record<'a>,
+}
+
+impl Spec<'_> {
+    /// What the `Predicates` of `record` ask of a target.
+    fn condition(&self, record: Record<'_>) -> Result<Condition, Diagnostic> {
+        let names: Vec<&str> = record.defs("Predicates")?.into_iter().map(Record::name).collect();
+        Ok(self.isa.condition(&names))
+    }
+
+    fn xlen_is(&self, rv64: bool) -> Condition {
+        self.isa.condition(&[if rv64 { "IsRV64" } else { "IsRV32" }])
+    }
+}
+
+/// Checks the selection records, and gives the text of `select.rs`.
+pub(crate) fn generate(records: &Records, isa: &Isa, diagnostics: &mut Diagnostics) -> Option<String> {
+    let errors = diagnostics.len();
+    let operations = diagnostics.check(Operations::read(records))?;
+    let allocation = diagnostics.check(records.require("Allocation"))?;
+    let spec = Spec { records, isa, operations, allocation };
+    let patterns = records.derived_from("Pat").into_iter();
+    let mut rules: Vec<Rule> = patterns.filter_map(|pat| diagnostics.check(pattern::read(&spec, pat))).flatten().collect();
+    rules.sort_by_key(Rule::rank);
+    let actions: Vec<Action> = legalize::read_table(&spec, &rules, diagnostics);
+    if diagnostics.len() > errors {
+        return None;
+    }
+    proofs::every_pattern_can_fire(&spec, &rules, &actions, diagnostics);
+    let needs = proofs::every_operation_compiles(&spec, &actions, diagnostics);
+    diagnostics.check(emit::write(&spec, &rules, &actions, needs))
+}

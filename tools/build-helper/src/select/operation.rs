@@ -1,0 +1,146 @@
+//! Operations, their numbers and their types.
+
+use std::collections::HashMap;
+use std::fmt;
+
+use crate::Diagnostic;
+use crate::tablegen::{Record, Records};
+
+/// How many comparisons there are. As many roots for branches on them follow.
+pub(super) const COMPARISONS: usize = 6;
+
+/// In the order of the library's `Type`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) enum Type {
+    I32,
+    I64,
+    F32,
+    F64,
+}
+
+impl Type {
+    pub(super) const ALL: [Type; 4] = [Type::I32, Type::I64, Type::F32, Type::F64];
+
+    pub(super) fn named(name: &str) -> Option<Type> {
+        Type::ALL.into_iter().find(|ty| ty.to_string() == name)
+    }
+
+    pub(super) fn is_float(self) -> bool {
+        self >= Type::F32
+    }
+
+    pub(super) fn of_register(rv64: bool) -> Type {
+        if rv64 { Type::I64 } else { Type::I32 }
+    }
+
+    /// The float of an integer's width, or the reverse.
+    pub(super) fn other_kind(self) -> Type {
+        Type::ALL[self as usize ^ 2]
+    }
+}
+
+impl fmt::Display for Type {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&format!("{self:?}").to_lowercase())
+    }
+}
+
+/// The type of an operand or a result, in terms of the type that the operation works on.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Typing {
+    Same,
+    OtherKind,
+    Pointer,
+    Nothing,
+    Fixed(Type),
+}
+
+impl Typing {
+    fn read(ty: Record<'_>, user: Record<'_>) -> Result<Typing, Diagnostic> {
+        Ok(match ty.name() {
+            "same_type" => Typing::Same,
+            "other_kind" => Typing::OtherKind,
+            "pointer" => Typing::Pointer,
+            "no_value" => Typing::Nothing,
+            name => Typing::Fixed(Type::named(name).ok_or_else(|| user.error(format!("the compiler has no values of type `{name}`")))?),
+        })
+    }
+
+    /// `None` for a pointer, whose type depends on the target, and for no value at all.
+    pub(super) fn given(self, ty: Type) -> Option<Type> {
+        match self {
+            Typing::Same => Some(ty),
+            Typing::OtherKind => Some(ty.other_kind()),
+            Typing::Fixed(ty) => Some(ty),
+            Typing::Pointer | Typing::Nothing => None,
+        }
+    }
+}
+
+#[derive(Clone)]
+pub(super) struct Operation<'a> {
+    pub record: Record<'a>,
+    pub types: Vec<Type>,
+    pub operands: Vec<Typing>,
+    pub result: Typing,
+    pub is_commutative: bool,
+    pub reads_memory: bool,
+    pub has_effect: bool,
+    pub displacement: Option<usize>,
+    /// It is the root for branches on the comparison `record`.
+    pub is_branch: bool,
+}
+
+pub(super) struct Operations<'a> {
+    /// By number: comparisons, branches, those that the builder folds, and the rest.
+    pub all: Vec<Operation<'a>>,
+    pub last_folded: usize,
+    numbers: HashMap<&'a str, usize>,
+}
+
+impl<'a> Operations<'a> {
+    pub(super) fn read(records: &'a Records) -> Result<Operations<'a>, Diagnostic> {
+        let mut sorted = Vec::new();
+        for record in records.derived_from("Operation") {
+            sorted.push((!record.is_a("Comparison"), !record.bit("Folded")?, record));
+        }
+        sorted.sort_by_key(|&(a, b, _)| (a, b));
+        if let Some(&(false, _, extra)) = sorted.get(COMPARISONS) {
+            return Err(extra.error("the compiler knows only its own six comparisons").help("use `Test`"));
+        }
+        let folded = sorted.iter().filter(|(_, is_plain, _)| !is_plain).count();
+        let mut all = sorted.into_iter().map(|(.., record)| Self::read_one(record)).collect::<Result<Vec<_>, _>>()?;
+        let branch = |test: &Operation<'a>| Operation { is_branch: true, result: Typing::Nothing, ..test.clone() };
+        let branches: Vec<_> = all.iter().take(COMPARISONS).map(branch).collect();
+        all.splice(branches.len()..branches.len(), branches);
+        let numbers = all.iter().enumerate().filter(|(_, op)| !op.is_branch).map(|(n, op)| (op.record.name(), n)).collect();
+        Ok(Operations { all, last_folded: folded + COMPARISONS - 1, numbers })
+    }
+
+    fn read_one(record: Record<'a>) -> Result<Operation<'a>, Diagnostic> {
+        let typings = |field| record.defs(field)?.into_iter().map(|ty| Typing::read(ty, record)).collect::<Result<Vec<_>, _>>();
+        let operands = typings("Operands")?;
+        if operands.len() > 3 {
+            return Err(record.error("an operation has at most three operands"));
+        }
+        Ok(Operation {
+            record,
+            types: typings("Types")?.into_iter().filter_map(|ty| ty.given(Type::I32)).collect(),
+            operands,
+            result: Typing::read(record.def("Result")?, record)?,
+            is_commutative: record.bit("Commutative")?,
+            reads_memory: record.bit("ReadsMemory")?,
+            has_effect: record.bit("HasEffect")?,
+            displacement: usize::try_from(record.int("Displacement")?).ok(),
+            is_branch: false,
+        })
+    }
+
+    pub(super) fn number(&self, name: &str) -> Option<usize> {
+        self.numbers.get(name).copied()
+    }
+
+    pub(super) fn name(&self, number: usize) -> &'a str {
+        self.all[number].record.name()
+    }
+}
