@@ -1,8 +1,8 @@
 // The classes that describe a machine. docs/spec.md is their reference.
 
-// Heads of the dags that the classes below take.
+// Heads of the dags that the classes below take, besides the operations `add`, `sub` and `not`.
 class DagOperator;
-foreach name = ["outs", "ins", "add", "sub", "sequence", "all_of", "any_of", "not"] in
+foreach name = ["outs", "ins", "sequence", "all_of", "any_of"] in
   def "" # name : DagOperator;
 
 // A type of value, `size` bits wide. Size 0 means as wide as an integer register.

@@ -5,6 +5,8 @@
 #define RVJIT_RISCV_TD
 
 include "classes.td"
+include "select/classes.td"
+include "select/operations.td"
 include "features.td"
 include "presets.td"
 include "registers.td"
@@ -30,3 +32,10 @@ include "conventions/classes.td"
 include "conventions/standard.td"
 
 #endif
+include "select/constants.td"
+include "select/integer.td"
+include "select/bits.td"
+include "select/float.td"
+include "select/pairs.td"
+include "select/expansions.td"
+include "select/runtime.td"

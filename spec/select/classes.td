@@ -32,7 +32,7 @@ class Operation<list<ValueType> types, list<ValueType> operands, ValueType resul
 }
 
 // A 32-bit constant from `min` to `max` for which `condition` on `$value` is not zero.
-class ImmLeaf<int min = -0x80000000, int max = 0x7fffffff, dag condition = (i32 1)> {
+class ImmLeaf<int min = -2147483648, int max = 0x7fffffff, dag condition = (i32 1)> {
   int Min = min;
   int Max = max;
   dag Condition = condition;

@@ -17,9 +17,9 @@ def : Pat<(f_to_f64 f32:$a), (FCVT_D_S $a, Nearest)>;
 
 // RV32 moves a double between register files through the stack.
 let Predicates = [IsRV32] in {
-  foreach half = [0, 1] in
-    def : Pat<(!if(half, f_high_bits, f_low_bits) f64:$a), (sequence
-      (ADDI X2, X2, -16), (FSD $a, X2, 0), (LW $result, X2, !mul(half, 4)), (ADDI X2, X2, 16))>;
+  foreach op = [f_low_bits, f_high_bits] in
+    def : Pat<(op f64:$a), (sequence
+      (ADDI X2, X2, -16), (FSD $a, X2, 0), (LW $result, X2, !if(!eq(op, f_low_bits), 0, 4)), (ADDI X2, X2, 16))>;
   def : Pat<(f_from_halves i32:$low, i32:$high), (sequence
     (ADDI X2, X2, -16), (SW $low, X2, 0), (SW $high, X2, 4), (FLD $result, X2, 0), (ADDI X2, X2, 16))>;
 }

@@ -14,7 +14,7 @@ pub enum Error {
     /// The workspace ran out. The same function may fit a larger one.
     WorkspaceFull,
     /// The code memory ran out.
-    CodeFull,
+    CodeMemoryFull,
     /// The builder was given a value, variable, label or slot that it did not make.
     ForeignHandle(Operation),
     /// An operand has the wrong type.
@@ -166,7 +166,7 @@ impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Error::WorkspaceFull => f.write_str("the workspace is full; lend a larger one or split the function"),
-            Error::CodeFull => f.write_str("the code memory is full; lend more or release code"),
+            Error::CodeMemoryFull => f.write_str("the code memory is full; lend more or release code"),
             Error::ForeignHandle(op) => write!(f, "`{op}` was given a handle from another function; use only what this builder returned"),
             Error::TypeMismatch(op) => write!(f, "an operand of `{op}` has the wrong type; convert it first"),
             Error::WrongCount(op) => write!(f, "`{op}` does not match the number of values that the signature or switch declares"),

@@ -117,7 +117,7 @@ impl Op {
     /// From here on, records only describe something, and their place in the list means nothing.
     pub(super) const CONSTANT: Op = Op(-24);
     /// A 64-bit value on RV32, with the halves `a` and `b`. Only the builder sees one.
-    pub(super) const PAIR: Op = Op(-25);
+    pub(super) const HALVES: Op = Op(-25);
     /// See [`VariableRecord`].
     pub(super) const VARIABLE: Op = Op(-26);
     /// See [`LabelRecord`].

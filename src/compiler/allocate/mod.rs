@@ -161,7 +161,7 @@ pub(super) fn allocate_and_emit<'a>(
     }
     allocator.code.finish().map_err(|fault| match fault {
         Fault::ScratchFull => Error::WorkspaceFull,
-        _ => Error::CodeFull,
+        _ => Error::CodeMemoryFull,
     })?;
     if function.has_switches || function.positions != 0 {
         allocator.write_tables(reserved, &mut positions);

@@ -130,7 +130,7 @@ impl Builder<'_> {
         let (records, record) = (self.function.records, self.at(at));
         match value.ty() {
             Type::I32 => records.constant(at).map(|value| u64::from(value as u32)),
-            Type::I64 if matches!(record.op(), Op::PAIR | Op::WIDE_CONSTANT) => records.halves_constant(record),
+            Type::I64 if matches!(record.op(), Op::HALVES | Op::WIDE_CONSTANT) => records.halves_constant(record),
             Type::I64 => records.constant(at).map(|value| i64::from(value) as u64),
             _ => None,
         }
@@ -245,7 +245,7 @@ impl Builder<'_> {
         if self.function.records.constant(low).is_some_and(|low| Ref::small(low >> 31) == Some(high)) {
             return low;
         }
-        let op = if self.is_rv64() { Op::WIDE_CONSTANT } else { Op::PAIR };
+        let op = if self.is_rv64() { Op::WIDE_CONSTANT } else { Op::HALVES };
         self.append(op, Type::I64 as u8, low, high, Ref::NONE)
     }
 
@@ -253,7 +253,7 @@ impl Builder<'_> {
     #[inline(never)]
     pub(super) fn low_half(&self, value: Ref) -> Ref {
         let record = self.at(value);
-        if record.op() == Op::PAIR { record.a.get() } else { value }
+        if record.op() == Op::HALVES { record.a.get() } else { value }
     }
 
     #[inline(never)]

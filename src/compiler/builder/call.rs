@@ -50,7 +50,7 @@ impl Deref for Results {
 
 /// What the builder keeps of its function's signature.
 pub(super) struct OwnSignature {
-    /// The first of a run of `PAIR` records, one for each parameter, with its value in `a`.
+    /// The first of a run of `HALVES` records, one for each parameter, with its value in `a`.
     parameters: Ref,
     parameter_count: u32,
     /// Two bits for each result's type, under a leading one.
@@ -189,7 +189,7 @@ impl Builder<'_> {
         (self.own.parameters, self.own.parameter_count) = (self.function.end, self.stack_len as u32);
         for index in 0..self.stack_len {
             let value = Value(self.stack_get(index).unwrap_or(0));
-            self.append(Op::PAIR, value.ty() as u8, Ref::new(value.0 & 0xffff), Ref::NONE, Ref::NONE);
+            self.append(Op::HALVES, value.ty() as u8, Ref::new(value.0 & 0xffff), Ref::NONE, Ref::NONE);
         }
         self.stack_truncate(0);
     }

@@ -111,7 +111,7 @@ impl Builder<'_> {
             let (ty, entry_bytes) = (self.pointer_type(), self.config.word_bytes());
             let bytes = count.wrapping_mul(entry_bytes) as usize;
             let Some((offset, address)) = self.linker.reserve(bytes, entry_bytes as usize) else {
-                return self.fail(Error::CodeFull);
+                return self.fail(Error::CodeMemoryFull);
             };
             // The index has passed the test, so it is the same as a pointer-sized number.
             let shift = self.int(entry_bytes.trailing_zeros() as i32);

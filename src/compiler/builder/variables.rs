@@ -132,7 +132,7 @@ impl Builder<'_> {
     /// A value of this region that equals `at`, which an earlier region made.
     pub(super) fn bring_here(&mut self, at: Ref, ty: Type) -> Ref {
         let record = self.at(at);
-        if record.op() != Op::PAIR && record.op() != Op::WIDE_CONSTANT {
+        if record.op() != Op::HALVES && record.op() != Op::WIDE_CONSTANT {
             return self.bring_word_here(at, self.word_type(ty));
         }
         let low = self.bring_word_here(record.a.get(), Type::I32);

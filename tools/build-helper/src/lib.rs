@@ -7,6 +7,7 @@ mod diagnostics;
 mod insn;
 pub mod isa;
 pub mod rust;
+mod select;
 mod source;
 pub mod tablegen;
 pub mod text;
@@ -48,5 +49,6 @@ pub fn generate(
     files.extend(isa::generate(&isa, diagnostics));
     files.push(conventions::generate(records, &isa, diagnostics));
     files.push(insn::generate(records, diagnostics));
+    files.extend(select::generate(records, &isa, diagnostics));
     files
 }

@@ -103,11 +103,11 @@ impl Leaf {
             return Ok(Some(Leaf { min: kind.int_as("Min")?, max: kind.int_as("Max")?, condition }));
         }
         let Some(immediate) = spec.isa.immediate(kind.name()).filter(|_| kind.is_a("Immediate")) else { return Ok(None) };
-        let (min, max) = immediate.range(rv64);
+        let (min, max) = immediate.range(rv64).into_inner();
         let test = |name, a, b| Expression::Call(name, vec![a, Expression::Number(b)]);
-        let low_bits = (1 << kind.int("LowZeros")?) - 1;
+        let low_bits = (1 << immediate.low_zeros) - 1;
         let aligned = (low_bits != 0).then(|| test("eq", test("and", Expression::Value, low_bits), 0));
-        let non_zero = kind.bit("NonZero")?.then(|| test("ne", Expression::Value, 0));
+        let non_zero = immediate.non_zero.then(|| test("ne", Expression::Value, 0));
         let condition = aligned.into_iter().chain(non_zero).reduce(|a, b| Expression::Call("and", vec![a, b]));
         Ok(Some(Leaf { min: min as i32, max: max as i32, condition }))
     }

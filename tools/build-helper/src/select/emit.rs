@@ -17,10 +17,6 @@ use crate::tablegen::Record;
 /// Room for combinations of extensions that no `SupportedTarget` has.
 const SPARE: Needs = Needs { depth: 2, values: 8 };
 
-pub(super) fn mask(class: &RegisterClass) -> u64 {
-    class.members.iter().fold(0, |mask, index| mask | 1 << index)
-}
-
 /// The rows of one table. Equal runs of rows are stored once.
 #[derive(Default)]
 struct Pool(Vec<String>);
@@ -316,7 +312,7 @@ impl {name} {{
 /// The registers and the ranges that the `Allocation` record names.
 fn allocation(spec: &Spec<'_>) -> Result<String, Diagnostic> {
     let record = spec.allocation;
-    let mask_of = |class: Record<'_>| spec.isa.class(class.name()).map_or(0, mask);
+    let mask_of = |class: Record<'_>| spec.isa.class(class.name()).map_or(0, RegisterClass::mask);
     let test = |field| Ok::<_, Diagnostic>(Leaf::of_kind(spec, record.def(field)?, true)?.map_or("false".to_owned(), |leaf| leaf.rust()));
     Ok(format!(
         "
@@ -369,12 +365,12 @@ fn primitives(spec: &Spec<'_>) -> Result<String, Diagnostic> {
             let name = Ident::new(name, record)?.as_str().to_owned();
             let (ty, value) = match operand.ty {
                 OperandType::Register(_) => ("Reg", format!("{name}.number()")),
-                _ => ("i32", name.clone()),
+                _ => ("i32", format!("({name} as u32)")),
             };
             if !parameters.contains(&format!("{name}: {ty}")) {
                 parameters.push(format!("{name}: {ty}"));
             }
-            let _ = write!(fields, " | {}", steps::insertion(&operand.field, &value));
+            let _ = write!(fields, " | {}", operand.field.rust_insert(&value));
         }
         let name = Ident::new(record.name(), record)?;
         let _ = writeln!(out, "\n    #[inline(always)]\n    pub const fn {}({}) -> u32 {{\n        {word:#x}{fields}\n    }}", name.as_str(), parameters.join(", "));

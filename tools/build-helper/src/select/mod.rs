@@ -12,7 +12,7 @@ mod tree;
 
 use crate::isa::{Condition, Isa};
 use crate::tablegen::{Record, Records};
-use crate::{Diagnostic, Diagnostics};
+use crate::{Diagnostic, Diagnostics, GeneratedFile};
 use legalize::Action;
 use operation::Operations;
 use pattern::Rule;
@@ -20,7 +20,7 @@ use pattern::Rule;
 /// What every part of this generator reads.
 struct Spec<'a> {
     records: &'a Records,
-    isa: &'a Isa,
+    isa: &'a Isa<'a>,
     operations: Operations<'a>,
     /// The record that names the allocator's register classes and immediates.
     allocation: Record<'a>,
@@ -29,8 +29,7 @@ struct Spec<'a> {
 impl Spec<'_> {
     /// What the `Predicates` of `record` ask of a target.
     fn condition(&self, record: Record<'_>) -> Result<Condition, Diagnostic> {
-        let names: Vec<&str> = record.defs("Predicates")?.into_iter().map(Record::name).collect();
-        Ok(self.isa.condition(&names))
+        self.isa.condition_of(record, "Predicates")
     }
 
     fn xlen_is(&self, rv64: bool) -> Condition {
@@ -38,8 +37,8 @@ impl Spec<'_> {
     }
 }
 
-/// Checks the selection records, and gives the text of `select.rs`.
-pub(crate) fn generate(records: &Records, isa: &Isa, diagnostics: &mut Diagnostics) -> Option<String> {
+/// Checks the selection records, and writes their tables.
+pub(crate) fn generate(records: &Records, isa: &Isa, diagnostics: &mut Diagnostics) -> Option<GeneratedFile> {
     let errors = diagnostics.len();
     let operations = diagnostics.check(Operations::read(records))?;
     let allocation = diagnostics.check(records.require("Allocation"))?;
@@ -53,5 +52,5 @@ pub(crate) fn generate(records: &Records, isa: &Isa, diagnostics: &mut Diagnosti
     }
     proofs::every_pattern_can_fire(&spec, &rules, &actions, diagnostics);
     let needs = proofs::every_operation_compiles(&spec, &actions, diagnostics);
-    diagnostics.check(emit::write(&spec, &rules, &actions, needs))
+    diagnostics.check(emit::write(&spec, &rules, &actions, needs)).map(|text| GeneratedFile::new("select.rs", text))
 }

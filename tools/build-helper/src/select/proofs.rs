@@ -124,7 +124,7 @@ impl Walk<'_, '_> {
         let mut needs = Needs::default();
         for row in self.rows.get(&(op, ty)).cloned().unwrap_or_default() {
             if let Kind::Expand(program) = &row.kind {
-                needs = needs.max(self.needs_of_program(program)?);
+                needs = needs.max(self.needs_of_program(program, row.leaf.is_some())?);
                 if needs.values > MOST_VALUES {
                     return Err(row.record.error(format!("on `{}` this expansion keeps over {MOST_VALUES} values at once", self.isa)));
                 }
@@ -137,20 +137,31 @@ impl Walk<'_, '_> {
         Err(record.error(format!("`{record}` on {ty} has no way to be selected")).help("give it a `Pat`, an `Expand` or a `LibCall`"))
     }
 
-    fn needs_of_program(&mut self, program: &[Word]) -> Result<Needs, Diagnostic> {
-        let (mut height, mut needs) = (OPERANDS, Needs { depth: 1, values: OPERANDS });
+    /// With `has_leaf`, the second operand is a constant.
+    fn needs_of_program(&mut self, program: &[Word], has_leaf: bool) -> Result<Needs, Diagnostic> {
+        // Whether each value on the stack is a constant.
+        let mut stack = vec![false, has_leaf, false];
+        let mut needs = Needs { depth: 1, values: OPERANDS };
         for word in program {
-            match word {
-                Word::Apply(op, ty) => {
-                    height -= self.spec.operations.all[*op].operands.len();
-                    let inner = self.needs(*op, *ty)?;
-                    needs = needs.max(Needs { depth: inner.depth + 1, values: height + inner.values });
+            let is_constant = match *word {
+                Word::Local(local) => stack[local],
+                Word::Constant(_) => true,
+                Word::Call(ref call) => {
+                    stack.truncate(stack.len() - call.arity);
+                    false
                 }
-                Word::Call(call) => height -= call.arity,
-                Word::Local(_) | Word::Constant(_) => {}
-            }
-            height += 1;
-            needs.values = needs.values.max(height);
+                Word::Apply(op, ty) => {
+                    let operands = stack.split_off(stack.len() - self.spec.operations.all[op].operands.len());
+                    let folds = ty == Type::I32 && op <= self.spec.operations.last_folded && !operands.contains(&false);
+                    if !folds {
+                        let inner = self.needs(op, ty)?;
+                        needs = needs.max(Needs { depth: inner.depth + 1, values: stack.len() + inner.values });
+                    }
+                    folds
+                }
+            };
+            stack.push(is_constant);
+            needs.values = needs.values.max(stack.len());
         }
         Ok(needs)
     }

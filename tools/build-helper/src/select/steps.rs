@@ -48,7 +48,7 @@ pub(super) struct Steps {
 
 /// What the instructions in `dag` ask of a target.
 pub(super) fn condition_of(spec: &Spec<'_>, dag: &Dag<'_>) -> Condition {
-    let own = spec.isa.instruction(dag.operator_name()).map_or_else(|| spec.isa.condition(&[]), |inst| inst.condition.clone());
+    let own = spec.isa.instruction(dag.operator_name()).map_or_else(Condition::always, |inst| inst.condition.clone());
     dag.args.iter().filter_map(|arg| arg.value.as_dag()).fold(own, |all, inner| all.and(&condition_of(spec, inner)))
 }
 
@@ -73,7 +73,7 @@ struct Writer<'s, 'a> {
     rv64: bool,
     scratch: u8,
     /// Each instruction, with a filler for each of its operands.
-    lines: Vec<(&'a Instruction, Vec<Filler<'a>>)>,
+    lines: Vec<(&'a Instruction<'a>, Vec<Filler<'a>>)>,
     steps: Steps,
 }
 
@@ -107,7 +107,7 @@ pub(super) fn dag_order(inst: &Instruction, has_outputs: bool) -> Vec<usize> {
     outputs.clone().chain(inst.ins.iter().filter(|input| !outputs.clone().any(|output| output == *input))).copied().collect()
 }
 
-pub(super) fn instruction<'a>(spec: &Spec<'a>, owner: Record<'_>, dag: &Dag<'_>, has_outputs: bool) -> Result<(&'a Instruction, Vec<usize>), Diagnostic> {
+pub(super) fn instruction<'a>(spec: &Spec<'a>, owner: Record<'_>, dag: &Dag<'_>, has_outputs: bool) -> Result<(&'a Instruction<'a>, Vec<usize>), Diagnostic> {
     let name = dag.operator_name();
     let inst = spec.isa.instruction(name).ok_or_else(|| owner.error(format!("`{name}` is not an instruction")))?;
     let order = dag_order(inst, has_outputs);
@@ -115,12 +115,6 @@ pub(super) fn instruction<'a>(spec: &Spec<'a>, owner: Record<'_>, dag: &Dag<'_>,
         return Err(owner.error(format!("`{name}` takes {} operands here, but `{dag}` has {}", order.len(), dag.args.len())));
     }
     Ok((inst, order))
-}
-
-/// Rust that places `value`, an `i32` expression, in `field`.
-pub(super) fn insertion(field: &isa::Field, value: &str) -> String {
-    let part = |s: &isa::Segment| format!("({value} as u32 >> {} & {:#x}) << {}", s.value_bit, (1u64 << s.width) - 1, s.word_bit);
-    field.segments.iter().map(part).collect::<Vec<_>>().join(" | ")
 }
 
 impl<'a> Writer<'_, 'a> {
@@ -192,7 +186,7 @@ impl<'a> Writer<'_, 'a> {
 
     fn class_of(&self, operand: &isa::Operand) -> Option<u64> {
         let OperandType::Register(class) = operand.ty else { return None };
-        Some(super::emit::mask(&self.spec.isa.classes[class]))
+        Some(self.spec.isa.classes[class].mask())
     }
 
     fn capture(&mut self, name: &str, in_register: bool) -> Result<usize, Diagnostic> {
@@ -216,10 +210,7 @@ impl<'a> Writer<'_, 'a> {
         for (operand, filler) in inst.operands.iter().zip(fillers) {
             let (pat, what) = (self.pat, format!("operand `${}` of `{}`", operand.name, inst.name));
             let refuse = |why: &str| Err(pat.error(format!("{what} {why}")));
-            let accepts = |value: i64| match operand.ty {
-                OperandType::Immediate(immediate) => self.spec.isa.immediates[immediate].accepts(value, self.rv64),
-                _ => false,
-            };
+            let accepts = |value: i64| self.spec.isa.accepts(operand.ty, value, self.rv64);
             match (filler, self.class_of(operand)) {
                 (Filler::Fixed(index), Some(class)) if class >> index & 1 != 0 => step.word |= operand.field.insert(i64::from(index & 31)),
                 (Filler::Number(value), None) if accepts(value) => step.word |= operand.field.insert(value),
@@ -234,7 +225,7 @@ impl<'a> Writer<'_, 'a> {
                     if let Some(value) = leaf.and_then(|leaf| leaf.edges().find(|&value| !accepts(expression.evaluate(value).into()))) {
                         return refuse(&format!("cannot hold {}, which it gets when `${name}` is {value}", expression.evaluate(value)));
                     }
-                    let bits = format!("{{ let bits = {}; {} }}", expression.rust(), insertion(&operand.field, "bits"));
+                    let bits = format!("{{ let bits = {} as u32; {} }}", expression.rust(), operand.field.rust_insert("bits"));
                     step.fields.push((Source::Capture(self.capture(name, false)?), Field::Immediate(bits)));
                 }
                 (filler @ (Filler::Named(_, None) | Filler::Result), Some(class)) => {
@@ -244,7 +235,7 @@ impl<'a> Writer<'_, 'a> {
                     };
                     let OperandType::Register(number) = operand.ty else { continue };
                     let (ty, types) = (ty.unwrap_or(Type::I32), &self.spec.isa.classes[number].types);
-                    if !types.iter().any(|held| *held == ty.to_string() || (held == "XLenVT" && !ty.is_float())) {
+                    if !types.iter().any(|held| *held == ty.to_string() || (*held == "XLenVT" && !ty.is_float())) {
                         return refuse(&format!("cannot hold a value of type {ty}"));
                     }
                     let [isa::Segment { value_bit: 0, word_bit, width: 5 }] = operand.field.segments[..] else {
@@ -253,7 +244,7 @@ impl<'a> Writer<'_, 'a> {
                     if !ty.is_float() && class as u32 != u32::MAX {
                         self.steps.mask = Some(self.steps.mask.unwrap_or(u64::MAX) & (class | u64::MAX << 32));
                     }
-                    step.fields.push((source, Field::Register(word_bit.into())));
+                    step.fields.push((source, Field::Register(word_bit)));
                 }
                 _ => return refuse("is given the wrong kind of value"),
             }
