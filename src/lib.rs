@@ -27,12 +27,13 @@ pub use abi::{Abi, Convention, Signature};
 pub use address::Address;
 pub use asm::Assembler;
 pub use compiler::{
-    Access, Atomic, Binary, Builder, Callee, Condition, Config, Error, Label, Limit, Operation, Place,
-    Results, Slot, TrapCode, TrapRecord, Unary, Value, Variable,
+    Access, Atomic, Binary, Builder, Callee, Condition, Config, Error, Label, Limit, Operation,
+    Place, Results, Slot, TrapCode, TrapRecord, Unary, Value, Variable,
 };
 pub use isa::{Csr, Feature, Reg, RegisterClass, Target, TargetError};
 pub use jit::{
-    CallError, Entry, ExternFn, Jit, Listing, Mark, Origin, Pointer, Returned, Scalar, StoredCode, StoredError, Trap, Typed,
+    CallError, Entry, ExternFn, Jit, Listing, Mark, Origin, Pointer, Returned, Scalar, StoredCode,
+    StoredError, Trap, Typed,
 };
 pub use link::{Compiled, FunctionId, LinkError};
 pub use memory::{CodeMark, CodeMemory, PublishHook, Published, fence_i};

@@ -9,7 +9,7 @@ mod buffer;
 mod constant;
 mod error;
 mod text;
-mod word;
+pub(crate) mod word;
 
 pub use assembler::{Assembled, Assembler, Destination};
 pub use buffer::Label;

@@ -3,15 +3,15 @@
 //! The facts are worked out at compile time from the generated encoders, so they cannot
 //! disagree with the spec.
 
-pub(super) use crate::isa::word::*;
+pub(crate) use crate::isa::word::*;
 use crate::{Feature, Reg, Target};
 
-pub(super) const ZERO: Reg = Reg::ZERO;
-pub(super) const LINK: Reg = Reg::RA;
+pub(crate) const ZERO: Reg = Reg::ZERO;
+pub(crate) const LINK: Reg = Reg::RA;
 /// Holds the destination of a far jump, as in the standard expansion of `tail`.
-pub(super) const SCRATCH: Reg = Reg::T1;
+pub(crate) const SCRATCH: Reg = Reg::T1;
 
-pub(super) const NOP: u32 = addi(ZERO, ZERO, 0);
+pub(crate) const NOP: u32 = addi(ZERO, ZERO, 0);
 
 /// The `R` for which a signed field holds `-R..R`: the highest bit that the encoder keeps.
 macro_rules! reach {
@@ -24,13 +24,13 @@ macro_rules! reach {
     }};
 }
 
-pub(super) const BRANCH_REACH: i32 = reach!(beq(ZERO, ZERO));
-pub(super) const JUMP_REACH: i32 = reach!(jal(ZERO));
-pub(super) const COMPRESSED_BRANCH_REACH: i32 = reach!(c_beqz(Reg::A0));
-pub(super) const COMPRESSED_JUMP_REACH: i32 = reach!(c_j());
-pub(super) const COMPRESSED_CONSTANT_REACH: i32 = reach!(c_li(Reg::A0));
-pub(super) const LOW_PART_REACH: i32 = reach!(addi(ZERO, ZERO));
-pub(super) const LOW_PART_BITS: u32 = LOW_PART_REACH.trailing_zeros() + 1;
+pub(crate) const BRANCH_REACH: i32 = reach!(beq(ZERO, ZERO));
+pub(crate) const JUMP_REACH: i32 = reach!(jal(ZERO));
+pub(crate) const COMPRESSED_BRANCH_REACH: i32 = reach!(c_beqz(Reg::A0));
+pub(crate) const COMPRESSED_JUMP_REACH: i32 = reach!(c_j());
+pub(crate) const COMPRESSED_CONSTANT_REACH: i32 = reach!(c_li(Reg::A0));
+pub(crate) const LOW_PART_REACH: i32 = reach!(addi(ZERO, ZERO));
+pub(crate) const LOW_PART_BITS: u32 = LOW_PART_REACH.trailing_zeros() + 1;
 
 const INVERSE_BRANCH: u32 = beq(ZERO, ZERO, 0) ^ bne(ZERO, ZERO, 0);
 const _: () = assert!(blt(ZERO, ZERO, 0) ^ bge(ZERO, ZERO, 0) == INVERSE_BRANCH);
@@ -41,61 +41,61 @@ const LINK_FIELD: u32 = jal(Reg::X31, 0) ^ jal(ZERO, 0);
 const MAJOR_OPCODE: u32 = !(jal(Reg::X31, -1) ^ jal(ZERO, 0));
 
 #[inline(always)]
-pub(super) const fn reaches(distance: i32, reach: i32) -> bool {
+pub(crate) const fn reaches(distance: i32, reach: i32) -> bool {
     (distance.wrapping_add(reach) as u32) < (reach as u32) << 1
 }
 
 /// The part of `value` that an `addi` supplies after `lui` or `auipc`.
 #[inline(always)]
-pub(super) const fn low_part(value: i32) -> i32 {
+pub(crate) const fn low_part(value: i32) -> i32 {
     value << (32 - LOW_PART_BITS) >> (32 - LOW_PART_BITS)
 }
 
 /// The immediate of that `lui` or `auipc`, which makes up for the sign of the low part.
 #[inline(always)]
-pub(super) const fn high_part(value: i32) -> i32 {
+pub(crate) const fn high_part(value: i32) -> i32 {
     (value.wrapping_add(LOW_PART_REACH) as u32 >> LOW_PART_BITS) as i32
 }
 
-pub(super) const fn invert_branch(branch: u32) -> u32 {
+pub(crate) const fn invert_branch(branch: u32) -> u32 {
     branch ^ INVERSE_BRANCH
 }
 
 /// The bits that give a conditional branch this offset.
 #[inline(never)]
-pub(super) const fn branch_offset(offset: i32) -> u32 {
+pub(crate) const fn branch_offset(offset: i32) -> u32 {
     beq(ZERO, ZERO, offset) ^ beq(ZERO, ZERO, 0)
 }
 
-pub(super) const fn is_branch(word: u32) -> bool {
+pub(crate) const fn is_branch(word: u32) -> bool {
     word & MAJOR_OPCODE == beq(ZERO, ZERO, 0) & MAJOR_OPCODE
 }
 
-pub(super) const fn is_jump(word: u32) -> bool {
+pub(crate) const fn is_jump(word: u32) -> bool {
     word & MAJOR_OPCODE == jal(ZERO, 0)
 }
 
 /// The register that a `jal` links.
-pub(super) const fn link_of(jump: u32) -> Reg {
+pub(crate) const fn link_of(jump: u32) -> Reg {
     Reg::from_index_wrapping(((jump & LINK_FIELD) >> LINK_FIELD.trailing_zeros()) as u8)
 }
 
 #[inline(always)]
-pub(super) const fn has_single_bit(target: &Target) -> bool {
+pub(crate) const fn has_single_bit(target: &Target) -> bool {
     target.has(Feature::Zbs)
 }
 
 #[inline(always)]
-pub(super) const fn has_shift_add(target: &Target) -> bool {
+pub(crate) const fn has_shift_add(target: &Target) -> bool {
     target.has(Feature::Zba)
 }
 
 #[inline(always)]
-pub(super) const fn has_pack(target: &Target) -> bool {
+pub(crate) const fn has_pack(target: &Target) -> bool {
     target.has(Feature::Zbkb)
 }
 
 #[inline(always)]
-pub(super) const fn has_rotate(target: &Target) -> bool {
+pub(crate) const fn has_rotate(target: &Target) -> bool {
     target.has(Feature::Zbb) || target.has(Feature::Zbkb)
 }

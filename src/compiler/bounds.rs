@@ -49,9 +49,7 @@ impl Records<'_> {
             Op::ADD => left.saturating_add(self.maximum(b)),
             Op::MUL => left.saturating_mul(self.maximum(b)),
             Op::SHR_U => left.wrapping_shr(self.constant(b).unwrap_or(0).min(31) as u32),
-            Op::SHL => {
-                left.saturating_mul(1u32.checked_shl(self.maximum(b)).unwrap_or(u32::MAX))
-            }
+            Op::SHL => left.saturating_mul(1u32.checked_shl(self.maximum(b)).unwrap_or(u32::MAX)),
             _ => return UNKNOWN_BITS,
         };
         if bound > LARGEST_KNOWN { UNKNOWN_BITS } else { bit_length(bound) }

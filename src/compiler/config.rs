@@ -40,6 +40,25 @@ impl Config {
         &self.target
     }
 
+    /// The ABI.
+    pub const fn get_abi(&self) -> Abi {
+        self.abi
+    }
+
+    /// Whether the core performs misaligned loads and stores.
+    pub const fn allows_misaligned_access(&self) -> bool {
+        self.misaligned_access
+    }
+
+    /// The reserved registers, one bit for each by its index.
+    pub const fn reserved_registers(&self) -> u64 {
+        self.reserved
+    }
+
+    pub(crate) const fn tracks_positions(&self) -> bool {
+        self.tracks_positions
+    }
+
     /// The ABI that the firmware was compiled for.
     #[must_use]
     pub const fn abi(mut self, abi: Abi) -> Config {

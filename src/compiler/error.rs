@@ -119,12 +119,16 @@ impl Operation {
     const fn requirement(self) -> &'static str {
         match self {
             Operation::Atomic => "needs the A extension",
-            Operation::Pinned => "needs a register that `Config::reserve` set aside, of the type's class and size",
+            Operation::Pinned => {
+                "needs a register that `Config::reserve` set aside, of the type's class and size"
+            }
             Operation::Slot => "needs an alignment that is a power of two",
             Operation::TailCall => {
                 "needs a callee with the caller's results that saves the registers the caller must"
             }
-            _ => "cannot be done on this target, or needs a library routine that `Config::routines` does not give",
+            _ => {
+                "cannot be done on this target, or needs a library routine that `Config::routines` does not give"
+            }
         }
     }
 
@@ -165,21 +169,45 @@ impl fmt::Display for Limit {
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Error::WorkspaceFull => f.write_str("the workspace is full; lend a larger one or split the function"),
-            Error::CodeMemoryFull => f.write_str("the code memory is full; lend more or release code"),
-            Error::ForeignHandle(op) => write!(f, "`{op}` was given a handle from another function; use only what this builder returned"),
-            Error::TypeMismatch(op) => write!(f, "an operand of `{op}` has the wrong type; convert it first"),
-            Error::WrongCount(op) => write!(f, "`{op}` does not match the number of values that the signature or switch declares"),
+            Error::WorkspaceFull => {
+                f.write_str("the workspace is full; lend a larger one or split the function")
+            }
+            Error::CodeMemoryFull => {
+                f.write_str("the code memory is full; lend more or release code")
+            }
+            Error::ForeignHandle(op) => write!(
+                f,
+                "`{op}` was given a handle from another function; use only what this builder returned"
+            ),
+            Error::TypeMismatch(op) => {
+                write!(f, "an operand of `{op}` has the wrong type; convert it first")
+            }
+            Error::WrongCount(op) => write!(
+                f,
+                "`{op}` does not match the number of values that the signature or switch declares"
+            ),
             Error::Unsupported(op) => write!(f, "`{op}` {}", op.requirement()),
             Error::Misplaced(op) => write!(f, "`{op}` {}", op.place()),
-            Error::UndefinedValue => f.write_str("a value is used on a path that skips its definition; keep it in a variable"),
-            Error::UnboundLabel => f.write_str("a label is branched to but never bound; call `bind` on it"),
-            Error::LabelBoundTwice => f.write_str("`bind` was called twice on one label; make a new label"),
-            Error::MissingTerminator => f.write_str("the function runs off its end; finish with `ret`, `jump` or `trap`"),
+            Error::UndefinedValue => f.write_str(
+                "a value is used on a path that skips its definition; keep it in a variable",
+            ),
+            Error::UnboundLabel => {
+                f.write_str("a label is branched to but never bound; call `bind` on it")
+            }
+            Error::LabelBoundTwice => {
+                f.write_str("`bind` was called twice on one label; make a new label")
+            }
+            Error::MissingTerminator => {
+                f.write_str("the function runs off its end; finish with `ret`, `jump` or `trap`")
+            }
             Error::Link(error) => error.fmt(f),
             Error::Placement(error) => error.fmt(f),
-            Error::ConventionMismatch => f.write_str("the calling convention does not fit the target; choose an ABI that it supports"),
-            Error::TooFewRegisters => f.write_str("fewer than four registers of a class are left; reserve fewer"),
+            Error::ConventionMismatch => f.write_str(
+                "the calling convention does not fit the target; choose an ABI that it supports",
+            ),
+            Error::TooFewRegisters => {
+                f.write_str("fewer than four registers of a class are left; reserve fewer")
+            }
             Error::Limit(limit) => limit.fmt(f),
         }
     }

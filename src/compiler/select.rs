@@ -1,9 +1,7 @@
 //! Finds the rule that covers an operation, and writes the instructions of a rule.
 
 use super::record::{Op, Records, Ref, flag};
-use super::tables::{
-    Predicates, Rule, Step, StepOperand, Test, immediate_field, leaf_matches,
-};
+use super::tables::{Predicates, Rule, Step, StepOperand, Test, immediate_field, leaf_matches};
 use crate::Type;
 
 /// The most slots that a pattern fills; the generator refuses larger ones.
@@ -78,7 +76,8 @@ pub(super) fn encode(step: &Step, operands: &[i32; 4]) -> u32 {
     let mut word = step.word;
     for &StepOperand { source, field } in &step.operands {
         let Some(&value) = operands.get(usize::from(source)) else { break };
-        word |= if field < 32 { (value as u32 & 31) << field } else { immediate_field(field, value) };
+        word |=
+            if field < 32 { (value as u32 & 31) << field } else { immediate_field(field, value) };
     }
     word
 }

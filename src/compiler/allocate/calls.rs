@@ -51,7 +51,11 @@ impl<'a> Allocator<'a> {
         if record.b.get() == Ref::ONE {
             return Route::Own;
         } else if let Some(address) = self.records.word(callee) {
-            let unsigned = if self.config.target.is_rv64() { address as u64 } else { u64::from(address as u32) };
+            let unsigned = if self.config.target.is_rv64() {
+                address as u64
+            } else {
+                u64::from(address as u32)
+            };
             return Route::At(Address::new(unsigned));
         }
         match self.register_of(self.records.at(callee)) {
@@ -68,7 +72,12 @@ impl<'a> Allocator<'a> {
         self.ensure_frame();
         let arguments = self.plan_sends();
         let route = self.plan_route(record, arguments);
-        let mut survivors = self.function.survivors.get(usize::from(record.tag.get())).copied().unwrap_or(RegSet::EMPTY);
+        let mut survivors = self
+            .function
+            .survivors
+            .get(usize::from(record.tag.get()))
+            .copied()
+            .unwrap_or(RegSet::EMPTY);
         survivors -= arguments;
         if let Route::Through(SECOND_SCRATCH) = route {
             survivors -= RegSet::of(SECOND_SCRATCH);
@@ -100,7 +109,12 @@ impl<'a> Allocator<'a> {
             }
         }
         self.stack_bias = record.c.number();
-        self.add_constant(STACK_POINTER, STACK_POINTER, (self.stack_bias as i32).wrapping_neg(), SCRATCH);
+        self.add_constant(
+            STACK_POINTER,
+            STACK_POINTER,
+            (self.stack_bias as i32).wrapping_neg(),
+            SCRATCH,
+        );
         self.write_moves();
         match route {
             Route::Own => self.code.call_label(self.start),

@@ -40,7 +40,8 @@ impl<'a> Allocator<'a> {
             if self.holder(reg).get() != value {
                 self.plan_move(Destination::register(reg), value);
             }
-            if map.clean.get().contains(reg) && !self.slots.is_at_home(self.records.at(value), var) {
+            if map.clean.get().contains(reg) && !self.slots.is_at_home(self.records.at(value), var)
+            {
                 if is_fixed {
                     to_store.insert(var);
                 } else {
@@ -132,7 +133,10 @@ impl<'a> Allocator<'a> {
         let label = self.records.label(at);
         let is_likely = label.position().get() < self.position;
         let leaves_loop = self.loop_label != Ref::NONE && !self.is_in_loop(label);
-        if edge.drops_frame || edge.overwrites_home || !is_likely && (self.move_count > 1 || leaves_loop) {
+        if edge.drops_frame
+            || edge.overwrites_home
+            || !is_likely && (self.move_count > 1 || leaves_loop)
+        {
             return false;
         }
         let mut writable = self.free() | self.constants;
@@ -216,7 +220,11 @@ impl<'a> Allocator<'a> {
         for var in self.variables.live_at(self.records, at) {
             self.reset_entry_value(var);
             let open = self.free() & class_of(self.state(var).ty());
-            match self.preferred(var).filter(|&reg| open.contains(reg)).or_else(|| self.best_of(open, Purpose::Lasting)) {
+            match self
+                .preferred(var)
+                .filter(|&reg| open.contains(reg))
+                .or_else(|| self.best_of(open, Purpose::Lasting))
+            {
                 Some(reg) => self.occupy(reg, self.variables.entry_value(var)),
                 None => drop(self.slots.put_at_home(self.state(var), var)),
             }
@@ -234,7 +242,9 @@ impl<'a> Allocator<'a> {
                 Op::CASE => {
                     let address = self.code.start().plus(offset() as usize).get().to_le_bytes();
                     let end = entry.wrapping_add(self.config.word_bytes() as usize);
-                    for (place, byte) in tables.get_mut(entry..end).unwrap_or(&mut []).iter_mut().zip(address) {
+                    for (place, byte) in
+                        tables.get_mut(entry..end).unwrap_or(&mut []).iter_mut().zip(address)
+                    {
                         *place = byte;
                     }
                     entry = end;

@@ -46,10 +46,13 @@ impl Allocator<'_> {
             self.costly = RegSet::EMPTY;
         }
         // A convention that saves the scratch registers has them saved first of all.
-        let float_scratch = if self.config.float_bytes() == 0 { RegSet::EMPTY } else { RegSet::of(FLOAT_SCRATCH) };
-        let scratch = self.saved & (RegSet::of(SCRATCH) | RegSet::of(SECOND_SCRATCH) | float_scratch);
+        let float_scratch =
+            if self.config.float_bytes() == 0 { RegSet::EMPTY } else { RegSet::of(FLOAT_SCRATCH) };
+        let scratch =
+            self.saved & (RegSet::of(SCRATCH) | RegSet::of(SECOND_SCRATCH) | float_scratch);
         self.costly -= scratch;
-        let uses_stack = function.slot_bytes != 0 || function.has_stack_params || self.variables.in_memory != 0;
+        let uses_stack =
+            function.slot_bytes != 0 || function.has_stack_params || self.variables.in_memory != 0;
         if !function.has_calls || uses_stack || function.catches_traps || !scratch.is_empty() {
             self.ensure_frame();
         }
@@ -105,9 +108,17 @@ impl Allocator<'_> {
     /// Traps unless the stack pointer is at least `margin` above the limit. A large margin
     /// overwrites the return address, which a large frame has saved by then.
     fn check_stack(&mut self, margin: u32) {
-        self.load(SCRATCH, self.config.abi.trap_frame(), self.trap_word(TrapWord::StackLimit), Type::I32);
+        self.load(
+            SCRATCH,
+            self.config.abi.trap_frame(),
+            self.trap_word(TrapWord::StackLimit),
+            Type::I32,
+        );
         self.add_constant(SCRATCH, SCRATCH, margin as i32, RETURN_ADDRESS);
-        self.trap_in_line(primitive::branch_if_below(STACK_POINTER, SCRATCH), TrapCode::STACK_OVERFLOW.get());
+        self.trap_in_line(
+            primitive::branch_if_below(STACK_POINTER, SCRATCH),
+            TrapCode::STACK_OVERFLOW.get(),
+        );
     }
 
     #[inline(never)]

@@ -20,7 +20,8 @@ impl<'a> Allocator<'a> {
         let mut fields = [0; 4];
         self.locked = RegSet::EMPTY;
         let mut registers = rule.registers;
-        let allowed = REGISTER_MASKS.get(usize::from(rule.mask)).map(|&mask| RegSet::from_mask(mask));
+        let allowed =
+            REGISTER_MASKS.get(usize::from(rule.mask)).map(|&mask| RegSet::from_mask(mask));
         for (field, operand) in fields.iter_mut().zip(operands) {
             *field = match (registers & 1, allowed) {
                 (0, _) => self.records.constant(operand).unwrap_or(0),
@@ -113,14 +114,17 @@ impl<'a> Allocator<'a> {
         } else if op == Op::RECEIVE {
             return self.define(record, Some(register(c.index())));
         }
-        let (wide, is_own_address) = (self.records.halves_constant(record), record.b.get() == Ref::ONE);
+        let (wide, is_own_address) =
+            (self.records.halves_constant(record), record.b.get() == Ref::ONE);
         self.reading = RegSet::EMPTY;
         let reg = self.choose_result(record, class_of(ty), RegSet::EMPTY);
         self.define(record, Some(reg));
         match op {
             Op::GET => self.load_slot(reg, Slot(variable.slot().number()), ty),
             Op::READ_REGISTER => self.copy_register(reg, register(c.index()), ty),
-            Op::WIDE_CONSTANT if self.config.target.is_rv64() => self.code.load_constant(reg, wide.unwrap_or(0) as i64),
+            Op::WIDE_CONSTANT if self.config.target.is_rv64() => {
+                self.code.load_constant(reg, wide.unwrap_or(0) as i64)
+            }
             _ => {
                 let label = if is_own_address { self.start } else { self.landing() };
                 self.code.load_label_address(reg, label);
@@ -150,7 +154,9 @@ impl<'a> Allocator<'a> {
         let dying_register = |value: Ref| {
             let value = self.records.at(value);
             self.register_of(value).filter(|&reg| {
-                !value.is_constant() && value.end.get() <= self.position && self.allocatable.contains(reg)
+                !value.is_constant()
+                    && value.end.get() <= self.position
+                    && self.allocatable.contains(reg)
             })
         };
         let (if_true, if_false) = (dying_register(kept), dying_register(moved));
@@ -210,7 +216,9 @@ impl<'a> Allocator<'a> {
     pub(super) fn load_constant(&mut self, reg: Reg, constant: Ref) {
         let value = self.records.constant(constant).unwrap_or(0);
         let operands = [constant, Ref::ZERO, Ref::ZERO];
-        if let Some(found) = select(self.records, &self.config.predicates, Op::IMMEDIATE, Type::I32, operands) {
+        if let Some(found) =
+            select(self.records, &self.config.predicates, Op::IMMEDIATE, Type::I32, operands)
+        {
             for step in found.rule.steps() {
                 self.code.emit(encode(step, &[value, 0, 0, reg.index().into()]));
             }
@@ -223,7 +231,8 @@ impl<'a> Allocator<'a> {
         self.touch(reg);
         let value = self.records.constant(constant).unwrap_or(0);
         // One addition to a neighbour is shorter than most large constants.
-        let neighbours = if constant.is_small() || value << 20 == 0 { RegSet::EMPTY } else { self.constants };
+        let neighbours =
+            if constant.is_small() || value << 20 == 0 { RegSet::EMPTY } else { self.constants };
         let near = neighbours.into_iter().find_map(|from| {
             let gap = value.checked_sub(self.records.constant(self.holder(from).get())?)?;
             addend_fits(gap).then(|| primitive::add_immediate(reg, from, gap))

@@ -14,7 +14,9 @@ impl Allocator<'_> {
     #[inline(never)]
     pub(super) fn is_in_loop(&self, label: LabelRecord<'_>) -> bool {
         let present = self.records.label(self.loop_label);
-        self.loop_label != Ref::NONE && (present.position().get()..=present.loop_end().get()).contains(&label.position().get())
+        self.loop_label != Ref::NONE
+            && (present.position().get()..=present.loop_end().get())
+                .contains(&label.position().get())
     }
 
     /// Each live variable's value is its own record here, as it is after any label.
@@ -28,7 +30,8 @@ impl Allocator<'_> {
         let mut wanted = RegSet::EMPTY;
         for word in constants.iter_mut() {
             *word = self.notes.pop();
-            wanted |= self.find_constant(Ref::new(*word & 0xffff)).map_or(RegSet::EMPTY, RegSet::of);
+            wanted |=
+                self.find_constant(Ref::new(*word & 0xffff)).map_or(RegSet::EMPTY, RegSet::of);
         }
         for reg in self.constants - self.hoisted - wanted {
             self.vacate(reg);
@@ -104,12 +107,17 @@ impl Allocator<'_> {
         let mut idle = live - notes.used;
         for var in (notes.across_calls & notes.used).chain(notes.across_calls - notes.used) {
             let state = self.state(var);
-            let Some(reg) = self.register_of(state).filter(|&reg| !self.call_safe.contains(reg)) else { continue };
+            let Some(reg) = self.register_of(state).filter(|&reg| !self.call_safe.contains(reg))
+            else {
+                continue;
+            };
             let safe = self.call_safe & self.allocatable & class_of(state.ty());
             let is_used = notes.used.contains(var);
             if is_used && (safe - self.occupied).is_empty() {
                 let victim = (safe & self.constants).lowest().or_else(|| {
-                    idle.find_map(|idle| self.register_of(self.state(idle)).filter(|&reg| safe.contains(reg)))
+                    idle.find_map(|idle| {
+                        self.register_of(self.state(idle)).filter(|&reg| safe.contains(reg))
+                    })
                 });
                 if let Some(victim) = victim {
                     self.evict(victim);
@@ -175,7 +183,8 @@ impl Allocator<'_> {
     fn follow_loop(&mut self) {
         let (mut variables, mut registers) = (VarSet::EMPTY, RegSet::EMPTY);
         if let Some(map) = self.loop_map() {
-            (variables, registers) = (map.in_registers.get(), map.variable_registers.get() | map.constants.get());
+            (variables, registers) =
+                (map.in_registers.get(), map.variable_registers.get() | map.constants.get());
             for reg in map.variable_registers.get() {
                 self.prefer(self.variable_in(map, reg), reg);
             }

@@ -84,21 +84,32 @@ impl<'a> Allocator<'a> {
         let mut in_registers = live;
         for var in live {
             let value = self.records.at(self.current(var));
-            let reg = self.register_of(value).filter(|&reg| !value.is_constant() && self.allocatable.contains(reg));
+            let reg = self
+                .register_of(value)
+                .filter(|&reg| !value.is_constant() && self.allocatable.contains(reg));
             match reg {
-                Some(reg) if self.preferred(var) == Some(reg) || !(taken.contains(reg) || steers && in_loop.contains(var)) => {
+                Some(reg)
+                    if self.preferred(var) == Some(reg)
+                        || !(taken.contains(reg) || steers && in_loop.contains(var)) =>
+                {
                     // Of two variables with one value, the one that belongs here stays.
                     if taken.contains(reg) {
                         unplaced.insert(self.variable_in(map, reg));
                     }
                     map.holder(reg).set(self.variables.entry_value(var));
                     taken |= RegSet::of(reg);
-                    clean = if self.slots.is_at_home(value, var) { clean | RegSet::of(reg) } else { clean - RegSet::of(reg) };
+                    clean = if self.slots.is_at_home(value, var) {
+                        clean | RegSet::of(reg)
+                    } else {
+                        clean - RegSet::of(reg)
+                    };
                     if !in_loop.contains(var) && !self.loop_variables.contains(var) {
                         self.prefer(var, reg);
                     }
                 }
-                None if self.slots.is_at_home(value, var) && !in_loop.contains(var) => in_registers.remove(var),
+                None if self.slots.is_at_home(value, var) && !in_loop.contains(var) => {
+                    in_registers.remove(var)
+                }
                 _ => unplaced.insert(var),
             }
         }
@@ -137,7 +148,8 @@ impl<'a> Allocator<'a> {
         } else if self.slots.is_at_home(value, var) && self.register_of(value).is_none() {
             return None;
         }
-        let present = self.register_of(value).filter(|&reg| !value.is_constant() && open.contains(reg));
+        let present =
+            self.register_of(value).filter(|&reg| !value.is_constant() && open.contains(reg));
         // A move to a free register can go before a branch.
         let open = open.narrowed(self.free());
         let preferred = preferred.filter(|&reg| (open & self.cheap()).contains(reg));
@@ -173,7 +185,8 @@ impl<'a> Allocator<'a> {
 
     pub(super) fn forget_everything(&mut self) {
         self.holder = [const { Field::new(Ref::NONE) }; REGISTERS];
-        (self.occupied, self.constants, self.hoisted) = (RegSet::EMPTY, RegSet::EMPTY, RegSet::EMPTY);
+        (self.occupied, self.constants, self.hoisted) =
+            (RegSet::EMPTY, RegSet::EMPTY, RegSet::EMPTY);
         self.slots.release_all();
     }
 }

@@ -102,9 +102,12 @@ pub(super) fn allocate_and_emit<'a>(
     let allocatable = registers::allocatable(function, config)?;
     let has_labels = function.labels != 0;
     // An edge moves each variable to a register or its home, and fills or cleans other registers.
-    let edge_moves = if has_labels { variables.count.wrapping_add(allocatable.size() as u32) } else { 0 };
-    let call_moves = function.most_sends.wrapping_add(if function.has_calls { REGISTERS as u32 } else { 1 });
-    let map_count = function.most_open_labels.wrapping_add(plan.deepest_loop).wrapping_add(has_labels.into());
+    let edge_moves =
+        if has_labels { variables.count.wrapping_add(allocatable.size() as u32) } else { 0 };
+    let call_moves =
+        function.most_sends.wrapping_add(if function.has_calls { REGISTERS as u32 } else { 1 });
+    let map_count =
+        function.most_open_labels.wrapping_add(plan.deepest_loop).wrapping_add(has_labels.into());
     let (Some(moves), Some(maps), Some(owned)) = (
         arena.table(edge_moves.max(call_moves) as usize),
         arena.table(map_count as usize),
@@ -182,6 +185,7 @@ impl<'a> Allocator<'a> {
     fn run(&mut self, live_at_entry: VarSet) {
         self.records.at(Ref::STACK_POINTER).tag.set(STACK_POINTER.index());
         self.begin_frame();
+        self.zero_variables_in_memory();
         let mut promoted = 0usize;
         for record in self.records.range(Ref::FIRST, self.function.end) {
             let (op, position) = (record.op(), self.position);
@@ -228,7 +232,12 @@ impl<'a> Allocator<'a> {
         let is_live = record.end.get() >= self.position;
         self.locked = RegSet::EMPTY;
         match record.op() {
-            Op::GET | Op::SELECT | Op::RECEIVE | Op::READ_REGISTER | Op::WIDE_CONSTANT | Op::CODE_ADDRESS => {
+            Op::GET
+            | Op::SELECT
+            | Op::RECEIVE
+            | Op::READ_REGISTER
+            | Op::WIDE_CONSTANT
+            | Op::CODE_ADDRESS => {
                 if is_live {
                     self.structural_value(record);
                 }

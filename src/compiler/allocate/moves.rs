@@ -86,7 +86,8 @@ impl<'a> Allocator<'a> {
             let is_ready = |candidate: &&Move| {
                 let mut others = pending.iter().filter(|other| !core::ptr::eq(*other, *candidate));
                 matches!(candidate.to().site(), Site::Argument(_))
-                    || others.all(|other| self.source(other.value(), &displaced) != Some(candidate.to()))
+                    || others
+                        .all(|other| self.source(other.value(), &displaced) != Some(candidate.to()))
             };
             if let Some(ready) = pending.iter().find(is_ready) {
                 first.swap(ready);

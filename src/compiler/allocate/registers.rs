@@ -6,7 +6,9 @@ use crate::compiler::analysis::Hint;
 use crate::compiler::function::Function;
 use crate::compiler::record::{Op, Record, Ref, flag};
 use crate::compiler::sets::{REGISTERS, RegSet, Var, register};
-use crate::compiler::tables::{COMPACT_REGISTERS, FLOAT_REGISTERS, INTEGER_REGISTERS, ZERO_REGISTER};
+use crate::compiler::tables::{
+    COMPACT_REGISTERS, FLOAT_REGISTERS, INTEGER_REGISTERS, ZERO_REGISTER,
+};
 use crate::compiler::{Config, Error};
 use crate::{Feature, Reg, Type};
 
@@ -22,12 +24,18 @@ const LOOKAHEAD: u32 = 48;
 
 /// Whether the compiler needs `reg` for itself even when the user reserves it.
 pub(in crate::compiler) fn has_special_use(reg: Reg, config: &Config) -> bool {
-    special_registers().contains(reg) || reg == config.abi.trap_frame() || reg == crate::abi::SECOND_SCRATCH
+    special_registers().contains(reg)
+        || reg == config.abi.trap_frame()
+        || reg == crate::abi::SECOND_SCRATCH
 }
 
 fn special_registers() -> RegSet {
     let floats = if Feature::F.is_built() { RegSet::of(FLOAT_SCRATCH) } else { RegSet::EMPTY };
-    RegSet::of(ZERO_REGISTER) | RegSet::of(STACK_POINTER) | RegSet::of(RETURN_ADDRESS) | RegSet::of(SCRATCH) | floats
+    RegSet::of(ZERO_REGISTER)
+        | RegSet::of(STACK_POINTER)
+        | RegSet::of(RETURN_ADDRESS)
+        | RegSet::of(SCRATCH)
+        | floats
 }
 
 /// The registers whose whole contents a function in `convention` gives back.
@@ -39,7 +47,9 @@ pub(in crate::compiler) fn survivors(convention: Convention, config: &Config) ->
 /// The registers that the function saves if it writes them. Reserved ones are the user's to keep.
 pub(super) fn must_save(function: &Function<'_>, config: &Config) -> RegSet {
     let saved = RegSet::from_mask(function.convention.saved() & config.target.registers());
-    let reserved = RegSet::from_mask(config.reserved) - special_registers() - RegSet::of(config.abi.trap_frame());
+    let reserved = RegSet::from_mask(config.reserved)
+        - special_registers()
+        - RegSet::of(config.abi.trap_frame());
     (saved - reserved) | RegSet::of(RETURN_ADDRESS)
 }
 
@@ -56,7 +66,11 @@ pub(super) fn allocatable(function: &Function<'_>, config: &Config) -> Result<Re
         registers -= RegSet::of(config.abi.trap_frame());
     }
     let has_floats = config.float_bytes() == 0 || (registers & FLOATS).size() >= FEWEST_REGISTERS;
-    if has_floats && (registers & INTEGERS).size() >= FEWEST_REGISTERS { Ok(registers) } else { Err(Error::TooFewRegisters) }
+    if has_floats && (registers & INTEGERS).size() >= FEWEST_REGISTERS {
+        Ok(registers)
+    } else {
+        Err(Error::TooFewRegisters)
+    }
 }
 
 #[inline(always)]
@@ -229,7 +243,12 @@ impl<'a> Allocator<'a> {
 
     /// An empty register of `class` for the value of `record`, which may be `reusable`.
     #[inline(never)]
-    pub(super) fn choose_result(&mut self, record: &Record, class: RegSet, reusable: RegSet) -> Reg {
+    pub(super) fn choose_result(
+        &mut self,
+        record: &Record,
+        class: RegSet,
+        reusable: RegSet,
+    ) -> Reg {
         let open = (self.free() & class) - self.locked;
         let crosses_call = record.has(flag::CROSSES_CALL) && self.is_framed;
         let mut purpose = if crosses_call { Purpose::AcrossCall } else { Purpose::Brief };
@@ -254,7 +273,9 @@ impl<'a> Allocator<'a> {
                     purpose = Purpose::Lasting;
                 }
             }
-            Hint::Register(reg) if !crosses_call && (open & self.cheap()).contains(reg) => return reg,
+            Hint::Register(reg) if !crosses_call && (open & self.cheap()).contains(reg) => {
+                return reg;
+            }
             _ => {}
         }
         let mut reusable = (reusable & open) - self.loop_registers;
@@ -278,10 +299,13 @@ impl<'a> Allocator<'a> {
         if !outlives {
             return false;
         }
-        let crosses_call = self.call_safe.contains(reg) && self.records.at(old).has(flag::CROSSES_CALL);
+        let crosses_call =
+            self.call_safe.contains(reg) && self.records.at(old).has(flag::CROSSES_CALL);
         let spare = if crosses_call { self.call_safe } else { self.cheap() };
         // An operand's register may look free already, but is still to be read.
-        let Some(other) = ((self.free() & class & spare) - self.loop_registers - self.reading).lowest() else {
+        let Some(other) =
+            ((self.free() & class & spare) - self.loop_registers - self.reading).lowest()
+        else {
             return false;
         };
         self.relocate(reg, other);
@@ -309,7 +333,13 @@ impl<'a> Allocator<'a> {
         if purpose != Purpose::AcrossCall {
             choice = choice.narrowed(choice - self.call_safe);
         }
-        choice.narrowed(if purpose == Purpose::Lasting && !(choice & self.cheap()).is_empty() { choice - COMPACT } else { COMPACT }).lowest()
+        choice
+            .narrowed(if purpose == Purpose::Lasting && !(choice & self.cheap()).is_empty() {
+                choice - COMPACT
+            } else {
+                COMPACT
+            })
+            .lowest()
     }
 
     /// An empty register of `class` that is not locked. It evicts a value if it must.
@@ -318,7 +348,8 @@ impl<'a> Allocator<'a> {
         let open = (self.allocatable & class) - self.locked;
         let (free, droppable) = (open - self.occupied, (open & self.constants) - self.hoisted);
         let wants_safe = purpose == Purpose::AcrossCall && !(free & self.call_safe).is_empty();
-        let keeps_constants = wants_safe || droppable.is_empty() || !(free & self.cheap()).is_empty();
+        let keeps_constants =
+            wants_safe || droppable.is_empty() || !(free & self.cheap()).is_empty();
         if let Some(reg) = self.best_of(if keeps_constants { free } else { droppable }, purpose) {
             if !keeps_constants {
                 self.vacate(reg);
@@ -340,7 +371,8 @@ impl<'a> Allocator<'a> {
         let end = Ref::new(self.position.index().wrapping_add(LOOKAHEAD)).min(self.function.end);
         let mut at = self.position;
         for record in self.records.range(at, end) {
-            let (op, mut operands) = (record.op(), [record.a.get(), record.b.get(), record.c.get()]);
+            let (op, mut operands) =
+                (record.op(), [record.a.get(), record.b.get(), record.c.get()]);
             let is_dead = op.is_from_spec() && record.end.get() < at;
             at = at.next();
             match op {
@@ -355,7 +387,8 @@ impl<'a> Allocator<'a> {
             }
             // A field that is no operand can only match by chance, which merely spoils the choice.
             for operand in operands {
-                let reg = register(u32::from(self.records.at(operand).tag.get()) % REGISTERS as u32);
+                let reg =
+                    register(u32::from(self.records.at(operand).tag.get()) % REGISTERS as u32);
                 if self.holder(reg).get() == operand {
                     let rest = candidates - RegSet::of(reg);
                     if rest.is_empty() {

@@ -38,7 +38,12 @@ impl<'a> Slots<'a> {
         variables.wrapping_add(LENDERS) as usize
     }
 
-    pub(super) fn new(owned: &'a [Field], variables: &Variables<'_>, function: &Function<'_>, config: &Config) -> Self {
+    pub(super) fn new(
+        owned: &'a [Field],
+        variables: &Variables<'_>,
+        function: &Function<'_>,
+        config: &Config,
+    ) -> Self {
         owned.iter().take(variables.count as usize).for_each(|slot| slot.set_number(NOTHING));
         let size = config.word_bytes().max(config.float_bytes());
         Slots {
@@ -86,7 +91,9 @@ impl<'a> Slots<'a> {
     pub(super) fn spare(&mut self) -> (Slot, u32) {
         let lender = self.busy_lenders.trailing_ones();
         let owner = self.variables.wrapping_add(lender);
-        let Some(slot) = self.owned.get(owner as usize) else { return (Slot(self.fresh()), NOTHING) };
+        let Some(slot) = self.owned.get(owner as usize) else {
+            return (Slot(self.fresh()), NOTHING);
+        };
         if lender == self.known_lenders {
             self.known_lenders = lender.wrapping_add(1);
             slot.set_number(self.fresh());
@@ -204,13 +211,15 @@ impl Allocator<'_> {
 
     #[inline(never)]
     pub(super) fn load_slot(&mut self, reg: Reg, slot: Slot, ty: Type) {
-        let (base, offset) = self.frame_address(self.slots.offset(slot).wrapping_add(self.stack_bias));
+        let (base, offset) =
+            self.frame_address(self.slots.offset(slot).wrapping_add(self.stack_bias));
         self.load(reg, base, offset, ty);
     }
 
     #[inline(never)]
     pub(super) fn store_slot(&mut self, reg: Reg, slot: Slot, ty: Type) {
-        let (base, offset) = self.frame_address(self.slots.offset(slot).wrapping_add(self.stack_bias));
+        let (base, offset) =
+            self.frame_address(self.slots.offset(slot).wrapping_add(self.stack_bias));
         self.store(reg, base, offset, ty);
     }
 
@@ -262,12 +271,22 @@ impl Allocator<'_> {
                 self.reset_entry_value(var);
                 self.occupy(reg, entry);
                 let is_double = state.ty() == Type::F64;
-                self.code.emit(if is_double { primitive::zero_f64(reg) } else { primitive::zero_f32(reg) });
+                self.code.emit(if is_double {
+                    primitive::zero_f64(reg)
+                } else {
+                    primitive::zero_f32(reg)
+                });
             }
         }
-        let (start, end) = (self.slots.offset(Slot(0)), self.slots.offset(Slot(self.variables.in_memory)));
-        for offset in (start..end).step_by(self.config.word_bytes() as usize) {
-            let (base, offset) = self.frame_address(offset);
+    }
+
+    pub(super) fn zero_variables_in_memory(&mut self) {
+        let (start, end) =
+            (self.slots.offset(Slot(0)), self.slots.offset(Slot(self.variables.in_memory)));
+        let mut at = start;
+        while at < end {
+            let (base, offset) = self.frame_address(at);
+            at = at.wrapping_add(self.config.word_bytes());
             self.store(ZERO_REGISTER, base, offset, Type::I32);
         }
     }

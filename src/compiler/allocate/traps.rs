@@ -22,7 +22,8 @@ pub(super) struct Exits {
 }
 
 impl Exits {
-    pub(super) const NONE: Exits = Exits { traps: heapless::Vec::new(), landing: None, shared_return: None };
+    pub(super) const NONE: Exits =
+        Exits { traps: heapless::Vec::new(), landing: None, shared_return: None };
 }
 
 impl Allocator<'_> {
@@ -33,7 +34,12 @@ impl Allocator<'_> {
     #[inline(never)]
     pub(super) fn raise(&mut self, code: u8) {
         self.code.load_i32(SECOND_SCRATCH, code.into());
-        self.load(SCRATCH, self.config.abi.trap_frame(), self.trap_word(TrapWord::Landing), Type::I32);
+        self.load(
+            SCRATCH,
+            self.config.abi.trap_frame(),
+            self.trap_word(TrapWord::Landing),
+            Type::I32,
+        );
         self.code.emit(primitive::call_register(SCRATCH));
     }
 
@@ -66,7 +72,8 @@ impl Allocator<'_> {
     pub(super) fn write_return(&mut self) {
         if self.is_framed {
             // While the epilogue may yet be empty, a copy of it is shorter than a jump to it.
-            let has_frame = self.function.has_calls || self.costly != self.saved || self.slots.count() != 0;
+            let has_frame =
+                self.function.has_calls || self.costly != self.saved || self.slots.count() != 0;
             match self.exits.shared_return {
                 Some(label) if has_frame => return self.code.jump(label),
                 _ => self.exits.shared_return = Some(self.code.here()),
@@ -74,7 +81,11 @@ impl Allocator<'_> {
             self.code.splice(SpliceId::Epilogue);
         }
         let is_interrupt = self.function.convention.is_interrupt();
-        self.code.emit(if is_interrupt { primitive::return_from_interrupt() } else { primitive::jump_register(RETURN_ADDRESS) });
+        self.code.emit(if is_interrupt {
+            primitive::return_from_interrupt()
+        } else {
+            primitive::jump_register(RETURN_ADDRESS)
+        });
     }
 
     #[inline(never)]

@@ -46,7 +46,6 @@ struct Walk<'a, 'w> {
     depth: u32,
     deepest_loop: u32,
     is_unselectable: bool,
-    live_at_entry: VarSet,
     variables: &'a Variables<'a>,
     predicates: &'a Predicates,
     notes: Notes<'w>,
@@ -79,14 +78,13 @@ pub(in crate::compiler) fn select_and_plan<'a>(
             depth: 0,
             deepest_loop: 0,
             is_unselectable: false,
-            live_at_entry: VarSet::EMPTY,
             variables,
             predicates: &config.predicates,
             notes: Notes::new(words, 0, variables.count),
             constants: ConstantUses::EMPTY,
         };
         walk.run();
-        found = (walk.live_at_entry, walk.deepest_loop, walk.is_unselectable);
+        found = (walk.live, walk.deepest_loop, walk.is_unselectable);
         Some(walk.notes.len())
     });
     let (live_at_entry, deepest_loop, is_unselectable) = found;
@@ -165,7 +163,9 @@ impl<'a> Walk<'a, '_> {
             record.c.set(captures[2]);
         }
         // Computing an operand where the result goes lets the instruction compress.
-        let hint = if rule.result.is_some() && !record.has(flag::CROSSES_CALL) || matches!(Hint::of(record), Hint::Variable(_)) {
+        let hint = if rule.result.is_some() && !record.has(flag::CROSSES_CALL)
+            || matches!(Hint::of(record), Hint::Variable(_))
+        {
             record.tag.get()
         } else {
             0
@@ -189,7 +189,9 @@ impl<'a> Walk<'a, '_> {
             return;
         };
         record.end.set_number(found.number);
-        for ((field, operand), bit) in [&record.a, &record.b].into_iter().zip(found.captures).zip([1, 2]) {
+        for ((field, operand), bit) in
+            [&record.a, &record.b].into_iter().zip(found.captures).zip([1, 2])
+        {
             field.set(operand);
             if found.rule.registers & bit != 0 {
                 self.use_in_register(operand, 0);
@@ -241,7 +243,11 @@ impl<'a> Walk<'a, '_> {
     /// Hands the need for the live variable `var` over to `value`.
     #[inline(always)]
     fn take_over(&mut self, var: Var, value: Ref) {
-        let end = if self.needed_by_branch.contains(var) { self.state(var).c.get() } else { self.region_end };
+        let end = if self.needed_by_branch.contains(var) {
+            self.state(var).c.get()
+        } else {
+            self.region_end
+        };
         self.pressure = self.pressure.wrapping_sub(1);
         self.keep_until(value, end);
     }
@@ -297,8 +303,11 @@ impl<'a> Walk<'a, '_> {
             Op::SET => self.assign(c, a),
             Op::BRANCH => {
                 let label = self.records.label(c);
-                let has_one_edge = label.0.tag.get() == 1 && !self.records.at(label.position().get()).has(flag::FALLS_IN);
-                if !label.heads_loop() && (label.0.has(flag::QUICK_EXIT) || (self.exits_quickly && has_one_edge)) {
+                let has_one_edge = label.0.tag.get() == 1
+                    && !self.records.at(label.position().get()).has(flag::FALLS_IN);
+                if !label.heads_loop()
+                    && (label.0.has(flag::QUICK_EXIT) || (self.exits_quickly && has_one_edge))
+                {
                     record.mark(flag::NEEDS_NO_FRAME);
                 }
                 self.exits_quickly = false;
@@ -337,7 +346,9 @@ impl<'a> Walk<'a, '_> {
                 }
                 self.keep_until(a, self.transfer);
             }
-            Op::CALL if !record.has(flag::EFFECT) && record.end.get() < self.position => self.transfer = Ref::NONE,
+            Op::CALL if !record.has(flag::EFFECT) && record.end.get() < self.position => {
+                self.transfer = Ref::NONE
+            }
             Op::CALL | Op::TAIL_CALL | Op::RETURN => {
                 if record.op() == Op::CALL {
                     record.end.set(self.position);
@@ -358,7 +369,8 @@ impl<'a> Walk<'a, '_> {
             Op::READ_REGISTER | Op::WIDE_CONSTANT | Op::CODE_ADDRESS => drop(self.define(record)),
             Op::WRITE_REGISTER | Op::SWITCH => self.keep_until(a, self.position),
             Op::JUMP | Op::CASE => {
-                self.exits_quickly = record.op() == Op::JUMP && self.records.at(c).has(flag::QUICK_EXIT);
+                self.exits_quickly =
+                    record.op() == Op::JUMP && self.records.at(c).has(flag::QUICK_EXIT);
                 if self.exits_quickly {
                     record.mark(flag::NEEDS_NO_FRAME);
                 }
@@ -366,7 +378,6 @@ impl<'a> Walk<'a, '_> {
             }
             Op::TRAP => self.exits_quickly = true,
             Op::BIND => self.bind(record),
-            Op::ENTRY => self.live_at_entry = self.live,
             _ => {}
         }
     }
@@ -436,7 +447,11 @@ impl<'a> Walk<'a, '_> {
             used,
             assigned,
             // What the loop does not assign is live all the way round.
-            across_calls: if has_call { self.live & self.across_calls | (self.live - assigned) } else { VarSet::EMPTY },
+            across_calls: if has_call {
+                self.live & self.across_calls | (self.live - assigned)
+            } else {
+                VarSet::EMPTY
+            },
             pressure: self.peak_pressure.max(self.pressure).min(255) as u8,
             constants: self.constants.push_used(&mut self.notes, end),
             has_call,

@@ -18,8 +18,14 @@ const MOST_WALKS: u32 = 8;
 
 /// Says whether the result is exact.
 #[inline(never)]
-pub(in crate::compiler) fn find_loop_liveness(function: &Function<'_>, variables: &Variables<'_>) -> bool {
-    if !function.has_loops || variables.count == 0 || (0..MOST_WALKS).any(|_| !walk(function, variables)) {
+pub(in crate::compiler) fn find_loop_liveness(
+    function: &Function<'_>,
+    variables: &Variables<'_>,
+) -> bool {
+    if !function.has_loops
+        || variables.count == 0
+        || (0..MOST_WALKS).any(|_| !walk(function, variables))
+    {
         return true;
     }
     for record in function.records.range(Ref::FIRST, function.end) {
@@ -72,7 +78,8 @@ fn walk(function: &Function<'_>, variables: &Variables<'_>) -> bool {
                 Op::BRANCH | Op::JUMP | Op::CASE => live |= variables.live_at(records, c),
                 Op::SEND | Op::SELECT_IF => is_needed = is_attached,
                 Op::BIND => {
-                    changed |= variables.add_live_at(records, c, live) && records.label(c).heads_loop();
+                    changed |=
+                        variables.add_live_at(records, c, live) && records.label(c).heads_loop();
                     if !record.has(flag::FALLS_IN) {
                         live = VarSet::EMPTY;
                     }

@@ -97,8 +97,10 @@ struct ConstantUse {
 }
 
 impl ConstantUses {
-    pub(super) const EMPTY: ConstantUses =
-        ConstantUses { entries: [ConstantUse { constant: 0, position: 0, weight: 0 }; LOOP_CONSTANTS], len: 0 };
+    pub(super) const EMPTY: ConstantUses = ConstantUses {
+        entries: [ConstantUse { constant: 0, position: 0, weight: 0 }; LOOP_CONSTANTS],
+        len: 0,
+    };
 
     pub(super) fn clear(&mut self) {
         self.len = 0;
@@ -110,21 +112,26 @@ impl ConstantUses {
         let is_outside = |entry: &ConstantUse| u32::from(entry.position) > loop_end.index();
         // A large constant takes about twice the instructions.
         let weight = if constant.is_small() { 1 } else { 2 };
-        let mut new = ConstantUse { constant: constant.index() as u16, position: position.index() as u16, weight };
-        let entries = self.entries.get(..self.len).unwrap_or(&[]);
-        let index = match entries.iter().enumerate().find(|(_, entry)| entry.constant == new.constant) {
-            Some((index, entry)) => {
-                if !is_outside(entry) {
-                    new.weight = entry.weight.saturating_add(weight);
-                }
-                index
-            }
-            None if self.len < LOOP_CONSTANTS => {
-                self.len += 1;
-                self.len - 1
-            }
-            None => entries.iter().position(is_outside).unwrap_or(LOOP_CONSTANTS),
+        let mut new = ConstantUse {
+            constant: constant.index() as u16,
+            position: position.index() as u16,
+            weight,
         };
+        let entries = self.entries.get(..self.len).unwrap_or(&[]);
+        let index =
+            match entries.iter().enumerate().find(|(_, entry)| entry.constant == new.constant) {
+                Some((index, entry)) => {
+                    if !is_outside(entry) {
+                        new.weight = entry.weight.saturating_add(weight);
+                    }
+                    index
+                }
+                None if self.len < LOOP_CONSTANTS => {
+                    self.len += 1;
+                    self.len - 1
+                }
+                None => entries.iter().position(is_outside).unwrap_or(LOOP_CONSTANTS),
+            };
         if let Some(entry) = self.entries.get_mut(index) {
             *entry = new;
         }
@@ -137,7 +144,8 @@ impl ConstantUses {
         loop {
             let entries = self.entries.iter().take(self.len);
             let inside = entries.filter(|entry| u32::from(entry.position) <= loop_end.index());
-            let words = inside.map(|entry| u32::from(entry.weight) << 16 | u32::from(entry.constant));
+            let words =
+                inside.map(|entry| u32::from(entry.weight) << 16 | u32::from(entry.constant));
             let Some(word) = words.filter(|&word| word > last).min() else { return count };
             notes.push(word);
             (count, last) = (count.wrapping_add(1), word);

@@ -49,7 +49,9 @@ impl Variables<'_> {
     }
 }
 
-fn all_variables<'a>(function: &Function<'a>) -> impl Iterator<Item = VariableRecord<'a>> + use<'a> {
+fn all_variables<'a>(
+    function: &Function<'a>,
+) -> impl Iterator<Item = VariableRecord<'a>> + use<'a> {
     let (records, mut next) = (function.records, function.last_variable);
     core::iter::from_fn(move || {
         let variable = (next != Ref::NONE).then(|| records.variable(next))?;
@@ -87,10 +89,19 @@ pub(in crate::compiler) fn choose_variables<'a>(
     }
     arena.table::<Record>(count as usize).ok_or(Error::WorkspaceFull)?;
     function.records = function.records.up_to(end);
-    let promoted: &[Field] = arena.table(function.promoted_values as usize).ok_or(Error::WorkspaceFull)?;
-    let live_at: &[Cell<VarSet>] = arena.table(function.labels as usize).ok_or(Error::WorkspaceFull)?;
+    let promoted: &[Field] =
+        arena.table(function.promoted_values as usize).ok_or(Error::WorkspaceFull)?;
+    let live_at: &[Cell<VarSet>] =
+        arena.table(function.labels as usize).ok_or(Error::WorkspaceFull)?;
     live_at.iter().for_each(|live| live.set(VarSet::EMPTY));
-    let mut variables = Variables { first: function.end, count: 0, hidden: VarSet::EMPTY, in_memory: 0, promoted, live_at };
+    let mut variables = Variables {
+        first: function.end,
+        count: 0,
+        hidden: VarSet::EMPTY,
+        in_memory: 0,
+        promoted,
+        live_at,
+    };
     for variable in all_variables(function) {
         let weight = variable.weight().number();
         if weight == 0 {
@@ -113,7 +124,9 @@ pub(in crate::compiler) fn choose_variables<'a>(
     }
     if !promoted.is_empty() {
         let records = function.records.range(Ref::FIRST, function.end);
-        for (record, variable) in records.iter().filter(|record| record.has(flag::PROMOTED)).zip(promoted) {
+        for (record, variable) in
+            records.iter().filter(|record| record.has(flag::PROMOTED)).zip(promoted)
+        {
             variable.set(record.end.get());
             record.end.set(Ref::NONE);
         }
@@ -127,14 +140,19 @@ pub(in crate::compiler) fn choose_variables<'a>(
 fn weigh_by_loop_depth(function: &Function<'_>) {
     let records = function.records;
     let mut depth = 0u32;
-    for (index, record) in (Ref::FIRST.index()..u32::MAX).zip(records.range(Ref::FIRST, function.end)) {
+    for (index, record) in
+        (Ref::FIRST.index()..u32::MAX).zip(records.range(Ref::FIRST, function.end))
+    {
         let label = records.label(record.c.get());
         match record.op() {
             Op::BIND => depth = depth.wrapping_add(label.heads_loop().into()),
-            Op::BRANCH | Op::JUMP | Op::CASE if label.loop_end().number() == index => depth = depth.wrapping_sub(1),
+            Op::BRANCH | Op::JUMP | Op::CASE if label.loop_end().number() == index => {
+                depth = depth.wrapping_sub(1)
+            }
             Op::GET => {
                 let weight = records.variable(record.c.get()).weight();
-                weight.set_number(weight.number().wrapping_add(1 << (2 * depth.min(5))).min(0xffff));
+                weight
+                    .set_number(weight.number().wrapping_add(1 << (2 * depth.min(5))).min(0xffff));
             }
             _ => {}
         }

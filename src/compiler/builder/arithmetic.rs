@@ -110,7 +110,12 @@ impl Builder<'_> {
             at = self.pair(at, high);
         }
         if self.held_as(ty).is_float() {
-            at = self.apply2(Op::FROM_BITS, if is_wide { Type::I64 } else { Type::I32 }, at, Ref::ZERO);
+            at = self.apply2(
+                Op::FROM_BITS,
+                if is_wide { Type::I64 } else { Type::I32 },
+                at,
+                Ref::ZERO,
+            );
         }
         self.value(ty, at)
     }
@@ -126,11 +131,15 @@ impl Builder<'_> {
 
     /// The bits of `value`, zero-extended, if it is an integer known while compiling.
     pub fn as_constant(&self, value: Value) -> Option<u64> {
-        let at = self.peek(Kind::Value, value.0).filter(|at| at.is_small() || *at < self.function.end)?;
+        let at = self
+            .peek(Kind::Value, value.0)
+            .filter(|at| at.is_small() || *at < self.function.end)?;
         let (records, record) = (self.function.records, self.at(at));
         match value.ty() {
             Type::I32 => records.constant(at).map(|value| u64::from(value as u32)),
-            Type::I64 if matches!(record.op(), Op::HALVES | Op::WIDE_CONSTANT) => records.halves_constant(record),
+            Type::I64 if matches!(record.op(), Op::HALVES | Op::WIDE_CONSTANT) => {
+                records.halves_constant(record)
+            }
             Type::I64 => records.constant(at).map(|value| i64::from(value) as u64),
             _ => None,
         }
@@ -242,7 +251,12 @@ impl Builder<'_> {
     /// The 64-bit value with these halves. On RV64 both are constants.
     #[inline(never)]
     pub(super) fn pair(&mut self, low: Ref, high: Ref) -> Ref {
-        if self.function.records.constant(low).is_some_and(|low| Ref::small(low >> 31) == Some(high)) {
+        if self
+            .function
+            .records
+            .constant(low)
+            .is_some_and(|low| Ref::small(low >> 31) == Some(high))
+        {
             return low;
         }
         let op = if self.is_rv64() { Op::WIDE_CONSTANT } else { Op::HALVES };

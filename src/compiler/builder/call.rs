@@ -61,8 +61,13 @@ pub(super) struct OwnSignature {
 }
 
 impl OwnSignature {
-    pub(super) const EMPTY: OwnSignature =
-        OwnSignature { parameters: Ref::NONE, parameter_count: 0, results: 1, stack_bytes: 0, stack_address: Ref::NONE };
+    pub(super) const EMPTY: OwnSignature = OwnSignature {
+        parameters: Ref::NONE,
+        parameter_count: 0,
+        results: 1,
+        stack_bytes: 0,
+        stack_address: Ref::NONE,
+    };
 }
 
 /// The end of a run of `SEND`s.
@@ -104,14 +109,25 @@ impl Builder<'_> {
         let mut placer = Placer::results(self.function.convention, &self.config.target);
         for (index, &value) in results.iter().enumerate() {
             let at = self.operand(value, value.ty());
-            self.place_value(&mut placer, at, value.ty(), Position::Result(index as u16), Transfer::Return);
+            self.place_value(
+                &mut placer,
+                at,
+                value.ty(),
+                Position::Result(index as u16),
+                Transfer::Return,
+            );
         }
         self.send(run);
         self.append_terminator(Op::RETURN, Ref::ZERO, Ref::ZERO, Ref::NONE);
     }
 
     /// Calls `callee`, whose type is `signature`.
-    pub fn call(&mut self, callee: Callee, signature: &Signature<'_>, arguments: &[Value]) -> Results {
+    pub fn call(
+        &mut self,
+        callee: Callee,
+        signature: &Signature<'_>,
+        arguments: &[Value],
+    ) -> Results {
         self.doing = Operation::Call;
         let run = self.run();
         self.push_arguments(signature, arguments);
@@ -169,7 +185,13 @@ impl Builder<'_> {
     pub fn function_address(&mut self, id: FunctionId) -> Value {
         let at = match self.linker.callee(id, None) {
             Ok(Link::At(address)) => self.address_constant(address),
-            Ok(Link::Own) => self.append(Op::CODE_ADDRESS, self.pointer_type() as u8, Ref::ZERO, Ref::ONE, Ref::NONE),
+            Ok(Link::Own) => self.append(
+                Op::CODE_ADDRESS,
+                self.pointer_type() as u8,
+                Ref::ZERO,
+                Ref::ONE,
+                Ref::NONE,
+            ),
             Err(error) => {
                 self.fail(error);
                 Ref::ZERO
@@ -186,10 +208,17 @@ impl Builder<'_> {
         self.own.results = self.pack_types(signature.results().iter().copied());
         let placer = Placer::arguments(convention, &self.config.target);
         self.receive(placer, signature.params(), Ref::ZERO, Position::Argument);
-        (self.own.parameters, self.own.parameter_count) = (self.function.end, self.stack_len as u32);
+        (self.own.parameters, self.own.parameter_count) =
+            (self.function.end, self.stack_len as u32);
         for index in 0..self.stack_len {
             let value = Value(self.stack_get(index).unwrap_or(0));
-            self.append(Op::HALVES, value.ty() as u8, Ref::new(value.0 & 0xffff), Ref::NONE, Ref::NONE);
+            self.append(
+                Op::HALVES,
+                value.ty() as u8,
+                Ref::new(value.0 & 0xffff),
+                Ref::NONE,
+                Ref::NONE,
+            );
         }
         self.stack_truncate(0);
     }
@@ -209,14 +238,22 @@ impl Builder<'_> {
             let halves = [self.low_half(argument), self.high_half(argument)];
             for (location, half) in [at.first(), at.second()].into_iter().zip(halves) {
                 if let Some(Location::Reg(reg)) = location {
-                    self.append(Op::SEND, 0, half, Ref::ZERO, Ref::new(Destination::register(reg).0));
+                    self.append(
+                        Op::SEND,
+                        0,
+                        half,
+                        Ref::ZERO,
+                        Ref::new(Destination::register(reg).0),
+                    );
                 }
             }
         }
         self.function.most_sends = self.function.most_sends.max(4);
         let record = self.append(Op::CALL, 0, callee, Ref::ZERO, Ref::NONE);
         self.note_call(record, convention);
-        let Some(at) = Placer::results(convention, target).place(call.result) else { return Ref::ZERO };
+        let Some(at) = Placer::results(convention, target).place(call.result) else {
+            return Ref::ZERO;
+        };
         let ty = self.word_type(call.result);
         let low = self.receive_word(at.first(), ty, record);
         if at.second().is_none() {
@@ -253,7 +290,12 @@ impl Builder<'_> {
 
     /// Pops the arguments and appends the call.
     #[inline(never)]
-    fn transfer(&mut self, callee: Callee, signature: &Signature<'_>, kind: Transfer) -> (Convention, Ref) {
+    fn transfer(
+        &mut self,
+        callee: Callee,
+        signature: &Signature<'_>,
+        kind: Transfer,
+    ) -> (Convention, Ref) {
         let convention = self.convention_of(signature);
         if convention.is_interrupt() {
             self.fail(Error::ConventionMismatch);
@@ -266,7 +308,10 @@ impl Builder<'_> {
         let run = self.run();
         let mut placer = Placer::arguments(convention, &self.config.target);
         for (index, &ty) in signature.params().iter().enumerate() {
-            let (value, ty) = (self.stack_get(first.wrapping_add(index)).unwrap_or(0), ty.resolve(self.is_rv64()));
+            let (value, ty) = (
+                self.stack_get(first.wrapping_add(index)).unwrap_or(0),
+                ty.resolve(self.is_rv64()),
+            );
             let at = self.operand(Value(value), ty);
             self.place_value(&mut placer, at, ty, Position::Argument(index as u16), kind);
         }
@@ -280,7 +325,10 @@ impl Builder<'_> {
             if stack_bytes > self.own.stack_bytes {
                 self.fail(Error::Limit(Limit::TailCallStack));
             }
-            return (convention, self.append_terminator(Op::TAIL_CALL, destination, is_own, Ref::NONE));
+            return (
+                convention,
+                self.append_terminator(Op::TAIL_CALL, destination, is_own, Ref::NONE),
+            );
         }
         let align = convention.stack_alignment().max(self.function.convention.stack_alignment());
         let stack_bytes = stack_bytes.wrapping_add(align.wrapping_sub(1)) & align.wrapping_neg();
@@ -294,7 +342,9 @@ impl Builder<'_> {
     fn destination(&mut self, callee: Callee, signature: &Signature<'_>) -> (Ref, Ref) {
         let link = match callee {
             Callee::Function(id) => self.linker.callee(id, Some(signature)),
-            Callee::Firmware(address) => self.linker.note_firmware(address).map(|()| Link::At(address)),
+            Callee::Firmware(address) => {
+                self.linker.note_firmware(address).map(|()| Link::At(address))
+            }
             Callee::GeneratedPointer(pointer) | Callee::FirmwarePointer(pointer) => {
                 self.function.calls_generated |= matches!(callee, Callee::GeneratedPointer(_));
                 return (self.operand(pointer, self.pointer_type()), Ref::ZERO);
@@ -322,7 +372,11 @@ impl Builder<'_> {
         let kind = kind.unwrap_or(CALL_KINDS - 1);
         if let Some(kind) = kinds.get_mut(kind) {
             // Past the last kind, assuming fewer survivors is still right.
-            *kind = if kind.is_empty() && !survivors.is_empty() { survivors } else { *kind & survivors };
+            *kind = if kind.is_empty() && !survivors.is_empty() {
+                survivors
+            } else {
+                *kind & survivors
+            };
         }
         self.at(at).tag.set(if survivors.is_empty() { u8::MAX } else { kind as u8 });
         self.function.has_calls = true;
@@ -331,7 +385,14 @@ impl Builder<'_> {
 
     /// Cuts `value` into the pieces that the convention wants, and pushes each with its destination.
     #[inline(never)]
-    fn place_value(&mut self, placer: &mut Placer, mut value: Ref, ty: Type, position: Position, kind: Transfer) {
+    fn place_value(
+        &mut self,
+        placer: &mut Placer,
+        mut value: Ref,
+        ty: Type,
+        position: Position,
+        kind: Transfer,
+    ) {
         let Some((first, second)) = self.locations(placer, ty, position) else { return };
         let mut piece_type = self.held_as(ty);
         if piece_type.is_float() && !is_for_float(first, second) {
@@ -347,22 +408,34 @@ impl Builder<'_> {
             let destination = match (location, kind) {
                 (None, _) => continue,
                 (Some(Location::Reg(reg)), _) => Destination::register(reg),
-                (Some(Location::Stack(offset)), Transfer::Call) => Destination::argument(offset & 0x7fff),
+                (Some(Location::Stack(offset)), Transfer::Call) => {
+                    Destination::argument(offset & 0x7fff)
+                }
                 (Some(Location::Stack(offset)), Transfer::TailCall) => {
                     // Every parameter was loaded on entry, so its place is free.
-                    let area = self.operand(self.value(self.pointer_type(), self.own.stack_address), self.pointer_type());
+                    let area = self.operand(
+                        self.value(self.pointer_type(), self.own.stack_address),
+                        self.pointer_type(),
+                    );
                     let ty = if piece_type.is_float() { piece_type } else { self.pointer_type() };
                     let b = self.int(offset.min(MOST_STACK_BYTES) as i32);
                     self.apply(&mut Node { op: Op::STORE, ty, a: area, b, c: piece });
                     continue;
                 }
-                (Some(Location::Stack(_)), Transfer::Return) => return self.fail_to_place(position, ty),
+                (Some(Location::Stack(_)), Transfer::Return) => {
+                    return self.fail_to_place(position, ty);
+                }
             };
             self.push(destination.0 << 16 | piece.index());
         }
     }
 
-    fn locations(&mut self, placer: &mut Placer, ty: Type, position: Position) -> Option<(Location, Option<Location>)> {
+    fn locations(
+        &mut self,
+        placer: &mut Placer,
+        ty: Type,
+        position: Position,
+    ) -> Option<(Location, Option<Location>)> {
         let locations = placer.place(ty).and_then(|at| Some((at.first()?, at.second())));
         if locations.is_none() {
             self.fail_to_place(position, ty);
@@ -391,16 +464,31 @@ impl Builder<'_> {
     ///
     /// All registers are claimed before anything is computed, or one could be overwritten unread.
     #[inline(never)]
-    fn receive(&mut self, placer: Placer, types: &[Type], call: Ref, position: fn(u16) -> Position) {
+    fn receive(
+        &mut self,
+        placer: Placer,
+        types: &[Type],
+        call: Ref,
+        position: fn(u16) -> Position,
+    ) {
         let mut claimed = self.function.end;
         let mut claiming = placer.clone();
         for (index, &ty) in types.iter().enumerate() {
-            let Some((first, second)) = self.locations(&mut claiming, ty, position(index as u16)) else { return };
+            let Some((first, second)) = self.locations(&mut claiming, ty, position(index as u16))
+            else {
+                return;
+            };
             for location in [Some(first), second] {
                 match location {
-                    Some(Location::Reg(reg)) if reg.is_float() => drop(self.receive_word(location, ty, call)),
-                    Some(Location::Reg(_)) => drop(self.receive_word(location, self.pointer_type(), call)),
-                    Some(Location::Stack(_)) if call != Ref::ZERO => self.fail_to_place(position(index as u16), ty),
+                    Some(Location::Reg(reg)) if reg.is_float() => {
+                        drop(self.receive_word(location, ty, call))
+                    }
+                    Some(Location::Reg(_)) => {
+                        drop(self.receive_word(location, self.pointer_type(), call))
+                    }
+                    Some(Location::Stack(_)) if call != Ref::ZERO => {
+                        self.fail_to_place(position(index as u16), ty)
+                    }
                     _ => {}
                 }
             }
@@ -438,7 +526,13 @@ impl Builder<'_> {
         if stack_bytes != 0 {
             // The prologue leaves this address in the scratch register.
             let scratch = Ref::new(SCRATCH.index().into());
-            self.own.stack_address = self.append(Op::READ_REGISTER, self.pointer_type() as u8, Ref::ZERO, Ref::ZERO, scratch);
+            self.own.stack_address = self.append(
+                Op::READ_REGISTER,
+                self.pointer_type() as u8,
+                Ref::ZERO,
+                Ref::ZERO,
+                scratch,
+            );
             self.own.stack_bytes = stack_bytes;
             self.function.has_stack_params = true;
         }
@@ -447,7 +541,9 @@ impl Builder<'_> {
     #[inline(never)]
     fn receive_word(&mut self, location: Option<Location>, ty: Type, call: Ref) -> Ref {
         match location {
-            Some(Location::Reg(reg)) => self.append(Op::RECEIVE, ty as u8, call, Ref::ZERO, Ref::new(reg.index().into())),
+            Some(Location::Reg(reg)) => {
+                self.append(Op::RECEIVE, ty as u8, call, Ref::ZERO, Ref::new(reg.index().into()))
+            }
             _ => Ref::ZERO,
         }
     }

@@ -17,7 +17,8 @@ pub(super) struct OpenSwitch {
 }
 
 impl OpenSwitch {
-    pub(super) const NONE: OpenSwitch = OpenSwitch { at: Ref::NONE, next: Ref::NONE, cases_left: 0 };
+    pub(super) const NONE: OpenSwitch =
+        OpenSwitch { at: Ref::NONE, next: Ref::NONE, cases_left: 0 };
 }
 
 /// What a condition comes to.
@@ -133,7 +134,9 @@ impl Builder<'_> {
         let label = self.described(Kind::Label, label.0, Op::LABEL);
         let between = self.function.records.range(self.switch.next, self.function.end);
         match self.switch.cases_left.checked_sub(1) {
-            Some(left) if between.iter().all(|record| record.op().only_describes()) => self.switch.cases_left = left,
+            Some(left) if between.iter().all(|record| record.op().only_describes()) => {
+                self.switch.cases_left = left
+            }
             _ => return self.refuse(Error::Misplaced),
         }
         if self.switch.at != Ref::NONE {
@@ -228,7 +231,10 @@ impl Builder<'_> {
     pub(super) fn decide(&mut self, condition: Value, op: Op) -> Decision {
         let (mut value, mut ty) = (self.integer_operand(condition), condition.ty());
         if !self.fits_integer_register(ty) {
-            (value, ty) = (self.apply2(Op::OR, Type::I32, self.low_half(value), self.high_half(value)), Type::I32);
+            (value, ty) = (
+                self.apply2(Op::OR, Type::I32, self.low_half(value), self.high_half(value)),
+                Type::I32,
+            );
         }
         if let Some(value) = self.function.records.constant(value) {
             return if (value == 0) == (op == Op::EQ) { Decision::Always } else { Decision::Never };
@@ -241,7 +247,12 @@ impl Builder<'_> {
     }
 
     #[inline(never)]
-    pub(super) fn decide_comparison(&mut self, condition: Condition, a: Value, b: Value) -> Decision {
+    pub(super) fn decide_comparison(
+        &mut self,
+        condition: Condition,
+        a: Value,
+        b: Value,
+    ) -> Decision {
         let node = self.comparison(condition, a, b);
         if node.op.is_comparison() && self.fits_integer_register(node.ty) {
             return self.decide_node(node);

@@ -28,7 +28,8 @@ impl Builder<'_> {
         let is_small = is_known(self.function.records.maximum(node.a));
         let is_signed = node.op == Op::DIV_S && !is_small;
         // The largest shift whose multiplier fits, as a signed number if need be.
-        let mut shift = u32::from(bit_length(divisor)).wrapping_sub(1).wrapping_sub(is_signed.into());
+        let mut shift =
+            u32::from(bit_length(divisor)).wrapping_sub(1).wrapping_sub(is_signed.into());
         let (mut multiplier, error) = reciprocal(divisor, shift);
         let spare_bits = u32::from(is_signed || is_small);
         node.op = if is_signed { Op::DIV_S_SHORT } else { Op::DIV_U_SHORT };

@@ -48,7 +48,9 @@ fn evaluate(op: Op, ty: Type, a: Word, b: Word) -> Option<Word> {
         Op::SHR_S => a >> shift,
         Op::SHR_U => (left >> shift) as Word,
         Op::CTZ => left.trailing_zeros().min(width(ty)) as Word,
-        Op::MUL_HIGH_U if ty == Type::I32 => (u64::from(a as u32).wrapping_mul(u64::from(b as u32)) >> 32) as Word,
+        Op::MUL_HIGH_U if ty == Type::I32 => {
+            (u64::from(a as u32).wrapping_mul(u64::from(b as u32)) >> 32) as Word
+        }
         Op::TO_I32 => a as i32 as Word,
         _ => return None,
     })
@@ -86,7 +88,8 @@ impl Builder<'_> {
             (Some(left), None) if node.op.is_comparison() => {
                 // `k < x` is `x >= k + 1`, unless nothing is above `k`.
                 let is_signed = matches!(node.op, Op::LT_S | Op::GE_S);
-                let largest = if is_signed { Word::MAX >> (Word::BITS - width(node.ty)) } else { -1 };
+                let largest =
+                    if is_signed { Word::MAX >> (Word::BITS - width(node.ty)) } else { -1 };
                 if left == largest {
                     return Some(boolean(matches!(node.op, Op::GE_S | Op::GE_U)));
                 }
@@ -94,7 +97,9 @@ impl Builder<'_> {
                 *node = Node::new(node.op.inverse(), node.ty, node.b, next);
                 self.fold_constant(node, records.word(next)?)
             }
-            (Some(0), None) if matches!(node.op, Op::SHL | Op::SHR_S | Op::SHR_U) => Some(Ref::ZERO),
+            (Some(0), None) if matches!(node.op, Op::SHL | Op::SHR_S | Op::SHR_U) => {
+                Some(Ref::ZERO)
+            }
             _ => None,
         }
     }
@@ -132,11 +137,14 @@ impl Builder<'_> {
             return (node.b == Ref::ZERO && node.a != Ref::STACK_POINTER).then_some(node.a);
         }
         let maximum = records.maximum(node.a);
-        let is_below = |limit: Word| is_known(maximum) && unsigned(ty, maximum as Word) < unsigned(ty, limit);
+        let is_below =
+            |limit: Word| is_known(maximum) && unsigned(ty, maximum as Word) < unsigned(ty, limit);
         match node.op {
             Op::OR | Op::XOR if right == 0 => Some(node.a),
             Op::AND | Op::MUL | Op::MUL_HIGH_U if right == 0 => Some(Ref::ZERO),
-            Op::AND if right == -1 || (is_known(maximum) && maximum & !(right as u32) == 0) => Some(node.a),
+            Op::AND if right == -1 || (is_known(maximum) && maximum & !(right as u32) == 0) => {
+                Some(node.a)
+            }
             Op::MUL if right == 1 => Some(node.a),
             Op::MUL_HIGH_U if right == 1 => Some(Ref::ZERO),
             Op::SEXT8 if maximum < 0x80 || left.op() == Op::LOAD_S8 => Some(node.a),
@@ -160,7 +168,9 @@ impl Builder<'_> {
                 None
             }
             Op::NE if right == 0 && maximum == 1 => Some(node.a),
-            Op::EQ | Op::XOR if left.op().is_comparison() && right == (node.op == Op::XOR).into() => {
+            Op::EQ | Op::XOR
+                if left.op().is_comparison() && right == (node.op == Op::XOR).into() =>
+            {
                 *node = Node::new(left.op().inverse(), left.ty(), left.a.get(), left.b.get());
                 None
             }
@@ -172,7 +182,10 @@ impl Builder<'_> {
     #[inline(never)]
     pub(super) fn sum_with_constant(&self, value: Ref, ty: Type) -> Option<(Ref, i32)> {
         let sum = self.at(value);
-        if sum.op() != Op::ADD || sum.ty() != ty || (sum.has(flag::ASSIGNED) && sum.a.get() != Ref::STACK_POINTER) {
+        if sum.op() != Op::ADD
+            || sum.ty() != ty
+            || (sum.has(flag::ASSIGNED) && sum.a.get() != Ref::STACK_POINTER)
+        {
             return None;
         }
         Some((sum.a.get(), self.function.records.constant(sum.b.get())?))

@@ -3,9 +3,9 @@
 //! A handle is a reference (16 bits), a type (2), a kind (2) and its builder's brand (12).
 
 use super::Builder;
+use crate::Type;
 use crate::compiler::Error;
 use crate::compiler::record::{Op, Ref, type_from_bits};
-use crate::Type;
 
 const TYPE_SHIFT: u32 = 16;
 const KIND_SHIFT: u32 = 18;

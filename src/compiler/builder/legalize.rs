@@ -62,7 +62,9 @@ impl Values {
     #[inline(always)]
     fn pop_node(&mut self, op: Op, ty: Type, arity: u8) -> Node {
         self.len = self.len.wrapping_sub(arity.into());
-        let operand = |n: u8| if n < arity { self.at(self.len.wrapping_add(n.into())).get() } else { Ref::ZERO };
+        let operand = |n: u8| {
+            if n < arity { self.at(self.len.wrapping_add(n.into())).get() } else { Ref::ZERO }
+        };
         Node { op, ty, a: operand(0), b: operand(1), c: operand(2) }
     }
 }
@@ -146,7 +148,9 @@ impl Builder<'_> {
                     return earlier;
                 }
             }
-        } else if self.reachable && (properties & property::HAS_EFFECT != 0 || self.access_flags != 0) {
+        } else if self.reachable
+            && (properties & property::HAS_EFFECT != 0 || self.access_flags != 0)
+        {
             flags |= flag::EFFECT;
             self.last_effect = self.function.end;
         }
@@ -161,7 +165,8 @@ impl Builder<'_> {
 
     #[inline(never)]
     fn expand(&mut self, node: &mut Node, start: u32) -> Ref {
-        let mut values = Values { items: [const { Field::new(Ref::NONE) }; EXPANSION_VALUES], len: 0 };
+        let mut values =
+            Values { items: [const { Field::new(Ref::NONE) }; EXPANSION_VALUES], len: 0 };
         // For each program under way, where its caller goes on and where the caller's values start.
         let mut callers = heapless::Vec::<(u16, u8), EXPANSION_DEPTH>::new();
         let (mut next, mut base) = (0, 0);
@@ -192,7 +197,11 @@ impl Builder<'_> {
                 word::CONSTANT => self.int(CONSTANTS.get(argument).copied().unwrap_or(0)),
                 word::APPLY => {
                     let op = Op(argument as i32);
-                    *node = values.pop_node(op, type_from_bits(word >> word::TYPE_SHIFT), op.info().arity);
+                    *node = values.pop_node(
+                        op,
+                        type_from_bits(word >> word::TYPE_SHIFT),
+                        op.info().arity,
+                    );
                     outcome = self.legalize(node);
                     continue;
                 }

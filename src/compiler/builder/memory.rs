@@ -133,8 +133,10 @@ impl Builder<'_> {
         }
         // What the stack's own alignment cannot give is made up by rounding the address.
         let static_align = align.min(self.function.convention.stack_alignment());
-        let start = self.function.slot_bytes.wrapping_add(static_align.wrapping_sub(1)) & static_align.wrapping_neg();
-        let end = start.saturating_add(size.max(1)).saturating_add(align.wrapping_sub(static_align));
+        let start = self.function.slot_bytes.wrapping_add(static_align.wrapping_sub(1))
+            & static_align.wrapping_neg();
+        let end =
+            start.saturating_add(size.max(1)).saturating_add(align.wrapping_sub(static_align));
         if end > MOST_SLOT_BYTES {
             self.fail(Error::Limit(Limit::FrameSize));
         } else {
@@ -285,7 +287,9 @@ impl Builder<'_> {
             let record = records.at(term);
             match (record.op(), records.word(term), records.constant(record.b.get())) {
                 (_, Some(constant), _) => constant as u32,
-                _ if term == Ref::STACK_POINTER => self.function.convention.stack_alignment().wrapping_neg(),
+                _ if term == Ref::STACK_POINTER => {
+                    self.function.convention.stack_alignment().wrapping_neg()
+                }
                 (Op::SHL, _, Some(shift)) => u32::MAX.wrapping_shl(shift.min(3) as u32),
                 (Op::AND, _, Some(mask)) => mask as u32,
                 (Op::MUL, _, Some(factor)) => (factor | factor.wrapping_neg()) as u32,
@@ -294,6 +298,10 @@ impl Builder<'_> {
         };
         let record = records.at(address);
         // A carry only moves upwards, and a mask of low bits asks about no bit above a set one.
-        if record.op() == Op::ADD { of_term(record.a.get()) | of_term(record.b.get()) } else { of_term(address) }
+        if record.op() == Op::ADD {
+            of_term(record.a.get()) | of_term(record.b.get())
+        } else {
+            of_term(address)
+        }
     }
 }

@@ -61,7 +61,9 @@ impl Builder<'_> {
         let reg = Ref::new(self.config.abi.trap_frame().index().into());
         self.append_effect(Op::WRITE_REGISTER, 0, record, Ref::ZERO, reg);
         let landing = self.append(Op::CODE_ADDRESS, ty as u8, Ref::ZERO, Ref::ZERO, Ref::NONE);
-        for (word, c) in [(TrapWord::Landing, landing), (TrapWord::StackPointer, Ref::STACK_POINTER)] {
+        for (word, c) in
+            [(TrapWord::Landing, landing), (TrapWord::StackPointer, Ref::STACK_POINTER)]
+        {
             let b = self.int(word.offset(self.config.word_bytes()));
             self.apply(&mut Node { op: Op::STORE, ty, a: record, b, c });
         }
@@ -113,7 +115,9 @@ impl Builder<'_> {
         }
         let (root, addend) = self.sum_with_constant(index, Type::I32).unwrap_or((index, 0));
         let slot = root.index() as usize % RECENT_CHECKS;
-        let Some(earlier) = self.recent_checks.get(slot).map(|check| check.get()) else { return Ref::NONE };
+        let Some(earlier) = self.recent_checks.get(slot).map(|check| check.get()) else {
+            return Ref::NONE;
+        };
         let check = records.at(earlier);
         if earlier >= self.region && check.a.get() == root {
             let known = |field: Ref| records.constant(field).unwrap_or(0);

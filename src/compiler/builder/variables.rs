@@ -34,7 +34,13 @@ impl Builder<'_> {
         if !is_set_aside || !fits || is_ours || !self.config.target.has_register(reg) {
             self.refuse(Error::Unsupported);
         }
-        let at = self.append(Op::VARIABLE, held_as as u8 | flag::PINNED, Ref::NONE, Ref::NONE, Ref::NONE);
+        let at = self.append(
+            Op::VARIABLE,
+            held_as as u8 | flag::PINNED,
+            Ref::NONE,
+            Ref::NONE,
+            Ref::NONE,
+        );
         self.at(at).tag.set(reg.index());
         Variable(self.handle(Kind::Variable, ty, at))
     }

@@ -23,7 +23,9 @@ const FUNCTIONS: [(&str, &str, fn(i32, i32) -> i32); 13] = [
     ("xor", "(A ^ B)", |a, b| a ^ b),
     ("shl", "i32::wrapping_shl(A, B as u32)", |a, b| a.wrapping_shl(b as u32)),
     ("shr_s", "i32::wrapping_shr(A, B as u32)", |a, b| a.wrapping_shr(b as u32)),
-    ("shr_u", "(u32::wrapping_shr(A as u32, B as u32) as i32)", |a, b| (a as u32).wrapping_shr(b as u32) as i32),
+    ("shr_u", "(u32::wrapping_shr(A as u32, B as u32) as i32)", |a, b| {
+        (a as u32).wrapping_shr(b as u32) as i32
+    }),
     ("ctz", "(i32::trailing_zeros(A) as i32)", |a, _| a.trailing_zeros() as i32),
     ("eq", "i32::from(A == B)", |a, b| i32::from(a == b)),
     ("ne", "i32::from(A != B)", |a, b| i32::from(a != b)),
@@ -32,7 +34,11 @@ const FUNCTIONS: [(&str, &str, fn(i32, i32) -> i32); 13] = [
 ];
 
 impl Expression {
-    pub(super) fn read<'a>(spec: &Spec<'a>, owner: Record<'a>, field: &str) -> Result<Expression, Diagnostic> {
+    pub(super) fn read<'a>(
+        spec: &Spec<'a>,
+        owner: Record<'a>,
+        field: &str,
+    ) -> Result<Expression, Diagnostic> {
         Self::of(spec, owner, &Tree::read(spec, owner, field)?)
     }
 
@@ -41,15 +47,27 @@ impl Expression {
         match tree.without_casts() {
             Tree::Leaf { name: "value", .. } => Ok(Expression::Value),
             Tree::Constant { value, .. } => Ok(Expression::Number(*value as i32)),
-            Tree::Apply { op, operands, .. } if let Some(name) = names.into_iter().find(|&name| name == spec.operations.name(*op)) => {
-                Ok(Expression::Call(name, operands.iter().map(|tree| Self::of(spec, owner, tree)).collect::<Result<_, _>>()?))
+            Tree::Apply { op, operands, .. }
+                if let Some(name) =
+                    names.into_iter().find(|&name| name == spec.operations.name(*op)) =>
+            {
+                Ok(Expression::Call(
+                    name,
+                    operands
+                        .iter()
+                        .map(|tree| Self::of(spec, owner, tree))
+                        .collect::<Result<_, _>>()?,
+                ))
             }
-            _ => Err(owner.error("this cannot be computed from a constant").note(format!("it may use `$value`, numbers, and {}", names.join(", ")))),
+            _ => Err(owner
+                .error("this cannot be computed from a constant")
+                .note(format!("it may use `$value`, numbers, and {}", names.join(", ")))),
         }
     }
 
     fn function(name: &str) -> (&'static str, fn(i32, i32) -> i32) {
-        let (_, rust, meaning) = FUNCTIONS.into_iter().find(|function| function.0 == name).expect("a listed function");
+        let (_, rust, meaning) =
+            FUNCTIONS.into_iter().find(|function| function.0 == name).expect("a listed function");
         (rust, meaning)
     }
 
@@ -58,7 +76,8 @@ impl Expression {
             Expression::Value => value,
             Expression::Number(number) => *number,
             Expression::Call(name, operands) => {
-                let operand = |n: usize| operands.get(n).map_or(0, |operand| operand.evaluate(value));
+                let operand =
+                    |n: usize| operands.get(n).map_or(0, |operand| operand.evaluate(value));
                 Self::function(name).1(operand(0), operand(1))
             }
         }
@@ -92,41 +111,63 @@ pub(super) struct Leaf {
 impl Leaf {
     pub(super) fn exactly(value: i64, owner: Record<'_>) -> Result<Leaf, Diagnostic> {
         let fits = (i64::from(i32::MIN)..=i64::from(u32::MAX)).contains(&value);
-        let value = fits.then_some(value as i32).ok_or_else(|| owner.error(format!("{value} does not fit 32 bits, so no operand can match it")))?;
+        let value = fits.then_some(value as i32).ok_or_else(|| {
+            owner.error(format!("{value} does not fit 32 bits, so no operand can match it"))
+        })?;
         Ok(Leaf { min: value, max: value, condition: None })
     }
 
     /// The constants that `kind` stands for, if it is an `ImmLeaf` or an `Immediate`.
-    pub(super) fn of_kind<'a>(spec: &Spec<'a>, kind: Record<'a>, rv64: bool) -> Result<Option<Leaf>, Diagnostic> {
+    pub(super) fn of_kind<'a>(
+        spec: &Spec<'a>,
+        kind: Record<'a>,
+        rv64: bool,
+    ) -> Result<Option<Leaf>, Diagnostic> {
         if kind.is_a("ImmLeaf") {
-            let condition = Some(Expression::read(spec, kind, "Condition")?).filter(|condition| *condition != Expression::Number(1));
-            return Ok(Some(Leaf { min: kind.int_as("Min")?, max: kind.int_as("Max")?, condition }));
+            let condition = Some(Expression::read(spec, kind, "Condition")?)
+                .filter(|condition| *condition != Expression::Number(1));
+            return Ok(Some(Leaf {
+                min: kind.int_as("Min")?,
+                max: kind.int_as("Max")?,
+                condition,
+            }));
         }
-        let Some(immediate) = spec.isa.immediate(kind.name()).filter(|_| kind.is_a("Immediate")) else { return Ok(None) };
+        let Some(immediate) = spec.isa.immediate(kind.name()).filter(|_| kind.is_a("Immediate"))
+        else {
+            return Ok(None);
+        };
         let (min, max) = immediate.range(rv64).into_inner();
         let test = |name, a, b| Expression::Call(name, vec![a, Expression::Number(b)]);
         let low_bits = (1 << immediate.low_zeros) - 1;
-        let aligned = (low_bits != 0).then(|| test("eq", test("and", Expression::Value, low_bits), 0));
+        let aligned =
+            (low_bits != 0).then(|| test("eq", test("and", Expression::Value, low_bits), 0));
         let non_zero = immediate.non_zero.then(|| test("ne", Expression::Value, 0));
-        let condition = aligned.into_iter().chain(non_zero).reduce(|a, b| Expression::Call("and", vec![a, b]));
+        let condition =
+            aligned.into_iter().chain(non_zero).reduce(|a, b| Expression::Call("and", vec![a, b]));
         Ok(Some(Leaf { min: min as i32, max: max as i32, condition }))
     }
 
     fn has(&self, value: i32) -> bool {
-        (self.min..=self.max).contains(&value) && self.condition.as_ref().is_none_or(|test| test.evaluate(value) != 0)
+        (self.min..=self.max).contains(&value)
+            && self.condition.as_ref().is_none_or(|test| test.evaluate(value) != 0)
     }
 
     /// The members at the ends of the range and near the powers of two, where fields overflow.
     pub(super) fn edges(&self) -> impl Iterator<Item = i32> {
-        let powers = (0..32).map(|n| 1i32 << n).flat_map(|power| [power, power.wrapping_neg(), power.wrapping_mul(3)]);
-        let near = powers.chain([self.min, self.max]).flat_map(|at| [at.wrapping_sub(1), at, at.wrapping_add(1)]);
+        let powers = (0..32)
+            .map(|n| 1i32 << n)
+            .flat_map(|power| [power, power.wrapping_neg(), power.wrapping_mul(3)]);
+        let near = powers
+            .chain([self.min, self.max])
+            .flat_map(|at| [at.wrapping_sub(1), at, at.wrapping_add(1)]);
         near.filter(|&value| self.has(value))
     }
 
     /// Whether every member of `other` is certainly a member.
     pub(super) fn includes(&self, other: &Leaf) -> bool {
         let same_condition = self.condition.is_none() || self.condition == other.condition;
-        (other.min == other.max && self.has(other.min)) || (self.min <= other.min && other.max <= self.max && same_condition)
+        (other.min == other.max && self.has(other.min))
+            || (self.min <= other.min && other.max <= self.max && same_condition)
     }
 
     /// Orders narrow sets before wide ones.
@@ -137,6 +178,8 @@ impl Leaf {
     /// Rust that tests `value: i32`.
     pub(super) fn rust(&self) -> String {
         let range = format!("matches!(value, {}..={})", self.min, self.max);
-        self.condition.as_ref().map_or(range.clone(), |condition| format!("{range} && {} != 0", condition.rust()))
+        self.condition
+            .as_ref()
+            .map_or(range.clone(), |condition| format!("{range} && {} != 0", condition.rust()))
     }
 }

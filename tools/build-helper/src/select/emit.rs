@@ -23,7 +23,11 @@ struct Pool(Vec<String>);
 
 impl Pool {
     fn place(&mut self, rows: &[String]) -> usize {
-        let found = if rows.is_empty() { Some(0) } else { self.0.windows(rows.len()).position(|run| run == rows) };
+        let found = if rows.is_empty() {
+            Some(0)
+        } else {
+            self.0.windows(rows.len()).position(|run| run == rows)
+        };
         found.unwrap_or_else(|| {
             self.0.extend_from_slice(rows);
             self.0.len() - rows.len()
@@ -36,11 +40,17 @@ impl Pool {
 
     fn table(&self, name: &str, row_type: &str) -> String {
         let rows: String = self.0.iter().map(|row| format!("    {row},\n")).collect();
-        format!("\npub(in crate::compiler) static {name}: [{row_type}; {}] = [\n{rows}];\n", self.0.len())
+        format!(
+            "\npub(in crate::compiler) static {name}: [{row_type}; {}] = [\n{rows}];\n",
+            self.0.len()
+        )
     }
 
     fn arms(&self, first: usize) -> String {
-        (first..).zip(&self.0).map(|(number, row)| format!("        {number} => {row},\n")).collect()
+        (first..)
+            .zip(&self.0)
+            .map(|(number, row)| format!("        {number} => {row},\n"))
+            .collect()
     }
 }
 
@@ -60,10 +70,18 @@ struct Tables {
     predicates: Pool,
 }
 
-pub(super) fn write(spec: &Spec<'_>, rules: &[Rule<'_>], actions: &[Action<'_>], needs: Needs) -> Result<String, Diagnostic> {
+pub(super) fn write(
+    spec: &Spec<'_>,
+    rules: &[Rule<'_>],
+    actions: &[Action<'_>],
+    needs: Needs,
+) -> Result<String, Diagnostic> {
     let mut tables = Tables::default();
     for (op, operation) in spec.operations.all.iter().enumerate() {
-        let rules: Vec<_> = rules.iter().filter(|rule| rule.op == op && spec.isa.is_possible(&rule.condition)).collect();
+        let rules: Vec<_> = rules
+            .iter()
+            .filter(|rule| rule.op == op && spec.isa.is_possible(&rule.condition))
+            .collect();
         tables.operation(operation, rules.iter().any(|rule| rule.steps.captures.len() > 2))?;
         rules.into_iter().for_each(|rule| tables.rule(spec, rule));
         let mut covered = Covered::default();
@@ -75,7 +93,14 @@ pub(super) fn write(spec: &Spec<'_>, rules: &[Rule<'_>], actions: &[Action<'_>],
     }
     let (actions, rules) = (tables.actions.0.len(), tables.rules.0.len());
     tables.operations.0.push(format!("Operation {{ first_action: {actions}, first_rule: {rules}, arity: 0, properties: 0, result_bits: 32, types: 0, results: 0 }}"));
-    let limits = [(&tables.predicates, 255), (&tables.leaves, 255), (&tables.fields, 223), (&tables.operations, 2047), (&tables.constants, 2047), (&tables.programs, 65535)];
+    let limits = [
+        (&tables.predicates, 255),
+        (&tables.leaves, 255),
+        (&tables.fields, 223),
+        (&tables.operations, 2047),
+        (&tables.constants, 2047),
+        (&tables.programs, 65535),
+    ];
     if limits.iter().any(|(pool, most)| pool.0.len() > *most) {
         return Err(spec.allocation.error("the selection tables are too large").note("they hold 255 conditions on targets, 255 kinds of constants, 223 kinds of immediates and 2,047 operations"));
     }
@@ -93,16 +118,22 @@ struct Covered([Option<Condition>; 4]);
 impl Covered {
     fn is_reached(&mut self, spec: &Spec<'_>, action: &Action<'_>) -> bool {
         let taken = &mut self.0[action.ty as usize];
-        let is_covered = taken.as_ref().is_some_and(|taken| spec.isa.implies(&action.condition, taken));
+        let is_covered =
+            taken.as_ref().is_some_and(|taken| spec.isa.implies(&action.condition, taken));
         if action.leaf.is_none() {
-            *taken = Some(taken.take().map_or_else(|| action.condition.clone(), |taken| taken.or(&action.condition)));
+            *taken = Some(
+                taken
+                    .take()
+                    .map_or_else(|| action.condition.clone(), |taken| taken.or(&action.condition)),
+            );
         }
         !is_covered && spec.isa.is_possible(&action.condition)
     }
 }
 
 fn flags(module: &str, flags: &[(bool, &str)]) -> String {
-    let set: Vec<_> = flags.iter().filter(|flag| flag.0).map(|flag| format!("{module}::{}", flag.1)).collect();
+    let set: Vec<_> =
+        flags.iter().filter(|flag| flag.0).map(|flag| format!("{module}::{}", flag.1)).collect();
     if set.is_empty() { "0".to_owned() } else { set.join(" | ") }
 }
 
@@ -115,16 +146,25 @@ impl Tables {
         format!("Leaf({})", leaf.map_or(0, |leaf| 1 + self.leaves.one(leaf.rust())))
     }
 
-    fn operation(&mut self, operation: &Operation<'_>, captures_three: bool) -> Result<(), Diagnostic> {
+    fn operation(
+        &mut self,
+        operation: &Operation<'_>,
+        captures_three: bool,
+    ) -> Result<(), Diagnostic> {
         let arity = operation.operands.len();
-        let properties = flags("property", &[
-            (operation.is_commutative, "COMMUTATIVE"),
-            (operation.reads_memory, "READS_MEMORY"),
-            (operation.has_effect, "HAS_EFFECT"),
-            (arity > 2 || captures_three, "THREE_OPERANDS"),
-        ]);
+        let properties = flags(
+            "property",
+            &[
+                (operation.is_commutative, "COMMUTATIVE"),
+                (operation.reads_memory, "READS_MEMORY"),
+                (operation.has_effect, "HAS_EFFECT"),
+                (arity > 2 || captures_three, "THREE_OPERANDS"),
+            ],
+        );
         let types = operation.types.iter().fold(0, |types, &ty| types | 1 << ty as u8);
-        let results = Type::ALL.into_iter().fold(0, |all, ty| all | (operation.result.given(ty).unwrap_or(ty) as u8) << (2 * ty as u8));
+        let results = Type::ALL.into_iter().fold(0, |all, ty| {
+            all | (operation.result.given(ty).unwrap_or(ty) as u8) << (2 * ty as u8)
+        });
         self.operations.0.push(format!(
             "/* {} */ Operation {{ first_action: {}, first_rule: {}, arity: {arity}, properties: {properties}, result_bits: {}, types: {types:#06b}, results: {results:#010b} }}",
             Ident::upper_case(operation.record.name(), operation.record)?.as_str(),
@@ -145,7 +185,8 @@ impl Tables {
                 format!("Expand({})", self.programs.place(&words))
             }
         };
-        let (predicate, leaf) = (self.predicate(spec, &action.condition), self.leaf(action.leaf.as_ref()));
+        let (predicate, leaf) =
+            (self.predicate(spec, &action.condition), self.leaf(action.leaf.as_ref()));
         self.actions.0.push(format!("Action {{ predicate: {predicate}, ty: Type::{:?}, leaf: {leaf}, kind: ActionKind::{kind} }}", action.ty));
     }
 
@@ -153,10 +194,15 @@ impl Tables {
         match word {
             Word::Local(local) => format!("word::local({local})"),
             Word::Constant(value @ -2048..2048) => format!("word::small({value})"),
-            Word::Constant(value) => format!("word::constant({})", self.constants.one(value.to_string())),
+            Word::Constant(value) => {
+                format!("word::constant({})", self.constants.one(value.to_string()))
+            }
             Word::Apply(op, ty) => format!("word::apply({op}, Type::{ty:?})"),
             Word::Call(call) => {
-                let row = format!("RoutineCall {{ routine: crate::Routine::{}, arity: {}, argument: Type::{:?}, result: Type::{:?} }}", call.name, call.arity, call.argument, call.result);
+                let row = format!(
+                    "RoutineCall {{ routine: crate::Routine::{}, arity: {}, argument: Type::{:?}, result: Type::{:?} }}",
+                    call.name, call.arity, call.argument, call.result
+                );
                 format!("word::call({})", self.routine_calls.one(row))
             }
         }
@@ -174,8 +220,10 @@ impl Tables {
         let checks: Vec<_> = rule.checks.iter().map(&mut check).collect();
         let steps: Vec<_> = rule.steps.list.iter().map(|step| self.step(step)).collect();
         let captures = &rule.steps.captures;
-        let slots: [usize; 3] = std::array::from_fn(|n| captures.get(n).map_or(2, |capture| capture.0));
-        let registers = captures.iter().rev().fold(0, |bits, capture| bits << 1 | u8::from(capture.1));
+        let slots: [usize; 3] =
+            std::array::from_fn(|n| captures.get(n).map_or(2, |capture| capture.0));
+        let registers =
+            captures.iter().rev().fold(0, |bits, capture| bits << 1 | u8::from(capture.1));
         let row = format!(
             "Rule {{ predicate: {}, ty: Type::{:?}, result: {}, first_check: {}, first_step: {}, check_count: {}, step_count: {}, captures: {slots:?}, registers: {registers:#05b}, tied: {}, properties: {}, mask: {} }}",
             self.predicate(spec, &rule.condition),
@@ -186,10 +234,17 @@ impl Tables {
             checks.len(),
             steps.len(),
             rule.steps.tied.unwrap_or(3),
-            flags("rule_property", &[(rule.steps.is_early_clobber, "EARLY_CLOBBER"), (rule.steps.has_branches, "UNCOMPRESSED")]),
+            flags(
+                "rule_property",
+                &[
+                    (rule.steps.is_early_clobber, "EARLY_CLOBBER"),
+                    (rule.steps.has_branches, "UNCOMPRESSED")
+                ]
+            ),
             rule.steps.mask.map_or(255, |mask| self.masks.one(format!("{mask:#x}"))),
         );
-        let source = rule.record.dag("Source").map_or(String::new(), |dag| rust::one_line(&dag.to_string()));
+        let source =
+            rule.record.dag("Source").map_or(String::new(), |dag| rust::one_line(&dag.to_string()));
         self.rules.0.push(format!("// {source}\n    {row}"));
     }
 
@@ -198,12 +253,22 @@ impl Tables {
             let (source, field) = match step.fields.get(n) {
                 None => return "StepOperand::NONE".to_owned(),
                 Some((source, Field::Register(bit))) => (source, *bit as usize),
-                Some((source, Field::Immediate(bits))) => (source, 32 + self.fields.one(bits.clone())),
+                Some((source, Field::Immediate(bits))) => {
+                    (source, 32 + self.fields.one(bits.clone()))
+                }
             };
-            let source = if let Source::Capture(number) = source { number.to_string() } else { "StepOperand::RESULT".to_owned() };
+            let source = if let Source::Capture(number) = source {
+                number.to_string()
+            } else {
+                "StepOperand::RESULT".to_owned()
+            };
             format!("StepOperand {{ source: {source}, field: {field} }}")
         };
-        format!("Step {{ word: {:#010x}, operands: [{}] }}", step.word, (0..4).map(&mut operand).collect::<Vec<_>>().join(", "))
+        format!(
+            "Step {{ word: {:#010x}, operands: [{}] }}",
+            step.word,
+            (0..4).map(&mut operand).collect::<Vec<_>>().join(", ")
+        )
     }
 
     fn text(&self, needs: Needs) -> String {
@@ -258,24 +323,55 @@ pub(in crate::compiler) fn immediate_field(field: u8, value: i32) -> u32 {{
 
 /// The constants of `Op`, and the public enums.
 fn names(spec: &Spec<'_>) -> Result<String, Diagnostic> {
-    let named = || spec.operations.all.iter().enumerate().filter(|(_, op)| !op.is_branch).map(|(n, op)| (n, op.record));
-    let (mut out, mut unaligned) = (String::from("#[allow(dead_code)]\nimpl Op {\n"), String::new());
+    let named = || {
+        spec.operations
+            .all
+            .iter()
+            .enumerate()
+            .filter(|(_, op)| !op.is_branch)
+            .map(|(n, op)| (n, op.record))
+    };
+    let (mut out, mut unaligned) =
+        (String::from("#[allow(dead_code)]\nimpl Op {\n"), String::new());
     for (number, record) in named() {
-        let _ = writeln!(out, "    pub(in crate::compiler) const {}: Op = Op({number});", Ident::upper_case(record.name(), record)?.as_str());
-        if let Some(twin) = record.optional_def("Unaligned")?.and_then(|twin| spec.operations.number(twin.name())) {
+        let _ = writeln!(
+            out,
+            "    pub(in crate::compiler) const {}: Op = Op({number});",
+            Ident::upper_case(record.name(), record)?.as_str()
+        );
+        if let Some(twin) =
+            record.optional_def("Unaligned")?.and_then(|twin| spec.operations.number(twin.name()))
+        {
             let _ = writeln!(unaligned, "            {number} => Op({twin}),");
         }
     }
-    let _ = writeln!(out, "    pub(in crate::compiler) const LAST_FOLDED: Op = Op({});\n", spec.operations.last_folded);
-    let _ = writeln!(out, "    pub(in crate::compiler) fn unaligned(self) -> Op {{\n        match self.0 {{\n{unaligned}            _ => self,\n        }}\n    }}\n}}");
-    for (name, summary) in [("Unary", "An operation on one value"), ("Binary", "An operation on two values of one type")] {
+    let _ = writeln!(
+        out,
+        "    pub(in crate::compiler) const LAST_FOLDED: Op = Op({});\n",
+        spec.operations.last_folded
+    );
+    let _ = writeln!(
+        out,
+        "    pub(in crate::compiler) fn unaligned(self) -> Op {{\n        match self.0 {{\n{unaligned}            _ => self,\n        }}\n    }}\n}}"
+    );
+    for (name, summary) in [
+        ("Unary", "An operation on one value"),
+        ("Binary", "An operation on two values of one type"),
+    ] {
         let (mut variants, mut all, mut names) = (String::new(), String::new(), String::new());
-        for (number, record) in named().filter(|(_, record)| record.string("Enum").is_ok_and(|of| of == name)) {
+        for (number, record) in
+            named().filter(|(_, record)| record.string("Enum").is_ok_and(|of| of == name))
+        {
             let variant = Ident::camel_case(record.name(), record)?;
             let variant = variant.as_str();
-            let _ = writeln!(variants, "{}    {variant} = {number},", rust::doc("    ", record.string("Summary")?));
+            let _ = writeln!(
+                variants,
+                "{}    {variant} = {number},",
+                rust::doc("    ", record.string("Summary")?)
+            );
             let _ = write!(all, "Self::{variant}, ");
-            let _ = writeln!(names, "            Self::{variant} => {},", rust::string(record.name()));
+            let _ =
+                writeln!(names, "            Self::{variant} => {},", rust::string(record.name()));
         }
         let _ = write!(
             out,
@@ -313,7 +409,12 @@ impl {name} {{
 fn allocation(spec: &Spec<'_>) -> Result<String, Diagnostic> {
     let record = spec.allocation;
     let mask_of = |class: Record<'_>| spec.isa.class(class.name()).map_or(0, RegisterClass::mask);
-    let test = |field| Ok::<_, Diagnostic>(Leaf::of_kind(spec, record.def(field)?, true)?.map_or("false".to_owned(), |leaf| leaf.rust()));
+    let test = |field| {
+        Ok::<_, Diagnostic>(
+            Leaf::of_kind(spec, record.def(field)?, true)?
+                .map_or("false".to_owned(), |leaf| leaf.rust()),
+        )
+    };
     Ok(format!(
         "
 pub(in crate::compiler) const INTEGER_REGISTERS: u64 = {:#x};
@@ -351,7 +452,9 @@ pub(in crate::compiler) fn split_offset(value: i32) -> (i32, i32) {{
 }
 
 fn primitives(spec: &Spec<'_>) -> Result<String, Diagnostic> {
-    let mut out = String::from("\n/// The instructions that the allocator writes by itself.\n#[allow(dead_code)]\npub(in crate::compiler) mod primitive {\n    use crate::Reg;\n");
+    let mut out = String::from(
+        "\n/// The instructions that the allocator writes by itself.\n#[allow(dead_code)]\npub(in crate::compiler) mod primitive {\n    use crate::Reg;\n",
+    );
     for record in spec.records.derived_from("Primitive") {
         let dag = record.dag("Instruction")?;
         let (inst, order) = steps::instruction(spec, record, &dag, true)?;
@@ -359,7 +462,12 @@ fn primitives(spec: &Spec<'_>) -> Result<String, Diagnostic> {
         for (operand, arg) in order.into_iter().map(|n| &inst.operands[n]).zip(&dag.args) {
             let Some(name) = arg.name else {
                 let register = arg.value.as_def().and_then(|def| spec.isa.register(def.name()));
-                word |= operand.field.insert(register.map(|reg| i64::from(reg.index & 31)).or(arg.value.as_int()).unwrap_or(0));
+                word |= operand.field.insert(
+                    register
+                        .map(|reg| i64::from(reg.index & 31))
+                        .or(arg.value.as_int())
+                        .unwrap_or(0),
+                );
                 continue;
             };
             let name = Ident::new(name, record)?.as_str().to_owned();
@@ -373,7 +481,12 @@ fn primitives(spec: &Spec<'_>) -> Result<String, Diagnostic> {
             let _ = write!(fields, " | {}", operand.field.rust_insert(&value));
         }
         let name = Ident::new(record.name(), record)?;
-        let _ = writeln!(out, "\n    #[inline(always)]\n    pub const fn {}({}) -> u32 {{\n        {word:#x}{fields}\n    }}", name.as_str(), parameters.join(", "));
+        let _ = writeln!(
+            out,
+            "\n    #[inline(always)]\n    pub const fn {}({}) -> u32 {{\n        {word:#x}{fields}\n    }}",
+            name.as_str(),
+            parameters.join(", ")
+        );
     }
     Ok(out + "}\n")
 }

@@ -49,13 +49,28 @@ pub(super) struct Action<'a> {
 }
 
 /// The rows in the order in which they are tried.
-pub(super) fn read_table<'a>(spec: &Spec<'a>, rules: &[Rule<'a>], diagnostics: &mut Diagnostics) -> Vec<Action<'a>> {
+pub(super) fn read_table<'a>(
+    spec: &Spec<'a>,
+    rules: &[Rule<'a>],
+    diagnostics: &mut Diagnostics,
+) -> Vec<Action<'a>> {
     let rows = spec.records.derived_from("Legalization").into_iter();
-    let mut actions: Vec<Action> = rows.filter_map(|row| diagnostics.check(read_row(spec, row))).collect();
+    let mut actions: Vec<Action> =
+        rows.filter_map(|row| diagnostics.check(read_row(spec, row))).collect();
     for rule in rules.iter().filter(|rule| rule.is_general) {
-        match actions.iter_mut().find(|action| (action.op, action.ty, &action.kind) == (rule.op, rule.ty, &Kind::Legal)) {
+        match actions
+            .iter_mut()
+            .find(|action| (action.op, action.ty, &action.kind) == (rule.op, rule.ty, &Kind::Legal))
+        {
             Some(action) => action.condition = action.condition.or(&rule.condition),
-            None => actions.push(Action { record: rule.record, op: rule.op, ty: rule.ty, condition: rule.condition.clone(), leaf: None, kind: Kind::Legal }),
+            None => actions.push(Action {
+                record: rule.record,
+                op: rule.op,
+                ty: rule.ty,
+                condition: rule.condition.clone(),
+                leaf: None,
+                kind: Kind::Legal,
+            }),
         }
     }
     let group = |action: &Action<'_>| match action.kind {
@@ -83,7 +98,11 @@ fn read_row<'a>(spec: &Spec<'a>, row: Record<'a>) -> Result<Action<'a>, Diagnost
                 kind.map(|kind| Leaf::of_kind(spec, kind, true)).transpose()?.flatten()
             }
             Tree::Constant { value, .. } => Some(Leaf::exactly(value, row)?),
-            _ => return Err(row.error("the operands of the source must be names or constants").help("to match several operations, write a `Pat`")),
+            _ => {
+                return Err(row
+                    .error("the operands of the source must be names or constants")
+                    .help("to match several operations, write a `Pat`"));
+            }
         };
         if found.is_some() && position != 1 {
             return Err(row.error("only the second operand can be required to be a constant"));
@@ -105,7 +124,13 @@ fn read_row<'a>(spec: &Spec<'a>, row: Record<'a>) -> Result<Action<'a>, Diagnost
 }
 
 /// Routines take and give floats as their bits.
-fn library_call(spec: &Spec<'_>, name: String, arity: usize, ty: Type, result: Typing) -> Vec<Word> {
+fn library_call(
+    spec: &Spec<'_>,
+    name: String,
+    arity: usize,
+    ty: Type,
+    result: Typing,
+) -> Vec<Word> {
     let result = result.given(ty).unwrap_or(Type::I32);
     let bits = |ty: Type| if ty.is_float() { ty.other_kind() } else { ty };
     let convert = |name, ty| spec.operations.number(name).map(|op| Word::Apply(op, ty));
@@ -129,7 +154,12 @@ struct Compiler<'s, 'a> {
 }
 
 impl<'s, 'a> Compiler<'s, 'a> {
-    fn program(spec: &'s Spec<'a>, row: Record<'a>, tree: &'s Tree<'a>, names: HashMap<&'a str, usize>) -> Result<Vec<Word>, Diagnostic> {
+    fn program(
+        spec: &'s Spec<'a>,
+        row: Record<'a>,
+        tree: &'s Tree<'a>,
+        names: HashMap<&'a str, usize>,
+    ) -> Result<Vec<Word>, Diagnostic> {
         let (mut uses, mut order) = (HashMap::new(), Vec::new());
         count_uses(tree, &mut uses, &mut order);
         let mut compiler = Compiler { spec, row, names, kept: HashMap::new(), program: Vec::new() };
@@ -151,18 +181,30 @@ impl<'s, 'a> Compiler<'s, 'a> {
             _ if let Some(&local) = self.kept.get(tree) => Word::Local(local),
             Tree::Leaf { name, .. } => match self.names.get(name) {
                 Some(&local) => Word::Local(local),
-                None => return Err(self.row.error(format!("`${name}` is not in the source")).did_you_mean(name, self.names.keys())),
+                None => {
+                    return Err(self
+                        .row
+                        .error(format!("`${name}` is not in the source"))
+                        .did_you_mean(name, self.names.keys()));
+                }
             },
             Tree::Constant { value, ty: Some(Type::I64) } if i32::try_from(value).is_err() => {
-                self.program.extend([Word::Constant(value as i32), Word::Constant((value >> 32) as i32)]);
+                self.program
+                    .extend([Word::Constant(value as i32), Word::Constant((value >> 32) as i32)]);
                 Word::Apply(self.spec.operations.number("pair").unwrap_or(0), Type::I32)
             }
-            Tree::Constant { value, ty } if !ty.is_some_and(Type::is_float) => Leaf::exactly(value, self.row).map(|_| Word::Constant(value as i32))?,
+            Tree::Constant { value, ty } if !ty.is_some_and(Type::is_float) => {
+                Leaf::exactly(value, self.row).map(|_| Word::Constant(value as i32))?
+            }
             Tree::Apply { op, ty: Some(ty), ref operands } => {
                 operands.iter().try_for_each(|operand| self.push(operand))?;
                 Word::Apply(op, ty)
             }
-            _ => return Err(self.row.error("an expansion cannot have float constants, or `in_order` below its top")),
+            _ => {
+                return Err(self.row.error(
+                    "an expansion cannot have float constants, or `in_order` below its top",
+                ));
+            }
         };
         self.program.push(word);
         Ok(())
@@ -170,7 +212,11 @@ impl<'s, 'a> Compiler<'s, 'a> {
 }
 
 /// Counts the uses of each distinct operation, and lists them with operands first.
-fn count_uses<'s, 'a>(tree: &'s Tree<'a>, uses: &mut HashMap<&'s Tree<'a>, usize>, order: &mut Vec<&'s Tree<'a>>) {
+fn count_uses<'s, 'a>(
+    tree: &'s Tree<'a>,
+    uses: &mut HashMap<&'s Tree<'a>, usize>,
+    order: &mut Vec<&'s Tree<'a>>,
+) {
     let tree = tree.without_casts();
     if let Some(count) = uses.get_mut(tree) {
         *count += 1;

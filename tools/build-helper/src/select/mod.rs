@@ -38,13 +38,18 @@ impl Spec<'_> {
 }
 
 /// Checks the selection records, and writes their tables.
-pub(crate) fn generate(records: &Records, isa: &Isa, diagnostics: &mut Diagnostics) -> Option<GeneratedFile> {
+pub(crate) fn generate(
+    records: &Records,
+    isa: &Isa,
+    diagnostics: &mut Diagnostics,
+) -> Option<GeneratedFile> {
     let errors = diagnostics.len();
     let operations = diagnostics.check(Operations::read(records))?;
     let allocation = diagnostics.check(records.require("Allocation"))?;
     let spec = Spec { records, isa, operations, allocation };
     let patterns = records.derived_from("Pat").into_iter();
-    let mut rules: Vec<Rule> = patterns.filter_map(|pat| diagnostics.check(pattern::read(&spec, pat))).flatten().collect();
+    let mut rules: Vec<Rule> =
+        patterns.filter_map(|pat| diagnostics.check(pattern::read(&spec, pat))).flatten().collect();
     rules.sort_by_key(Rule::rank);
     let actions: Vec<Action> = legalize::read_table(&spec, &rules, diagnostics);
     if diagnostics.len() > errors {
@@ -52,5 +57,7 @@ pub(crate) fn generate(records: &Records, isa: &Isa, diagnostics: &mut Diagnosti
     }
     proofs::every_pattern_can_fire(&spec, &rules, &actions, diagnostics);
     let needs = proofs::every_operation_compiles(&spec, &actions, diagnostics);
-    diagnostics.check(emit::write(&spec, &rules, &actions, needs)).map(|text| GeneratedFile::new("select.rs", text))
+    diagnostics
+        .check(emit::write(&spec, &rules, &actions, needs))
+        .map(|text| GeneratedFile::new("select.rs", text))
 }

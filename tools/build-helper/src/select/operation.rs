@@ -62,7 +62,9 @@ impl Typing {
             "other_kind" => Typing::OtherKind,
             "pointer" => Typing::Pointer,
             "no_value" => Typing::Nothing,
-            name => Typing::Fixed(Type::named(name).ok_or_else(|| user.error(format!("the compiler has no values of type `{name}`")))?),
+            name => Typing::Fixed(Type::named(name).ok_or_else(|| {
+                user.error(format!("the compiler has no values of type `{name}`"))
+            })?),
         })
     }
 
@@ -106,19 +108,39 @@ impl<'a> Operations<'a> {
         }
         sorted.sort_by_key(|&(a, b, _)| (a, b));
         if let Some(&(false, _, extra)) = sorted.get(COMPARISONS) {
-            return Err(extra.error("the compiler knows only its own six comparisons").help("use `Test`"));
+            return Err(extra
+                .error("the compiler knows only its own six comparisons")
+                .help("use `Test`"));
         }
         let folded = sorted.iter().filter(|(_, is_plain, _)| !is_plain).count();
-        let mut all = sorted.into_iter().map(|(.., record)| Self::read_one(record)).collect::<Result<Vec<_>, _>>()?;
-        let branch = |test: &Operation<'a>| Operation { is_branch: true, result: Typing::Nothing, ..test.clone() };
+        let mut all = sorted
+            .into_iter()
+            .map(|(.., record)| Self::read_one(record))
+            .collect::<Result<Vec<_>, _>>()?;
+        let branch = |test: &Operation<'a>| Operation {
+            is_branch: true,
+            result: Typing::Nothing,
+            ..test.clone()
+        };
         let branches: Vec<_> = all.iter().take(COMPARISONS).map(branch).collect();
         all.splice(branches.len()..branches.len(), branches);
-        let numbers = all.iter().enumerate().filter(|(_, op)| !op.is_branch).map(|(n, op)| (op.record.name(), n)).collect();
+        let numbers = all
+            .iter()
+            .enumerate()
+            .filter(|(_, op)| !op.is_branch)
+            .map(|(n, op)| (op.record.name(), n))
+            .collect();
         Ok(Operations { all, last_folded: folded + COMPARISONS - 1, numbers })
     }
 
     fn read_one(record: Record<'a>) -> Result<Operation<'a>, Diagnostic> {
-        let typings = |field| record.defs(field)?.into_iter().map(|ty| Typing::read(ty, record)).collect::<Result<Vec<_>, _>>();
+        let typings = |field| {
+            record
+                .defs(field)?
+                .into_iter()
+                .map(|ty| Typing::read(ty, record))
+                .collect::<Result<Vec<_>, _>>()
+        };
         let operands = typings("Operands")?;
         if operands.len() > 3 {
             return Err(record.error("an operation has at most three operands"));

@@ -24,22 +24,47 @@ impl Needs {
 /// The library keeps a place on the stack in a byte.
 const MOST_VALUES: usize = 128;
 
-pub(super) fn every_pattern_can_fire(spec: &Spec<'_>, rules: &[Rule<'_>], actions: &[Action<'_>], diagnostics: &mut Diagnostics) {
+pub(super) fn every_pattern_can_fire(
+    spec: &Spec<'_>,
+    rules: &[Rule<'_>],
+    actions: &[Action<'_>],
+    diagnostics: &mut Diagnostics,
+) {
     let mut failures: Vec<(_, Diagnostic)> = Vec::new();
     let mut can_fire = HashSet::new();
     for (number, rule) in rules.iter().enumerate() {
         let never = || rule.record.error("this pattern can never fire");
         let is_legal = |op, ty| {
-            let mut rows = actions.iter().filter(|row| (row.op, row.ty, &row.kind) == (op, ty, &Kind::Legal));
-            spec.operations.name(op) == "immediate" || rows.any(|row| spec.isa.can_hold(&row.condition.and(&rule.condition)))
+            let mut rows =
+                actions.iter().filter(|row| (row.op, row.ty, &row.kind) == (op, ty, &Kind::Legal));
+            spec.operations.name(op) == "immediate"
+                || rows.any(|row| spec.isa.can_hold(&row.condition.and(&rule.condition)))
         };
-        let inner = rule.checks.iter().filter_map(|(_, test)| if let Test::Inner(ty, op) = *test { Some((op, ty)) } else { None });
-        let rivals = rules[..number].iter().rev().take_while(|rival| (rival.op, rival.ty) == (rule.op, rule.ty));
-        if let Some((op, ty)) = inner.chain([(rule.op, rule.ty)]).find(|&(op, ty)| !is_legal(op, ty)) {
-            let note = format!("`{}` on {ty} is always expanded first; match what it becomes, or give it a pattern for any operands", spec.operations.name(op));
+        let inner = rule.checks.iter().filter_map(|(_, test)| {
+            if let Test::Inner(ty, op) = *test { Some((op, ty)) } else { None }
+        });
+        let rivals = rules[..number]
+            .iter()
+            .rev()
+            .take_while(|rival| (rival.op, rival.ty) == (rule.op, rule.ty));
+        if let Some((op, ty)) =
+            inner.chain([(rule.op, rule.ty)]).find(|&(op, ty)| !is_legal(op, ty))
+        {
+            let note = format!(
+                "`{}` on {ty} is always expanded first; match what it becomes, or give it a pattern for any operands",
+                spec.operations.name(op)
+            );
             failures.push((rule.record, never().note(note)));
-        } else if let Some(rival) = { rivals }.find(|rival| covers(rival, rule) && spec.isa.implies(&rule.condition, &rival.condition)) {
-            failures.push((rule.record, never().note_at(rival.record, "this one is tried first, and matches whenever it would")));
+        } else if let Some(rival) = { rivals }.find(|rival| {
+            covers(rival, rule) && spec.isa.implies(&rule.condition, &rival.condition)
+        }) {
+            failures.push((
+                rule.record,
+                never().note_at(
+                    rival.record,
+                    "this one is tried first, and matches whenever it would",
+                ),
+            ));
         } else {
             can_fire.insert(rule.record);
         }
@@ -53,7 +78,13 @@ pub(super) fn every_pattern_can_fire(spec: &Spec<'_>, rules: &[Rule<'_>], action
 
 /// Whether `rival` matches all that `rule` does.
 fn covers(rival: &Rule<'_>, rule: &Rule<'_>) -> bool {
-    let inner = |rule: &Rule<'_>| rule.checks.iter().filter(|(_, test)| matches!(test, Test::Inner(..))).cloned().collect::<Vec<_>>();
+    let inner = |rule: &Rule<'_>| {
+        rule.checks
+            .iter()
+            .filter(|(_, test)| matches!(test, Test::Inner(..)))
+            .cloned()
+            .collect::<Vec<_>>()
+    };
     let is_implied = |(slot, test): &(usize, Test)| {
         rule.checks.iter().filter(|check| check.0 == *slot).any(|(_, own)| match (test, own) {
             (Test::Constant(wide), Test::Constant(narrow)) => wide.includes(narrow),
@@ -63,7 +94,11 @@ fn covers(rival: &Rule<'_>, rule: &Rule<'_>) -> bool {
     inner(rival) == inner(rule) && rival.checks.iter().all(is_implied)
 }
 
-pub(super) fn every_operation_compiles(spec: &Spec<'_>, actions: &[Action<'_>], diagnostics: &mut Diagnostics) -> Needs {
+pub(super) fn every_operation_compiles(
+    spec: &Spec<'_>,
+    actions: &[Action<'_>],
+    diagnostics: &mut Diagnostics,
+) -> Needs {
     let mut needs = Needs::default();
     let mut reported = HashSet::new();
     for supported in spec.records.derived_from("SupportedTarget") {
@@ -84,7 +119,9 @@ pub(super) fn every_operation_compiles(spec: &Spec<'_>, actions: &[Action<'_>], 
                 // One that is optional still needs room on the stack where it has a way.
                 match walk.needs(op, ty) {
                     Ok(found) => needs = needs.max(found),
-                    Err(error) if is_required && reported.insert(error.message().to_owned()) => diagnostics.push(error.note(format!("this is so for the target `{isa}`"))),
+                    Err(error) if is_required && reported.insert(error.message().to_owned()) => {
+                        diagnostics.push(error.note(format!("this is so for the target `{isa}`")))
+                    }
                     Err(_) => {}
                 }
             }
@@ -105,7 +142,9 @@ impl Walk<'_, '_> {
     fn needs(&mut self, op: usize, ty: Type) -> Result<Needs, Diagnostic> {
         let record = self.spec.operations.all[op].record;
         match self.known.insert((op, ty), None) {
-            Some(None) => return Err(record.error(format!("`{record}` on {ty} expands into itself"))),
+            Some(None) => {
+                return Err(record.error(format!("`{record}` on {ty} expands into itself")));
+            }
             Some(known @ Some(needs)) => {
                 self.known.insert((op, ty), known);
                 return Ok(needs);
@@ -126,7 +165,10 @@ impl Walk<'_, '_> {
             if let Kind::Expand(program) = &row.kind {
                 needs = needs.max(self.needs_of_program(program, row.leaf.is_some())?);
                 if needs.values > MOST_VALUES {
-                    return Err(row.record.error(format!("on `{}` this expansion keeps over {MOST_VALUES} values at once", self.isa)));
+                    return Err(row.record.error(format!(
+                        "on `{}` this expansion keeps over {MOST_VALUES} values at once",
+                        self.isa
+                    )));
                 }
             }
             if row.leaf.is_none() {
@@ -134,7 +176,9 @@ impl Walk<'_, '_> {
             }
         }
         let record = self.spec.operations.all[op].record;
-        Err(record.error(format!("`{record}` on {ty} has no way to be selected")).help("give it a `Pat`, an `Expand` or a `LibCall`"))
+        Err(record
+            .error(format!("`{record}` on {ty} has no way to be selected"))
+            .help("give it a `Pat`, an `Expand` or a `LibCall`"))
     }
 
     /// With `has_leaf`, the second operand is a constant.
@@ -151,11 +195,17 @@ impl Walk<'_, '_> {
                     false
                 }
                 Word::Apply(op, ty) => {
-                    let operands = stack.split_off(stack.len() - self.spec.operations.all[op].operands.len());
-                    let folds = ty == Type::I32 && op <= self.spec.operations.last_folded && !operands.contains(&false);
+                    let operands =
+                        stack.split_off(stack.len() - self.spec.operations.all[op].operands.len());
+                    let folds = ty == Type::I32
+                        && op <= self.spec.operations.last_folded
+                        && !operands.contains(&false);
                     if !folds {
                         let inner = self.needs(op, ty)?;
-                        needs = needs.max(Needs { depth: inner.depth + 1, values: stack.len() + inner.values });
+                        needs = needs.max(Needs {
+                            depth: inner.depth + 1,
+                            values: stack.len() + inner.values,
+                        });
                     }
                     folds
                 }

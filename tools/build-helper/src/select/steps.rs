@@ -48,8 +48,14 @@ pub(super) struct Steps {
 
 /// What the instructions in `dag` ask of a target.
 pub(super) fn condition_of(spec: &Spec<'_>, dag: &Dag<'_>) -> Condition {
-    let own = spec.isa.instruction(dag.operator_name()).map_or_else(Condition::always, |inst| inst.condition.clone());
-    dag.args.iter().filter_map(|arg| arg.value.as_dag()).fold(own, |all, inner| all.and(&condition_of(spec, inner)))
+    let own = spec
+        .isa
+        .instruction(dag.operator_name())
+        .map_or_else(Condition::always, |inst| inst.condition.clone());
+    dag.args
+        .iter()
+        .filter_map(|arg| arg.value.as_dag())
+        .fold(own, |all, inner| all.and(&condition_of(spec, inner)))
 }
 
 /// What goes in one operand of an instruction.
@@ -77,22 +83,47 @@ struct Writer<'s, 'a> {
     steps: Steps,
 }
 
-pub(super) fn read<'a>(spec: &Spec<'a>, pat: Record<'a>, operands: &HashMap<&'a str, Operand>, result: Option<Type>, rv64: bool) -> Result<Steps, Diagnostic> {
-    let scratch = spec.isa.register(spec.allocation.def("Scratch")?.name()).map_or(0, |reg| reg.index);
-    let mut writer = Writer { spec, pat, operands, result, rv64, scratch, lines: Vec::new(), steps: Steps::default() };
+pub(super) fn read<'a>(
+    spec: &Spec<'a>,
+    pat: Record<'a>,
+    operands: &HashMap<&'a str, Operand>,
+    result: Option<Type>,
+    rv64: bool,
+) -> Result<Steps, Diagnostic> {
+    let scratch =
+        spec.isa.register(spec.allocation.def("Scratch")?.name()).map_or(0, |reg| reg.index);
+    let mut writer = Writer {
+        spec,
+        pat,
+        operands,
+        result,
+        rv64,
+        scratch,
+        lines: Vec::new(),
+        steps: Steps::default(),
+    };
     let dag = pat.dag("Result")?;
     if dag.operator_name() == "sequence" {
         for arg in &dag.args {
-            let line = arg.value.as_dag().ok_or_else(|| pat.error(format!("`{arg}` is not an instruction")))?;
+            let line = arg
+                .value
+                .as_dag()
+                .ok_or_else(|| pat.error(format!("`{arg}` is not an instruction")))?;
             writer.line(line, None)?;
         }
     } else {
         writer.line(&dag, Some(Filler::Result))?;
         writer.place_temporaries()?;
     }
-    let written = writer.lines.iter().position(|(inst, fillers)| inst.outs.iter().any(|&out| matches!(fillers[out], Filler::Result)));
+    let written = writer.lines.iter().position(|(inst, fillers)| {
+        inst.outs.iter().any(|&out| matches!(fillers[out], Filler::Result))
+    });
     if written.is_some() != result.is_some() {
-        return Err(pat.error(if result.is_some() { "no instruction of this pattern writes its result" } else { "the source has no result for this instruction to write" }));
+        return Err(pat.error(if result.is_some() {
+            "no instruction of this pattern writes its result"
+        } else {
+            "the source has no result for this instruction to write"
+        }));
     }
     writer.steps.is_early_clobber = written.is_some_and(|at| writer.reads_operands_after(at));
     for number in 0..writer.lines.len() {
@@ -104,15 +135,31 @@ pub(super) fn read<'a>(spec: &Spec<'a>, pat: Record<'a>, operands: &HashMap<&'a 
 /// The operands of `inst` in the order that a dag lists them: outputs, if it has them, then inputs.
 pub(super) fn dag_order(inst: &Instruction, has_outputs: bool) -> Vec<usize> {
     let outputs = inst.outs.iter().filter(|_| has_outputs);
-    outputs.clone().chain(inst.ins.iter().filter(|input| !outputs.clone().any(|output| output == *input))).copied().collect()
+    outputs
+        .clone()
+        .chain(inst.ins.iter().filter(|input| !outputs.clone().any(|output| output == *input)))
+        .copied()
+        .collect()
 }
 
-pub(super) fn instruction<'a>(spec: &Spec<'a>, owner: Record<'_>, dag: &Dag<'_>, has_outputs: bool) -> Result<(&'a Instruction<'a>, Vec<usize>), Diagnostic> {
+pub(super) fn instruction<'a>(
+    spec: &Spec<'a>,
+    owner: Record<'_>,
+    dag: &Dag<'_>,
+    has_outputs: bool,
+) -> Result<(&'a Instruction<'a>, Vec<usize>), Diagnostic> {
     let name = dag.operator_name();
-    let inst = spec.isa.instruction(name).ok_or_else(|| owner.error(format!("`{name}` is not an instruction")))?;
+    let inst = spec
+        .isa
+        .instruction(name)
+        .ok_or_else(|| owner.error(format!("`{name}` is not an instruction")))?;
     let order = dag_order(inst, has_outputs);
     if order.len() != dag.args.len() {
-        return Err(owner.error(format!("`{name}` takes {} operands here, but `{dag}` has {}", order.len(), dag.args.len())));
+        return Err(owner.error(format!(
+            "`{name}` takes {} operands here, but `{dag}` has {}",
+            order.len(),
+            dag.args.len()
+        )));
     }
     Ok((inst, order))
 }
@@ -122,7 +169,10 @@ impl<'a> Writer<'_, 'a> {
     fn line(&mut self, dag: &Dag<'a>, output: Option<Filler<'a>>) -> Result<usize, Diagnostic> {
         let (inst, order) = instruction(self.spec, self.pat, dag, output.is_none())?;
         if inst.size != 4 || (output.is_some() && inst.outs.len() > 1) {
-            return Err(self.pat.error(format!("a pattern cannot use `{}`: it must have 32 bits and at most one output", inst.name)));
+            return Err(self.pat.error(format!(
+                "a pattern cannot use `{}`: it must have 32 bits and at most one output",
+                inst.name
+            )));
         }
         let mut fillers = vec![Filler::Number(0); inst.operands.len()];
         for (&operand, arg) in order.iter().zip(&dag.args) {
@@ -130,12 +180,18 @@ impl<'a> Writer<'_, 'a> {
         }
         if let (Some(output), Some(&out)) = (output, inst.outs.first()) {
             if inst.ins.contains(&out) {
-                let (Filler::Named(name, None), Filler::Result, true) = (&fillers[out], &output, self.lines.is_empty()) else {
+                let (Filler::Named(name, None), Filler::Result, true) =
+                    (&fillers[out], &output, self.lines.is_empty())
+                else {
                     return Err(self.pat.error(format!("`{}` overwrites an input, so it must be the only instruction and that input a name", inst.name)));
                 };
                 self.steps.tied = Some(self.capture(name, true)?);
             }
-            fillers[out] = if let Filler::Temporary(_) = output { Filler::Temporary(self.lines.len()) } else { output };
+            fillers[out] = if let Filler::Temporary(_) = output {
+                Filler::Temporary(self.lines.len())
+            } else {
+                output
+            };
         }
         self.lines.push((inst, fillers));
         Ok(self.lines.len() - 1)
@@ -144,16 +200,30 @@ impl<'a> Writer<'_, 'a> {
     fn filler(&mut self, arg: &DagArg<'a>, may_nest: bool) -> Result<Filler<'a>, Diagnostic> {
         Ok(match (&arg.value, arg.name) {
             (Value::Dag(dag), _) => match (dag.operator, &dag.args[..]) {
-                (Some(transform), [DagArg { name: Some(name), .. }]) if transform.is_a("ImmTransform") => Filler::Named(name, Some(transform)),
-                (_, [to]) if dag.operator_name() == "step" => Filler::Step(to.value.as_int().unwrap_or(-1)),
+                (Some(transform), [DagArg { name: Some(name), .. }])
+                    if transform.is_a("ImmTransform") =>
+                {
+                    Filler::Named(name, Some(transform))
+                }
+                (_, [to]) if dag.operator_name() == "step" => {
+                    Filler::Step(to.value.as_int().unwrap_or(-1))
+                }
                 _ if may_nest => Filler::Temporary(self.line(dag, Some(Filler::Temporary(0)))?),
-                _ => return Err(self.pat.error(format!("`{dag}` cannot be nested in a `sequence`"))),
+                _ => {
+                    return Err(self.pat.error(format!("`{dag}` cannot be nested in a `sequence`")));
+                }
             },
             (_, Some("result")) if !may_nest => Filler::Result,
             (_, Some("scratch")) if !may_nest => Filler::Fixed(self.scratch),
             (_, Some(name)) => Filler::Named(name, None),
-            (Value::Def(def), _) if let Some(reg) = self.spec.isa.register(def.name()) => Filler::Fixed(reg.index),
-            (value, _) => Filler::Number(value.as_int().ok_or_else(|| self.pat.error(format!("`{arg}` cannot be an operand")))?),
+            (Value::Def(def), _) if let Some(reg) = self.spec.isa.register(def.name()) => {
+                Filler::Fixed(reg.index)
+            }
+            (value, _) => Filler::Number(
+                value
+                    .as_int()
+                    .ok_or_else(|| self.pat.error(format!("`{arg}` cannot be an operand")))?,
+            ),
         })
     }
 
@@ -166,20 +236,37 @@ impl<'a> Writer<'_, 'a> {
     fn place_temporaries(&mut self) -> Result<(), Diagnostic> {
         let (mut result_busy_until, mut scratch_busy_until) = (0, 0);
         for line in 0..self.lines.len() - 1 {
-            let is_it = |filler: &Filler<'_>| matches!(filler, Filler::Temporary(at) if *at == line);
-            let user = self.lines.iter().rposition(|(_, fillers)| fillers.iter().any(is_it)).unwrap_or(line);
+            let is_it =
+                |filler: &Filler<'_>| matches!(filler, Filler::Temporary(at) if *at == line);
+            let user = self
+                .lines
+                .iter()
+                .rposition(|(_, fillers)| fillers.iter().any(is_it))
+                .unwrap_or(line);
             let inst = self.lines[line].0;
-            let is_float = inst.outs.first().is_some_and(|&out| self.class_of(&inst.operands[out]).is_some_and(|mask| mask as u32 == 0));
-            let home = if self.result.is_some_and(|ty| ty.is_float() == is_float) && result_busy_until <= line && !self.reads_operands_after(line) {
+            let is_float = inst.outs.first().is_some_and(|&out| {
+                self.class_of(&inst.operands[out]).is_some_and(|mask| mask as u32 == 0)
+            });
+            let home = if self.result.is_some_and(|ty| ty.is_float() == is_float)
+                && result_busy_until <= line
+                && !self.reads_operands_after(line)
+            {
                 result_busy_until = user;
                 Filler::Result
             } else if !is_float && scratch_busy_until <= line {
                 scratch_busy_until = user;
                 Filler::Fixed(self.scratch)
             } else {
-                return Err(self.pat.error(format!("no register is left for the result of `{}`", inst.name)).help("write this as an `Expand` into simpler operations"));
+                return Err(self
+                    .pat
+                    .error(format!("no register is left for the result of `{}`", inst.name))
+                    .help("write this as an `Expand` into simpler operations"));
             };
-            self.lines.iter_mut().flat_map(|(_, fillers)| fillers).filter(|filler| is_it(filler)).for_each(|filler| *filler = home.clone());
+            self.lines
+                .iter_mut()
+                .flat_map(|(_, fillers)| fillers)
+                .filter(|filler| is_it(filler))
+                .for_each(|filler| *filler = home.clone());
         }
         Ok(())
     }
@@ -191,17 +278,27 @@ impl<'a> Writer<'_, 'a> {
 
     fn capture(&mut self, name: &str, in_register: bool) -> Result<usize, Diagnostic> {
         let Some(operand) = self.operands.get(name) else {
-            return Err(self.pat.error(format!("`${name}` is not in the pattern's source")).did_you_mean(name, self.operands.keys()));
+            return Err(self
+                .pat
+                .error(format!("`${name}` is not in the pattern's source"))
+                .did_you_mean(name, self.operands.keys()));
         };
         if !in_register && operand.leaf.is_none() {
-            return Err(self.pat.error(format!("`${name}` is a register, but is used as an immediate")));
+            return Err(self
+                .pat
+                .error(format!("`${name}` is a register, but is used as an immediate")));
         }
         let (captures, wanted) = (&mut self.steps.captures, (operand.slot, in_register));
         if !captures.contains(&wanted) {
             captures.push(wanted);
         }
-        let number = captures.iter().position(|&capture| capture == wanted).filter(|&number| number < MOST_CAPTURES);
-        number.ok_or_else(|| self.pat.error(format!("a pattern's result can use at most {MOST_CAPTURES} operands")))
+        let number = captures
+            .iter()
+            .position(|&capture| capture == wanted)
+            .filter(|&number| number < MOST_CAPTURES);
+        number.ok_or_else(|| {
+            self.pat.error(format!("a pattern's result can use at most {MOST_CAPTURES} operands"))
+        })
     }
 
     fn encode(&mut self, line: usize) -> Result<(), Diagnostic> {
@@ -212,37 +309,65 @@ impl<'a> Writer<'_, 'a> {
             let refuse = |why: &str| Err(pat.error(format!("{what} {why}")));
             let accepts = |value: i64| self.spec.isa.accepts(operand.ty, value, self.rv64);
             match (filler, self.class_of(operand)) {
-                (Filler::Fixed(index), Some(class)) if class >> index & 1 != 0 => step.word |= operand.field.insert(i64::from(index & 31)),
-                (Filler::Number(value), None) if accepts(value) => step.word |= operand.field.insert(value),
+                (Filler::Fixed(index), Some(class)) if class >> index & 1 != 0 => {
+                    step.word |= operand.field.insert(i64::from(index & 31))
+                }
+                (Filler::Number(value), None) if accepts(value) => {
+                    step.word |= operand.field.insert(value)
+                }
                 (Filler::Number(value), None) => return refuse(&format!("cannot be {value}")),
                 (Filler::Step(to), None) if (0..=self.lines.len() as i64).contains(&to) => {
                     self.steps.has_branches = true;
                     step.word |= operand.field.insert((to - line as i64) * 4);
                 }
                 (Filler::Named(name, transform), None) => {
-                    let expression = transform.map_or(Ok(Expression::Value), |transform| Expression::read(self.spec, transform, "Expression"))?;
+                    let expression = transform.map_or(Ok(Expression::Value), |transform| {
+                        Expression::read(self.spec, transform, "Expression")
+                    })?;
                     let leaf = self.operands.get(name).and_then(|operand| operand.leaf.as_ref());
-                    if let Some(value) = leaf.and_then(|leaf| leaf.edges().find(|&value| !accepts(expression.evaluate(value).into()))) {
-                        return refuse(&format!("cannot hold {}, which it gets when `${name}` is {value}", expression.evaluate(value)));
+                    if let Some(value) = leaf.and_then(|leaf| {
+                        leaf.edges().find(|&value| !accepts(expression.evaluate(value).into()))
+                    }) {
+                        return refuse(&format!(
+                            "cannot hold {}, which it gets when `${name}` is {value}",
+                            expression.evaluate(value)
+                        ));
                     }
-                    let bits = format!("{{ let bits = {} as u32; {} }}", expression.rust(), operand.field.rust_insert("bits"));
-                    step.fields.push((Source::Capture(self.capture(name, false)?), Field::Immediate(bits)));
+                    let bits = format!(
+                        "{{ let bits = {} as u32; {} }}",
+                        expression.rust(),
+                        operand.field.rust_insert("bits")
+                    );
+                    step.fields.push((
+                        Source::Capture(self.capture(name, false)?),
+                        Field::Immediate(bits),
+                    ));
                 }
                 (filler @ (Filler::Named(_, None) | Filler::Result), Some(class)) => {
                     let (source, ty) = match filler {
-                        Filler::Named(name, _) => (Source::Capture(self.capture(name, true)?), self.operands[name].ty),
+                        Filler::Named(name, _) => {
+                            (Source::Capture(self.capture(name, true)?), self.operands[name].ty)
+                        }
                         _ => (Source::Result, self.result),
                     };
                     let OperandType::Register(number) = operand.ty else { continue };
-                    let (ty, types) = (ty.unwrap_or(Type::I32), &self.spec.isa.classes[number].types);
-                    if !types.iter().any(|held| *held == ty.to_string() || (*held == "XLenVT" && !ty.is_float())) {
+                    let (ty, types) =
+                        (ty.unwrap_or(Type::I32), &self.spec.isa.classes[number].types);
+                    if !types.iter().any(|held| {
+                        *held == ty.to_string() || (*held == "XLenVT" && !ty.is_float())
+                    }) {
                         return refuse(&format!("cannot hold a value of type {ty}"));
                     }
-                    let [isa::Segment { value_bit: 0, word_bit, width: 5 }] = operand.field.segments[..] else {
-                        return refuse("must be encoded in five consecutive bits to be used in a pattern");
+                    let [isa::Segment { value_bit: 0, word_bit, width: 5 }] =
+                        operand.field.segments[..]
+                    else {
+                        return refuse(
+                            "must be encoded in five consecutive bits to be used in a pattern",
+                        );
                     };
                     if !ty.is_float() && class as u32 != u32::MAX {
-                        self.steps.mask = Some(self.steps.mask.unwrap_or(u64::MAX) & (class | u64::MAX << 32));
+                        self.steps.mask =
+                            Some(self.steps.mask.unwrap_or(u64::MAX) & (class | u64::MAX << 32));
                     }
                     step.fields.push((source, Field::Register(word_bit)));
                 }
@@ -250,7 +375,9 @@ impl<'a> Writer<'_, 'a> {
             }
         }
         if step.fields.len() > MOST_FIELDS {
-            return Err(self.pat.error(format!("at most {MOST_FIELDS} operands of `{}` can vary", inst.name)));
+            return Err(self
+                .pat
+                .error(format!("at most {MOST_FIELDS} operands of `{}` can vary", inst.name)));
         }
         self.steps.list.push(step);
         Ok(())

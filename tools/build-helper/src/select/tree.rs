@@ -14,10 +14,20 @@ const DEEPEST: usize = 100;
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) enum Tree<'a> {
     /// `kind:$name`. The kind is a type, a register class or a kind of constant.
-    Leaf { name: &'a str, kind: Option<Record<'a>> },
-    Constant { value: i64, ty: Option<Type> },
+    Leaf {
+        name: &'a str,
+        kind: Option<Record<'a>>,
+    },
+    Constant {
+        value: i64,
+        ty: Option<Type>,
+    },
     /// `ty` is the type that it works on, once that is known.
-    Apply { op: usize, ty: Option<Type>, operands: Vec<Tree<'a>> },
+    Apply {
+        op: usize,
+        ty: Option<Type>,
+        operands: Vec<Tree<'a>>,
+    },
     Cast(Type, Box<Tree<'a>>),
     /// Each in turn; the value is that of the last.
     InOrder(Vec<Tree<'a>>),
@@ -33,7 +43,11 @@ struct Reader<'s, 'a> {
 
 impl<'a> Tree<'a> {
     /// The dag in `field` of `owner`, with its fragments written out.
-    pub(super) fn read(spec: &Spec<'a>, owner: Record<'a>, field: &str) -> Result<Tree<'a>, Diagnostic> {
+    pub(super) fn read(
+        spec: &Spec<'a>,
+        owner: Record<'a>,
+        field: &str,
+    ) -> Result<Tree<'a>, Diagnostic> {
         Reader { spec, owner, nodes: 0 }.dag(&owner.dag(field)?, &HashMap::new(), 0)
     }
 
@@ -55,15 +69,29 @@ impl<'a> Tree<'a> {
 }
 
 impl<'a> Reader<'_, 'a> {
-    fn dag(&mut self, dag: &Dag<'a>, bound: &Bindings<'a>, depth: usize) -> Result<Tree<'a>, Diagnostic> {
+    fn dag(
+        &mut self,
+        dag: &Dag<'a>,
+        bound: &Bindings<'a>,
+        depth: usize,
+    ) -> Result<Tree<'a>, Diagnostic> {
         if depth > DEEPEST || self.nodes > MOST_NODES {
-            return Err(self.owner.error(format!("this is over {DEEPEST} levels deep or has over {MOST_NODES} nodes")));
+            return Err(self.owner.error(format!(
+                "this is over {DEEPEST} levels deep or has over {MOST_NODES} nodes"
+            )));
         }
         let name = dag.operator_name();
-        let mut operands = dag.args.iter().map(|arg| self.argument(arg, bound, depth + 1)).collect::<Result<Vec<_>, _>>()?;
+        let mut operands = dag
+            .args
+            .iter()
+            .map(|arg| self.argument(arg, bound, depth + 1))
+            .collect::<Result<Vec<_>, _>>()?;
         let expect = |count: usize| match dag.args.len() == count {
             true => Ok(()),
-            false => Err(self.owner.error(format!("`{name}` takes {count} operands, but `{dag}` has {}", dag.args.len()))),
+            false => Err(self.owner.error(format!(
+                "`{name}` takes {count} operands, but `{dag}` has {}",
+                dag.args.len()
+            ))),
         };
         if let Some(op) = self.spec.operations.number(name) {
             expect(self.spec.operations.all[op].operands.len())?;
@@ -74,19 +102,30 @@ impl<'a> Reader<'_, 'a> {
         } else if let Some(fragment) = dag.operator.filter(|operator| operator.is_a("PatFrag")) {
             let names = fragment.dag("Operands")?.args;
             expect(names.len())?;
-            let bound = names.iter().map(|arg| arg.name.unwrap_or_default()).zip(operands).collect();
+            let bound =
+                names.iter().map(|arg| arg.name.unwrap_or_default()).zip(operands).collect();
             self.dag(&fragment.dag("Fragment")?, &bound, depth + 1)
         } else if name == "in_order" && !operands.is_empty() {
             Ok(Tree::InOrder(operands))
-        } else if let ("branch", [Tree::Apply { op: op @ ..COMPARISONS, operands, .. }]) = (name, operands.as_slice()) {
+        } else if let ("branch", [Tree::Apply { op: op @ ..COMPARISONS, operands, .. }]) =
+            (name, operands.as_slice())
+        {
             Ok(Tree::Apply { op: op + COMPARISONS, ty: None, operands: operands.clone() })
         } else {
             let known = self.spec.operations.all.iter().map(|op| op.record.name());
-            Err(self.owner.error(format!("`{name}` is not an operation, a `PatFrag` or a type")).did_you_mean(name, known))
+            Err(self
+                .owner
+                .error(format!("`{name}` is not an operation, a `PatFrag` or a type"))
+                .did_you_mean(name, known))
         }
     }
 
-    fn argument(&mut self, arg: &DagArg<'a>, bound: &Bindings<'a>, depth: usize) -> Result<Tree<'a>, Diagnostic> {
+    fn argument(
+        &mut self,
+        arg: &DagArg<'a>,
+        bound: &Bindings<'a>,
+        depth: usize,
+    ) -> Result<Tree<'a>, Diagnostic> {
         self.nodes += 1;
         match (&arg.value, arg.name) {
             (Value::Dag(dag), _) => self.dag(dag, bound, depth),
@@ -98,7 +137,9 @@ impl<'a> Reader<'_, 'a> {
             (Value::Def(kind), Some(name)) => Ok(Tree::Leaf { name, kind: Some(*kind) }),
             (value, _) => match value.as_int() {
                 Some(value) => Ok(Tree::Constant { value, ty: None }),
-                None => Err(self.owner.error(format!("`{arg}` is not a number, a dag or a named operand such as `GPR:$x`"))),
+                None => Err(self.owner.error(format!(
+                    "`{arg}` is not a number, a dag or a named operand such as `GPR:$x`"
+                ))),
             },
         }
     }
@@ -118,7 +159,9 @@ impl<'a> Typer<'_, 'a> {
     /// The type of `tree`, if that does not depend on where it is used.
     fn evident(&self, tree: &Tree<'a>) -> Option<Type> {
         match tree {
-            Tree::Leaf { name, kind } => self.names.get(name).copied().flatten().or_else(|| self.of_kind((*kind)?)),
+            Tree::Leaf { name, kind } => {
+                self.names.get(name).copied().flatten().or_else(|| self.of_kind((*kind)?))
+            }
             Tree::Constant { ty, .. } => *ty,
             Tree::Cast(ty, _) => Some(*ty),
             Tree::InOrder(items) => self.evident(items.last()?),
@@ -142,21 +185,34 @@ impl<'a> Typer<'_, 'a> {
         if let [only] = operation.types[..] {
             return Some(only);
         }
-        operation.operands.iter().zip(operands).filter(|(typing, _)| **typing == Typing::Same).find_map(|(_, tree)| self.evident(tree))
+        operation
+            .operands
+            .iter()
+            .zip(operands)
+            .filter(|(typing, _)| **typing == Typing::Same)
+            .find_map(|(_, tree)| self.evident(tree))
     }
 
     /// Fills in the types of `tree`, whose value must have the type `wanted` if that is given.
-    pub(super) fn check(&mut self, tree: &mut Tree<'a>, wanted: Option<Type>) -> Result<(), Diagnostic> {
+    pub(super) fn check(
+        &mut self,
+        tree: &mut Tree<'a>,
+        wanted: Option<Type>,
+    ) -> Result<(), Diagnostic> {
         let found = self.evident(tree);
         if let (Some(found), Some(wanted)) = (found, wanted)
             && found != wanted
         {
             let what = match tree.without_casts() {
                 Tree::Leaf { name, .. } => format!("`${name}`"),
-                Tree::Apply { op, .. } => format!("the result of `{}`", self.spec.operations.name(*op)),
+                Tree::Apply { op, .. } => {
+                    format!("the result of `{}`", self.spec.operations.name(*op))
+                }
                 _ => "a value".to_owned(),
             };
-            return Err(self.owner.error(format!("{what} has type {found} where {wanted} is needed")));
+            return Err(self
+                .owner
+                .error(format!("{what} has type {found} where {wanted} is needed")));
         }
         match tree {
             Tree::Leaf { name, .. } => drop(self.names.entry(name).or_insert(found.or(wanted))),
@@ -171,10 +227,15 @@ impl<'a> Typer<'_, 'a> {
                 let name = operation.record.name();
                 let from_use = wanted.filter(|_| operation.result == Typing::Same);
                 let Some(works_on) = self.works_on(*op, operands).or(from_use) else {
-                    return Err(self.owner.error(format!("nothing says which type `{name}` works on")).help(format!("write `(i32 ({name} ...))`, or give an operand a type")));
+                    return Err(self
+                        .owner
+                        .error(format!("nothing says which type `{name}` works on"))
+                        .help(format!("write `(i32 ({name} ...))`, or give an operand a type")));
                 };
                 if !operation.types.contains(&works_on) {
-                    return Err(self.owner.error(format!("`{name}` does not work on type {works_on}")));
+                    return Err(self
+                        .owner
+                        .error(format!("`{name}` does not work on type {works_on}")));
                 }
                 *ty = Some(works_on);
                 for (typing, operand) in operation.operands.iter().zip(operands) {

@@ -1,0 +1,171 @@
+//! The way in from firmware: thunks that take arguments from an array and catch traps.
+
+use core::fmt;
+
+use super::Jit;
+use crate::link::{Flags, FunctionId, LinkError, Shape};
+use crate::{
+    Access, Address, Builder, Callee, Error, Place, Signature, TrapCode, TrapRecord, Type, Unary,
+    Value,
+};
+
+const THUNK: Signature<'static> = Signature::new(&[Type::Ptr; 3], &[]);
+type Thunk = unsafe extern "C" fn(*mut u64, *mut TrapRecord, *const u8);
+
+/// A trap that ended a call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[non_exhaustive]
+pub struct Trap {
+    /// What the front end gave as the reason.
+    pub code: TrapCode,
+    /// Where it happened, for [`Jit::trap_origin`].
+    pub address: Address,
+}
+
+impl fmt::Display for Trap {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} at {}", self.code, self.address)
+    }
+}
+
+impl core::error::Error for Trap {}
+
+/// A way to call a function of any signature, and to survive its traps.
+///
+/// The code at [`address`](Self::address) is an
+/// `extern "C" fn(values: *mut u64, record: *mut TrapRecord, function: *const u8)`. It reads one
+/// argument from each element of `values`, and writes the results over them, zero-extended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+pub struct Entry {
+    thunk: Address,
+    function: Address,
+    values: usize,
+    id: FunctionId,
+}
+
+impl Entry {
+    pub(super) fn new(id: FunctionId, thunk: Address, values: usize) -> Entry {
+        Entry { thunk, function: thunk, values, id }
+    }
+
+    /// The thunk's own id, by which [`StoredCode`](crate::StoredCode) finds it again.
+    pub fn id(&self) -> FunctionId {
+        self.id
+    }
+
+    /// The address of the thunk.
+    pub fn address(&self) -> Address {
+        self.thunk
+    }
+
+    /// The thunk's third argument.
+    pub fn function(&self) -> Address {
+        self.function
+    }
+
+    /// How many elements `values` must have.
+    pub fn value_count(&self) -> usize {
+        self.values
+    }
+
+    /// An entry from [`Jit::entry`], aimed at the function at `address`.
+    #[must_use]
+    pub fn to(self, address: Address) -> Entry {
+        Entry { function: address, ..self }
+    }
+
+    /// Calls the function on this core. Functions that [check their
+    /// stack](crate::Builder::check_stack) trap rather than take it more than `stack_bytes` deeper.
+    ///
+    /// Calls may nest, and may be made from an interrupt handler.
+    ///
+    /// # Safety
+    ///
+    /// The code must be in executable memory, for this core, [complete](Jit::check_complete) and
+    /// not released. `values` must have [`value_count`](Self::value_count) elements. What the code
+    /// does with memory and firmware functions must be sound.
+    #[inline]
+    pub unsafe fn call(&self, values: &mut [u64], stack_bytes: usize) -> Result<(), Trap> {
+        let mut record = TrapRecord::default();
+        record.stack_limit = (&raw const record).addr().saturating_sub(stack_bytes);
+        // SAFETY: a thunk has this type, and the caller vouches for the code behind it.
+        unsafe {
+            let thunk = core::mem::transmute::<*const u8, Thunk>(self.thunk.as_ptr());
+            thunk(values.as_mut_ptr(), &raw mut record, self.function.as_ptr());
+        }
+        let address = Address::new(record.address as u64);
+        match record.code as u8 {
+            0 => Ok(()),
+            code => Err(Trap { code: TrapCode::new(code), address }),
+        }
+    }
+}
+
+impl Jit<'_> {
+    /// Compiles one thunk for all functions of a signature. [`Entry::to`] chooses the function.
+    pub fn entry(&mut self, signature: &Signature<'_>) -> Result<Entry, Error> {
+        self.compile_thunk(None, signature, true)
+    }
+
+    /// Compiles a thunk for one function. It is smaller if the function can never trap.
+    pub fn entry_for(&mut self, id: FunctionId, signature: &Signature<'_>) -> Result<Entry, Error> {
+        let function = self.address(id).ok_or(LinkError::Undefined(id))?;
+        let row = self.row(id)?;
+        let catches = row.has(Flags::TRAPS) || row.has(Flags::CALLS) || row.has(Flags::REPLACEABLE);
+        Ok(self.compile_thunk(Some(id), signature, catches)?.to(function))
+    }
+
+    /// An entry whose thunk is a function of the front end's own, which takes the thunk's
+    /// parameters and [catches traps](crate::Builder::catch_traps).
+    pub fn entry_from(&self, thunk: FunctionId, value_count: usize) -> Result<Entry, Error> {
+        let address = self.address(thunk).ok_or(LinkError::Undefined(thunk))?;
+        Ok(Entry::new(thunk, address, value_count))
+    }
+
+    /// Whether an entry's thunk has not been released.
+    pub(super) fn holds(&self, entry: &Entry) -> bool {
+        let shape = Shape::of(&THUNK, self.config.target());
+        self.address(entry.id) == Some(entry.thunk)
+            && self.row(entry.id).is_ok_and(|row| row.shape() == shape)
+    }
+
+    fn compile_thunk(
+        &mut self,
+        id: Option<FunctionId>,
+        signature: &Signature<'_>,
+        catches: bool,
+    ) -> Result<Entry, Error> {
+        let mut b = self.function(&THUNK);
+        let (values, record, function) = (b.param(0), b.param(1), b.param(2));
+        if catches {
+            b.catch_traps(record);
+        }
+        for (index, &ty) in signature.params().iter().enumerate() {
+            let argument = b.load(ty, Access::Whole, element(values, index));
+            b.push(argument.to_bits());
+        }
+        let callee = id.map_or(Callee::GeneratedPointer(function), Callee::Function);
+        b.call_with_stack(callee, signature);
+        for index in (0..signature.results().len()).rev() {
+            let Some(result) = b.pop().map(Value::from_bits) else { break };
+            let bits = zero_extended(&mut b, result);
+            b.store(Access::Whole, element(values, index), bits);
+        }
+        b.ret(&[]);
+        let values = signature.params().len().max(signature.results().len());
+        let thunk = b.finish()?;
+        Ok(Entry::new(thunk.id(), thunk.address(), values))
+    }
+}
+
+fn element(values: Value, index: usize) -> Place {
+    Place::new(values).offset(index.wrapping_mul(size_of::<u64>()) as i32).aligned()
+}
+
+fn zero_extended(b: &mut Builder<'_>, value: Value) -> Value {
+    let is_float = matches!(value.ty(), Type::F32 | Type::F64);
+    let bits = if is_float { b.unary(Unary::ToBits, value) } else { value };
+    b.unary(Unary::ZextI64, bits)
+}

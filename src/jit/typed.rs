@@ -1,0 +1,308 @@
+//! Calls between Rust and generated code, checked by Rust's function types.
+
+use core::fmt;
+use core::marker::PhantomData;
+
+use super::{Entry, Jit, Trap};
+use crate::link::{Flags, FunctionId, LinkError, Row, Shape};
+use crate::{Address, Builder, Callee, Error, Results, Signature, Type, Value};
+
+/// The most parameters of an [`ExternFn`].
+const MAX_PARAMS: usize = 12;
+
+mod sealed {
+    pub trait Sealed {}
+}
+use sealed::Sealed;
+
+/// A Rust type that generated code can take or return.
+pub trait Scalar: Copy + Sealed {
+    /// The compiler's type for it.
+    const TYPE: Type;
+    #[doc(hidden)]
+    fn to_slot(self) -> u64;
+    #[doc(hidden)]
+    fn from_slot(bits: u64) -> Self;
+}
+
+macro_rules! scalars {
+    ($($(@$pointee:ident)? $rust:ty: $ty:ident, $to:expr, $from:expr;)*) => {$(
+        impl$(<$pointee>)? Sealed for $rust {}
+        impl$(<$pointee>)? Scalar for $rust {
+            const TYPE: Type = Type::$ty;
+            fn to_slot(self) -> u64 {
+                $to(self)
+            }
+            fn from_slot(bits: u64) -> Self {
+                $from(bits)
+            }
+        }
+    )*};
+}
+
+scalars! {
+    i32: I32, |x| u64::from(x as u32), |bits| bits as i32;
+    u32: I32, u64::from, |bits| bits as u32;
+    i64: I64, i64::cast_unsigned, u64::cast_signed;
+    u64: I64, u64::from, u64::from;
+    isize: Ptr, |x| x as usize as u64, |bits| bits as isize;
+    usize: Ptr, |x| x as u64, |bits| bits as usize;
+    f32: F32, |x| u64::from(f32::to_bits(x)), |bits| f32::from_bits(bits as u32);
+    f64: F64, f64::to_bits, f64::from_bits;
+    @T *const T: Ptr, |x: Self| x.expose_provenance() as u64,
+        |bits| core::ptr::with_exposed_provenance(bits as usize);
+    @T *mut T: Ptr, |x: Self| x.expose_provenance() as u64,
+        |bits| core::ptr::with_exposed_provenance_mut(bits as usize);
+}
+
+/// What an [`ExternFn`] returns: a [`Scalar`] or nothing.
+pub trait Returned: Sealed {
+    /// The compiler's types for it.
+    const TYPES: &'static [Type];
+    #[doc(hidden)]
+    fn from_first_slot(bits: u64) -> Self;
+}
+
+impl Sealed for () {}
+impl Returned for () {
+    const TYPES: &'static [Type] = &[];
+    fn from_first_slot(_: u64) {}
+}
+
+impl<T: Scalar> Returned for T {
+    const TYPES: &'static [Type] = &[T::TYPE];
+    fn from_first_slot(bits: u64) -> T {
+        T::from_slot(bits)
+    }
+}
+
+/// An `extern "C" fn` type of up to twelve [`Scalar`]s, whose signature the compiler knows.
+///
+/// ```
+/// use rvjit::{ExternFn, Signature, Type};
+///
+/// type Scale = extern "C" fn(*const u8, f32) -> u64;
+/// assert_eq!(Scale::SIGNATURE, Signature::new(&[Type::Ptr, Type::F32], &[Type::I64]));
+/// ```
+pub trait ExternFn: Copy + Sealed {
+    /// The parameters, as a tuple.
+    type Arguments;
+    /// The result.
+    type Output: Returned;
+    /// The signature of a function of this type.
+    const SIGNATURE: Signature<'static>;
+    /// The address of the function on this core.
+    fn address(self) -> Address;
+    #[doc(hidden)]
+    fn to_slots(arguments: Self::Arguments, slots: &mut [u64; MAX_PARAMS]);
+    #[doc(hidden)]
+    unsafe fn call_at(address: Address, arguments: Self::Arguments) -> Self::Output;
+}
+
+macro_rules! extern_fn {
+    ($($unsafety:ident)?; $($name:ident: $param:ident),*) => {
+        impl<R, $($param),*> Sealed for $($unsafety)? extern "C" fn($($param),*) -> R {}
+        impl<R: Returned, $($param: Scalar),*> ExternFn
+            for $($unsafety)? extern "C" fn($($param),*) -> R
+        {
+            type Arguments = ($($param,)*);
+            type Output = R;
+            const SIGNATURE: Signature<'static> = Signature::new(&[$($param::TYPE),*], R::TYPES);
+
+            fn address(self) -> Address {
+                Address::of(self as *const ())
+            }
+
+            fn to_slots(($($name,)*): Self::Arguments, slots: &mut [u64; MAX_PARAMS]) {
+                let bits: &[u64] = &[$($name.to_slot()),*];
+                slots.iter_mut().zip(bits).for_each(|(slot, bits)| *slot = *bits);
+            }
+
+            unsafe fn call_at(address: Address, ($($name,)*): Self::Arguments) -> R {
+                // SAFETY: the caller has checked that a function of this type is there.
+                unsafe { core::mem::transmute::<*const u8, Self>(address.as_ptr())($($name),*) }
+            }
+        }
+    };
+}
+
+macro_rules! extern_fns {
+    ($($first:ident: $first_param:ident $(, $name:ident: $param:ident)*)?) => {
+        extern_fn!(; $($first: $first_param $(, $name: $param)*)?);
+        extern_fn!(unsafe; $($first: $first_param $(, $name: $param)*)?);
+        $(extern_fns!($($name: $param),*);)?
+    };
+}
+
+extern_fns!(a: A, b: B, c: C, d: D, e: E, f: F, g: G, h: H, i: I, j: J, k: K, l: L);
+
+/// A function of type `F` with its entry, for [`Jit::call`].
+#[derive(Clone, Copy, Debug)]
+pub struct Typed<F> {
+    id: FunctionId,
+    entry: Entry,
+    stack_bytes: usize,
+    function_type: PhantomData<F>,
+}
+
+impl<F> Typed<F> {
+    /// Limits the stack of functions that [check it](crate::Builder::check_stack). There is no
+    /// limit otherwise.
+    #[must_use]
+    pub fn with_stack_limit(self, stack_bytes: usize) -> Self {
+        Typed { stack_bytes, ..self }
+    }
+}
+
+/// A function of type `F` that is called directly. It borrows its [`Jit`], so the code cannot be
+/// released while it exists:
+///
+/// ```compile_fail,E0502
+/// # fn example(mut jit: rvjit::Jit, id: rvjit::FunctionId, mark: rvjit::Mark) {
+/// let function = jit.pointer::<extern "C" fn()>(id).unwrap();
+/// jit.release(mark);
+/// unsafe { function.call(()) };
+/// # }
+/// ```
+#[derive(Clone, Copy, Debug)]
+pub struct Pointer<'j, F> {
+    address: Address,
+    borrow: PhantomData<(&'j (), F)>,
+}
+
+impl<F: ExternFn> Pointer<'_, F> {
+    pub(super) fn new(address: Address) -> Self {
+        Pointer { address, borrow: PhantomData }
+    }
+
+    /// Calls the function, at the cost of any call through a pointer.
+    ///
+    /// # Safety
+    ///
+    /// The code's target and ABI must be this firmware's, stored code must be executable where it
+    /// is, and what the code does with memory and firmware functions must be sound.
+    #[inline]
+    pub unsafe fn call(self, arguments: F::Arguments) -> F::Output {
+        // SAFETY: the type and the code were checked, and the borrow has kept them.
+        unsafe { F::call_at(self.address, arguments) }
+    }
+}
+
+#[cfg(feature = "defmt")]
+impl<F> defmt::Format for Typed<F> {
+    fn format(&self, f: defmt::Formatter<'_>) {
+        self.id.format(f);
+    }
+}
+
+#[cfg(feature = "defmt")]
+impl<F> defmt::Format for Pointer<'_, F> {
+    fn format(&self, f: defmt::Formatter<'_>) {
+        self.address.format(f);
+    }
+}
+
+/// Why [`Jit::call`] gave no result.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+pub enum CallError {
+    /// The call was not made.
+    Refused(Error),
+    /// The function trapped.
+    Trapped(Trap),
+}
+
+impl fmt::Display for CallError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            CallError::Refused(error) => error.fmt(f),
+            CallError::Trapped(trap) => trap.fmt(f),
+        }
+    }
+}
+
+impl core::error::Error for CallError {}
+
+impl Jit<'_> {
+    /// Checks that a function has type `F`, and makes an entry for it.
+    pub fn typed<F: ExternFn>(&mut self, id: FunctionId) -> Result<Typed<F>, Error> {
+        self.row_of_type(id, &F::SIGNATURE)?;
+        let entry = self.entry_for(id, &F::SIGNATURE)?;
+        Ok(Typed { id, entry, stack_bytes: usize::MAX, function_type: PhantomData })
+    }
+
+    /// Calls a function on this core, and catches its traps. It refuses code that is released,
+    /// incomplete or not in executable memory.
+    ///
+    /// # Safety
+    ///
+    /// The `Jit`'s target and ABI must be this firmware's, and what the code does with memory and
+    /// firmware functions must be sound.
+    pub unsafe fn call<F: ExternFn>(
+        &self,
+        function: Typed<F>,
+        arguments: F::Arguments,
+    ) -> Result<F::Output, CallError> {
+        self.check_entry(function.id, &function.entry, &F::SIGNATURE)
+            .map_err(CallError::Refused)?;
+        let mut slots = [0; MAX_PARAMS];
+        F::to_slots(arguments, &mut slots);
+        // SAFETY: the code was checked just now, and there is a slot for every parameter.
+        let outcome = unsafe { function.entry.call(&mut slots, function.stack_bytes) };
+        outcome.map_err(CallError::Trapped)?;
+        let [result, ..] = slots;
+        Ok(F::Output::from_first_slot(result))
+    }
+
+    /// A function of type `F` that cannot trap, to call directly.
+    pub fn pointer<F: ExternFn>(&self, id: FunctionId) -> Result<Pointer<'_, F>, Error> {
+        self.direct_address(id, &F::SIGNATURE).map(Pointer::new)
+    }
+
+    fn direct_address(&self, id: FunctionId, signature: &Signature<'_>) -> Result<Address, Error> {
+        let row = self.row_of_type(id, signature)?;
+        let reaches_others = row.has(Flags::CALLS) || row.has(Flags::LAZY);
+        if row.has(Flags::TRAPS) || reaches_others && self.rows().any(|(_, r)| r.has(Flags::TRAPS))
+        {
+            return Err(LinkError::MayTrap(id).into());
+        }
+        self.check_runnable()?;
+        Ok(self.address(id).ok_or(LinkError::Undefined(id))?)
+    }
+
+    fn check_entry(&self, id: FunctionId, entry: &Entry, ty: &Signature<'_>) -> Result<(), Error> {
+        self.row_of_type(id, ty)?;
+        if self.address(id) != Some(entry.function()) || !self.holds(entry) {
+            return Err(LinkError::Unknown(id).into());
+        }
+        self.check_runnable()
+    }
+
+    fn check_runnable(&self) -> Result<(), Error> {
+        self.check_complete()?;
+        let is_this_core = match self.config.target().is_rv64() {
+            true => cfg!(target_arch = "riscv64"),
+            false => cfg!(target_arch = "riscv32"),
+        };
+        if !(is_this_core && self.memory.is_executable()) {
+            return Err(LinkError::NotExecutable.into());
+        }
+        Ok(())
+    }
+
+    fn row_of_type(&self, id: FunctionId, signature: &Signature<'_>) -> Result<&Row, LinkError> {
+        let row = self.row(id)?;
+        let shape = Shape::of(signature, self.config.target());
+        if !row.shape().agrees_with(shape) || row.has(Flags::OWN_CONVENTION) {
+            return Err(LinkError::SignatureMismatch(id));
+        }
+        Ok(row)
+    }
+}
+
+impl Builder<'_> {
+    /// Calls a function of this firmware, with the signature that its Rust type gives.
+    pub fn call_firmware<F: ExternFn>(&mut self, function: F, arguments: &[Value]) -> Results {
+        self.call(Callee::Firmware(function.address()), &F::SIGNATURE, arguments)
+    }
+}

@@ -1,0 +1,227 @@
+//! One compile's view of the code memory and the other functions.
+//!
+//! Invariant (nothing until commit): a linker writes only to unused code memory, and the only rows
+//! that it changes before `commit` are those that it gives stubs, which dropping it takes back.
+
+use super::{
+    Compiled, Flags, FunctionId, LinkError, Offset, Positions, Row, Shape, Table, Totals, stub,
+};
+use crate::{Address, CodeMemory, Error, Signature, Target};
+
+/// Code and tables start on a word boundary.
+const WORD: usize = size_of::<u32>();
+
+/// A [`CodeMemory`] without its lifetime, so that a builder needs only one.
+pub(crate) trait Memory {
+    fn unused(&mut self) -> (&mut [u8], Address);
+    fn commit(&mut self, len: usize);
+    fn patch(&mut self, address: Address, bytes: &[u8]) -> bool;
+}
+
+impl Memory for CodeMemory<'_> {
+    fn unused(&mut self) -> (&mut [u8], Address) {
+        CodeMemory::unused(self)
+    }
+
+    fn commit(&mut self, len: usize) {
+        CodeMemory::commit(self, len);
+    }
+
+    fn patch(&mut self, address: Address, bytes: &[u8]) -> bool {
+        CodeMemory::patch(self, address, bytes)
+    }
+}
+
+/// Where a call goes.
+#[derive(Clone, Copy)]
+pub(crate) enum Link {
+    /// To the start of the function being compiled.
+    Own,
+    At(Address),
+}
+
+/// The memory that emitting a function writes to. The parts can be borrowed separately.
+pub(crate) struct Output<'a> {
+    /// All the room that is left. The function starts at its first byte, on a word boundary.
+    pub code: &'a mut [u8],
+    pub address: Address,
+    /// What [`Linker::reserve`] gave, at the offsets that it returned.
+    pub reserved: &'a mut [u8],
+    pub positions: Positions<'a>,
+}
+
+/// What the compiler says about a finished function.
+pub(crate) struct Summary {
+    /// The bytes written to [`Output::code`].
+    pub len: usize,
+    pub workspace_bytes: usize,
+    pub frame_bytes: usize,
+    /// It has a trap, and doesn't catch traps itself.
+    pub traps: bool,
+    /// It calls another generated function or a generated pointer, and doesn't catch traps itself.
+    pub calls_generated: bool,
+}
+
+/// What a linker borrows from its `Jit`.
+pub(crate) struct Shared<'a> {
+    pub memory: &'a mut dyn Memory,
+    pub table: Table<'a>,
+    pub totals: &'a mut Totals,
+    /// For code to be stored, the firmware addresses that its fingerprint covers.
+    pub firmware: Option<&'a [Address]>,
+    pub target: &'a Target,
+}
+
+pub(crate) struct Linker<'a> {
+    jit: Shared<'a>,
+    id: FunctionId,
+    shape: Shape,
+    own_convention: bool,
+    /// The bytes of unused memory that stubs, tables and positions have taken.
+    reserved: usize,
+    /// The last row was made for this compile, and goes if it fails.
+    has_new_row: bool,
+    has_new_stubs: bool,
+}
+
+impl<'a> Linker<'a> {
+    #[inline]
+    pub fn new(jit: Shared<'a>, id: FunctionId, signature: &Signature<'_>, is_new: bool) -> Self {
+        Linker {
+            shape: Shape::of(signature, jit.target),
+            jit,
+            id,
+            own_convention: signature.convention().is_some(),
+            reserved: 0,
+            has_new_row: is_new,
+            has_new_stubs: false,
+        }
+    }
+
+    /// Takes room for a table before the function's code, and gives its offset in
+    /// [`Output::reserved`] and its address. `align` is a power of two.
+    pub fn reserve(&mut self, bytes: usize, align: usize) -> Option<(usize, Address)> {
+        let (unused, start) = self.jit.memory.unused();
+        let padding =
+            (start.plus(self.reserved).get() as usize).wrapping_neg() & align.wrapping_sub(1);
+        let offset = self.reserved.wrapping_add(padding);
+        let end = offset.checked_add(bytes)?.checked_next_multiple_of(WORD)?;
+        // Zeros are an illegal instruction, which is what a new stub holds.
+        unused.get_mut(self.reserved..end)?.fill(0);
+        self.reserved = end;
+        Some((offset, start.plus(offset)))
+    }
+
+    /// Where a call of `id` goes, or what its address is when there is no `signature`.
+    ///
+    /// This may make a stub, so it must come before [`output`](Self::output). Asking again gives
+    /// the same answer.
+    pub fn callee(
+        &mut self,
+        id: FunctionId,
+        signature: Option<&Signature<'_>>,
+    ) -> Result<Link, Error> {
+        let shape =
+            signature.map_or(Shape::UNKNOWN, |signature| Shape::of(signature, self.jit.target));
+        let row = *self.jit.table.row(id)?;
+        if !shape.agrees_with(if id == self.id { self.shape } else { row.shape() }) {
+            return Err(LinkError::SignatureMismatch(id).into());
+        }
+        if id == self.id && !row.has(Flags::REPLACEABLE) {
+            return Ok(Link::Own);
+        }
+        if let Some(address) = row.entrance().address(self.jit.totals.origin) {
+            return Ok(Link::At(address));
+        }
+        let (_, address) =
+            self.reserve(self.jit.totals.stub_bytes, WORD).ok_or(Error::CodeMemoryFull)?;
+        let row = self.jit.table.row(id)?;
+        row.stub = Offset::of(address, self.jit.totals.origin);
+        row.set_shape(shape);
+        self.jit.totals.dangling = self.jit.totals.dangling.wrapping_add(1);
+        self.has_new_stubs = true;
+        Ok(Link::At(address))
+    }
+
+    /// Checks that the fingerprint of stored code covers a firmware function or variable. The
+    /// library's routines are always covered.
+    #[inline]
+    pub fn note_firmware(&self, address: Address) -> Result<(), Error> {
+        match self.jit.firmware {
+            Some(listed) if !listed.contains(&address) => {
+                Err(LinkError::UnlistedFirmware(address).into())
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Ends reserving, and gives the memory to emit into. `positions` is the most that will be
+    /// pushed, and is `Some` exactly when the configuration tracks them. Call it once.
+    pub fn output(&mut self, positions: Option<usize>) -> Result<Output<'_>, Error> {
+        let tables_end = self.reserved;
+        if let Some(count) = positions {
+            self.reserve(Positions::bytes_for(count), WORD).ok_or(Error::CodeMemoryFull)?;
+        }
+        let (unused, start) = self.jit.memory.unused();
+        let (before, code) =
+            unused.split_at_mut_checked(self.reserved).ok_or(Error::CodeMemoryFull)?;
+        let (reserved, positions) = before.split_at_mut_checked(tables_end).unwrap_or_default();
+        let address = start.plus(self.reserved);
+        Ok(Output { code, address, reserved, positions: Positions::new(positions) })
+    }
+
+    /// Publishes the function, and leads its stub to it.
+    pub fn commit(mut self, summary: Summary) -> Result<Compiled, Error> {
+        let (id, origin) = (self.id, self.jit.totals.origin);
+        let table_bytes = size_of_val(self.jit.table.0);
+        let row = self.jit.table.row(id)?;
+        if row.code != Offset::NONE && !row.has(Flags::REPLACEABLE) {
+            return Err(LinkError::AlreadyDefined(id).into());
+        }
+        if !row.shape().agrees_with(self.shape) {
+            return Err(LinkError::SignatureMismatch(id).into());
+        }
+        let address = self.jit.memory.unused().1.plus(self.reserved);
+        let code_bytes = self.reserved.wrapping_add(summary.len);
+        self.jit.memory.commit(code_bytes);
+        (self.has_new_row, self.has_new_stubs) = (false, false);
+        self.jit.totals.dangling = self.jit.totals.dangling.wrapping_sub(row.is_dangling().into());
+        row.code = Offset::of(address, origin);
+        row.len = summary.len as u32;
+        row.set_shape(self.shape);
+        row.set(Flags::TRAPS, summary.traps);
+        row.set(Flags::CALLS, summary.calls_generated);
+        row.set(Flags::OWN_CONVENTION, self.own_convention);
+        if let Some(at) = row.stub.address(origin) {
+            stub::point_stub(self.jit.memory, self.jit.totals, at, address);
+        }
+        Ok(Compiled {
+            id,
+            address,
+            code_bytes,
+            workspace_bytes: summary.workspace_bytes.wrapping_add(table_bytes),
+            frame_bytes: summary.frame_bytes,
+            may_trap: summary.traps || summary.calls_generated,
+        })
+    }
+
+    #[cold]
+    fn take_back_stubs(&mut self) {
+        let start = Offset::of(self.jit.memory.unused().1, self.jit.totals.origin);
+        for row in self.jit.table.0.iter_mut() {
+            if (row.stub.0.wrapping_sub(start.0) as usize) < self.reserved && row.is_dangling() {
+                *row = Row::DECLARED;
+                self.jit.totals.dangling = self.jit.totals.dangling.wrapping_sub(1);
+            }
+        }
+    }
+}
+
+impl Drop for Linker<'_> {
+    fn drop(&mut self) {
+        if self.has_new_stubs {
+            self.take_back_stubs();
+        }
+        self.jit.totals.functions = self.jit.totals.functions.wrapping_sub(self.has_new_row.into());
+    }
+}

@@ -1,0 +1,39 @@
+//! The address map of one function: pairs of a code offset and the front end's position, in
+//! rising order of offset, then their count. It lies just before the function's code.
+
+const WORD: usize = size_of::<u32>();
+const PAIR: usize = 2 * WORD;
+
+/// Room for a function's positions, to be filled in order.
+pub(crate) struct Positions<'a>(&'a mut [u8]);
+
+impl<'a> Positions<'a> {
+    pub(super) fn bytes_for(count: usize) -> usize {
+        count.saturating_mul(PAIR).saturating_add(WORD)
+    }
+
+    /// Pairs that are never filled keep an offset that no code reaches.
+    pub(super) fn new(bytes: &'a mut [u8]) -> Self {
+        let Some((pairs, count)) = bytes.split_last_chunk_mut() else { return Positions(&mut []) };
+        *count = ((pairs.len() / PAIR) as u32).to_le_bytes();
+        pairs.fill(0xff);
+        Positions(pairs)
+    }
+
+    /// Says that the code from `code_offset` on was made for `position`.
+    pub fn push(&mut self, code_offset: u32, position: u32) {
+        if let Some((pair, rest)) = core::mem::take(&mut self.0).split_first_chunk_mut::<PAIR>() {
+            *pair = (u64::from(position) << 32 | u64::from(code_offset)).to_le_bytes();
+            self.0 = rest;
+        }
+    }
+}
+
+/// The position of the code at `code_offset` in the function that starts where `before` ends.
+pub(crate) fn position_at(before: &[u8], code_offset: usize) -> Option<u32> {
+    let (pairs, count) = before.split_last_chunk()?;
+    let bytes = (u32::from_le_bytes(*count) as usize).checked_mul(PAIR)?;
+    let pairs = pairs.get(pairs.len().checked_sub(bytes)?..)?.as_chunks::<PAIR>().0;
+    let mut pairs = pairs.iter().map(|&pair| u64::from_le_bytes(pair));
+    pairs.rfind(|&pair| pair as u32 as usize <= code_offset).map(|pair| (pair >> 32) as u32)
+}
