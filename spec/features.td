@@ -66,6 +66,8 @@ def HasZba : Extension<"zba", "1p0", "Address generation">;
 def HasZbb : Extension<"zbb", "1p0", "Basic bit manipulation">;
 def HasZbc : Extension<"zbc", "1p0", "Carry-less multiplication">;
 def HasZbs : Extension<"zbs", "1p0", "Single-bit instructions">;
+def HasAllOfB : Predicate<(all_of HasZba, HasZbb, HasZbs)>;
+let ImpliedBy = [HasAllOfB] in
 def HasB   : Extension<"b", "1p0", "Zba, Zbb and Zbs", [HasZba, HasZbb, HasZbs]>;
 
 def HasZbkb  : Extension<"zbkb", "1p0", "Bit manipulation for cryptography">;
@@ -76,8 +78,12 @@ def HasZkne  : Extension<"zkne", "1p0", "AES encryption">;
 def HasZknh  : Extension<"zknh", "1p0", "SHA-2 hashing">;
 def HasZksed : Extension<"zksed", "1p0", "The SM4 block cipher">;
 def HasZksh  : Extension<"zksh", "1p0", "SM3 hashing">;
+def HasAllOfZkn : Predicate<(all_of HasZbkb, HasZbkc, HasZbkx, HasZknd, HasZkne, HasZknh)>;
+def HasAllOfZks : Predicate<(all_of HasZbkb, HasZbkc, HasZbkx, HasZksed, HasZksh)>;
+let ImpliedBy = [HasAllOfZkn] in
 def HasZkn   : Extension<"zkn", "1p0", "The NIST algorithm suite",
                          [HasZbkb, HasZbkc, HasZbkx, HasZknd, HasZkne, HasZknh]>;
+let ImpliedBy = [HasAllOfZks] in
 def HasZks   : Extension<"zks", "1p0", "The ShangMi algorithm suite",
                          [HasZbkb, HasZbkc, HasZbkx, HasZksed, HasZksh]>;
 

@@ -64,7 +64,8 @@ impl Target {
             }
             let feature;
             (feature, rest) = split_extension(rest)?;
-            if named.has(feature) {
+            // `g` is short for its single letters; the words that it implies may be spelled out.
+            if named.has(feature) || (feature.name().len() == 1 && from_base.contains(&feature)) {
                 return Err(TargetError(Problem::Repeated(feature)));
             }
             named = named.adding_built(feature)?;

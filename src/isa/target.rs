@@ -101,10 +101,10 @@ impl Target {
         self
     }
 
-    /// Whether the other features would bring `feature` back if it were left out.
-    fn implies(&self, feature: Feature) -> bool {
+    /// The same features but for `feature`. This may break the invariant.
+    fn without(&self, feature: Feature) -> Target {
         let others = self.features().filter(|&other| other != feature);
-        others.fold(Target::BASE, |target, other| target.adding(&[other])).closed().has(feature)
+        others.fold(Target::BASE, |target, other| target.adding(&[other]))
     }
 }
 
@@ -117,8 +117,14 @@ impl fmt::Display for Target {
         for letter in extensions().filter(|one| one.name().len() == 1) {
             write!(f, "{letter}")?;
         }
-        for word in extensions().filter(|&one| one.name().len() > 1 && !self.implies(one)) {
-            write!(f, "_{word}")?;
+        // A group and its parts imply each other, so each is dropped before the next is judged.
+        let mut kept = *self;
+        for word in extensions().filter(|one| one.name().len() > 1) {
+            if kept.without(word).closed() == *self {
+                kept = kept.without(word);
+            } else {
+                write!(f, "_{word}")?;
+            }
         }
         Ok(())
     }
