@@ -1,0 +1,208 @@
+//! Runs a module on the emulator, to test it on a PC. Needs the Cargo feature `emulator`.
+//!
+//! ```
+//! use rvjit::Target;
+//! use rvjit_emulator::Testbed;
+//! use rvjit_wasm::{Module, Options, emulated::Guest};
+//!
+//! let bytes = wat::parse_str(
+//!     r#"(func (export "square") (param i32) (result i32) (i32.mul (local.get 0) (local.get 0)))"#,
+//! )?;
+//! let module = Module::parse(&bytes)?;
+//! let mut bed = Testbed::new(Target::parse("rv32imac")?)?;
+//! let mut buffers = bed.buffers(4096, 8192)?;
+//! let mut guest = Guest::new(bed, &mut buffers.jit(), &module, 0, Options::new())?;
+//! assert_eq!(guest.call("square", &[7])?, [49]);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+use crate::{Error, Function, Instance, Module, Options, Region, Trap, limits};
+use rvjit::{Address, Entry, Jit};
+use rvjit_emulator::{Fault, Testbed};
+use std::borrow::BorrowMut;
+use std::collections::HashMap;
+use std::string::String;
+use std::vec::Vec;
+use std::{fmt, vec};
+
+/// Why a call gave no results.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Stop {
+    /// The guest trapped, at an address for [`Jit::origin`]. It can be called again.
+    Trap(Trap, Address),
+    /// The code did something that would crash or corrupt a device.
+    Fault(Fault),
+    /// No function is exported under this name.
+    UnknownExport(String),
+    /// The function takes this many arguments.
+    ArgumentCount(usize),
+}
+
+impl fmt::Display for Stop {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Trap(trap, _) => trap.fmt(f),
+            Self::Fault(fault) => fault.fmt(f),
+            Self::UnknownExport(name) => write!(f, "no function is exported as {name:?}"),
+            Self::ArgumentCount(count) => write!(f, "wrong number of arguments: expected {count}"),
+        }
+    }
+}
+
+impl std::error::Error for Stop {}
+
+/// An instance with the board that it runs on, which it owns or borrows. Values are passed as
+/// their bits, zero-extended.
+#[derive(Debug)]
+pub struct Guest<'m, Bed = Testbed> {
+    /// The board, for limits and instruction counts.
+    pub bed: Bed,
+    instance: Instance<'m>,
+    memory: Address,
+    start: Option<(Function<'m>, Entry)>,
+    exports: HashMap<&'m str, (Function<'m>, Entry)>,
+}
+
+impl<'m, Bed: BorrowMut<Testbed>> Guest<'m, Bed> {
+    /// Compiles `module` and an entry for each export into `jit`, which must be on buffers from
+    /// `bed`. The guest's memory can grow to `memory_bytes`.
+    pub fn new(
+        bed: Bed,
+        jit: &mut Jit<'_>,
+        module: &Module<'m>,
+        memory_bytes: usize,
+        options: Options<'_>,
+    ) -> Result<Self, Error> {
+        let mut guest = Self::without_entries(bed, jit, module, memory_bytes, options)?;
+        for (name, function) in guest.instance.clone().functions() {
+            guest.add_entry(jit, name, function)?;
+        }
+        Ok(guest)
+    }
+
+    /// Like [`new`](Self::new), but only what you [add](Self::add_entry) can be called.
+    pub fn without_entries(
+        mut bed: Bed,
+        jit: &mut Jit<'_>,
+        module: &Module<'m>,
+        memory_bytes: usize,
+        options: Options<'_>,
+    ) -> Result<Self, Error> {
+        let machine = &mut bed.borrow_mut().machine;
+        let mut memory = vec![0; memory_bytes.min(limits::BYTES as usize)];
+        let no_room = Error::MemoryTooSmall { needed: module.memory_bytes() };
+        let mut allocate =
+            |bytes: usize| machine.allocate(bytes.max(1) as u64).map(Address::new).or(Err(no_room));
+        let (memory_address, module_address) =
+            (allocate(memory.len())?, allocate(module.bytes.len())?);
+        let options = options.module_address(module_address);
+        let mut state = vec![0; module.state_bytes()];
+        let instance = loop {
+            let address = allocate(state.len())?;
+            let memory = Region::new(&mut memory, memory_address);
+            match module.instantiate(jit, memory, Region::new(&mut state, address), &options) {
+                // An imported table is larger than the module asked for.
+                Err(Error::StateTooSmall { needed }) => state.resize(needed as usize, 0),
+                other => break other?,
+            }
+        };
+        memory.truncate(instance.memory_bytes(&state));
+        for (address, bytes) in [
+            (memory_address, &memory[..]),
+            (instance.state, &state),
+            (module_address, module.bytes),
+        ] {
+            machine.write(address.get(), bytes).or(Err(no_room))?;
+        }
+        let start = instance.start().map(|start| Ok((start, start.entry(jit)?))).transpose()?;
+        Ok(Self { bed, instance, memory: memory_address, start, exports: HashMap::new() })
+    }
+
+    /// Compiles an entry to `function`, so that it can be [called](Self::call) as `name`.
+    pub fn add_entry(
+        &mut self,
+        jit: &mut Jit<'_>,
+        name: &'m str,
+        function: Function<'m>,
+    ) -> Result<(), Error> {
+        self.exports.insert(name, (function, function.entry(jit)?));
+        Ok(())
+    }
+
+    /// The instance.
+    pub fn instance(&self) -> &Instance<'m> {
+        &self.instance
+    }
+
+    /// Runs the start function, if there is one.
+    pub fn start(&mut self) -> Result<(), Stop> {
+        self.start.map_or(Ok(()), |start| self.enter(start, &[]).map(drop))
+    }
+
+    /// Calls the function exported as `name`.
+    pub fn call(&mut self, name: &str, arguments: &[u64]) -> Result<Vec<u64>, Stop> {
+        let &export = self.exports.get(name).ok_or_else(|| Stop::UnknownExport(name.into()))?;
+        self.enter(export, arguments)
+    }
+
+    fn enter(
+        &mut self,
+        (function, entry): (Function<'_>, Entry),
+        arguments: &[u64],
+    ) -> Result<Vec<u64>, Stop> {
+        let ty = function.ty();
+        if arguments.len() != ty.params.len() {
+            return Err(Stop::ArgumentCount(ty.params.len()));
+        }
+        let mut values = arguments.to_vec();
+        values.resize(entry.value_count(), 0);
+        self.bed.borrow_mut().call_entry(&entry, &mut values).map_err(|stop| match stop {
+            rvjit_emulator::Stop::Fault(fault) => Stop::Fault(fault),
+            rvjit_emulator::Stop::Trap { code, address } => match Trap::from_code(code) {
+                Some(trap) => Stop::Trap(trap, address),
+                None => Stop::Fault(self.bed.borrow().machine.fault(std::format!("{stop}"))),
+            },
+        })?;
+        values.truncate(ty.results.len());
+        Ok(values)
+    }
+
+    fn read(&self, address: Address, bytes: usize) -> &[u8] {
+        self.bed.borrow().machine.read(address.get(), bytes).unwrap_or_default()
+    }
+
+    fn state(&self) -> &[u8] {
+        self.read(self.instance.state, self.instance.module.state_bytes())
+    }
+
+    /// Guest memory, at its current size.
+    pub fn memory(&self) -> &[u8] {
+        self.read(self.memory, self.instance.memory_bytes(self.state()))
+    }
+
+    /// Where guest memory is on the board.
+    pub fn memory_address(&self) -> Address {
+        self.memory
+    }
+
+    /// The value of the global exported as `name`.
+    pub fn global(&self, name: &str) -> Option<u64> {
+        let global = self.instance.global(name, self.state())?;
+        let bytes = self.read(global.address, global.ty.value_type().size(4) as usize);
+        Some(bytes.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte)))
+    }
+
+    /// The fuel that is left.
+    pub fn fuel(&self) -> u32 {
+        self.instance.fuel(self.state())
+    }
+
+    /// Refills the fuel.
+    pub fn set_fuel(&mut self, units: u32) {
+        let mut state = self.state().to_vec();
+        self.instance.set_fuel(&mut state, units);
+        // The state was just read from this very place.
+        let _ = self.bed.borrow_mut().machine.write(self.instance.state.get(), &state);
+    }
+}

@@ -1,0 +1,162 @@
+//! A compiled module and its exports.
+
+use crate::calls::{self, NativeTypes};
+use crate::error::Error;
+use crate::exports;
+use crate::imports::{Declared, ImportEntry};
+use crate::module::{Module, Section};
+use crate::state::{self, Layout};
+use crate::types::{FunctionType, GlobalType, Kind};
+use rvjit::{Address, Entry, FunctionId, Jit};
+
+/// A module that is compiled and ready to be called.
+///
+/// It borrows neither the memory nor the state, since generated code changes them. Methods that
+/// take `state` want the bytes that were lent to [`Module::instantiate`].
+#[derive(Clone, Debug)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+pub struct Instance<'m> {
+    pub(crate) module: Module<'m>,
+    pub(crate) first_function: FunctionId,
+    pub(crate) state: Address,
+    pub(crate) instruction_count: u32,
+}
+
+impl<'m> Instance<'m> {
+    /// The module's start function, which you must call once before any export.
+    pub fn start(&self) -> Option<Function<'m>> {
+        self.function_at(self.module.section(Section::Start)?.u32().ok()?)
+    }
+
+    /// The function exported as `name`.
+    pub fn function(&self, name: &str) -> Option<Function<'m>> {
+        self.function_at(exports::find(&self.module, name, Kind::Function)?)
+    }
+
+    /// The exported functions, with their names.
+    pub fn functions(&self) -> impl Iterator<Item = (&'m str, Function<'m>)> {
+        let (mut reader, count) = self.module.entries(Section::Export);
+        (0..count).filter_map(move |_| {
+            let name = reader.name().ok()?;
+            match exports::read_target(&mut reader).ok()? {
+                (Kind::Function, index) => Some((name, self.function_at(index)?)),
+                _ => None,
+            }
+        })
+    }
+
+    /// The global exported as `name`.
+    pub fn global(&self, name: &str, state: &[u8]) -> Option<Global> {
+        let index = exports::find(&self.module, name, Kind::Global)?;
+        let layout = Layout::of(&self.module.counts);
+        let entry = layout.read_global(state, index);
+        let own = self.state.plus(layout.global(index) as usize);
+        let address = if entry.external { Address::new(entry.bits) } else { own };
+        Some(Global { ty: entry.ty, address })
+    }
+
+    /// The id in the [`Jit`] of each function, in the order of their indices, imports first.
+    pub fn function_ids(&self) -> impl Iterator<Item = FunctionId> + use<> {
+        let first = self.first_function.to_bits();
+        (first..first.wrapping_add(self.module.counts.functions)).map(FunctionId::from_bits)
+    }
+
+    /// The current size of guest memory in bytes.
+    pub fn memory_bytes(&self, state: &[u8]) -> usize {
+        state::read(state, state::MEMORY_SIZE) as usize
+    }
+
+    /// The fuel that is left.
+    pub fn fuel(&self, state: &[u8]) -> u32 {
+        (state::read(state, state::FUEL) as i32).max(0) as u32
+    }
+
+    /// Refills the fuel, to at most `i32::MAX`. It counts only with
+    /// [`Options::fuel`](crate::Options::fuel).
+    pub fn set_fuel(&self, state: &mut [u8], units: u32) {
+        state::write(state, state::FUEL, units.min(i32::MAX as u32));
+    }
+
+    /// How many instructions the module's functions have, each `end` included.
+    pub fn instruction_count(&self) -> u32 {
+        self.instruction_count
+    }
+
+    /// Reads the function's type from the module again, so that no `state` is needed.
+    fn function_at(&self, index: u32) -> Option<Function<'m>> {
+        let module = &self.module;
+        let type_index = match index.checked_sub(module.counts.imported_functions) {
+            Some(own) => {
+                let (mut functions, _) = module.entries(Section::Function);
+                (0..=own).try_fold(0, |_, _| functions.u32().ok())?
+            }
+            None => {
+                let (mut imports, count) = module.entries(Section::Import);
+                let mut functions = (0..count).filter_map(|_| {
+                    match ImportEntry::read(&mut imports).ok()?.declared {
+                        Declared::Function { type_index } => Some(type_index),
+                        _ => None,
+                    }
+                });
+                functions.nth(index as usize)?
+            }
+        };
+        let (mut types, _) = module.entries(Section::Type);
+        let ty = (0..=type_index)
+            .try_fold(FunctionType::default(), |_, _| FunctionType::read(&mut types).ok())?;
+        let id = FunctionId::from_bits(self.first_function.to_bits().wrapping_add(index));
+        Some(Function { id, index, ty, state: self.state })
+    }
+}
+
+/// A function of an [`Instance`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+pub struct Function<'m> {
+    id: FunctionId,
+    index: u32,
+    ty: FunctionType<'m>,
+    state: Address,
+}
+
+impl<'m> Function<'m> {
+    /// Its parameters and results.
+    pub fn ty(&self) -> FunctionType<'m> {
+        self.ty
+    }
+
+    /// Its id in the [`Jit`].
+    pub fn id(&self) -> FunctionId {
+        self.id
+    }
+
+    /// Compiles a way into this function from firmware, which takes arguments and gives results
+    /// as one `u64` each and reports traps. Keep it: each call of this method uses code memory.
+    pub fn entry(&self, jit: &mut Jit<'_>) -> Result<Entry, Error> {
+        let entry = if calls::transfer_slots(self.ty) == 0 {
+            jit.entry_for(self.id, &NativeTypes::new().signature(&self.ty))
+        } else {
+            self.entry_with_transfer(jit)
+        };
+        entry.map_err(|error| Error::Compile { error, function: self.index })
+    }
+
+    #[inline(never)]
+    fn entry_with_transfer(&self, jit: &mut Jit<'_>) -> Result<Entry, rvjit::Error> {
+        let mut b = jit.function(&calls::ENTRY);
+        calls::build_entry(&mut b, self.state, self.id, &self.ty);
+        let id = b.finish()?.id();
+        jit.entry_from(id, self.ty.params.len().max(self.ty.results.len()))
+    }
+}
+
+/// An exported global.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[non_exhaustive]
+pub struct Global {
+    /// Its type. Compiled code has the value of an immutable global built in.
+    pub ty: GlobalType,
+    /// Where its value is.
+    pub address: Address,
+}

@@ -1,0 +1,341 @@
+//! Turns a module into an instance: links, validates, compiles and initialises, in that order.
+
+use crate::calls::{self, MOST_IMPORT_PARAMS, NativeTypes};
+use crate::error::{Checked, Error, Problem, refuse, require};
+use crate::imports::{Declared, Extern, Import, ImportEntry, ImportType};
+use crate::instance::Instance;
+use crate::memory_routines::Routine;
+use crate::module::{Module, Section};
+use crate::options::Options;
+use crate::reader::Reader;
+use crate::region::{self, Region};
+use crate::state::{self, GlobalEntry, Layout, State};
+use crate::types::{FunctionType, Limits, MemoryType, TypeId};
+use crate::{exports, limits, translate};
+use rvjit::{Address, Builder, FunctionId, Jit, Signature};
+
+/// Guest memory as generated code sees it. Sizes are in bytes, and at most `limits::BYTES`.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Memory {
+    pub(crate) address: Address,
+    pub(crate) initial: u32,
+    /// The most that it can grow to.
+    pub(crate) capacity: u32,
+    pub(crate) page_shift: u32,
+}
+
+impl Memory {
+    pub(crate) fn can_grow(&self) -> bool {
+        self.capacity != self.initial
+    }
+}
+
+/// An instance being made.
+pub(crate) struct Context<'a, 'h> {
+    pub(crate) module: &'a Module<'a>,
+    pub(crate) options: &'a Options<'h>,
+    pub(crate) state: State<'a>,
+    pub(crate) memory: Memory,
+    pub(crate) table_elements: u32,
+    /// The id of function 0. The other functions follow it, and then the memory routines.
+    first_function: FunctionId,
+    /// Which memory routines are called, by `Routine as usize`.
+    pub(crate) routines_used: [bool; Routine::ALL.len()],
+    /// Whether the core allows misaligned loads and stores.
+    pub(crate) misaligned_access: bool,
+    pub(crate) instruction_count: u32,
+}
+
+/// The sizes of the table and the memory, when they are imported.
+#[derive(Default)]
+struct ImportedSizes {
+    table: Option<Limits>,
+    memory: Option<Limits>,
+}
+
+impl<'m> Module<'m> {
+    /// Validates the module, compiles it into `jit`, and initialises `memory` and `state`.
+    ///
+    /// `memory` needs [`memory_bytes`](Self::memory_bytes) and `state` needs
+    /// [`state_bytes`](Self::state_bytes). Call [`Instance::start`] before any export. On an
+    /// error `jit` and `memory` are left as they were.
+    pub fn instantiate(
+        &self,
+        jit: &mut Jit<'_>,
+        memory: Region<'_>,
+        state: Region<'_>,
+        options: &Options<'_>,
+    ) -> Result<Instance<'m>, Error> {
+        if !(memory.is_aligned() && state.is_aligned()) {
+            return Err(Error::MisalignedRegion);
+        }
+        let mark = jit.mark();
+        let mut context = Context {
+            module: self,
+            options,
+            state: State { region: state, layout: Layout::of(&self.counts), counts: &self.counts },
+            memory: Memory::default(),
+            table_elements: 0,
+            first_function: FunctionId::from_bits(0),
+            routines_used: Default::default(),
+            misaligned_access: jit.config().allows_misaligned_access(),
+            instruction_count: 0,
+        };
+        if let Err(error) = context.instantiate(jit, memory) {
+            // Only a mark from another code memory can be refused.
+            let _ = jit.release(mark);
+            return Err(error);
+        }
+        Ok(Instance {
+            module: self.clone(),
+            first_function: context.first_function,
+            state: context.state.region.address,
+            instruction_count: context.instruction_count,
+        })
+    }
+}
+
+impl<'h> Context<'_, 'h> {
+    fn instantiate(&mut self, jit: &mut Jit<'_>, memory: Region<'_>) -> Result<(), Error> {
+        let module = self.module;
+        self.size_table(module.table.unwrap_or_default().initial, 0)?;
+        self.declare_functions(jit)?;
+        self.index_types()?;
+        let imported = self.link_imports(jit)?;
+        if let Some(size) = imported.table {
+            self.size_table(size.initial, self.state.layout.table)?;
+        }
+        if let Some(ty) = module.memory {
+            let pages = imported.memory.unwrap_or(ty.pages);
+            self.size_memory(MemoryType { pages, ..ty }, &memory)?;
+        }
+        self.index_functions()?;
+        self.initialise_globals()?;
+        exports::validate(module)?;
+        self.validate_start()?;
+        self.compile_functions(jit)?;
+        self.compile_routines(jit)?;
+        self.initialise_table(jit)?;
+        self.initialise_data(None)?;
+
+        // Nothing fails from here on.
+        let memory = memory.bytes.get_mut(..self.memory.initial as usize).unwrap_or_default();
+        if imported.memory.is_none() {
+            region::clear(memory);
+        }
+        self.state.write(state::MEMORY_SIZE, self.memory.initial);
+        self.state.write(state::FUEL, self.options.fuel.unwrap_or(0).min(i32::MAX as u32));
+        self.initialise_data(Some(memory))
+    }
+
+    pub(crate) fn function_id(&self, index: u32) -> FunctionId {
+        FunctionId::from_bits(self.first_function.to_bits().wrapping_add(index))
+    }
+
+    /// The function index after the module's own that stands for `routine`.
+    pub(crate) fn routine_index(&self, routine: Routine) -> u32 {
+        self.module.counts.functions.wrapping_add(routine as u32)
+    }
+
+    pub(crate) fn function_type(&self, id: TypeId) -> FunctionType<'_> {
+        FunctionType::of(self.module.bytes, id)
+    }
+
+    /// Makes the state end with a table of `elements`, and clears it from `offset` on.
+    fn size_table(&mut self, elements: u32, offset: u32) -> Result<(), Error> {
+        let needed = self.state.layout.size(elements);
+        let state = self.state.region.bytes.get_mut(offset as usize..needed as usize);
+        state.ok_or(Error::StateTooSmall { needed })?.fill(0);
+        self.table_elements = elements;
+        Ok(())
+    }
+
+    fn size_memory(&mut self, ty: MemoryType, lent: &Region<'_>) -> Result<(), Error> {
+        let lent_pages =
+            (lent.bytes.len().min(limits::BYTES as usize) as u32).wrapping_shr(ty.page_shift);
+        if lent_pages < ty.pages.initial {
+            return Err(Error::MemoryTooSmall { needed: ty.initial_bytes() });
+        }
+        let most_pages = ty.pages.maximum.map_or(lent_pages, |maximum| maximum.min(lent_pages));
+        self.memory = Memory {
+            address: lent.address,
+            initial: ty.pages.initial.wrapping_shl(ty.page_shift),
+            capacity: most_pages.wrapping_shl(ty.page_shift),
+            page_shift: ty.page_shift,
+        };
+        Ok(())
+    }
+
+    fn declare_functions(&mut self, jit: &mut Jit<'_>) -> Result<(), Error> {
+        let routines = if self.module.memory.is_some() { Routine::ALL.len() as u32 } else { 0 };
+        for function in 0..self.module.counts.functions.wrapping_add(routines) {
+            let id = jit.declare().map_err(|error| Error::Compile { error, function })?;
+            if function == 0 {
+                self.first_function = id;
+            }
+        }
+        Ok(())
+    }
+
+    fn index_types(&mut self) -> Result<(), Error> {
+        let module = self.module;
+        module.for_each(Section::Type, &mut |reader, index| {
+            let mut id = TypeId(reader.offset_in(module.bytes));
+            let ty = FunctionType::read(reader)?;
+            if module.table.is_some() {
+                let mut earlier = (0..index).filter_map(|index| self.state.type_id(index).ok());
+                id = earlier.find(|&other| self.function_type(other) == ty).unwrap_or(id);
+            }
+            self.state.set_type_id(index, id);
+            Ok(())
+        })
+    }
+
+    fn index_functions(&mut self) -> Result<(), Error> {
+        let module = self.module;
+        module.for_each(Section::Function, &mut |reader, index| {
+            let ty = self.state.type_id(reader.u32()?)?;
+            self.state.set_function_type(module.counts.imported_functions.wrapping_add(index), ty);
+            Ok(())
+        })
+    }
+
+    fn validate_start(&self) -> Result<(), Error> {
+        let Some(start) = self.module.section(Section::Start) else { return Ok(()) };
+        start.read_all(self.module.bytes, |reader| {
+            let ty = self.function_type(self.state.function_type(reader.u32()?)?);
+            require(ty.params.is_empty() && ty.results.is_empty(), Problem::BadStartFunction)
+        })
+    }
+
+    #[inline(never)]
+    fn link_imports(&mut self, jit: &mut Jit<'_>) -> Result<ImportedSizes, Error> {
+        let module = self.module;
+        let mut sizes = ImportedSizes::default();
+        let (mut functions, mut globals) = (0u32, 0u32);
+        let (mut reader, count) = module.entries(Section::Import);
+        for _ in 0..count {
+            let offset = reader.offset_in(module.bytes);
+            let (declared, provided) = self.resolve(&mut reader).map_err(|why| why.at(offset))?;
+            match (declared, provided) {
+                (Declared::Function { type_index }, Extern::Function { address, context, .. }) => {
+                    let id = self.state.type_id(type_index).map_err(|why| why.at(offset))?;
+                    self.state.set_function_type(functions, id);
+                    let ty = FunctionType::of(module.bytes, id);
+                    let mut types = NativeTypes::new();
+                    self.define(jit, functions, &types.signature(&ty), &mut |this, b| {
+                        if this.options.checked {
+                            b.check_stack();
+                        }
+                        calls::build_import(b, this.state.region.address, &ty, address, context);
+                        Ok(())
+                    })?;
+                    functions = functions.wrapping_add(1);
+                }
+                (Declared::Global(ty), _) => {
+                    let bits = match provided {
+                        Extern::Variable { address, .. } => address.get(),
+                        Extern::Constant { bits, .. } => bits,
+                        _ => 0,
+                    };
+                    self.state.set_global(globals, &GlobalEntry { ty, external: ty.mutable, bits });
+                    globals = globals.wrapping_add(1);
+                }
+                (_, Extern::Table(size)) => sizes.table = Some(size),
+                (_, Extern::Memory(size)) => sizes.memory = Some(size),
+                _ => {}
+            }
+        }
+        Ok(sizes)
+    }
+
+    /// Reads an import and asks the firmware for something that fits it.
+    fn resolve(&self, reader: &mut Reader<'_>) -> Checked<(Declared, Extern<'h>)> {
+        let ImportEntry { module, name, declared } = ImportEntry::read(reader)?;
+        let ty = match declared {
+            Declared::Function { type_index } => {
+                ImportType::Function(self.function_type(self.state.type_id(type_index)?))
+            }
+            Declared::Table(size) => ImportType::Table(size),
+            Declared::Memory(ty) => ImportType::Memory(ty),
+            Declared::Global(ty) => ImportType::Global(ty),
+        };
+        let provided = self.options.imports.and_then(|find| find(&Import { module, name, ty }));
+        let Some(provided) = provided else { return refuse(Problem::UnknownImport) };
+        require(fits(ty, provided), Problem::IncompatibleImport)?;
+        Ok((declared, provided))
+    }
+
+    fn compile_functions(&mut self, jit: &mut Jit<'_>) -> Result<(), Error> {
+        let module = self.module;
+        let (mut bodies, _) = module.entries(Section::Code);
+        for index in module.counts.imported_functions..module.counts.functions {
+            let offset = bodies.offset_in(module.bytes);
+            let body = bodies.sized().map_err(|why| why.at(offset))?;
+            let id = self.state.function_type(index).map_err(|why| why.at(offset))?;
+            let mut types = NativeTypes::new();
+            let signature = types.signature(&FunctionType::of(module.bytes, id));
+            self.define(jit, index, &signature, &mut |this, b| {
+                translate::function(this, b, id, Reader::new(body))
+            })?;
+        }
+        bodies.read_all(module.bytes, |_| Ok(()))
+    }
+
+    fn compile_routines(&mut self, jit: &mut Jit<'_>) -> Result<(), Error> {
+        for (routine, used) in Routine::ALL.into_iter().zip(self.routines_used) {
+            if used {
+                self.define(
+                    jit,
+                    self.routine_index(routine),
+                    routine.signature(),
+                    &mut |this, b| {
+                        routine.build(b, this.misaligned_access);
+                        Ok(())
+                    },
+                )?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Compiles what `build` builds. There is one of these so that there is one `Builder` on the
+    /// stack, and one copy in flash of the code that sets it up.
+    #[inline(never)]
+    fn define(
+        &mut self,
+        jit: &mut Jit<'_>,
+        function: u32,
+        signature: &Signature<'_>,
+        build: &mut dyn FnMut(&mut Self, &mut Builder<'_>) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        let mut b = jit.define(self.function_id(function), signature);
+        let built = build(self, &mut b);
+        // Once the builder has failed its stack is incomplete, and validation means nothing.
+        if built.is_err() && b.error().is_none() {
+            return built;
+        }
+        b.finish().map(drop).map_err(|error| Error::Compile { error, function })
+    }
+}
+
+fn fits(wanted: ImportType<'_>, provided: Extern<'_>) -> bool {
+    match (wanted, provided) {
+        (ImportType::Function(ty), Extern::Function { params, result, .. }) => {
+            params.len() <= MOST_IMPORT_PARAMS
+                && ty.params().eq(params.iter().copied())
+                && ty.results().eq(result)
+        }
+        (ImportType::Table(wanted), Extern::Table(size)) => {
+            size.satisfies(wanted) && size.initial <= limits::ENTRIES
+        }
+        (ImportType::Memory(wanted), Extern::Memory(size)) => size.satisfies(wanted.pages),
+        (ImportType::Global(wanted), Extern::Constant { ty, .. }) => {
+            !wanted.mutable && wanted.value_type() == ty
+        }
+        (ImportType::Global(wanted), Extern::Variable { ty, .. }) => {
+            wanted.mutable && wanted.value_type() == ty
+        }
+        _ => false,
+    }
+}

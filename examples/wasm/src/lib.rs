@@ -1,0 +1,51 @@
+//! A WebAssembly front end for [`rvjit`] that needs no heap.
+//!
+//! [`Module::parse`] finds the sections of a module, which stays where it is, usually in flash.
+//! [`Module::instantiate`] validates and compiles it in one pass and sets up the guest's memory.
+//! The [`Instance`] then gives an [`rvjit::Entry`] for each export that you want to call.
+
+#![no_std]
+#![cfg_attr(
+    not(test),
+    deny(
+        clippy::arithmetic_side_effects,
+        clippy::expect_used,
+        clippy::indexing_slicing,
+        clippy::panic,
+        clippy::unreachable,
+        clippy::unwrap_used
+    )
+)]
+
+#[cfg(feature = "emulator")]
+extern crate std;
+
+mod calls;
+#[cfg(feature = "emulator")]
+pub mod emulated;
+mod error;
+mod exports;
+mod imports;
+mod instance;
+mod instantiate;
+mod limits;
+mod memory_routines;
+mod module;
+mod opcode;
+mod options;
+mod reader;
+mod region;
+mod segments;
+mod state;
+mod translate;
+mod trap;
+mod types;
+
+pub use error::{Error, Problem, Proposal};
+pub use imports::{Extern, Import, ImportType};
+pub use instance::{Function, Global, Instance};
+pub use module::Module;
+pub use options::Options;
+pub use region::Region;
+pub use trap::Trap;
+pub use types::{FunctionType, GlobalType, Limits, MemoryType};

@@ -1,0 +1,232 @@
+//! Finds a module's sections, and reads enough of them to know what an instance needs.
+
+use crate::error::{Checked, Error, Problem, Proposal, refuse, require};
+use crate::imports::{Declared, ImportEntry};
+use crate::reader::Reader;
+use crate::state::Layout;
+use crate::types::{FunctionType, Limits, MemoryType};
+use crate::{calls, limits};
+
+/// The known sections, in the order in which they must appear.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd)]
+pub(crate) enum Section {
+    Type,
+    Import,
+    Function,
+    Table,
+    Memory,
+    Global,
+    Export,
+    Start,
+    Element,
+    DataCount,
+    Code,
+    Data,
+}
+
+impl Section {
+    const CUSTOM_ID: u8 = 0;
+    const TAG_ID: u8 = 13;
+    /// By id, from 1.
+    const BY_ID: [Self; 12] = [
+        Self::Type,
+        Self::Import,
+        Self::Function,
+        Self::Table,
+        Self::Memory,
+        Self::Global,
+        Self::Export,
+        Self::Start,
+        Self::Element,
+        Self::Code,
+        Self::Data,
+        Self::DataCount,
+    ];
+}
+
+/// The size of each index space, imports included.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Counts {
+    pub(crate) types: u32,
+    pub(crate) functions: u32,
+    pub(crate) imported_functions: u32,
+    pub(crate) globals: u32,
+    pub(crate) imported_globals: u32,
+    /// What the data count section says. Without it no instruction may name a segment.
+    pub(crate) data_segments: Option<u32>,
+    /// The most slots that a call needs in the transfer area.
+    pub(crate) transfer_slots: u32,
+}
+
+/// A WebAssembly module, read in place.
+///
+/// Parsing checks the outline and the declarations of types, imports, the table and the memory.
+/// [`instantiate`](Self::instantiate) validates the rest while it compiles.
+#[derive(Clone, Debug)]
+pub struct Module<'m> {
+    pub(crate) bytes: &'m [u8],
+    /// The offset of each section's size field, or zero if it is absent.
+    sections: [u32; Section::BY_ID.len()],
+    pub(crate) counts: Counts,
+    pub(crate) table: Option<Limits>,
+    pub(crate) memory: Option<MemoryType>,
+}
+
+impl<'m> Module<'m> {
+    /// Reads the outline of the binary module in `bytes`.
+    pub fn parse(bytes: &'m [u8]) -> Result<Self, Error> {
+        let mut module = Self {
+            bytes,
+            sections: Default::default(),
+            counts: Counts::default(),
+            table: None,
+            memory: None,
+        };
+        Reader::new(bytes).read_all(bytes, |reader| module.read_outline(reader))?;
+        Ok(module)
+    }
+
+    /// The type of the memory that the module defines or imports.
+    pub fn memory(&self) -> Option<MemoryType> {
+        self.memory
+    }
+
+    /// The least guest memory to lend. `memory.grow` can use whatever is lent beyond it.
+    pub fn memory_bytes(&self) -> u64 {
+        self.memory.map_or(0, MemoryType::initial_bytes)
+    }
+
+    /// The size of the instance state to lend: globals, the table, and a word for each type and
+    /// function. An imported table that is larger than the module asks for needs more.
+    pub fn state_bytes(&self) -> usize {
+        Layout::of(&self.counts).size(self.table.unwrap_or_default().initial) as usize
+    }
+
+    /// The contents of a section, if the module has it.
+    pub(crate) fn section(&self, section: Section) -> Option<Reader<'m>> {
+        let &offset = self.sections.get(section as usize).filter(|&&offset| offset != 0)?;
+        Reader::at(self.bytes, offset).sized().ok().map(Reader::new)
+    }
+
+    /// The entries of a section that is a vector, and how many there are.
+    pub(crate) fn entries(&self, section: Section) -> (Reader<'m>, u32) {
+        let mut reader = self.section(section).unwrap_or_default();
+        let count = reader.u32().unwrap_or(0);
+        (reader, count)
+    }
+
+    /// Calls `read` with the index of each entry of a section, which they must fill exactly.
+    pub(crate) fn for_each(
+        &self,
+        section: Section,
+        read: &mut dyn FnMut(&mut Reader<'m>, u32) -> Checked,
+    ) -> Result<(), Error> {
+        let (entries, count) = self.entries(section);
+        entries.read_all(self.bytes, |reader| (0..count).try_for_each(|index| read(reader, index)))
+    }
+
+    fn read_outline(&mut self, reader: &mut Reader<'m>) -> Checked {
+        require(self.bytes.len() <= limits::BYTES as usize, Problem::ModuleTooLarge)?;
+        require(matches!(reader.bytes(4), Ok(b"\0asm")), Problem::NotWebAssembly)?;
+        match reader.bytes(4)? {
+            [1, 0, 0, 0] => {}
+            [_, _, 1, 0] => return refuse(Proposal::ComponentModel),
+            _ => return refuse(Problem::UnknownVersion),
+        }
+        let mut previous = None;
+        while let Ok(id) = reader.byte() {
+            let offset = reader.offset_in(self.bytes);
+            let mut contents = Reader::new(reader.sized()?);
+            let outcome = if id == Section::CUSTOM_ID {
+                contents.name().map(drop)
+            } else {
+                self.place_section(id, offset, &mut previous)
+                    .and_then(|section| self.read_section(section, &mut contents))
+            };
+            outcome.inspect_err(|_| *reader = contents)?;
+        }
+        let count = |section| self.entries(section).1;
+        require(count(Section::Function) == count(Section::Code), Problem::FunctionCountMismatch)?;
+        let segments = count(Section::Data);
+        let announced = self.counts.data_segments.unwrap_or(segments);
+        require(announced == segments, Problem::DataCountMismatch)
+    }
+
+    fn place_section(
+        &mut self,
+        id: u8,
+        offset: u32,
+        previous: &mut Option<Section>,
+    ) -> Checked<Section> {
+        require(id != Section::TAG_ID, Proposal::ExceptionHandling)?;
+        let &section =
+            Section::BY_ID.get(usize::from(id).wrapping_sub(1)).ok_or(Problem::BadSection)?;
+        require(previous.replace(section) < Some(section), Problem::BadSection)?;
+        if let Some(slot) = self.sections.get_mut(section as usize) {
+            *slot = offset;
+        }
+        Ok(section)
+    }
+
+    fn read_section(&mut self, section: Section, reader: &mut Reader<'m>) -> Checked {
+        let count = match section {
+            Section::Start => return Ok(()),
+            Section::DataCount => {
+                self.counts.data_segments = Some(reader.u32()?);
+                0
+            }
+            Section::Type | Section::Export => reader.count(limits::COMPARED_ENTRIES)?,
+            _ => reader.count(limits::ENTRIES)?,
+        };
+        let counts = &mut self.counts;
+        match section {
+            Section::Type => counts.types = count,
+            Section::Function => counts.functions = counts.functions.wrapping_add(count),
+            Section::Global => counts.globals = counts.globals.wrapping_add(count),
+            _ => {}
+        }
+        for _ in 0..count {
+            match section {
+                Section::Type => {
+                    let slots = calls::transfer_slots(FunctionType::read(reader)?);
+                    self.counts.transfer_slots = self.counts.transfer_slots.max(slots);
+                }
+                Section::Import => self.declare(ImportEntry::read(reader)?.declared)?,
+                Section::Table => self.declare(Declared::Table(Limits::read_table(reader)?))?,
+                Section::Memory => self.declare(Declared::Memory(MemoryType::read(reader)?))?,
+                _ => return Ok(()),
+            }
+        }
+        require(reader.is_empty(), Problem::TrailingBytes)
+    }
+
+    /// Notes an import, or the module's own table or memory.
+    fn declare(&mut self, declared: Declared) -> Checked {
+        let counts = &mut self.counts;
+        match declared {
+            Declared::Function { .. } => {
+                counts.functions = counts.functions.wrapping_add(1);
+                counts.imported_functions = counts.functions;
+            }
+            Declared::Global(_) => {
+                counts.globals = counts.globals.wrapping_add(1);
+                counts.imported_globals = counts.globals;
+            }
+            Declared::Table(size) => {
+                require(self.table.replace(size).is_none(), Proposal::ReferenceTypes)?;
+                require(size.initial <= limits::ENTRIES, Problem::TooManyEntries)?;
+            }
+            Declared::Memory(memory) => {
+                require(self.memory.replace(memory).is_none(), Proposal::MultiMemory)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+#[cfg(feature = "defmt")]
+impl defmt::Format for Module<'_> {
+    fn format(&self, f: defmt::Formatter<'_>) {
+        defmt::write!(f, "Module({} bytes, {} functions)", self.bytes.len(), self.counts.functions);
+    }
+}

@@ -1,0 +1,86 @@
+//! Choices for one instantiation.
+
+use crate::imports::{Extern, Import};
+use core::fmt;
+use rvjit::Address;
+
+pub(crate) type Resolver<'h> = dyn Fn(&Import<'_>) -> Option<Extern<'h>> + 'h;
+
+/// How to compile a module, and what to link it to.
+#[derive(Clone, Copy)]
+#[must_use]
+pub struct Options<'h> {
+    pub(crate) checked: bool,
+    pub(crate) fuel: Option<u32>,
+    pub(crate) positions: bool,
+    pub(crate) imports: Option<&'h Resolver<'h>>,
+    pub(crate) module_address: Option<Address>,
+}
+
+impl<'h> Options<'h> {
+    /// Checked, with no fuel and no imports.
+    pub const fn new() -> Self {
+        Self { checked: true, fuel: None, positions: false, imports: None, module_address: None }
+    }
+
+    /// Whether to check memory bounds and the depth of the stack. Without the checks a guest can
+    /// overwrite anything, so turn them off only for code that you trust as you do the firmware.
+    pub const fn checked(mut self, checked: bool) -> Self {
+        self.checked = checked;
+        self
+    }
+
+    /// Makes each call and each loop iteration use one unit of fuel, starting with `units` (at
+    /// most `i32::MAX`). [`Instance::set_fuel`](crate::Instance::set_fuel) refills it.
+    pub const fn fuel(mut self, units: u32) -> Self {
+        self.fuel = Some(units);
+        self
+    }
+
+    /// Gives the compiler the module offset of each instruction that can trap or call, for the
+    /// address map that [`rvjit::Config::track_positions`] keeps.
+    pub const fn positions(mut self, positions: bool) -> Self {
+        self.positions = positions;
+        self
+    }
+
+    /// Asks `resolve` for each import. `None` refuses the module.
+    pub const fn imports(
+        mut self,
+        resolve: &'h (dyn Fn(&Import<'_>) -> Option<Extern<'h>> + 'h),
+    ) -> Self {
+        self.imports = Some(resolve);
+        self
+    }
+
+    /// Where generated code finds the module's bytes, which `memory.init` reads. On RISC-V the
+    /// default is where they are now.
+    pub const fn module_address(mut self, address: Address) -> Self {
+        self.module_address = Some(address);
+        self
+    }
+}
+
+impl Default for Options<'_> {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl fmt::Debug for Options<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Options")
+            .field("checked", &self.checked)
+            .field("fuel", &self.fuel)
+            .field("positions", &self.positions)
+            .field("module_address", &self.module_address)
+            .finish_non_exhaustive()
+    }
+}
+
+#[cfg(feature = "defmt")]
+impl defmt::Format for Options<'_> {
+    fn format(&self, f: defmt::Formatter<'_>) {
+        defmt::write!(f, "Options {{ checked: {}, fuel: {}, .. }}", self.checked, self.fuel);
+    }
+}

@@ -1,0 +1,153 @@
+//! Reads the binary format's bytes, integers and names in place.
+
+use crate::error::{Checked, Error, Problem, refuse, require};
+
+const CONTINUES: u8 = 0x80;
+
+/// The unread part of a module, a section or a function body.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Reader<'m> {
+    rest: &'m [u8],
+}
+
+impl<'m> Reader<'m> {
+    pub(crate) fn new(bytes: &'m [u8]) -> Self {
+        Self { rest: bytes }
+    }
+
+    /// Reads `module` from `offset` on.
+    pub(crate) fn at(module: &'m [u8], offset: u32) -> Self {
+        Self::new(module.get(offset as usize..).unwrap_or_default())
+    }
+
+    /// Where the next byte lies in `module`, of which this reader must hold a part.
+    #[inline]
+    pub(crate) fn offset_in(&self, module: &[u8]) -> u32 {
+        self.rest.as_ptr().addr().wrapping_sub(module.as_ptr().addr()) as u32
+    }
+
+    /// Runs `read`, which must use up every byte, and gives a refusal its place in `module`.
+    #[inline(always)]
+    pub(crate) fn read_all(
+        mut self,
+        module: &[u8],
+        read: impl FnOnce(&mut Self) -> Checked,
+    ) -> Result<(), Error> {
+        let outcome = read(&mut self);
+        self.conclude(module, outcome)
+    }
+
+    #[inline(never)]
+    fn conclude(&self, module: &[u8], outcome: Checked) -> Result<(), Error> {
+        outcome
+            .and(require(self.is_empty(), Problem::TrailingBytes))
+            .map_err(|refusal| refusal.at(self.offset_in(module)))
+    }
+
+    #[inline]
+    pub(crate) fn is_empty(&self) -> bool {
+        self.rest.is_empty()
+    }
+
+    #[inline]
+    pub(crate) fn peek(&self) -> Option<u8> {
+        self.rest.first().copied()
+    }
+
+    #[inline(always)]
+    pub(crate) fn byte(&mut self) -> Checked<u8> {
+        let (&byte, rest) = self.rest.split_first().ok_or(Problem::UnexpectedEnd)?;
+        self.rest = rest;
+        Ok(byte)
+    }
+
+    pub(crate) fn bytes(&mut self, count: u32) -> Checked<&'m [u8]> {
+        let (bytes, rest) =
+            self.rest.split_at_checked(count as usize).ok_or(Problem::UnexpectedEnd)?;
+        self.rest = rest;
+        Ok(bytes)
+    }
+
+    /// A length, then that many bytes.
+    pub(crate) fn sized(&mut self) -> Checked<&'m [u8]> {
+        let count = self.u32()?;
+        self.bytes(count)
+    }
+
+    pub(crate) fn name(&mut self) -> Checked<&'m str> {
+        str::from_utf8(self.sized()?).or(refuse(Problem::BadName))
+    }
+
+    /// A little-endian number of `count` bytes, as floats are stored.
+    pub(crate) fn fixed(&mut self, count: u32) -> Checked<u64> {
+        Ok(self.bytes(count)?.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte)))
+    }
+
+    /// The length of a vector that may have up to `limit` entries.
+    pub(crate) fn count(&mut self, limit: u32) -> Checked<u32> {
+        let count = self.u32()?;
+        require(count as usize <= self.rest.len(), Problem::UnexpectedEnd)?;
+        require(count <= limit, Problem::TooManyEntries)?;
+        Ok(count)
+    }
+
+    /// [`Self::u32`] with the one-byte case in line, for the commonest instructions.
+    #[inline(always)]
+    pub(crate) fn small_u32(&mut self) -> Checked<u32> {
+        match self.rest.split_first() {
+            Some((&byte, rest)) if byte < CONTINUES => {
+                self.rest = rest;
+                Ok(byte.into())
+            }
+            _ => self.u32(),
+        }
+    }
+
+    #[inline(never)]
+    pub(crate) fn u32(&mut self) -> Checked<u32> {
+        let (mut value, mut shift) = (0, 0);
+        loop {
+            let byte = self.byte()?;
+            value |= u32::from(byte & !CONTINUES).wrapping_shl(shift);
+            require(shift < 28 || byte < 0x10, Problem::BadInteger)?;
+            if byte < CONTINUES {
+                return Ok(value);
+            }
+            shift = shift.wrapping_add(7);
+        }
+    }
+
+    pub(crate) fn i32(&mut self) -> Checked<i32> {
+        let (mut value, mut shift) = (0, 0);
+        loop {
+            let byte = self.byte()?;
+            // The last byte has four bits of the value; the other three repeat its sign.
+            require(shift < 28 || matches!(byte, 0..=7 | 0x78..=0x7f), Problem::BadInteger)?;
+            if byte < CONTINUES {
+                return Ok(value | i32::from(signed_group(byte)).wrapping_shl(shift));
+            }
+            value |= i32::from(byte & !CONTINUES).wrapping_shl(shift);
+            shift = shift.wrapping_add(7);
+        }
+    }
+
+    pub(crate) fn i64(&mut self) -> Checked<i64> {
+        let (mut value, mut shift) = (0, 0);
+        loop {
+            let byte = self.byte()?;
+            require(shift < 63 || matches!(byte, 0 | 0x7f), Problem::BadInteger)?;
+            let last = byte < CONTINUES;
+            let group = if last { signed_group(byte) } else { (byte & !CONTINUES) as i8 };
+            value |= i64::from(group).wrapping_shl(shift);
+            if last {
+                return Ok(value);
+            }
+            shift = shift.wrapping_add(7);
+        }
+    }
+}
+
+/// The seven bits of a signed integer's last byte, sign-extended.
+fn signed_group(byte: u8) -> i8 {
+    (byte << 1) as i8 >> 1
+}

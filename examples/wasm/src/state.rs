@@ -1,0 +1,169 @@
+//! The instance state: what generated code keeps outside guest memory, and the index that
+//! compiling needs.
+//!
+//! In order: fuel, the memory's size, the transfer area (see `calls`), globals, data segments,
+//! the index of globals, types and functions, and last the table, whose size an import can change.
+//! Numbers are little-endian and naturally aligned.
+
+use crate::error::{Checked, Problem, require};
+use crate::module::Counts;
+use crate::region::Region;
+use crate::types::{GlobalType, TypeId};
+use rvjit::{Address, Builder, Place};
+
+/// The offset of the `i32` that counts fuel down.
+pub(crate) const FUEL: u32 = 0;
+/// The offset of the memory's current size in bytes.
+pub(crate) const MEMORY_SIZE: u32 = 4;
+const TRANSFER: u32 = 8;
+
+const WORD: u32 = 4;
+/// Holds a value of any type.
+pub(crate) const SLOT: u32 = 8;
+
+/// A table element is its function's [`TypeId`], zero if empty, and then its address.
+pub(crate) const ELEMENT_ADDRESS: u32 = size_of::<Address>() as u32;
+pub(crate) const ELEMENT: u32 = 2 * ELEMENT_ADDRESS;
+
+/// A data segment is its offset in the module and then its length, zero once dropped.
+pub(crate) const SEGMENT_LENGTH: u32 = WORD;
+const SEGMENT: u32 = 2 * WORD;
+
+/// The offsets of the parts. The limits in `limits` keep all of them from wrapping.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Layout {
+    globals: u32,
+    segments: u32,
+    global_kinds: u32,
+    types: u32,
+    functions: u32,
+    pub(crate) table: u32,
+}
+
+const fn nth(start: u32, index: u32, size: u32) -> u32 {
+    start.wrapping_add(index.wrapping_mul(size))
+}
+
+pub(crate) fn transfer_slot(index: usize) -> u32 {
+    nth(TRANSFER, index as u32, SLOT)
+}
+
+impl Layout {
+    pub(crate) fn of(counts: &Counts) -> Self {
+        let globals = nth(TRANSFER, counts.transfer_slots, SLOT);
+        let segments = nth(globals, counts.globals, SLOT);
+        let global_kinds = nth(segments, counts.data_segments.unwrap_or(0), SEGMENT);
+        let types = nth(global_kinds, counts.globals, WORD);
+        let functions = nth(types, counts.types, WORD);
+        let table = nth(functions, counts.functions.wrapping_add(1), WORD) & !(SLOT - 1);
+        Self { globals, segments, global_kinds, types, functions, table }
+    }
+
+    pub(crate) fn size(&self, table_elements: u32) -> u32 {
+        self.element(table_elements)
+    }
+
+    pub(crate) fn element(&self, index: u32) -> u32 {
+        nth(self.table, index, ELEMENT)
+    }
+
+    pub(crate) fn global(&self, index: u32) -> u32 {
+        nth(self.globals, index, SLOT)
+    }
+
+    pub(crate) fn segment(&self, index: u32) -> u32 {
+        nth(self.segments, index, SEGMENT)
+    }
+
+    pub(crate) fn read_global(&self, state: &[u8], index: u32) -> GlobalEntry {
+        let [code, mutable, external, _] =
+            read(state, nth(self.global_kinds, index, WORD)).to_le_bytes();
+        let at = self.global(index);
+        GlobalEntry {
+            ty: GlobalType { code, mutable: mutable != 0 },
+            external: external != 0,
+            bits: u64::from(read(state, at.wrapping_add(WORD))) << 32 | u64::from(read(state, at)),
+        }
+    }
+}
+
+#[inline(never)]
+pub(crate) fn read(state: &[u8], offset: u32) -> u32 {
+    let word = state.get(offset as usize..).and_then(<[u8]>::first_chunk);
+    word.map_or(0, |&word| u32::from_le_bytes(word))
+}
+
+#[inline(never)]
+pub(crate) fn write(state: &mut [u8], offset: u32, value: u32) {
+    if let Some(word) = state.get_mut(offset as usize..).and_then(<[u8]>::first_chunk_mut) {
+        *word = value.to_le_bytes();
+    }
+}
+
+/// The place at `offset` in the state that starts at `state`.
+#[inline(never)]
+pub(crate) fn place(b: &mut Builder<'_>, state: Address, offset: u32) -> Place {
+    Place::new(b.address(state)).offset(offset as i32).aligned()
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct GlobalEntry {
+    pub(crate) ty: GlobalType,
+    /// The firmware keeps the value, and `bits` is its address.
+    pub(crate) external: bool,
+    pub(crate) bits: u64,
+}
+
+/// The state while it is being set up.
+pub(crate) struct State<'a> {
+    pub(crate) region: Region<'a>,
+    pub(crate) layout: Layout,
+    pub(crate) counts: &'a Counts,
+}
+
+impl State<'_> {
+    pub(crate) fn write(&mut self, offset: u32, value: u32) {
+        write(self.region.bytes, offset, value);
+    }
+
+    pub(crate) fn type_id(&self, index: u32) -> Checked<TypeId> {
+        require(index < self.counts.types, Problem::UnknownType)?;
+        Ok(TypeId(read(self.region.bytes, nth(self.layout.types, index, WORD))))
+    }
+
+    pub(crate) fn set_type_id(&mut self, index: u32, id: TypeId) {
+        self.write(nth(self.layout.types, index, WORD), id.0);
+    }
+
+    pub(crate) fn function_type(&self, index: u32) -> Checked<TypeId> {
+        require(index < self.counts.functions, Problem::UnknownFunction)?;
+        Ok(TypeId(read(self.region.bytes, nth(self.layout.functions, index, WORD))))
+    }
+
+    pub(crate) fn set_function_type(&mut self, index: u32, id: TypeId) {
+        self.write(nth(self.layout.functions, index, WORD), id.0);
+    }
+
+    pub(crate) fn global(&self, index: u32) -> Checked<GlobalEntry> {
+        require(index < self.counts.globals, Problem::UnknownGlobal)?;
+        Ok(self.layout.read_global(self.region.bytes, index))
+    }
+
+    pub(crate) fn set_global(&mut self, index: u32, entry: &GlobalEntry) {
+        let kind = [entry.ty.code, entry.ty.mutable.into(), entry.external.into(), 0];
+        self.write(nth(self.layout.global_kinds, index, WORD), u32::from_le_bytes(kind));
+        let at = self.layout.global(index);
+        self.write(at, entry.bits as u32);
+        self.write(at.wrapping_add(WORD), (entry.bits >> 32) as u32);
+    }
+
+    pub(crate) fn set_element(&mut self, index: u32, ty: TypeId, function: Address) {
+        let at = self.layout.element(index);
+        self.write(at, ty.0);
+        let at = at.wrapping_add(ELEMENT_ADDRESS);
+        self.write(at, function.get() as u32);
+        if ELEMENT_ADDRESS > WORD {
+            self.write(at.wrapping_add(WORD), (function.get() >> 32) as u32);
+        }
+    }
+}

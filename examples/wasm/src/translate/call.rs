@@ -1,0 +1,47 @@
+//! Direct and indirect calls.
+
+use super::Translator;
+use crate::calls;
+use crate::error::{Checked, Problem, require};
+use crate::state::{ELEMENT, ELEMENT_ADDRESS};
+use crate::trap::Trap;
+use crate::types::{FunctionType, TypeId};
+use rvjit::{Access, Binary, Callee, Condition, Type};
+
+impl Translator<'_, '_, '_, '_> {
+    pub(super) fn call(&mut self) -> Checked {
+        self.mark_position();
+        let index = self.code.u32()?;
+        let ty = self.context.state.function_type(index)?;
+        self.call_with(Callee::Function(self.context.function_id(index)), ty)
+    }
+
+    #[inline(never)]
+    pub(super) fn call_indirect(&mut self) -> Checked {
+        self.mark_position();
+        let ty = self.context.state.type_id(self.code.u32()?)?;
+        let table = self.code.u32()?;
+        require(table == 0 && self.context.module.table.is_some(), Problem::UnknownTable)?;
+        let index = self.pop(Type::I32)?;
+        let elements = self.context.table_elements;
+        self.trap_if_constant(Condition::GeU, index, elements.into(), Trap::UndefinedElement);
+
+        let shift = self.b.i32(ELEMENT.trailing_zeros() as i32);
+        let offset = self.b.binary(Binary::Shl, index, shift);
+        let table = self.context.state.layout.table;
+        let element = self.state_place(table).index(offset);
+        let found = self.b.load(Type::I32, Access::Whole, element);
+        self.trap_if_constant(Condition::Eq, found, 0, Trap::UninitializedElement);
+        self.trap_if_constant(Condition::Ne, found, ty.0.into(), Trap::IndirectCallTypeMismatch);
+        let element = self.state_place(table.wrapping_add(ELEMENT_ADDRESS)).index(offset);
+        let function = self.b.load(Type::Ptr, Access::Whole, element);
+        self.call_with(Callee::GeneratedPointer(function), ty)
+    }
+
+    fn call_with(&mut self, callee: Callee, id: TypeId) -> Checked {
+        let ty = FunctionType::of(self.context.module.bytes, id);
+        self.expect(ty.params)?;
+        calls::call(self.b, self.context.state.region.address, callee, &ty);
+        Ok(())
+    }
+}

@@ -1,0 +1,396 @@
+//! Blocks, loops, conditionals and branches.
+//!
+//! A block's label is made by the first branch that can be reached, and is bound only if it was
+//! made: a label ends the builder's forwarding of variables. The values that a branch carries
+//! pass through variables, whose cells lie just under the block's operands. An `if` keeps a copy
+//! of its parameters there too, for its `else`:
+//!
+//! ```text
+//! | label cells | saved parameters | operands
+//!                                  floor
+//! ```
+
+use super::Translator;
+use super::stack::{UNKNOWN, empty_cell};
+use crate::calls;
+use crate::error::{Checked, Problem, refuse, require};
+use crate::types::{FunctionType, TypeId, check_value_type};
+use rvjit::{Label, Type, Value};
+
+/// After its `else`, an `if` is a `Block`. So is the function's body.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Kind {
+    Block,
+    Loop,
+    If,
+}
+
+/// A control frame: the position on the stack of its first word.
+#[derive(Clone, Copy)]
+struct Frame(usize);
+
+/// The words of a frame.
+#[derive(Clone, Copy)]
+enum Field {
+    /// The floor's distance from `operand_base`, above the bits of `POLYMORPHIC` and the kind.
+    Header,
+    /// A [`BlockType`].
+    Type,
+    Label,
+    /// Where an `if` goes when its condition is false.
+    ElseLabel,
+}
+
+const FRAME_WORDS: usize = 4;
+const KIND_MASK: u32 = 3;
+/// The block has had a branch, so popping past its floor gives unknown operands.
+const POLYMORPHIC: u32 = 4;
+const FLOOR_SHIFT: u32 = 3;
+const NO_LABEL: u32 = UNKNOWN;
+
+/// A block's type in one word: an offset in the module, above a bit that tells a single result's
+/// type byte from a function type. Zero is the empty type.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct BlockType(u32);
+
+impl BlockType {
+    const EMPTY: Self = Self(0);
+    const EMPTY_CODE: u8 = 0x40;
+
+    fn single_result(offset: u32) -> Self {
+        Self(offset << 1 | 1)
+    }
+
+    fn function(id: TypeId) -> Self {
+        Self(id.0 << 1)
+    }
+
+    #[inline(never)]
+    fn decode(self, module: &[u8]) -> FunctionType<'_> {
+        let offset = self.0 >> 1;
+        if self == Self::EMPTY {
+            FunctionType::default()
+        } else if self.0 & 1 != 0 {
+            let result = module.get(offset as usize).map(core::slice::from_ref);
+            FunctionType { params: &[], results: result.unwrap_or_default() }
+        } else {
+            FunctionType::of(module, TypeId(offset))
+        }
+    }
+}
+
+/// What a branch to a block must carry, and the position of the first cell that takes it.
+#[derive(Clone, Copy)]
+struct Cells<'m> {
+    types: &'m [u8],
+    position: usize,
+}
+
+impl<'a> Translator<'_, 'a, '_, '_> {
+    fn field(&self, frame: Frame, field: Field) -> u32 {
+        self.word(frame.0.wrapping_add(field as usize))
+    }
+
+    fn set_field(&mut self, frame: Frame, field: Field, word: u32) {
+        self.set_word(frame.0.wrapping_add(field as usize), word);
+    }
+
+    /// The frame with `outer` frames around it.
+    fn frame(&self, outer: usize) -> Frame {
+        Frame(self.locals.wrapping_add(outer.wrapping_mul(FRAME_WORDS)))
+    }
+
+    fn innermost(&self) -> Frame {
+        self.frame(self.depth.wrapping_sub(1))
+    }
+
+    fn is(&self, frame: Frame, kind: Kind) -> bool {
+        self.field(frame, Field::Header) & KIND_MASK == kind as u32
+    }
+
+    fn floor_of(&self, frame: Frame) -> usize {
+        self.operand_base.wrapping_add((self.field(frame, Field::Header) >> FLOOR_SHIFT) as usize)
+    }
+
+    fn type_of(&self, frame: Frame) -> FunctionType<'a> {
+        BlockType(self.field(frame, Field::Type)).decode(self.context.module.bytes)
+    }
+
+    /// Gives the innermost frame a new kind and floor, and makes it not polymorphic.
+    fn set_header(&mut self, kind: Kind, floor: usize) {
+        let height = floor.wrapping_sub(self.operand_base) as u32;
+        self.set_field(self.innermost(), Field::Header, height << FLOOR_SHIFT | kind as u32);
+        self.floor = floor;
+    }
+
+    pub(super) fn is_polymorphic(&self) -> bool {
+        self.field(self.innermost(), Field::Header) & POLYMORPHIC != 0
+    }
+
+    /// Notes that the last instruction does not fall through.
+    pub(super) fn end_path(&mut self) {
+        let frame = self.innermost();
+        self.set_field(frame, Field::Header, self.field(frame, Field::Header) | POLYMORPHIC);
+        self.b.stack_truncate(self.floor);
+        self.reachable = false;
+    }
+
+    #[inline(never)]
+    fn cells(&self, frame: Frame) -> Cells<'a> {
+        let floor = self.floor_of(frame);
+        if BlockType(self.field(frame, Field::Type)) == BlockType::EMPTY {
+            return Cells { types: &[], position: floor };
+        }
+        let ty = self.type_of(frame);
+        let types = if self.is(frame, Kind::Loop) { ty.params } else { ty.results };
+        let saved = if self.is(frame, Kind::If) { ty.params.len() } else { 0 };
+        Cells { types, position: floor.wrapping_sub(saved).wrapping_sub(types.len()) }
+    }
+
+    /// Sets the cells' variables to the top operands, which have been checked.
+    fn fill_cells(&mut self, cells: Cells<'_>) {
+        let first = self.top(cells.types.len());
+        for index in 0..cells.types.len() {
+            let variable = self.make_variable(cells.position.wrapping_add(index));
+            self.b.set(variable, Value::from_bits(self.word(first.wrapping_add(index))));
+        }
+    }
+
+    /// Falls into a block's label, after which the top operands come from its cells.
+    fn join(&mut self, label: Label, cells: Cells<'_>) {
+        if self.reachable {
+            self.fill_cells(cells);
+        }
+        self.b.bind(label);
+        self.reachable = true;
+        let first = self.top(cells.types.len());
+        for index in 0..cells.types.len() {
+            let variable = self.make_variable(cells.position.wrapping_add(index));
+            let value = self.b.get(variable);
+            self.set_word(first.wrapping_add(index), value.to_bits());
+        }
+    }
+
+    fn made_label(&self, frame: Frame, field: Field) -> Option<Label> {
+        Some(self.field(frame, field)).filter(|&word| word != NO_LABEL).map(Label::from_bits)
+    }
+
+    fn label(&mut self, frame: Frame, field: Field) -> Label {
+        self.made_label(frame, field).unwrap_or_else(|| {
+            let label = self.b.label();
+            self.set_field(frame, field, label.to_bits());
+            label
+        })
+    }
+
+    fn read_block_type(&mut self) -> Checked<BlockType> {
+        let offset = self.code.offset_in(self.context.module.bytes);
+        // A type byte reads as a negative number, and a type index as a positive one.
+        if let Some(BlockType::EMPTY_CODE..0x80) = self.code.peek() {
+            return match self.code.byte()? {
+                BlockType::EMPTY_CODE => Ok(BlockType::EMPTY),
+                code => check_value_type(code).and(Ok(BlockType::single_result(offset))),
+            };
+        }
+        Ok(BlockType::function(self.context.state.type_id(self.code.i32()? as u32)?))
+    }
+
+    pub(super) fn open_function(&mut self, id: TypeId) -> Checked {
+        self.operand_base = self.locals;
+        let results = FunctionType::of(self.context.module.bytes, id).results;
+        self.push_frame(
+            Kind::Block,
+            BlockType::function(id),
+            &FunctionType { params: &[], results },
+        )
+    }
+
+    pub(super) fn open(&mut self, kind: Kind) -> Checked {
+        self.mark_position();
+        let block_type = self.read_block_type()?;
+        let condition = if kind == Kind::If { Some(self.pop(Type::I32)?) } else { None };
+        self.push_frame(kind, block_type, &block_type.decode(self.context.module.bytes))?;
+        if !self.reachable {
+            return Ok(());
+        }
+        let frame = self.innermost();
+        if let Some(condition) = condition {
+            let otherwise = self.label(frame, Field::ElseLabel);
+            self.b.branch_unless(condition, otherwise);
+        } else if kind == Kind::Loop {
+            let header = self.label(frame, Field::Label);
+            self.join(header, self.cells(frame));
+            self.use_fuel();
+        }
+        Ok(())
+    }
+
+    fn push_frame(&mut self, kind: Kind, block_type: BlockType, ty: &FunctionType<'_>) -> Checked {
+        self.expect(ty.params)?;
+        let frame = self.frame(self.depth);
+        if frame.0 == self.operand_base {
+            // Room for at least as many words as have to move keeps the cost of moving linear.
+            let operands = self.top(self.operand_base);
+            let room = (operands | (FRAME_WORDS - 1)).wrapping_add(1);
+            self.open_gap(self.operand_base, room);
+            self.operand_base = self.operand_base.wrapping_add(room);
+        }
+        self.depth = self.depth.wrapping_add(1);
+        self.set_field(frame, Field::Type, block_type.0);
+        self.set_field(frame, Field::Label, NO_LABEL);
+        self.set_field(frame, Field::ElseLabel, NO_LABEL);
+
+        let mut floor = self.top(ty.params.len());
+        let carried = if kind == Kind::Loop { ty.params } else { ty.results };
+        self.open_gap(floor, carried.len());
+        for &code in carried {
+            self.set_word(floor, empty_cell(code));
+            floor = floor.wrapping_add(1);
+        }
+        if kind == Kind::If {
+            for _ in ty.params {
+                self.push_word(self.word(floor));
+                floor = floor.wrapping_add(1);
+            }
+        }
+        self.set_header(kind, floor);
+        // A failed builder has stopped growing its stack, so there is no point in going on.
+        require(self.b.stack_len() >= floor, Problem::MissingOperand)
+    }
+
+    /// Checks that the block's operands are exactly its results.
+    fn expect_results(&mut self, results: &[u8]) -> Checked {
+        self.expect(results)?;
+        require(self.top(results.len()) == self.floor, Problem::ExtraOperand)
+    }
+
+    pub(super) fn begin_else(&mut self) -> Checked {
+        let frame = self.innermost();
+        require(self.is(frame, Kind::If), Problem::ElseWithoutIf)?;
+        let ty = self.type_of(frame);
+        self.expect_results(ty.results)?;
+        self.jump_to(frame)?;
+        // The saved parameters are now the top of the stack, and become the operands.
+        self.set_header(Kind::Block, self.floor.wrapping_sub(ty.params.len()));
+        self.bind_else(frame);
+        Ok(())
+    }
+
+    fn bind_else(&mut self, frame: Frame) {
+        if let Some(label) = self.made_label(frame, Field::ElseLabel) {
+            self.b.bind(label);
+            self.reachable = true;
+        }
+    }
+
+    pub(super) fn end(&mut self) -> Checked {
+        let frame = self.innermost();
+        let ty = self.type_of(frame);
+        if self.is(frame, Kind::If) && !(ty.params.is_empty() && ty.results.is_empty()) {
+            // The missing `else` passes its parameters on as results.
+            self.begin_else()?;
+        }
+        self.expect_results(ty.results)?;
+        let cells = self.cells(frame);
+        if !self.is(frame, Kind::Loop)
+            && let Some(label) = self.made_label(frame, Field::Label)
+        {
+            self.join(label, cells);
+        }
+        if self.is(frame, Kind::If) {
+            self.bind_else(frame);
+        }
+        if self.depth == 1 {
+            if self.reachable {
+                self.ret()?;
+            }
+        } else {
+            for index in 0..ty.results.len() {
+                let result = self.word(self.floor.wrapping_add(index));
+                self.set_word(cells.position.wrapping_add(index), result);
+            }
+            self.b.stack_truncate(cells.position.wrapping_add(ty.results.len()));
+        }
+        self.depth = self.depth.wrapping_sub(1);
+        self.floor = self.floor_of(self.innermost());
+        Ok(())
+    }
+
+    fn read_target(&mut self) -> Checked<Frame> {
+        let inner = self.code.u32()? as usize;
+        let outer = self.depth.wrapping_sub(1).checked_sub(inner).ok_or(Problem::UnknownLabel)?;
+        Ok(self.frame(outer))
+    }
+
+    /// Passes the top operands to `frame`, and gives its label unless this is unreachable.
+    fn prepare_branch(&mut self, frame: Frame, settle: bool) -> Checked<Option<Label>> {
+        let cells = self.cells(frame);
+        if !cells.types.is_empty() {
+            self.check_top(cells.types, settle)?;
+        }
+        if !self.reachable {
+            return Ok(None);
+        }
+        self.fill_cells(cells);
+        Ok(Some(self.label(frame, Field::Label)))
+    }
+
+    fn jump_to(&mut self, frame: Frame) -> Checked {
+        if let Some(label) = self.prepare_branch(frame, true)? {
+            self.b.jump(label);
+        }
+        self.end_path();
+        Ok(())
+    }
+
+    pub(super) fn br(&mut self) -> Checked {
+        let frame = self.read_target()?;
+        if frame.0 == self.frame(0).0 { self.ret() } else { self.jump_to(frame) }
+    }
+
+    pub(super) fn br_if(&mut self) -> Checked {
+        let frame = self.read_target()?;
+        let condition = self.pop(Type::I32)?;
+        if let Some(label) = self.prepare_branch(frame, true)? {
+            self.b.branch_if(condition, label);
+        }
+        Ok(())
+    }
+
+    /// Reads the table twice: the builder wants the default first, and nothing between cases.
+    #[inline(never)]
+    pub(super) fn br_table(&mut self) -> Checked {
+        let index = self.pop(Type::I32)?;
+        let count = self.code.u32()?;
+        let cases = self.code;
+        let (mut arity, mut default) = (None, None);
+        for _ in 0..=count {
+            let frame = self.read_target()?;
+            let own = self.cells(frame).types.len();
+            if *arity.get_or_insert(own) != own {
+                return refuse(Problem::TypeMismatch);
+            }
+            default = self.prepare_branch(frame, false)?;
+        }
+        if let Some(default) = default {
+            let end = core::mem::replace(&mut self.code, cases);
+            self.b.begin_switch(index, count, default);
+            for _ in 0..count {
+                let frame = self.read_target()?;
+                let label = self.label(frame, Field::Label);
+                self.b.case(label);
+            }
+            self.code = end;
+        }
+        self.end_path();
+        Ok(())
+    }
+
+    pub(super) fn ret(&mut self) -> Checked {
+        let results = self.type_of(self.frame(0)).results;
+        self.expect(results)?;
+        calls::ret(self.b, self.context.state.region.address, results.len());
+        self.end_path();
+        Ok(())
+    }
+}

@@ -1,0 +1,147 @@
+//! Loads, stores, and the size of memory.
+
+use super::Translator;
+use crate::error::{Checked, Problem, Proposal, require};
+use crate::memory_routines::Routine;
+use crate::trap::Trap;
+use crate::{opcode, state};
+use rvjit::Access::{S8, S16, S32, U8, U16, U32, Whole};
+use rvjit::Type::{F32, F64, I32, I64};
+use rvjit::{Access, Binary, Condition, Place, Type, Value};
+
+/// The value's type, the access, and log2 of its width, by opcode from `FIRST_LOAD`.
+#[rustfmt::skip]
+const ACCESSES: [(Type, Access, u8); (opcode::LAST_STORE - opcode::FIRST_LOAD + 1) as usize] = [
+    // Loads.
+    (I32, Whole, 2), (I64, Whole, 3), (F32, Whole, 2), (F64, Whole, 3),
+    (I32, S8, 0), (I32, U8, 0), (I32, S16, 1), (I32, U16, 1),
+    (I64, S8, 0), (I64, U8, 0), (I64, S16, 1), (I64, U16, 1), (I64, S32, 2), (I64, U32, 2),
+    // Stores.
+    (I32, Whole, 2), (I64, Whole, 3), (F32, Whole, 2), (F64, Whole, 3),
+    (I32, U8, 0), (I32, U16, 1),
+    (I64, U8, 0), (I64, U16, 1), (I64, U32, 2),
+];
+
+/// Set in the alignment when a memory index follows it.
+const NAMES_MEMORY: u32 = 1 << 6;
+
+impl Translator<'_, '_, '_, '_> {
+    #[inline(never)]
+    pub(super) fn load_or_store(&mut self, opcode: u8) -> Checked {
+        self.mark_position();
+        let row = ACCESSES.get(usize::from(opcode.wrapping_sub(opcode::FIRST_LOAD)));
+        let &(ty, access, width_shift) = row.ok_or(Problem::BadOpcode)?;
+        // The alignment is only a hint, and the address may break it.
+        let alignment = self.code.small_u32()?;
+        require(alignment & NAMES_MEMORY == 0, Proposal::MultiMemory)?;
+        require(alignment <= width_shift.into(), Problem::AlignmentTooLarge)?;
+        let offset = self.code.small_u32()?;
+        require(self.context.module.memory.is_some(), Problem::UnknownMemory)?;
+        let stored = if opcode >= opcode::FIRST_STORE { Some(self.pop(ty)?) } else { None };
+        let address = self.pop(I32)?;
+        self.check_bounds(address, offset.saturating_add(1u32.wrapping_shl(width_shift.into())));
+        let place = self.guest_place(address, offset);
+        match stored {
+            Some(value) => self.b.store(access, place, value),
+            None => {
+                let value = self.b.load(ty, access, place);
+                self.push(value);
+            }
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    pub(super) fn memory_base(&mut self) -> Value {
+        *self.memory_base.get_or_insert_with(|| self.b.address(self.context.memory.address))
+    }
+
+    #[inline(always)]
+    pub(super) fn guest_place(&mut self, address: Value, offset: u32) -> Place {
+        Place::new(self.memory_base()).index(address).offset(offset as i32)
+    }
+
+    /// Traps unless memory goes on for `reach` bytes from `address`.
+    pub(super) fn check_bounds(&mut self, address: Value, reach: u32) {
+        if !self.context.options.checked {
+            return;
+        }
+        let memory = &self.context.memory;
+        match memory.initial.checked_sub(reach) {
+            Some(last) if !memory.can_grow() => {
+                let last = self.b.i32(last as i32);
+                self.trap_if(Condition::GtU, address, last, Trap::MemoryOutOfBounds);
+            }
+            // Memory never shrinks, so this address is always inside it.
+            Some(last) if self.b.as_constant(address).is_some_and(|at| at <= last.into()) => {}
+            last => {
+                let reach = self.b.i32(reach as i32);
+                self.check_against_size(address, reach, last.is_some());
+            }
+        }
+    }
+
+    /// [`Self::check_bounds`] for any length. It `fits` if memory is known to be that long.
+    pub(super) fn check_against_size(&mut self, address: Value, length: Value, fits: bool) {
+        let size = self.size_in_bytes();
+        if !fits {
+            self.trap_if(Condition::GtU, length, size, Trap::MemoryOutOfBounds);
+        }
+        let last = self.b.sub(size, length);
+        self.trap_if(Condition::GtU, address, last, Trap::MemoryOutOfBounds);
+    }
+
+    fn size_in_bytes(&mut self) -> Value {
+        if self.context.memory.can_grow() {
+            let size = self.state_place(state::MEMORY_SIZE);
+            self.b.load(I32, Whole, size)
+        } else {
+            self.b.i32(self.context.memory.initial as i32)
+        }
+    }
+
+    pub(super) fn read_memory_index(&mut self) -> Checked {
+        require(self.code.byte()? == 0, Proposal::MultiMemory)?;
+        require(self.context.module.memory.is_some(), Problem::UnknownMemory)
+    }
+
+    /// Converts between bytes and pages.
+    fn shift_by_page(&mut self, shift: Binary, value: Value) -> Value {
+        let amount = self.b.i32(self.context.memory.page_shift as i32);
+        self.b.binary(shift, value, amount)
+    }
+
+    pub(super) fn memory_size(&mut self) -> Checked {
+        self.read_memory_index()?;
+        let size = self.size_in_bytes();
+        let pages = self.shift_by_page(Binary::ShrU, size);
+        self.push_word(pages.to_bits());
+        Ok(())
+    }
+
+    /// Has no branch: a request that fails grows the memory by nothing.
+    #[inline(never)]
+    pub(super) fn memory_grow(&mut self) -> Checked {
+        self.read_memory_index()?;
+        let wanted = self.pop(I32)?;
+        let size = self.size_in_bytes();
+        let capacity = self.b.i32(self.context.memory.capacity as i32);
+        let room = self.b.sub(capacity, size);
+        let room = self.shift_by_page(Binary::ShrU, room);
+        let fails = self.b.compare(Condition::GtU, wanted, room);
+        let zero = self.b.i32(0);
+        if self.context.memory.can_grow() {
+            let added = self.b.select(fails, zero, wanted);
+            let added = self.shift_by_page(Binary::Shl, added);
+            let grown = self.b.add(size, added);
+            let place = self.state_place(state::MEMORY_SIZE);
+            self.b.store(Whole, place, grown);
+            self.call_routine(Routine::Fill, size, zero, added);
+        }
+        let pages = self.shift_by_page(Binary::ShrU, size);
+        let all_ones_on_failure = self.b.sub(zero, fails);
+        let result = self.b.or(pages, all_ones_on_failure);
+        self.push_word(result.to_bits());
+        Ok(())
+    }
+}

@@ -1,0 +1,192 @@
+//! Validates a function body and builds it, in one pass.
+//!
+//! Validation needs the type of each operand and building needs its value. A `Value` has both, so
+//! one stack serves. Unreachable code is built too, and the builder drops it.
+
+mod bulk;
+mod call;
+mod control;
+mod memory;
+mod numeric;
+mod stack;
+mod variable;
+
+use crate::error::{Checked, Error, Problem, require};
+use crate::instantiate::Context;
+use crate::opcode::{self, prefixed};
+use crate::reader::Reader;
+use crate::segments::read_constant;
+use crate::state;
+use crate::trap::Trap;
+use crate::types::TypeId;
+use control::Kind;
+use rvjit::{Builder, Condition, Place, Value};
+
+struct Translator<'t, 'a, 'h, 'b> {
+    context: &'t mut Context<'a, 'h>,
+    b: &'t mut Builder<'b>,
+    code: Reader<'a>,
+    /// Where the parts of the builder's stack begin; `stack` has the picture.
+    locals: usize,
+    operand_base: usize,
+    floor: usize,
+    /// How many blocks are open, the function's own included.
+    depth: usize,
+    /// Whether control can get here. It never can when the innermost block is polymorphic, but
+    /// it also cannot after a block whose end nothing reaches, where validation is as usual.
+    reachable: bool,
+    /// The address of guest memory, once it has been needed.
+    memory_base: Option<Value>,
+}
+
+/// Builds the function of type `ty` whose locals and instructions are `body`.
+#[inline(never)]
+pub(crate) fn function<'a>(
+    context: &mut Context<'a, '_>,
+    b: &mut Builder<'_>,
+    ty: TypeId,
+    body: Reader<'a>,
+) -> Result<(), Error> {
+    let module = context.module.bytes;
+    let mut translator = Translator {
+        context,
+        b,
+        code: body,
+        locals: 0,
+        operand_base: 0,
+        floor: 0,
+        depth: 0,
+        reachable: true,
+        memory_base: None,
+    };
+    let mut instruction = body;
+    let outcome = translator.body(ty, &mut instruction);
+    outcome.map_err(|refusal| refusal.at(instruction.offset_in(module)))
+}
+
+impl<'a> Translator<'_, 'a, '_, '_> {
+    /// Keeps `instruction` at the start of the one being translated.
+    #[inline(always)]
+    fn body(&mut self, ty: TypeId, instruction: &mut Reader<'a>) -> Checked {
+        self.mark_position();
+        self.declare_locals(ty)?;
+        self.open_function(ty)?;
+        if self.context.options.checked {
+            self.b.check_stack();
+        }
+        self.use_fuel();
+        let mut count = self.context.instruction_count;
+        while self.depth != 0 {
+            *instruction = self.code;
+            count = count.wrapping_add(1);
+            let opcode = self.code.byte()?;
+            self.instruction(opcode)?;
+        }
+        self.context.instruction_count = count;
+        *instruction = self.code;
+        require(self.code.is_empty(), Problem::TrailingBytes)
+    }
+
+    #[inline(always)]
+    fn instruction(&mut self, opcode: u8) -> Checked {
+        match opcode {
+            opcode::LOCAL_GET => self.local_get(),
+            opcode::LOCAL_SET | opcode::LOCAL_TEE => self.local_set(opcode == opcode::LOCAL_TEE),
+            opcode::I32_CONST => {
+                let constant = self.code.i32()?;
+                let value = self.b.i32(constant);
+                self.push(value);
+                Ok(())
+            }
+            opcode::PREFIX => self.prefixed(),
+            opcode::FIRST_NUMERIC.. => self.numeric(opcode),
+            opcode::FIRST_LOAD..=opcode::LAST_STORE => self.load_or_store(opcode),
+            _ => self.rare_instruction(opcode),
+        }
+    }
+
+    #[inline(never)]
+    fn rare_instruction(&mut self, opcode: u8) -> Checked {
+        match opcode {
+            opcode::UNREACHABLE => {
+                self.mark_position();
+                self.b.trap(Trap::Unreachable.code());
+                self.end_path();
+                Ok(())
+            }
+            opcode::NOP => Ok(()),
+            opcode::BLOCK => self.open(Kind::Block),
+            opcode::LOOP => self.open(Kind::Loop),
+            opcode::IF => self.open(Kind::If),
+            opcode::ELSE => self.begin_else(),
+            opcode::END => self.end(),
+            opcode::BR => self.br(),
+            opcode::BR_IF => self.br_if(),
+            opcode::BR_TABLE => self.br_table(),
+            opcode::RETURN => self.ret(),
+            opcode::CALL => self.call(),
+            opcode::CALL_INDIRECT => self.call_indirect(),
+            opcode::DROP => self.pop_any().map(drop),
+            opcode::SELECT => self.select(),
+            opcode::GLOBAL_GET | opcode::GLOBAL_SET => self.global(opcode == opcode::GLOBAL_SET),
+            opcode::MEMORY_SIZE => self.memory_size(),
+            opcode::MEMORY_GROW => self.memory_grow(),
+            opcode::I64_CONST..=opcode::F64_CONST => {
+                let (ty, bits) = read_constant(&mut self.code, opcode)?;
+                let value = self.b.constant(ty, bits);
+                self.push(value);
+                Ok(())
+            }
+            _ => Err(opcode::refusal(opcode)),
+        }
+    }
+
+    #[inline(never)]
+    fn prefixed(&mut self) -> Checked {
+        self.mark_position();
+        match self.code.u32()? {
+            number @ 0..=prefixed::LAST_SATURATING => self.saturating_conversion(number),
+            prefixed::MEMORY_INIT => self.memory_init(),
+            prefixed::DATA_DROP => self.data_drop(),
+            prefixed::MEMORY_COPY => self.memory_copy(),
+            prefixed::MEMORY_FILL => self.memory_fill(),
+            number => Err(prefixed::refusal(number)),
+        }
+    }
+
+    /// Call it after reading an opcode and before its operands.
+    #[inline(always)]
+    fn mark_position(&mut self) {
+        if self.context.options.positions {
+            self.record_position();
+        }
+    }
+
+    #[inline(never)]
+    fn record_position(&mut self) {
+        self.b.position(self.code.offset_in(self.context.module.bytes).wrapping_sub(1));
+    }
+
+    fn use_fuel(&mut self) {
+        if self.context.options.fuel.is_some() {
+            let counter = self.state_place(state::FUEL);
+            self.b.consume_fuel(counter, 1);
+        }
+    }
+
+    fn state_place(&mut self, offset: u32) -> Place {
+        state::place(self.b, self.context.state.region.address, offset)
+    }
+
+    #[inline(always)]
+    fn trap_if(&mut self, condition: Condition, left: Value, right: Value, trap: Trap) {
+        self.b.trap_compare(condition, left, right, trap.code());
+    }
+
+    /// [`Self::trap_if`] with a constant of the type of `left`.
+    #[inline(never)]
+    fn trap_if_constant(&mut self, condition: Condition, left: Value, right: u64, trap: Trap) {
+        let right = self.b.constant(left.ty(), right);
+        self.trap_if(condition, left, right, trap);
+    }
+}

@@ -1,0 +1,50 @@
+//! The traps that compiled WebAssembly raises.
+
+use crate::error::described_enum;
+use rvjit::TrapCode;
+
+described_enum! {
+    /// Why a guest stopped.
+    Trap {
+        Unreachable = "unreachable",
+        MemoryOutOfBounds = "out of bounds memory access",
+        DivideByZero = "integer divide by zero",
+        IntegerOverflow = "integer overflow",
+        InvalidConversion = "invalid conversion to integer",
+        UndefinedElement = "undefined element",
+        UninitializedElement = "uninitialized element",
+        IndirectCallTypeMismatch = "indirect call type mismatch",
+        StackOverflow = "call stack exhausted",
+        OutOfFuel = "out of fuel",
+    }
+}
+
+impl Trap {
+    const ALL: [Self; 10] = [
+        Self::Unreachable,
+        Self::MemoryOutOfBounds,
+        Self::DivideByZero,
+        Self::IntegerOverflow,
+        Self::InvalidConversion,
+        Self::UndefinedElement,
+        Self::UninitializedElement,
+        Self::IndirectCallTypeMismatch,
+        Self::StackOverflow,
+        Self::OutOfFuel,
+    ];
+
+    /// The trap that compiled WebAssembly means by `code`.
+    pub fn from_code(code: TrapCode) -> Option<Self> {
+        Self::ALL.into_iter().find(|trap| trap.code() == code)
+    }
+
+    /// The code that a call into the guest reports for this trap.
+    #[inline(always)]
+    pub fn code(self) -> TrapCode {
+        match self {
+            Self::StackOverflow => TrapCode::STACK_OVERFLOW,
+            Self::OutOfFuel => TrapCode::OUT_OF_FUEL,
+            own => TrapCode::new((own as u8).wrapping_add(1)),
+        }
+    }
+}

@@ -1,0 +1,218 @@
+//! The types of values, functions, globals, tables and memories, as the module encodes them.
+
+use crate::error::{Checked, Problem, Proposal, Refusal, refuse, require};
+use crate::limits;
+use crate::reader::Reader;
+use rvjit::Type;
+
+const FUNCTION: u8 = 0x60;
+const FUNCREF: u8 = 0x70;
+
+/// The type that a valid type byte stands for. Only its low two bits matter.
+#[inline]
+pub(crate) fn value_type(code: u8) -> Type {
+    match code & 3 {
+        3 => Type::I32,
+        2 => Type::I64,
+        1 => Type::F32,
+        _ => Type::F64,
+    }
+}
+
+pub(crate) fn check_value_type(code: u8) -> Checked<u8> {
+    if matches!(code, 0x7c..=0x7f) { Ok(code) } else { Err(type_refusal(code)) }
+}
+
+fn type_refusal(code: u8) -> Refusal {
+    match code {
+        0x7b => Proposal::Simd.into(),
+        0x6f | 0x70 => Proposal::ReferenceTypes.into(),
+        0x63 | 0x64 => Proposal::FunctionReferences.into(),
+        0x69 | 0x74 => Proposal::ExceptionHandling.into(),
+        0x4e..=0x50 | 0x5e | 0x5f | 0x6a..=0x6e | 0x71..=0x73 => Proposal::GarbageCollection.into(),
+        0x5d | 0x68 | 0x75 => Proposal::StackSwitching.into(),
+        0x65 => Proposal::Threads.into(),
+        _ => Problem::BadType.into(),
+    }
+}
+
+/// The parameters and results of a function.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+pub struct FunctionType<'m> {
+    /// One type byte each, in the module.
+    pub(crate) params: &'m [u8],
+    pub(crate) results: &'m [u8],
+}
+
+impl<'m> FunctionType<'m> {
+    /// The types of the parameters, in order.
+    pub fn params(&self) -> impl ExactSizeIterator<Item = Type> + use<'m> {
+        self.params.iter().map(|&code| value_type(code))
+    }
+
+    /// The types of the results, in order.
+    pub fn results(&self) -> impl ExactSizeIterator<Item = Type> + use<'m> {
+        self.results.iter().map(|&code| value_type(code))
+    }
+
+    pub(crate) fn read(reader: &mut Reader<'m>) -> Checked<Self> {
+        match reader.byte()? {
+            FUNCTION => Ok(Self { params: type_list(reader)?, results: type_list(reader)? }),
+            other => Err(type_refusal(other)),
+        }
+    }
+
+    /// The type at `id`, which [`Self::read`] has accepted before.
+    pub(crate) fn of(module: &'m [u8], id: TypeId) -> Self {
+        let mut reader = Reader::at(module, id.0.wrapping_add(1));
+        let params = reader.sized().unwrap_or_default();
+        Self { params, results: reader.sized().unwrap_or_default() }
+    }
+}
+
+fn type_list<'m>(reader: &mut Reader<'m>) -> Checked<&'m [u8]> {
+    let codes = reader.sized()?;
+    require(codes.len() <= limits::ARITY as usize, Problem::TooManyValues)?;
+    for &code in codes {
+        check_value_type(code)?;
+    }
+    Ok(codes)
+}
+
+/// A function type's offset in the module, so never zero. In a module with a table, equal types
+/// share the offset of the first, and `call_indirect` compares these numbers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct TypeId(pub(crate) u32);
+
+/// The type of a global.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+pub struct GlobalType {
+    pub(crate) code: u8,
+    pub(crate) mutable: bool,
+}
+
+impl GlobalType {
+    /// The type of its value.
+    pub fn value_type(self) -> Type {
+        value_type(self.code)
+    }
+
+    /// Whether the guest may set it.
+    pub fn is_mutable(self) -> bool {
+        self.mutable
+    }
+
+    pub(crate) fn read(reader: &mut Reader<'_>) -> Checked<Self> {
+        let code = check_value_type(reader.byte()?)?;
+        let flags = reader.byte()?;
+        require(flags <= 1, Problem::BadFlags)?;
+        Ok(Self { code, mutable: flags == 1 })
+    }
+}
+
+/// The size of a table in elements, or of a memory in pages.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+pub struct Limits {
+    /// The size to start with.
+    pub initial: u32,
+    /// The size that it may never exceed.
+    pub maximum: Option<u32>,
+}
+
+const HAS_MAXIMUM: u8 = 1;
+const SHARED: u8 = 2;
+const WIDE_INDEX: u8 = 4;
+const HAS_PAGE_SIZE: u8 = 8;
+
+impl Limits {
+    fn read(reader: &mut Reader<'_>, flags: u8) -> Checked<Self> {
+        require(flags < HAS_PAGE_SIZE, Problem::BadFlags)?;
+        require(flags & SHARED == 0, Proposal::Threads)?;
+        require(flags & WIDE_INDEX == 0, Proposal::Memory64)?;
+        let initial = reader.u32()?;
+        let maximum = if flags & HAS_MAXIMUM != 0 { Some(reader.u32()?) } else { None };
+        require(initial <= maximum.unwrap_or(initial), Problem::BadLimits)?;
+        Ok(Self { initial, maximum })
+    }
+
+    pub(crate) fn read_table(reader: &mut Reader<'_>) -> Checked<Self> {
+        match reader.byte()? {
+            FUNCREF => {}
+            // Introduces a table with an initial value.
+            0x40 => return refuse(Proposal::FunctionReferences),
+            other => return Err(type_refusal(other)),
+        }
+        let flags = reader.byte()?;
+        Self::read(reader, flags)
+    }
+
+    /// Whether something of this size may be imported as `wanted`.
+    pub(crate) fn satisfies(self, wanted: Self) -> bool {
+        self.initial >= wanted.initial
+            && self.maximum.is_none_or(|own| own >= self.initial)
+            && wanted.maximum.is_none_or(|most| self.maximum.is_some_and(|own| own <= most))
+    }
+}
+
+/// The type of a memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+pub struct MemoryType {
+    pub(crate) pages: Limits,
+    pub(crate) page_shift: u32,
+}
+
+impl MemoryType {
+    const DEFAULT_PAGE_SHIFT: u32 = 16;
+
+    /// Its size in pages.
+    pub fn pages(self) -> Limits {
+        self.pages
+    }
+
+    /// The size of a page: 65,536, or 1 with the custom-page-sizes proposal.
+    pub fn page_bytes(self) -> u32 {
+        1u32.wrapping_shl(self.page_shift)
+    }
+
+    pub(crate) fn initial_bytes(self) -> u64 {
+        u64::from(self.pages.initial).wrapping_mul(self.page_bytes().into())
+    }
+
+    pub(crate) fn read(reader: &mut Reader<'_>) -> Checked<Self> {
+        let flags = reader.byte()?;
+        let pages = Limits::read(reader, flags & !HAS_PAGE_SIZE)?;
+        let page_shift =
+            if flags & HAS_PAGE_SIZE != 0 { reader.u32()? } else { Self::DEFAULT_PAGE_SHIFT };
+        if page_shift != 0 {
+            require(page_shift == Self::DEFAULT_PAGE_SHIFT, Problem::BadPageSize)?;
+            require(pages.maximum.unwrap_or(pages.initial) <= 1 << 16, Problem::BadLimits)?;
+        }
+        Ok(Self { pages, page_shift })
+    }
+}
+
+/// What an import or export is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Kind {
+    Function,
+    Table,
+    Memory,
+    Global,
+}
+
+impl Kind {
+    pub(crate) fn read(reader: &mut Reader<'_>) -> Checked<Self> {
+        match reader.byte()? {
+            0 => Ok(Self::Function),
+            1 => Ok(Self::Table),
+            2 => Ok(Self::Memory),
+            3 => Ok(Self::Global),
+            4 => refuse(Proposal::ExceptionHandling),
+            _ => refuse(Problem::BadFlags),
+        }
+    }
+}
