@@ -1,5 +1,7 @@
 //! A strict RISC-V interpreter for testing generated code on a PC.
 //!
+//! [`Testbed`] runs the code of an [`rvjit::Jit`], and is the place to start.
+//!
 //! [`Machine`] is one core with its memory. It refuses what real chips refuse and other emulators
 //! let through: instructions outside the ISA, reserved encodings, unpublished code, misaligned
 //! access, and calls that break their convention. Its decoder is written from the ISA manual and
@@ -33,6 +35,7 @@ mod machine;
 mod memory;
 mod publisher;
 mod register;
+mod testbed;
 
 pub use calls::CallRules;
 pub use fault::{Cause, Fault};
@@ -42,3 +45,4 @@ pub use machine::Machine;
 pub use memory::MapError;
 pub use publisher::Publisher;
 pub use register::Register;
+pub use testbed::{Buffers, Stop, Testbed};

@@ -1,0 +1,31 @@
+//! The library routines, as host functions.
+
+use super::values::check_sign_extended;
+use crate::{Fault, HostResult, Machine};
+use rvjit::{Routine, Routines};
+
+/// Fills the table that `Routines::with_base(base)` describes.
+pub(super) fn install(machine: &mut Machine, base: u64) {
+    for (address, &routine) in (base..).step_by(Routines::STRIDE).zip(Routine::ALL) {
+        machine.host_function_at(address, move |machine| run(machine, routine));
+    }
+}
+
+fn run(machine: &mut Machine, routine: Routine) -> Result<(), Fault> {
+    let (mut operands, mut next) = ([0; 2], 0);
+    for (operand, &bytes) in operands.iter_mut().zip(routine.parameter_bytes()) {
+        *operand = machine.argument(next)?;
+        next += 1;
+        if bytes == 4 {
+            check_sign_extended(machine, *operand)?;
+        } else if !machine.isa().rv64 {
+            *operand |= machine.argument(next)? << 32;
+            next += 1;
+        }
+    }
+    match (routine.evaluate(operands[0], operands[1]), routine.result_bytes()) {
+        (result, 4) => (result as u32).deliver(machine),
+        (result, _) => result.deliver(machine),
+    }
+    Ok(())
+}
