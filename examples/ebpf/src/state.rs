@@ -1,0 +1,114 @@
+//! The block of words that a running program shares with the firmware. It is the array of values
+//! that an [`rvjit::Entry`] takes, so it is laid out alike on every target.
+//!
+//! A program never sees a real address. The upper half of a pointer is a region's number, and the
+//! lower half an offset in it.
+
+use rvjit::Address;
+
+/// The size of one function's stack frame.
+pub const FRAME_BYTES: usize = 512;
+
+/// Indices of the state's words.
+pub(crate) const RESULT: usize = 0;
+pub(crate) const FUEL: usize = 1;
+pub(crate) const ABORTED: usize = 2;
+/// What each run's fuel starts at.
+pub(crate) const FULL_TANK: usize = 3;
+/// Two words for each region: its real address, then the bytes that may be read in the lower half
+/// and those that may be written in the upper. Region 0 stays empty, to catch null pointers.
+pub(crate) const REGIONS: usize = 4;
+pub(crate) const REGION_COUNT: usize = 8;
+pub(crate) const WORDS: usize = REGIONS + 2 * REGION_COUNT;
+
+const DEFAULT_FUEL: u64 = 1_000_000;
+
+/// One of the ranges of a program's address space that memory can be granted at.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+pub struct Region(u8);
+
+impl Region {
+    /// The frames, one of which `r10` points to the end of.
+    pub const STACK: Region = Region(1);
+    /// The memory that `r1` points to on entry. `r2` is its length.
+    pub const MEMORY: Region = Region(2);
+    /// The regions for the firmware's own use, such as map values and constants.
+    pub const EXTRA: [Region; 5] = [Region(3), Region(4), Region(5), Region(6), Region(7)];
+
+    /// The address at which the program sees the region's first byte.
+    pub const fn address(self) -> u64 {
+        (self.0 as u64) << 32
+    }
+
+    /// The index of the first of the region's two words.
+    pub(crate) const fn word(self) -> usize {
+        REGIONS + 2 * self.0 as usize
+    }
+}
+
+/// A program's regions, fuel and result, by address.
+///
+/// This is for running code on another core or an emulator, by passing [`values`](Self::values)
+/// to the program's [entry](crate::Program::entry). On this core, use a [`Context`](crate::Context).
+#[derive(Clone, Debug)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[repr(transparent)]
+pub struct State([u64; WORDS]);
+
+impl State {
+    /// A state with no memory granted, and fuel for a million instructions.
+    pub const fn new() -> Self {
+        let mut words = [0; WORDS];
+        words[FULL_TANK] = DEFAULT_FUEL;
+        State(words)
+    }
+
+    /// Makes `region` the `len` bytes at `address`, or the first 2 GiB of them. The stack must be
+    /// writable and 8-aligned.
+    #[inline]
+    pub fn grant(&mut self, region: Region, address: Address, len: usize, writable: bool) {
+        let len = len.min(i32::MAX as usize) as u64;
+        if let Some([start, lengths, ..]) = self.0.get_mut(region.word()..) {
+            *start = address.get();
+            *lengths = if writable { len << 32 | len } else { len };
+        }
+    }
+
+    /// Sets the fuel that each run starts with, up to `i32::MAX`.
+    pub fn set_fuel(&mut self, instructions: u32) {
+        self.0[FULL_TANK] = instructions.min(i32::MAX as u32).into();
+    }
+
+    /// The values to call the entry with.
+    #[inline]
+    pub fn values(&mut self) -> &mut [u64] {
+        &mut self.0
+    }
+
+    /// `r0` at the end of the last run that did not trap.
+    #[inline]
+    pub fn result(&self) -> u64 {
+        self.0[RESULT]
+    }
+
+    pub(crate) fn abort(&mut self) {
+        self.0[ABORTED] = 1;
+    }
+
+    /// The real address of the `len` bytes that a program sees at `address`, if it may use them.
+    pub(crate) fn translate(&self, address: u64, len: u64, write: bool) -> Option<Address> {
+        let regions = self.0.get(REGIONS..)?.as_chunks().0;
+        let [start, lengths] = *regions.get((address >> 32) as usize)?;
+        let size = if write { lengths >> 32 } else { lengths } as u32;
+        let offset = address as u32;
+        let room = size.checked_sub(offset).filter(|_| size != 0)?;
+        (len <= room.into()).then(|| Address::new(start).plus(offset as usize))
+    }
+}
+
+impl Default for State {
+    fn default() -> Self {
+        Self::new()
+    }
+}

@@ -1,0 +1,294 @@
+//! Whole programs on the emulator. The public conformance suite is run by `tests/conformance`.
+
+mod support;
+
+use rvjit_ebpf::{
+    Error, Helper, MAX_FUNCTIONS, MAX_INSTRUCTIONS, Object, Options, Problem, Program, Region,
+    TrapKind,
+};
+use support::assemble::*;
+use support::board::Board;
+use support::{generate, interpret};
+
+const TARGETS: [&str; 4] = ["rv32imac", "rv64imac", "rv32ec", "rv32imc"];
+
+fn on_each_target(program: &[Slot], check: impl Fn(&mut Board, &Program)) {
+    for isa in TARGETS {
+        let mut board = Board::new(isa, false);
+        let program = board.compile(&program.concat(), &Options::new()).unwrap();
+        check(&mut board, &program);
+    }
+}
+
+fn refusal(bytecode: &[u8]) -> (u32, Problem) {
+    match Board::new("rv32imac", false).compile(bytecode, &Options::new()) {
+        Err(Error::Refused { index, problem }) => (index, problem),
+        other => panic!("{other:?}"),
+    }
+}
+
+/// `RVJIT_EBPF_SEEDS` sets the number of programs, for a longer run.
+#[test]
+fn random_programs_agree_with_an_interpreter() {
+    let seeds = std::env::var("RVJIT_EBPF_SEEDS").map_or(400, |count| count.parse().unwrap());
+    let mut finished = 0;
+    for seed in 0..seeds {
+        let generate::Case { program, mut memory } = generate::case(seed, false);
+        let mut expected_memory = memory.clone();
+        let expected = interpret::run(&program, &mut expected_memory).ok_or(TrapKind::OutOfBounds);
+        let isa = TARGETS[seed as usize % 4];
+        let mut board = Board::new(isa, seed & 4 != 0);
+        let options = Options::new().bounds_checks(expected.is_err() || seed & 8 != 0);
+        let compiled = board
+            .compile(&program, &options)
+            .unwrap_or_else(|error| panic!("seed {seed}: {error}"));
+        assert_eq!(board.run(&compiled, &mut memory), expected, "seed {seed} on {isa}");
+        assert_eq!(memory, expected_memory, "seed {seed} on {isa}");
+        finished += u64::from(expected.is_ok());
+    }
+    assert!(finished > seeds / 2);
+}
+
+#[test]
+fn damaged_programs_are_refused_or_stay_in_bounds() {
+    let (mut refused, mut ran) = (0, 0);
+    for seed in 0..600 {
+        let generate::Case { mut program, mut memory } = generate::case(seed, false);
+        for noise in memory.as_chunks::<4>().0.iter().take(1 + seed as usize % 3) {
+            let at = usize::from(u16::from_le_bytes([noise[0], noise[1]])) % program.len();
+            program[at] ^= 1 << (noise[2] % 8);
+        }
+        let mut board = Board::new(TARGETS[seed as usize % 2], false);
+        board.state.set_fuel(10_000);
+        match board.compile(&program, &Options::new()) {
+            // A stray access or an endless loop would be a fault, on which `run` panics.
+            Ok(program) => ran += usize::from(board.run(&program, &mut memory).is_ok()),
+            Err(Error::Refused { .. }) => refused += 1,
+            Err(error) => panic!("seed {seed}: {error}"),
+        }
+    }
+    assert!(refused > 50 && ran > 50, "{refused} refused, {ran} ran");
+}
+
+#[test]
+fn malformed_programs_are_refused_with_the_index() {
+    let [first_half, second_half] = constant(0, 1);
+    let nop = imm(MOV, 0, 0);
+    for (program, index, problem) in [
+        (&[][..], 0, Problem::Truncated),
+        (&[nop, first_half], 1, Problem::Truncated),
+        (&[nop, nop], 1, Problem::FallsOffTheEnd),
+        (&[nop, slot(0xff, 0, 0, 0, 0), EXIT], 1, Problem::UnknownOpcode(0xff)),
+        (&[slot(0x99, 0, 1, 0, 0), EXIT], 0, Problem::UnknownOpcode(0x99)),
+        (&[slot(0x30, 0, 0, 0, 0), EXIT], 0, Problem::LegacyPacketLoad),
+        (&[nop, reg(ADD, 0, 11), EXIT], 1, Problem::NoSuchRegister(11)),
+        (&[imm(ADD, 10, 8), EXIT], 0, Problem::WritesFramePointer),
+        (&[slot(0xdb, 1, 10, 0, 0x01), EXIT], 0, Problem::WritesFramePointer),
+        (&[slot(0x07, 0, 0, 1, 0), EXIT], 0, Problem::ReservedField),
+        (&[slot(0xd4, 0, 0, 0, 8), EXIT], 0, Problem::ReservedField),
+        (&[slot(0x05, 0, 0, 1, 0), EXIT], 0, Problem::TargetOutOfRange),
+        (&[nop, slot(0x06, 0, 0, 0, i32::MIN)], 1, Problem::TargetOutOfRange),
+        (
+            &[slot(0x05, 0, 0, 1, 0), first_half, second_half, EXIT],
+            0,
+            Problem::TargetInsideInstruction,
+        ),
+        (&[slot(0x85, 0, 1, 0, 1), EXIT, slot(0x05, 0, 0, -2, 0)], 2, Problem::TargetOutOfRange),
+        (&[slot(0x85, 0, 1, 0, 1), nop, EXIT], 1, Problem::FallsOffTheEnd),
+        (&[EXIT, slot(0x85, 0, 0, 0, 9), EXIT], 1, Problem::UnknownHelper(9)),
+        (
+            &[slot(0x18, 0, 1, 0, 3), second_half, EXIT],
+            0,
+            Problem::UnknownObject(Object::MapByFd(3)),
+        ),
+    ] {
+        assert_eq!(refusal(&program.concat()), (index, problem));
+    }
+    assert_eq!(refusal(&[&EXIT[..], &[0]].concat()), (1, Problem::Truncated));
+    assert_eq!(refusal(b"\x7fELF\x02\x01\x01\0").1, Problem::Elf);
+    assert_eq!(refusal(&EXIT.repeat(MAX_INSTRUCTIONS + 1)).1, Problem::TooLong);
+    let calls = slot(0x85, 0, 1, 0, 200).repeat(200);
+    assert_eq!(
+        refusal(&[calls, EXIT.repeat(201)].concat()),
+        (MAX_FUNCTIONS as u32, Problem::TooManyFunctions)
+    );
+}
+
+#[test]
+fn each_way_of_addressing_stops_at_the_last_byte() {
+    let hide = [store(8, 10, -8, 1), load(8, 1, 10, -8)];
+    for start in [-1i32, 0, 12, 13, 0x7fff, i32::MAX, i32::MIN] {
+        let expected =
+            if (0..=12).contains(&start) { Ok(0x0707_0707) } else { Err(TrapKind::OutOfBounds) };
+        for setup in [
+            vec![imm(ADD, 1, start)],
+            vec![slot(0x04, 2, 0, 0, start.wrapping_sub(16)), reg(ADD, 1, 2)],
+            vec![imm(ADD, 2, start), imm(SUB, 2, 16), reg(ADD, 1, 2)],
+            [&hide[..], &[imm(ADD, 1, start)]].concat(),
+        ] {
+            on_each_target(&[&setup[..], &[load(4, 0, 1, 0), EXIT]].concat(), |board, program| {
+                assert_eq!(board.run(program, &mut [7; 16]), expected, "{setup:x?}");
+            });
+        }
+    }
+    for (offset, expected) in [(-513, None), (-512, Some(0)), (-8, Some(0)), (-7, None), (0, None)]
+    {
+        on_each_target(&[load(8, 0, 10, offset), EXIT], |board, program| {
+            assert_eq!(board.run(program, &mut []).ok(), expected, "r10 + {offset}");
+        });
+    }
+    for address in [0, Region::EXTRA[4].address(), 8 << 32, 1 << 60 | 2 << 32, u64::MAX] {
+        on_each_target(
+            &[&constant(3, address)[..], &[load(1, 0, 3, 0), EXIT]].concat(),
+            |board, program| {
+                assert_eq!(
+                    board.run(program, &mut [7; 16]),
+                    Err(TrapKind::OutOfBounds),
+                    "{address:#x}"
+                );
+            },
+        );
+    }
+}
+
+#[test]
+fn a_check_on_one_path_proves_nothing_for_another() {
+    let program =
+        [load(1, 3, 1, 0), slot(0x15, 3, 0, 1, 0), load(1, 0, 1, 9), load(1, 0, 1, 5), EXIT];
+    on_each_target(&program, |board, program| {
+        assert_eq!(board.run(program, &mut [0; 5]), Err(TrapKind::OutOfBounds));
+        assert_eq!(board.run(program, &mut [3; 10]), Ok(3));
+    });
+}
+
+#[test]
+fn read_only_memory_and_a_short_stack_trap() {
+    on_each_target(&[load(1, 0, 1, 0), store(1, 1, 0, 0), EXIT], |board, program| {
+        board.grant(Region::MEMORY, &[1], false);
+        board.grant(Region::STACK, &[0; 504], true);
+        assert_eq!(board.enter(program), Err(TrapKind::StackTooSmall));
+        board.grant(Region::STACK, &[0; 512], true);
+        assert_eq!(board.enter(program), Err(TrapKind::OutOfBounds));
+    });
+    on_each_target(&[slot(0xc3, 1, 2, 2, 0), EXIT], |board, program| {
+        assert_eq!(board.run(program, &mut [0; 8]), Err(TrapKind::MisalignedAtomic));
+    });
+}
+
+#[test]
+fn fuel_bounds_loops_and_is_refilled_for_each_run() {
+    on_each_target(&[imm(ADD, 0, 1), slot(0xa5, 0, 0, -2, 50), EXIT], |board, program| {
+        board.state.set_fuel(99);
+        assert_eq!(board.run(program, &mut []), Err(TrapKind::OutOfFuel));
+        board.state.set_fuel(100);
+        assert_eq!([(); 2].map(|()| board.run(program, &mut [])), [Ok(50); 2]);
+    });
+    on_each_target(&[slot(0x05, 0, 0, -1, 0)], |board, program| {
+        assert_eq!(board.run(program, &mut []), Err(TrapKind::OutOfFuel));
+    });
+}
+
+#[test]
+fn local_calls_get_fresh_frames_up_to_the_depth() {
+    let sum_down = [
+        reg(MOV, 1, 2),
+        slot(0x85, 0, 1, 0, 1),
+        EXIT,
+        store(8, 10, -8, 1),
+        slot(0x15, 1, 0, 4, 0),
+        imm(SUB, 1, 1),
+        slot(0x85, 0, 1, 0, -4),
+        load(8, 1, 10, -8),
+        reg(ADD, 0, 1),
+        EXIT,
+    ];
+    on_each_target(&sum_down, |board, program| {
+        assert_eq!(board.run(program, &mut [0; 6]), Ok(21));
+        assert_eq!(board.run(program, &mut [0; 7]), Err(TrapKind::CallTooDeep));
+    });
+    on_each_target(&[slot(0x85, 0, 1, 0, -1), EXIT], |board, program| {
+        assert_eq!(board.run(program, &mut []), Err(TrapKind::CallTooDeep));
+    });
+}
+
+#[test]
+fn facts_that_never_settle_are_dropped() {
+    // Each block jumps to the one before, so what is known moves back one block in each sweep.
+    let mut program = vec![slot(0x05, 0, 0, 2 * 30, 0), load(1, 0, 1, 0), EXIT];
+    (0..30).for_each(|_| program.extend([imm(ADD, 1, 1), slot(0x05, 0, 0, -4, 0)]));
+    on_each_target(&program, |board, program| {
+        assert_eq!(board.run(program, &mut Vec::from_iter(100..140)), Ok(130));
+    });
+}
+
+#[test]
+fn helpers_and_objects_come_from_the_firmware() {
+    let [table, ..] = Region::EXTRA;
+    let resolve = |object| (object == Object::MapValueByIndex(4)).then_some(table.address());
+    for isa in TARGETS {
+        let mut board = Board::new(isa, false);
+        board.grant(table, &[10, 20, 30], false);
+        let sum =
+            board.bed.firmware(&Helper::SIGNATURE, |_, values| Ok(vec![values[1..].iter().sum()]));
+        let last = board.bed.firmware(&Helper::SIGNATURE, |_, values| Ok(vec![values[5]]));
+        let helpers = [Helper::at(2, last).by_btf_id(), Helper::at(2, sum)];
+        let options = Options::new().helpers(&helpers).objects(&resolve);
+        let mut run = |call, length| {
+            let map_value = [slot(0x18, 6, 6, 0, 4), slot(0, 0, 0, 0, 1)];
+            let rest = [load(1, 1, 6, 1), imm(MOV, 5, 1), imm(0x60, 5, 40), call, EXIT];
+            let program = board.compile(&[map_value.concat(), rest.concat()].concat(), &options);
+            board.run(&program.unwrap(), &mut vec![0; length])
+        };
+        assert_eq!(run(slot(0x85, 0, 0, 0, 2), 3), Ok((1 << 40) + 33));
+        assert_eq!(run(slot(0x85, 0, 2, 0, 2), 3), Ok(1 << 40));
+        assert_eq!(run(slot(0x8d, 2, 0, 0, 0), 2), Ok((1 << 40) + 32));
+        assert_eq!(run(slot(0x8d, 2, 0, 0, 0), 3), Err(TrapKind::UnknownHelper));
+    }
+}
+
+#[test]
+fn a_32_bit_loop_costs_one_instruction_for_each_of_its_own() {
+    let body = [
+        slot(0x0c, 0, 2, 0, 0),
+        slot(0xa4, 0, 0, 0, 77),
+        slot(0x14, 2, 0, 0, 1),
+        slot(0x56, 2, 0, -4, 0),
+    ];
+    let mut board = Board::new("rv32imac", false);
+    let program = board
+        .compile(&[&body[..], &[EXIT]].concat().concat(), &Options::new().fuel(false))
+        .unwrap();
+    let [short, long] = [100, 200].map(|rounds| {
+        let before = board.bed.machine.instructions();
+        board.run(&program, &mut vec![0; rounds]).unwrap();
+        board.bed.machine.instructions() - before
+    });
+    assert_eq!(long - short, 100 * body.len() as u64);
+}
+
+#[test]
+fn a_compile_that_runs_out_of_room_leaves_the_jit_as_it_was() {
+    let bytecode =
+        [slot(0x85, 0, 1, 0, 1), EXIT, load(1, 0, 1, 0), slot(0x55, 0, 0, -2, 7), EXIT].concat();
+    let mut failures = 0;
+    for (code_bytes, workspace_bytes) in (0..120).flat_map(|n| [(4 * n, 8192), (8192, 28 * n)]) {
+        let mut board = Board::new("rv32imac", false);
+        let mut buffers = board.bed.buffers(code_bytes, workspace_bytes).unwrap();
+        let mut jit = buffers.jit();
+        match Program::compile(&mut jit, &bytecode, &Options::new()) {
+            Ok(program) => assert_eq!(board.run(&program, &mut [7]), Ok(7)),
+            Err(error) => {
+                assert!(
+                    matches!(
+                        error,
+                        Error::Compiler(rvjit::Error::CodeMemoryFull | rvjit::Error::WorkspaceFull)
+                    ),
+                    "{error}"
+                );
+                assert_eq!((jit.memory().used(), jit.check_complete()), (0, Ok(())));
+                failures += 1;
+            }
+        }
+    }
+    assert!((1..240).contains(&failures));
+}

@@ -1,0 +1,4 @@
+pub mod assemble;
+pub mod board;
+pub mod generate;
+pub mod interpret;
