@@ -17,7 +17,7 @@
 //! ```
 
 use crate::{Error, Function, Instance, Module, Options, Region, Trap, limits};
-use rvjit::{Address, Entry, Jit};
+use rvjit::{Address, Entry, Jit, Type};
 use rvjit_emulator::{Fault, Testbed};
 use std::borrow::BorrowMut;
 use std::collections::HashMap;
@@ -189,7 +189,8 @@ impl<'m, Bed: BorrowMut<Testbed>> Guest<'m, Bed> {
     /// The value of the global exported as `name`.
     pub fn global(&self, name: &str) -> Option<u64> {
         let global = self.instance.global(name, self.state())?;
-        let bytes = self.read(global.address, global.ty.value_type().size(4) as usize);
+        let is_wide = matches!(global.ty.value_type(), Type::I64 | Type::F64);
+        let bytes = self.read(global.address, if is_wide { 8 } else { 4 });
         Some(bytes.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte)))
     }
 

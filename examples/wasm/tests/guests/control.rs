@@ -1,0 +1,114 @@
+use super::*;
+
+#[test]
+fn blocks_loops_and_ifs_carry_several_values() {
+    let text = r#"
+        (func (export "fibonacci") (param $n i32) (result i64 i64) (local $a i64) (local $b i64)
+          i64.const 0 i64.const 1
+          loop (param i64 i64) (result i64 i64)
+            local.set $b local.set $a
+            local.get $b (i64.add (local.get $a) (local.get $b))
+            (br_if 0 (local.tee $n (i32.sub (local.get $n) (i32.const 1))))
+          end)
+        (func (export "maybe_double") (param i32 i32) (result i32 i32)
+          i32.const 100 local.get 0 local.get 1
+          if (param i32) (result i32) i32.const 2 i32.mul end)
+        (func (export "table") (param i32) (result i32)
+          i32.const 1000
+          (block (result i32)
+            (block (result i32) (br_table 0 1 2 0 (i32.const 7) (local.get 0)))
+            i32.const 10 i32.add)
+          i32.add)"#;
+    for mut guest in guests(text, 0) {
+        let expected = vec![12_586_269_025, 20_365_011_074];
+        assert_eq!(call(&mut guest, "fibonacci", &[50]), Ok(expected));
+        assert_eq!(call(&mut guest, "maybe_double", &[21, 1]), Ok(vec![100, 42]));
+        assert_eq!(call(&mut guest, "maybe_double", &[21, 0]), Ok(vec![100, 21]));
+        for (index, result) in [(0, 1017), (1, 1007), (2, 7), (3, 1017), (1 << 31, 1017)] {
+            assert_eq!(call(&mut guest, "table", &[index]), Ok(vec![result]));
+        }
+    }
+}
+
+#[test]
+fn long_signatures_pass_every_value() {
+    let types: Vec<&str> = ["i32", "f64", "i64", "f32"].into_iter().cycle().take(40).collect();
+    let reversed: Vec<&str> = types.iter().rev().copied().collect();
+    let signature = format!("(param {}) (result {})", types.join(" "), reversed.join(" "));
+    let get = |index| format!("local.get {index} ");
+    let text = format!(
+        r#"(func $reverse {signature} {}) (func (export "run") {signature} {} call $reverse)"#,
+        (0..40).rev().map(get).collect::<String>(),
+        (0..40).map(get).collect::<String>(),
+    );
+    let bits = |(ty, n): (&&str, u64)| if ty.ends_with("64") { n << 40 | n } else { n << 26 | n };
+    let arguments: Vec<u64> = types.iter().zip(1..).map(bits).collect();
+    for mut guest in guests(&text, 0) {
+        let expected = arguments.iter().rev().copied().collect();
+        assert_eq!(call(&mut guest, "run", &arguments), Ok(expected));
+    }
+}
+
+#[test]
+fn operands_survive_deep_nesting() {
+    let open: String = (1..=300).map(|n| format!("i32.const {n} block (result i32) ")).collect();
+    let close = "end i32.add ".repeat(300);
+    let text = format!(
+        r#"(func (export "run") (param i32) (result i32)
+             {open} (br_if 100 (i32.const 0) (local.get 0)) {close})"#
+    );
+    for mut guest in guests(&text, 0) {
+        assert_eq!(call(&mut guest, "run", &[0]), Ok(vec![(1..=300).sum()]));
+        assert_eq!(call(&mut guest, "run", &[1]), Ok(vec![(1..=200).sum()]));
+    }
+}
+
+#[test]
+fn a_local_first_used_in_a_loop_starts_at_zero_once() {
+    let text = r#"(func (export "run") (param i32) (result i64) (local i64)
+        (loop
+          (local.set 1 (i64.add (local.get 1) (i64.const 3)))
+          (br_if 0 (local.tee 0 (i32.sub (local.get 0) (i32.const 1)))))
+        local.get 1)"#;
+    for mut guest in guests(text, 0) {
+        assert_eq!(call(&mut guest, "run", &[5]), Ok(vec![15]));
+    }
+}
+
+#[test]
+fn unreachable_code_takes_operands_of_any_type() {
+    let text = r#"(func (export "run") (result i32)
+        (block (result i32)
+          (br 0 (i32.const 9))
+          select i64.add (loop (param i64) (br 0)) (br_table 0 1))
+        (block (result f32) (return (i32.const 8)) f32.neg) i32.trunc_f32_s i32.add)"#;
+    for mut guest in guests(text, 0) {
+        assert_eq!(call(&mut guest, "run", &[]), Ok(vec![8]));
+    }
+}
+
+#[test]
+fn division_and_conversion_trap_exactly_at_the_edges() {
+    let text = r#"
+        (func (export "div") (param i32 i32) (result i32) (i32.div_s (local.get 0) (local.get 1)))
+        (func (export "rem") (param i32 i32) (result i32) (i32.rem_s (local.get 0) (local.get 1)))
+        (func (export "by -1") (param i64) (result i64) (i64.div_s (local.get 0) (i64.const -1)))
+        (func (export "trunc") (param f64) (result i32) (i32.trunc_f64_s (local.get 0)))"#;
+    let (min, minus_one) = (0x8000_0000, 0xffff_ffff);
+    for mut guest in guests(text, 0) {
+        assert_eq!(call(&mut guest, "div", &[1, 0]), Err(Trap::DivideByZero));
+        assert_eq!(call(&mut guest, "div", &[min, minus_one]), Err(Trap::IntegerOverflow));
+        assert_eq!(call(&mut guest, "rem", &[min, minus_one]), Ok(vec![0]));
+        assert_eq!(call(&mut guest, "by -1", &[1 << 63]), Err(Trap::IntegerOverflow));
+        assert_eq!(call(&mut guest, "by -1", &[1]), Ok(vec![u64::MAX]));
+        for (float, result) in [
+            (-2_147_483_648.9, Ok(vec![min])),
+            (-2_147_483_649.0, Err(Trap::IntegerOverflow)),
+            (2_147_483_647.9, Ok(vec![min - 1])),
+            (2_147_483_648.0, Err(Trap::IntegerOverflow)),
+            (-f64::NAN, Err(Trap::InvalidConversion)),
+        ] {
+            assert_eq!(call(&mut guest, "trunc", &[f64::to_bits(float)]), result, "{float}");
+        }
+    }
+}
