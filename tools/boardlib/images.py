@@ -69,6 +69,8 @@ def build(name, core=DEFAULT_CORE):
     features = sorted({*features, *core.features})
     command = [toolchain.program("cargo"), "build", "--release", "--bin", name, "--target", core.triple]
     command += ["--target-dir", OUTPUT, "--features", ",".join(features)]
+    # Optimised for size, wasmi's handlers are not inlined, which would be unfair to it.
+    command += ["--config", "profile.release.opt-level=3"] if name == "wasmi" else []
     command += [] if sys.stderr.isatty() else ["--quiet"]
     # Flags meant for the host would change the figures, or break the link.
     inherited = {k: v for k, v in os.environ.items() if k not in ("RUSTFLAGS", "CARGO_ENCODED_RUSTFLAGS")}

@@ -1,6 +1,6 @@
 //! What rvjit needs to know about these boards.
 
-use rvjit::{CodeMemory, Config, Target, Trap};
+use rvjit::{Address, CodeMemory, Config, Target};
 
 use crate::request::Request;
 use crate::{Exit, exit};
@@ -35,11 +35,8 @@ fn target(request: &Request) -> Target {
     crate::or_refuse(Target::parse(request.march))
 }
 
-/// Logs a trap under the front end's name for it and stops.
-pub fn stop_at(trap: Trap, name: Option<impl defmt::Format>) -> ! {
-    match name {
-        Some(name) => defmt::println!("error: trap at {}: {}", trap.address, name),
-        None => defmt::println!("error: trap at {}: {}", trap.address, trap.code),
-    }
+/// Logs a trap and stops.
+pub fn stop_at(address: Address, reason: impl defmt::Format) -> ! {
+    defmt::println!("error: trap at {}: {}", address, reason);
     exit(Exit::Trapped)
 }

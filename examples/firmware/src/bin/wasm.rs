@@ -60,7 +60,10 @@ fn call(entry: Entry, values: &mut [u64; MAX_VALUES]) -> u64 {
     let (outcome, instructions) =
         measure::instructions(|| unsafe { entry.call(values, GUEST_STACK_BYTES) });
     if let Err(trap) = outcome {
-        board::stop_at(trap, Trap::from_code(trap.code));
+        match Trap::from_code(trap.code) {
+            Some(reason) => board::stop_at(trap.address, reason),
+            None => board::stop_at(trap.address, trap.code),
+        }
     }
     instructions
 }

@@ -1,0 +1,46 @@
+//! Compiles and runs the eBPF program in the request, and measures both.
+
+#![no_std]
+#![no_main]
+
+use rvjit::Jit;
+use rvjit_ebpf::{Caller, Context, Error, Helper, Options, Program};
+use rvjit_firmware::board::{self, CODE_BYTES, WORKSPACE_BYTES};
+use rvjit_firmware::measure::{self, Report};
+use rvjit_firmware::request::Request;
+use rvjit_firmware::{Exit, exit, or_refuse, ram};
+
+/// The one helper that the public conformance suite calls.
+extern "C" fn first_argument(_: &mut Caller, first: u64, _: u64, _: u64, _: u64, _: u64) -> u64 {
+    first
+}
+
+#[riscv_rt::entry]
+fn main() -> ! {
+    let request = Request::read();
+    let config = board::config(&request);
+    let (code, working) = (ram::take(CODE_BYTES), ram::take(WORKSPACE_BYTES));
+    let helpers = [Helper::new(5, first_argument)];
+    let options = Options::new().helpers(&helpers).bounds_checks(!request.unchecked);
+
+    let (compiled, workspace_bytes, compile) =
+        measure::tightest(&request, WORKSPACE_BYTES, &mut |bytes| {
+            let workspace = working.get_mut(..bytes).unwrap_or_default();
+            let mut jit = Jit::new(config, board::code_memory(code), workspace);
+            let program = Program::compile(&mut jit, request.program, &options)?;
+            Ok::<_, Error>((program, jit.memory().used()))
+        });
+    let (program, code_bytes) = or_refuse(compiled);
+
+    let memory = ram::take(request.memory.len());
+    memory.iter_mut().zip(request.memory).for_each(|(to, from)| *to = *from);
+    let mut stack = [0; 512];
+    let mut context = Context::new(&mut stack);
+    context.set_fuel(u32::MAX);
+    // SAFETY: the code is for this core. With `--unchecked` the user vouches for the program.
+    let (outcome, run_instructions) =
+        measure::instructions(|| unsafe { program.run(&mut context, memory) });
+    measure::log_result(outcome.unwrap_or_else(|trap| board::stop_at(trap.address, trap.kind)));
+    Report { run_instructions, compile, code_bytes, workspace_bytes }.log();
+    exit(Exit::Success)
+}
