@@ -3,12 +3,13 @@
 import re
 from collections import defaultdict
 
-from . import Failure, images, profile, programs, qemu, toolchain
+from . import FIRMWARE, ROOT, Failure, images, profile, programs, qemu, toolchain
 from .elf import Elf
 
 ALLOCATOR = re.compile(r"__rust_(alloc|dealloc|realloc)|__rdl_|^malloc$")
 # Every panic ends in the panic handler, which the image keeps out of line under this name.
 PANIC_HANDLER = "rust_begin_unwind"
+WHOLE_API = FIRMWARE / "src/bin/whole-api"
 
 
 def allocator_symbols(image):
@@ -55,8 +56,25 @@ def panic_sites(image):
     return sorted({f"{lines[address]}: {text}" for address, text in sites.items()})
 
 
+def unreached_functions():
+    """Public methods of public types whose names the image's source never mentions."""
+    mentioned = set(re.findall(r"\w+", " ".join(file.read_text() for file in WHOLE_API.glob("*.rs"))))
+    missing = []
+    for crate in ("src", "examples/wasm/src", "examples/ebpf/src"):
+        texts = [file.read_text() for file in sorted((ROOT / crate).rglob("*.rs"))]
+        # Test modules and the front ends' emulator support are for hosts.
+        source = "\n".join(text for text in texts if "rvjit_emulator::" not in re.sub(r"//.*", "", text))
+        public = set(re.findall(r"^pub (?:struct|enum) (\w+)", source, re.M))
+        for owner, body in re.findall(r"^impl(?:<.*?>)? (\w+)(?:<.*?>)? \{$((?s:.*?))^\}", source, re.M):
+            methods = re.findall(r"^    pub (?:const )?(?:unsafe )?fn (\w+)(?!.*Display)", body, re.M)
+            missing += [f"{owner}::{name}" for name in methods if owner in public and name not in mentioned]
+    return missing
+
+
 def no_panic(_):
-    for name, march in (("whole-api", "rv32imac"), ("whole-api", "rv32imc"), ("library", "rv32imac")):
+    if missing := unreached_functions():
+        raise Failure(f"add these to {WHOLE_API.relative_to(ROOT)}: {', '.join(missing)}")
+    for name, march in (("whole-api", "rv32imac"), ("whole-api", "rv32imc")):
         image = images.build(name, images.CORES[march])
         if found := allocator_symbols(image):
             raise Failure(f"{name} links an allocator: {', '.join(found)}")

@@ -4,6 +4,7 @@ use core::arch::asm;
 use core::hint::black_box;
 
 use crate::request::Request;
+use crate::{Exit, exit, or_refuse, ram};
 
 /// How far below the stack pointer a measurement looks.
 const WATCHED_STACK_WORDS: usize = 16 * 1024;
@@ -105,4 +106,16 @@ impl Report {
 #[inline(never)]
 pub fn log_result(bits: u64) {
     defmt::println!("result {=u64:#x}", bits);
+}
+
+/// Goes through the steps of a measurement with no work in them, and stops.
+pub fn nothing() -> ! {
+    let (request, limit) = (black_box(Request::read()), ram::take(16).len());
+    let (outcome, workspace_bytes, compile) =
+        tightest(&request, limit, &mut |bytes| black_box(Ok::<_, ()>(bytes)));
+    let code_bytes = or_refuse(outcome);
+    let (result, run_instructions) = instructions(|| black_box(0));
+    log_result(result);
+    Report { run_instructions, compile, code_bytes, workspace_bytes }.log();
+    exit(Exit::Success)
 }

@@ -1,0 +1,39 @@
+//! Configuration, and living with generated code.
+
+use rvjit::{
+    Binary, Builder, Compiled, Condition, Config, Entry, FunctionId, Jit, Label, Listing, Pointer, Slot, StoredCode, TrapCode,
+    Typed, Unary, Value, Variable,
+};
+
+use crate::reach::reach;
+use crate::{keep, link_use};
+
+type Function = extern "C" fn(i32, u64, f32, f64, *mut u8) -> i64;
+
+pub fn link() {
+    reach! {
+        Config: new target abi misaligned_access routines reserve track_positions zcmp zcmp_popret;
+        Jit: new config memory declare_replaceable declare_lazy address is_defined check_complete;
+        Jit: set_workspace continue_in mark release entry entry_for entry_from;
+        Jit: listing origin trap_origin storable seal;
+        Compiled: id address code_bytes workspace_bytes frame_bytes may_trap;
+        Entry: id address function value_count to call;
+        Listing: bytes address;
+        StoredCode: open address entry;
+        Typed<Function>: with_stack_limit;
+        Pointer<Function>: call;
+        FunctionId: to_bits from_bits;
+        Value: to_bits from_bits ty;
+        Variable: to_bits from_bits ty;
+        Label: to_bits from_bits;
+        Slot: to_bits from_bits;
+        TrapCode: new get;
+        Unary: name;
+        Binary: name;
+        Condition: name;
+    }
+    link_use(|jit: &mut Jit, id| keep((jit.typed::<Function>(id), jit.pointer::<Function>(id))));
+    link_use(|stored: &StoredCode, id| keep(stored.pointer::<Function>(id)));
+    link_use(|b: &mut Builder, (callee, arguments)| keep(b.call_firmware::<Function>(callee, arguments)));
+    keep(Jit::call::<Function> as *const ());
+}
