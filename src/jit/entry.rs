@@ -2,7 +2,7 @@
 
 use core::fmt;
 
-use super::Jit;
+use super::{Jit, builtin_thunk};
 use crate::link::{Flags, FunctionId, LinkError, Shape};
 use crate::{
     Access, Address, Builder, Callee, Error, Place, Signature, TrapCode, TrapRecord, Type, Unary,
@@ -33,7 +33,8 @@ impl core::error::Error for Trap {}
 
 /// A way to call a function of any signature, and to survive its traps.
 ///
-/// The code at [`address`](Self::address) is an
+/// On the core that compiled it, use [`call`](Self::call). In staging memory, the code at
+/// [`address`](Self::address) is an
 /// `extern "C" fn(values: *mut u64, record: *mut TrapRecord, function: *const u8)`. It reads one
 /// argument from each element of `values`, and writes the results over them, zero-extended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,11 +44,13 @@ pub struct Entry {
     function: Address,
     values: usize,
     id: FunctionId,
+    /// The firmware's own thunk serves, so `thunk` and `id` are the function's.
+    is_builtin: bool,
 }
 
 impl Entry {
     pub(super) fn new(id: FunctionId, thunk: Address, values: usize) -> Entry {
-        Entry { thunk, function: thunk, values, id }
+        Entry { thunk, function: thunk, values, id, is_builtin: false }
     }
 
     /// The thunk's own id, by which [`StoredCode`](crate::StoredCode) finds it again.
@@ -55,7 +58,7 @@ impl Entry {
         self.id
     }
 
-    /// The address of the thunk.
+    /// The address of the thunk, for code in staging memory.
     pub fn address(&self) -> Address {
         self.thunk
     }
@@ -92,8 +95,12 @@ impl Entry {
         record.stack_limit = (&raw const record).addr().saturating_sub(stack_bytes);
         // SAFETY: a thunk has this type, and the caller vouches for the code behind it.
         unsafe {
-            let thunk = core::mem::transmute::<*const u8, Thunk>(self.thunk.as_ptr());
-            thunk(values.as_mut_ptr(), &raw mut record, self.function.as_ptr());
+            if self.is_builtin {
+                builtin_thunk::call(values, &raw mut record, self.function.as_ptr());
+            } else {
+                let thunk = core::mem::transmute::<*const u8, Thunk>(self.thunk.as_ptr());
+                thunk(values.as_mut_ptr(), &raw mut record, self.function.as_ptr());
+            }
         }
         let address = Address::new(record.address as u64);
         match record.code as u8 {
@@ -109,10 +116,19 @@ impl Jit<'_> {
         self.compile_thunk(None, signature, true)
     }
 
-    /// Compiles a thunk for one function. It is smaller if the function can never trap.
+    /// Compiles a thunk for one function. It is smaller if the function can never trap. In executable
+    /// memory on ilp32, a function of up to four words that returns at most one needs none.
     pub fn entry_for(&mut self, id: FunctionId, signature: &Signature<'_>) -> Result<Entry, Error> {
         let function = self.address(id).ok_or(LinkError::Undefined(id))?;
         let row = self.row(id)?;
+        if !row.shape().agrees_with(Shape::of(signature, self.config.target())) {
+            return Err(LinkError::SignatureMismatch(id).into());
+        }
+        let stays_here = self.memory.is_executable() && self.firmware.is_none();
+        if stays_here && builtin_thunk::serves(&self.config, signature) {
+            let values = signature.params().len().max(signature.results().len());
+            return Ok(Entry { is_builtin: true, ..Entry::new(id, function, values) });
+        }
         let catches = row.has(Flags::TRAPS) || row.has(Flags::CALLS) || row.has(Flags::REPLACEABLE);
         Ok(self.compile_thunk(Some(id), signature, catches)?.to(function))
     }
@@ -128,7 +144,7 @@ impl Jit<'_> {
     pub(super) fn holds(&self, entry: &Entry) -> bool {
         let shape = Shape::of(&THUNK, self.config.target());
         self.address(entry.id) == Some(entry.thunk)
-            && self.row(entry.id).is_ok_and(|row| row.shape() == shape)
+            && (entry.is_builtin || self.row(entry.id).is_ok_and(|row| row.shape() == shape))
     }
 
     fn compile_thunk(

@@ -1,5 +1,6 @@
 //! Many functions in one code memory: declaring, defining, calling and releasing them.
 
+mod builtin_thunk;
 mod entry;
 mod inspect;
 mod lazy;
