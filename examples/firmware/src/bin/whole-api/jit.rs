@@ -1,8 +1,8 @@
 //! Configuration, and living with generated code.
 
 use rvjit::{
-    Binary, Builder, Compiled, Condition, Config, Entry, FunctionId, Jit, Label, Listing, Pointer, Slot, StoredCode, TrapCode,
-    Typed, Unary, Value, Variable,
+    Binary, Builder, Compiled, Condition, Config, Entry, FunctionId, Jit, Label, Listing, Pointer,
+    Slot, StoredCode, TrapCode, Typed, Unary, Value, Variable,
 };
 
 use crate::reach::reach;
@@ -34,6 +34,8 @@ pub fn link() {
     }
     link_use(|jit: &mut Jit, id| keep((jit.typed::<Function>(id), jit.pointer::<Function>(id))));
     link_use(|stored: &StoredCode, id| keep(stored.pointer::<Function>(id)));
-    link_use(|b: &mut Builder, (callee, arguments)| keep(b.call_firmware::<Function>(callee, arguments)));
+    link_use(|b: &mut Builder, (callee, arguments)| {
+        keep(b.call_firmware::<Function>(callee, arguments))
+    });
     keep(Jit::call::<Function> as *const ());
 }

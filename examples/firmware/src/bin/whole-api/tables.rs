@@ -2,7 +2,9 @@
 
 use rvjit::abi::{CLayout, CSignature, CType, Members, Placement, Placer, ValueType};
 use rvjit::asm::{Assembled, Destination, Label, Program, TextAssembler, TextError};
-use rvjit::isa::{Bounds, Decoded, Disassembly, EncodeError, Flags, Instruction, Operand, RegisterList};
+use rvjit::isa::{
+    Bounds, Decoded, Disassembly, EncodeError, Flags, Instruction, Operand, RegisterList,
+};
 use rvjit::{
     Abi, Address, Assembler, CodeMemory, Convention, Csr, Feature, Reg, RegisterClass, Routine,
     Routines, Signature, Target, TargetError, Type,
@@ -36,7 +38,9 @@ fn instructions() {
         Disassembly: new;
     }
     link_use(|bytes, target| keep(rvjit::isa::decode(bytes, target)));
-    link_use(|target: Target, name| keep((target.features().count(), Instruction::by_mnemonic(name).last())));
+    link_use(|target: Target, name| {
+        keep((target.features().count(), Instruction::by_mnemonic(name).last()))
+    });
     link_use(|(), ()| Instruction::all().flat_map(Instruction::operands).for_each(keep));
     link_use(|operand: Operand, ()| operand.keywords().for_each(keep));
 }
