@@ -59,6 +59,11 @@ impl Config {
         self.tracks_positions
     }
 
+    /// Where the library routines are.
+    pub const fn get_routines(&self) -> Routines {
+        self.routines
+    }
+
     /// The ABI that the firmware was compiled for.
     #[must_use]
     pub const fn abi(mut self, abi: Abi) -> Config {

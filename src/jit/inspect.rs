@@ -61,6 +61,11 @@ impl defmt::Format for Listing<'_> {
 }
 
 impl Jit<'_> {
+    /// Every function, defined or not, in the order of declaration.
+    pub fn functions(&self) -> impl Iterator<Item = FunctionId> {
+        self.rows().map(|(id, _)| id)
+    }
+
     /// The present definition of a function.
     pub fn listing(&self, id: FunctionId) -> Option<Listing<'_>> {
         let row = self.row(id).ok()?;

@@ -32,9 +32,13 @@ impl Failure {
     }
 
     /// The program that was run trapped.
-    #[allow(dead_code)]
     pub fn trapped(message: impl Display) -> Failure {
         Failure::new(TRAPPED, message)
+    }
+
+    /// The input is wrong, and `text` already draws each error.
+    pub fn rendered(text: String) -> Failure {
+        Failure { status: REFUSED, text }
     }
 
     fn new(status: u8, message: impl Display) -> Failure {
@@ -64,7 +68,7 @@ impl From<io::Error> for Failure {
 
 impl From<Diagnostics> for Failure {
     fn from(diagnostics: Diagnostics) -> Failure {
-        Failure { status: REFUSED, text: diagnostics.render(errors_in_colour()) }
+        Failure::rendered(diagnostics.render(errors_in_colour()))
     }
 }
 

@@ -1,5 +1,4 @@
 //! The file that a command reads.
-#![allow(dead_code)]
 
 use std::fs::File;
 use std::io::{self, Read};

@@ -2,10 +2,13 @@
 
 mod commands;
 mod failure;
+mod formats;
 mod input;
-#[allow(dead_code)]
+pub mod ir;
 mod options;
 mod output;
+pub mod report;
+mod session;
 
 use std::io::Write;
 use std::process::ExitCode;

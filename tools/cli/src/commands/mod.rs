@@ -2,7 +2,9 @@
 
 mod abi;
 mod asm;
+mod compile;
 mod disasm;
+mod run;
 mod spec;
 mod target;
 
@@ -21,4 +23,6 @@ pub const COMMANDS: &[(Describe, Run)] = &[
     (asm::command, asm::run),
     (disasm::command, disasm::run),
     (abi::command, abi::run),
+    (compile::command, compile::run),
+    (run::command, run::run),
 ];

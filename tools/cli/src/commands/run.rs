@@ -1,0 +1,71 @@
+//! `rvjit run`: compiles a program and runs it on the emulator.
+
+use crate::input::Input;
+use crate::report::{self, Code};
+use crate::session::{self, Invocation, Session};
+use crate::{Failure, Output, formats};
+use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
+use std::io::Write;
+use std::path::PathBuf;
+
+pub fn command() -> Command {
+    let command =
+        Command::new("run").about("Compile a program, run it on the emulator and print its result");
+    session::with_options(command).args([
+        Arg::new("arguments")
+            .value_name("ARG")
+            .num_args(0..)
+            .allow_negative_numbers(true)
+            .help("The arguments: decimal, or bits as 0x hex"),
+        Arg::new("invoke")
+            .long("invoke")
+            .value_name("NAME")
+            .default_value("run")
+            .help("The function to call"),
+        Arg::new("memory")
+            .long("memory")
+            .value_name("FILE")
+            .value_parser(value_parser!(PathBuf))
+            .help("The contents of an eBPF program's memory"),
+        Arg::new("limit")
+            .long("limit")
+            .value_name("COUNT")
+            .value_parser(value_parser!(u64))
+            .default_value("10000000000")
+            .help("Stop after this many instructions"),
+        Arg::new("profile")
+            .long("profile")
+            .action(ArgAction::SetTrue)
+            .help("After the result, print the listing with execution counts and estimated cycles"),
+    ])
+}
+
+pub fn run(matches: &ArgMatches, output: &mut Output) -> Result<(), Failure> {
+    let (mut bed, mut buffers) = session::board(matches)?;
+    bed.machine.set_instruction_limit(matches.get_one("limit").copied().unwrap_or(u64::MAX));
+    let mut session = Session::new(matches, bed, &mut buffers);
+    session.invocation = Some(Invocation {
+        name: matches.get_one("invoke").cloned().unwrap_or_default(),
+        words: matches.get_many("arguments").unwrap_or_default().cloned().collect(),
+        memory: matches
+            .get_one::<PathBuf>("memory")
+            .map(|path| Input::from_path(path))
+            .transpose()?,
+    });
+    let results = formats::load(&Input::read(matches)?, &mut session);
+    for bits in results.iter().flatten() {
+        writeln!(output, "{bits:#x}")?;
+    }
+    // A run that trapped, or never ended, has a profile worth seeing too.
+    let counts = if matches.get_flag("profile") {
+        session.bed.machine.execution_counts()
+    } else {
+        Vec::new()
+    };
+    if !counts.is_empty() {
+        let code =
+            Code { jit: &session.jit, functions: &session.functions, firmware: &session.firmware };
+        output.write_all(report::profile(&code, &counts.into_iter().collect()).as_bytes())?;
+    }
+    results.map(drop)
+}

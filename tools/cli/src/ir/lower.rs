@@ -1,0 +1,304 @@
+//! Replays a function's statements on the builder.
+
+use super::*;
+use rvjit::{Abi, Address, Builder, Compiled, FunctionId, Jit, TrapCode, Type};
+
+/// Where the things that a module names are, in the order of its lists.
+#[derive(Clone, Debug)]
+pub struct Links {
+    /// The ABI that gives conventions such as `fast` their meaning.
+    pub abi: Abi,
+    /// The address of each piece of data.
+    pub data: Vec<u64>,
+    /// The address of each firmware function.
+    pub firmware: Vec<u64>,
+    /// The id declared for each function.
+    pub functions: Vec<FunctionId>,
+}
+
+/// What goes into the map from code addresses back to the front end.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Positions {
+    /// The `position` statements.
+    AsWritten,
+    /// The offset of each statement in the text.
+    SourceOffsets,
+}
+
+/// A function that the library refused.
+#[derive(Clone, Debug)]
+pub struct LowerError {
+    /// The library's reason.
+    pub error: rvjit::Error,
+    /// The index of the function in its module.
+    pub function: usize,
+    /// The index of the statement that was refused, unless it was the function as a whole.
+    pub statement: Option<usize>,
+}
+
+impl LowerError {
+    /// The error at its place in the text of `module`.
+    pub fn diagnostic(&self, module: &Module) -> Diagnostic {
+        let function = &module.functions[self.function];
+        let Some(statement) = self.statement.map(|at| &function.body[at]) else {
+            return Diagnostic::new(function.span.clone(), self.error.to_string());
+        };
+        let diagnostic = Diagnostic::new(statement.span.clone(), self.error.to_string());
+        let operands = statement.operation.operands().into_iter();
+        let types: Vec<_> = operands.map(|operand| function.type_of(operand).name()).collect();
+        match types.as_slice() {
+            [] => diagnostic,
+            [ty] => diagnostic.with_label(format!("the operand is {ty}")),
+            _ => diagnostic.with_label(format!("the operands are {}", types.join(", "))),
+        }
+    }
+}
+
+/// Compiles function `index` of `module` under the id that `links` has for it.
+pub fn compile_function(
+    jit: &mut Jit,
+    module: &Module,
+    index: usize,
+    links: &Links,
+    positions: Positions,
+) -> Result<Compiled, LowerError> {
+    let signature = module.functions[index].prototype.signature(links.abi);
+    let mut builder = jit.define(links.functions[index], &signature);
+    lower(&mut builder, module, index, links, positions)?;
+    builder.finish().map_err(|error| LowerError { error, function: index, statement: None })
+}
+
+/// Makes the builder calls of function `index` of `module`, short of `finish`.
+pub fn lower(
+    builder: &mut Builder,
+    module: &Module,
+    index: usize,
+    links: &Links,
+    positions: Positions,
+) -> Result<(), LowerError> {
+    let function = &module.functions[index];
+    let check = |builder: &Builder, statement| match builder.error() {
+        Some(error) => Err(LowerError { error, function: index, statement }),
+        None => Ok(()),
+    };
+    let mut values = vec![None; function.values.len()];
+    for (at, value) in values.iter_mut().enumerate().take(function.prototype.params.len()) {
+        *value = Some(builder.param(at));
+    }
+    check(builder, None)?;
+    let mut lowering = Lowering {
+        b: builder,
+        module,
+        function,
+        links,
+        values,
+        variables: vec![None; function.variables.len()],
+        slots: vec![None; function.slots.len()],
+        labels: vec![None; function.labels.len()],
+    };
+    for (at, statement) in function.body.iter().enumerate() {
+        match (positions, &statement.operation) {
+            (Positions::AsWritten, Operation::Position(position)) => lowering.b.position(*position),
+            (Positions::SourceOffsets, _) => lowering.b.position(statement.span.start as u32),
+            _ => {}
+        }
+        lowering.statement(statement);
+        check(lowering.b, Some(at))?;
+    }
+    Ok(())
+}
+
+struct Lowering<'a, 'b> {
+    b: &'a mut Builder<'b>,
+    module: &'a Module,
+    function: &'a Function,
+    links: &'a Links,
+    values: Vec<Option<rvjit::Value>>,
+    variables: Vec<Option<rvjit::Variable>>,
+    slots: Vec<Option<rvjit::Slot>>,
+    labels: Vec<Option<rvjit::Label>>,
+}
+
+impl Lowering<'_, '_> {
+    fn statement(&mut self, statement: &Statement) {
+        let value = match &statement.operation {
+            Operation::Copy(a) => self.operand(a),
+            Operation::Unary(op, a) => {
+                let a = self.operand(a);
+                self.b.unary(*op, a)
+            }
+            Operation::Binary(op, a, b) => {
+                let [a, b] = [a, b].map(|operand| self.operand(operand));
+                self.b.binary(*op, a, b)
+            }
+            Operation::Compare(op, a, b) => {
+                let [a, b] = [a, b].map(|operand| self.operand(operand));
+                self.b.compare(*op, a, b)
+            }
+            Operation::Select(condition, a, b) => {
+                let [condition, a, b] = [condition, a, b].map(|operand| self.operand(operand));
+                self.b.select(condition, a, b)
+            }
+            Operation::Load(ty, access, place) => {
+                let place = self.place(place);
+                self.b.load(*ty, *access, place)
+            }
+            Operation::Atomic(op, pointer, value) => {
+                let [pointer, value] = [pointer, value].map(|operand| self.operand(operand));
+                self.b.atomic(*op, pointer, value)
+            }
+            Operation::CompareExchange(pointer, old, new) => {
+                let [pointer, old, new] = [pointer, old, new].map(|operand| self.operand(operand));
+                self.b.compare_exchange(pointer, old, new)
+            }
+            Operation::Call(callee, arguments) => {
+                let signature = callee.prototype(self.module).signature(self.links.abi);
+                let (callee, arguments) = (self.callee(callee), self.operands(arguments));
+                let results = self.b.call(callee, &signature, &arguments);
+                return self.assign(&statement.results, &results);
+            }
+            effect => return self.effect(effect),
+        };
+        self.assign(&statement.results, &[value]);
+    }
+
+    /// The operations that have no result.
+    fn effect(&mut self, operation: &Operation) {
+        match operation {
+            Operation::Store(access, place, value) => {
+                let (place, value) = (self.place(place), self.operand(value));
+                self.b.store(*access, place, value);
+            }
+            Operation::Fence => self.b.fence(),
+            Operation::Bind(label) => {
+                let label = self.label(*label);
+                self.b.bind(label);
+            }
+            Operation::Jump(label) => {
+                let label = self.label(*label);
+                self.b.jump(label);
+            }
+            Operation::Branch(when, condition, label) => {
+                let (condition, label) = (self.operand(condition), self.label(*label));
+                match when {
+                    When::If => self.b.branch_if(condition, label),
+                    When::Unless => self.b.branch_unless(condition, label),
+                }
+            }
+            Operation::Switch(index, cases, default) => {
+                let (index, default) = (self.operand(index), self.label(*default));
+                let cases: Vec<_> = cases.iter().map(|&case| self.label(case)).collect();
+                self.b.switch(index, &cases, default);
+            }
+            Operation::Return(values) => {
+                let values = self.operands(values);
+                self.b.ret(&values);
+            }
+            Operation::TailCall(callee, arguments) => {
+                let signature = callee.prototype(self.module).signature(self.links.abi);
+                let (callee, arguments) = (self.callee(callee), self.operands(arguments));
+                self.b.tail_call(callee, &signature, &arguments);
+            }
+            Operation::Trap(code) => self.b.trap(TrapCode::new(*code)),
+            Operation::TrapWhen(when, condition, code) => {
+                let condition = self.operand(condition);
+                match when {
+                    When::If => self.b.trap_if(condition, TrapCode::new(*code)),
+                    When::Unless => self.b.trap_unless(condition, TrapCode::new(*code)),
+                }
+            }
+            Operation::CatchTraps(record) => {
+                let record = self.operand(record);
+                self.b.catch_traps(record);
+            }
+            Operation::CheckStack => self.b.check_stack(),
+            Operation::ConsumeFuel(counter, amount) => {
+                let counter = self.place(counter);
+                self.b.consume_fuel(counter, *amount);
+            }
+            _ => {}
+        }
+    }
+
+    fn assign(&mut self, destinations: &[Destination], values: &[rvjit::Value]) {
+        for (&destination, &value) in destinations.iter().zip(values) {
+            match destination {
+                Destination::Value(id) => self.values[id.0] = Some(value),
+                Destination::Variable(id) => {
+                    let variable = self.variable(id);
+                    self.b.set(variable, value);
+                }
+            }
+        }
+    }
+
+    fn operand(&mut self, operand: &Operand) -> rvjit::Value {
+        match *operand {
+            Operand::Value(id) => self.values[id.0].expect("a value is defined above its uses"),
+            Operand::Variable(id) => {
+                let variable = self.variable(id);
+                self.b.get(variable)
+            }
+            Operand::Constant(ty, bits) => self.b.constant(ty, bits),
+            Operand::Slot(id) => {
+                let Slot { size, align, .. } = self.function.slots[id.0];
+                let slot = *self.slots[id.0].get_or_insert_with(|| self.b.slot(size, align));
+                self.b.slot_address(slot)
+            }
+            Operand::Symbol(Symbol::Data(index)) => {
+                self.b.constant(Type::Ptr, self.links.data[index])
+            }
+            Operand::Symbol(Symbol::Firmware(index)) => self.b.address(self.firmware(index)),
+            Operand::Symbol(Symbol::Function(index)) => {
+                self.b.function_address(self.links.functions[index])
+            }
+        }
+    }
+
+    fn operands(&mut self, operands: &[Operand]) -> Vec<rvjit::Value> {
+        operands.iter().map(|operand| self.operand(operand)).collect()
+    }
+
+    fn variable(&mut self, id: VariableId) -> rvjit::Variable {
+        let Variable { ty, pinned, .. } = self.function.variables[id.0];
+        *self.variables[id.0].get_or_insert_with(|| match pinned {
+            Some(register) => self.b.pinned(register, ty),
+            None => self.b.variable(ty),
+        })
+    }
+
+    fn label(&mut self, id: LabelId) -> rvjit::Label {
+        *self.labels[id.0].get_or_insert_with(|| self.b.label())
+    }
+
+    fn firmware(&self, index: usize) -> Address {
+        Address::new(self.links.firmware[index])
+    }
+
+    fn place(&mut self, place: &Place) -> rvjit::Place {
+        let mut lowered = rvjit::Place::new(self.operand(&place.pointer)).offset(place.offset);
+        if let Some(index) = &place.index {
+            lowered = lowered.index(self.operand(index));
+        }
+        if place.aligned {
+            lowered = lowered.aligned();
+        }
+        if place.volatile {
+            lowered = lowered.volatile();
+        }
+        lowered
+    }
+
+    fn callee(&mut self, callee: &Callee) -> rvjit::Callee {
+        match callee {
+            Callee::Function(index) => rvjit::Callee::Function(self.links.functions[*index]),
+            Callee::Firmware(index) => rvjit::Callee::Firmware(self.firmware(*index)),
+            Callee::GeneratedPointer(pointer, _) => {
+                rvjit::Callee::GeneratedPointer(self.operand(pointer))
+            }
+            Callee::FirmwarePointer(pointer, _) => {
+                rvjit::Callee::FirmwarePointer(self.operand(pointer))
+            }
+        }
+    }
+}

@@ -1,0 +1,135 @@
+//! Assembly for people to read, with labels and the names of what is called.
+
+use super::Code;
+use rvjit::isa::{Decoded, OperandKind, decode};
+use rvjit::{Listing, Routine, Target};
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::Write;
+
+/// One instruction of a function.
+pub struct Line {
+    pub address: u64,
+    /// `None` for two bytes that are no instruction.
+    pub decoded: Option<Decoded>,
+    /// The number of its label, if something branches to it.
+    pub label: Option<usize>,
+    pub text: String,
+}
+
+/// Each function's instructions, with their addresses and encodings.
+pub fn listing(code: &Code) -> String {
+    print(&functions(code), |line| {
+        let encoding =
+            line.decoded.map(|decoded| format!("{:01$x}", decoded.word(), 2 * decoded.size()));
+        format!("{:08x}  {:8}", line.address, encoding.unwrap_or_default())
+    })
+}
+
+/// The listing without addresses and encodings, which would make every change a long diff.
+pub fn assembly(code: &Code) -> String {
+    print(&functions(code), |_| String::new())
+}
+
+/// Prints `functions`, with what `margin` says to the left of each instruction.
+pub fn print(functions: &[(String, Vec<Line>)], mut margin: impl FnMut(&Line) -> String) -> String {
+    let mut text = String::new();
+    for (name, lines) in functions {
+        let _ = writeln!(text, "{}{name}:", if text.is_empty() { "" } else { "\n" });
+        for line in lines {
+            let label = line.label.map(|number| format!(".L{number}:")).unwrap_or_default();
+            let _ = writeln!(text, "{} {label:6} {}", margin(line), line.text);
+        }
+    }
+    text
+}
+
+pub fn functions(code: &Code) -> Vec<(String, Vec<Line>)> {
+    let defined = code.defined();
+    let routines = code.jit.config().get_routines();
+    let routines = Routine::ALL
+        .iter()
+        .filter_map(|&routine| Some((routines.address(routine)?.get(), format!("{routine:?}"))));
+    let names = (defined.iter().map(|(name, listing)| (listing.address().get(), name.clone())))
+        .chain(
+            code.firmware.iter().map(|(name, address)| (*address, name.escape_debug().to_string())),
+        )
+        .chain(routines)
+        .collect();
+    let reader = Reader { code, target: *code.jit.config().target(), names };
+    defined.into_iter().map(|(name, listing)| (name, reader.lines(listing))).collect()
+}
+
+struct Reader<'a, 'j> {
+    code: &'a Code<'a, 'j>,
+    target: Target,
+    names: BTreeMap<u64, String>,
+}
+
+impl Reader<'_, '_> {
+    fn lines(&self, listing: Listing) -> Vec<Line> {
+        let inside =
+            listing.address().get()..listing.address().get() + listing.bytes().len() as u64;
+        let mut lines = Vec::new();
+        let mut address = inside.start;
+        while inside.contains(&address) {
+            let decoded = self.decode(address);
+            lines.push(Line { address, decoded, label: None, text: String::new() });
+            address += decoded.map_or(2, |decoded| decoded.size() as u64);
+        }
+        let targets = lines.iter().filter_map(|line| self.near_target(line.address, line.decoded?));
+        let targets: BTreeSet<_> =
+            targets.filter(|target| *target > inside.start && inside.contains(target)).collect();
+        let labels: BTreeMap<_, _> = targets.into_iter().zip(1..).collect();
+        let describe = |address| {
+            labels.get(&address).map(|number| format!(".L{number}")).or_else(|| self.name(address))
+        };
+
+        let mut far_target = None;
+        for line in &mut lines {
+            line.label = labels.get(&line.address).copied();
+            line.text =
+                line.decoded.map_or("(no instruction)".into(), |decoded| decoded.to_string());
+            if let Some(target) =
+                line.decoded.and_then(|decoded| self.near_target(line.address, decoded))
+            {
+                line.text.truncate(line.text.rfind(' ').map_or(0, |space| space + 1));
+                line.text += &describe(target).unwrap_or_else(|| format!("{target:#x}"));
+            } else if let Some(target) = far_target {
+                line.text +=
+                    &format!("  # {}", describe(target).unwrap_or_else(|| format!("{target:#x}")));
+            }
+            far_target = self.far_target(line.address);
+        }
+        lines
+    }
+
+    fn decode(&self, address: u64) -> Option<Decoded> {
+        decode(self.code.bytes_from(address), &self.target)
+    }
+
+    fn moved(&self, address: u64, distance: i64) -> u64 {
+        address.wrapping_add_signed(distance) & (u64::MAX >> (64 - self.target.xlen()))
+    }
+
+    fn near_target(&self, address: u64, decoded: Decoded) -> Option<u64> {
+        Some(self.moved(address, decoded.branch_offset()?.into()))
+    }
+
+    /// Where an `auipc` at `address` and a `jalr` after it go.
+    fn far_target(&self, address: u64) -> Option<u64> {
+        let is = |mnemonic| move |decoded: &Decoded| decoded.instruction().mnemonic() == mnemonic;
+        let upper = self.decode(address).filter(is("auipc"))?;
+        let jump = self.decode(address + upper.size() as u64).filter(is("jalr"))?;
+        let mut operands = jump.instruction().operands().zip(jump.values());
+        let lower = operands.find(|(operand, _)| operand.kind() == OperandKind::Immediate)?.1;
+        Some(self.moved(address, i64::from(upper.values().last()? << 12) + i64::from(*lower)))
+    }
+
+    /// A call of a function that was not yet defined goes through a stub, which is one jump.
+    fn name(&self, address: u64) -> Option<String> {
+        let onward = || {
+            self.far_target(address).or_else(|| self.near_target(address, self.decode(address)?))
+        };
+        self.names.get(&address).or_else(|| self.names.get(&onward()?)).cloned()
+    }
+}

@@ -1,0 +1,157 @@
+//! What `compile` and `run` share: their options, and a compiler beside an emulated board.
+
+use crate::input::{Input, file_arg, format_arg};
+use crate::ir::parse_literal;
+use crate::{Failure, options};
+use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
+use rvjit::{Abi, Address, Config, FunctionId, Jit, Reg, Target, Type};
+use rvjit_emulator::{Buffers, Stop, Testbed};
+
+const STACK_BYTES: u32 = 1 << 20;
+
+/// A compiler, and the board that it compiles for.
+pub struct Session<'a> {
+    pub bed: Testbed,
+    pub jit: Jit<'a>,
+    /// `--unchecked`: leave out a guest's bounds checks.
+    pub unchecked: bool,
+    /// What to run, unless the command only compiles.
+    pub invocation: Option<Invocation>,
+    /// What to call functions in listings and errors. A format's loader fills this in.
+    pub functions: Vec<(String, FunctionId)>,
+    /// The same for the addresses of firmware functions.
+    pub firmware: Vec<(String, u64)>,
+}
+
+/// The call that `run` was asked to make.
+pub struct Invocation {
+    /// `--invoke`, or `run`.
+    pub name: String,
+    /// The arguments as they were typed.
+    pub words: Vec<String>,
+    /// `--memory`.
+    pub memory: Option<Input>,
+}
+
+/// Adds the options that [`board`] and [`Session::new`] read.
+pub fn with_options(command: Command) -> Command {
+    let option =
+        |name: &'static str, value, help| Arg::new(name).long(name).value_name(value).help(help);
+    let flag =
+        |name: &'static str, help| Arg::new(name).long(name).action(ArgAction::SetTrue).help(help);
+    let size = |name, default, help| {
+        option(name, "BYTES", help)
+            .default_value(default)
+            .value_parser(value_parser!(u32).range(..=1 << 28))
+    };
+    command.args([
+        file_arg(),
+        format_arg(),
+        options::march_arg(),
+        option(
+            "abi",
+            "NAME",
+            "The ABI, such as ilp32f [default: the widest that the target allows]",
+        ),
+        flag("unchecked", "Leave out the bounds checks on a guest's memory accesses"),
+        flag("strict-align", "Compile for a core that traps on misaligned access"),
+        option("reserve", "REGISTER", "Keep the compiler off a register").action(ArgAction::Append),
+        option("address", "ADDRESS", "Where the code runs")
+            .value_parser(|text: &str| parse_literal(text, Type::Ptr)),
+        size("workspace", "4194304", "The compiler's working memory"),
+        size("code-memory", "8388608", "The room for code"),
+    ])
+}
+
+/// The board that the options describe, and memory for its compiler.
+pub fn board(matches: &ArgMatches) -> Result<(Testbed, Buffers), Failure> {
+    let target = Target::parse(options::march(matches)).map_err(Failure::usage)?;
+    let mut config = Config::new(target)
+        .misaligned_access(!matches.get_flag("strict-align"))
+        .track_positions(true);
+    if let Some(name) = matches.get_one::<String>("abi") {
+        let usable = Abi::ALL.iter().filter(|abi| abi.supports(&target));
+        let names: Vec<_> = usable.map(|abi| abi.name()).collect();
+        let refuse =
+            || Failure::usage(format!("{target} has no ABI `{name}`; it has {}", names.join(", ")));
+        config = config
+            .abi(Abi::from_name(name).filter(|abi| abi.supports(&target)).ok_or_else(refuse)?);
+    }
+    for name in matches.get_many::<String>("reserve").unwrap_or_default() {
+        let unknown = || Failure::usage(format!("--reserve: there is no register `{name}`"));
+        config = config.reserve(Reg::by_name(name).ok_or_else(unknown)?);
+    }
+    let mut bed = Testbed::with_stack(config, STACK_BYTES).map_err(Failure::usage)?;
+    let size = |name| matches.get_one::<u32>(name).map_or(0, |&bytes| bytes as usize);
+    let buffers = match matches.get_one::<u64>("address") {
+        Some(&address) => {
+            bed.buffers_at(Address::new(address), size("code-memory"), size("workspace"))
+        }
+        None => bed.buffers(size("code-memory"), size("workspace")),
+    };
+    Ok((bed, buffers.map_err(|error| Failure::usage(format!("no room for the code: {error}")))?))
+}
+
+impl<'a> Session<'a> {
+    pub fn new(matches: &ArgMatches, bed: Testbed, buffers: &'a mut Buffers) -> Self {
+        let unchecked = matches.get_flag("unchecked");
+        Self {
+            bed,
+            jit: buffers.jit(),
+            unchecked,
+            invocation: None,
+            functions: Vec::new(),
+            firmware: Vec::new(),
+        }
+    }
+
+    /// The failure for a call that gave no results. `describe` puts the front end's position into words.
+    pub fn stopped(&self, stop: Stop, describe: impl FnOnce(u32) -> String) -> Failure {
+        let is_trap = stop.trap_code().is_some();
+        let (what, address) = match stop {
+            Stop::Trap { code, address } => (code.to_string(), address),
+            Stop::Fault(fault) => (fault.cause.to_string(), Address::new(fault.pc)),
+        };
+        let Some(origin) =
+            (if is_trap { self.jit.trap_origin(address) } else { self.jit.origin(address) })
+        else {
+            return Failure::trapped(format!("{what}, at {address}"));
+        };
+        let named = self.functions.iter().find(|(_, id)| *id == origin.function);
+        let function = named.map_or("a function without a name".into(), |(name, _)| {
+            format!("`{}`", name.escape_debug())
+        });
+        let position = origin.position.map_or(address.to_string(), describe);
+        Failure::trapped(format!("{what}, in {function} at {position}"))
+    }
+}
+
+impl Invocation {
+    /// The position of the wanted function among `names`.
+    pub fn find<'n>(&self, names: impl Iterator<Item = &'n str> + Clone) -> Result<usize, Failure> {
+        const MOST_LISTED: usize = 20;
+        names.clone().position(|name| name == self.name).ok_or_else(|| {
+            let names: Vec<_> =
+                names.take(MOST_LISTED).map(|name| name.escape_debug().to_string()).collect();
+            let advice = match names.as_slice() {
+                [] => "the program has none".into(),
+                _ => format!("give --invoke with one of: {}", names.join(", ")),
+            };
+            Failure::refused(format!("there is no function `{}`; {advice}", self.name))
+        })
+    }
+
+    /// The bits of the arguments, for a function that takes `params`.
+    pub fn arguments(&self, params: &[Type], target: &Target) -> Result<Vec<u64>, Failure> {
+        if self.words.len() != params.len() {
+            let types: Vec<_> = params.iter().map(|ty| ty.name()).collect();
+            let (name, types, given) = (&self.name, types.join(", "), self.words.len());
+            return Err(Failure::usage(format!(
+                "`{name}` takes ({types}), but {given} argument(s) were given"
+            )));
+        }
+        let parse =
+            |(word, ty): (&String, &Type)| parse_literal(word, ty.resolve(target.is_rv64()));
+        self.words.iter().zip(params).map(parse).collect::<Result<_, _>>().map_err(Failure::usage)
+    }
+}

@@ -1,0 +1,147 @@
+//! `rvjit compile` and `rvjit run` on `.ir` text, as a user meets them.
+
+use std::io::Write;
+use std::process::{Command, Stdio};
+
+const MANUAL: &str = include_str!("../../../docs/ir.md");
+
+/// The example at the top of the manual's page.
+fn sum() -> String {
+    MANUAL.replace('\r', "").split("```").nth(1).unwrap().strip_prefix("ir\n").unwrap().into()
+}
+
+/// The exit status, standard output and standard error, with `text` as the `.ir` file.
+fn rvjit(arguments: &str, text: &str) -> (i32, String, String) {
+    let (command, rest) = arguments.split_once(' ').unwrap_or((arguments, ""));
+    let mut child = Command::new(env!("CARGO_BIN_EXE_rvjit"))
+        .args([command, "-", "--format", "ir"])
+        .args(rest.split_whitespace())
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
+    // Wrong usage ends the command before it reads anything.
+    let _ = child.stdin.take().unwrap().write_all(text.as_bytes());
+    let output = child.wait_with_output().unwrap();
+    let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+    (output.status.code().unwrap(), text(&output.stdout), text(&output.stderr))
+}
+
+#[track_caller]
+fn assert_fails(arguments: &str, text: &str, status: i32, phrases: &[&str]) {
+    let (actual, output, errors) = rvjit(arguments, text);
+    assert_eq!((actual, output.as_str()), (status, ""), "{errors}");
+    assert!(
+        phrases.iter().all(|phrase| errors.contains(phrase)),
+        "wanted {phrases:?} in:\n{errors}"
+    );
+}
+
+#[test]
+fn the_manuals_example_runs_on_any_target() {
+    for options in
+        ["", "--march rv32ec --strict-align", "--march rv64gc --abi lp64", "--address 0x20000000"]
+    {
+        assert_eq!(rvjit(&format!("run 4 {options}"), &sum()), (0, "0xa\n".into(), String::new()));
+    }
+}
+
+#[test]
+fn line_endings_tabs_and_a_byte_order_mark_change_nothing() {
+    let awkward = format!("\u{feff}{}", sum().trim_end().replace('\n', "\r\n").replace(' ', "\t"));
+    assert_eq!(rvjit("compile", &awkward), rvjit("compile", &sum()));
+}
+
+#[test]
+fn results_are_bits_at_their_types_width() {
+    let text = "version 1\nfunction same(%a: i32, %b: i64, %c: f32) -> i32, i64, f32 convention fast {\nreturn %a, %b, %c\n}";
+    for march in ["rv32imac", "rv64gc"] {
+        let (_, output, errors) =
+            rvjit(&format!("run --invoke same -1 0x10 -1.5 --march {march}"), text);
+        assert_eq!(output, "0xffffffff\n0x10\n0xbfc00000\n", "{errors}");
+    }
+}
+
+#[test]
+fn firmware_calls_are_shown_and_named() {
+    let text = "version 1\nfirmware log(i32, i64) at 0x42001000\nfunction run() {\ncall log(1, -1)\nreturn\n}";
+    assert_eq!(rvjit("run", text), (0, String::new(), "log(0x1, 0xffffffffffffffff)\n".into()));
+    assert!(rvjit("compile", text).1.contains("# log"));
+}
+
+#[test]
+fn each_kind_of_failure_has_its_status() {
+    assert_fails("run 9", &sum(), 3, &["trap", "`run`", "<stdin>:10"]);
+    assert_fails(
+        "run --limit 1000",
+        "version 1\nfunction run() {\nspin:\njump spin\n}",
+        3,
+        &["limit"],
+    );
+    assert_fails("run", &sum(), 2, &["takes (i32)"]);
+    assert_fails("run 4294967296", &sum(), 2, &["range"]);
+    assert_fails("run 1 --abi lp64", &sum(), 2, &["ilp32"]);
+    assert_fails("run 1 --invoke sum", &sum(), 1, &["no function `sum`", "run"]);
+    assert_fails("compile --workspace 64", &sum(), 1, &["workspace"]);
+}
+
+#[test]
+fn mistakes_are_shown_at_their_place() {
+    let wrong =
+        |from, to, phrases: &[&str]| assert_fails("compile", &sum().replace(from, to), 1, phrases);
+    wrong("version 1", "", &["`version 1`"]);
+    wrong("version 1", "version 2", &["<stdin>:1:9", "only version 1"]);
+    wrong("add $i", "addd $i", &["<stdin>:15:10", "^^^^", "did you mean `add`?"]);
+    wrong("%more, next", "%more, nxet", &["did you mean `next`?"]);
+    wrong("$sum, %byte", "$sum, byte", &["did you mean `%byte`?"]);
+    wrong("%more = ", "%byte = ", &["defined twice", "$variable"]);
+    wrong("%count, 8", "%count, 0x100000000", &["the range is"]);
+    wrong("load i32", "load i64", &["<stdin>:14:5", "`add`", "the operands are i32, i64"]);
+    wrong("    return $sum\n", "", &["<stdin>:6:10", "end"]);
+    wrong("\n}", "", &["no closing"]);
+
+    let (_, _, errors) = rvjit("compile", &sum().replace("gt_u", "gt").replace("lt_u", "lt"));
+    assert_eq!(
+        errors.matches("error:").count(),
+        2,
+        "one for each mistake, none for their consequences:\n{errors}"
+    );
+}
+
+#[test]
+fn no_damage_to_a_file_makes_the_reader_panic() {
+    let text = sum();
+    let mut refused = 0;
+    for at in 0..text.len() {
+        for (inserted, skipped) in
+            [("", 1), ("", 7), ("é", 0), ("\n", 0), (":", 1), ("-", 0), ("%", 1), ("}", 0)]
+        {
+            let damaged = format!(
+                "{}{inserted}{}",
+                &text[..at],
+                text.get(at + skipped..).unwrap_or_default()
+            );
+            match rvjit_cli::ir::parse(&damaged) {
+                Ok(module) => {
+                    assert!(rvjit_cli::ir::parse(&module.to_string()).is_ok(), "{damaged}")
+                }
+                Err(errors) => {
+                    refused += usize::from(
+                        rvjit_cli::ir::render(&errors, "f", &damaged, false).contains("f:"),
+                    )
+                }
+            }
+        }
+    }
+    assert!(refused > text.len(), "{refused}");
+}
+
+#[test]
+fn the_profile_counts_each_instruction() {
+    let (status, output, _) = rvjit("run 7 --profile", &sum());
+    assert!(status == 0 && output.starts_with("0x1c\n"), "{output}");
+    let load = output.lines().find(|line| line.contains("lbu")).unwrap();
+    assert_eq!(load.split_whitespace().next(), Some("7"), "{output}");
+    assert!(output.contains("cycles"), "{output}");
+}

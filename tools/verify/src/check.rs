@@ -1,0 +1,107 @@
+//! Compares one case's compiled code with the interpreter.
+
+use crate::{Case, Outcome, Profile, Rig, Undefined};
+use rvjit_cli::ir::LowerError;
+use std::fmt;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+/// What a check found.
+#[derive(Clone, Debug)]
+pub enum Verdict {
+    /// Every call did what the interpreter says, and ended so.
+    Agrees(Vec<Outcome>),
+    /// A call has no defined result, so nothing was learnt.
+    Undefined(Undefined),
+    /// The compiler is at fault, if the case is well formed.
+    Fails(Problem),
+}
+
+/// A way to fail.
+#[derive(Clone, Debug)]
+pub enum Problem {
+    /// The compiler returned an error.
+    Refused(LowerError),
+    /// The code did something else, as described.
+    WrongCode(String),
+    /// The compiler panicked, with this message.
+    Panicked(String),
+}
+
+impl Problem {
+    /// Whether this may be the same bug as `other`.
+    pub fn resembles(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Refused(ours), Self::Refused(theirs)) => ours.error == theirs.error,
+            _ => std::mem::discriminant(self) == std::mem::discriminant(other),
+        }
+    }
+}
+
+impl fmt::Display for Problem {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Refused(refusal) => write!(f, "refused: {}", refusal.error),
+            Self::WrongCode(difference) => write!(f, "wrong code: {difference}"),
+            Self::Panicked(message) => write!(f, "panicked: {message}"),
+        }
+    }
+}
+
+/// Compiles `case` for `profile`, and makes its calls on the emulator and in the interpreter.
+pub fn check(case: &Case, profile: &Profile) -> Verdict {
+    catch_unwind(AssertUnwindSafe(|| compare(case, profile))).unwrap_or_else(|payload| {
+        let message = payload
+            .downcast_ref::<String>()
+            .map(String::as_str)
+            .or(payload.downcast_ref().copied());
+        Verdict::Fails(Problem::Panicked(message.unwrap_or_default().into()))
+    })
+}
+
+fn compare(case: &Case, profile: &Profile) -> Verdict {
+    // Clearing buffers is much of a small case's cost, so they start small and grow on demand.
+    let statements: usize = case.module.functions.iter().map(|function| function.body.len()).sum();
+    let (mut code_bytes, mut workspace_bytes) = (1024 + 32 * statements, 4096 + 96 * statements);
+    const MOST_BYTES: usize = 16 << 20;
+    loop {
+        let mut rig = Rig::new(&case.module, profile);
+        let mut buffers =
+            rig.bed.buffers(code_bytes, workspace_bytes).expect("the code memory fits");
+        // Nothing may depend on what the workspace held before.
+        buffers.split().1.fill(0xa5 ^ statements as u8);
+        let mut jit = buffers.jit();
+        match rig.compile(&mut jit) {
+            Err(LowerError { error: rvjit::Error::CodeMemoryFull, .. })
+                if code_bytes < MOST_BYTES =>
+            {
+                code_bytes *= 4
+            }
+            Err(LowerError { error: rvjit::Error::WorkspaceFull, .. })
+                if workspace_bytes < MOST_BYTES =>
+            {
+                workspace_bytes *= 4
+            }
+            Err(refusal) => return Verdict::Fails(Problem::Refused(refusal)),
+            Ok(_) => return compare_calls(case, &mut rig, &jit),
+        }
+    }
+}
+
+fn compare_calls(case: &Case, rig: &mut Rig, jit: &rvjit::Jit) -> Verdict {
+    let mut outcomes = Vec::new();
+    for call in &case.calls {
+        let expected = match rig.interpret(call) {
+            Ok(expected) => expected,
+            Err(undefined) => return Verdict::Undefined(undefined),
+        };
+        if let Some(difference) = rig.execute(jit, call).difference(&expected) {
+            let name = &case.module.functions[call.function].name;
+            return Verdict::Fails(Problem::WrongCode(format!(
+                "{name}{:x?}: {difference}",
+                call.arguments
+            )));
+        }
+        outcomes.push(expected.outcome);
+    }
+    Verdict::Agrees(outcomes)
+}

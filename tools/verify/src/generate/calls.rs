@@ -1,0 +1,115 @@
+//! Random calls, direct and through pointers, and the ways to leave a function.
+
+use super::scope::Generator;
+use rvjit::Type;
+use rvjit_cli::ir::*;
+
+impl Generator<'_> {
+    /// Everything that may be called without recursion.
+    fn targets(&self) -> Vec<Symbol> {
+        let firmware = (0..self.plan.module.firmware.len()).map(Symbol::Firmware);
+        self.plan.callees.iter().copied().map(Symbol::Function).chain(firmware).collect()
+    }
+
+    fn prototype_of(&self, target: Symbol) -> &Prototype {
+        match target {
+            Symbol::Function(index) => &self.plan.module.functions[index].prototype,
+            Symbol::Firmware(index) => &self.plan.module.firmware[index].prototype,
+            Symbol::Data(_) => unreachable!("data is not a target"),
+        }
+    }
+
+    fn callee(&mut self, target: Symbol) -> Callee {
+        let prototype = self.prototype_of(target).clone();
+        let mut pointer = Operand::Symbol(target);
+        let direct = !self.one_in(3);
+        if !direct && !self.one_in(4) {
+            let same_kind =
+                |other: &Symbol| std::mem::discriminant(other) == std::mem::discriminant(&target);
+            let mut alike = self.targets().into_iter().filter(same_kind);
+            let other =
+                alike.find(|&other| *self.prototype_of(other) == prototype).unwrap_or(target);
+            let condition = self.condition();
+            pointer = self
+                .private(Type::Ptr, Operation::Select(condition, pointer, Operand::Symbol(other)));
+        }
+        match target {
+            Symbol::Function(index) if direct => Callee::Function(index),
+            Symbol::Firmware(index) if direct => Callee::Firmware(index),
+            Symbol::Function(_) => Callee::GeneratedPointer(pointer, prototype),
+            _ => Callee::FirmwarePointer(pointer, prototype),
+        }
+    }
+
+    fn arguments(&mut self, target: Symbol, frame_survives: bool) -> Vec<Operand> {
+        let params = self.prototype_of(target).params.clone();
+        let mut argument = |ty| match ty {
+            Type::Ptr => {
+                let window = self.window();
+                self.pointer_to(if window.in_frame && !frame_survives {
+                    self.scope.windows[0]
+                } else {
+                    window
+                })
+            }
+            _ if self.one_in(5) => self.literal(ty),
+            _ => self.operand(ty),
+        };
+        params.into_iter().map(&mut argument).collect()
+    }
+
+    pub fn any_call(&mut self) {
+        let Some(target) = self.rng.choice(self.targets()) else { return };
+        let (callee, arguments) = (self.callee(target), self.arguments(target, true));
+        let types = self.prototype_of(target).results.clone();
+        let results: Vec<_> = types.into_iter().map(|ty| self.destination(ty)).collect();
+        self.function.body.push(Statement::new(results, Operation::Call(callee, arguments)));
+    }
+
+    /// Calls this function again while the module's budget lasts.
+    pub fn recursive_call(&mut self) {
+        let (allowed, skip) = (self.may_recurse(), LabelId(self.function.labels.len()));
+        self.function.labels.push(None);
+        self.effect(Operation::Branch(When::Unless, allowed, skip));
+        let outer = (self.scope.clone(), self.unread.clone());
+        let itself = Callee::Function(self.plan.index);
+        let is_tail = self.one_in(3);
+        let arguments = self.arguments(Symbol::Function(self.plan.index), !is_tail);
+        if is_tail {
+            self.effect(Operation::TailCall(itself, arguments));
+        } else {
+            let types = self.function.prototype.results.clone();
+            let results: Vec<_> = types.into_iter().map(|ty| self.destination(ty)).collect();
+            self.function
+                .body
+                .push(Statement::new(results.clone(), Operation::Call(itself, arguments)));
+            results.into_iter().for_each(|result| self.output(result.into()));
+        }
+        (self.scope, self.unread) = outer;
+        self.effect(Operation::Bind(skip));
+    }
+
+    /// Ends a path through the function.
+    pub fn leave(&mut self) {
+        let own = self.function.prototype.clone();
+        let mut targets = self.targets();
+        targets.retain(|&target| may_tail_call(&own, self.prototype_of(target)));
+        if let Some(target) = self.rng.choice(targets).filter(|_| self.one_in(3)) {
+            let (callee, arguments) = (self.callee(target), self.arguments(target, false));
+            self.effect(Operation::TailCall(callee, arguments));
+        } else if self.one_in(30) {
+            let code = self.rng.u8(1..100);
+            self.effect(Operation::Trap(code));
+        } else {
+            let results = own.results.iter().map(|&ty| self.operand(ty)).collect();
+            self.effect(Operation::Return(results));
+        }
+    }
+}
+
+fn may_tail_call(caller: &Prototype, callee: &Prototype) -> bool {
+    let fits = caller.params == callee.params
+        || callee.params.len() <= 3
+        || callee.convention == Convention::Fast;
+    caller.results == callee.results && caller.convention == callee.convention && fits
+}

@@ -1,0 +1,65 @@
+//! The long run of the differential test.
+
+use clap::{Arg, ArgAction, Command, value_parser};
+use rvjit_verify::{Profile, Tally, run_seed};
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::Instant;
+
+fn command() -> Command {
+    let number = |name: &'static str, default, help| {
+        Arg::new(name)
+            .long(name)
+            .value_name("N")
+            .default_value(default)
+            .value_parser(value_parser!(u64))
+            .help(help)
+    };
+    Command::new("rvjit-verify")
+        .about("Compare random compiled functions with the interpreter")
+        .args([
+            number("functions", "1000000", "Stop once this many functions agree"),
+            number("seed", "0", "The first seed"),
+            number("failures", "1", "Stop after this many failures"),
+            Arg::new("profile")
+                .long("profile")
+                .value_name("PROFILE")
+                .action(ArgAction::Append)
+                .value_parser(|text: &str| text.parse::<Profile>())
+                .help("Use only these profiles, such as \"rv32imac strict scarce\""),
+            Arg::new("out")
+                .long("out")
+                .value_name("DIR")
+                .default_value("target/failures")
+                .value_parser(value_parser!(PathBuf))
+                .help("Where each failure goes, shrunk to a file test"),
+        ])
+}
+
+fn main() -> std::io::Result<ExitCode> {
+    let matches = command().get_matches();
+    let number = |name| *matches.get_one::<u64>(name).expect("it has a default");
+    let out: &PathBuf = matches.get_one("out").expect("it has a default");
+    let profiles =
+        matches.get_many("profile").map_or_else(Profile::all, |chosen| chosen.cloned().collect());
+
+    let (start, mut tally, mut failures) = (Instant::now(), Tally::default(), 0);
+    let mut seed = number("seed");
+    while tally.functions < number("functions") && failures < number("failures") {
+        if let Err(finding) = run_seed(seed, &profiles, &mut tally) {
+            // Shrinking repeats a panic many times over, and once is enough to read.
+            let hook = std::panic::take_hook();
+            std::panic::set_hook(Box::new(|_| {}));
+            let finding = finding.shrunk();
+            std::panic::set_hook(hook);
+            let path = out.join(format!("seed_{seed}.ir"));
+            std::fs::create_dir_all(out)?;
+            std::fs::write(&path, finding.to_string())?;
+            println!("{}: on {}, {}", path.display(), finding.profile, finding.problem);
+            failures += 1;
+        }
+        seed = seed.wrapping_add(1);
+    }
+    println!("{tally}; {failures} failed; {:.0?}; the next seed is {seed}", start.elapsed());
+    Ok(if failures == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}

@@ -1,0 +1,124 @@
+//! The machines and configurations that tests run on.
+
+use rvjit::{Abi, Config, Reg, Target};
+use std::{fmt, str::FromStr};
+
+/// The cores of real boards, and those that reach the compiler's remaining paths.
+pub const ISAS: &[&str] = &[
+    "rv32imac",
+    "rv32ec",
+    "rv32i",
+    "rv32imc",
+    "rv32imafc",
+    "rv32imafdc",
+    "rv32imac_zba_zbb_zbs_zbkb_zicond_zcb_zcmp",
+    "rv64imac",
+    "rv64gc",
+    "rv64gc_zba_zbb_zbs_zbkb_zicond_zcb",
+    "rv64i",
+    "rv32ec_zmmul_zbkb",
+];
+
+/// The options that each of [`ISAS`] is tried with.
+const OPTIONS: &[&str] = &["", " strict", " scarce", " strict scarce pinned", " pinned positions"];
+
+/// ABIs that leave some of the core's float registers unused, and opt-in prologues.
+const SPECIAL: &[&str] = &[
+    "rv32imafc ilp32",
+    "rv32imafdc ilp32 strict",
+    "rv32imafdc ilp32f",
+    "rv64gc lp64",
+    "rv64gc lp64f scarce",
+    "rv64imafc",
+    "rv32imac_zcmp zcmp",
+    "rv32imac_zcmp zcmp popret pinned",
+    "rv32ec_zcmp zcmp popret",
+    "rv64imac_zcmp zcmp popret scarce",
+];
+
+/// What `scarce` reserves. With the arguments of C gone too, no call could be made.
+const PLENTY: &str = "t0 t3 t4 t5 t6 s2 s3 s4 s5 s6 s7 s8 s9 s10 \
+    ft0 ft1 ft2 ft3 ft4 ft5 ft6 ft7 ft8 ft9 ft10 fs1 fs2 fs3 fs4 fs5 fs6 fs7 fs8 fs9 fs10 fs11";
+
+/// An ISA string followed by options:
+///
+/// - `strict`: misaligned access faults;
+/// - `scarce`: all but a few registers are reserved;
+/// - `pinned`: random functions keep a variable in a reserved register;
+/// - `positions`: the address map is made;
+/// - `zcmp` and `popret`: frames use those instructions;
+/// - `reserve=REGISTER`, or the name of an ABI.
+#[derive(Clone, Debug)]
+pub struct Profile {
+    text: String,
+    config: Config,
+    pinned: Option<Reg>,
+}
+
+impl Profile {
+    /// Every profile that random functions run on.
+    pub fn all() -> Vec<Self> {
+        let combined = OPTIONS
+            .iter()
+            .flat_map(|options| ISAS.iter().map(move |isa| format!("{isa}{options}")));
+        combined
+            .chain(SPECIAL.iter().map(|&text| text.into()))
+            .map(|text| Self::named(&text))
+            .collect()
+    }
+
+    /// The profile that `text` describes. Panics if there is none.
+    pub fn named(text: &str) -> Self {
+        text.parse().unwrap_or_else(|error| panic!("profile `{text}`: {error}"))
+    }
+
+    /// What to compile with.
+    pub fn config(&self) -> Config {
+        self.config
+    }
+
+    pub(crate) fn pinned_register(&self) -> Option<Reg> {
+        self.pinned
+    }
+
+    pub(crate) fn has_atomics(&self) -> bool {
+        self.config.target().has(rvjit::Feature::A)
+    }
+}
+
+impl FromStr for Profile {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let mut words = text.split_whitespace();
+        let target =
+            Target::parse(words.next().unwrap_or_default()).map_err(|error| error.to_string())?;
+        let register = |name: &str| Reg::by_name(name).ok_or(format!("no register `{name}`"));
+        let (mut config, mut pinned) = (Config::new(target).misaligned_access(true), None);
+        for word in words {
+            config = match word {
+                "strict" => config.misaligned_access(false),
+                "zcmp" => config.zcmp(true),
+                "popret" => config.zcmp_popret(true),
+                "positions" => config.track_positions(true),
+                "pinned" => config.reserve(*pinned.insert(register("s0")?)),
+                "scarce" => PLENTY.split_whitespace().try_fold(config, |config, name| {
+                    register(name).map(|reg| config.reserve(reg))
+                })?,
+                _ => match word.strip_prefix("reserve=") {
+                    Some(name) => config.reserve(register(name)?),
+                    None => {
+                        config.abi(Abi::from_name(word).ok_or(format!("unknown option `{word}`"))?)
+                    }
+                },
+            };
+        }
+        Ok(Self { text: text.into(), config, pinned })
+    }
+}
+
+impl fmt::Display for Profile {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.text)
+    }
+}

@@ -1,0 +1,238 @@
+//! A front end's mistakes are errors, never wrong code and never a panic.
+
+use rvjit::{
+    Access, Atomic, Binary, Builder, Error, Label, Operation, Place, Signature, Slot, Target, Type,
+    Unary, Value, Variable,
+};
+use rvjit_cli::ir;
+use rvjit_emulator::Testbed;
+use rvjit_verify::{Problem, Profile, Verdict, check, generate};
+
+const SIGNATURE: Signature = Signature::new(&[Type::I32, Type::I64, Type::F32], &[Type::I32]);
+
+/// The error from a function with `body`, which must be the same on every kind of target.
+fn refusal(body: impl Fn(&mut Builder, [Value; 3])) -> Error {
+    let errors = ["rv32imac", "rv32imafdc", "rv64gc"].map(|isa| {
+        let mut buffers =
+            Testbed::new(Target::parse(isa).unwrap()).unwrap().buffers(4096, 16384).unwrap();
+        let mut jit = buffers.jit();
+        let mut b = jit.function(&SIGNATURE);
+        let params = [0, 1, 2].map(|index| b.param(index));
+        body(&mut b, params);
+        let error = b.finish().expect_err(isa);
+        assert_eq!(jit.memory().used(), 0, "{isa}");
+        error
+    });
+    assert!(errors.iter().all(|error| *error == errors[0]), "{errors:?}");
+    errors[0]
+}
+
+/// The same, for a `mistake` in a function that is otherwise complete.
+fn refusal_of<T>(mistake: impl Fn(&mut Builder, [Value; 3]) -> T) -> Error {
+    refusal(|b, params| {
+        mistake(b, params);
+        b.ret(&params[..1]);
+    })
+}
+
+#[test]
+fn a_type_mismatch_names_the_operation() {
+    let mismatch = Error::TypeMismatch;
+    assert_eq!(
+        refusal_of(|b, [int, long, _]| b.add(int, long)),
+        mismatch(Operation::Binary(Binary::Add))
+    );
+    assert_eq!(
+        refusal_of(|b, [.., float]| b.add(float, float)),
+        mismatch(Operation::Binary(Binary::Add))
+    );
+    assert_eq!(
+        refusal_of(|b, [int, ..]| b.binary(Binary::FAdd, int, int)),
+        mismatch(Operation::Binary(Binary::FAdd))
+    );
+    assert_eq!(
+        refusal_of(|b, [int, ..]| b.unary(Unary::FSqrt, int)),
+        mismatch(Operation::Unary(Unary::FSqrt))
+    );
+    assert_eq!(
+        refusal_of(|b, [int, long, _]| b.select(int, int, long)),
+        mismatch(Operation::Select)
+    );
+    assert_eq!(
+        refusal_of(|b, [int, _, float]| b.select(float, int, int)),
+        mismatch(Operation::Select)
+    );
+    assert_eq!(
+        refusal_of(|b, [.., float]| b.load(Type::I32, Access::Whole, Place::new(float))),
+        mismatch(Operation::Load)
+    );
+    assert_eq!(
+        refusal_of(|b, [int, _, float]| b.atomic(Atomic::Add, float, int)),
+        mismatch(Operation::Atomic)
+    );
+    assert_eq!(refusal(|b, [_, long, _]| b.ret(&[long])), mismatch(Operation::Ret));
+    let set = refusal_of(|b, [_, long, _]| {
+        let variable = b.variable(Type::I32);
+        b.set(variable, long);
+    });
+    assert_eq!(set, mismatch(Operation::Set));
+    assert!(set.to_string().contains("`set`"), "{set}");
+}
+
+#[test]
+fn wrong_counts_are_refused() {
+    assert_eq!(refusal(|b, _| b.ret(&[])), Error::WrongCount(Operation::Ret));
+    assert_eq!(refusal(|b, [int, ..]| b.ret(&[int, int])), Error::WrongCount(Operation::Ret));
+    assert_eq!(refusal_of(|b, _| b.param(3)), Error::WrongCount(Operation::Param));
+    let call = refusal_of(|b, [int, ..]| {
+        b.call(rvjit::Callee::Firmware(0x1000.into()), &SIGNATURE, &[int])
+    });
+    assert_eq!(call, Error::WrongCount(Operation::Call));
+}
+
+#[test]
+fn labels_are_bound_once_and_functions_end() {
+    let unbound = refusal_of(|b, [int, ..]| {
+        let label = b.label();
+        b.branch_if(int, label);
+    });
+    assert_eq!(unbound, Error::UnboundLabel);
+    let twice = refusal_of(|b, _| {
+        let label = b.label();
+        b.bind(label);
+        b.bind(label);
+    });
+    assert_eq!(twice, Error::LabelBoundTwice);
+    assert_eq!(refusal(|_, _| {}), Error::MissingTerminator);
+    let open_end = refusal(|b, [int, ..]| {
+        let end = b.label();
+        b.branch_if(int, end);
+        b.ret(&[int]);
+        b.bind(end);
+    });
+    assert_eq!(open_end, Error::MissingTerminator);
+}
+
+#[test]
+fn a_value_is_refused_where_its_definition_does_not_reach() {
+    let skipped = refusal(|b, [int, ..]| {
+        let join = b.label();
+        b.branch_if(int, join);
+        let square = b.mul(int, int);
+        b.bind(join);
+        b.ret(&[square]);
+    });
+    assert_eq!(skipped, Error::UndefinedValue);
+}
+
+#[test]
+fn handles_from_another_function_are_refused() {
+    let mut buffers =
+        Testbed::new(Target::parse("rv32imac").unwrap()).unwrap().buffers(4096, 16384).unwrap();
+    let mut jit = buffers.jit();
+    // Each function makes the same handles, so an old one would name something of the right kind.
+    let handles = |b: &mut Builder| (b.param(0), b.variable(Type::I32), b.label(), b.slot(4, 4));
+    let mut b = jit.function(&SIGNATURE);
+    let old = handles(&mut b);
+    b.ret(&[old.0]);
+    b.finish().unwrap();
+
+    type Use = fn(&mut Builder, (Value, Variable, Label, Slot));
+    let uses: [Use; 4] = [
+        |b, (value, ..)| _ = b.add(value, value),
+        |b, (_, variable, ..)| _ = b.get(variable),
+        |b, (_, _, label, _)| b.bind(label),
+        |b, (.., slot)| _ = b.slot_address(slot),
+    ];
+    for (index, use_old) in uses.into_iter().enumerate() {
+        let mut b = jit.function(&SIGNATURE);
+        let new = handles(&mut b);
+        use_old(&mut b, old);
+        b.ret(&[new.0]);
+        assert!(matches!(b.finish(), Err(Error::ForeignHandle(_))), "use {index}");
+    }
+}
+
+#[test]
+fn forged_handles_never_panic() {
+    let mut buffers =
+        Testbed::new(Target::parse("rv32imafc").unwrap()).unwrap().buffers(4096, 16384).unwrap();
+    let mut refused = 0;
+    for seed in 0..3000 {
+        let rng = &mut fastrand::Rng::with_seed(seed);
+        let mut jit = buffers.jit();
+        let mut b = jit.function(&SIGNATURE);
+        let (int, long, variable, label) =
+            (b.param(0), b.param(1), b.variable(Type::I64), b.label());
+        let mut known = vec![
+            int.to_bits(),
+            long.to_bits(),
+            variable.to_bits(),
+            label.to_bits(),
+            b.slot(8, 8).to_bits(),
+        ];
+        for _ in 0..rng.u8(1..4) {
+            let mut forge =
+                || known[rng.usize(..known.len())] ^ (u32::from(rng.bool()) << rng.u32(..32));
+            let (x, y) = (forge(), forge());
+            match rng.u8(..6) {
+                0 => known.push(b.add(Value::from_bits(x), Value::from_bits(y)).to_bits()),
+                1 => known.push(b.get(Variable::from_bits(x)).to_bits()),
+                2 => known.push(b.slot_address(Slot::from_bits(x)).to_bits()),
+                3 => b.set(Variable::from_bits(x), Value::from_bits(y)),
+                4 => b.branch_if(Value::from_bits(x), Label::from_bits(y)),
+                _ => b.store(Access::Whole, Place::new(int), Value::from_bits(x)),
+            }
+        }
+        b.bind(label);
+        b.ret(&[int]);
+        refused += u32::from(b.finish().is_err());
+    }
+    assert!(refused > 1500, "{refused}");
+}
+
+/// Swapping or dropping statements, or changing operands, makes every mistake in every context.
+#[test]
+fn a_damaged_function_is_refused_or_means_what_it_says() {
+    let (profiles, mut refused, mut accepted) = (Profile::all(), 0, 0);
+    for seed in 0..1000 {
+        let (rng, profile) =
+            (&mut fastrand::Rng::with_seed(seed), &profiles[seed as usize % profiles.len()]);
+        let mut case = generate(seed, profile);
+        let index = rng.usize(..case.module.functions.len());
+        damage(rng, &mut case.module.functions[index]);
+        match check(&case, profile) {
+            Verdict::Fails(Problem::Refused(_)) => refused += 1,
+            Verdict::Agrees(_) => accepted += 1,
+            Verdict::Undefined(undefined) if !undefined.is_ill_formed() => {}
+            other => panic!("seed {seed}, {profile}: {other:?}\n{case}"),
+        }
+    }
+    assert!(refused > 50 && accepted > 50, "{refused} refused, {accepted} accepted");
+}
+
+fn damage(rng: &mut fastrand::Rng, function: &mut ir::Function) {
+    let at = rng.usize(..function.body.len());
+    let above = function.body[..at].iter().flat_map(|statement| statement.results.clone());
+    let substitute = rng.choice(above.collect::<Vec<_>>()).map(ir::Operand::from);
+    let label = ir::LabelId(rng.usize(..function.labels.len()));
+    let mut operands = function.body[at].operation.operands_mut();
+    match (rng.u8(..4), substitute) {
+        (0 | 1, Some(substitute)) if !operands.is_empty() => {
+            *operands.swap_remove(rng.usize(..operands.len())) = substitute
+        }
+        (2, Some(condition)) => {
+            function.body.insert(
+                at,
+                ir::Statement::new([], ir::Operation::Branch(ir::When::If, condition, label)),
+            );
+        }
+        _ => {
+            let control = function
+                .body
+                .iter()
+                .rposition(|statement| !statement.operation.falls_through() && rng.bool());
+            control.map(|at| function.body.remove(at));
+        }
+    }
+}

@@ -1,0 +1,38 @@
+//! Every operation on every pair of edge operands, in registers and as constants.
+
+use rvjit_verify::{Constants, ISAS, Profile, Verdict, check, operation_cases};
+
+fn agree(constants: Constants, isas: &[&str]) {
+    let profiles: Vec<_> = isas.iter().map(|isa| Profile::named(isa)).collect();
+    let mut failures = Vec::new();
+    for (name, case) in operation_cases(constants) {
+        for profile in &profiles {
+            match check(&case, profile) {
+                Verdict::Agrees(_) => {}
+                other => failures.push(format!("{name}, {profile}: {other:?}")),
+            }
+        }
+    }
+    assert!(failures.is_empty(), "{}", failures.join("\n"));
+}
+
+#[test]
+fn in_registers() {
+    agree(Constants::Neither, ISAS);
+}
+
+#[test]
+fn with_a_constant_on_the_left() {
+    agree(Constants::Left, ISAS);
+}
+
+#[test]
+fn with_a_constant_on_the_right() {
+    agree(Constants::Right, ISAS);
+}
+
+/// Folding comes before selection, so only the widths of registers matter.
+#[test]
+fn folded() {
+    agree(Constants::Both, &["rv32imac", "rv64gc"]);
+}
