@@ -61,6 +61,7 @@ specs!(
     allowed,
     compressed_forms,
     conventions,
+    dead_patterns,
     duplicate_names,
     duplicate_record,
     duplicate_rust_names,
@@ -68,10 +69,12 @@ specs!(
     every_class,
     operand_width,
     overlap,
+    pattern_types,
     undefined_feature,
     unknown_features,
     unsafe_names,
     unsafe_rust_names,
+    unselectable_operations,
 );
 
 /// Both files of registers are full, so the register to leave out has to be one of ours.

@@ -26,3 +26,11 @@ def my_convention : ConventionLike<ilp32, CallingConv<[
   let StackAlignment = 16;
   let StackStart = 0;
 }
+def MY_IMM : AluImm<"my.imm", 1, OpCustom0> { let Predicates = [HasXone]; }
+def odd : ImmLeaf<1, 99, (and $value, 1)>;
+def halved : ImmTransform<(shr_u $value, 1)>;
+def masked : PatFrag<(ops $x), (and $x, 255)>;
+def : Pat<(add (masked i32:$a), odd:$k), (MY_IMM $a, (halved $k))>;
+def : Pat<(rotl i32:$a, i32:$b), (sequence (MY_IMM $scratch, $a, 3), (ADD $result, $scratch, $b))>;
+def : Expand<(popcount i32:$a), (add (shl $a, 2), 7), [HasXone]>;
+def : SupportedTarget<"rv32i_xone">;
