@@ -31,7 +31,6 @@ include "insn.td"
 include "conventions/classes.td"
 include "conventions/standard.td"
 
-#endif
 include "select/constants.td"
 include "select/integer.td"
 include "select/bits.td"
@@ -39,3 +38,5 @@ include "select/float.td"
 include "select/pairs.td"
 include "select/expansions.td"
 include "select/runtime.td"
+
+#endif
