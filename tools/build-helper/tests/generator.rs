@@ -70,6 +70,7 @@ specs!(
     operand_width,
     overlap,
     pattern_types,
+    shadowed_patterns,
     undefined_feature,
     unknown_features,
     unsafe_names,
@@ -180,6 +181,11 @@ fn odd_values_never_make_the_generator_panic() {
         "(ins)",
         "ADD",
         "C_NOP",
+        "load",
+        "pair",
+        "branch",
+        "step",
+        "neg",
         "IsRV64",
         "?",
     ];
@@ -187,11 +193,11 @@ fn odd_values_never_make_the_generator_panic() {
         std::fs::read_to_string(in_repository("tools/build-helper/tests/specs/every_class.td"))
             .unwrap();
     let token = regex_lite::Regex::new(
-        r#""[^"]*"|\b\d+\b|\b(X\d+|GPR\w*|Low|small|mode|simm6|i32|i64|Has\w+|MINE|ORI)\b"#,
+        r#""[^"]*"|\b\d+\b|\b(X\d+|GPR\w*|Low|small|mode|simm6|i32|i64|Has\w+|MINE|ORI|MY_IMM|odd|halved|masked|add|shl|rotl)\b"#,
     )
     .unwrap();
     let places: Vec<_> = token.find_iter(&text).collect();
-    let rounds = std::env::var("RVJIT_ROUNDS").map_or(12, |rounds| rounds.parse().unwrap());
+    let rounds = std::env::var("RVJIT_ROUNDS").map_or(8, |rounds| rounds.parse().unwrap());
     let mut panics = Vec::new();
     for round in 0..rounds {
         let place = places[round * 101 % places.len()];

@@ -33,7 +33,18 @@ const FUNCTIONS: [(&str, &str, fn(i32, i32) -> i32); 13] = [
     ("lt_u", "i32::from((A as u32) < (B as u32))", |a, b| i32::from((a as u32) < (b as u32))),
 ];
 
+/// A range of up to this many constants is checked one by one.
+const MOST_TRIED: i64 = 4096;
+
 impl Expression {
+    fn numbers(&self) -> Vec<i32> {
+        match self {
+            Expression::Value => Vec::new(),
+            Expression::Number(number) => vec![*number],
+            Expression::Call(_, operands) => operands.iter().flat_map(Self::numbers).collect(),
+        }
+    }
+
     pub(super) fn read<'a>(
         spec: &Spec<'a>,
         owner: Record<'a>,
@@ -126,11 +137,13 @@ impl Leaf {
         if kind.is_a("ImmLeaf") {
             let condition = Some(Expression::read(spec, kind, "Condition")?)
                 .filter(|condition| *condition != Expression::Number(1));
-            return Ok(Some(Leaf {
-                min: kind.int_as("Min")?,
-                max: kind.int_as("Max")?,
-                condition,
-            }));
+            let leaf = Leaf { min: kind.int_as("Min")?, max: kind.int_as("Max")?, condition };
+            if leaf.is_small() && !(leaf.min..=leaf.max).any(|value| leaf.has(value)) {
+                let message =
+                    format!("no constant is a `{kind}`, so a pattern with it can never fire");
+                return Err(kind.error(message));
+            }
+            return Ok(Some(leaf));
         }
         let Some(immediate) = spec.isa.immediate(kind.name()).filter(|_| kind.is_a("Immediate"))
         else {
@@ -152,15 +165,24 @@ impl Leaf {
             && self.condition.as_ref().is_none_or(|test| test.evaluate(value) != 0)
     }
 
+    /// Whether there are few enough candidates to try them all.
+    fn is_small(&self) -> bool {
+        self.breadth().0 < MOST_TRIED
+    }
+
     /// The members at the ends of the range and near the powers of two, where fields overflow.
+    /// A condition can leave those out, so with one, a small range is tried whole and a large one
+    /// also near the numbers that it mentions.
     pub(super) fn edges(&self) -> impl Iterator<Item = i32> {
+        let whole = (self.condition.is_some() && self.is_small()).then_some(self.min..=self.max);
         let powers = (0..32)
             .map(|n| 1i32 << n)
             .flat_map(|power| [power, power.wrapping_neg(), power.wrapping_mul(3)]);
         let near = powers
             .chain([self.min, self.max])
+            .chain(self.condition.iter().flat_map(Expression::numbers))
             .flat_map(|at| [at.wrapping_sub(1), at, at.wrapping_add(1)]);
-        near.filter(|&value| self.has(value))
+        near.chain(whole.into_iter().flatten()).filter(|&value| self.has(value))
     }
 
     /// Whether every member of `other` is certainly a member.

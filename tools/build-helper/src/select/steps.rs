@@ -210,7 +210,9 @@ impl<'a> Writer<'_, 'a> {
                 }
                 _ if may_nest => Filler::Temporary(self.line(dag, Some(Filler::Temporary(0)))?),
                 _ => {
-                    return Err(self.pat.error(format!("`{dag}` cannot be nested in a `sequence`")));
+                    return Err(self
+                        .pat
+                        .error(format!("`{dag}` cannot be nested in a `sequence`")));
                 }
             },
             (_, Some("result")) if !may_nest => Filler::Result,

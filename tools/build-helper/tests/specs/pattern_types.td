@@ -14,3 +14,9 @@ def : Pat<(add i32:$left, i32:$b), (MINE $lift, $b)>; // error: did you mean `le
 def : Pat<(add i32:$a, i32:$b), (MINE_I $a, $b)>; // error: `$b` is a register
 def : Pat<(add i32:$a, wide:$k), (MINE_I $a, $k)>; // error: `MINE_I`
 def : Pat<(add i32:$a, 5000), (MINE_I $a, 5000)>; // error: `MINE_I`
+
+// No edge of the range is a member.
+def inner : ImmLeaf<2000, 3000, (eq (and $value, 255), 77)>;
+def : Pat<(add i32:$a, inner:$k), (MINE_I $a, $k)>; // error: cannot hold 2125
+def lone : ImmLeaf<condition = (eq $value, 77777)>;
+def : Pat<(add i32:$a, lone:$k), (MINE_I $a, $k)>; // error: cannot hold 77777
