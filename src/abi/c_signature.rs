@@ -161,6 +161,14 @@ impl CLayout<'_> {
         self.arguments.placer.stack_size()
     }
 
+    /// Places the next argument as if it had type `ty`.
+    pub(crate) fn place(&mut self, ty: &CType) -> Result<Pieces, PlaceError> {
+        let index = self.next;
+        self.next = index.wrapping_add(1);
+        let position = Position::Argument(index.try_into().unwrap_or(u16::MAX));
+        Ok(self.arguments.place(ty, position, index >= self.named)?.unwrap_or(Pieces::NONE))
+    }
+
     /// The number of the automaton's state. In equal states, later arguments are placed alike.
     pub fn state(&self) -> u32 {
         self.arguments.placer.state
@@ -171,12 +179,7 @@ impl Iterator for CLayout<'_> {
     type Item = Result<Pieces, PlaceError>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        let index = self.next;
-        let ty = self.params.get(index)?;
-        self.next = index.wrapping_add(1);
-        let position = Position::Argument(index.try_into().unwrap_or(u16::MAX));
-        let pieces = self.arguments.place(ty, position, index >= self.named);
-        Some(pieces.map(|pieces| pieces.unwrap_or(Pieces::NONE)))
+        self.params.get(self.next).map(|ty| self.place(ty))
     }
 }
 

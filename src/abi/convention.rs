@@ -66,6 +66,18 @@ impl Convention {
         self.0.interrupt
     }
 
+    /// Whether the compiler's own types go unconverted, in whole words or float registers.
+    #[inline]
+    pub(crate) const fn is_plain(self) -> bool {
+        generated::ALL_ARE_PLAIN || self.0.plain
+    }
+
+    /// A small number that no other convention has.
+    #[inline]
+    pub(crate) const fn index(self) -> u8 {
+        self.0.index
+    }
+
     /// The size of the tables that place this convention's arguments and results.
     pub fn table_bytes(self) -> usize {
         self.0.bytes() + self.extension().map_or(0, Extension::bytes)

@@ -123,6 +123,17 @@ impl ValueType {
         }
     }
 
+    /// The type of the builder's value for this: a pointer for what is wider than 64 bits.
+    pub(crate) const fn as_type(self) -> Type {
+        match self {
+            ValueType::I1 | ValueType::I8 | ValueType::I16 | ValueType::I32 => Type::I32,
+            ValueType::I64 => Type::I64,
+            ValueType::F32 => Type::F32,
+            ValueType::F64 => Type::F64,
+            ValueType::Ptr | ValueType::I128 | ValueType::F128 | ValueType::Aggregate => Type::Ptr,
+        }
+    }
+
     pub(crate) const fn of(ty: Type) -> ValueType {
         match ty {
             Type::I32 => ValueType::I32,

@@ -23,6 +23,8 @@ pub(super) struct Tables {
     pub saved_float_size: u8,
     pub pointer_size: u8,
     pub interrupt: bool,
+    /// Scalars go unconverted, in whole words or float registers.
+    pub plain: bool,
 }
 
 pub(super) struct Automaton {

@@ -90,6 +90,7 @@ fn load(convention: &built::Convention) -> (&'static Tables, &'static Extension)
         saved_float_size: frame.saved_float_size,
         pointer_size: frame.pointer_size,
         interrupt: frame.interrupt,
+        plain: tables.is_plain(),
     };
     (Box::leak(Box::new(tables)), Box::leak(Box::new(extension)))
 }

@@ -8,7 +8,8 @@ use std::collections::HashMap;
 use std::hash::Hash;
 
 use super::classifier::{Node, Tree};
-use super::inputs::{Inputs, plain_attribute};
+use super::inputs::{Attribute, Inputs, plain_attribute};
+use super::plain::is_plain;
 use super::plan::{Attempt, Plan, Planner};
 use super::rules::{Rule, Vocabulary, intern};
 use super::state::{Outcome, Runner, State};
@@ -25,7 +26,7 @@ const MAX_COLUMNS: usize = 512;
 const NO_RULE: usize = 255;
 
 /// The compiler's types, in the order of `rvjit::Type`.
-const PLAIN_TYPES: [ValueType; 5] =
+pub(super) const PLAIN_TYPES: [ValueType; 5] =
     [ValueType::I32, ValueType::I64, ValueType::F32, ValueType::F64, ValueType::Ptr];
 
 /// The tables for one rule list, as `rvjit::abi` reads them.
@@ -45,6 +46,8 @@ pub struct Automaton {
     pub nodes: Vec<Node>,
     /// The link at which the diagram starts.
     pub root: u16,
+    /// Whether the compiler's short path for scalars can follow these rules.
+    pub is_plain: bool,
 }
 
 /// What the rules have too many of, and the limit.
@@ -119,6 +122,19 @@ impl Builder<'_> {
         let mut nodes = Vec::new();
         let root = tree.renumbered(&numbers).link(&mut nodes);
 
+        let hidden_pointer = tree.class_of(&|attribute| match attribute {
+            Attribute::STRUCT_RETURN => 1,
+            _ => plain_attribute(ValueType::Ptr, attribute),
+        });
+        let word = self.vocabulary.pointer_size;
+        let classes_are_plain = PLAIN_TYPES.map(plain_class).iter().enumerate().all(|(index, &class)| {
+            let mut outcomes = explored.rows.iter().filter_map(|row| row[class].0);
+            outcomes.all(|outcome| is_plain(&explored.outcomes[outcome], index, word))
+        });
+        let is_plain = classes_are_plain
+            && self.stack_start.is_multiple_of(word)
+            && numbers[hidden_pointer] == numbers[plain_class(ValueType::Ptr)];
+
         let plain_count = plain.iter().max().map_or(0, |last| last + 1);
         let (plain_steps, other_steps) = columns.items.split_at(plain_count);
         Ok(Automaton {
@@ -129,6 +145,7 @@ impl Builder<'_> {
             other_steps: other_steps.concat(),
             nodes,
             root,
+            is_plain,
         })
     }
 

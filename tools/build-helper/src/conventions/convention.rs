@@ -47,6 +47,13 @@ pub struct Tables<'a> {
     pub questions: Vec<(&'a str, usize)>,
 }
 
+impl Tables<'_> {
+    /// Whether the compiler's short path for scalars can follow the convention.
+    pub fn is_plain(&self) -> bool {
+        self.arguments.is_plain && self.results.is_plain
+    }
+}
+
 /// A convention whose rules have been read and checked.
 pub(super) struct Parsed<'a> {
     pub record: Record<'a>,

@@ -64,7 +64,9 @@ impl<'a> Writer<'a> {
             text += &format!("#[allow(dead_code)]\npub(crate) const {name}: Reg = {register};\n");
         }
         text += &self.constants(all)?;
-        text += &self.abis(records)?;
+        let all_plain = all.iter().all(|convention| convention.tables.is_plain());
+        text += &format!("\npub(super) const ALL_ARE_PLAIN: bool = {all_plain};\n");
+        text += &self.abis(records, all)?;
         for (index, convention) in all.iter().enumerate() {
             text += &self.tables(index, convention);
         }
@@ -138,12 +140,17 @@ impl<'a> Writer<'a> {
         self.isa.rust_condition(&self.isa.condition(&names), "target")
     }
 
-    fn abis(&self, records: &'a Records) -> Result<String, Diagnostic> {
+    fn abis(&self, records: &'a Records, all: &[Convention<'a>]) -> Result<String, Diagnostic> {
         let (mut variants, mut listed, mut defaults) = (String::new(), Vec::new(), Vec::new());
         let (mut arms, mut trap_frames) = ([const { String::new() }; 4], String::new());
         for abi in records.derived_from("Abi") {
             let c = abi.def("C")?;
             let Some(constant) = self.names.get(&c) else { continue };
+            if all.iter().any(|it| it.record == c && !it.tables.is_plain()) {
+                return Err(abi.error(format!("`{c}` cannot be the C convention of an ABI")).note(
+                    "library routines need one that passes scalars unconverted, in whole words",
+                ));
+            }
             let variant = Ident::camel_case(c.name(), c)?;
             let path = format!("Abi::{variant}");
             if listed.contains(&path) {
@@ -218,7 +225,7 @@ impl<'a> Writer<'a> {
              saved: {:#x},\n    reserved: {:#x},\n    arguments: {arguments},\n    \
              results: {results},\n    predicates: &[{}],\n    index: {index},\n    \
              stack_alignment: {},\n    saved_float_size: {},\n    pointer_size: {},\n    \
-             interrupt: {},\n}};\n\n\
+             interrupt: {},\n    plain: {},\n}};\n\n\
              static {name}_EXTENSION: Extension = Extension {{\n    \
              questions: &[{}],\n    arguments: {},\n    results: {},\n}};\n",
             frame.saved,
@@ -228,6 +235,7 @@ impl<'a> Writer<'a> {
             frame.saved_float_size,
             frame.pointer_size,
             frame.interrupt,
+            tables.is_plain(),
             questions.collect::<Vec<_>>().join(", "),
             self.classifier(&tables.arguments),
             self.classifier(&tables.results),

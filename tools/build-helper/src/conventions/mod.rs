@@ -9,6 +9,7 @@ mod classifier;
 mod convention;
 mod emit;
 mod inputs;
+mod plain;
 mod plan;
 mod rules;
 mod state;

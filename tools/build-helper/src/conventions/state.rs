@@ -5,7 +5,7 @@ use super::rules::{Leaf, LeafId};
 use super::types::{Cut, Fit, Form, ValueType};
 
 /// A place from this number up is on the stack, that much less this from the bytes used so far.
-const STACK_PLACES: u8 = 64;
+pub(super) const STACK_PLACES: u8 = 64;
 
 /// All that earlier values can mean to later ones.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
