@@ -23,12 +23,12 @@ mod memory;
 mod routines;
 mod types;
 
-pub use abi::{Abi, Convention, Signature};
+pub use abi::{Abi, Convention};
 pub use address::Address;
 pub use asm::Assembler;
 pub use compiler::{
     Access, Atomic, Binary, Builder, Callee, Condition, Config, Error, Label, Limit, Operation,
-    Place, Results, Slot, TrapCode, TrapRecord, Unary, Value, Variable,
+    Place, Results, Signature, Slot, TrapCode, TrapRecord, Unary, Value, Variable,
 };
 pub use isa::{Csr, Feature, Reg, RegisterClass, Target, TargetError};
 pub use jit::{

@@ -93,6 +93,12 @@ impl<'a> CSignature<'a> {
         self.named
     }
 
+    /// A hash that differs, most likely, between signatures that are placed differently.
+    pub(crate) fn hash(&self) -> u32 {
+        let start = self.named.map_or(1, |named| (named as u32).wrapping_add(2));
+        self.params.iter().chain(self.result).fold(start, |hash, ty| ty.mixed_into(hash))
+    }
+
     /// Places the result, and gives an iterator that places the arguments.
     pub fn layout(
         &self,

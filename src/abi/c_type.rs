@@ -324,6 +324,14 @@ impl CType {
         if pointer_size == 8 { &self.shapes[1] } else { &self.shapes[0] }
     }
 
+    pub(super) fn mixed_into(&self, hash: u32) -> u32 {
+        let shape = &self.shapes[0];
+        let [(first, _), (second, at)] = shape.fields();
+        let kinds = [self.kind as u8, self.sign as u8 | self.flags << 2, first as u8, second as u8];
+        let words = [u32::from_le_bytes(kinds), shape.size, at << 8 | u32::from(shape.align_log2)];
+        words.iter().fold(hash, |hash, word| (hash.rotate_left(5) ^ word).wrapping_mul(0x9e37_79b9))
+    }
+
     /// The C type that a `Signature` means by `ty`.
     pub(crate) const fn of(ty: Type) -> &'static CType {
         match ty {

@@ -18,7 +18,6 @@ mod parse;
 mod piece;
 mod placer;
 mod rust_types;
-mod signature;
 mod table;
 #[cfg(test)]
 mod tests;
@@ -35,7 +34,6 @@ pub use parse::{SignatureError, SignatureErrorKind};
 pub use piece::{Fit, Location, Piece, ValueType};
 pub use placer::{Placement, Placer};
 pub use rust_types::{CFunction, CValue};
-pub use signature::Signature;
 
 /// `enum Abi`, the register roles, and a `Convention` constant with its tables for each convention.
 mod generated {

@@ -123,6 +123,11 @@ impl ValueType {
         }
     }
 
+    /// Whether the builder handles a value of this type through a pointer to its bytes.
+    pub(crate) const fn is_bytes(self) -> bool {
+        matches!(self, ValueType::I128 | ValueType::F128 | ValueType::Aggregate)
+    }
+
     /// The type of the builder's value for this: a pointer for what is wider than 64 bits.
     pub(crate) const fn as_type(self) -> Type {
         match self {

@@ -39,6 +39,10 @@ pub enum Error {
     Placement(PlaceError),
     /// The calling convention needs registers or a word size that the target lacks.
     ConventionMismatch,
+    /// An entry was asked for a function whose result is an aggregate or has 128 bits.
+    EntryReturnsBytes,
+    /// An interrupt handler can trap, but does not catch traps.
+    TrapInInterrupt,
     /// So many registers are reserved that fewer than four of a class are left.
     TooFewRegisters,
     /// The function is past one of the compiler's fixed limits.
@@ -124,7 +128,7 @@ impl Operation {
             }
             Operation::Slot => "needs an alignment that is a power of two",
             Operation::TailCall => {
-                "needs a callee with the caller's results that saves the registers the caller must"
+                "needs a callee with the caller's results that saves the registers the caller must, and takes nothing in those or by reference"
             }
             _ => {
                 "cannot be done on this target, or needs a library routine that `Config::routines` does not give"
@@ -205,6 +209,8 @@ impl fmt::Display for Error {
             Error::ConventionMismatch => f.write_str(
                 "the calling convention does not fit the target; choose an ABI that it supports",
             ),
+            Error::EntryReturnsBytes => f.write_str("an entry cannot give a result wider than 64 bits or an aggregate; pass a pointer to store it through"),
+            Error::TrapInInterrupt => f.write_str("an interrupt handler has no entry to trap to; start it with `catch_traps`"),
             Error::TooFewRegisters => {
                 f.write_str("fewer than four registers of a class are left; reserve fewer")
             }

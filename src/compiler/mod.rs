@@ -10,6 +10,7 @@ mod function;
 mod record;
 mod select;
 mod sets;
+mod signature;
 mod tables;
 mod trap;
 mod workspace;
@@ -20,6 +21,7 @@ pub use builder::{
 };
 pub use config::Config;
 pub use error::{Error, Limit, Operation};
+pub use signature::Signature;
 pub use tables::{Binary, Unary};
 pub use trap::{TrapCode, TrapRecord};
 

@@ -158,7 +158,10 @@ impl Jit<'_> {
         if catches {
             b.catch_traps(record);
         }
-        for (index, &ty) in signature.params().iter().enumerate() {
+        if signature.returns_bytes() {
+            b.fail(Error::EntryReturnsBytes);
+        }
+        for (index, ty) in (0..).map_while(|index| Some((index, signature.param_type(index)?))) {
             let argument = b.load(ty, Access::Whole, element(values, index));
             b.push(argument.to_bits());
         }
@@ -170,7 +173,7 @@ impl Jit<'_> {
             b.store(Access::Whole, element(values, index), bits);
         }
         b.ret(&[]);
-        let values = signature.params().len().max(signature.results().len());
+        let values = signature.param_count().max(signature.results().len());
         let thunk = b.finish()?;
         Ok(Entry::new(thunk.id(), thunk.address(), values))
     }

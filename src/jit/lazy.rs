@@ -49,7 +49,7 @@ impl Jit<'_> {
         if let Some(&defined) = b.call(Callee::Firmware(hook), &HOOK, &arguments).first() {
             b.trap_unless(defined, TrapCode::UNDEFINED_FUNCTION);
         }
-        for index in 0..signature.params().len() {
+        for index in 0..signature.param_count() {
             let param = b.param(index);
             b.push(param.to_bits());
         }

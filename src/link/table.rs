@@ -58,10 +58,9 @@ pub(crate) struct Shape(pub u32);
 impl Shape {
     pub const UNKNOWN: Shape = Shape(0);
 
-    /// The convention is left out, since one convention can be named or left to the ABI.
     pub fn of(signature: &Signature<'_>, target: &Target) -> Shape {
         let pointer = if target.is_rv64() { Type::I64 } else { Type::I32 };
-        let mut hash = 1u32;
+        let mut hash = signature.hash_of_rest().wrapping_mul(31).wrapping_add(1);
         for types in [signature.params(), signature.results()] {
             for &ty in types {
                 let ty = if ty == Type::Ptr { pointer } else { ty };

@@ -2,11 +2,12 @@
 
 use core::ops::Deref;
 
-use super::legalize::Node;
-use super::{Builder, Value};
-use crate::abi::{Convention, Location, PlaceError, Placer, Position, SCRATCH};
+use super::c_call::CResult;
+use super::call_pieces::{MOST_STACK_BYTES, Transfer};
+use super::{Access, Builder, Value};
+use crate::abi::{Convention, Location, Placer, Position};
 use crate::compiler::function::{CALL_KINDS, Destination};
-use crate::compiler::record::{Op, Ref, flag, type_from_bits};
+use crate::compiler::record::{Op, Ref};
 use crate::compiler::sets::RegSet;
 use crate::compiler::tables::RoutineCall;
 use crate::compiler::{Error, Limit, Operation, allocate};
@@ -14,8 +15,6 @@ use crate::link::{FunctionId, Link};
 use crate::{Address, Signature, Type};
 
 const MOST_RESULTS: usize = 8;
-/// Stack arguments are stored and loaded with one instruction.
-const MOST_STACK_BYTES: u32 = 2032;
 
 /// What a call goes to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -55,9 +54,13 @@ pub(super) struct OwnSignature {
     parameter_count: u32,
     /// Two bits for each result's type, under a leading one.
     results: u32,
-    stack_bytes: u32,
+    /// How much of the stack parameters' room a tail call may use.
+    pub stack_bytes: u32,
     /// The address of the parameters that came on the stack.
-    stack_address: Ref,
+    pub stack_address: Ref,
+    /// Where the results go, if not in registers.
+    pub hidden_pointer: Option<Value>,
+    pub c_result: Option<CResult>,
 }
 
 impl OwnSignature {
@@ -67,21 +70,9 @@ impl OwnSignature {
         results: 1,
         stack_bytes: 0,
         stack_address: Ref::NONE,
+        hidden_pointer: None,
+        c_result: None,
     };
-}
-
-/// The end of a run of `SEND`s.
-#[derive(Clone, Copy)]
-enum Transfer {
-    Call,
-    TailCall,
-    Return,
-}
-
-/// Where the values that a call, a return or the entry handles are, in order. They go through the
-/// top of the front end's stack, which has room for any number.
-struct Run {
-    start: usize,
 }
 
 impl Builder<'_> {
@@ -105,9 +96,17 @@ impl Builder<'_> {
         } else if self.pack_types(types) != self.own.results {
             return self.refuse(Error::TypeMismatch);
         }
-        let run = self.run();
+        if let (Some(result), &[value]) = (self.own.c_result, results) {
+            return result.ret(self, value);
+        }
+        let (run, mut size) = (self.run(), 0);
         let mut placer = Placer::results(self.function.convention, &self.config.target);
         for (index, &value) in results.iter().enumerate() {
+            if let Some(pointer) = self.own.hidden_pointer {
+                let field = self.next_field(pointer, &mut size, value.ty());
+                self.store(Access::Whole, field, value);
+                continue;
+            }
             let at = self.operand(value, value.ty());
             self.place_value(
                 &mut placer,
@@ -117,8 +116,7 @@ impl Builder<'_> {
                 Transfer::Return,
             );
         }
-        self.send(run);
-        self.append_terminator(Op::RETURN, Ref::ZERO, Ref::ZERO, Ref::NONE);
+        self.send_and_return(run);
     }
 
     /// Calls `callee`, whose type is `signature`.
@@ -146,9 +144,7 @@ impl Builder<'_> {
     #[inline(never)]
     pub fn call_with_stack(&mut self, callee: Callee, signature: &Signature<'_>) {
         self.doing = Operation::Call;
-        let (convention, call) = self.transfer(callee, signature, Transfer::Call);
-        let placer = Placer::results(convention, &self.config.target);
-        self.receive(placer, signature.results(), call, Position::Result);
+        self.transfer(callee, signature, Transfer::Call);
     }
 
     /// Returns what `callee` returns, without keeping this function's frame.
@@ -206,11 +202,19 @@ impl Builder<'_> {
             self.fail(Error::Limit(Limit::Arguments));
         }
         self.own.results = self.pack_types(signature.results().iter().copied());
-        let placer = Placer::arguments(convention, &self.config.target);
-        self.receive(placer, signature.params(), Ref::ZERO, Position::Argument);
-        (self.own.parameters, self.own.parameter_count) =
-            (self.function.end, self.stack_len as u32);
-        for index in 0..self.stack_len {
+        let mut first = 0;
+        if let Some(lowering) = signature.lowering {
+            (lowering.enter)(self, signature);
+        } else {
+            let hidden = self.needs_hidden_pointer(convention, signature.results());
+            let placer = Placer::arguments(convention, &self.config.target);
+            self.receive(placer, hidden, signature.params(), Ref::ZERO, Position::Argument);
+            self.own.hidden_pointer = self.stack_get(0).filter(|_| hidden).map(Value);
+            first = usize::from(hidden);
+        }
+        self.own.parameters = self.function.end;
+        self.own.parameter_count = self.stack_len.saturating_sub(first) as u32;
+        for index in first..self.stack_len {
             let value = Value(self.stack_get(index).unwrap_or(0));
             self.append(
                 Op::HALVES,
@@ -221,6 +225,15 @@ impl Builder<'_> {
             );
         }
         self.stack_truncate(0);
+    }
+
+    /// The register that leads to the trap record means nothing when an interrupt comes.
+    pub(super) fn check_interrupt_handler(&mut self) {
+        let function = &self.function;
+        let can_trap = function.traps || function.checks_stack;
+        if function.convention.is_interrupt() && can_trap && !function.catches_traps {
+            self.fail(Error::TrapInInterrupt);
+        }
     }
 
     /// A call of a library routine. It is dropped if its result is not used.
@@ -263,13 +276,10 @@ impl Builder<'_> {
         self.pair(low, high)
     }
 
-    fn run(&self) -> Run {
-        Run { start: self.stack_len }
-    }
-
     fn convention_of(&mut self, signature: &Signature<'_>) -> Convention {
         let convention = signature.convention().unwrap_or(self.config.abi.convention());
-        if !convention.supports(&self.config.target) {
+        let is_word_size = convention.pointer_size() == self.config.word_bytes();
+        if !is_word_size || !convention.supports(&self.config.target) {
             self.fail(Error::ConventionMismatch);
         }
         convention
@@ -280,66 +290,107 @@ impl Builder<'_> {
     }
 
     fn push_arguments(&mut self, signature: &Signature<'_>, arguments: &[Value]) {
-        if arguments.len() != signature.params().len() {
+        if arguments.len() != signature.param_count() {
             self.refuse(Error::WrongCount);
         }
-        for index in 0..signature.params().len() {
+        for index in 0..signature.param_count() {
             self.push(arguments.get(index).map_or(0, |value| value.0));
         }
     }
 
-    /// Pops the arguments and appends the call.
-    #[inline(never)]
-    fn transfer(
-        &mut self,
-        callee: Callee,
-        signature: &Signature<'_>,
-        kind: Transfer,
-    ) -> (Convention, Ref) {
+    pub(super) fn callee_convention(&mut self, signature: &Signature<'_>) -> Convention {
         let convention = self.convention_of(signature);
         if convention.is_interrupt() {
             self.fail(Error::ConventionMismatch);
         }
-        let Some(first) = self.stack_len.checked_sub(signature.params().len()) else {
+        convention
+    }
+
+    /// Pops the arguments, appends the call, and pushes the results unless it is a tail call.
+    #[inline(never)]
+    fn transfer(&mut self, callee: Callee, signature: &Signature<'_>, kind: Transfer) {
+        if let Some(lowering) = signature.lowering {
+            return (lowering.call)(self, callee, signature, kind);
+        }
+        let (convention, results) = (self.callee_convention(signature), signature.results());
+        let is_tail = matches!(kind, Transfer::TailCall);
+        let first = self.stack_len.checked_sub(signature.params().len()).unwrap_or_else(|| {
             self.refuse(Error::WrongCount);
-            return (convention, Ref::NONE);
-        };
-        let (destination, is_own) = self.destination(callee, signature);
+            0
+        });
+        if results.len() > MOST_RESULTS {
+            self.fail(Error::Limit(Limit::Arguments));
+        } else if is_tail && self.own.c_result.is_some() {
+            self.refuse(Error::Unsupported);
+        }
+        let destination = self.destination(callee, signature);
         let run = self.run();
         let mut placer = Placer::arguments(convention, &self.config.target);
+        let hidden = self.needs_hidden_pointer(convention, results).then(|| {
+            let pointer = self.own.hidden_pointer.filter(|_| is_tail);
+            let pointer = pointer.unwrap_or_else(|| self.room_for_results(results.len()));
+            let at = self.operand(pointer, pointer.ty());
+            self.place_value(&mut placer, at, pointer.ty(), Position::Result(0), kind);
+            pointer
+        });
         for (index, &ty) in signature.params().iter().enumerate() {
-            let (value, ty) = (
-                self.stack_get(first.wrapping_add(index)).unwrap_or(0),
-                ty.resolve(self.is_rv64()),
-            );
-            let at = self.operand(Value(value), ty);
+            let value = Value(self.stack_get(first.wrapping_add(index)).unwrap_or(0));
+            let ty = ty.resolve(self.is_rv64());
+            let at = self.operand(value, ty);
             self.place_value(&mut placer, at, ty, Position::Argument(index as u16), kind);
         }
         self.send(run);
         self.stack_truncate(first);
-        let stack_bytes = placer.stack_size();
-        if stack_bytes > MOST_STACK_BYTES || signature.results().len() > MOST_RESULTS {
+        let call = self.append_call(convention, destination, placer.stack_size(), kind);
+        match hidden {
+            _ if is_tail => {}
+            Some(pointer) => self.load_results(pointer, results),
+            None => {
+                let placer = Placer::results(convention, &self.config.target);
+                self.receive(placer, false, results, call, Position::Result);
+            }
+        }
+    }
+
+    fn room_for_results(&mut self, count: usize) -> Value {
+        let align = self.function.convention.stack_alignment().min(8);
+        let slot = self.slot((count as u32).wrapping_mul(8), align);
+        let address = self.slot_address(slot);
+        self.doing = Operation::Call;
+        address
+    }
+
+    /// Appends the call or tail call that the `SEND`s before it are for.
+    pub(super) fn append_call(
+        &mut self,
+        convention: Convention,
+        (destination, is_own): (Ref, Ref),
+        stack_bytes: u32,
+        kind: Transfer,
+    ) -> Ref {
+        if stack_bytes > MOST_STACK_BYTES {
             self.fail(Error::Limit(Limit::Arguments));
+        }
+        if convention.stack_alignment() > self.function.convention.stack_alignment() {
+            // This function's stack pointer may not be aligned as the callee needs.
+            self.fail(Error::ConventionMismatch);
         }
         if let Transfer::TailCall = kind {
             if stack_bytes > self.own.stack_bytes {
                 self.fail(Error::Limit(Limit::TailCallStack));
             }
-            return (
-                convention,
-                self.append_terminator(Op::TAIL_CALL, destination, is_own, Ref::NONE),
-            );
+            return self.append_terminator(Op::TAIL_CALL, destination, is_own, Ref::NONE);
         }
-        let align = convention.stack_alignment().max(self.function.convention.stack_alignment());
+        let align = self.function.convention.stack_alignment();
         let stack_bytes = stack_bytes.wrapping_add(align.wrapping_sub(1)) & align.wrapping_neg();
         self.function.outgoing_bytes = self.function.outgoing_bytes.max(stack_bytes);
         let call = self.append_effect(Op::CALL, 0, destination, is_own, Ref::new(stack_bytes));
         self.note_call(call, convention);
-        (convention, call)
+        call
     }
 
     /// The `a` and `b` of a call's record.
-    fn destination(&mut self, callee: Callee, signature: &Signature<'_>) -> (Ref, Ref) {
+    pub(super) fn destination(&mut self, callee: Callee, signature: &Signature<'_>) -> (Ref, Ref) {
         let link = match callee {
             Callee::Function(id) => self.linker.callee(id, Some(signature)),
             Callee::Firmware(address) => {
@@ -382,194 +433,4 @@ impl Builder<'_> {
         self.function.has_calls = true;
         self.reuse_from = self.function.end;
     }
-
-    /// Cuts `value` into the pieces that the convention wants, and pushes each with its destination.
-    #[inline(never)]
-    fn place_value(
-        &mut self,
-        placer: &mut Placer,
-        mut value: Ref,
-        ty: Type,
-        position: Position,
-        kind: Transfer,
-    ) {
-        let Some((first, second)) = self.locations(placer, ty, position) else { return };
-        let mut piece_type = self.held_as(ty);
-        if piece_type.is_float() && !is_for_float(first, second) {
-            value = self.apply2(Op::TO_BITS, ty, value, Ref::ZERO);
-            piece_type = bits_type(ty);
-        }
-        let mut pieces = [(Some(first), value), (second, Ref::ZERO)];
-        if second.is_some() {
-            pieces = [(Some(first), self.low_half(value)), (second, self.high_half(value))];
-            piece_type = Type::I32;
-        }
-        for (location, piece) in pieces {
-            let destination = match (location, kind) {
-                (None, _) => continue,
-                (Some(Location::Reg(reg)), _) => Destination::register(reg),
-                (Some(Location::Stack(offset)), Transfer::Call) => {
-                    Destination::argument(offset & 0x7fff)
-                }
-                (Some(Location::Stack(offset)), Transfer::TailCall) => {
-                    // Every parameter was loaded on entry, so its place is free.
-                    let area = self.operand(
-                        self.value(self.pointer_type(), self.own.stack_address),
-                        self.pointer_type(),
-                    );
-                    let ty = if piece_type.is_float() { piece_type } else { self.pointer_type() };
-                    let b = self.int(offset.min(MOST_STACK_BYTES) as i32);
-                    self.apply(&mut Node { op: Op::STORE, ty, a: area, b, c: piece });
-                    continue;
-                }
-                (Some(Location::Stack(_)), Transfer::Return) => {
-                    return self.fail_to_place(position, ty);
-                }
-            };
-            self.push(destination.0 << 16 | piece.index());
-        }
-    }
-
-    fn locations(
-        &mut self,
-        placer: &mut Placer,
-        ty: Type,
-        position: Position,
-    ) -> Option<(Location, Option<Location>)> {
-        let locations = placer.place(ty).and_then(|at| Some((at.first()?, at.second())));
-        if locations.is_none() {
-            self.fail_to_place(position, ty);
-        }
-        locations
-    }
-
-    fn fail_to_place(&mut self, position: Position, ty: Type) {
-        self.fail(Error::Placement(PlaceError::NoRule { position, ty: ty.into() }));
-    }
-
-    /// Turns what `place_value` pushed into records, which must be next to the call.
-    fn send(&mut self, run: Run) {
-        for index in run.start..self.stack_len {
-            let word = self.stack_get(index).unwrap_or(0);
-            if self.reachable {
-                self.append(Op::SEND, 0, Ref::new(word & 0xffff), Ref::ZERO, Ref::new(word >> 16));
-            }
-        }
-        let count = self.stack_len.wrapping_sub(run.start) as u32;
-        self.function.most_sends = self.function.most_sends.max(count);
-        self.stack_truncate(run.start);
-    }
-
-    /// Pushes the values that `call` gives, or the parameters if it is `Ref::ZERO`.
-    ///
-    /// All registers are claimed before anything is computed, or one could be overwritten unread.
-    #[inline(never)]
-    fn receive(
-        &mut self,
-        placer: Placer,
-        types: &[Type],
-        call: Ref,
-        position: fn(u16) -> Position,
-    ) {
-        let mut claimed = self.function.end;
-        let mut claiming = placer.clone();
-        for (index, &ty) in types.iter().enumerate() {
-            let Some((first, second)) = self.locations(&mut claiming, ty, position(index as u16))
-            else {
-                return;
-            };
-            for location in [Some(first), second] {
-                match location {
-                    Some(Location::Reg(reg)) if reg.is_float() => {
-                        drop(self.receive_word(location, ty, call))
-                    }
-                    Some(Location::Reg(_)) => {
-                        drop(self.receive_word(location, self.pointer_type(), call))
-                    }
-                    Some(Location::Stack(_)) if call != Ref::ZERO => {
-                        self.fail_to_place(position(index as u16), ty)
-                    }
-                    _ => {}
-                }
-            }
-        }
-        if call == Ref::ZERO {
-            self.enter(claiming.stack_size());
-        }
-        let mut placer = placer;
-        for &ty in types {
-            let (Some(at), ty) = (placer.place(ty), ty.resolve(self.is_rv64())) else { return };
-            let Some(first) = at.first() else { return };
-            let is_float = self.held_as(ty).is_float() && is_for_float(first, at.second());
-            let piece_type = if is_float { ty } else { self.word_type(bits_type(ty)) };
-            let mut value = self.piece(first, piece_type, &mut claimed);
-            if let Some(second) = at.second() {
-                let high = self.piece(second, piece_type, &mut claimed);
-                value = self.pair(value, high);
-            }
-            if ty.is_float() && !is_float {
-                if self.is_rv64() && ty == Type::F32 {
-                    // The bits above a float in an integer register are undefined.
-                    value = self.apply2(Op::TO_I32, Type::I64, value, Ref::ZERO);
-                }
-                value = self.apply2(Op::FROM_BITS, bits_type(ty), value, Ref::ZERO);
-            }
-            self.push(self.value(ty, value).0);
-        }
-    }
-
-    fn enter(&mut self, stack_bytes: u32) {
-        if stack_bytes > MOST_STACK_BYTES {
-            self.fail(Error::Limit(Limit::Arguments));
-        }
-        self.append(Op::ENTRY, flag::EFFECT, Ref::NONE, Ref::NONE, Ref::NONE);
-        if stack_bytes != 0 {
-            // The prologue leaves this address in the scratch register.
-            let scratch = Ref::new(SCRATCH.index().into());
-            self.own.stack_address = self.append(
-                Op::READ_REGISTER,
-                self.pointer_type() as u8,
-                Ref::ZERO,
-                Ref::ZERO,
-                scratch,
-            );
-            self.own.stack_bytes = stack_bytes;
-            self.function.has_stack_params = true;
-        }
-    }
-
-    #[inline(never)]
-    fn receive_word(&mut self, location: Option<Location>, ty: Type, call: Ref) -> Ref {
-        match location {
-            Some(Location::Reg(reg)) => {
-                self.append(Op::RECEIVE, ty as u8, call, Ref::ZERO, Ref::new(reg.index().into()))
-            }
-            _ => Ref::ZERO,
-        }
-    }
-
-    /// The next of the claimed registers, or a load of a parameter from the stack.
-    #[inline(never)]
-    fn piece(&mut self, location: Location, ty: Type, claimed: &mut Ref) -> Ref {
-        match location {
-            Location::Reg(_) => core::mem::replace(claimed, claimed.next()),
-            Location::Stack(offset) => {
-                let offset = self.int(offset.min(MOST_STACK_BYTES) as i32);
-                self.apply2(Op::LOAD, ty, self.own.stack_address, offset)
-            }
-        }
-    }
-}
-
-/// Whether a float goes to these locations as a float, and not as its bits.
-fn is_for_float(first: Location, second: Option<Location>) -> bool {
-    match first {
-        Location::Reg(reg) => reg.is_float(),
-        Location::Stack(_) => second.is_none(),
-    }
-}
-
-/// The integer type of the same width.
-fn bits_type(ty: Type) -> Type {
-    type_from_bits(ty as u32 & 1)
 }

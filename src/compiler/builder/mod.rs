@@ -4,7 +4,9 @@
 //! the target. The passes that follow never see a value wider than a register.
 
 mod arithmetic;
+mod c_call;
 mod call;
+mod call_pieces;
 mod control;
 mod divide;
 mod fold;
@@ -18,6 +20,7 @@ mod variables;
 use core::cell::Cell;
 
 pub use arithmetic::Condition;
+pub(super) use c_call::{LOWERING, Lowering};
 pub use call::{Callee, Results};
 pub use handles::{Label, Slot, Value, Variable};
 pub use memory::{Access, Atomic, Place};
@@ -161,6 +164,7 @@ impl<'a> Builder<'a> {
     #[inline(never)]
     fn compile(&mut self) -> Result<crate::link::Summary, Error> {
         self.check_control_flow();
+        self.check_interrupt_handler();
         if let Some(error) = self.error {
             return Err(error);
         }

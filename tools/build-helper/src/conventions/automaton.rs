@@ -127,10 +127,11 @@ impl Builder<'_> {
             _ => plain_attribute(ValueType::Ptr, attribute),
         });
         let word = self.vocabulary.pointer_size;
-        let classes_are_plain = PLAIN_TYPES.map(plain_class).iter().enumerate().all(|(index, &class)| {
-            let mut outcomes = explored.rows.iter().filter_map(|row| row[class].0);
-            outcomes.all(|outcome| is_plain(&explored.outcomes[outcome], index, word))
-        });
+        let classes_are_plain =
+            PLAIN_TYPES.map(plain_class).iter().enumerate().all(|(index, &class)| {
+                let mut outcomes = explored.rows.iter().filter_map(|row| row[class].0);
+                outcomes.all(|outcome| is_plain(&explored.outcomes[outcome], index, word))
+            });
         let is_plain = classes_are_plain
             && self.stack_start.is_multiple_of(word)
             && numbers[hidden_pointer] == numbers[plain_class(ValueType::Ptr)];

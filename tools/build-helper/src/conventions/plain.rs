@@ -20,7 +20,9 @@ pub(super) fn is_plain(outcome: &Outcome, index: usize, word: u8) -> bool {
     let piece_is_plain = |(&(fit, held), &place): (&(Fit, ValueType), &u8)| match place {
         FIRST_FLOAT..STACK_PLACES => count == 1 && fit == Fit::Whole,
         STACK_PLACES.. if !place.is_multiple_of(word) => false,
-        _ if ty == ValueType::I32 && word == 8 => (fit, held) == (Fit::SignExtended, ValueType::I64),
+        _ if ty == ValueType::I32 && word == 8 => {
+            (fit, held) == (Fit::SignExtended, ValueType::I64)
+        }
         _ => matches!(fit, Fit::Whole | Fit::BitCast) && held.size(word) == Some(word),
     };
     outcome.form.stack_bytes.is_multiple_of(word)

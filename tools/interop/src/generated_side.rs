@@ -1,0 +1,106 @@
+//! Compiles the generated half of each case.
+
+use rvjit::abi::{CSignature, CType};
+use rvjit::{Abi, Access, Address, Builder, Callee, CodeMemory, Config, Jit, Place};
+use rvjit::{Signature, Target, Type, Unary};
+
+use crate::Failure;
+use crate::case::{CODE, Case, RECEIVED, SENT, Value};
+use crate::types::Ty;
+
+/// The addresses of a case's functions. The caller takes the address of its callee.
+#[derive(Clone, Copy)]
+pub struct Entries {
+    pub caller: u64,
+    pub callee: u64,
+}
+
+pub fn compile(
+    cases: &[Case],
+    abi: Abi,
+    march: &str,
+    code: &mut [u8],
+) -> Result<Vec<Entries>, Failure> {
+    let config = Config::new(Target::parse(march)?).abi(abi);
+    let word = abi.convention().pointer_size() as usize;
+    let mut workspace = vec![0; 1 << 20];
+    let memory = CodeMemory::staging(code, Address::new(CODE as u64));
+    let mut jit = Jit::new(config, memory, &mut workspace);
+    let mut entries = Vec::new();
+    for case in cases {
+        let mut storage = [CType::I32; 32];
+        let c_signature = CSignature::parse(&case.to_string(), &mut storage)?;
+        // Signatures that need nothing more go the way that most users' do.
+        let params: Option<Vec<_>> = case.params.iter().map(plain_type).collect();
+        let results: Option<Vec<_>> = case.result.iter().map(plain_type).collect();
+        let signature = match (&params, &results, case.named) {
+            (Some(params), Some(results), None) => Signature::new(params, results),
+            _ => Signature::c(&c_signature),
+        };
+
+        let mut b = jit.function(&Signature::new(&[Type::Ptr], &[]));
+        let arguments: Vec<_> = case.params.iter().map(|value| sent(&mut b, value, word)).collect();
+        let callee = Callee::FirmwarePointer(b.param(0));
+        let results = b.call(callee, &signature, &arguments);
+        if let Some(result) = &case.result {
+            receive(&mut b, result, results[0], word);
+        }
+        b.ret(&[]);
+        let caller = b.finish().map_err(|error| format!("the caller of {case}: {error}"))?;
+
+        let mut b = jit.function(&signature);
+        for (index, param) in case.params.iter().enumerate() {
+            let value = b.param(index);
+            receive(&mut b, param, value, word);
+        }
+        let results: Vec<_> = case.result.iter().map(|value| sent(&mut b, value, word)).collect();
+        b.ret(&results);
+        let callee = b.finish().map_err(|error| format!("the callee {case}: {error}"))?;
+        entries.push(Entries { caller: caller.address().get(), callee: callee.address().get() });
+    }
+    Ok(entries)
+}
+
+fn plain_type(value: &Value) -> Option<Type> {
+    let Ty::Scalar(scalar) = value.ty else { return None };
+    Type::ALL.into_iter().find(|ty| ty.name() == scalar.name.replace("u", "i"))
+}
+
+fn address(b: &mut Builder, address: usize) -> rvjit::Value {
+    b.address(Address::new(address as u64))
+}
+
+fn sent(b: &mut Builder, value: &Value, word: usize) -> rvjit::Value {
+    let pointer = address(b, SENT + value.offset);
+    let place = Place::new(pointer).aligned();
+    match (plain_type(value), value.narrow_integer(word), &value.ty) {
+        (Some(ty), ..) => b.load(ty, Access::Whole, place),
+        (None, Some(_), Ty::Scalar(scalar)) => {
+            // The library must cut off what lies above a small integer.
+            let small = b.load(Type::I32, Access::Whole, place);
+            let junk = b.i32(if scalar.name == "bool" { 0 } else { 0x5a5a << (8 * scalar.size) });
+            b.or(small, junk)
+        }
+        _ => pointer,
+    }
+}
+
+fn receive(b: &mut Builder, value: &Value, mut received: rvjit::Value, word: usize) {
+    let to = Place::new(address(b, RECEIVED + value.offset)).aligned();
+    if value.narrow_integer(word).is_some() {
+        if word == 8 {
+            received = b.unary(Unary::SextI64, received);
+        }
+    } else if plain_type(value).is_none() {
+        // The bytes are this function's own, so changing them must not show in the sender's.
+        let junk = b.i32(0xee);
+        for offset in 0..value.ty.mask().len() as i32 {
+            let from = Place::new(received).offset(offset);
+            let byte = b.load(Type::I32, Access::U8, from);
+            b.store(Access::U8, to.offset(offset), byte);
+            b.store(Access::U8, from, junk);
+        }
+        return;
+    }
+    b.store(Access::Whole, to, received);
+}
