@@ -3,6 +3,7 @@
 use core::fmt;
 
 use super::buffer::{Buffer, Label, Padding};
+use super::constant::{self, Step};
 use super::{Error, word};
 use crate::isa::EncodeError;
 use crate::memory::Uncommitted;
@@ -29,7 +30,9 @@ use crate::{Address, CodeMemory, Reg, Target};
 /// assert_eq!(a.finish()?.bytes().len(), 12);
 /// # Ok::<(), rvjit::asm::Error>(())
 /// ```
+#[repr(C)]
 pub struct Assembler<'a> {
+    /// First, so that passing it on takes no instruction.
     buffer: Buffer<'a>,
     uncommitted: Uncommitted<'a>,
     error: Option<Error>,
@@ -103,8 +106,24 @@ impl<'a> Assembler<'a> {
     pub fn li(&mut self, rd: Reg, value: i64) {
         if !fits_register(value, self.target()) {
             self.fail(Error::ConstantTooWide);
-        } else if self.accepts(rd) {
-            self.buffer.load_constant(rd, value);
+        } else if self.target().is_rv64() && i64::from(value as i32) != value {
+            if self.accepts(rd) {
+                self.buffer.load_constant(rd, value);
+            }
+        } else {
+            self.load_i32(rd, value as i32);
+        }
+    }
+
+    /// Goes through the typed methods, so that `li` does not link every short form.
+    fn load_i32(&mut self, rd: Reg, value: i32) {
+        if self.accepts(rd) {
+            constant::steps(rd, value, *self.target(), |step| match step {
+                Step::AddTo(rs, low) => self.addi(rd, rs, low),
+                Step::Upper(high) => self.lui(rd, high),
+                Step::Shift(amount) => self.slli(rd, rd, amount),
+                Step::Optional(word) => self.buffer.emit(word),
+            });
         }
     }
 
@@ -190,7 +209,7 @@ impl<'a> Assembler<'a> {
 impl Assembler<'_> {
     #[inline(always)]
     fn emit_word(&mut self, word: u32) {
-        self.buffer.emit(word);
+        self.buffer.emit_specialised(word);
     }
 
     #[inline(always)]
@@ -198,8 +217,9 @@ impl Assembler<'_> {
         self.buffer.emit_uncompressed(word);
     }
 
+    #[inline(always)]
     fn emit_half(&mut self, half: u16) {
-        self.buffer.emit_bytes(&half.to_le_bytes());
+        self.buffer.emit_half(half);
     }
 
     #[inline(always)]
@@ -212,9 +232,18 @@ impl Assembler<'_> {
         self.buffer.jump_and_link(word::link_of(jump), label);
     }
 
+    // These two take their facts in registers, so that a method needs no stack frame.
+
     #[cold]
     #[inline(never)]
-    fn reject(&mut self, error: EncodeError) {
+    fn reject_unavailable(&mut self, id: u16) {
+        self.fail(Error::Instruction(EncodeError::unavailable(id, self.target())));
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn reject_operand(&mut self, id: u16, operand: u8, value: i32, previous: i32) {
+        let error = EncodeError::at_operand(id, operand, value, previous, self.target());
         self.fail(Error::Instruction(error));
     }
 }

@@ -13,18 +13,20 @@
 //! Invariant (sticky fault): the first fault is kept, later calls are harmless, and
 //! [`Buffer::finish`] returns it.
 
+mod branch;
 mod fixup;
 mod place;
 mod records;
 mod relax;
 
+pub(crate) use self::branch::Skip;
 use self::fixup::{Anchor, FIXUP_WORDS, Fixup, Kind};
 use super::word::{self, LINK, SCRATCH, ZERO};
-use crate::isa::compress;
+use crate::isa::compress_inline;
 use crate::{Address, Reg, Target};
 
-/// The most labels, and the most fixups, in one buffer.
-pub(crate) const MAX_ENTRIES: usize = (1 << 20) - 2;
+/// The most scratch that one buffer uses, which keeps indices within 20 bits.
+pub(crate) const MAX_SCRATCH_WORDS: usize = (1 << 20) - 2;
 
 /// The most bytes in one buffer. It leaves all distances well within `auipc`'s reach.
 pub(crate) const MAX_CODE_BYTES: usize = 1 << 28;
@@ -46,7 +48,7 @@ impl Label {
 pub(crate) enum Fault {
     CodeFull,
     ScratchFull,
-    /// More than `MAX_ENTRIES` labels or fixups, or more than `MAX_CODE_BYTES`.
+    /// More than `MAX_SCRATCH_WORDS` or `MAX_CODE_BYTES`.
     TooLarge,
     /// See [`Buffer::faulty_label`], for this and the next two.
     UnboundLabel,
@@ -77,24 +79,25 @@ struct Splice {
     bytes: u32,
 }
 
-/// A forward branch of fixed size, from [`Buffer::skip_if`].
-#[must_use]
-pub(crate) struct Skip {
-    at: usize,
-    branch: u32,
-}
-
 pub(crate) struct Buffer<'a> {
     code: &'a mut [u8],
+    /// The first offset from which `code` has under four bytes; one test that covers most writes.
+    first_without_word: usize,
     len: usize,
     start: Address,
     target: Target,
-    compressing: bool,
+    /// `target`, or one without compressed instructions while compression is off.
+    compressing_for: Target,
     fault: Option<Fault>,
     faulty_label: Label,
     scratch: &'a mut [u32],
     labels: usize,
     fixups: usize,
+    free_words: usize,
+    /// The least that `free_words` was before a fixup was given back.
+    least_free_words: usize,
+    /// The number of fixups when a label was last bound; later ones anchor no label.
+    anchoring_fixups: usize,
     /// Where the latest fixup ends, or where the open splice starts.
     anchor: usize,
     splices: [Splice; 2],
@@ -109,17 +112,22 @@ impl<'a> Buffer<'a> {
         scratch: &'a mut [u32],
     ) -> Self {
         let capacity = code.len().min(MAX_CODE_BYTES);
+        let words = scratch.len().min(MAX_SCRATCH_WORDS);
         Buffer {
             code: code.get_mut(..capacity).unwrap_or_default(),
+            first_without_word: capacity.saturating_sub(3),
             len: 0,
             start,
             target,
-            compressing: true,
+            compressing_for: target,
             fault: None,
             faulty_label: Label(0),
-            scratch,
+            scratch: scratch.get_mut(..words).unwrap_or_default(),
             labels: 0,
             fixups: 0,
+            free_words: words,
+            least_free_words: words,
+            anchoring_fixups: 0,
             anchor: 0,
             splices: [Splice::default(); 2],
         }
@@ -147,21 +155,36 @@ impl<'a> Buffer<'a> {
         self.faulty_label
     }
 
+    /// The most words that were in use at once.
     pub(crate) fn scratch_words_used(&self) -> usize {
-        self.labels.wrapping_add(self.fixups.wrapping_mul(FIXUP_WORDS))
+        self.scratch.len().wrapping_sub(self.free_words.min(self.least_free_words))
     }
 
     pub(crate) fn set_compressing(&mut self, on: bool) {
-        self.compressing = on;
+        self.compressing_for = if on { self.target } else { Target::RV32I };
     }
 
     /// Appends a 32-bit instruction, compressed if the target has a short form for it.
     #[inline(never)]
     pub(crate) fn emit(&mut self, word: u32) {
-        match self.compressed(word) {
+        match compress_inline(word, &self.compressing_for) {
             Some(half) => self.append(half.to_le_bytes()),
             None => self.append(word.to_le_bytes()),
         }
+    }
+
+    /// [`emit`](Self::emit) for a constant opcode. It links only that opcode's short forms.
+    #[inline(always)]
+    pub(super) fn emit_specialised(&mut self, word: u32) {
+        match compress_inline(word, &self.compressing_for) {
+            Some(half) => self.emit_half(half),
+            None => self.emit_uncompressed(word),
+        }
+    }
+
+    #[inline(never)]
+    pub(super) fn emit_half(&mut self, half: u16) {
+        self.append(half.to_le_bytes());
     }
 
     /// Appends four bytes as they are.
@@ -189,25 +212,37 @@ impl<'a> Buffer<'a> {
     }
 
     /// A new, unbound label. Successive calls give successive indices.
-    #[inline(never)]
+    #[inline]
     pub(crate) fn new_label(&mut self) -> Label {
-        let index = self.labels;
-        if self.has_room(1, index)
-            && let Some(slot) = self.scratch.get_mut(index)
+        let label = Label(self.labels as u32);
+        self.add_label();
+        label
+    }
+
+    #[inline(never)]
+    fn add_label(&mut self) {
+        if self.take_words(1)
+            && let Some(slot) = self.scratch.get_mut(self.labels)
         {
             *slot = Anchor::UNBOUND.0;
-            self.labels = index.wrapping_add(1);
+            self.labels = self.labels.wrapping_add(1);
         }
-        Label(index as u32)
     }
 
     /// Puts `label` at the present end of the code.
-    #[inline(never)]
+    #[inline]
     pub(crate) fn bind(&mut self, label: Label) {
+        self.settle_branch_to(label);
+        self.anchor_label(label);
+    }
+
+    #[inline(never)]
+    fn anchor_label(&mut self, label: Label) {
         if self.len.wrapping_sub(self.anchor) > Anchor::MAX_DISTANCE {
             // Aligning to one byte adds nothing, and restores (anchored labels).
-            self.align(0);
+            self.record(Fixup::new(Kind::Align, 0, Label(0), 0));
         }
+        self.anchoring_fixups = self.fixups;
         let anchor = Anchor::new(self.fixups, self.len.wrapping_sub(self.anchor));
         let index = label.0 as usize;
         match self.scratch.get_mut(index) {
@@ -219,16 +254,8 @@ impl<'a> Buffer<'a> {
     /// A new label at the present end of the code.
     pub(crate) fn here(&mut self) -> Label {
         let label = self.new_label();
-        self.bind(label);
+        self.anchor_label(label);
         label
-    }
-
-    /// A conditional branch to `label`; `branch` has its registers and a zero offset.
-    ///
-    /// Beyond the reach of `jal` it clobbers the scratch register when taken.
-    #[inline(never)]
-    pub(crate) fn branch(&mut self, branch: u32, label: Label) {
-        self.push_relaxable(Kind::Branch, branch, branch, label);
     }
 
     /// The branch with the opposite condition.
@@ -253,7 +280,7 @@ impl<'a> Buffer<'a> {
     /// the scratch register if `link` is zero.
     #[inline(never)]
     pub(crate) fn jump_and_link(&mut self, link: Reg, label: Label) {
-        self.push_relaxable(Kind::Jump, link.index().into(), word::jal(link, 0), label);
+        self.push(Fixup::new(Kind::Jump, link.index().into(), label, self.near_jump_size(link)));
     }
 
     /// A call of any address. It clobbers only the link register.
@@ -333,28 +360,6 @@ impl<'a> Buffer<'a> {
         self.len = self.anchor;
     }
 
-    /// Starts a short forward branch that needs no scratch. Only `emit`, `load_constant`
-    /// and other skips may come before `end_skip`, in under 250 bytes.
-    #[inline(never)]
-    pub(crate) fn skip_if(&mut self, branch: u32) -> Skip {
-        let at = self.len;
-        self.emit(branch);
-        Skip { at, branch }
-    }
-
-    /// Makes `skip` land here.
-    #[inline(never)]
-    pub(crate) fn end_skip(&mut self, skip: Skip) {
-        let end = self.len;
-        let distance = end.wrapping_sub(skip.at) as i32;
-        if !word::reaches(distance, word::COMPRESSED_BRANCH_REACH) {
-            return self.fail(Fault::OutOfReach);
-        }
-        self.len = skip.at;
-        self.emit(skip.branch | word::branch_offset(distance));
-        self.len = end;
-    }
-
     /// Lays the code out and writes every fixup. Call it once, last.
     pub(crate) fn finish(&mut self) -> Result<(), Fault> {
         if self.fault.is_none() && self.fixups != 0 {
@@ -390,57 +395,70 @@ impl<'a> Buffer<'a> {
         if destination.get() & 1 != 0 {
             self.fail(Fault::OutOfReach);
         } else if relative {
-            self.push_relaxable(kind, offset as u32, word::jal(link, 0), Label(0));
+            self.push(Fixup::new(kind, offset as u32, Label(0), self.near_jump_size(link)));
         } else {
             let low = word::low_part(destination.get() as i32);
-            self.load_constant(base, (destination.get() as i64).wrapping_sub(low.into()));
-            self.emit(word::jalr(link, low, base));
+            if self.target.is_rv64() {
+                self.load_constant(base, (destination.get() as i64).wrapping_sub(low.into()));
+            } else {
+                self.emit_uncompressed(word::lui(base, word::high_part(destination.get() as i32)));
+            }
+            self.emit_uncompressed(word::jalr(link, low, base));
         }
     }
 
-    #[inline]
-    fn push_relaxable(&mut self, kind: Kind, operand: u32, near_form: u32, label: Label) {
-        let size = if self.compressed(near_form).is_some() { 2 } else { 4 };
-        self.push(Fixup::new(kind, operand, label, size));
+    fn near_jump_size(&self, link: Reg) -> u32 {
+        if compressed_jump(link, 0, &self.compressing_for).is_some() { 2 } else { 4 }
     }
 
     #[inline(never)]
-    fn push(&mut self, mut fixup: Fixup) {
+    fn push(&mut self, fixup: Fixup) {
         self.reserve(fixup.reserved() as usize);
+        self.record(fixup);
+    }
+
+    /// Notes a fixup whose reserved bytes were the last to be emitted.
+    #[inline(always)]
+    fn record(&mut self, mut fixup: Fixup) {
         self.anchor = self.len;
         fixup.end = self.len as u32;
-        if self.has_room(FIXUP_WORDS, self.fixups) {
+        if self.take_words(FIXUP_WORDS) {
             self.store_fixup(self.fixups, fixup);
             self.fixups = self.fixups.wrapping_add(1);
         }
     }
 
     #[inline(always)]
-    fn compressed(&self, word: u32) -> Option<u16> {
-        if self.compressing { compress(word, &self.target) } else { None }
-    }
-
-    #[inline(always)]
     fn append<const N: usize>(&mut self, bytes: [u8; N]) {
-        let end = self.len.wrapping_add(N);
-        match self.code.get_mut(self.len..end).and_then(|slot| slot.first_chunk_mut()) {
-            Some(slot) => (*slot, self.len) = (bytes, end),
-            None => self.fail_code_full(),
+        if self.put(self.len, bytes) {
+            self.len = self.len.wrapping_add(N);
+        } else {
+            self.fail_code_full();
         }
     }
 
-    /// Whether `words` more scratch are free for a table that has `entries` already.
-    #[inline]
-    fn has_room(&mut self, words: usize, entries: usize) -> bool {
-        let fault = if entries >= MAX_ENTRIES {
-            Fault::TooLarge
-        } else if self.scratch_words_used().wrapping_add(words) > self.scratch.len() {
-            Fault::ScratchFull
-        } else {
-            return true;
+    /// Writes up to four bytes at `at`, if they fit.
+    #[inline(always)]
+    fn put<const N: usize>(&mut self, at: usize, bytes: [u8; N]) -> bool {
+        const { assert!(N <= 4) };
+        let fits = at < self.first_without_word
+            || self.code.len().checked_sub(at).is_some_and(|room| room >= N);
+        if fits {
+            // SAFETY: either test shows that `code` has `N` bytes from `at` on.
+            unsafe { self.code.as_mut_ptr().add(at).cast::<[u8; N]>().write(bytes) };
+        }
+        fits
+    }
+
+    #[inline(always)]
+    fn take_words(&mut self, words: usize) -> bool {
+        let Some(left) = self.free_words.checked_sub(words) else {
+            let at_limit = self.scratch.len() == MAX_SCRATCH_WORDS;
+            self.fail(if at_limit { Fault::TooLarge } else { Fault::ScratchFull });
+            return false;
         };
-        self.fail(fault);
-        false
+        self.free_words = left;
+        true
     }
 
     #[inline(always)]
@@ -483,18 +501,24 @@ impl<'a> Buffer<'a> {
         self.fail(if at_limit { Fault::TooLarge } else { Fault::CodeFull });
     }
 
-    #[cold]
+    #[inline(always)]
     fn fail(&mut self, fault: Fault) {
         self.fail_at(fault, Label(0));
     }
 
-    #[cold]
-    #[inline(never)]
+    /// Inline, because a call would cost its callers their being leaves.
+    #[inline(always)]
     fn fail_at(&mut self, fault: Fault, label: Label) {
+        core::hint::cold_path();
         if self.fault.is_none() {
             (self.fault, self.faulty_label) = (Some(fault), label);
         }
     }
+}
+
+#[inline(never)]
+fn compressed_jump(link: Reg, distance: i32, target: &Target) -> Option<u16> {
+    compress_inline(word::jal(link, distance), target)
 }
 
 fn as_bytes(words: &mut [u32]) -> &mut [u8] {

@@ -2,7 +2,7 @@
 
 use core::fmt;
 
-use super::buffer::{Buffer, Fault, Label, MAX_CODE_BYTES, MAX_ENTRIES};
+use super::buffer::{Buffer, Fault, Label, MAX_CODE_BYTES, MAX_SCRATCH_WORDS};
 use crate::Reg;
 use crate::isa::EncodeError;
 
@@ -15,7 +15,7 @@ pub enum Error {
     CodeMemoryFull,
     /// The labels and branches do not fit in the scratch words.
     ScratchFull,
-    /// There are over 256 MiB of code, or over a million labels or branches.
+    /// There are over 256 MiB of code, or over a million words of labels and branches.
     TooLarge,
     /// An operand does not fit, or the target lacks the instruction.
     Instruction(EncodeError),
@@ -57,8 +57,8 @@ impl fmt::Display for Error {
             Error::ScratchFull => f.write_str("the assembler's scratch is full; lend more words"),
             Error::TooLarge => write!(
                 f,
-                "the code is too large: the limits are {} MiB, {MAX_ENTRIES} words of labels \
-                 and as many branches",
+                "the code is too large: the limits are {} MiB of code and \
+                 {MAX_SCRATCH_WORDS} words of scratch",
                 MAX_CODE_BYTES >> 20
             ),
             Error::Instruction(error) => error.fmt(f),

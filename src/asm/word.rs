@@ -61,10 +61,16 @@ pub(crate) const fn invert_branch(branch: u32) -> u32 {
     branch ^ INVERSE_BRANCH
 }
 
-/// The bits that give a conditional branch this offset.
-#[inline(never)]
-pub(crate) const fn branch_offset(offset: i32) -> u32 {
-    beq(ZERO, ZERO, offset) ^ beq(ZERO, ZERO, 0)
+/// `branch`, whose offset is zero, with this one.
+#[inline(always)]
+pub(super) const fn with_branch_offset(branch: u32, offset: i32) -> u32 {
+    branch | (beq(ZERO, ZERO, offset) ^ beq(ZERO, ZERO, 0))
+}
+
+/// `branch` with its opcode set anew, which lets the optimiser drop the code for other opcodes.
+#[inline(always)]
+pub(super) const fn as_branch(branch: u32) -> u32 {
+    branch & !MAJOR_OPCODE | beq(ZERO, ZERO, 0)
 }
 
 pub(crate) const fn is_branch(word: u32) -> bool {

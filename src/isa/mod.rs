@@ -71,7 +71,7 @@ pub(crate) mod word {
 #[allow(unused_imports)]
 pub(crate) mod generated_code {
     pub(crate) use super::register::is_member;
-    pub(crate) use super::{Bounds, Csr, EncodeError, Reg, keyword};
+    pub(crate) use super::{Bounds, Csr, Reg, keyword};
 }
 
 /// `phf`'s own `get` divides by the size of the table, and so can panic unless this is known.

@@ -110,6 +110,11 @@ impl Fixup {
         self.packed = self.packed.wrapping_add(bytes << 8);
     }
 
+    #[inline(always)]
+    pub(super) fn is(self, kind: Kind, label: Label) -> bool {
+        self.kind() == kind && self.label() == label
+    }
+
     pub(super) const fn label(self) -> Label {
         Label(self.packed >> 12)
     }

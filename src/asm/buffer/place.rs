@@ -6,9 +6,9 @@
 use core::cell::Cell;
 
 use super::fixup::{Fixup, Kind};
-use super::{Buffer, Fault, Splice, SpliceId, as_bytes};
-use crate::Reg;
+use super::{Buffer, Fault, Splice, SpliceId, as_bytes, compressed_jump};
 use crate::asm::word::{self, LINK, SCRATCH, ZERO};
+use crate::{Feature, Reg};
 
 impl Buffer<'_> {
     /// Needs the sizes from `relax`, which make the code `growth` bytes longer.
@@ -87,15 +87,19 @@ impl Buffer<'_> {
         }
         if kind == Kind::Branch {
             if size <= 4 {
-                return self.write_sized(fixup.operand | word::branch_offset(distance), size);
+                return self.write_branch(self.len, size, fixup.operand, distance);
             }
-            let skip = word::invert_branch(fixup.operand) | word::branch_offset(size as i32);
-            self.write_sized(skip, fixup.reserved());
+            let skip = word::invert_branch(fixup.operand);
+            self.write_branch(self.len, fixup.reserved(), skip, size as i32);
+            self.len = self.len.wrapping_add(fixup.reserved() as usize);
             size = size.wrapping_sub(fixup.reserved());
             distance = distance.wrapping_sub(fixup.reserved() as i32);
         }
-        if size <= 4 {
-            return self.write_sized(word::jal(link, distance), size);
+        if size == 2 {
+            return self.emit_half(compressed_jump(link, distance, &self.target).unwrap_or(0));
+        }
+        if size == 4 {
+            return self.emit_uncompressed(word::jal(link, distance));
         }
         let low = word::low_part(distance);
         let (base, second) = match kind {
@@ -125,20 +129,13 @@ impl Buffer<'_> {
             let left = end.wrapping_sub(self.len);
             if fixup.kind() == Kind::AlignData || left & 1 != 0 {
                 self.append([(fixup.operand >> u16::BITS) as u8]);
+            } else if left & 2 != 0 {
+                // Without compressed instructions such a gap can only follow data.
+                let has_nop = self.target.has(Feature::Zca);
+                self.emit_half(if has_nop { word::c_nop() as u16 } else { 0 });
             } else {
-                self.write_sized(word::NOP, left as u32 & 2);
+                self.emit_uncompressed(word::NOP);
             }
-        }
-    }
-
-    /// Emits `word` in two or four bytes. Where two cannot hold it, which happens only in
-    /// padding after data, they are zero.
-    #[inline(never)]
-    fn write_sized(&mut self, word: u32, size: u32) {
-        if size == 2 {
-            self.append(crate::isa::compress(word, &self.target).unwrap_or(0).to_le_bytes());
-        } else {
-            self.emit_uncompressed(word);
         }
     }
 

@@ -19,7 +19,7 @@ impl Buffer<'_> {
         let mut growth = 0u32;
         let mut least_distance = 0;
         let mut pass = 0u32;
-        let short_jump = if self.compressed(word::jal(ZERO, 0)).is_some() { 2 } else { 4 };
+        let short_jump = self.near_jump_size(ZERO);
         loop {
             let Some(shift) = self.relax_once(least_distance, short_jump) else { return growth };
             growth = growth.wrapping_add(shift);

@@ -249,7 +249,7 @@ impl Parser<'_, '_> {
                 self.cursor = before;
                 operand.keyword(lowercase.as_str()).ok_or(refusal)?
             }
-            OperandKind::Csr if name.starts_with(char::is_alphabetic) => {
+            OperandKind::Csr if name.starts_with(|first: char| first.is_ascii_alphabetic()) => {
                 match Csr::by_name(lowercase.as_str(), self.target()) {
                     Some(csr) => {
                         self.cursor = before;

@@ -24,8 +24,15 @@ pub(super) fn compress(isa: &Isa) -> String {
     let shared = terms.map(|term| isa.with_implied(term.required)).reduce(|a, b| a & b);
     let mut out = String::new();
     put!(out, "/// The 16-bit form of the valid instruction `word`, if `target` has one.");
-    put!(out, "#[inline]\n#[allow(unused_parens, unused_variables, clippy::all)]");
-    put!(out, "pub(crate) fn compress(word: u32, target: &Target) -> Option<u16> {{");
+    put!(
+        out,
+        "#[inline(never)]\npub(crate) fn compress(word: u32, target: &Target) -> Option<u16> {{"
+    );
+    put!(out, "    compress_inline(word, target)\n}}\n");
+    put!(out, "/// Where the opcode is a constant, this shrinks to the patterns for that opcode.");
+    put!(out, "#[cfg_attr(not(debug_assertions), inline(always))]");
+    put!(out, "#[allow(unused_parens, unused_variables, clippy::all)]");
+    put!(out, "pub(crate) fn compress_inline(word: u32, target: &Target) -> Option<u16> {{");
     let Some(shared) = shared else { return out + "    None\n}\n" };
 
     let mut tree = Tree { isa, shared, moves: Pool::new(), out: String::new() };

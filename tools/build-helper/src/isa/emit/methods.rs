@@ -17,7 +17,9 @@ use crate::{Diagnostic, Diagnostics};
 enum Sink {
     Half,
     Uncompressed,
-    Compressible,
+    /// Carries the opcode, so that each such instruction gets an encoder of its own, with only
+    /// its own patterns of compression in it.
+    Compressible(u32),
     Branch,
     Jump,
 }
@@ -71,7 +73,7 @@ fn sink(isa: &Isa, form: &Form) -> Sink {
         real if real.size == 2 => Sink::Half,
         real if takes_label && real.record.is_a("RelaxableBranch") => Sink::Branch,
         real if takes_label && real.name == "JAL" => Sink::Jump,
-        _ if may_compress => Sink::Compressible,
+        _ if may_compress => Sink::Compressible(form.bits),
         _ => Sink::Uncompressed,
     }
 }
@@ -126,7 +128,7 @@ fn method<'i>(
         }
     }
     if can_fail {
-        put!(body, "        self.reject(EncodeError::unavailable({first_id}, self.target()));");
+        put!(body, "        self.reject_unavailable({first_id});");
     }
 
     let mut text = format!("Emits {}.", syntax(first.mnemonic, first.operands));
@@ -153,6 +155,9 @@ fn encoder_function(isa: &Isa, index: usize, encoder: &Encoder) -> String {
     let parameters: String = types.enumerate().map(|(i, ty)| format!("p{i}: {ty}, ")).collect();
     put!(out, "    fn encode_{index}(&mut self, {parameters}bits: u32, id: u16) {{");
     put!(out, "        let target = *self.target();");
+    if let Sink::Compressible(bits) = encoder.sink {
+        put!(out, "        let bits = {bits:#x}u32;");
+    }
     let (mut word, mut label) = ("bits".to_owned(), String::new());
     let mut previous = "0".to_owned();
     for (i, &(ty, field)) in encoder.operands.iter().enumerate() {
@@ -195,7 +200,7 @@ fn encoder_function(isa: &Isa, index: usize, encoder: &Encoder) -> String {
             let arguments = comma_separated(["id", &i.to_string(), &format!("v{i}"), &previous]);
             put!(
                 out,
-                "            return self.reject(EncodeError::at_operand({arguments}, &target));"
+                "            return self.reject_operand({arguments});"
             );
             put!(out, "        }}");
         }
@@ -207,7 +212,7 @@ fn encoder_function(isa: &Isa, index: usize, encoder: &Encoder) -> String {
     let call = match encoder.sink {
         Sink::Half => format!("emit_half(({word}) as u16)"),
         Sink::Uncompressed => format!("emit_uncompressed({word})"),
-        Sink::Compressible => format!("emit_word({word})"),
+        Sink::Compressible(_) => format!("emit_word({word})"),
         Sink::Branch => format!("emit_branch({word}{label})"),
         Sink::Jump => format!("emit_jump({word}{label})"),
     };
