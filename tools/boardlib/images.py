@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+import threading
 from dataclasses import dataclass
 
 from . import BENCH, FIRMWARE, OUTPUT, Failure, toolchain
@@ -71,18 +72,30 @@ def build(name, core=DEFAULT_CORE):
     command += ["--target-dir", OUTPUT, "--features", ",".join(features)]
     # Optimised for size, wasmi's handlers are not inlined, which would be unfair to it.
     command += ["--config", "profile.release.opt-level=3"] if name == "wasmi" else []
-    command += [] if sys.stderr.isatty() else ["--quiet"]
+    command += ["--config", FIRMWARE / ".cargo/config.toml"] if name in PEERS else []
     # Flags meant for the host would change the figures, or break the link.
     inherited = {k: v for k, v in os.environ.items() if k not in ("RUSTFLAGS", "CARGO_ENCODED_RUSTFLAGS")}
     environment = {**inherited, **toolchain.cargo_environment(core.triple)}
-    if subprocess.run(command, cwd=package, env=environment, stdout=sys.stderr).returncode != 0:
-        raise Failure(f"could not build the {name} image")
+    run_cargo(name, command, package, environment)
     # Cargo gives every feature set of a binary the same path.
     image = OUTPUT / "images" / f"{name}-{core.march}.elf"
     image.parent.mkdir(exist_ok=True)
     partial = image.with_suffix(f".{os.getpid()}")
     shutil.copyfile(OUTPUT / core.triple / "release" / name, partial)
     return partial.replace(image)
+
+
+def run_cargo(name, command, package, environment):
+    """Shows cargo's output only if it fails, and tells a person at the terminal why nothing is happening."""
+    notice = threading.Timer(2, lambda: print(f"building the {name} image...", file=sys.stderr))
+    if sys.stderr.isatty():
+        notice.start()
+    try:
+        done = subprocess.run([*command, "--quiet"], cwd=package, env=environment, capture_output=True, text=True)
+    finally:
+        notice.cancel()
+    if done.returncode != 0:
+        raise Failure(f"could not build the {name} image:\n{done.stderr.rstrip()}")
 
 
 def flash_bytes(name, core=DEFAULT_CORE):
