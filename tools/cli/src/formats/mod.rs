@@ -1,5 +1,6 @@
 //! The kinds of program that `compile` and `run` read, one to a file.
 
+mod bpf;
 mod ir;
 
 use crate::Failure;
@@ -13,6 +14,7 @@ type Load = fn(&Input, &mut Session) -> Result<Vec<u64>, Failure>;
 /// By the name that `--format` takes, which is also the file extension.
 #[rustfmt::skip]
 const FORMATS: &[(&str, Load)] = &[
+    ("bpf", bpf::load),
     ("ir", ir::load),
 ];
 
