@@ -3,6 +3,8 @@
 def any_constant : ImmLeaf;
 // A load's or store's offset. The builder leaves room to step through eight bytes.
 def displacement : ImmLeaf<-2048, 2040>;
+// The offset of either half of those, with room for its four bytes.
+def word_displacement : ImmLeaf<-2048, 2044>;
 
 def has_one_bit : PatFrag<(ops $x), (and (ne $x, 0), (eq (and $x, (sub $x, 1)), 0))>;
 def without_lowest_bit : PatFrag<(ops $x), (and $x, (sub $x, 1))>;

@@ -73,9 +73,9 @@ foreach type = Integers in {
 }
 
 class LoadPat<ValueType type, Operation op, Instruction inst>
-    : Pat<(type (op GPR:$p, displacement:$k)), (inst $p, $k)>;
+    : Pat<(type (op GPR:$p, simm12:$k)), (inst $p, $k)>;
 class StorePat<ValueType type, Operation op, Instruction inst>
-    : Pat<(op GPR:$p, displacement:$k, type:$x), (inst $x, $p, $k)>;
+    : Pat<(op GPR:$p, simm12:$k, type:$x), (inst $x, $p, $k)>;
 def : LoadPat<i32, load_u8,  LBU>;
 def : LoadPat<i32, load_s8,  LB>;
 def : LoadPat<i32, load_u16, LHU>;
@@ -89,7 +89,7 @@ def : StorePat<i32, store,   SW>;
 def : StorePat<i64, store,   SD>;
 
 // Most addresses turn out to be aligned. The builder makes the displacement a multiple of four.
-def : Pat<(i32 (load_unaligned GPR:$p, displacement:$k)), (sequence
+def : Pat<(i32 (load_unaligned GPR:$p, word_displacement:$k)), (sequence
   (ANDI $scratch, $p, 3),
   (BEQ $scratch, X0, (step 13)),
   (LB $result, $p, (plus3 $k)),
@@ -98,7 +98,7 @@ def : Pat<(i32 (load_unaligned GPR:$p, displacement:$k)), (sequence
   (SLLI $result, $result, 8), (LBU $scratch, $p, $k),         (OR $result, $result, $scratch),
   (JAL X0, (step 14)),
   (LW $result, $p, $k))>;
-def : Pat<(store_unaligned GPR:$p, displacement:$k, i32:$x), (sequence
+def : Pat<(store_unaligned GPR:$p, word_displacement:$k, i32:$x), (sequence
   (ANDI $scratch, $p, 3),
   (BEQ $scratch, X0, (step 10)),
   (SB $x, $p, $k),

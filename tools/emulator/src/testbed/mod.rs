@@ -231,7 +231,14 @@ impl Testbed {
                 Ok(()) => {
                     values::read(machine, Placer::results(convention, &target), signature.results())
                 }
-                Err(fault) if fault.pc == LANDING => Ok(Vec::new()),
+                Err(fault) if fault.pc == LANDING => {
+                    // A trap calls its landing with the code in `t2`, and the landing records it.
+                    let (code, address) =
+                        (machine.register(Register::x(7)), machine.register(Register::RA));
+                    machine.write_word(word_at(machine, record, RecordWord::Code), code)?;
+                    machine.write_word(word_at(machine, record, RecordWord::Address), address)?;
+                    Ok(Vec::new())
+                }
                 Err(fault) => Err(fault),
             }
         })

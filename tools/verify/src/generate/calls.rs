@@ -73,7 +73,8 @@ impl Generator<'_> {
         self.effect(Operation::Branch(When::Unless, allowed, skip));
         let outer = (self.scope.clone(), self.unread.clone());
         let itself = Callee::Function(self.plan.index);
-        let is_tail = self.one_in(3);
+        let is_tail =
+            self.one_in(3) && may_tail_call(&self.function.prototype, &self.function.prototype);
         let arguments = self.arguments(Symbol::Function(self.plan.index), !is_tail);
         if is_tail {
             self.effect(Operation::TailCall(itself, arguments));
@@ -111,5 +112,10 @@ fn may_tail_call(caller: &Prototype, callee: &Prototype) -> bool {
     let fits = caller.params == callee.params
         || callee.params.len() <= 3
         || callee.convention == Convention::Fast;
-    caller.results == callee.results && caller.convention == callee.convention && fits
+    // Arguments would overwrite registers that this convention must give back.
+    let is_possible = callee.convention != Convention::PreserveMost || callee.params.is_empty();
+    is_possible
+        && caller.results == callee.results
+        && caller.convention == callee.convention
+        && fits
 }

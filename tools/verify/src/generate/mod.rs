@@ -14,7 +14,7 @@ mod scope;
 use crate::edges::{NUMBER_TYPES, interesting};
 use crate::{Call, Case, Profile};
 use fastrand::Rng;
-use rvjit::Type;
+use rvjit::{Type, abi::Placer};
 use rvjit_cli::ir::{Convention, Data, Firmware, Function, Module, Prototype};
 
 /// How many times each module's entry is called.
@@ -26,18 +26,18 @@ pub fn generate(seed: u64, profile: &Profile) -> Case {
     let types = random_types(rng);
     let mut module = Module { data: random_data(rng), ..Module::default() };
     for index in 0..rng.u8(..3) {
-        let mut prototype = random_prototype(rng, &types, false);
+        let mut prototype = random_prototype(rng, profile, &types, false);
         prototype.results.truncate(1);
         module.firmware.push(Firmware { name: format!("host{index}"), prototype, address: None });
     }
 
     let mut ranks: Vec<usize> = (0..[1, 1, 2, 3, 4][rng.usize(..5)]).collect();
     rng.shuffle(&mut ranks);
-    let shared = random_prototype(rng, &types, true);
+    let shared = random_prototype(rng, profile, &types, true);
     for &rank in &ranks {
         // Equal prototypes allow tail calls, and calls through a choice of pointers.
         let mut prototype =
-            if rng.bool() { shared.clone() } else { random_prototype(rng, &types, true) };
+            if rng.bool() { shared.clone() } else { random_prototype(rng, profile, &types, true) };
         if rank == 0 {
             prototype.params.retain(|&ty| ty != Type::Ptr);
         }
@@ -93,9 +93,14 @@ fn random_data(rng: &mut Rng) -> Vec<Data> {
     vec![data("memory", memory), data("control", memory::control_bytes(rng))]
 }
 
-fn random_prototype(rng: &mut Rng, types: &[Type], generated: bool) -> Prototype {
+fn random_prototype(
+    rng: &mut Rng,
+    profile: &Profile,
+    types: &[Type],
+    generated: bool,
+) -> Prototype {
     let pick = |rng: &mut Rng| types[rng.usize(..types.len())];
-    let params = (0..[0, 1, 2, 2, 3, 4, 6, 8, 9, 12, 22][rng.usize(..11)])
+    let mut params: Vec<_> = (0..[0, 1, 2, 2, 3, 4, 6, 8, 9, 12, 22][rng.usize(..11)])
         .map(|_| if generated && rng.u8(..8) == 0 { Type::Ptr } else { pick(rng) })
         .collect();
     let convention = match rng.u8(..12) {
@@ -103,6 +108,12 @@ fn random_prototype(rng: &mut Rng, types: &[Type], generated: bool) -> Prototype
         4 if generated => Convention::PreserveMost,
         _ => Convention::C,
     };
+    if convention == Convention::Fast {
+        // It passes nothing on the stack.
+        let config = profile.config();
+        let mut placer = Placer::arguments(config.get_abi().fast(), config.target());
+        params = params.into_iter().take_while(|&ty| placer.place(ty).is_some()).collect();
+    }
     let most = if convention == Convention::Fast { 3 } else { 1 };
     let results = (0..rng.usize(..=most).max(rng.usize(..2))).map(|_| pick(rng)).collect();
     Prototype { params, results, convention }

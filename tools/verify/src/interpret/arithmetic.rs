@@ -61,6 +61,8 @@ pub fn unary(op: Unary, a: u64, width: u32) -> u64 {
         FToU32 => (x as u32).into(),
         FToS64 => x as i64 as u64,
         FToU64 => x as u64,
+        FToF32 if width == 32 => a,
+        FToF64 if width == 64 => a,
         FToF32 => canonical(x, 32),
         FToF64 => canonical(x, 64),
         _ => panic!("the interpreter has no meaning for `{}`", op.name()),
