@@ -29,7 +29,7 @@ use std::{fmt, vec};
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Stop {
-    /// The guest trapped, at an address for [`Jit::origin`]. It can be called again.
+    /// The guest trapped, at an address for [`Jit::trap_origin`]. It can be called again.
     Trap(Trap, Address),
     /// The code did something that would crash or corrupt a device.
     Fault(Fault),

@@ -107,10 +107,23 @@ impl<'a> Session<'a> {
 
     /// The failure for a call that gave no results. `describe` puts the front end's position into words.
     pub fn stopped(&self, stop: Stop, describe: impl FnOnce(u32) -> String) -> Failure {
-        let is_trap = stop.trap_code().is_some();
-        let (what, address) = match stop {
-            Stop::Trap { code, address } => (code.to_string(), address),
-            Stop::Fault(fault) => (fault.cause.to_string(), Address::new(fault.pc)),
+        let what = match &stop {
+            Stop::Trap { code, .. } => code.to_string(),
+            Stop::Fault(fault) => fault.cause.to_string(),
+        };
+        self.stopped_as(&what, &stop, describe)
+    }
+
+    /// The same, for a front end that has its own words for `what` happened.
+    pub fn stopped_as(
+        &self,
+        what: &str,
+        stop: &Stop,
+        describe: impl FnOnce(u32) -> String,
+    ) -> Failure {
+        let (is_trap, address) = match stop {
+            Stop::Trap { address, .. } => (true, *address),
+            Stop::Fault(fault) => (false, Address::new(fault.pc)),
         };
         let Some(origin) =
             (if is_trap { self.jit.trap_origin(address) } else { self.jit.origin(address) })

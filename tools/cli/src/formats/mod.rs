@@ -2,6 +2,7 @@
 
 mod bpf;
 mod ir;
+mod wasm;
 
 use crate::Failure;
 use crate::input::Input;
@@ -16,6 +17,7 @@ type Load = fn(&Input, &mut Session) -> Result<Vec<u64>, Failure>;
 const FORMATS: &[(&str, Load)] = &[
     ("bpf", bpf::load),
     ("ir", ir::load),
+    ("wasm", wasm::load),
 ];
 
 /// Hands `input` to the loader for its format.

@@ -1,0 +1,68 @@
+//! `rvjit compile` and `rvjit run` on WebAssembly.
+
+use std::io::Write;
+use std::process::{Command, Stdio};
+
+/// The exit status, standard output and standard error, with `module` as the file.
+fn rvjit(command: &str, module: &[u8], arguments: &str) -> (i32, String, String) {
+    let mut child = Command::new(env!("CARGO_BIN_EXE_rvjit"))
+        .args([command, "-", "--format", "wasm"])
+        .args(arguments.split_whitespace())
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
+    child.stdin.take().unwrap().write_all(module).unwrap();
+    let output = child.wait_with_output().unwrap();
+    let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+    (output.status.code().unwrap(), text(&output.stdout), text(&output.stderr))
+}
+
+#[track_caller]
+fn assert_fails(module: &[u8], arguments: &str, status: i32, phrase: &str) {
+    let (actual, output, errors) = rvjit("run", module, arguments);
+    assert_eq!((actual, output.as_str()), (status, ""), "{errors}");
+    assert!(errors.contains(phrase), "wanted {phrase:?} in:\n{errors}");
+}
+
+fn divide() -> Vec<u8> {
+    let text = r#"(global $bias (mut i32) (i32.const 0))
+        (func $start (global.set $bias (i32.const 100))) (start $start)
+        (func (export "divide") (param i32 i32) (result i32 i32)
+          (i32.div_s (local.get 0) (local.get 1)) (global.get $bias))"#;
+    wat::parse_str(text).unwrap()
+}
+
+#[test]
+fn run_starts_the_module_and_prints_each_result() {
+    let (status, output, _) = rvjit("run", &divide(), "--invoke divide 6 -2");
+    assert_eq!((status, output.as_str()), (0, "0xfffffffd\n0x64\n"));
+}
+
+#[test]
+fn a_trap_names_its_function_and_instruction() {
+    const DIV_S: u8 = 0x6d;
+    let module = divide();
+    let offset = module.windows(3).position(|bytes| bytes == [0x20, 1, DIV_S]).unwrap() + 2;
+    let message = format!("integer divide by zero, in `divide` at byte {offset:#x}");
+    assert_fails(&module, "--invoke divide 1 0", 3, &message);
+}
+
+#[test]
+fn mistakes_say_what_to_change() {
+    assert_fails(&divide(), "", 1, "give --invoke with one of: divide");
+    assert_fails(&divide(), "--invoke divide 1", 2, "takes (i32, i32)");
+    assert_fails(b"(module)", "", 1, "wat2wasm");
+    assert_fails(&wat::parse_str("(func (param v128))").unwrap(), "", 1, "simd proposal");
+}
+
+#[test]
+fn a_module_with_imports_compiles_but_does_not_run() {
+    let text = r#"(import "env" "log" (func (param i32)))
+        (func (export "run") (call 0 (i32.const 1)))"#;
+    let module = wat::parse_str(text).unwrap();
+    assert_fails(&module, "", 1, "imports `env.log`");
+    let (status, listing, _) = rvjit("compile", &module, "");
+    assert!(status == 0 && listing.contains("run:") && listing.contains("env.log"), "{listing}");
+}

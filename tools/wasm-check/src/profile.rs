@@ -1,0 +1,54 @@
+//! The boards that modules run on.
+
+use rvjit::{Config, Target};
+use rvjit_emulator::Testbed;
+use rvjit_wasm::emulated::Guest;
+use rvjit_wasm::{Error, Module, Options};
+use std::fmt;
+
+const CODE_BYTES: usize = 512 << 10;
+const WORKSPACE_BYTES: usize = 1 << 20;
+const STACK_BYTES: u32 = 1 << 20;
+/// Stops code that loops by mistake.
+const INSTRUCTION_LIMIT: u64 = 500_000_000;
+
+#[derive(Clone, Copy)]
+pub struct Profile {
+    isa: &'static str,
+    misaligned_access: bool,
+}
+
+impl Profile {
+    /// A core that traps on misaligned access.
+    pub const fn strict(isa: &'static str) -> Self {
+        Self { isa, misaligned_access: false }
+    }
+
+    pub const fn lenient(isa: &'static str) -> Self {
+        Self { isa, misaligned_access: true }
+    }
+
+    pub fn testbed(self) -> Testbed {
+        let target = Target::parse(self.isa).expect("the ISA string is valid");
+        let config = Config::new(target).misaligned_access(self.misaligned_access);
+        let mut bed = Testbed::with_stack(config, STACK_BYTES).expect("the emulator has the ISA");
+        bed.machine.set_instruction_limit(INSTRUCTION_LIMIT);
+        bed
+    }
+}
+
+impl fmt::Display for Profile {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}{}", self.isa, if self.misaligned_access { "" } else { "-strict" })
+    }
+}
+
+pub fn load<'m>(
+    mut bed: Testbed,
+    module: &Module<'m>,
+    memory_bytes: usize,
+    options: Options<'_>,
+) -> Result<Guest<'m>, Error> {
+    let mut buffers = bed.buffers(CODE_BYTES, WORKSPACE_BYTES).expect("the board is empty");
+    Guest::new(bed, &mut buffers.jit(), module, memory_bytes, options)
+}

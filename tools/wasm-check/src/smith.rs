@@ -1,0 +1,219 @@
+//! Random modules from `wasm-smith`, run on the emulator and in `wasmi`.
+
+use crate::profile::{self, Profile};
+use crate::supported::is_supported;
+use arbitrary::Unstructured;
+use fastrand::Rng;
+use rvjit_wasm::emulated::{Guest, Stop};
+use rvjit_wasm::{Error, Module, Options, Problem, Trap};
+use wasm_smith::MemoryOffsetChoices;
+use wasmi::{Extern, TrapCode, Val, ValType};
+
+const PROFILES: [Profile; 9] = [
+    Profile::lenient("rv32imac"),
+    Profile::strict("rv32imac"),
+    Profile::strict("rv32ec"),
+    Profile::lenient("rv32i"),
+    Profile::lenient("rv32imafc"),
+    Profile::strict("rv32imafdc"),
+    Profile::strict("rv32imac_zba_zbb_zbs_zbkb_zicond_zcb"),
+    Profile::lenient("rv64gc"),
+    Profile::strict("rv64imac_zba_zbb_zbs"),
+];
+const MEMORY_BYTES: u64 = 3 << 16;
+/// Calls and loop iterations after which a module stops itself.
+const FUEL: u32 = 400;
+
+/// Compares `count` modules that both sides run, and says whether all agreed.
+pub fn run(count: u64, first_seed: u64) -> bool {
+    let (mut compared, mut calls, mut failed) = (0, Calls::default(), 0);
+    let mut seed = first_seed;
+    while compared < count && failed < 20 {
+        let mut rng = Rng::with_seed(seed);
+        let profile = PROFILES[rng.usize(..PROFILES.len())];
+        let bytes = generate(&mut rng);
+        match compare(&bytes, profile, &mut rng, &mut calls) {
+            Ok(ran) => compared += u64::from(ran),
+            Err(difference) => {
+                let path = std::env::temp_dir().join(format!("rvjit-smith-{seed}.wasm"));
+                std::fs::write(&path, &bytes).expect("the temporary directory is writable");
+                println!("seed {seed} on {profile}: {difference} ({})", path.display());
+                compared += 1;
+                failed += 1;
+            }
+        }
+        seed += 1;
+    }
+    println!(
+        "{compared} modules from seeds {first_seed}..{seed}: {} calls returned, {} trapped, \
+         {failed} mismatches",
+        calls.returned, calls.trapped
+    );
+    failed == 0
+}
+
+#[derive(Default)]
+struct Calls {
+    returned: u64,
+    trapped: u64,
+}
+
+fn generate(rng: &mut Rng) -> Vec<u8> {
+    let bulk_memory = rng.bool();
+    let config = wasm_smith::Config {
+        bulk_memory_enabled: bulk_memory,
+        // With bulk memory, most modules that have a table use table instructions.
+        max_tables: usize::from(!bulk_memory),
+        max_element_segments: if bulk_memory { 0 } else { 4 },
+        custom_page_sizes_enabled: rng.bool(),
+        disallow_traps: rng.bool(),
+        canonicalize_nans: true,
+        export_everything: true,
+        max_imports: 0,
+        min_types: 1,
+        max_types: 12,
+        min_funcs: 5,
+        max_funcs: 8,
+        max_globals: 12,
+        max_data_segments: 3,
+        max_instructions: 600,
+        max_table_elements: 20,
+        max_memory32_bytes: MEMORY_BYTES,
+        memory_max_size_required: true,
+        memory_offset_choices: MemoryOffsetChoices(97, 2, 1),
+        min_uleb_size: rng.u8(1..=5),
+        compact_imports_enabled: false,
+        exceptions_enabled: false,
+        extended_const_enabled: false,
+        gc_enabled: false,
+        memory64_enabled: false,
+        reference_types_enabled: false,
+        relaxed_simd_enabled: false,
+        simd_enabled: false,
+        tail_call_enabled: false,
+        threads_enabled: false,
+        wide_arithmetic_enabled: false,
+        ..Default::default()
+    };
+    let noise: Vec<u8> = (0..16_384).map(|_| rng.u8(..)).collect();
+    let mut module = wasm_smith::Module::new(config, &mut Unstructured::new(&noise))
+        .expect("wasm-smith makes a module from any bytes");
+    module.ensure_termination(FUEL).expect("the function bodies are generated");
+    module.to_bytes()
+}
+
+/// `Ok(false)` means that both sides agree that the module cannot be run.
+fn compare(
+    bytes: &[u8],
+    profile: Profile,
+    rng: &mut Rng,
+    calls: &mut Calls,
+) -> Result<bool, String> {
+    let mut config = wasmi::Config::default();
+    config.wasm_custom_page_sizes(true);
+    let engine = wasmi::Engine::new(&config);
+    let mut store = wasmi::Store::new(&engine, ());
+    let module = wasmi::Module::new(&engine, bytes).map_err(|error| format!("wasmi: {error}"))?;
+    let reference = wasmi::Instance::new(&mut store, &module, &[]);
+
+    // Plenty of fuel changes nothing but the code.
+    let options = if rng.bool() { Options::new().fuel(u32::MAX) } else { Options::new() };
+    let guest = Module::parse(bytes).and_then(|module| {
+        profile::load(profile.testbed(), &module, MEMORY_BYTES as usize, options)
+    });
+    let mut guest = match guest {
+        Ok(guest) => guest,
+        Err(Error::Unsupported { .. }) if !is_supported(bytes) => return Ok(false),
+        Err(Error::Refused {
+            problem: Problem::DataOutOfBounds | Problem::ElementsOutOfBounds,
+            ..
+        }) if reference.is_err() => return Ok(false),
+        Err(error) => return Err(error.to_string()),
+    };
+    let reference = match (guest.start(), reference) {
+        (Ok(()), Ok(reference)) => reference,
+        (Err(Stop::Trap(trap, _)), Err(error)) if same_trap(trap, &error) => return Ok(false),
+        (ours, theirs) => return Err(format!("start: {ours:?}, wasmi {:?}", theirs.err())),
+    };
+
+    let exports: Vec<(String, Extern)> =
+        reference.exports(&store).map(|one| (one.name().into(), one.into_extern())).collect();
+    for (name, export) in &exports {
+        let Extern::Func(function) = export else { continue };
+        let ty = function.ty(&store);
+        let arguments: Vec<Val> = ty.params().iter().map(|&ty| argument(ty, rng)).collect();
+        let mut results = vec![Val::I32(0); ty.results().len()];
+        let expected = function.call(&mut store, &arguments, &mut results);
+        let arguments: Vec<u64> = arguments.iter().map(bits).collect();
+        let results: Vec<u64> = results.iter().map(bits).collect();
+        match (guest.call(name, &arguments), expected) {
+            (Ok(ours), Ok(())) if ours == results => calls.returned += 1,
+            (Err(Stop::Trap(trap, _)), Err(error)) if same_trap(trap, &error) => calls.trapped += 1,
+            (ours, theirs) => {
+                let theirs = theirs.map(|()| results);
+                return Err(format!("{name:?}{arguments:x?}: {ours:x?}, wasmi {theirs:x?}"));
+            }
+        }
+        compare_state(&guest, &exports, &store)
+            .map_err(|what| format!("after {name:?}: {what}"))?;
+    }
+    Ok(true)
+}
+
+fn compare_state(
+    guest: &Guest<'_>,
+    exports: &[(String, Extern)],
+    store: &wasmi::Store<()>,
+) -> Result<(), String> {
+    for (name, export) in exports {
+        match export {
+            Extern::Global(global) if guest.global(name) != Some(bits(&global.get(store))) => {
+                return Err(format!("global {name:?} differs"));
+            }
+            Extern::Memory(memory) if guest.memory() != memory.data(store) => {
+                return Err("memory differs".into());
+            }
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+fn argument(ty: ValType, rng: &mut Rng) -> Val {
+    let (integer, float) = match rng.u8(..4) {
+        0 => (rng.i64(..), f64::from_bits(rng.u64(..))),
+        1 => (rng.i64(-2..=2), f64::from(rng.i8(-2..=2))),
+        _ => (rng.i64(0..70_000), (rng.f64() - 0.5) * 1e4),
+    };
+    match ty {
+        ValType::I32 => Val::I32(integer as i32),
+        ValType::I64 => Val::I64(integer),
+        ValType::F32 => Val::F32((float as f32).into()),
+        _ => Val::F64(float.into()),
+    }
+}
+
+fn bits(value: &Val) -> u64 {
+    match value {
+        Val::I32(value) => u64::from(*value as u32),
+        Val::I64(value) => *value as u64,
+        Val::F32(value) => value.to_bits().into(),
+        Val::F64(value) => value.to_bits(),
+        other => panic!("{other:?} is not a number"),
+    }
+}
+
+fn same_trap(ours: Trap, theirs: &wasmi::Error) -> bool {
+    theirs.as_trap_code()
+        == Some(match ours {
+            Trap::Unreachable => TrapCode::UnreachableCodeReached,
+            Trap::MemoryOutOfBounds => TrapCode::MemoryOutOfBounds,
+            Trap::DivideByZero => TrapCode::IntegerDivisionByZero,
+            Trap::IntegerOverflow => TrapCode::IntegerOverflow,
+            Trap::InvalidConversion => TrapCode::BadConversionToInteger,
+            Trap::UndefinedElement => TrapCode::TableOutOfBounds,
+            Trap::UninitializedElement => TrapCode::IndirectCallToNull,
+            Trap::IndirectCallTypeMismatch => TrapCode::BadSignature,
+            _ => return false,
+        })
+}
