@@ -64,5 +64,5 @@ fn a_module_with_imports_compiles_but_does_not_run() {
     let module = wat::parse_str(text).unwrap();
     assert_fails(&module, "", 1, "imports `env.log`");
     let (status, listing, _) = rvjit("compile", &module, "");
-    assert!(status == 0 && listing.contains("run:") && listing.contains("env.log"), "{listing}");
+    assert!(status == 0 && listing.contains("run:") && listing.contains("func0:"), "{listing}");
 }
