@@ -160,7 +160,7 @@ impl<'a> Assembler<'a> {
     #[inline]
     pub fn align(&mut self, bytes: u32) {
         match Buffer::alignment_log2(bytes) {
-            Some(log2) => self.buffer.align_with(log2, Padding::NoOps),
+            Some(log2) => self.buffer.align(log2, Padding::NoOps),
             None => self.fail(Error::Alignment(bytes)),
         }
     }

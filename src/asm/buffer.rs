@@ -18,9 +18,11 @@ mod fixup;
 mod place;
 mod records;
 mod relax;
+mod splice;
 
-pub(crate) use self::branch::Skip;
 use self::fixup::{Anchor, FIXUP_WORDS, Fixup, Kind};
+use self::splice::Splice;
+pub(crate) use self::splice::SpliceId;
 use super::word::{self, LINK, SCRATCH, ZERO};
 use crate::isa::compress_inline;
 use crate::{Address, Reg, Target};
@@ -54,15 +56,8 @@ pub(crate) enum Fault {
     UnboundLabel,
     /// The label was bound before, or is not this buffer's.
     BadLabel,
-    /// A jump of fixed size cannot reach, or the destination is at an odd address.
+    /// A skip is too long, or a destination is at an odd address.
     OutOfReach,
-}
-
-/// One of the two byte sequences whose contents are known only after the code around them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum SpliceId {
-    Prologue,
-    Epilogue,
 }
 
 /// What fills the gap before an aligned address.
@@ -70,13 +65,6 @@ pub(crate) enum SpliceId {
 pub(super) enum Padding {
     NoOps,
     Byte(u8),
-}
-
-/// Where the contents of a splice wait among the label words.
-#[derive(Clone, Copy, Default)]
-struct Splice {
-    first_word: u32,
-    bytes: u32,
 }
 
 pub(crate) struct Buffer<'a> {
@@ -293,28 +281,14 @@ impl<'a> Buffer<'a> {
         self.leave(Kind::JumpAddress, destination);
     }
 
-    /// A four-byte jump, for a table of them. `label` must be within the reach of `jal`.
-    pub(crate) fn jump_table_entry(&mut self, label: Label) {
-        self.push(Fixup::new(Kind::FixedJump, ZERO.index().into(), label, 4));
-    }
-
-    /// Four bytes of data: the low 32 bits of the run address of `label`.
-    pub(crate) fn address_table_entry(&mut self, label: Label) {
-        self.push(Fixup::new(Kind::AddressWord, 0, label, 4));
-    }
-
     /// Loads the run address of `label`, in eight bytes.
     pub(crate) fn load_label_address(&mut self, rd: Reg, label: Label) {
         self.push(Fixup::new(Kind::LoadAddress, rd.index().into(), label, 8));
     }
 
-    /// Pads with no-ops until the run address is a multiple of `1 << log2`, for `log2` up to
+    /// Pads until the run address is a multiple of `1 << log2`, for `log2` up to
     /// [`MAX_ALIGNMENT_LOG2`](Self::MAX_ALIGNMENT_LOG2).
-    pub(crate) fn align(&mut self, log2: u32) {
-        self.align_with(log2, Padding::NoOps);
-    }
-
-    pub(super) fn align_with(&mut self, log2: u32, padding: Padding) {
+    pub(super) fn align(&mut self, log2: u32, padding: Padding) {
         let mask = !(u32::MAX << log2.min(Self::MAX_ALIGNMENT_LOG2));
         let (kind, fill) = match padding {
             Padding::NoOps => (Kind::Align, 0),
@@ -330,35 +304,6 @@ impl<'a> Buffer<'a> {
     }
 
     pub(crate) const MAX_ALIGNMENT_LOG2: u32 = 16;
-
-    /// Marks a place where the contents of splice `id` go. They are empty until given.
-    pub(crate) fn splice(&mut self, id: SpliceId) {
-        self.push(Fixup::new(Kind::Splice, id as u32, Label(0), 0));
-    }
-
-    /// Starts the contents of a splice. Only `emit`, `load_constant` and skips may follow
-    /// until `end_splice`, and only other splices and `finish` after that.
-    pub(crate) fn begin_splice(&mut self) {
-        self.anchor = self.len;
-    }
-
-    /// Takes the code since `begin_splice` out of the buffer, as the contents of `id`.
-    #[inline(never)]
-    pub(crate) fn end_splice(&mut self, id: SpliceId) {
-        let (first_word, bytes) = (self.labels, self.len.wrapping_sub(self.anchor));
-        for _ in 0..bytes.div_ceil(4) {
-            self.new_label();
-        }
-        let stash = self.scratch.get_mut(first_word..self.labels).unwrap_or_default();
-        let contents = self.code.get(self.anchor..self.len).unwrap_or_default();
-        for (to, from) in as_bytes(stash).iter_mut().zip(contents) {
-            *to = *from;
-        }
-        let [prologue, epilogue] = &mut self.splices;
-        let splice = if id == SpliceId::Prologue { prologue } else { epilogue };
-        *splice = Splice { first_word: first_word as u32, bytes: bytes as u32 };
-        self.len = self.anchor;
-    }
 
     /// Lays the code out and writes every fixup. Call it once, last.
     pub(crate) fn finish(&mut self) -> Result<(), Fault> {
@@ -519,9 +464,4 @@ impl<'a> Buffer<'a> {
 #[inline(never)]
 fn compressed_jump(link: Reg, distance: i32, target: &Target) -> Option<u16> {
     compress_inline(word::jal(link, distance), target)
-}
-
-fn as_bytes(words: &mut [u32]) -> &mut [u8] {
-    // SAFETY: the same memory, borrowed as long; any bytes are a valid `u32` and the reverse.
-    unsafe { core::slice::from_raw_parts_mut(words.as_mut_ptr().cast(), size_of_val(words)) }
 }

@@ -2,7 +2,7 @@
 //!
 //! Both compress what they can, give each branch the shortest form that reaches, and refuse
 //! an operand that does not fit. They keep their labels in scratch words that the caller
-//! lends: one for each label, and three for each branch, jump, call or alignment.
+//! lends: one for each label, and up to three for each branch, jump, call or alignment.
 
 mod assembler;
 mod buffer;
@@ -13,7 +13,6 @@ pub(crate) mod word;
 
 pub use assembler::{Assembled, Assembler, Destination};
 pub use buffer::Label;
-#[allow(unused_imports)]
-pub(crate) use buffer::{Buffer, Fault, Skip, SpliceId};
+pub(crate) use buffer::{Buffer, Fault, SpliceId};
 pub use error::Error;
 pub use text::{Program, TextAssembler, TextError};

@@ -23,17 +23,31 @@ impl Buffer<'_> {
     /// Beyond the reach of `jal` it clobbers the scratch register when taken.
     #[inline(never)]
     pub(crate) fn branch(&mut self, branch: u32, label: Label) {
-        let (at, settled) = (self.len, self.settled_distance(label));
-        let is_near = settled.is_none_or(|distance| distance >= -word::COMPRESSED_BRANCH_REACH);
-        let size = if is_near { self.near_branch_size(branch) } else { 4 };
-        if size as usize > self.code.len().wrapping_sub(at) {
-            return self.fail_code_full();
+        let size = self.near_branch_size(branch);
+        let Some(distance) = self.settled_distance(label) else {
+            if self.advance(size) {
+                self.record(Fixup::new(Kind::Branch, branch, label, size));
+            }
+            return;
+        };
+        let (at, size) =
+            (self.len, if distance < -word::COMPRESSED_BRANCH_REACH { 4 } else { size });
+        if self.advance(size) {
+            self.write_branch(at, size, branch, distance);
         }
-        self.len = at.wrapping_add(size as usize);
-        match settled {
-            Some(distance) => self.write_branch(at, size, branch, distance),
-            None => self.record(Fixup::new(Kind::Branch, branch, label, size)),
+    }
+
+    /// Leaves room for a branch, if there is any.
+    #[inline(always)]
+    fn advance(&mut self, size: u32) -> bool {
+        let end = self.len.wrapping_add(size as usize);
+        let fits = end <= self.code.len();
+        if fits {
+            self.len = end;
+        } else {
+            self.fail_code_full();
         }
+        fits
     }
 
     /// Starts a short forward branch that needs no scratch. Only `emit`, `load_constant`

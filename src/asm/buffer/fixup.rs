@@ -37,22 +37,18 @@ impl Kind {
     pub(super) const Branch: Kind = Kind(0);
     /// The link register.
     pub(super) const Jump: Kind = Kind(1);
-    /// The link register.
-    pub(super) const FixedJump: Kind = Kind(2);
     /// The destination register.
-    pub(super) const LoadAddress: Kind = Kind(3);
-    /// Nothing.
-    pub(super) const AddressWord: Kind = Kind(4);
+    pub(super) const LoadAddress: Kind = Kind(2);
     /// The destination's offset from the start of the buffer. From here on there is no label.
-    pub(super) const CallAddress: Kind = Kind(5);
+    pub(super) const CallAddress: Kind = Kind(3);
     /// As for `CallAddress`.
-    pub(super) const JumpAddress: Kind = Kind(6);
+    pub(super) const JumpAddress: Kind = Kind(4);
     /// The alignment less one. From here on there is no destination.
-    pub(super) const Align: Kind = Kind(7);
+    pub(super) const Align: Kind = Kind(5);
     /// The alignment less one, and the byte to fill with in the upper half.
-    pub(super) const AlignData: Kind = Kind(8);
+    pub(super) const AlignData: Kind = Kind(6);
     /// The `SpliceId`.
-    pub(super) const Splice: Kind = Kind(9);
+    pub(super) const Splice: Kind = Kind(7);
 
     pub(super) fn has_label(self) -> bool {
         self < Kind::CallAddress

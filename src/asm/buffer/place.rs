@@ -6,7 +6,7 @@
 use core::cell::Cell;
 
 use super::fixup::{Fixup, Kind};
-use super::{Buffer, Fault, Splice, SpliceId, as_bytes, compressed_jump};
+use super::{Buffer, Fault, compressed_jump};
 use crate::asm::word::{self, LINK, SCRATCH, ZERO};
 use crate::{Feature, Reg};
 
@@ -69,20 +69,11 @@ impl Buffer<'_> {
         let mut distance = destination.wrapping_sub(self.len as u32) as i32;
         let mut size = size;
         let link = match kind {
-            Kind::AddressWord => {
-                let address = self.start.plus(destination as usize);
-                return self.emit_uncompressed(address.get() as u32);
-            }
             Kind::CallAddress => LINK,
             Kind::JumpAddress | Kind::Branch => ZERO,
             _ => Reg::from_index_wrapping(fixup.operand as u8),
         };
-        let unreachable = match kind {
-            Kind::LoadAddress => false,
-            Kind::FixedJump if !word::reaches(distance, word::JUMP_REACH) => true,
-            _ => distance & 1 != 0,
-        };
-        if unreachable {
+        if distance & 1 != 0 && kind != Kind::LoadAddress {
             return self.fail_at(Fault::OutOfReach, fixup.label());
         }
         if kind == Kind::Branch {
@@ -117,13 +108,7 @@ impl Buffer<'_> {
     fn write_filler(&mut self, fixup: Fixup) {
         let end = fixup.end as usize;
         if fixup.kind() == Kind::Splice {
-            let first_word = self.splice_contents(fixup).first_word as usize;
-            let contents = as_bytes(self.scratch.get_mut(first_word..).unwrap_or_default());
-            let room = self.code.get_mut(self.len..end).unwrap_or_default();
-            for (to, from) in room.iter_mut().zip(contents) {
-                *to = *from;
-            }
-            return;
+            return self.write_splice(fixup);
         }
         while self.len < end && self.fault.is_none() {
             let left = end.wrapping_sub(self.len);
@@ -137,11 +122,5 @@ impl Buffer<'_> {
                 self.emit_uncompressed(word::NOP);
             }
         }
-    }
-
-    #[inline(always)]
-    pub(super) fn splice_contents(&self, fixup: Fixup) -> Splice {
-        let [prologue, epilogue] = self.splices;
-        if fixup.operand == SpliceId::Prologue as u32 { prologue } else { epilogue }
     }
 }

@@ -110,7 +110,7 @@ fn size_to_reach(fixup: Fixup, distance: i32, ahead: bool, short_jump: u32) -> u
             reserved.wrapping_add(8)
         };
     }
-    if kind != Kind::Jump && kind.has_label() {
+    if kind == Kind::LoadAddress {
         reserved
     } else if reaches(distance, word::COMPRESSED_JUMP_REACH) {
         match reserved {

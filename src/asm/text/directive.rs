@@ -154,7 +154,7 @@ impl Parser<'_, '_> {
         let mut operands = operands.split(|&byte| byte == b',').map(<[u8]>::trim_ascii);
         let name = operands.next().unwrap_or_default();
         let is_code = name.strip_prefix(b"\"").unwrap_or(name).starts_with(b".text")
-            || operands.next().is_some_and(|flags| flags.iter().any(|&flag| flag == b'x'));
+            || operands.next().is_some_and(|flags| flags.contains(&b'x'));
         self.mode.section = if is_code { Section::Code } else { Section::Data };
         Ok(())
     }
@@ -263,7 +263,7 @@ impl Parser<'_, '_> {
             (None, Section::Code) => Padding::NoOps,
             (None, Section::Data) => Padding::Byte(0),
         };
-        self.buffer.align_with(log2, padding);
+        self.buffer.align(log2, padding);
         Ok(())
     }
 }

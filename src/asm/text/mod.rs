@@ -220,7 +220,7 @@ impl<'a> Parser<'a, '_> {
             return Ok(());
         }
         if !self.walk.patching {
-            self.buffer.align_with(DATA_ALIGNMENT_LOG2, Padding::Byte(0));
+            self.buffer.align(DATA_ALIGNMENT_LOG2, Padding::Byte(0));
         }
         self.walk_section(source, Section::Data)
     }
