@@ -1,13 +1,14 @@
 // Which 32-bit instructions have a 16-bit form. The first that fits is used, so the order
-// decides between equal forms, and is the one that gives LLVM's bytes.
+// decides between equal forms, and is the one that gives LLVM's bytes. Otherwise the common
+// forms come first, since they are tried in this order.
 // The left side says which operands fit; the right side names them.
 
-def : CompressPat<(ADDI GPRC:$rd, SP:$rs, uimm10_x4_nonzero:$imm), (C_ADDI4SPN $rd, $rs, $imm)>;
-def : CompressPat<(ADDI X0, X0, 0), (C_NOP)>;
 def : CompressPat<(ADDI GPRNoX0:$rd, GPRNoX0:$rd, simm6_nonzero:$imm), (C_ADDI $rd, $imm)>;
 def : CompressPat<(ADDI GPRNoX0:$rd, X0, simm6:$imm), (C_LI $rd, $imm)>;
-def : CompressPat<(ADDI SP:$rd, SP:$rd, simm10_x16_nonzero:$imm), (C_ADDI16SP $rd, $imm)>;
 def : CompressPat<(ADDI GPRNoX0:$rd, GPRNoX0:$rs, 0), (C_MV $rd, $rs)>;
+def : CompressPat<(ADDI SP:$rd, SP:$rd, simm10_x16_nonzero:$imm), (C_ADDI16SP $rd, $imm)>;
+def : CompressPat<(ADDI GPRC:$rd, SP:$rs, uimm10_x4_nonzero:$imm), (C_ADDI4SPN $rd, $rs, $imm)>;
+def : CompressPat<(ADDI X0, X0, 0), (C_NOP)>;
 def : CompressPat<(ADDIW GPRNoX0:$rd, GPRNoX0:$rd, simm6:$imm), (C_ADDIW $rd, $imm)>;
 def : CompressPat<(ADDIW GPRNoX0:$rd, X0, simm6:$imm), (C_LI $rd, $imm)>;
 def : CompressPat<(LUI GPRNoX0X2:$rd, c_lui_imm:$imm), (C_LUI $rd, $imm)>;
@@ -15,9 +16,6 @@ def : CompressPat<(SLLI GPRNoX0:$rd, GPRNoX0:$rd, uimmlog2xlen_nonzero:$imm), (C
 def : CompressPat<(SRLI GPRC:$rd, GPRC:$rd, uimmlog2xlen_nonzero:$imm), (C_SRLI $rd, $imm)>;
 def : CompressPat<(SRAI GPRC:$rd, GPRC:$rd, uimmlog2xlen_nonzero:$imm), (C_SRAI $rd, $imm)>;
 def : CompressPat<(ANDI GPRC:$rd, GPRC:$rd, simm6:$imm), (C_ANDI $rd, $imm)>;
-
-def : CompressPat<(ADD GPRNoX0:$rd, X0, GPRNoX0:$rs), (C_MV $rd, $rs)>;
-def : CompressPat<(ADD GPRNoX0:$rd, GPRNoX0:$rs, X0), (C_MV $rd, $rs)>;
 
 class CompressInPlace<Instruction full, Instruction short, RegisterClass type = GPRC>
     : CompressPat<(full type:$rd, type:$rd, type:$rs), (short $rd, $rs)>;
@@ -34,6 +32,8 @@ defm : CompressCommutative<ADDW, C_ADDW>;
 defm : CompressCommutative<MUL,  C_MUL>;
 def : CompressInPlace<SUB,  C_SUB>;
 def : CompressInPlace<SUBW, C_SUBW>;
+def : CompressPat<(ADD GPRNoX0:$rd, X0, GPRNoX0:$rs), (C_MV $rd, $rs)>;
+def : CompressPat<(ADD GPRNoX0:$rd, GPRNoX0:$rs, X0), (C_MV $rd, $rs)>;
 
 class CompressAccess<Instruction full, Instruction short, RegisterClass type, RegisterClass base,
                      Operand offset>

@@ -130,6 +130,7 @@ def CsrDscratch1     : Csr<"dscratch1", 0x7b3>;
 
 // Vectors and the shadow stack.
 def CsrVstart        : Csr<"vstart", 0x008>;
+def CsrVxsat         : Csr<"vxsat", 0x009>;
 def CsrVxrm          : Csr<"vxrm", 0x00a>;
 def CsrVcsr          : Csr<"vcsr", 0x00f>;
 def CsrSsp           : Csr<"ssp", 0x011>;

@@ -445,8 +445,9 @@ let Predicates = [HasZp054Encoding] in
 def : PackedAlias<"smbb32", MULSR64_RV64_P05>;
 def : PackedAlias<"smbb32", MULSR64_RV64_P095>;
 
-foreach flag = [CsrUcode, CsrVxsat] in
-let Predicates = flag.Predicates in {
+multiclass OverflowFlag<Csr flag> {
   def : CsrRead<"rdov", flag>;
   def : InstAlias<"clrov", (CSRRCI X0, flag, 1)>;
 }
+let Predicates = [HasZp05] in   defm : OverflowFlag<CsrUcode>;
+let Predicates = [HasZp095b] in defm : OverflowFlag<CsrVxsat>;

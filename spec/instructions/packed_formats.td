@@ -20,9 +20,8 @@ defvar LaterDrafts = [Draft054, Draft095];
 // Which byte of a register.
 let WidthOnRV32 = 2 in def byte_index : UImm<3>;
 
-// Where the sticky overflow flag is kept.
-let Predicates = [HasZp05] in   def CsrUcode : Csr<"ucode", 0x801>;
-let Predicates = [HasZp095b] in def CsrVxsat : Csr<"vxsat", 0x009>;
+// Where the 0.5 drafts keep the sticky overflow flag. The later ones use `vxsat`.
+let Predicates = [HasZp05] in def CsrUcode : Csr<"ucode", 0x801>;
 
 class PackedInst<string mnemonic, PackedDraft draft, dag outputs, dag inputs>
     : Inst<mnemonic, outputs, inputs> {

@@ -8,13 +8,15 @@ use rvjit_build::{CargoFeatures, Diagnostics, isa};
 /// The spec without the extensions that these tests don't need.
 const BASE: &str = r#"
     include "classes.td"
+    include "select/classes.td"
+    include "select/operations.td"
     include "features.td"
     include "registers.td"
     include "operands.td"
     include "formats.td"
     include "instructions/base.td"
     include "instructions/compressed.td"
-    class Custom<string mnemonic, bits<3> funct3 = 0> : AluReg<mnemonic, 0, funct3, OpCustom0>;
+    class Vendor<string mnemonic, bits<3> funct3 = 0> : AluReg<mnemonic, 0, funct3, OpCustom0>;
     class WithImm<Operand type> : Inst<"x.a", (outs), (ins type:$imm)> { bits<12> imm; }
 "#;
 
@@ -85,22 +87,22 @@ fn instructions_overlap_only_where_declared_or_exclusive() {
         def HasXa : Feature<"xa", "A">;
         def NotXa : Predicate<(not HasXa)>;
         let Requires = [NotXa] in def HasXb : Feature<"xb", "B">;
-        let Predicates = [HasXa] in def A : Custom<"x.a">;
+        let Predicates = [HasXa] in def A : Vendor<"x.a">;
     "#;
-    assert_accepted(&format!(r#"{exclusive} let Predicates = [HasXb] in def B : Custom<"x.a">;"#));
+    assert_accepted(&format!(r#"{exclusive} let Predicates = [HasXb] in def B : Vendor<"x.a">;"#));
     assert_accepted(r#"let SpecialCaseOf = [XORI] in def A : AluUnary<"x.a", 7, 0b100>;"#);
     // The fixed bits agree, but `c.lwsp` cannot have this destination.
     assert_accepted(r#"def A : CFixed<"x.a", 0x4002>;"#);
     assert_refused(&[
         (
-            &format!(r#"{exclusive} let Predicates = [HasM] in def B : Custom<"x.b">;"#),
+            &format!(r#"{exclusive} let Predicates = [HasM] in def B : Vendor<"x.b">;"#),
             "`B` overlaps `A`",
         ),
         (r#"def A : AluUnary<"x.a", 7, 0b100>;"#, "`A` overlaps `XORI`"),
         (r#"def A : CFixed<"x.a", 0x4082>;"#, "`A` overlaps `C_LWSP`"),
         // Only RV64 has this shift amount.
         (r#"def A : AluUnary<"x.a", 32, 0b001>;"#, "`A` overlaps `SLLI`"),
-        (r#"let SpecialCaseOf = [ADD] in def A : Custom<"x.a">;"#, "not a special case of `ADD`"),
+        (r#"let SpecialCaseOf = [ADD] in def A : Vendor<"x.a">;"#, "not a special case of `ADD`"),
     ]);
     assert_accepted(r#"let Predicates = [IsRV32] in def A : AluUnary<"x.a", 32, 0b001>;"#);
 }
@@ -139,12 +141,12 @@ fn an_alias_fits_its_instruction() {
 #[test]
 fn names_are_unique_and_can_be_typed() {
     assert_refused(&[
-        (r#"def A : Custom<"add">;"#, "duplicate mnemonic `add`"),
+        (r#"def A : Vendor<"add">;"#, "duplicate mnemonic `add`"),
         (r#"def : MnemonicAlias<"sub", "add">;"#, "duplicate mnemonic `sub`"),
-        (r#"def A : Custom<"x.a">; def B : Custom<"x_a", 1>;"#, "duplicate method name `x_a`"),
+        (r#"def A : Vendor<"x.a">; def B : Vendor<"x_a", 1>;"#, "duplicate method name `x_a`"),
         (r#"def A : Feature<"zba", "Again">;"#, "duplicate feature name `zba`"),
         (r#"def A : Csr<"own", 1>; def B : Csr<"own", 2>;"#, "duplicate CSR name `own`"),
-        (r#"def A : Custom<"a\"; b">;"#, "cannot be written in assembly"),
+        (r#"def A : Vendor<"a\"; b">;"#, "cannot be written in assembly"),
         (r#"def A : Feature<"vendor", "No prefix">;"#, "cannot be written in an ISA string"),
     ]);
 }
@@ -154,7 +156,7 @@ fn features_and_registers_exist() {
     assert_refused(&[
         (r#"def A : Predicate<(any_of HasM, "HasZbaa")>;"#, "unknown feature `HasZbaa`"),
         (r#"def A : Preset<"rv32i_xnone", "Unknown">;"#, "has an unknown feature"),
-        (r#"let Predicates = [IsRV32, IsRV64] in def A : Custom<"x.a">;"#, "no target satisfies"),
+        (r#"let Predicates = [IsRV32, IsRV64] in def A : Vendor<"x.a">;"#, "no target satisfies"),
         (
             r#"def A : RegisterClass<[i32], 32, (sequence "X%u", 30, 99999999)>;"#,
             "`X32` is neither",
@@ -167,7 +169,7 @@ fn features_and_registers_exist() {
 #[test]
 fn a_register_is_in_some_class() {
     let spec = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../spec");
-    let text = r#"include "classes.td" include "features.td"
+    let text = r#"include "classes.td" include "select/classes.td" include "select/operations.td" include "features.td"
         def File : RegisterFile<0>; def Lonely : Register<File, 0, "x0", [], 0>;"#;
     let records = Reader::new().include_directory(spec).text("user.td", text).read().records;
     let mut errors = Diagnostics::new();
@@ -177,13 +179,13 @@ fn a_register_is_in_some_class() {
 
 #[test]
 fn one_run_reports_every_mistake() {
-    let errors = generate(r#"def A : Custom<"A">; def B : Csr<"b", 0x1000>; def C : UImm<0>;"#).1;
+    let errors = generate(r#"def A : Vendor<"A">; def B : Csr<"b", 0x1000>; def C : UImm<0>;"#).1;
     assert_eq!(errors.len(), 3, "{errors}");
 }
 
 #[test]
 fn a_keyword_as_a_mnemonic_stays_an_identifier() {
-    let (files, _) = generate(r#"def A : Custom<"loop">;"#);
+    let (files, _) = generate(r#"def A : Vendor<"loop">;"#);
     let methods = files.iter().find(|file| file.name == "assembler_methods.rs").unwrap();
     assert!(methods.text.contains("pub fn r#loop(") || methods.text.contains("pub fn loop_("));
 }

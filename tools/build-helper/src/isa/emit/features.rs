@@ -30,7 +30,10 @@ pub(super) fn features(isa: &Isa) -> String {
     put!(out, "    pub(super) const BUILT: usize = {};\n", isa.built.count_ones());
     put!(out, "    /// Its bit in a `Target`, which has room only for those that are built.");
     put!(out, "    #[inline(always)]\n    pub(super) const fn bit(self) -> Option<u32> {{");
-    put!(out, "        #[allow(unreachable_patterns)]\n        match self {{");
+    put!(
+        out,
+        "        #[allow(unreachable_patterns, clippy::match_single_binding)]\n        match self {{"
+    );
     for (bit, index) in ones(isa.built).enumerate() {
         put!(out, "            {} => Some({bit}),", variants(isa, 1 << index));
     }
@@ -111,7 +114,7 @@ pub(super) fn targets(isa: &Isa) -> String {
     put!(out, "    /// The registers that it has: bit `i` stands for the one whose index is `i`.");
     put!(
         out,
-        "    #[inline]\n    #[allow(unused_mut)]\n    pub const fn registers(&self) -> u64 {{"
+        "    #[inline]\n    #[allow(unused_mut, clippy::let_and_return)]\n    pub const fn registers(&self) -> u64 {{"
     );
     put!(out, "        let mut mask = {:#x};", groups.remove("true").unwrap_or(0));
     for (test, mask) in groups.iter().filter(|(test, _)| *test != "false") {

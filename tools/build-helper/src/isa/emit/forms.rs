@@ -115,7 +115,7 @@ pub(super) fn table(isa: &Isa, forms: &[Form]) -> Result<String, Diagnostic> {
 /// `fn holds(condition, target)`, which evaluates one of `tests`.
 pub(super) fn condition_function(tests: &[String]) -> String {
     let mut out = String::new();
-    put!(out, "#[allow(unused_variables, clippy::nonminimal_bool)]");
+    put!(out, "#[allow(unused_variables, clippy::all)]");
     put!(out, "const fn holds(condition: u16, target: &Target) -> bool {{\n    match condition {{");
     for (index, test) in tests.iter().enumerate() {
         put!(out, "        {index} => {test},");
