@@ -27,6 +27,8 @@ def branch_if_at_least : Primitive<(BGEU $left, $right, 0)>;
 def branch_if_below    : Primitive<(BLTU $left, $right, 0)>;
 def jump_register : Primitive<(JALR X0, $to, 0)>;
 def call_register : Primitive<(JALR X1, $to, 0)>;
+def read_float_status  : Primitive<(CSRRS $to, CsrFcsr.Number, X0)>;
+def write_float_status : Primitive<(CSRRW X0, CsrFcsr.Number, $from)>;
 def return_from_interrupt : Primitive<(MRET)>;
 
 def Allocation {

@@ -152,7 +152,6 @@ impl<'a> Allocator<'a> {
         }
         let route = self.plan_route(record, arguments | self.saved);
         self.write_moves();
-        self.has_bare_epilogue |= self.is_framed;
         if self.is_framed {
             self.code.splice(SpliceId::Epilogue);
         }

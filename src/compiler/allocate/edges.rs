@@ -75,7 +75,6 @@ impl<'a> Allocator<'a> {
     fn cross(&mut self, edge: &Edge) {
         self.write_moves();
         if edge.drops_frame {
-            self.has_bare_epilogue = true;
             self.code.splice(SpliceId::Epilogue);
         }
     }

@@ -14,10 +14,14 @@ use crate::compiler::function::Slot;
 use crate::compiler::sets::RegSet;
 use crate::compiler::tables::{addend_fits, primitive};
 use crate::compiler::trap::TrapWord;
-use crate::{Reg, Type};
+use crate::isa::{RegisterList, word};
+use crate::{Feature, Reg, Type};
 
 /// A frame up to this size is checked after the stack pointer has moved, which is shorter.
 const LARGEST_LATE_CHECK: u32 = 256;
+
+/// `cm.push` moves the stack pointer in these units, by up to three more than its registers need.
+const PUSH_UNIT: u32 = 16;
 
 pub(super) struct FrameSummary {
     /// The most stack that the function itself takes.
@@ -27,10 +31,28 @@ pub(super) struct FrameSummary {
 
 /// The stack pointer moves in two steps, so that saved registers are always near it.
 struct Layout {
+    /// What `cm.push` saves, at the very top.
+    pushed: Option<Push>,
+    /// The registers that are stored one by one, below that.
     saves: RegSet,
     /// The first step, at whose top the saved registers are.
     near: u32,
     far: u32,
+}
+
+#[derive(Clone, Copy)]
+struct Push {
+    list: RegisterList,
+    /// The room that the instruction always takes for its registers.
+    base: u32,
+    /// How much further it moves the stack pointer.
+    extra: u32,
+}
+
+impl Layout {
+    fn pushed_bytes(&self) -> u32 {
+        self.pushed.map_or(0, |push| push.base.wrapping_add(push.extra))
+    }
 }
 
 /// How far below the top a register of `size` bytes goes, after others down to `depth`.
@@ -74,31 +96,104 @@ impl Allocator<'_> {
         }
     }
 
-    fn layout(&self) -> Layout {
-        let saves = self.saved - self.costly;
-        let align = self.function.convention.stack_alignment();
-        let round = |bytes: u32| bytes.wrapping_add(align.wrapping_sub(1)) & align.wrapping_neg();
-        let save_bytes = saves.fold(0, |depth, reg| next_depth(depth, self.save_type(reg).1));
-        let locals = self.slots.offset(Slot(self.slots.count()));
-        let whole = round(save_bytes.wrapping_add(locals));
-        if addend_fits(whole as i32) {
-            Layout { saves, near: whole, far: 0 }
-        } else {
-            let saves = saves | RegSet::of(RETURN_ADDRESS);
-            let near = round(save_bytes.wrapping_add(self.config.word_bytes().wrapping_mul(2)));
-            Layout { saves, near, far: round(locals) }
+    fn uses_zcmp(&self) -> bool {
+        self.config.target.has(Feature::Zcmp) && self.config.push_pop
+    }
+
+    /// Whether a return with a frame is all in the splice, so that it can be a `cm.popret`.
+    pub(super) fn returns_in_epilogue(&self) -> bool {
+        self.uses_zcmp() && self.config.pop_return && !self.function.convention.is_interrupt()
+    }
+
+    /// A handler's float operations must not show in the interrupted code's exception flags.
+    fn saves_float_status(&self) -> bool {
+        self.config.float_bytes() != 0 && self.function.convention.is_interrupt()
+    }
+
+    /// The list that covers the most of `saves`, and is no longer than that takes.
+    fn push_list(&self, saves: RegSet) -> Option<RegisterList> {
+        let (mut best, mut covered) = (None, RegSet::EMPTY);
+        for &list in RegisterList::ALL.iter().filter(|_| self.uses_zcmp()) {
+            // Popping a pinned register or a result would undo it.
+            let registers = RegSet::from_mask(list.mask());
+            if (registers - self.saved).is_empty() && registers & saves != covered {
+                (best, covered) = (Some(list), registers & saves);
+            }
         }
+        best
+    }
+
+    fn layout(&self) -> Layout {
+        let (word, align) = (self.config.word_bytes(), self.function.convention.stack_alignment());
+        let round =
+            |bytes: u32, to: u32| bytes.wrapping_add(to.wrapping_sub(1)) & to.wrapping_neg();
+        let mut saves = self.saved - self.costly;
+        let mut pushed = self.push_list(saves).map(|list| {
+            let base = round(list.mask().count_ones().wrapping_mul(word), PUSH_UNIT);
+            Push { list, base, extra: 0 }
+        });
+        let pushed_registers = RegSet::from_mask(pushed.map_or(0, |push| push.list.mask()));
+        let top = self.top_bytes(pushed);
+        let save_bytes = (saves - pushed_registers)
+            .fold(top, |depth, reg| next_depth(depth, self.save_type(reg).1));
+        let locals = self.slots.offset(Slot(self.slots.count()));
+        let (mut near, mut far) = (round(save_bytes.wrapping_add(locals), align), 0);
+        if !addend_fits(near as i32) {
+            saves |= RegSet::of(RETURN_ADDRESS);
+            near = round(save_bytes.wrapping_add(word.wrapping_mul(2)), align);
+            far = round(locals, align);
+        }
+        if let Some(push) = &mut pushed {
+            near = round(near, PUSH_UNIT);
+            push.extra = near.wrapping_sub(push.base).min(3 * PUSH_UNIT);
+        }
+        Layout { pushed, saves: saves - pushed_registers, near, far }
+    }
+
+    /// The bytes at the top of the frame that come before the registers stored one by one:
+    /// those of `cm.push`, then a word for the float status.
+    fn top_bytes(&self, pushed: Option<Push>) -> u32 {
+        let count = pushed.map_or(0, |push| push.list.mask().count_ones());
+        count.wrapping_add(self.saves_float_status().into()).wrapping_mul(self.config.word_bytes())
     }
 
     /// Stores or loads the saved registers.
     #[inline(never)]
     fn transfer_saves(&mut self, layout: &Layout, transfer: fn(&mut Self, Reg, Reg, i32, Type)) {
-        let mut depth = 0u32;
+        let mut depth = self.top_bytes(layout.pushed);
         for reg in layout.saves {
             let (ty, size) = self.save_type(reg);
             depth = next_depth(depth, size);
             transfer(self, reg, STACK_POINTER, layout.near.wrapping_sub(depth) as i32, ty);
         }
+    }
+
+    fn float_status_offset(&self, layout: &Layout) -> i32 {
+        layout.near.wrapping_sub(self.top_bytes(layout.pushed)) as i32
+    }
+
+    /// Emits one of `cm.push`, `cm.pop` and `cm.popret`.
+    fn emit_push_or_pop(&mut self, encode: fn(RegisterList, i32) -> u32, push: Push) {
+        self.code.emit_bytes(&(encode(push.list, push.extra as i32) as u16).to_le_bytes());
+    }
+
+    /// Writes the contents of the `Epilogue` or the `Return` splice.
+    fn write_epilogue(&mut self, layout: &Layout, id: SpliceId) {
+        self.code.begin_splice();
+        self.move_stack(layout.far as i32);
+        if self.saves_float_status() {
+            self.load(SCRATCH, STACK_POINTER, self.float_status_offset(layout), Type::I32);
+            self.code.emit(primitive::write_float_status(SCRATCH));
+        }
+        self.transfer_saves(layout, Self::load);
+        self.move_stack(layout.near.wrapping_sub(layout.pushed_bytes()) as i32);
+        match (layout.pushed, self.returns_in_epilogue() && id == SpliceId::Return) {
+            (Some(push), true) => self.emit_push_or_pop(word::cm_popret, push),
+            (Some(push), false) => self.emit_push_or_pop(word::cm_pop, push),
+            (None, true) => self.code.emit(primitive::jump_register(RETURN_ADDRESS)),
+            (None, false) => {}
+        }
+        self.code.end_splice(id);
     }
 
     fn move_stack(&mut self, bytes: i32) {
@@ -133,11 +228,18 @@ impl Allocator<'_> {
         if is_checked && is_large {
             self.check_stack(layout.near);
         }
-        self.move_stack((layout.near as i32).wrapping_neg());
+        if let Some(push) = layout.pushed {
+            self.emit_push_or_pop(word::cm_push, push);
+        }
+        self.move_stack(layout.pushed_bytes().wrapping_sub(layout.near) as i32);
         if is_checked && !is_large {
             self.check_stack(0);
         }
         self.transfer_saves(&layout, Self::store);
+        if self.saves_float_status() {
+            self.code.emit(primitive::read_float_status(SCRATCH));
+            self.store(SCRATCH, STACK_POINTER, self.float_status_offset(&layout), Type::I32);
+        }
         if is_checked && bytes != layout.near {
             self.check_stack(bytes.wrapping_sub(layout.near));
         }
@@ -147,11 +249,10 @@ impl Allocator<'_> {
         }
         self.code.end_splice(SpliceId::Prologue);
 
-        self.code.begin_splice();
-        self.move_stack(layout.far as i32);
-        self.transfer_saves(&layout, Self::load);
-        self.move_stack(layout.near as i32);
-        self.code.end_splice(SpliceId::Epilogue);
+        self.write_epilogue(&layout, SpliceId::Epilogue);
+        if self.returns_in_epilogue() {
+            self.write_epilogue(&layout, SpliceId::Return);
+        }
         FrameSummary { bytes, is_checked }
     }
 }

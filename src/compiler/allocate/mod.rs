@@ -70,8 +70,6 @@ struct Allocator<'a> {
     is_framed: bool,
     /// How far the stack pointer is below the frame, while a call's stack arguments are written.
     stack_bias: u32,
-    /// Whether an epilogue is followed by anything but a return.
-    has_bare_epilogue: bool,
     move_count: usize,
     moves: &'a [Move],
     slots: slots::Slots<'a>,
@@ -138,7 +136,6 @@ pub(super) fn allocate_and_emit<'a>(
         loop_label: Ref::NONE,
         is_framed: false,
         stack_bias: 0,
-        has_bare_epilogue: false,
         move_count: 0,
         moves,
         slots: slots::Slots::new(owned, variables, function, config),

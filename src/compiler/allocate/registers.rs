@@ -47,8 +47,8 @@ pub(in crate::compiler) fn survivors(convention: Convention, config: &Config) ->
 /// The registers that the function saves if it writes them. Reserved ones are the user's to keep.
 pub(super) fn must_save(function: &Function<'_>, config: &Config) -> RegSet {
     let saved = RegSet::from_mask(function.convention.saved() & config.target.registers());
-    let reserved = RegSet::from_mask(config.reserved)
-        - special_registers()
+    // One that C functions may overwrite is still saved, or calling them would change it.
+    let reserved = RegSet::from_mask(config.reserved & config.abi.convention().saved())
         - RegSet::of(config.abi.trap_frame());
     (saved - reserved) | RegSet::of(RETURN_ADDRESS)
 }

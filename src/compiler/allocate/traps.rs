@@ -78,6 +78,9 @@ impl Allocator<'_> {
                 Some(label) if has_frame => return self.code.jump(label),
                 _ => self.exits.shared_return = Some(self.code.here()),
             }
+            if self.returns_in_epilogue() {
+                return self.code.splice(SpliceId::Return);
+            }
             self.code.splice(SpliceId::Epilogue);
         }
         let is_interrupt = self.function.convention.is_interrupt();

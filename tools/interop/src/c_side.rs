@@ -50,7 +50,9 @@ void _start(void) {
 "#;
 
 /// A program for `cases`, whose values take `used` bytes. It includes the file `image.bin`.
-pub fn program(cases: &[(&Case, Entries)], used: usize, word: usize) -> String {
+///
+/// Without `in_c`, the generated functions stand in for the C ones, and so call each other.
+pub fn program(cases: &[(&Case, Entries)], used: usize, word: usize, in_c: bool) -> String {
     let mut text = format!(
         "#define SENT {SENT}L\n#define RECEIVED {RECEIVED}L\n#define USED {used}L\n\
          __asm__(\".pushsection .image, \\\"awx\\\"\\n.incbin \\\"image.bin\\\"\\n\
@@ -59,8 +61,12 @@ pub fn program(cases: &[(&Case, Entries)], used: usize, word: usize) -> String {
     );
     let mut table = String::new();
     for (number, (case, Entries { caller, callee })) in cases.iter().enumerate() {
-        text += &functions(number, case, word);
-        table += &format!("    {{callee{number}, caller{number}, {caller}, {callee}}},\n");
+        let mut theirs = format!("(void *){callee}, (void (*)(long)){caller}");
+        if in_c {
+            text += &functions(number, case, word);
+            theirs = format!("callee{number}, caller{number}");
+        }
+        table += &format!("    {{{theirs}, {caller}, {callee}}},\n");
     }
     text += "static const struct {\n    void *callee;\n    void (*caller)(long);\n";
     text + "    long generated_caller, generated_callee;\n} cases[] = {\n"

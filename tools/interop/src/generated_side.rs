@@ -1,8 +1,8 @@
 //! Compiles the generated half of each case.
 
-use rvjit::abi::{CSignature, CType};
-use rvjit::{Abi, Access, Address, Builder, Callee, CodeMemory, Config, Jit, Place};
-use rvjit::{Signature, Target, Type, Unary};
+use rvjit::abi::{CSignature, CType, Position};
+use rvjit::{Access, Address, Builder, Callee, CodeMemory, Config, Convention, Error, Jit, Place};
+use rvjit::{Signature, Type, Unary};
 
 use crate::Failure;
 use crate::case::{CODE, Case, RECEIVED, SENT, Value};
@@ -15,50 +15,66 @@ pub struct Entries {
     pub callee: u64,
 }
 
+/// Compiles each case into `code`, alternating between `configs`. Gives `None` for one that
+/// `convention` has no room for.
 pub fn compile(
     cases: &[Case],
-    abi: Abi,
-    march: &str,
+    convention: Convention,
+    configs: [Config; 2],
     code: &mut [u8],
-) -> Result<Vec<Entries>, Failure> {
-    let config = Config::new(Target::parse(march)?).abi(abi);
-    let word = abi.convention().pointer_size() as usize;
-    let mut workspace = vec![0; 1 << 20];
-    let memory = CodeMemory::staging(code, Address::new(CODE as u64));
-    let mut jit = Jit::new(config, memory, &mut workspace);
-    let mut entries = Vec::new();
-    for case in cases {
-        let mut storage = [CType::I32; 32];
-        let c_signature = CSignature::parse(&case.to_string(), &mut storage)?;
-        // Signatures that need nothing more go the way that most users' do.
-        let params: Option<Vec<_>> = case.params.iter().map(plain_type).collect();
-        let results: Option<Vec<_>> = case.result.iter().map(plain_type).collect();
-        let signature = match (&params, &results, case.named) {
-            (Some(params), Some(results), None) => Signature::new(params, results),
-            _ => Signature::c(&c_signature),
-        };
-
-        let mut b = jit.function(&Signature::new(&[Type::Ptr], &[]));
-        let arguments: Vec<_> = case.params.iter().map(|value| sent(&mut b, value, word)).collect();
-        let callee = Callee::FirmwarePointer(b.param(0));
-        let results = b.call(callee, &signature, &arguments);
-        if let Some(result) = &case.result {
-            receive(&mut b, result, results[0], word);
+) -> Result<Vec<Option<Entries>>, Failure> {
+    let mut workspaces = [vec![0; 1 << 20], vec![0; 1 << 20]];
+    let half = code.len() / 2;
+    let parts = code.chunks_mut(half).zip(&mut workspaces).zip(configs).enumerate();
+    let jits = parts.map(|(index, ((code, workspace), config))| {
+        let address = Address::new((CODE + index * half) as u64);
+        Jit::new(config, CodeMemory::staging(code, address), workspace)
+    });
+    let mut jits: Vec<_> = jits.collect();
+    let compiled = cases.iter().enumerate().map(|(index, case)| {
+        match compile_case(&mut jits[index % 2], case, convention) {
+            Err(Error::Placement(_)) => Ok(None),
+            other => other.map(Some).map_err(|error| format!("{case}: {error}").into()),
         }
-        b.ret(&[]);
-        let caller = b.finish().map_err(|error| format!("the caller of {case}: {error}"))?;
+    });
+    compiled.collect()
+}
 
-        let mut b = jit.function(&signature);
-        for (index, param) in case.params.iter().enumerate() {
-            let value = b.param(index);
-            receive(&mut b, param, value, word);
-        }
-        let results: Vec<_> = case.result.iter().map(|value| sent(&mut b, value, word)).collect();
-        b.ret(&results);
-        let callee = b.finish().map_err(|error| format!("the callee {case}: {error}"))?;
-        entries.push(Entries { caller: caller.address().get(), callee: callee.address().get() });
+fn compile_case(jit: &mut Jit, case: &Case, convention: Convention) -> Result<Entries, Error> {
+    let word = convention.pointer_size() as usize;
+    let mut storage = [CType::I32; 32];
+    let c_signature = CSignature::parse(&case.to_string(), &mut storage).unwrap();
+    let c_signature = c_signature.with_chooser(|question| match question.position {
+        Position::Argument(index) => Some(index as u8 % (question.outcomes + 1)),
+        Position::Result(_) => None,
+    });
+    // Signatures that need nothing more go the way that most users' do.
+    let params: Option<Vec<_>> = case.params.iter().map(plain_type).collect();
+    let results: Option<Vec<_>> = case.result.iter().map(plain_type).collect();
+    let signature = match (&params, &results, case.named) {
+        (Some(params), Some(results), None) => Signature::new(params, results),
+        _ => Signature::c(&c_signature),
+    };
+    let signature = signature.with_convention(convention);
+
+    let mut b = jit.function(&Signature::new(&[Type::Ptr], &[]));
+    let arguments: Vec<_> = case.params.iter().map(|value| sent(&mut b, value, word)).collect();
+    let callee = Callee::FirmwarePointer(b.param(0));
+    let results = b.call(callee, &signature, &arguments);
+    if let Some(result) = &case.result {
+        receive(&mut b, result, results[0], word);
     }
-    Ok(entries)
+    b.ret(&[]);
+    let caller = b.finish()?.address().get();
+
+    let mut b = jit.function(&signature);
+    for (index, param) in case.params.iter().enumerate() {
+        let value = b.param(index);
+        receive(&mut b, param, value, word);
+    }
+    let results: Vec<_> = case.result.iter().map(|value| sent(&mut b, value, word)).collect();
+    b.ret(&results);
+    Ok(Entries { caller, callee: b.finish()?.address().get() })
 }
 
 fn plain_type(value: &Value) -> Option<Type> {

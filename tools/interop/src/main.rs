@@ -14,10 +14,11 @@ use std::sync::Mutex;
 use std::{env, fs, thread};
 
 use case::{CODE, Case, DATA_BYTES, SENT};
-use rvjit::Abi;
-use types::Generator;
+use generated_side::Entries;
+use rvjit::{Abi, Config, Convention, Target};
+use types::{Generator, Ty};
 
-const USAGE: &str = "usage: rvjit-interop DIRECTORY [SEED [ABI]]";
+const USAGE: &str = "usage: rvjit-interop DIRECTORY [SEED [ABI [CONVENTION]]]";
 /// For GCC. Clang also gets those that GCC is known to get wrong.
 const SIGNATURES: usize = 500;
 
@@ -34,6 +35,12 @@ const PROFILES: [(Abi, &str); 7] = [
 
 type Failure = Box<dyn std::error::Error>;
 
+struct Options {
+    seed: u64,
+    /// A convention to check against itself, in place of the ABI's own.
+    convention: Option<Convention>,
+}
+
 fn main() -> ExitCode {
     let arguments: Vec<String> = env::args().skip(1).collect();
     let seed = arguments.get(1).map_or(Ok(1), |seed| seed.parse());
@@ -43,6 +50,13 @@ fn main() -> ExitCode {
         eprintln!("{USAGE}");
         return ExitCode::from(2);
     };
+    let convention = arguments.get(3).map(|name| Convention::from_name(name).ok_or(name));
+    let Ok(convention) =
+        convention.transpose().inspect_err(|name| eprintln!("no convention {name}"))
+    else {
+        return ExitCode::from(2);
+    };
+    let options = Options { seed, convention };
     let (waiting, status) = (Mutex::new(profiles.into_iter()), Mutex::new(ExitCode::SUCCESS));
     let next = || waiting.lock().unwrap().next();
     thread::scope(|scope| {
@@ -50,7 +64,7 @@ fn main() -> ExitCode {
             scope.spawn(|| {
                 while let Some(profile) = next() {
                     let directory = Path::new(directory).join(profile.0.name());
-                    if let Err(failure) = check(profile, seed, &directory) {
+                    if let Err(failure) = check(profile, &options, &directory) {
                         eprintln!("{}, seed {seed}: {failure}", profile.0);
                         *status.lock().unwrap() = ExitCode::FAILURE;
                     }
@@ -61,17 +75,45 @@ fn main() -> ExitCode {
     status.into_inner().unwrap()
 }
 
-fn check(&(abi, march): &(Abi, &str), seed: u64, directory: &Path) -> Result<(), Failure> {
+/// The cases of one ABI, and the values to send.
+struct Suite<'s> {
+    abi: Abi,
+    march: &'s str,
+    directory: &'s Path,
+    cases: Vec<Case>,
+    /// How many bytes the values take.
+    used: usize,
+    sent: Vec<u8>,
+}
+
+/// What the generated functions are run against.
+#[derive(Clone, Copy, PartialEq)]
+enum Peer {
+    Clang,
+    Gcc,
+    /// Each other, for a convention that no C compiler knows.
+    Themselves,
+}
+
+fn suits_gcc(case: &Case, abi: Abi) -> bool {
     let word = abi.convention().pointer_size() as usize;
-    let random = fastrand::Rng::with_seed(seed.wrapping_mul(16).wrapping_add(abi as u64));
-    let mut generator = Generator { random, word };
     let flattens = abi.convention().saved_float_size() > 0;
-    let suits_gcc =
-        |case: &Case| !flattens || !case.values().any(|it| it.ty.trips_gcc_flattening());
+    // GCC 12 also pads the stack for an argument of size zero that is aligned to more than a word.
+    // The psABI ignores such an argument, as clang does.
+    let trips_gcc = |ty: &Ty| {
+        (flattens && ty.trips_gcc_flattening()) || (ty.mask().is_empty() && ty.align() > word)
+    };
+    !case.values().any(|value| trips_gcc(&value.ty))
+}
+
+fn check(&(abi, march): &(Abi, &str), options: &Options, directory: &Path) -> Result<(), Failure> {
+    let word = abi.convention().pointer_size() as usize;
+    let random = fastrand::Rng::with_seed(options.seed.wrapping_mul(16).wrapping_add(abi as u64));
+    let mut generator = Generator { random, word };
     let (mut cases, mut for_gcc, mut used) = (Vec::new(), 0, 0);
     while for_gcc < SIGNATURES {
         let case = Case::random(&mut generator, &mut used);
-        for_gcc += usize::from(suits_gcc(&case));
+        for_gcc += usize::from(suits_gcc(&case, abi));
         cases.push(case);
     }
     let mut sent = vec![0; DATA_BYTES];
@@ -80,49 +122,101 @@ fn check(&(abi, march): &(Abi, &str), seed: u64, directory: &Path) -> Result<(),
             *byte = generator.random.u8(..) & if bits == 0 { 0xff } else { bits };
         }
     }
-
-    let mut image = vec![0; SENT - CODE];
-    let entries = generated_side::compile(&cases, abi, march, &mut image)?;
-    image.extend(&sent);
     fs::create_dir_all(directory)?;
-    fs::write(directory.join("image.bin"), image)?;
+    let suite = Suite { abi, march, directory, cases, used, sent };
+    if let Some(convention) = options.convention {
+        return suite.run(convention, &[Peer::Themselves]);
+    }
+    suite.run(abi.convention(), &[Peer::Clang, Peer::Gcc])?;
+    suite.run(abi.fast(), &[Peer::Themselves])?;
+    suite.run(abi.preserve_most(), &[Peer::Themselves])
+}
 
-    let clang = ["clang-22", if word == 4 { "--target=riscv32" } else { "--target=riscv64" }];
-    for (name, compiler) in [("clang", &clang[..]), ("gcc", &["riscv64-unknown-elf-gcc"])] {
-        let all = cases.iter().zip(entries.iter().copied());
-        let chosen: Vec<_> = all.filter(|(case, _)| name != "gcc" || suits_gcc(case)).collect();
-        fs::write(directory.join(format!("{name}.c")), c_side::program(&chosen, used, word))?;
+impl Suite<'_> {
+    /// Half of the code is for a core with more than the ABI needs, such as wider float registers.
+    fn configs(&self) -> Result<[Config; 2], Failure> {
+        let richer = match self.abi {
+            Abi::Ilp32e => "rv32emc_zba_zbb".to_owned(),
+            _ => format!("{}gc_zba_zbb", &self.march[..4]),
+        };
+        let config = |march| Ok::<_, Failure>(Config::new(Target::parse(march)?).abi(self.abi));
+        Ok([config(self.march)?, config(&richer)?.misaligned_access(true)])
+    }
+
+    fn run(&self, convention: Convention, peers: &[Peer]) -> Result<(), Failure> {
+        let mut image = vec![0; SENT - CODE];
+        let entries =
+            generated_side::compile(&self.cases, convention, self.configs()?, &mut image)?;
+        image.extend(&self.sent);
+        fs::write(self.directory.join("image.bin"), image)?;
+        for &peer in peers {
+            let all = self.cases.iter().zip(&entries).filter_map(|(case, it)| Some((case, (*it)?)));
+            let chosen: Vec<_> =
+                all.filter(|(case, _)| peer != Peer::Gcc || suits_gcc(case, self.abi)).collect();
+            let (name, least) = match peer {
+                Peer::Clang => ("clang", self.cases.len()),
+                Peer::Gcc => ("gcc", SIGNATURES),
+                Peer::Themselves => ("itself", SIGNATURES / 2),
+            };
+            if chosen.len() < least {
+                return Err(format!("{convention} places only {} signatures", chosen.len()).into());
+            }
+            let output = self.execute(&chosen, peer, name)?;
+            self.compare(&chosen, &output, peer)
+                .map_err(|it| format!("{convention}, {name}: {it}"))?;
+            println!("{convention}: {} signatures agree with {name}, both ways", chosen.len());
+        }
+        Ok(())
+    }
+
+    fn execute(
+        &self,
+        cases: &[(&Case, Entries)],
+        peer: Peer,
+        name: &str,
+    ) -> Result<Vec<u8>, Failure> {
+        let Suite { abi, march, directory, .. } = *self;
+        let word = abi.convention().pointer_size() as usize;
+        let program = c_side::program(cases, self.used, word, peer != Peer::Themselves);
+        fs::write(directory.join(format!("{name}.c")), program)?;
+        let compiler = match peer {
+            Peer::Gcc => "riscv64-unknown-elf-gcc".to_owned(),
+            _ => format!("clang-22 --target=riscv{}", 8 * word),
+        };
         let flags = "-O1 -w -ffreestanding -fno-strict-aliasing -mno-relax";
-        let compiler = compiler.join(" ");
         run(directory, &format!("{compiler} -march={march} -mabi={abi} {flags} -c {name}.c"))?;
         run(directory, &format!("ld.lld-22 --section-start=.image={CODE:#x} {name}.o -o {name}"))?;
-        let output = run(directory, &format!("qemu-riscv{} ./{name}", 8 * word))?;
-        if output.len() != 4 * used {
-            return Err(format!("the program from {name} wrote {} bytes", output.len()).into());
-        }
+        run(directory, &format!("qemu-riscv{} ./{name}", 8 * word))
+    }
 
-        let directions = [format!("calling {name}"), format!("called by {name}")];
+    fn compare(&self, cases: &[(&Case, Entries)], output: &[u8], peer: Peer) -> Result<(), String> {
+        if output.len() != 4 * self.used {
+            return Err(format!("the program wrote {} bytes", output.len()));
+        }
+        let convention = self.abi.convention();
         let mut mismatches = Vec::new();
-        for (index, (direction, dump)) in directions.iter().zip(output.chunks(2 * used)).enumerate()
+        for (direction, dump) in ["calling", "called"].into_iter().zip(output.chunks(2 * self.used))
         {
-            let (sent_after, received) = dump.split_at(used);
-            for (case, _) in &chosen {
+            let (sent_after, received) = dump.split_at(self.used);
+            for (case, _) in cases {
                 let stack = u32::from(received[case.stack_note]);
-                let misaligned = index == 0 && stack % abi.convention().stack_alignment() != 0;
-                let problem = mismatch(case, word, [&sent, sent_after, received]);
+                let misaligned =
+                    peer != Peer::Themselves && stack % convention.stack_alignment() != 0;
+                let word = convention.pointer_size() as usize;
+                let problem = mismatch(case, word, [&self.sent, sent_after, received]);
                 let problem = problem.or(misaligned.then(|| "the stack is misaligned".to_owned()));
                 mismatches.extend(problem.map(|problem| format!("{direction}: {case}: {problem}")));
             }
         }
-        if !mismatches.is_empty() {
-            let count = mismatches.len();
-            mismatches.sort_by_key(String::len);
-            mismatches.truncate(4);
-            return Err(format!("{count} calls went wrong:\n{}", mismatches.join("\n")).into());
+        let count = mismatches.len();
+        mismatches.sort_by_key(String::len);
+        mismatches.truncate(4);
+        if count == 0 {
+            Ok(())
+        } else {
+            Err(format!("{count} calls went wrong:\n{}", mismatches.join("\n")))
         }
-        println!("{abi}: {} signatures agree with {name} in both directions", chosen.len());
     }
-    Ok(())
 }
 
 fn mismatch(case: &Case, word: usize, [sent, sent_after, received]: [&[u8]; 3]) -> Option<String> {
