@@ -21,8 +21,8 @@ mod relax;
 mod splice;
 
 use self::fixup::{Anchor, FIXUP_WORDS, Fixup, Kind};
-use self::splice::Splice;
 pub(crate) use self::splice::SpliceId;
+use self::splice::{SPLICES, Splice};
 use super::word::{self, LINK, SCRATCH, ZERO};
 use crate::isa::compress_inline;
 use crate::{Address, Reg, Target};
@@ -88,7 +88,7 @@ pub(crate) struct Buffer<'a> {
     anchoring_fixups: usize,
     /// Where the latest fixup ends, or where the open splice starts.
     anchor: usize,
-    splices: [Splice; 2],
+    splices: [Splice; SPLICES],
 }
 
 impl<'a> Buffer<'a> {
@@ -117,7 +117,7 @@ impl<'a> Buffer<'a> {
             least_free_words: words,
             anchoring_fixups: 0,
             anchor: 0,
-            splices: [Splice::default(); 2],
+            splices: [Splice::default(); SPLICES],
         }
     }
 

@@ -4,6 +4,7 @@ use core::fmt;
 use core::marker::PhantomData;
 
 use super::{Entry, Jit, Trap};
+use crate::abi::CFunction;
 use crate::link::{Flags, FunctionId, LinkError, Row, Shape};
 use crate::{Address, Builder, Callee, Error, Results, Signature, Type, Value};
 
@@ -257,6 +258,23 @@ impl Jit<'_> {
     /// A function of type `F` that cannot trap, to call directly.
     pub fn pointer<F: ExternFn>(&self, id: FunctionId) -> Result<Pointer<'_, F>, Error> {
         self.direct_address(id, &F::SIGNATURE).map(Pointer::new)
+    }
+
+    /// A function that was defined with [`Signature::of`] `F` and cannot trap, as a plain Rust
+    /// function pointer. Unlike [`pointer`](Self::pointer), it can have any C types.
+    ///
+    /// # Safety
+    ///
+    /// The pointer must not be called after the code is released, and every call must meet the
+    /// conditions of [`Pointer::call`]. Each [`CValue`](crate::abi::CValue) in `F` must describe its
+    /// type truly.
+    pub unsafe fn c_function<F: CFunction>(&self, id: FunctionId) -> Result<F, Error> {
+        let code = self.direct_address(id, &Signature::of::<F>())?.as_ptr();
+        if code.is_null() {
+            return Err(LinkError::NotExecutable.into());
+        }
+        // SAFETY: `CFunction` is sealed, so `F` is a function pointer, and `code` is not null.
+        Ok(unsafe { core::ptr::from_ref(&code).cast::<F>().read() })
     }
 
     fn direct_address(&self, id: FunctionId, signature: &Signature<'_>) -> Result<Address, Error> {

@@ -3,12 +3,16 @@
 use super::fixup::{Fixup, Kind};
 use super::{Buffer, Label};
 
-/// One of the two byte sequences whose contents are known only after the code around them.
+/// One of the byte sequences whose contents are known only after the code around them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum SpliceId {
     Prologue,
     Epilogue,
+    /// An epilogue that also returns, which only Zcmp has.
+    Return,
 }
+
+pub(super) const SPLICES: usize = if crate::Feature::Zcmp.is_built() { 3 } else { 2 };
 
 /// Where the contents of a splice wait among the label words.
 #[derive(Clone, Copy, Default)]
@@ -41,16 +45,15 @@ impl Buffer<'_> {
         for (to, from) in as_bytes(stash).iter_mut().zip(contents) {
             *to = *from;
         }
-        let [prologue, epilogue] = &mut self.splices;
-        let splice = if id == SpliceId::Prologue { prologue } else { epilogue };
-        *splice = Splice { first_word: first_word as u32, bytes: bytes as u32 };
+        if let Some(splice) = self.splices.get_mut(id as usize) {
+            *splice = Splice { first_word: first_word as u32, bytes: bytes as u32 };
+        }
         self.len = self.anchor;
     }
 
     #[inline(always)]
     pub(super) fn splice_contents(&self, fixup: Fixup) -> Splice {
-        let [prologue, epilogue] = self.splices;
-        if fixup.operand == SpliceId::Prologue as u32 { prologue } else { epilogue }
+        self.splices.get(fixup.operand as usize).copied().unwrap_or_default()
     }
 
     #[inline(always)]
