@@ -147,34 +147,37 @@ impl Jit<'_> {
             && (entry.is_builtin || self.row(entry.id).is_ok_and(|row| row.shape() == shape))
     }
 
+    #[inline(never)]
     fn compile_thunk(
         &mut self,
         id: Option<FunctionId>,
         signature: &Signature<'_>,
         catches: bool,
     ) -> Result<Entry, Error> {
-        let mut b = self.function(&THUNK);
-        let (values, record, function) = (b.param(0), b.param(1), b.param(2));
-        if catches {
-            b.catch_traps(record);
-        }
-        if signature.returns_bytes() {
-            b.fail(Error::EntryReturnsBytes);
-        }
-        for (index, ty) in (0..).map_while(|index| Some((index, signature.param_type(index)?))) {
-            let argument = b.load(ty, Access::Whole, element(values, index));
-            b.push(argument.to_bits());
-        }
-        let callee = id.map_or(Callee::GeneratedPointer(function), Callee::Function);
-        b.call_with_stack(callee, signature);
-        for index in (0..signature.results().len()).rev() {
-            let Some(result) = b.pop().map(Value::from_bits) else { break };
-            let bits = zero_extended(&mut b, result);
-            b.store(Access::Whole, element(values, index), bits);
-        }
-        b.ret(&[]);
+        let thunk = self.compile(None, &THUNK, |b| {
+            let (values, record, function) = (b.param(0), b.param(1), b.param(2));
+            if catches {
+                b.catch_traps(record);
+            }
+            if signature.returns_bytes() {
+                return Err(Error::EntryReturnsBytes);
+            }
+            for (index, ty) in (0..).map_while(|index| Some((index, signature.param_type(index)?)))
+            {
+                let argument = b.load(ty, Access::Whole, element(values, index));
+                b.push(argument.to_bits());
+            }
+            let callee = id.map_or(Callee::GeneratedPointer(function), Callee::Function);
+            b.call_with_stack(callee, signature);
+            for index in (0..signature.results().len()).rev() {
+                let Some(result) = b.pop().map(Value::from_bits) else { break };
+                let bits = zero_extended(b, result);
+                b.store(Access::Whole, element(values, index), bits);
+            }
+            b.ret(&[]);
+            Ok(())
+        })?;
         let values = signature.param_count().max(signature.results().len());
-        let thunk = b.finish()?;
         Ok(Entry::new(thunk.id(), thunk.address(), values))
     }
 }

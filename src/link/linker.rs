@@ -98,6 +98,16 @@ impl<'a> Linker<'a> {
         }
     }
 
+    /// Why the function could not even be declared.
+    #[inline]
+    pub fn refusal(&self) -> Option<Error> {
+        let at_limit = || self.jit.totals.functions >= FunctionId::LIMIT;
+        (self.id == FunctionId::NO_ROOM).then(|| match at_limit() {
+            true => LinkError::TooManyFunctions.into(),
+            false => Error::WorkspaceFull,
+        })
+    }
+
     /// Takes room for a table before the function's code, and gives its offset in
     /// [`Output::reserved`] and its address. `align` is a power of two.
     pub fn reserve(&mut self, bytes: usize, align: usize) -> Option<(usize, Address)> {
@@ -170,8 +180,8 @@ impl<'a> Linker<'a> {
         Ok(Output { code, address, reserved, positions: Positions::new(positions) })
     }
 
-    /// Publishes the function, and leads its stub to it.
-    pub fn commit(mut self, summary: Summary) -> Result<Compiled, Error> {
+    /// Publishes the function, and leads its stub to it. Only dropping may follow.
+    pub fn commit(&mut self, summary: Summary) -> Result<Compiled, Error> {
         let (id, origin) = (self.id, self.jit.totals.origin);
         let table_bytes = size_of_val(self.jit.table.0);
         let row = self.jit.table.row(id)?;

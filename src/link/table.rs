@@ -15,6 +15,9 @@ impl FunctionId {
     /// The most functions that one `Jit` holds.
     pub const LIMIT: usize = 1 << 20;
 
+    /// Stands for a function that could not be declared.
+    pub(crate) const NO_ROOM: FunctionId = FunctionId(u32::MAX);
+
     /// The id as a number, for a front end's own tables.
     pub const fn to_bits(self) -> u32 {
         self.0

@@ -20,11 +20,11 @@ def checksums(options):
     """Firmware built for each core compiles the kernels, on a QEMU model with just that core's extensions."""
     wrong = []
     for march in options.march or images.CORES:
+        images.build("wasm", images.CORES[march])
         for source in programs.KERNELS:
             expected = programs.native(source)["result"]
             for mode in ({"unchecked": True}, {"strict_align": True}):
                 request = qemu.Request(programs.to_wasm(source), core=images.CORES[march], **mode)
-                images.build("wasm", request.core)
                 try:
                     outcome = f"{qemu.figures('wasm', request)['result']:#x}"
                 except Failure as failure:

@@ -1,5 +1,6 @@
 """Builds firmware images."""
 
+import fcntl
 import functools
 import os
 import shutil
@@ -63,11 +64,19 @@ FEATURES = {
 PEERS = ("silverfir", "wasmi", "rbpf")
 
 
-@functools.cache
-def build(name, core=DEFAULT_CORE):
+def build(name, core=DEFAULT_CORE, explain=False):
     """Builds an image if it is stale, and returns its path."""
+    OUTPUT.mkdir(parents=True, exist_ok=True)
+    # Cargo gives every feature set of a binary the same path, so nothing may build until it is copied.
+    with open(OUTPUT / "lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        return build_once(name, core, explain)
+
+
+@functools.cache
+def build_once(name, core, explain):
     package, features = (BENCH / "peers", (name,)) if name in PEERS else (FIRMWARE, FEATURES[name])
-    features = sorted({*features, *core.features})
+    features = sorted({*features, *core.features, *["explain"] * explain})
     command = [toolchain.program("cargo"), "build", "--release", "--bin", name, "--target", core.triple]
     command += ["--target-dir", OUTPUT, "--features", ",".join(features)]
     # Optimised for size, wasmi's handlers are not inlined, which would be unfair to it.
@@ -77,10 +86,9 @@ def build(name, core=DEFAULT_CORE):
     inherited = {k: v for k, v in os.environ.items() if k not in ("RUSTFLAGS", "CARGO_ENCODED_RUSTFLAGS")}
     environment = {**inherited, **toolchain.cargo_environment(core.triple)}
     run_cargo(name, command, package, environment)
-    # Cargo gives every feature set of a binary the same path.
-    image = OUTPUT / "images" / f"{name}-{core.march}.elf"
+    image = OUTPUT / "images" / f"{name}-{core.march}{'-explain' * explain}.elf"
     image.parent.mkdir(exist_ok=True)
-    partial = image.with_suffix(f".{os.getpid()}")
+    partial = image.with_suffix(".partial")
     shutil.copyfile(OUTPUT / core.triple / "release" / name, partial)
     return partial.replace(image)
 

@@ -53,15 +53,17 @@ def boot(image, machine, qemu="qemu-system-riscv32", seconds=300):
     return done.returncode, log.stdout.decode(errors="replace").splitlines()
 
 
-def serve(name, request, options=(), seconds=300):
+def serve(name, request, options=(), seconds=300, explain=False):
     """Has an image serve a request on the `virt` board, and returns its `key value` lines as pairs."""
-    image = images.build(name, request.core)
+    image = images.build(name, request.core, explain)
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder) / "request"
         file.write_bytes(request.encode())
         loader = f"loader,file={str(file).replace(',', ',,')},addr={request_address(image):#x},force-raw=on"
         machine = ["-M", "virt", "-m", "256M", "-bios", "none", "-cpu", request.core.cpu, "-device", loader]
         status, lines = boot(image, [*machine, *options], request.core.qemu, seconds)
+    if lines == ["error: refused"] and not explain:
+        return serve(name, request, options, seconds, explain=True)
     if status != 0:
         message = "\n".join(line.removeprefix("error: ") for line in lines)
         raise Failure(message, status if status <= TRAPPED else TRAPPED)

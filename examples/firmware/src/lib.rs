@@ -34,6 +34,23 @@ pub fn or_refuse<T>(result: Result<T, impl defmt::Format>) -> T {
     })
 }
 
+/// The same for an error of the library or a front end. Their messages are optional and large, so
+/// the images whose flash is measured leave them out.
+pub fn or_explain<T>(result: Result<T, impl core::fmt::Display>) -> T {
+    match cfg!(feature = "explain") {
+        true => or_refuse(result.map_err(Explained)),
+        false => or_refuse(result.or(Err("refused"))),
+    }
+}
+
+struct Explained<E>(E);
+
+impl<E: core::fmt::Display> defmt::Format for Explained<E> {
+    fn format(&self, f: defmt::Formatter<'_>) {
+        defmt::Display2Format(&self.0).format(f);
+    }
+}
+
 #[panic_handler]
 fn panic(_: &core::panic::PanicInfo) -> ! {
     defmt::println!("error: the firmware panicked");

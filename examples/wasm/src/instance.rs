@@ -143,10 +143,11 @@ impl<'m> Function<'m> {
 
     #[inline(never)]
     fn entry_with_transfer(&self, jit: &mut Jit<'_>) -> Result<Entry, rvjit::Error> {
-        let mut b = jit.function(&calls::ENTRY);
-        calls::build_entry(&mut b, self.state, self.id, &self.ty);
-        let id = b.finish()?.id();
-        jit.entry_from(id, self.ty.params.len().max(self.ty.results.len()))
+        let thunk = jit.compile(None, &calls::ENTRY, |b| {
+            calls::build_entry(b, self.state, self.id, &self.ty);
+            Ok::<_, rvjit::Error>(())
+        })?;
+        jit.entry_from(thunk.id(), self.ty.params.len().max(self.ty.results.len()))
     }
 }
 

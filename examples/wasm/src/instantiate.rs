@@ -309,13 +309,26 @@ impl<'h> Context<'_, 'h> {
         signature: &Signature<'_>,
         build: &mut dyn FnMut(&mut Self, &mut Builder<'_>) -> Result<(), Error>,
     ) -> Result<(), Error> {
-        let mut b = jit.define(self.function_id(function), signature);
-        let built = build(self, &mut b);
-        // Once the builder has failed its stack is incomplete, and validation means nothing.
-        if built.is_err() && b.error().is_none() {
-            return built;
-        }
-        b.finish().map(drop).map_err(|error| Error::Compile { error, function })
+        let compiled = jit.compile(Some(self.function_id(function)), signature, |b| {
+            // Once the builder has failed its stack is incomplete, and validation means nothing.
+            build(self, b)
+                .map_err(|error| b.error().map_or(Failed::Module(error), Failed::Compiler))
+        });
+        compiled.map(drop).map_err(|failed| match failed {
+            Failed::Module(error) => error,
+            Failed::Compiler(error) => Error::Compile { error, function },
+        })
+    }
+}
+
+enum Failed {
+    Module(Error),
+    Compiler(rvjit::Error),
+}
+
+impl From<rvjit::Error> for Failed {
+    fn from(error: rvjit::Error) -> Self {
+        Failed::Compiler(error)
     }
 }
 

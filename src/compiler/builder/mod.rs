@@ -86,6 +86,8 @@ pub struct Builder<'a> {
 }
 
 impl<'a> Builder<'a> {
+    /// A builder that must be [started](Self::start) once it is where it will stay.
+    #[inline(always)]
     pub(crate) fn new(
         config: &'a Config,
         workspace: &'a mut [u32],
@@ -101,7 +103,7 @@ impl<'a> Builder<'a> {
         let words = Cell::from_mut(words).as_slice_of_cells();
         let spare = Cell::from_mut(&mut generation.spare).as_array_of_cells();
         let convention = signature.convention().unwrap_or(config.abi.convention());
-        let mut builder = Builder {
+        Builder {
             function: Function {
                 records: Records::new(overlay(words), super::workspace::one_record(spare)),
                 end: Ref::NONE,
@@ -144,11 +146,17 @@ impl<'a> Builder<'a> {
             words,
             config,
             linker,
-        };
-        builder.append(Op::CONSTANT, 0, Ref::NONE, Ref::NONE, Ref::NONE);
-        builder.append(Op::STACK, 0, Ref::NONE, Ref::NONE, Ref::NONE);
-        builder.receive_parameters(signature);
-        builder
+        }
+    }
+
+    #[inline(never)]
+    pub(crate) fn start(&mut self, signature: &Signature<'_>) {
+        if let Some(error) = self.linker.refusal() {
+            self.fail(error);
+        }
+        self.append(Op::CONSTANT, 0, Ref::NONE, Ref::NONE, Ref::NONE);
+        self.append(Op::STACK, 0, Ref::NONE, Ref::NONE, Ref::NONE);
+        self.receive_parameters(signature);
     }
 
     /// Compiles the function into the code memory and publishes it.
@@ -157,11 +165,15 @@ impl<'a> Builder<'a> {
     /// The first error of any earlier call, or what compiling meets. The code memory is then as
     /// it was before this builder was made.
     pub fn finish(mut self) -> Result<Compiled, Error> {
+        self.finish_in_place()
+    }
+
+    #[inline(never)]
+    pub(crate) fn finish_in_place(&mut self) -> Result<Compiled, Error> {
         let summary = self.compile()?;
         self.linker.commit(summary)
     }
 
-    #[inline(never)]
     fn compile(&mut self) -> Result<crate::link::Summary, Error> {
         self.check_control_flow();
         self.check_interrupt_handler();

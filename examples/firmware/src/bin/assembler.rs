@@ -6,7 +6,7 @@
 use core::hint::black_box;
 use rvjit::asm::{Assembler, Error};
 use rvjit::{Address, CodeMemory, Reg, Target};
-use rvjit_firmware::{Exit, board, exit, measure, or_refuse, ram};
+use rvjit_firmware::{Exit, board, exit, measure, or_explain, ram};
 
 const BYTECODES: i32 = 240;
 
@@ -69,8 +69,7 @@ fn assemble(memory: &mut CodeMemory, scratch: &mut [u32]) -> Result<(Address, u3
 fn main() -> ! {
     let (mut memory, mut scratch) = (board::code_memory(ram::take(4096)), [0; 512]);
     let (assembled, compile) = measure::cost(|| assemble(&mut memory, &mut scratch));
-    // Printing the error would link the names of all instructions.
-    let (address, emitted) = or_refuse(assembled.or(Err("the assembler failed")));
+    let (address, emitted) = or_explain(assembled);
     let data = ram::take(1024).as_mut_ptr();
     // SAFETY: the code is a published function of this type, which stays within 1 KiB of data.
     let function: extern "C" fn(*mut u8) -> u32 = unsafe { core::mem::transmute(address.as_ptr()) };

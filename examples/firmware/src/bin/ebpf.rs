@@ -8,7 +8,7 @@ use rvjit_ebpf::{Caller, Context, Error, Helper, Options, Program};
 use rvjit_firmware::board::{self, CODE_BYTES, WORKSPACE_BYTES};
 use rvjit_firmware::measure::{self, Report};
 use rvjit_firmware::request::Request;
-use rvjit_firmware::{Exit, exit, or_refuse, ram};
+use rvjit_firmware::{Exit, exit, or_explain, ram};
 
 /// The one helper that the public conformance suite calls.
 extern "C" fn first_argument(_: &mut Caller, first: u64, _: u64, _: u64, _: u64, _: u64) -> u64 {
@@ -30,7 +30,7 @@ fn main() -> ! {
             let program = Program::compile(&mut jit, request.program, &options)?;
             Ok::<_, Error>((program, jit.memory().used()))
         });
-    let (program, code_bytes) = or_refuse(compiled);
+    let (program, code_bytes) = or_explain(compiled);
 
     let memory = ram::take(request.memory.len());
     memory.iter_mut().zip(request.memory).for_each(|(to, from)| *to = *from);

@@ -7,7 +7,7 @@ use rvjit::{Config, Entry, Jit};
 use rvjit_firmware::board::{self, CODE_BYTES, GUEST_STACK_BYTES, WORKSPACE_BYTES};
 use rvjit_firmware::measure::{self, Report};
 use rvjit_firmware::request::Request;
-use rvjit_firmware::{Exit, exit, or_refuse, ram};
+use rvjit_firmware::{Exit, exit, or_explain, ram};
 use rvjit_wasm::{Error, Function, Module, Options, Region, Trap};
 
 const GUEST_BYTES: usize = 128 << 20;
@@ -81,7 +81,7 @@ fn main() -> ! {
         measure::tightest(&request, WORKSPACE_BYTES, &mut |bytes| {
             compile(&request, &config, &mut ram, bytes)
         });
-    let program = or_refuse(program);
+    let program = or_explain(program);
 
     let Some((function, entry)) = program.export else {
         defmt::println!("error: the module exports no function `{=str}`", request.name);

@@ -20,13 +20,15 @@ type Kernel = extern "C" fn(*mut u8, i32) -> i32;
 
 /// The smallest useful function, to show what any compile costs.
 fn three_operations(jit: &mut Jit) -> Result<FunctionId, Error> {
-    let mut b = jit.function(&Kernel::SIGNATURE);
-    let (x, y) = (b.param(0), b.param(1));
-    let sum = b.add(x, y);
-    let product = b.mul(sum, y);
-    let result = b.binary(Binary::Xor, product, x);
-    b.ret(&[result]);
-    Ok(b.finish()?.id())
+    let compiled = jit.compile(None, &Kernel::SIGNATURE, |b| {
+        let (x, y) = (b.param(0), b.param(1));
+        let sum = b.add(x, y);
+        let product = b.mul(sum, y);
+        let result = b.binary(Binary::Xor, product, x);
+        b.ret(&[result]);
+        Ok::<_, Error>(())
+    });
+    Ok(compiled?.id())
 }
 
 #[riscv_rt::entry]

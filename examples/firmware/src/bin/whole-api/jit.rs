@@ -9,6 +9,7 @@ use crate::reach::reach;
 use crate::{keep, link_use};
 
 type Function = extern "C" fn(i32, u64, f32, f64, *mut u8) -> i64;
+type Build = fn(&mut Builder) -> Result<(), rvjit::Error>;
 
 pub fn link() {
     reach! {
@@ -36,6 +37,9 @@ pub fn link() {
     link_use(|stored: &StoredCode, id| keep(stored.pointer::<Function>(id)));
     link_use(|b: &mut Builder, (callee, arguments)| {
         keep(b.call_firmware::<Function>(callee, arguments))
+    });
+    link_use(|jit: &mut Jit, (id, signature, build): (_, _, Build)| {
+        keep(jit.compile(id, signature, build));
     });
     keep(Jit::call::<Function> as *const ());
 }
