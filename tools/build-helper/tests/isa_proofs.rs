@@ -189,3 +189,21 @@ fn a_keyword_as_a_mnemonic_stays_an_identifier() {
     let methods = files.iter().find(|file| file.name == "assembler_methods.rs").unwrap();
     assert!(methods.text.contains("pub fn r#loop(") || methods.text.contains("pub fn loop_("));
 }
+
+#[test]
+fn no_mnemonic_takes_the_name_of_an_assembler_method() {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../src/asm/assembler.rs");
+    let source = std::fs::read_to_string(path).unwrap();
+    let blocks = source.split("\nimpl").filter(|block| {
+        let head = block.lines().next().unwrap_or_default();
+        head.contains(" Assembler<") && !head.contains(" for ")
+    });
+    let bodies = blocks.filter_map(|block| block.split("\n}").next());
+    let names = bodies.flat_map(|body| body.split(" fn ").skip(1));
+    let names: Vec<_> = names.filter_map(|rest| rest.split(['(', '<']).next()).collect();
+    assert!(names.contains(&"finish"));
+    let define =
+        |(index, name)| format!("def A{index} : AluReg<{name:?}, {index}, 0, OpCustom0>;\n");
+    let errors = generate(&names.iter().enumerate().map(define).collect::<String>()).1;
+    assert_eq!(errors.len(), names.len(), "of {names:?}, only these are refused:\n{errors}");
+}

@@ -12,6 +12,12 @@ use crate::isa::{Field, ImmediateKind, Isa, Operand, OperandType, syntax};
 use crate::rust::{Ident, doc};
 use crate::{Diagnostic, Diagnostics};
 
+/// The methods that `Assembler` has besides the generated ones, and the prefixes of its helpers.
+const OWN_METHODS: &str = "accepts align bind call data error fail finish here la label li \
+    load_i32 new set_compression tail \
+    target";
+const HELPER_PREFIXES: [&str; 3] = ["emit_", "encode_", "reject_"];
+
 /// How an encoded instruction reaches the buffer.
 #[derive(Clone, Copy, PartialEq)]
 enum Sink {
@@ -48,6 +54,13 @@ pub(super) fn methods(
     for group in forms.chunk_by(|(_, a), (_, b)| a.mnemonic == b.mnemonic) {
         let first = group[0].1;
         let name = Ident::snake_case(first.mnemonic, first.record)?;
+        if OWN_METHODS.split(' ').any(|own| own == name.as_str())
+            || HELPER_PREFIXES.iter().any(|prefix| name.as_str().starts_with(prefix))
+        {
+            let error =
+                first.record.error(format!("`Assembler` keeps the name `{name}` for itself"));
+            errors.push(error.help("give the mnemonic a vendor's prefix, as in `cv.abs`"));
+        }
         out += &method(isa, &name, group, &mut encoders)?;
         names.push((name, first.record));
     }
@@ -198,10 +211,7 @@ fn encoder_function(isa: &Isa, index: usize, encoder: &Encoder) -> String {
         if !tests.is_empty() {
             put!(out, "        if !({}) {{", tests.join(" && "));
             let arguments = comma_separated(["id", &i.to_string(), &format!("v{i}"), &previous]);
-            put!(
-                out,
-                "            return self.reject_operand({arguments});"
-            );
+            put!(out, "            return self.reject_operand({arguments});");
             put!(out, "        }}");
         }
         word += &format!(" | {}", field.rust_insert(&format!("{encoded} as u32")));
