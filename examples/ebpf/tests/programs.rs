@@ -189,6 +189,17 @@ fn fuel_bounds_loops_and_is_refilled_for_each_run() {
 }
 
 #[test]
+fn jumping_back_to_an_exit_is_not_a_loop() {
+    let program =
+        [imm(MOV, 0, 1), slot(0x55, 2, 0, 1, 0), EXIT, imm(MOV, 0, -1), slot(0x05, 0, 0, -3, 0)];
+    on_each_target(&program, |board, program| {
+        board.state.set_fuel(0);
+        assert_eq!(board.run(program, &mut []), Ok(1));
+        assert_eq!(board.run(program, &mut [0]), Ok(u64::MAX));
+    });
+}
+
+#[test]
 fn local_calls_get_fresh_frames_up_to_the_depth() {
     let sum_down = [
         reg(MOV, 1, 2),

@@ -94,8 +94,15 @@ impl Translator<'_, '_> {
         }
         let bias = if in_frame { FRAME_BYTES as i32 } else { 0 };
         let offset = self.offset(true, at.base, i32::from(at.offset) + bias);
-        self.check_range(length, proven, size, Some(offset));
-        Resolved { start, index: Some(self.resize(false, offset)), offset: 0, aligned: false }
+        let index = self.resize(false, offset);
+        if self.unit.target.is_rv64() {
+            self.check_range(length, proven, size, Some(offset));
+        } else {
+            let (upper, zero) = (self.upper_half(offset), self.b.i32(0));
+            self.check_at_most(upper, zero);
+            self.check_range(length, proven, size, Some(index));
+        }
+        Resolved { start, index: Some(index), offset: 0, aligned: false }
     }
 
     fn upper_half(&mut self, value: Value) -> Value {

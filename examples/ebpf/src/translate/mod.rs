@@ -156,11 +156,24 @@ impl<'a, 'b> Translator<'a, 'b> {
     fn body(&mut self, body: Range<u32>, targets: &Targets) -> Result<(), Error> {
         targets.make_labels(self.b);
         let (mut index, mut reachable) = (body.start, true);
+        let first_exit = self.b.stack_len();
         while index < body.end && self.b.error().is_none() {
             let instruction = self.unit.functions.code.decode(index)?;
             self.check_imports(&instruction).map_err(|problem| problem.at(index))?;
-            if let Some(target) = targets.at(self.b, index) {
-                reachable = self.arrive(target, reachable, index);
+            match (targets.at(self.b, index), instruction) {
+                // clang often shares one `exit` in the middle of a function. Moved to the end, it
+                // does not look like the start of a loop.
+                (Some(target), Instruction::Exit) if target.loop_length(self.b) != 0 => {
+                    self.b.push(index);
+                }
+                (Some(target), _) => {
+                    reachable = self.arrive(target, reachable);
+                    if reachable {
+                        self.b.position(index);
+                        self.consume_fuel(target.loop_length(self.b));
+                    }
+                }
+                (None, _) => {}
             }
             if reachable {
                 self.b.position(index);
@@ -170,6 +183,12 @@ impl<'a, 'b> Translator<'a, 'b> {
                 reachable = instruction.falls_through();
             }
             index += instruction.slots();
+        }
+        for at in first_exit..self.b.stack_len() {
+            let target = self.b.stack_get(at).and_then(|index| targets.at(self.b, index));
+            if target.is_some_and(|target| self.arrive(target, false)) {
+                self.exit();
+            }
         }
         Ok(())
     }
@@ -193,15 +212,13 @@ impl<'a, 'b> Translator<'a, 'b> {
     }
 
     /// Binds a target's label. Returns whether any path comes here.
-    fn arrive(&mut self, target: Target, falls_in: bool, index: u32) -> bool {
+    fn arrive(&mut self, target: Target, falls_in: bool) -> bool {
         if falls_in {
             self.conform_to(target);
         }
         let reached = target.load(self.b, &mut self.facts);
         if reached {
             self.b.bind(target.label(self.b));
-            self.b.position(index);
-            self.consume_fuel(target.loop_length(self.b));
         }
         reached
     }
