@@ -320,6 +320,7 @@ impl Jit<'_> {
 
 impl Builder<'_> {
     /// Calls a function of this firmware, with the signature that its Rust type gives.
+    /// For small integers and structs use [`call_c`](Self::call_c), which takes more flash.
     pub fn call_firmware<F: ExternFn>(&mut self, function: F, arguments: &[Value]) -> Results {
         self.call(Callee::Firmware(function.address()), &F::SIGNATURE, arguments)
     }

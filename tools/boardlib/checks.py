@@ -61,7 +61,8 @@ def unreached_functions():
     mentioned = set(re.findall(r"\w+", " ".join(file.read_text() for file in WHOLE_API.glob("*.rs"))))
     missing = []
     for crate in ("src", "examples/wasm/src", "examples/ebpf/src"):
-        texts = [file.read_text() for file in sorted((ROOT / crate).rglob("*.rs"))]
+        files = sorted((ROOT / crate).rglob("*.rs"))
+        texts = [file.read_text() for file in files if "tests" not in str(file.relative_to(ROOT))]
         # Test modules and the front ends' emulator support are for hosts.
         source = "\n".join(text for text in texts if "rvjit_emulator::" not in re.sub(r"//.*", "", text))
         public = set(re.findall(r"^pub (?:struct|enum) (\w+)", source, re.M))
@@ -74,10 +75,10 @@ def unreached_functions():
 def no_panic(_):
     if missing := unreached_functions():
         raise Failure(f"add these to {WHOLE_API.relative_to(ROOT)}: {', '.join(missing)}")
-    for name, march in (("whole-api", "rv32imac"), ("whole-api", "rv32imc")):
-        image = images.build(name, images.CORES[march])
-        if found := allocator_symbols(image):
-            raise Failure(f"{name} links an allocator: {', '.join(found)}")
-        if any(PANIC_HANDLER in symbol for symbol in Elf(image).symbols()):
-            raise Failure("\n  ".join([f"{name} for {march} can panic:", *panic_sites(image)]))
-        print(f"{name} for {march}: no panic path and no allocator in {Elf(image).flash_bytes():,} bytes")
+    # This core has no atomics, so the link also shows that the library needs none.
+    image = images.build("whole-api", images.CORES["rv32imc"])
+    if found := allocator_symbols(image):
+        raise Failure(f"an allocator is linked: {', '.join(found)}")
+    if any(PANIC_HANDLER in symbol for symbol in Elf(image).symbols()):
+        raise Failure("\n  ".join(["the library can panic:", *panic_sites(image)]))
+    print(f"no panic path and no allocator in {Elf(image).flash_bytes():,} bytes")

@@ -8,7 +8,7 @@ use rvjit_firmware::board::{self, CODE_BYTES, GUEST_STACK_BYTES, WORKSPACE_BYTES
 use rvjit_firmware::measure::{self, Report};
 use rvjit_firmware::request::Request;
 use rvjit_firmware::{Exit, exit, or_explain, ram};
-use rvjit_wasm::{Error, Function, Module, Options, Region, Trap};
+use rvjit_wasm::{Error, Function, Instance, Module, Options, Region, Trap};
 
 const GUEST_BYTES: usize = 128 << 20;
 const MAX_VALUES: usize = 128;
@@ -34,7 +34,9 @@ fn compile(
     ram: &mut Ram,
     working_bytes: usize,
 ) -> Result<Program, Error> {
-    let module = Module::parse(request.program)?;
+    // Borrowing these two results, rather than moving out of them, keeps copies off the stack.
+    let parsed = Module::parse(request.program);
+    let module = parsed.as_ref().map_err(|error| *error)?;
     let needed = module.state_bytes();
     let working = ram.working.get_mut(..working_bytes).unwrap_or_default();
     let Some((state, workspace)) = working.split_at_mut_checked(needed) else {
@@ -43,11 +45,15 @@ fn compile(
     let mut jit = Jit::new(*config, board::code_memory(ram.code), workspace);
     let options = Options::new().checked(!request.unchecked);
     let instance =
-        module.instantiate(&mut jit, Region::native(ram.guest), Region::native(state), &options)?;
+        module.instantiate(&mut jit, Region::native(ram.guest), Region::native(state), &options);
+    enter(instance.as_ref().map_err(|error| *error)?, &mut jit, request.name)
+}
 
-    let start = instance.start().map(|start| start.entry(&mut jit)).transpose()?;
-    let export = match instance.function(request.name) {
-        Some(function) => Some((function, function.entry(&mut jit)?)),
+#[inline(never)]
+fn enter(instance: &Instance<'static>, jit: &mut Jit, name: &str) -> Result<Program, Error> {
+    let start = instance.start().map(|start| start.entry(jit)).transpose()?;
+    let export = match instance.function(name) {
+        Some(function) => Some((function, function.entry(jit)?)),
         None => None,
     };
     let (wasm_ops, code_bytes) = (instance.instruction_count(), jit.memory().used());

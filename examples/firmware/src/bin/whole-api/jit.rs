@@ -14,6 +14,7 @@ type Build = fn(&mut Builder) -> Result<(), rvjit::Error>;
 pub fn link() {
     reach! {
         Config: new target abi misaligned_access routines reserve track_positions zcmp zcmp_popret;
+        Config: get_abi get_routines allows_misaligned_access reserved_registers;
         Jit: new config memory declare_replaceable declare_lazy address is_defined check_complete;
         Jit: set_workspace continue_in mark release entry entry_for entry_from;
         Jit: listing origin trap_origin storable seal;
@@ -34,12 +35,14 @@ pub fn link() {
         Condition: name;
     }
     link_use(|jit: &mut Jit, id| keep((jit.typed::<Function>(id), jit.pointer::<Function>(id))));
+    keep(Jit::c_function::<Function> as *const ());
     link_use(|stored: &StoredCode, id| keep(stored.pointer::<Function>(id)));
-    link_use(|b: &mut Builder, (callee, arguments)| {
-        keep(b.call_firmware::<Function>(callee, arguments))
-    });
+    link_use(|b: &mut Builder, (callee, arguments)| keep(b.call_c::<Function>(callee, arguments)));
     link_use(|jit: &mut Jit, (id, signature, build): (_, _, Build)| {
         keep(jit.compile(id, signature, build));
+    });
+    link_use(|b: &mut Builder, (callee, arguments)| {
+        keep(b.call_firmware::<Function>(callee, arguments))
     });
     keep(Jit::call::<Function> as *const ());
 }

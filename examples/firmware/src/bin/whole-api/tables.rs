@@ -52,14 +52,14 @@ fn conventions() {
         Abi: from_name name supports for_target convention fast interrupt trap_frame;
         Convention: from_name name supports saved reserved stack_alignment saved_float_size;
         Convention: pointer_size is_interrupt table_bytes;
-        Signature: new with_convention params results convention;
+        Signature: new c c_signature with_convention params results convention;
         Placer: arguments results place stack_size;
         Placement: first second fit location_type;
         Members: push finish;
         CType: structure packed union array aligned with_flag has_flag value_type is_signed size;
         CType: alignment;
         CSignature: new parse variadic with_chooser params result named layout locations;
-        CLayout: result stack_size next;
+        CLayout: result stack_size state next;
     }
 }
 
