@@ -5,9 +5,10 @@
 //! it does anything else, so one area serves all calls. This keeps a signature to a few bytes of
 //! native stack, however long the type is.
 
-use crate::state::{self, SLOT, transfer_slot};
+use crate::build;
+use crate::state::{SLOT, transfer_slot};
 use crate::types::{FunctionType, value_type};
-use rvjit::{Access, Address, Builder, Callee, FunctionId, Place, Signature, Type, Value};
+use rvjit::{Address, Builder, Callee, FunctionId, Signature, Type, Unary, Value};
 
 const NATIVE_PARAMS: usize = 16;
 const NATIVE_RESULTS: usize = 1;
@@ -52,34 +53,30 @@ pub(crate) fn param(b: &mut Builder<'_>, state: Address, index: usize, code: u8)
 pub(crate) fn call(b: &mut Builder<'_>, state: Address, callee: Callee, ty: &FunctionType<'_>) {
     pop_into_slots(b, state, NATIVE_PARAMS, ty.params.len());
     b.call_with_stack(callee, &NativeTypes::new().signature(ty));
-    for (index, &code) in ty.results.iter().enumerate().skip(NATIVE_RESULTS) {
-        let result = load_slot(b, state, index, code);
-        b.push(result.to_bits());
+    for (index, &code) in ty.results.iter().enumerate() {
+        if index >= NATIVE_RESULTS {
+            let result = load_slot(b, state, index, code);
+            build::push(b, result.to_bits());
+        }
     }
 }
 
 /// Pops `count` results from the builder's stack and returns them.
 pub(crate) fn ret(b: &mut Builder<'_>, state: Address, count: usize) {
     pop_into_slots(b, state, NATIVE_RESULTS, count);
-    let first = if count == 0 { None } else { b.pop().map(Value::from_bits) };
+    let first = (count != 0).then(|| build::pop(b));
     b.ret(first.as_slice());
 }
 
 fn load_slot(b: &mut Builder<'_>, state: Address, index: usize, code: u8) -> Value {
-    let slot = state::place(b, state, transfer_slot(index));
-    b.load(value_type(code), Access::Whole, slot)
+    let state = build::address(b, state);
+    build::load(b, state, transfer_slot(index), value_type(code))
 }
 
 fn pop_into_slots(b: &mut Builder<'_>, state: Address, first: usize, end: usize) {
     for index in (first..end).rev() {
-        pop_into(b, |b| state::place(b, state, transfer_slot(index)));
-    }
-}
-
-fn pop_into(b: &mut Builder<'_>, place: impl FnOnce(&mut Builder<'_>) -> Place) {
-    if let Some(bits) = b.pop() {
-        let place = place(b);
-        b.store(Access::Whole, place, Value::from_bits(bits));
+        let (state, value) = (build::address(b, state), build::pop(b));
+        build::store(b, state, transfer_slot(index), value);
     }
 }
 
@@ -94,12 +91,12 @@ pub(crate) fn build_import(
     let mut types = [Type::Ptr; 1 + MOST_IMPORT_PARAMS];
     let first = usize::from(context.is_some());
     if let Some(context) = context {
-        let context = b.address(context);
-        b.push(context.to_bits());
+        let context = build::address(b, context);
+        build::push(b, context.to_bits());
     }
     for (index, &code) in ty.params.iter().enumerate() {
         let argument = param(b, state, index, code);
-        b.push(argument.to_bits());
+        build::push(b, argument.to_bits());
     }
     let count = convert(ty.params, types.get_mut(first..).unwrap_or_default()).len();
     let params = types.get(..count.wrapping_add(first)).unwrap_or_default();
@@ -115,27 +112,30 @@ pub(crate) const MOST_IMPORT_PARAMS: usize = 31;
 /// The signature of the thunk of an [`rvjit::Entry`].
 pub(crate) const ENTRY: Signature<'static> = Signature::new(&[Type::Ptr; 3], &[]);
 
-/// The body of an entry to a function that uses the transfer area.
+/// The body of the thunk of an entry to `function`.
 pub(crate) fn build_entry(
     b: &mut Builder<'_>,
     state: Address,
     function: FunctionId,
     ty: &FunctionType<'_>,
+    may_trap: bool,
 ) {
-    let (values, record) = (b.param(0), b.param(1));
-    let value = |index: usize| {
-        Place::new(values).offset((index as i32).wrapping_mul(SLOT as i32)).aligned()
-    };
-    b.catch_traps(record);
+    let values = b.param(0);
+    if may_trap {
+        let record = b.param(1);
+        b.catch_traps(record);
+    }
+    let offset = |index: usize| (index as u32).wrapping_mul(SLOT);
     for (index, &code) in ty.params.iter().enumerate() {
-        let argument = b.load(value_type(code), Access::Whole, value(index));
-        b.push(argument.to_bits());
+        let argument = build::load(b, values, offset(index), value_type(code));
+        build::push(b, argument.to_bits());
     }
     call(b, state, Callee::Function(function), ty);
     for index in (0..ty.results.len()).rev() {
-        let zero = b.i64(0);
-        b.store(Access::Whole, value(index), zero);
-        pop_into(b, |_| value(index));
+        let result = build::pop(b);
+        let bits = if result.ty().is_float() { b.unary(Unary::ToBits, result) } else { result };
+        let bits = b.unary(Unary::ZextI64, bits);
+        build::store(b, values, offset(index), bits);
     }
     b.ret(&[]);
 }

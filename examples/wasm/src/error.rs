@@ -1,6 +1,7 @@
 //! Why a module was refused.
 
 use core::fmt;
+use core::num::NonZeroU32;
 
 /// Why a module could not be parsed or instantiated. Offsets count bytes from its start.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -80,6 +81,10 @@ macro_rules! described_enum {
             $(#[doc = $text] $variant,)*
         }
 
+        impl $name {
+            pub(crate) const ALL: &[Self] = &[$(Self::$variant,)*];
+        }
+
         impl core::fmt::Display for $name {
             fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
                 f.write_str(match self {
@@ -157,20 +162,29 @@ described_enum! {
     }
 }
 
-/// An [`Error`] without its place: small enough to return in a register.
+/// An [`Error`] without its place: the number of a [`Problem`], or of a [`Proposal`] counted on
+/// from there. Being a whole word lets a `Checked<u32>` come back in two registers, where an enum
+/// would go through memory at every call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Refusal {
-    Problem(Problem),
-    Proposal(Proposal),
-}
+pub(crate) struct Refusal(NonZeroU32);
 
 pub(crate) type Checked<T = ()> = Result<T, Refusal>;
 
 impl Refusal {
+    #[inline(always)]
+    fn numbered(number: usize) -> Self {
+        Self(NonZeroU32::MIN.saturating_add(number as u32))
+    }
+
+    #[inline(never)]
     pub(crate) fn at(self, offset: u32) -> Error {
-        match self {
-            Self::Problem(problem) => Error::Refused { problem, offset },
-            Self::Proposal(proposal) => Error::Unsupported { proposal, offset },
+        let number = (self.0.get() as usize).wrapping_sub(1);
+        match Proposal::ALL.get(number.wrapping_sub(Problem::ALL.len())) {
+            Some(&proposal) => Error::Unsupported { proposal, offset },
+            None => {
+                let problem = Problem::ALL.get(number).copied().unwrap_or(Problem::BadOpcode);
+                Error::Refused { problem, offset }
+            }
         }
     }
 }
@@ -178,14 +192,14 @@ impl Refusal {
 impl From<Problem> for Refusal {
     #[inline(always)]
     fn from(problem: Problem) -> Self {
-        Self::Problem(problem)
+        Self::numbered(problem as usize)
     }
 }
 
 impl From<Proposal> for Refusal {
     #[inline(always)]
     fn from(proposal: Proposal) -> Self {
-        Self::Proposal(proposal)
+        Self::numbered(Problem::ALL.len().wrapping_add(proposal as usize))
     }
 }
 

@@ -1,12 +1,12 @@
 //! A compiled module and its exports.
 
-use crate::calls::{self, NativeTypes};
 use crate::error::Error;
 use crate::exports;
 use crate::imports::{Declared, ImportEntry};
 use crate::module::{Module, Section};
 use crate::state::{self, Layout};
 use crate::types::{FunctionType, GlobalType, Kind};
+use crate::{build, calls};
 use rvjit::{Address, Entry, FunctionId, Jit};
 
 /// A module that is compiled and ready to be called.
@@ -20,6 +20,8 @@ pub struct Instance<'m> {
     pub(crate) first_function: FunctionId,
     pub(crate) state: Address,
     pub(crate) instruction_count: u32,
+    /// If no function can trap, entries are smaller.
+    pub(crate) may_trap: bool,
 }
 
 impl<'m> Instance<'m> {
@@ -105,7 +107,7 @@ impl<'m> Instance<'m> {
         let ty = (0..=type_index)
             .try_fold(FunctionType::default(), |_, _| FunctionType::read(&mut types).ok())?;
         let id = FunctionId::from_bits(self.first_function.to_bits().wrapping_add(index));
-        Some(Function { id, index, ty, state: self.state })
+        Some(Function { id, index, ty, state: self.state, may_trap: self.may_trap })
     }
 }
 
@@ -117,6 +119,7 @@ pub struct Function<'m> {
     index: u32,
     ty: FunctionType<'m>,
     state: Address,
+    may_trap: bool,
 }
 
 impl<'m> Function<'m> {
@@ -133,21 +136,13 @@ impl<'m> Function<'m> {
     /// Compiles a way into this function from firmware, which takes arguments and gives results
     /// as one `u64` each and reports traps. Keep it: each call of this method uses code memory.
     pub fn entry(&self, jit: &mut Jit<'_>) -> Result<Entry, Error> {
-        let entry = if calls::transfer_slots(self.ty) == 0 {
-            jit.entry_for(self.id, &NativeTypes::new().signature(&self.ty))
-        } else {
-            self.entry_with_transfer(jit)
-        };
-        entry.map_err(|error| Error::Compile { error, function: self.index })
-    }
-
-    #[inline(never)]
-    fn entry_with_transfer(&self, jit: &mut Jit<'_>) -> Result<Entry, rvjit::Error> {
-        let thunk = jit.compile(None, &calls::ENTRY, |b| {
-            calls::build_entry(b, self.state, self.id, &self.ty);
-            Ok::<_, rvjit::Error>(())
+        let thunk = build::declare(jit, self.index)?;
+        build::define(jit, thunk, self.index, &calls::ENTRY, &mut |b| {
+            calls::build_entry(b, self.state, self.id, &self.ty, self.may_trap);
+            Ok(())
         })?;
-        jit.entry_from(thunk.id(), self.ty.params.len().max(self.ty.results.len()))
+        let entry = jit.entry_from(thunk, self.ty.params.len().max(self.ty.results.len()));
+        entry.map_err(|error| Error::Compile { error, function: self.index })
     }
 }
 

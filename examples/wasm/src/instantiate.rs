@@ -1,17 +1,17 @@
 //! Turns a module into an instance: links, validates, compiles and initialises, in that order.
 
-use crate::calls::{self, MOST_IMPORT_PARAMS, NativeTypes};
-use crate::error::{Checked, Error, Problem, refuse, require};
-use crate::imports::{Declared, Extern, Import, ImportEntry, ImportType};
+use crate::calls::NativeTypes;
+use crate::error::{Error, Problem, Refusal, require};
 use crate::instance::Instance;
+use crate::link::ImportedSizes;
 use crate::memory_routines::Routine;
 use crate::module::{Module, Section};
 use crate::options::Options;
 use crate::reader::Reader;
 use crate::region::{self, Region};
-use crate::state::{self, GlobalEntry, Layout, State};
-use crate::types::{FunctionType, Limits, MemoryType, TypeId};
-use crate::{exports, limits, translate};
+use crate::state::{self, Layout, State};
+use crate::types::{FunctionType, MemoryType, TypeId};
+use crate::{build, exports, limits, translate};
 use rvjit::{Address, Builder, FunctionId, Jit, Signature};
 
 /// Guest memory as generated code sees it. Sizes are in bytes, and at most `limits::BYTES`.
@@ -44,13 +44,7 @@ pub(crate) struct Context<'a, 'h> {
     /// Whether the core allows misaligned loads and stores.
     pub(crate) misaligned_access: bool,
     pub(crate) instruction_count: u32,
-}
-
-/// The sizes of the table and the memory, when they are imported.
-#[derive(Default)]
-struct ImportedSizes {
-    table: Option<Limits>,
-    memory: Option<Limits>,
+    pub(crate) may_trap: bool,
 }
 
 impl<'m> Module<'m> {
@@ -80,6 +74,7 @@ impl<'m> Module<'m> {
             routines_used: Default::default(),
             misaligned_access: jit.config().allows_misaligned_access(),
             instruction_count: 0,
+            may_trap: false,
         };
         if let Err(error) = context.instantiate(jit, memory) {
             // Only a mark from another code memory can be refused.
@@ -91,17 +86,24 @@ impl<'m> Module<'m> {
             first_function: context.first_function,
             state: context.state.region.address,
             instruction_count: context.instruction_count,
+            may_trap: context.may_trap,
         })
     }
 }
 
-impl<'h> Context<'_, 'h> {
+impl Context<'_, '_> {
     fn instantiate(&mut self, jit: &mut Jit<'_>, memory: Region<'_>) -> Result<(), Error> {
         let module = self.module;
         self.size_table(module.table.unwrap_or_default().initial, 0)?;
         self.declare_functions(jit)?;
         self.index_types()?;
-        let imported = self.link_imports(jit)?;
+        let imported = match (self.options.imports, module.entries(Section::Import)) {
+            (Some(imports), _) => (imports.link)(self, jit)?,
+            (None, (_, 0)) => ImportedSizes::default(),
+            (None, (first, _)) => {
+                return Err(Refusal::from(Problem::UnknownImport).at(first.offset_in(module.bytes)));
+            }
+        };
         if let Some(size) = imported.table {
             self.size_table(size.initial, self.state.layout.table)?;
         }
@@ -169,7 +171,7 @@ impl<'h> Context<'_, 'h> {
     fn declare_functions(&mut self, jit: &mut Jit<'_>) -> Result<(), Error> {
         let routines = if self.module.memory.is_some() { Routine::ALL.len() as u32 } else { 0 };
         for function in 0..self.module.counts.functions.wrapping_add(routines) {
-            let id = jit.declare().map_err(|error| Error::Compile { error, function })?;
+            let id = build::declare(jit, function)?;
             if function == 0 {
                 self.first_function = id;
             }
@@ -208,64 +210,6 @@ impl<'h> Context<'_, 'h> {
         })
     }
 
-    #[inline(never)]
-    fn link_imports(&mut self, jit: &mut Jit<'_>) -> Result<ImportedSizes, Error> {
-        let module = self.module;
-        let mut sizes = ImportedSizes::default();
-        let (mut functions, mut globals) = (0u32, 0u32);
-        let (mut reader, count) = module.entries(Section::Import);
-        for _ in 0..count {
-            let offset = reader.offset_in(module.bytes);
-            let (declared, provided) = self.resolve(&mut reader).map_err(|why| why.at(offset))?;
-            match (declared, provided) {
-                (Declared::Function { type_index }, Extern::Function { address, context, .. }) => {
-                    let id = self.state.type_id(type_index).map_err(|why| why.at(offset))?;
-                    self.state.set_function_type(functions, id);
-                    let ty = FunctionType::of(module.bytes, id);
-                    let mut types = NativeTypes::new();
-                    self.define(jit, functions, &types.signature(&ty), &mut |this, b| {
-                        if this.options.checked {
-                            b.check_stack();
-                        }
-                        calls::build_import(b, this.state.region.address, &ty, address, context);
-                        Ok(())
-                    })?;
-                    functions = functions.wrapping_add(1);
-                }
-                (Declared::Global(ty), _) => {
-                    let bits = match provided {
-                        Extern::Variable { address, .. } => address.get(),
-                        Extern::Constant { bits, .. } => bits,
-                        _ => 0,
-                    };
-                    self.state.set_global(globals, &GlobalEntry { ty, external: ty.mutable, bits });
-                    globals = globals.wrapping_add(1);
-                }
-                (_, Extern::Table(size)) => sizes.table = Some(size),
-                (_, Extern::Memory(size)) => sizes.memory = Some(size),
-                _ => {}
-            }
-        }
-        Ok(sizes)
-    }
-
-    /// Reads an import and asks the firmware for something that fits it.
-    fn resolve(&self, reader: &mut Reader<'_>) -> Checked<(Declared, Extern<'h>)> {
-        let ImportEntry { module, name, declared } = ImportEntry::read(reader)?;
-        let ty = match declared {
-            Declared::Function { type_index } => {
-                ImportType::Function(self.function_type(self.state.type_id(type_index)?))
-            }
-            Declared::Table(size) => ImportType::Table(size),
-            Declared::Memory(ty) => ImportType::Memory(ty),
-            Declared::Global(ty) => ImportType::Global(ty),
-        };
-        let provided = self.options.imports.and_then(|find| find(&Import { module, name, ty }));
-        let Some(provided) = provided else { return refuse(Problem::UnknownImport) };
-        require(fits(ty, provided), Problem::IncompatibleImport)?;
-        Ok((declared, provided))
-    }
-
     fn compile_functions(&mut self, jit: &mut Jit<'_>) -> Result<(), Error> {
         let module = self.module;
         let (mut bodies, _) = module.entries(Section::Code);
@@ -275,7 +219,7 @@ impl<'h> Context<'_, 'h> {
             let id = self.state.function_type(index).map_err(|why| why.at(offset))?;
             let mut types = NativeTypes::new();
             let signature = types.signature(&FunctionType::of(module.bytes, id));
-            self.define(jit, index, &signature, &mut |this, b| {
+            self.define(jit, index, &signature, |this, b| {
                 translate::function(this, b, id, Reader::new(body))
             })?;
         }
@@ -285,70 +229,27 @@ impl<'h> Context<'_, 'h> {
     fn compile_routines(&mut self, jit: &mut Jit<'_>) -> Result<(), Error> {
         for (routine, used) in Routine::ALL.into_iter().zip(self.routines_used) {
             if used {
-                self.define(
-                    jit,
-                    self.routine_index(routine),
-                    routine.signature(),
-                    &mut |this, b| {
-                        routine.build(b, this.misaligned_access);
-                        Ok(())
-                    },
-                )?;
+                self.define(jit, self.routine_index(routine), routine.signature(), |this, b| {
+                    routine.build(b, this.misaligned_access);
+                    Ok(())
+                })?;
             }
         }
         Ok(())
     }
 
-    /// Compiles what `build` builds. There is one of these so that there is one `Builder` on the
-    /// stack, and one copy in flash of the code that sets it up.
-    #[inline(never)]
-    fn define(
+    /// Compiles what `body` builds as the function with index `function`.
+    #[inline(always)]
+    pub(crate) fn define(
         &mut self,
         jit: &mut Jit<'_>,
         function: u32,
         signature: &Signature<'_>,
-        build: &mut dyn FnMut(&mut Self, &mut Builder<'_>) -> Result<(), Error>,
+        mut body: impl FnMut(&mut Self, &mut Builder<'_>) -> Result<(), Error>,
     ) -> Result<(), Error> {
-        let compiled = jit.compile(Some(self.function_id(function)), signature, |b| {
-            // Once the builder has failed its stack is incomplete, and validation means nothing.
-            build(self, b)
-                .map_err(|error| b.error().map_or(Failed::Module(error), Failed::Compiler))
-        });
-        compiled.map(drop).map_err(|failed| match failed {
-            Failed::Module(error) => error,
-            Failed::Compiler(error) => Error::Compile { error, function },
-        })
-    }
-}
-
-enum Failed {
-    Module(Error),
-    Compiler(rvjit::Error),
-}
-
-impl From<rvjit::Error> for Failed {
-    fn from(error: rvjit::Error) -> Self {
-        Failed::Compiler(error)
-    }
-}
-
-fn fits(wanted: ImportType<'_>, provided: Extern<'_>) -> bool {
-    match (wanted, provided) {
-        (ImportType::Function(ty), Extern::Function { params, result, .. }) => {
-            params.len() <= MOST_IMPORT_PARAMS
-                && ty.params().eq(params.iter().copied())
-                && ty.results().eq(result)
-        }
-        (ImportType::Table(wanted), Extern::Table(size)) => {
-            size.satisfies(wanted) && size.initial <= limits::ENTRIES
-        }
-        (ImportType::Memory(wanted), Extern::Memory(size)) => size.satisfies(wanted.pages),
-        (ImportType::Global(wanted), Extern::Constant { ty, .. }) => {
-            !wanted.mutable && wanted.value_type() == ty
-        }
-        (ImportType::Global(wanted), Extern::Variable { ty, .. }) => {
-            wanted.mutable && wanted.value_type() == ty
-        }
-        _ => false,
+        let id = self.function_id(function);
+        let compiled = build::define(jit, id, function, signature, &mut |b| body(self, b))?;
+        self.may_trap |= compiled.may_trap();
+        Ok(())
     }
 }

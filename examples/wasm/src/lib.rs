@@ -20,6 +20,7 @@
 #[cfg(feature = "emulator")]
 extern crate std;
 
+mod build;
 mod calls;
 #[cfg(feature = "emulator")]
 pub mod emulated;
@@ -29,6 +30,7 @@ mod imports;
 mod instance;
 mod instantiate;
 mod limits;
+mod link;
 mod memory_routines;
 mod module;
 mod opcode;
@@ -40,6 +42,7 @@ mod state;
 mod translate;
 mod trap;
 mod types;
+mod utf8;
 
 pub use error::{Error, Problem, Proposal};
 pub use imports::{Extern, Import, ImportType};

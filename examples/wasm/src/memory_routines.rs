@@ -1,6 +1,7 @@
 //! The loops behind `memory.copy`, `memory.init`, `memory.fill` and `memory.grow`. Each is
 //! generated at most once for a module, and trusts its caller to have checked the bounds.
 
+use crate::build::with_constant;
 use rvjit::{Access, Binary, Builder, Condition, Label, Place, Signature, Type, Value, Variable};
 
 const WORD: i32 = 4;
@@ -62,8 +63,7 @@ pub(crate) fn to_pointer_width(b: &mut Builder<'_>, value: Value) -> Value {
 /// The low byte of `value` in each byte of an `i32`.
 pub(crate) fn repeat_byte(b: &mut Builder<'_>, value: Value) -> Value {
     let byte = b.unary(rvjit::Unary::Zext8, value);
-    let ones = b.i32(0x0101_0101);
-    b.mul(byte, ones)
+    with_constant(b, Binary::Mul, byte, 0x0101_0101)
 }
 
 #[derive(Clone, Copy)]
@@ -170,10 +170,4 @@ impl Sweep {
         let place = Place::new(pointer).offset(offset);
         if self.misaligned_access { place } else { place.aligned() }
     }
-}
-
-#[inline(never)]
-fn with_constant(b: &mut Builder<'_>, operation: Binary, value: Value, constant: i32) -> Value {
-    let constant = b.constant(value.ty(), i64::from(constant) as u64);
-    b.binary(operation, value, constant)
 }

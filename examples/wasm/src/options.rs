@@ -1,10 +1,9 @@
 //! Choices for one instantiation.
 
 use crate::imports::{Extern, Import};
+use crate::link::Imports;
 use core::fmt;
 use rvjit::Address;
-
-pub(crate) type Resolver<'h> = dyn Fn(&Import<'_>) -> Option<Extern<'h>> + 'h;
 
 /// How to compile a module, and what to link it to.
 #[derive(Clone, Copy)]
@@ -13,7 +12,7 @@ pub struct Options<'h> {
     pub(crate) checked: bool,
     pub(crate) fuel: Option<u32>,
     pub(crate) positions: bool,
-    pub(crate) imports: Option<&'h Resolver<'h>>,
+    pub(crate) imports: Option<Imports<'h>>,
     pub(crate) module_address: Option<Address>,
 }
 
@@ -49,7 +48,7 @@ impl<'h> Options<'h> {
         mut self,
         resolve: &'h (dyn Fn(&Import<'_>) -> Option<Extern<'h>> + 'h),
     ) -> Self {
-        self.imports = Some(resolve);
+        self.imports = Some(Imports::new(resolve));
         self
     }
 

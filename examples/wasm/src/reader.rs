@@ -1,6 +1,7 @@
 //! Reads the binary format's bytes, integers and names in place.
 
-use crate::error::{Checked, Error, Problem, refuse, require};
+use crate::error::{Checked, Error, Problem, require};
+use crate::utf8;
 
 const CONTINUES: u8 = 0x80;
 
@@ -56,6 +57,17 @@ impl<'m> Reader<'m> {
 
     #[inline(always)]
     pub(crate) fn byte(&mut self) -> Checked<u8> {
+        self.byte_in_word().map(|byte| byte as u8)
+    }
+
+    /// Unlike a `Checked<u8>`, this comes back in registers.
+    #[inline(never)]
+    fn byte_in_word(&mut self) -> Checked<u32> {
+        self.byte_in_line().map(u32::from)
+    }
+
+    #[inline(always)]
+    pub(crate) fn byte_in_line(&mut self) -> Checked<u8> {
         let (&byte, rest) = self.rest.split_first().ok_or(Problem::UnexpectedEnd)?;
         self.rest = rest;
         Ok(byte)
@@ -69,13 +81,14 @@ impl<'m> Reader<'m> {
     }
 
     /// A length, then that many bytes.
+    #[inline(never)]
     pub(crate) fn sized(&mut self) -> Checked<&'m [u8]> {
         let count = self.u32()?;
         self.bytes(count)
     }
 
     pub(crate) fn name(&mut self) -> Checked<&'m str> {
-        str::from_utf8(self.sized()?).or(refuse(Problem::BadName))
+        utf8::decode(self.sized()?).ok_or(Problem::BadName.into())
     }
 
     /// A little-endian number of `count` bytes, as floats are stored.
@@ -94,20 +107,22 @@ impl<'m> Reader<'m> {
     /// [`Self::u32`] with the one-byte case in line, for the commonest instructions.
     #[inline(always)]
     pub(crate) fn small_u32(&mut self) -> Checked<u32> {
-        match self.rest.split_first() {
-            Some((&byte, rest)) if byte < CONTINUES => {
-                self.rest = rest;
-                Ok(byte.into())
-            }
-            _ => self.u32(),
-        }
+        self.lone_byte().map_or_else(|| self.u32(), |byte| Ok(byte.into()))
+    }
+
+    /// The next byte, if it is a whole integer.
+    #[inline(always)]
+    fn lone_byte(&mut self) -> Option<u8> {
+        let (&byte, rest) = self.rest.split_first().filter(|&(&byte, _)| byte < CONTINUES)?;
+        self.rest = rest;
+        Some(byte)
     }
 
     #[inline(never)]
     pub(crate) fn u32(&mut self) -> Checked<u32> {
         let (mut value, mut shift) = (0, 0);
         loop {
-            let byte = self.byte()?;
+            let byte = self.byte_in_line()?;
             value |= u32::from(byte & !CONTINUES).wrapping_shl(shift);
             require(shift < 28 || byte < 0x10, Problem::BadInteger)?;
             if byte < CONTINUES {
@@ -117,10 +132,17 @@ impl<'m> Reader<'m> {
         }
     }
 
+    /// [`Self::i32`] with the one-byte case in line.
+    #[inline(always)]
+    pub(crate) fn small_i32(&mut self) -> Checked<i32> {
+        self.lone_byte().map_or_else(|| self.i32(), |byte| Ok(signed_group(byte).into()))
+    }
+
+    #[inline(never)]
     pub(crate) fn i32(&mut self) -> Checked<i32> {
         let (mut value, mut shift) = (0, 0);
         loop {
-            let byte = self.byte()?;
+            let byte = self.byte_in_line()?;
             // The last byte has four bits of the value; the other three repeat its sign.
             require(shift < 28 || matches!(byte, 0..=7 | 0x78..=0x7f), Problem::BadInteger)?;
             if byte < CONTINUES {
@@ -131,19 +153,16 @@ impl<'m> Reader<'m> {
         }
     }
 
+    /// Works from the last byte down, so that it shifts only by a constant.
     pub(crate) fn i64(&mut self) -> Checked<i64> {
-        let (mut value, mut shift) = (0, 0);
-        loop {
-            let byte = self.byte()?;
-            require(shift < 63 || matches!(byte, 0 | 0x7f), Problem::BadInteger)?;
-            let last = byte < CONTINUES;
-            let group = if last { signed_group(byte) } else { (byte & !CONTINUES) as i8 };
-            value |= i64::from(group).wrapping_shl(shift);
-            if last {
-                return Ok(value);
-            }
-            shift = shift.wrapping_add(7);
-        }
+        const LONGEST: usize = 10;
+        let last = self.rest.iter().position(|&byte| byte < CONTINUES);
+        let bytes = self.bytes(last.map_or(u32::MAX, |last| (last as u32).wrapping_add(1)))?;
+        let (&top, lower) = bytes.split_last().ok_or(Problem::UnexpectedEnd)?;
+        let fits = bytes.len() < LONGEST || bytes.len() == LONGEST && matches!(top, 0 | 0x7f);
+        require(fits, Problem::BadInteger)?;
+        let append = |value: i64, &byte: &u8| value << 7 | i64::from(byte & !CONTINUES);
+        Ok(lower.iter().rfold(signed_group(top).into(), append))
     }
 }
 

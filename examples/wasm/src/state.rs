@@ -9,7 +9,7 @@ use crate::error::{Checked, Problem, require};
 use crate::module::Counts;
 use crate::region::Region;
 use crate::types::{GlobalType, TypeId};
-use rvjit::{Address, Builder, Place};
+use rvjit::Address;
 
 /// The offset of the `i32` that counts fuel down.
 pub(crate) const FUEL: u32 = 0;
@@ -100,12 +100,6 @@ pub(crate) fn write(state: &mut [u8], offset: u32, value: u32) {
     }
 }
 
-/// The place at `offset` in the state that starts at `state`.
-#[inline(never)]
-pub(crate) fn place(b: &mut Builder<'_>, state: Address, offset: u32) -> Place {
-    Place::new(b.address(state)).offset(offset as i32).aligned()
-}
-
 #[derive(Clone, Copy)]
 pub(crate) struct GlobalEntry {
     pub(crate) ty: GlobalType,
@@ -126,6 +120,7 @@ impl State<'_> {
         write(self.region.bytes, offset, value);
     }
 
+    #[inline(never)]
     pub(crate) fn type_id(&self, index: u32) -> Checked<TypeId> {
         require(index < self.counts.types, Problem::UnknownType)?;
         Ok(TypeId(read(self.region.bytes, nth(self.layout.types, index, WORD))))
@@ -135,6 +130,7 @@ impl State<'_> {
         self.write(nth(self.layout.types, index, WORD), id.0);
     }
 
+    #[inline(never)]
     pub(crate) fn function_type(&self, index: u32) -> Checked<TypeId> {
         require(index < self.counts.functions, Problem::UnknownFunction)?;
         Ok(TypeId(read(self.region.bytes, nth(self.layout.functions, index, WORD))))

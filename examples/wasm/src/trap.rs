@@ -20,22 +20,9 @@ described_enum! {
 }
 
 impl Trap {
-    const ALL: [Self; 10] = [
-        Self::Unreachable,
-        Self::MemoryOutOfBounds,
-        Self::DivideByZero,
-        Self::IntegerOverflow,
-        Self::InvalidConversion,
-        Self::UndefinedElement,
-        Self::UninitializedElement,
-        Self::IndirectCallTypeMismatch,
-        Self::StackOverflow,
-        Self::OutOfFuel,
-    ];
-
     /// The trap that compiled WebAssembly means by `code`.
     pub fn from_code(code: TrapCode) -> Option<Self> {
-        Self::ALL.into_iter().find(|trap| trap.code() == code)
+        Self::ALL.iter().copied().find(|trap| trap.code() == code)
     }
 
     /// The code that a call into the guest reports for this trap.

@@ -197,6 +197,7 @@ impl MemoryType {
 
 /// What an import or export is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u32)]
 pub(crate) enum Kind {
     Function,
     Table,

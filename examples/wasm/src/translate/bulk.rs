@@ -1,6 +1,7 @@
 //! `memory.copy`, `memory.fill`, `memory.init` and `data.drop`.
 
 use super::Translator;
+use crate::build;
 use crate::error::{Checked, Problem, require};
 use crate::memory_routines::{Routine, repeat_byte, to_pointer_width};
 use crate::state::SEGMENT_LENGTH;
@@ -86,7 +87,7 @@ impl Translator<'_, '_, '_, '_> {
             offset = offset.wrapping_add(width);
         }
         self.store_pieces(destination, length, None, first);
-        self.b.stack_truncate(first);
+        build::truncate(self.b, first);
         Ok(())
     }
 
@@ -110,11 +111,6 @@ impl Translator<'_, '_, '_, '_> {
         Ok(self.context.state.layout.segment(index))
     }
 
-    fn load_state(&mut self, offset: u32) -> Value {
-        let place = self.state_place(offset);
-        self.b.load(I32, Access::Whole, place)
-    }
-
     pub(super) fn memory_init(&mut self) -> Checked {
         let segment = self.read_segment()?;
         let [destination, source, length] = self.bulk_operands()?;
@@ -125,7 +121,8 @@ impl Translator<'_, '_, '_, '_> {
 
         let start = self.load_state(segment);
         let source = self.b.add(start, source);
-        let module = self.b.address(self.module_address().ok_or(Problem::NoModuleAddress)?);
+        let module = self.module_address().ok_or(Problem::NoModuleAddress)?;
+        let module = build::address(self.b, module);
         let source = self.pointer(module, source);
         self.call_routine(Routine::Copy, destination, source, length);
         Ok(())
@@ -139,13 +136,12 @@ impl Translator<'_, '_, '_, '_> {
 
     pub(super) fn data_drop(&mut self) -> Checked {
         let segment = self.read_segment()?;
-        let length = self.state_place(segment.wrapping_add(SEGMENT_LENGTH));
-        let zero = self.b.i32(0);
-        self.b.store(Access::Whole, length, zero);
+        let zero = build::word(self.b, 0);
+        self.store_state(segment.wrapping_add(SEGMENT_LENGTH), zero);
         Ok(())
     }
 
-    fn pointer(&mut self, base: Value, offset: Value) -> Value {
+    pub(super) fn pointer(&mut self, base: Value, offset: Value) -> Value {
         let offset = to_pointer_width(self.b, offset);
         self.b.add(base, offset)
     }

@@ -1,12 +1,12 @@
 //! Direct and indirect calls.
 
 use super::Translator;
-use crate::calls;
 use crate::error::{Checked, Problem, require};
 use crate::state::{ELEMENT, ELEMENT_ADDRESS};
 use crate::trap::Trap;
 use crate::types::{FunctionType, TypeId};
-use rvjit::{Access, Binary, Callee, Condition, Type};
+use crate::{build, calls};
+use rvjit::{Binary, Callee, Condition, Type};
 
 impl Translator<'_, '_, '_, '_> {
     pub(super) fn call(&mut self) -> Checked {
@@ -26,15 +26,14 @@ impl Translator<'_, '_, '_, '_> {
         let elements = self.context.table_elements;
         self.trap_if_constant(Condition::GeU, index, elements.into(), Trap::UndefinedElement);
 
-        let shift = self.b.i32(ELEMENT.trailing_zeros() as i32);
-        let offset = self.b.binary(Binary::Shl, index, shift);
-        let table = self.context.state.layout.table;
-        let element = self.state_place(table).index(offset);
-        let found = self.b.load(Type::I32, Access::Whole, element);
+        let offset = build::with_constant(self.b, Binary::Shl, index, ELEMENT.ilog2() as i32);
+        let state = &self.context.state;
+        let table = build::address(self.b, state.region.address.plus(state.layout.table as usize));
+        let element = self.pointer(table, offset);
+        let found = build::load(self.b, element, 0, Type::I32);
         self.trap_if_constant(Condition::Eq, found, 0, Trap::UninitializedElement);
         self.trap_if_constant(Condition::Ne, found, ty.0.into(), Trap::IndirectCallTypeMismatch);
-        let element = self.state_place(table.wrapping_add(ELEMENT_ADDRESS)).index(offset);
-        let function = self.b.load(Type::Ptr, Access::Whole, element);
+        let function = build::load(self.b, element, ELEMENT_ADDRESS, Type::Ptr);
         self.call_with(Callee::GeneratedPointer(function), ty)
     }
 

@@ -12,9 +12,9 @@
 
 use super::Translator;
 use super::stack::{UNKNOWN, empty_cell};
-use crate::calls;
 use crate::error::{Checked, Problem, refuse, require};
 use crate::types::{FunctionType, TypeId, check_value_type};
+use crate::{build, calls};
 use rvjit::{Label, Type, Value};
 
 /// After its `else`, an `if` is a `Block`. So is the function's body.
@@ -131,16 +131,18 @@ impl<'a> Translator<'_, 'a, '_, '_> {
     pub(super) fn end_path(&mut self) {
         let frame = self.innermost();
         self.set_field(frame, Field::Header, self.field(frame, Field::Header) | POLYMORPHIC);
-        self.b.stack_truncate(self.floor);
+        build::truncate(self.b, self.floor);
         self.reachable = false;
+    }
+
+    /// Whether the block takes and gives no values, as nearly all do.
+    fn is_plain(&self, frame: Frame) -> bool {
+        BlockType(self.field(frame, Field::Type)) == BlockType::EMPTY
     }
 
     #[inline(never)]
     fn cells(&self, frame: Frame) -> Cells<'a> {
         let floor = self.floor_of(frame);
-        if BlockType(self.field(frame, Field::Type)) == BlockType::EMPTY {
-            return Cells { types: &[], position: floor };
-        }
         let ty = self.type_of(frame);
         let types = if self.is(frame, Kind::Loop) { ty.params } else { ty.results };
         let saved = if self.is(frame, Kind::If) { ty.params.len() } else { 0 };
@@ -149,6 +151,9 @@ impl<'a> Translator<'_, 'a, '_, '_> {
 
     /// Sets the cells' variables to the top operands, which have been checked.
     fn fill_cells(&mut self, cells: Cells<'_>) {
+        if !self.reachable {
+            return;
+        }
         let first = self.top(cells.types.len());
         for index in 0..cells.types.len() {
             let variable = self.make_variable(cells.position.wrapping_add(index));
@@ -158,9 +163,7 @@ impl<'a> Translator<'_, 'a, '_, '_> {
 
     /// Falls into a block's label, after which the top operands come from its cells.
     fn join(&mut self, label: Label, cells: Cells<'_>) {
-        if self.reachable {
-            self.fill_cells(cells);
-        }
+        self.fill_cells(cells);
         self.b.bind(label);
         self.reachable = true;
         let first = self.top(cells.types.len());
@@ -242,7 +245,9 @@ impl<'a> Translator<'_, 'a, '_, '_> {
 
         let mut floor = self.top(ty.params.len());
         let carried = if kind == Kind::Loop { ty.params } else { ty.results };
-        self.open_gap(floor, carried.len());
+        if !carried.is_empty() {
+            self.open_gap(floor, carried.len());
+        }
         for &code in carried {
             self.set_word(floor, empty_cell(code));
             floor = floor.wrapping_add(1);
@@ -285,31 +290,31 @@ impl<'a> Translator<'_, 'a, '_, '_> {
 
     pub(super) fn end(&mut self) -> Checked {
         let frame = self.innermost();
-        let ty = self.type_of(frame);
-        if self.is(frame, Kind::If) && !(ty.params.is_empty() && ty.results.is_empty()) {
-            // The missing `else` passes its parameters on as results.
-            self.begin_else()?;
+        let (mut results, mut cells) = (&[][..], Cells { types: &[], position: self.floor });
+        if !self.is_plain(frame) {
+            if self.is(frame, Kind::If) {
+                // The missing `else` passes its parameters on as results.
+                self.begin_else()?;
+            }
+            (results, cells) = (self.type_of(frame).results, self.cells(frame));
         }
-        self.expect_results(ty.results)?;
-        let cells = self.cells(frame);
-        if !self.is(frame, Kind::Loop)
-            && let Some(label) = self.made_label(frame, Field::Label)
+        self.expect_results(results)?;
+        if let Some(label) = self.made_label(frame, Field::Label)
+            && !self.is(frame, Kind::Loop)
         {
             self.join(label, cells);
         }
         if self.is(frame, Kind::If) {
             self.bind_else(frame);
         }
-        if self.depth == 1 {
-            if self.reachable {
-                self.ret()?;
-            }
-        } else {
-            for index in 0..ty.results.len() {
+        if self.depth == 1 && self.reachable {
+            self.ret()?;
+        } else if cells.position != self.floor {
+            for index in 0..results.len() {
                 let result = self.word(self.floor.wrapping_add(index));
                 self.set_word(cells.position.wrapping_add(index), result);
             }
-            self.b.stack_truncate(cells.position.wrapping_add(ty.results.len()));
+            build::truncate(self.b, cells.position.wrapping_add(results.len()));
         }
         self.depth = self.depth.wrapping_sub(1);
         self.floor = self.floor_of(self.innermost());
@@ -322,21 +327,20 @@ impl<'a> Translator<'_, 'a, '_, '_> {
         Ok(self.frame(outer))
     }
 
-    /// Passes the top operands to `frame`, and gives its label unless this is unreachable.
-    fn prepare_branch(&mut self, frame: Frame, settle: bool) -> Checked<Option<Label>> {
-        let cells = self.cells(frame);
-        if !cells.types.is_empty() {
+    /// Passes the top operands to `frame`.
+    fn prepare_branch(&mut self, frame: Frame, settle: bool) -> Checked {
+        if !self.is_plain(frame) {
+            let cells = self.cells(frame);
             self.check_top(cells.types, settle)?;
+            self.fill_cells(cells);
         }
-        if !self.reachable {
-            return Ok(None);
-        }
-        self.fill_cells(cells);
-        Ok(Some(self.label(frame, Field::Label)))
+        Ok(())
     }
 
     fn jump_to(&mut self, frame: Frame) -> Checked {
-        if let Some(label) = self.prepare_branch(frame, true)? {
+        self.prepare_branch(frame, true)?;
+        if self.reachable {
+            let label = self.label(frame, Field::Label);
             self.b.jump(label);
         }
         self.end_path();
@@ -348,10 +352,14 @@ impl<'a> Translator<'_, 'a, '_, '_> {
         if frame.0 == self.frame(0).0 { self.ret() } else { self.jump_to(frame) }
     }
 
+    #[inline(never)]
     pub(super) fn br_if(&mut self) -> Checked {
         let frame = self.read_target()?;
         let condition = self.pop(Type::I32)?;
-        if let Some(label) = self.prepare_branch(frame, true)? {
+        self.flush();
+        self.prepare_branch(frame, true)?;
+        if self.reachable {
+            let label = self.label(frame, Field::Label);
             self.b.branch_if(condition, label);
         }
         Ok(())
@@ -363,16 +371,18 @@ impl<'a> Translator<'_, 'a, '_, '_> {
         let index = self.pop(Type::I32)?;
         let count = self.code.u32()?;
         let cases = self.code;
-        let (mut arity, mut default) = (None, None);
+        let (mut arity, mut default) = (None, Frame(0));
         for _ in 0..=count {
             let frame = self.read_target()?;
             let own = self.cells(frame).types.len();
             if *arity.get_or_insert(own) != own {
                 return refuse(Problem::TypeMismatch);
             }
-            default = self.prepare_branch(frame, false)?;
+            self.prepare_branch(frame, false)?;
+            default = frame;
         }
-        if let Some(default) = default {
+        if self.reachable {
+            let default = self.label(default, Field::Label);
             let end = core::mem::replace(&mut self.code, cases);
             self.b.begin_switch(index, count, default);
             for _ in 0..count {

@@ -4,7 +4,7 @@ use super::Translator;
 use crate::error::{Checked, Problem, Proposal, require};
 use crate::memory_routines::Routine;
 use crate::trap::Trap;
-use crate::{opcode, state};
+use crate::{build, opcode, state};
 use rvjit::Access::{S8, S16, S32, U8, U16, U32, Whole};
 use rvjit::Type::{F32, F64, I32, I64};
 use rvjit::{Access, Binary, Condition, Place, Type, Value};
@@ -32,10 +32,10 @@ impl Translator<'_, '_, '_, '_> {
         let row = ACCESSES.get(usize::from(opcode.wrapping_sub(opcode::FIRST_LOAD)));
         let &(ty, access, width_shift) = row.ok_or(Problem::BadOpcode)?;
         // The alignment is only a hint, and the address may break it.
-        let alignment = self.code.small_u32()?;
+        let alignment = self.code.u32()?;
         require(alignment & NAMES_MEMORY == 0, Proposal::MultiMemory)?;
         require(alignment <= width_shift.into(), Problem::AlignmentTooLarge)?;
-        let offset = self.code.small_u32()?;
+        let offset = self.code.u32()?;
         require(self.context.module.memory.is_some(), Problem::UnknownMemory)?;
         let stored = if opcode >= opcode::FIRST_STORE { Some(self.pop(ty)?) } else { None };
         let address = self.pop(I32)?;
@@ -53,7 +53,7 @@ impl Translator<'_, '_, '_, '_> {
 
     #[inline(always)]
     pub(super) fn memory_base(&mut self) -> Value {
-        *self.memory_base.get_or_insert_with(|| self.b.address(self.context.memory.address))
+        *self.memory_base.get_or_insert_with(|| build::address(self.b, self.context.memory.address))
     }
 
     #[inline(always)]
@@ -69,13 +69,13 @@ impl Translator<'_, '_, '_, '_> {
         let memory = &self.context.memory;
         match memory.initial.checked_sub(reach) {
             Some(last) if !memory.can_grow() => {
-                let last = self.b.i32(last as i32);
+                let last = build::word(self.b, last);
                 self.trap_if(Condition::GtU, address, last, Trap::MemoryOutOfBounds);
             }
             // Memory never shrinks, so this address is always inside it.
             Some(last) if self.b.as_constant(address).is_some_and(|at| at <= last.into()) => {}
             last => {
-                let reach = self.b.i32(reach as i32);
+                let reach = build::word(self.b, reach);
                 self.check_against_size(address, reach, last.is_some());
             }
         }
@@ -93,10 +93,9 @@ impl Translator<'_, '_, '_, '_> {
 
     fn size_in_bytes(&mut self) -> Value {
         if self.context.memory.can_grow() {
-            let size = self.state_place(state::MEMORY_SIZE);
-            self.b.load(I32, Whole, size)
+            self.load_state(state::MEMORY_SIZE)
         } else {
-            self.b.i32(self.context.memory.initial as i32)
+            build::word(self.b, self.context.memory.initial)
         }
     }
 
@@ -107,15 +106,14 @@ impl Translator<'_, '_, '_, '_> {
 
     /// Converts between bytes and pages.
     fn shift_by_page(&mut self, shift: Binary, value: Value) -> Value {
-        let amount = self.b.i32(self.context.memory.page_shift as i32);
-        self.b.binary(shift, value, amount)
+        build::with_constant(self.b, shift, value, self.context.memory.page_shift as i32)
     }
 
     pub(super) fn memory_size(&mut self) -> Checked {
         self.read_memory_index()?;
         let size = self.size_in_bytes();
         let pages = self.shift_by_page(Binary::ShrU, size);
-        self.push_word(pages.to_bits());
+        self.push(pages);
         Ok(())
     }
 
@@ -125,23 +123,22 @@ impl Translator<'_, '_, '_, '_> {
         self.read_memory_index()?;
         let wanted = self.pop(I32)?;
         let size = self.size_in_bytes();
-        let capacity = self.b.i32(self.context.memory.capacity as i32);
+        let capacity = build::word(self.b, self.context.memory.capacity);
         let room = self.b.sub(capacity, size);
         let room = self.shift_by_page(Binary::ShrU, room);
         let fails = self.b.compare(Condition::GtU, wanted, room);
-        let zero = self.b.i32(0);
+        let zero = build::word(self.b, 0);
         if self.context.memory.can_grow() {
             let added = self.b.select(fails, zero, wanted);
             let added = self.shift_by_page(Binary::Shl, added);
             let grown = self.b.add(size, added);
-            let place = self.state_place(state::MEMORY_SIZE);
-            self.b.store(Whole, place, grown);
+            self.store_state(state::MEMORY_SIZE, grown);
             self.call_routine(Routine::Fill, size, zero, added);
         }
         let pages = self.shift_by_page(Binary::ShrU, size);
         let all_ones_on_failure = self.b.sub(zero, fails);
         let result = self.b.or(pages, all_ones_on_failure);
-        self.push_word(result.to_bits());
+        self.push(result);
         Ok(())
     }
 }

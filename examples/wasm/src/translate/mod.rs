@@ -16,11 +16,11 @@ use crate::instantiate::Context;
 use crate::opcode::{self, prefixed};
 use crate::reader::Reader;
 use crate::segments::read_constant;
-use crate::state;
 use crate::trap::Trap;
 use crate::types::TypeId;
+use crate::{build, state};
 use control::Kind;
-use rvjit::{Builder, Condition, Place, Value};
+use rvjit::{Builder, Condition, Place, Type, Value};
 
 struct Translator<'t, 'a, 'h, 'b> {
     context: &'t mut Context<'a, 'h>,
@@ -30,6 +30,9 @@ struct Translator<'t, 'a, 'h, 'b> {
     locals: usize,
     operand_base: usize,
     floor: usize,
+    /// Operands above those on the builder's stack; see `stack`.
+    recent: [Value; stack::RECENT],
+    recent_count: usize,
     /// How many blocks are open, the function's own included.
     depth: usize,
     /// Whether control can get here. It never can when the innermost block is polymorphic, but
@@ -55,6 +58,8 @@ pub(crate) fn function<'a>(
         locals: 0,
         operand_base: 0,
         floor: 0,
+        recent: [Value::from_bits(0); stack::RECENT],
+        recent_count: 0,
         depth: 0,
         reachable: true,
         memory_base: None,
@@ -79,7 +84,7 @@ impl<'a> Translator<'_, 'a, '_, '_> {
         while self.depth != 0 {
             *instruction = self.code;
             count = count.wrapping_add(1);
-            let opcode = self.code.byte()?;
+            let opcode = self.code.byte_in_line()?;
             self.instruction(opcode)?;
         }
         self.context.instruction_count = count;
@@ -89,24 +94,36 @@ impl<'a> Translator<'_, 'a, '_, '_> {
 
     #[inline(always)]
     fn instruction(&mut self, opcode: u8) -> Checked {
-        match opcode {
-            opcode::LOCAL_GET => self.local_get(),
-            opcode::LOCAL_SET | opcode::LOCAL_TEE => self.local_set(opcode == opcode::LOCAL_TEE),
-            opcode::I32_CONST => {
-                let constant = self.code.i32()?;
-                let value = self.b.i32(constant);
-                self.push(value);
-                Ok(())
+        let result = match opcode {
+            opcode::LOCAL_GET..=opcode::LOCAL_TEE => {
+                let variable = self.local()?;
+                if opcode == opcode::LOCAL_GET {
+                    self.b.get(variable)
+                } else {
+                    let value = self.pop_in_line(variable.ty())?;
+                    self.b.set(variable, value);
+                    if opcode == opcode::LOCAL_SET {
+                        return Ok(());
+                    }
+                    value
+                }
             }
-            opcode::PREFIX => self.prefixed(),
-            opcode::FIRST_NUMERIC.. => self.numeric(opcode),
-            opcode::FIRST_LOAD..=opcode::LAST_STORE => self.load_or_store(opcode),
-            _ => self.rare_instruction(opcode),
-        }
+            opcode::I32_CONST => {
+                let constant = self.code.small_i32()?;
+                self.b.i32(constant)
+            }
+            opcode::FIRST_NUMERIC..=opcode::LAST_NUMERIC => self.numeric(opcode)?,
+            opcode::FIRST_LOAD..=opcode::LAST_STORE => return self.load_or_store(opcode),
+            opcode::BR_IF => return self.br_if(),
+            _ => return self.rare_instruction(opcode),
+        };
+        self.push_in_line(result);
+        Ok(())
     }
 
     #[inline(never)]
     fn rare_instruction(&mut self, opcode: u8) -> Checked {
+        self.flush();
         match opcode {
             opcode::UNREACHABLE => {
                 self.mark_position();
@@ -121,7 +138,6 @@ impl<'a> Translator<'_, 'a, '_, '_> {
             opcode::ELSE => self.begin_else(),
             opcode::END => self.end(),
             opcode::BR => self.br(),
-            opcode::BR_IF => self.br_if(),
             opcode::BR_TABLE => self.br_table(),
             opcode::RETURN => self.ret(),
             opcode::CALL => self.call(),
@@ -137,11 +153,11 @@ impl<'a> Translator<'_, 'a, '_, '_> {
                 self.push(value);
                 Ok(())
             }
+            opcode::PREFIX => self.prefixed(),
             _ => Err(opcode::refusal(opcode)),
         }
     }
 
-    #[inline(never)]
     fn prefixed(&mut self) -> Checked {
         self.mark_position();
         match self.code.u32()? {
@@ -169,13 +185,23 @@ impl<'a> Translator<'_, 'a, '_, '_> {
 
     fn use_fuel(&mut self) {
         if self.context.options.fuel.is_some() {
-            let counter = self.state_place(state::FUEL);
+            let counter = Place::new(self.state_address()).offset(state::FUEL as i32).aligned();
             self.b.consume_fuel(counter, 1);
         }
     }
 
-    fn state_place(&mut self, offset: u32) -> Place {
-        state::place(self.b, self.context.state.region.address, offset)
+    fn state_address(&mut self) -> Value {
+        build::address(self.b, self.context.state.region.address)
+    }
+
+    fn load_state(&mut self, offset: u32) -> Value {
+        let state = self.state_address();
+        build::load(self.b, state, offset, Type::I32)
+    }
+
+    fn store_state(&mut self, offset: u32, value: Value) {
+        let state = self.state_address();
+        build::store(self.b, state, offset, value);
     }
 
     #[inline(always)]

@@ -13,6 +13,7 @@ use rvjit::Unary::*;
 use rvjit::{Binary, Condition, Type, Unary, Value};
 
 #[derive(Clone, Copy)]
+#[repr(align(2))]
 enum Operation {
     Arithmetic(Binary),
     Compare(Condition),
@@ -106,18 +107,15 @@ const F64_OUTSIDE: [[f64; 2]; 4] =
 
 impl Translator<'_, '_, '_, '_> {
     #[inline(always)]
-    pub(super) fn numeric(&mut self, opcode: u8) -> Checked {
+    pub(super) fn numeric(&mut self, opcode: u8) -> Checked<Value> {
         let row = OPERATIONS.get(usize::from(opcode.wrapping_sub(opcode::FIRST_NUMERIC)));
-        let &(ty, operation) = row.ok_or_else(|| opcode::refusal(opcode))?;
+        let &(ty, operation) = row.ok_or(Problem::BadOpcode)?;
         let last = self.pop_in_line(ty)?;
-        let result = if let Arithmetic(binary) = operation {
+        if let Arithmetic(binary) = operation {
             let left = self.pop_in_line(ty)?;
-            self.b.binary(binary, left, last)
-        } else {
-            self.other_numeric(ty, operation, last)?
-        };
-        self.push(result);
-        Ok(())
+            return Ok(self.b.binary(binary, left, last));
+        }
+        self.other_numeric(ty, operation, last)
     }
 
     /// Any operation, given its last operand.
@@ -197,7 +195,7 @@ impl Translator<'_, '_, '_, '_> {
         let &(ty, conversion) = SATURATING.get(number as usize).ok_or(Problem::BadOpcode)?;
         let float = self.pop(ty)?;
         let integer = self.b.unary(conversion, float);
-        self.push_word(integer.to_bits());
+        self.push(integer);
         Ok(())
     }
 

@@ -7,12 +7,18 @@
 //!
 //! An operand is the bits of a `Value`, or [`UNKNOWN`]. A local is a *cell*: the bits of a
 //! `Variable`, or a mark that has only the type, until the first use makes the variable.
+//!
+//! Most operands are used within a few instructions, so the newest wait in `recent`, which takes
+//! half the time. Whatever handles the builder's stack itself must `flush` them first.
 
 use super::Translator;
+use crate::build;
 use crate::error::{Checked, Problem, refuse, require};
 use crate::types::value_type;
 use rvjit::{Type, Value, Variable};
 
+/// How many operands `recent` holds. Few expressions are deeper.
+pub(super) const RECENT: usize = 8;
 /// An operand of any type, which only unreachable code has.
 pub(super) const UNKNOWN: u32 = u32::MAX;
 /// With a type byte's low two bits added, a cell without a variable.
@@ -24,8 +30,35 @@ pub(super) fn empty_cell(type_code: u8) -> u32 {
 
 impl Translator<'_, '_, '_, '_> {
     #[inline(always)]
+    pub(super) fn push_in_line(&mut self, value: Value) {
+        if self.recent_count >= RECENT {
+            self.flush();
+        }
+        if let Some(free) = self.recent.get_mut(self.recent_count) {
+            *free = value;
+        }
+        self.recent_count = self.recent_count.wrapping_add(1);
+    }
+
+    #[inline(never)]
     pub(super) fn push(&mut self, value: Value) {
-        self.b.push(value.to_bits());
+        self.push_in_line(value);
+    }
+
+    /// Moves the recent operands to the builder's stack.
+    #[inline(always)]
+    pub(super) fn flush(&mut self) {
+        if self.recent_count != 0 {
+            self.move_recent();
+        }
+        self.recent_count = 0;
+    }
+
+    #[inline(never)]
+    fn move_recent(&mut self) {
+        for value in self.recent.iter().take(self.recent_count) {
+            build::push(self.b, value.to_bits());
+        }
     }
 
     /// The word at `position`. It is missing only after the builder has failed.
@@ -39,9 +72,8 @@ impl Translator<'_, '_, '_, '_> {
         self.b.stack_set(position, word);
     }
 
-    #[inline(never)]
     pub(super) fn push_word(&mut self, word: u32) {
-        self.b.push(word);
+        build::push(self.b, word);
     }
 
     /// The position of the lowest of the top `count` words.
@@ -63,26 +95,25 @@ impl Translator<'_, '_, '_, '_> {
 
     /// Pops an operand of any type.
     pub(super) fn pop_any(&mut self) -> Checked<u32> {
+        self.flush();
         if self.b.stack_len() > self.floor {
-            return Ok(self.b.pop().unwrap_or(UNKNOWN));
+            return Ok(build::pop(self.b).to_bits());
         }
         require(self.is_polymorphic(), Problem::MissingOperand)?;
         Ok(UNKNOWN)
     }
 
-    /// Pops an operand of type `ty`. In line, it costs a third of what a call does.
+    /// Pops an operand of type `ty`.
     #[inline(always)]
     pub(super) fn pop_in_line(&mut self, ty: Type) -> Checked<Value> {
-        if self.b.stack_len() > self.floor
-            && let Some(word) = self.b.pop()
-        {
-            let value = Value::from_bits(word);
-            if word != UNKNOWN && value.ty() == ty {
-                return Ok(value);
+        let top = self.recent_count.wrapping_sub(1);
+        match self.recent.get(top) {
+            Some(&value) if value.ty() == ty => {
+                self.recent_count = top;
+                Ok(value)
             }
-            return self.typed(word, ty);
+            _ => self.pop_older(ty),
         }
-        self.pop_missing(ty)
     }
 
     #[inline(never)]
@@ -90,9 +121,8 @@ impl Translator<'_, '_, '_, '_> {
         self.pop_in_line(ty)
     }
 
-    #[cold]
     #[inline(never)]
-    fn pop_missing(&mut self, ty: Type) -> Checked<Value> {
+    fn pop_older(&mut self, ty: Type) -> Checked<Value> {
         let word = self.pop_any()?;
         self.typed(word, ty)
     }

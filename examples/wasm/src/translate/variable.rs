@@ -4,8 +4,8 @@ use super::Translator;
 use super::stack::empty_cell;
 use crate::error::{Checked, Problem, require};
 use crate::types::{FunctionType, TypeId, check_value_type};
-use crate::{calls, limits, state};
-use rvjit::{Access, Address, Variable};
+use crate::{build, calls, limits};
+use rvjit::{Address, Variable};
 
 impl Translator<'_, '_, '_, '_> {
     #[inline(never)]
@@ -32,29 +32,10 @@ impl Translator<'_, '_, '_, '_> {
     }
 
     #[inline(always)]
-    fn local(&mut self) -> Checked<Variable> {
+    pub(super) fn local(&mut self) -> Checked<Variable> {
         let index = self.code.small_u32()? as usize;
         require(index < self.locals, Problem::UnknownLocal)?;
         Ok(self.variable(index))
-    }
-
-    #[inline(always)]
-    pub(super) fn local_get(&mut self) -> Checked {
-        let variable = self.local()?;
-        let value = self.b.get(variable);
-        self.push(value);
-        Ok(())
-    }
-
-    #[inline(always)]
-    pub(super) fn local_set(&mut self, keep: bool) -> Checked {
-        let variable = self.local()?;
-        let value = self.pop_in_line(variable.ty())?;
-        self.b.set(variable, value);
-        if keep {
-            self.push(value);
-        }
-        Ok(())
     }
 
     pub(super) fn global(&mut self, set: bool) -> Checked {
@@ -62,22 +43,21 @@ impl Translator<'_, '_, '_, '_> {
         let global = self.context.state.global(index)?;
         let ty = global.ty.value_type();
         let value = if global.ty.mutable {
-            let place = if global.external {
-                state::place(self.b, Address::new(global.bits), 0)
-            } else {
-                self.state_place(self.context.state.layout.global(index))
-            };
+            let context = &self.context.state;
+            let own = context.region.address.plus(context.layout.global(index) as usize);
+            let address = if global.external { Address::new(global.bits) } else { own };
+            let pointer = build::address(self.b, address);
             if set {
                 let value = self.pop(ty)?;
-                self.b.store(Access::Whole, place, value);
+                build::store(self.b, pointer, 0, value);
                 return Ok(());
             }
-            self.b.load(ty, Access::Whole, place)
+            build::load(self.b, pointer, 0, ty)
         } else {
             require(!set, Problem::ImmutableGlobal)?;
             self.b.constant(ty, global.bits)
         };
-        self.push_word(value.to_bits());
+        self.push(value);
         Ok(())
     }
 }

@@ -1,0 +1,81 @@
+//! Builder calls that many rare instructions make. The builder's own are in line, or take a
+//! `Place` through memory; one copy of each here saves flash at every use.
+
+use crate::error::Error;
+use rvjit::{
+    Access, Address, Binary, Builder, Compiled, FunctionId, Jit, Place, Signature, Type, Value,
+};
+
+pub(crate) type Body<'f> = dyn FnMut(&mut Builder<'_>) -> Result<(), Error> + 'f;
+
+/// Compiles what `body` builds as `id`, which errors call `function`.
+#[inline(never)]
+pub(crate) fn define(
+    jit: &mut Jit<'_>,
+    id: FunctionId,
+    function: u32,
+    signature: &Signature<'_>,
+    body: &mut Body<'_>,
+) -> Result<Compiled, Error> {
+    let mut b = jit.define(id, signature);
+    // Once the builder has failed its stack is incomplete, and validation means nothing.
+    if let Err(refusal) = body(&mut b)
+        && b.error().is_none()
+    {
+        return Err(refusal);
+    }
+    b.finish().map_err(|error| Error::Compile { error, function })
+}
+
+#[inline(never)]
+pub(crate) fn declare(jit: &mut Jit<'_>, function: u32) -> Result<FunctionId, Error> {
+    jit.declare().map_err(|error| Error::Compile { error, function })
+}
+
+#[inline(never)]
+pub(crate) fn push(b: &mut Builder<'_>, word: u32) {
+    b.push(word);
+}
+
+/// There is a word to pop unless the builder has failed.
+#[inline(never)]
+pub(crate) fn pop(b: &mut Builder<'_>) -> Value {
+    Value::from_bits(b.pop().unwrap_or(0))
+}
+
+#[inline(never)]
+pub(crate) fn truncate(b: &mut Builder<'_>, length: usize) {
+    b.stack_truncate(length);
+}
+
+#[inline(never)]
+pub(crate) fn word(b: &mut Builder<'_>, word: u32) -> Value {
+    b.i32(word as i32)
+}
+
+#[inline(never)]
+pub(crate) fn address(b: &mut Builder<'_>, address: Address) -> Value {
+    b.address(address)
+}
+
+#[inline(never)]
+pub(crate) fn with_constant(
+    b: &mut Builder<'_>,
+    operation: Binary,
+    value: Value,
+    constant: i32,
+) -> Value {
+    let constant = b.constant(value.ty(), i64::from(constant) as u64);
+    b.binary(operation, value, constant)
+}
+
+/// Loads a whole, aligned value.
+#[inline(never)]
+pub(crate) fn load(b: &mut Builder<'_>, pointer: Value, offset: u32, ty: Type) -> Value {
+    b.load(ty, Access::Whole, Place::new(pointer).offset(offset as i32).aligned())
+}
+
+#[inline(never)]
+pub(crate) fn store(b: &mut Builder<'_>, pointer: Value, offset: u32, value: Value) {
+    b.store(Access::Whole, Place::new(pointer).offset(offset as i32).aligned(), value);
+}

@@ -1,0 +1,118 @@
+//! Connects a module's imports to what the firmware provides.
+
+use crate::calls::{self, MOST_IMPORT_PARAMS, NativeTypes};
+use crate::error::{Checked, Error, Problem, refuse, require};
+use crate::imports::{Declared, Extern, Import, ImportEntry, ImportType};
+use crate::instantiate::Context;
+use crate::limits;
+use crate::module::Section;
+use crate::reader::Reader;
+use crate::state::GlobalEntry;
+use crate::types::{FunctionType, Limits};
+use rvjit::Jit;
+
+pub(crate) type Resolver<'h> = dyn Fn(&Import<'_>) -> Option<Extern<'h>> + 'h;
+
+/// The firmware's resolver, and the only way to this module: firmware that provides no imports
+/// does not link it.
+#[derive(Clone, Copy)]
+pub(crate) struct Imports<'h> {
+    resolve: &'h Resolver<'h>,
+    pub(crate) link: fn(&mut Context<'_, '_>, &mut Jit<'_>) -> Result<ImportedSizes, Error>,
+}
+
+impl<'h> Imports<'h> {
+    pub(crate) const fn new(resolve: &'h Resolver<'h>) -> Self {
+        Self { resolve, link: |context, jit| context.link_imports(jit) }
+    }
+}
+
+/// The sizes of the table and the memory, when they are imported.
+#[derive(Default)]
+pub(crate) struct ImportedSizes {
+    pub(crate) table: Option<Limits>,
+    pub(crate) memory: Option<Limits>,
+}
+
+impl<'h> Context<'_, 'h> {
+    fn link_imports(&mut self, jit: &mut Jit<'_>) -> Result<ImportedSizes, Error> {
+        let module = self.module;
+        let mut sizes = ImportedSizes::default();
+        let (mut functions, mut globals) = (0u32, 0u32);
+        let (mut reader, count) = module.entries(Section::Import);
+        for _ in 0..count {
+            let offset = reader.offset_in(module.bytes);
+            let (declared, provided) = self.resolve(&mut reader).map_err(|why| why.at(offset))?;
+            match (declared, provided) {
+                (Declared::Function { type_index }, Extern::Function { address, context, .. }) => {
+                    let id = self.state.type_id(type_index).map_err(|why| why.at(offset))?;
+                    self.state.set_function_type(functions, id);
+                    let ty = FunctionType::of(module.bytes, id);
+                    let mut types = NativeTypes::new();
+                    self.define(jit, functions, &types.signature(&ty), |this, b| {
+                        if this.options.checked {
+                            b.check_stack();
+                        }
+                        calls::build_import(b, this.state.region.address, &ty, address, context);
+                        Ok(())
+                    })?;
+                    functions = functions.wrapping_add(1);
+                }
+                (Declared::Global(ty), _) => {
+                    let bits = match provided {
+                        Extern::Variable { address, .. } => address.get(),
+                        Extern::Constant { bits, .. } => bits,
+                        _ => 0,
+                    };
+                    self.state.set_global(globals, &GlobalEntry { ty, external: ty.mutable, bits });
+                    globals = globals.wrapping_add(1);
+                }
+                (_, Extern::Table(size)) => sizes.table = Some(size),
+                (_, Extern::Memory(size)) => sizes.memory = Some(size),
+                _ => {}
+            }
+        }
+        Ok(sizes)
+    }
+
+    /// Reads an import and asks the firmware for something that fits it.
+    fn resolve(&self, reader: &mut Reader<'_>) -> Checked<(Declared, Extern<'h>)> {
+        let ImportEntry { module, name, declared } = ImportEntry::read(reader)?;
+        let ty = match declared {
+            Declared::Function { type_index } => {
+                ImportType::Function(self.function_type(self.state.type_id(type_index)?))
+            }
+            Declared::Table(size) => ImportType::Table(size),
+            Declared::Memory(ty) => ImportType::Memory(ty),
+            Declared::Global(ty) => ImportType::Global(ty),
+        };
+        let provided = self
+            .options
+            .imports
+            .and_then(|imports| (imports.resolve)(&Import { module, name, ty }));
+        let Some(provided) = provided else { return refuse(Problem::UnknownImport) };
+        require(fits(ty, provided), Problem::IncompatibleImport)?;
+        Ok((declared, provided))
+    }
+}
+
+fn fits(wanted: ImportType<'_>, provided: Extern<'_>) -> bool {
+    match (wanted, provided) {
+        (ImportType::Function(ty), Extern::Function { params, result, .. }) => {
+            params.len() <= MOST_IMPORT_PARAMS
+                && ty.params().eq(params.iter().copied())
+                && ty.results().eq(result)
+        }
+        (ImportType::Table(wanted), Extern::Table(size)) => {
+            size.satisfies(wanted) && size.initial <= limits::ENTRIES
+        }
+        (ImportType::Memory(wanted), Extern::Memory(size)) => size.satisfies(wanted.pages),
+        (ImportType::Global(wanted), Extern::Constant { ty, .. }) => {
+            !wanted.mutable && wanted.value_type() == ty
+        }
+        (ImportType::Global(wanted), Extern::Variable { ty, .. }) => {
+            wanted.mutable && wanted.value_type() == ty
+        }
+        _ => false,
+    }
+}
