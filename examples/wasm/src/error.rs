@@ -7,6 +7,8 @@ use core::num::NonZeroU32;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
 #[non_exhaustive]
+// With a one-byte tag the rest is copied by unaligned calls of `memcpy`, at every `?`.
+#[repr(u32)]
 pub enum Error {
     /// The module is malformed, invalid or past a limit, or does not fit its imports.
     Refused {

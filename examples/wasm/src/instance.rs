@@ -9,6 +9,16 @@ use crate::types::{FunctionType, GlobalType, Kind};
 use crate::{build, calls};
 use rvjit::{Address, Entry, FunctionId, Jit};
 
+/// Whether any function of an instance can trap. If none can, entries are smaller.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+// An `Option` or `Result` keeps its tag here, and a narrower one would make their copies unaligned.
+#[repr(u32)]
+pub(crate) enum Traps {
+    None,
+    Possible,
+}
+
 /// A module that is compiled and ready to be called.
 ///
 /// It borrows neither the memory nor the state, since generated code changes them. Methods that
@@ -20,8 +30,7 @@ pub struct Instance<'m> {
     pub(crate) first_function: FunctionId,
     pub(crate) state: Address,
     pub(crate) instruction_count: u32,
-    /// If no function can trap, entries are smaller.
-    pub(crate) may_trap: bool,
+    pub(crate) traps: Traps,
 }
 
 impl<'m> Instance<'m> {
@@ -107,7 +116,7 @@ impl<'m> Instance<'m> {
         let ty = (0..=type_index)
             .try_fold(FunctionType::default(), |_, _| FunctionType::read(&mut types).ok())?;
         let id = FunctionId::from_bits(self.first_function.to_bits().wrapping_add(index));
-        Some(Function { id, index, ty, state: self.state, may_trap: self.may_trap })
+        Some(Function { id, index, ty, state: self.state, traps: self.traps })
     }
 }
 
@@ -119,7 +128,7 @@ pub struct Function<'m> {
     index: u32,
     ty: FunctionType<'m>,
     state: Address,
-    may_trap: bool,
+    traps: Traps,
 }
 
 impl<'m> Function<'m> {
@@ -138,7 +147,7 @@ impl<'m> Function<'m> {
     pub fn entry(&self, jit: &mut Jit<'_>) -> Result<Entry, Error> {
         let thunk = build::declare(jit, self.index)?;
         build::define(jit, thunk, self.index, &calls::ENTRY, &mut |b| {
-            calls::build_entry(b, self.state, self.id, &self.ty, self.may_trap);
+            calls::build_entry(b, self.state, self.id, &self.ty, self.traps == Traps::Possible);
             Ok(())
         })?;
         let entry = jit.entry_from(thunk, self.ty.params.len().max(self.ty.results.len()));

@@ -2,7 +2,7 @@
 
 use crate::calls::NativeTypes;
 use crate::error::{Error, Problem, Refusal, require};
-use crate::instance::Instance;
+use crate::instance::{Instance, Traps};
 use crate::link::ImportedSizes;
 use crate::memory_routines::Routine;
 use crate::module::{Module, Section};
@@ -44,7 +44,7 @@ pub(crate) struct Context<'a, 'h> {
     /// Whether the core allows misaligned loads and stores.
     pub(crate) misaligned_access: bool,
     pub(crate) instruction_count: u32,
-    pub(crate) may_trap: bool,
+    pub(crate) traps: Traps,
 }
 
 impl<'m> Module<'m> {
@@ -53,6 +53,7 @@ impl<'m> Module<'m> {
     /// `memory` needs [`memory_bytes`](Self::memory_bytes) and `state` needs
     /// [`state_bytes`](Self::state_bytes). Call [`Instance::start`] before any export. On an
     /// error `jit` and `memory` are left as they were.
+    #[inline(never)]
     pub fn instantiate(
         &self,
         jit: &mut Jit<'_>,
@@ -74,7 +75,7 @@ impl<'m> Module<'m> {
             routines_used: Default::default(),
             misaligned_access: jit.config().allows_misaligned_access(),
             instruction_count: 0,
-            may_trap: false,
+            traps: Traps::None,
         };
         if let Err(error) = context.instantiate(jit, memory) {
             // Only a mark from another code memory can be refused.
@@ -86,7 +87,7 @@ impl<'m> Module<'m> {
             first_function: context.first_function,
             state: context.state.region.address,
             instruction_count: context.instruction_count,
-            may_trap: context.may_trap,
+            traps: context.traps,
         })
     }
 }
@@ -210,6 +211,7 @@ impl Context<'_, '_> {
         })
     }
 
+    #[inline(always)]
     fn compile_functions(&mut self, jit: &mut Jit<'_>) -> Result<(), Error> {
         let module = self.module;
         let (mut bodies, _) = module.entries(Section::Code);
@@ -249,7 +251,9 @@ impl Context<'_, '_> {
     ) -> Result<(), Error> {
         let id = self.function_id(function);
         let compiled = build::define(jit, id, function, signature, &mut |b| body(self, b))?;
-        self.may_trap |= compiled.may_trap();
+        if compiled.may_trap() {
+            self.traps = Traps::Possible;
+        }
         Ok(())
     }
 }

@@ -74,6 +74,7 @@ pub struct Module<'m> {
 
 impl<'m> Module<'m> {
     /// Reads the outline of the binary module in `bytes`.
+    #[inline(never)]
     pub fn parse(bytes: &'m [u8]) -> Result<Self, Error> {
         let mut module = Self {
             bytes,

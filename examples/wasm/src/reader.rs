@@ -107,7 +107,7 @@ impl<'m> Reader<'m> {
     /// [`Self::u32`] with the one-byte case in line, for the commonest instructions.
     #[inline(always)]
     pub(crate) fn small_u32(&mut self) -> Checked<u32> {
-        self.lone_byte().map_or_else(|| self.u32(), |byte| Ok(byte.into()))
+        self.lone_byte().map_or_else(|| self.long_u32(), |byte| Ok(byte.into()))
     }
 
     /// The next byte, if it is a whole integer.
@@ -120,14 +120,28 @@ impl<'m> Reader<'m> {
 
     #[inline(never)]
     pub(crate) fn u32(&mut self) -> Checked<u32> {
-        let (mut value, mut shift) = (0, 0);
+        self.small_u32()
+    }
+
+    #[inline(never)]
+    fn long_u32(&mut self) -> Checked<u32> {
+        let (lower, last, shift) = self.groups()?;
+        require(shift < 28 || last < 0x10, Problem::BadInteger)?;
+        Ok(lower | u32::from(last).wrapping_shl(shift))
+    }
+
+    /// Reads up to five bytes of an integer. Gives the value of all but the last, the last, and
+    /// how far to shift that.
+    #[inline(always)]
+    fn groups(&mut self) -> Checked<(u32, u8, u32)> {
+        let (mut lower, mut shift, mut bytes) = (0, 0, self.rest.iter());
         loop {
-            let byte = self.byte_in_line()?;
-            value |= u32::from(byte & !CONTINUES).wrapping_shl(shift);
-            require(shift < 28 || byte < 0x10, Problem::BadInteger)?;
-            if byte < CONTINUES {
-                return Ok(value);
+            let &byte = bytes.next().ok_or(Problem::UnexpectedEnd)?;
+            if byte < CONTINUES || shift == 28 {
+                self.rest = bytes.as_slice();
+                return Ok((lower, byte, shift));
             }
+            lower |= u32::from(byte & !CONTINUES).wrapping_shl(shift);
             shift = shift.wrapping_add(7);
         }
     }
@@ -140,17 +154,10 @@ impl<'m> Reader<'m> {
 
     #[inline(never)]
     pub(crate) fn i32(&mut self) -> Checked<i32> {
-        let (mut value, mut shift) = (0, 0);
-        loop {
-            let byte = self.byte_in_line()?;
-            // The last byte has four bits of the value; the other three repeat its sign.
-            require(shift < 28 || matches!(byte, 0..=7 | 0x78..=0x7f), Problem::BadInteger)?;
-            if byte < CONTINUES {
-                return Ok(value | i32::from(signed_group(byte)).wrapping_shl(shift));
-            }
-            value |= i32::from(byte & !CONTINUES).wrapping_shl(shift);
-            shift = shift.wrapping_add(7);
-        }
+        let (lower, last, shift) = self.groups()?;
+        // A fifth byte has four bits of the value; the other three repeat its sign.
+        require(shift < 28 || matches!(last, 0..=7 | 0x78..=0x7f), Problem::BadInteger)?;
+        Ok(lower as i32 | i32::from(signed_group(last)).wrapping_shl(shift))
     }
 
     /// Works from the last byte down, so that it shifts only by a constant.

@@ -24,16 +24,17 @@ pub(crate) fn check_value_type(code: u8) -> Checked<u8> {
 }
 
 fn type_refusal(code: u8) -> Refusal {
-    match code {
-        0x7b => Proposal::Simd.into(),
-        0x6f | 0x70 => Proposal::ReferenceTypes.into(),
-        0x63 | 0x64 => Proposal::FunctionReferences.into(),
-        0x69 | 0x74 => Proposal::ExceptionHandling.into(),
-        0x4e..=0x50 | 0x5e | 0x5f | 0x6a..=0x6e | 0x71..=0x73 => Proposal::GarbageCollection.into(),
-        0x5d | 0x68 | 0x75 => Proposal::StackSwitching.into(),
-        0x65 => Proposal::Threads.into(),
-        _ => Problem::BadType.into(),
-    }
+    let proposal = match code {
+        0x7b => Proposal::Simd,
+        0x6f | 0x70 => Proposal::ReferenceTypes,
+        0x63 | 0x64 => Proposal::FunctionReferences,
+        0x69 | 0x74 => Proposal::ExceptionHandling,
+        0x4e..=0x50 | 0x5e | 0x5f | 0x6a..=0x6e | 0x71..=0x73 => Proposal::GarbageCollection,
+        0x5d | 0x68 | 0x75 => Proposal::StackSwitching,
+        0x65 => Proposal::Threads,
+        _ => return Problem::BadType.into(),
+    };
+    proposal.into()
 }
 
 /// The parameters and results of a function.

@@ -9,6 +9,7 @@ use crate::{build, calls};
 use rvjit::{Binary, Callee, Condition, Type};
 
 impl Translator<'_, '_, '_, '_> {
+    #[inline(never)]
     pub(super) fn call(&mut self) -> Checked {
         self.mark_position();
         let index = self.code.u32()?;

@@ -288,6 +288,7 @@ impl<'a> Translator<'_, 'a, '_, '_> {
         }
     }
 
+    #[inline(never)]
     pub(super) fn end(&mut self) -> Checked {
         let frame = self.innermost();
         let (mut results, mut cells) = (&[][..], Cells { types: &[], position: self.floor });

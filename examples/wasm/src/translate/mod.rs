@@ -81,19 +81,25 @@ impl<'a> Translator<'_, 'a, '_, '_> {
         }
         self.use_fuel();
         let mut count = self.context.instruction_count;
-        while self.depth != 0 {
+        loop {
             *instruction = self.code;
             count = count.wrapping_add(1);
             let opcode = self.code.byte_in_line()?;
-            self.instruction(opcode)?;
+            if !self.common_instruction(opcode)? {
+                self.rare_instruction(opcode)?;
+                if self.depth == 0 {
+                    break;
+                }
+            }
         }
         self.context.instruction_count = count;
         *instruction = self.code;
         require(self.code.is_empty(), Problem::TrailingBytes)
     }
 
+    /// Handles the instructions that make up nine tenths of compiled code, and says if it did.
     #[inline(always)]
-    fn instruction(&mut self, opcode: u8) -> Checked {
+    fn common_instruction(&mut self, opcode: u8) -> Checked<bool> {
         let result = match opcode {
             opcode::LOCAL_GET..=opcode::LOCAL_TEE => {
                 let variable = self.local()?;
@@ -103,7 +109,7 @@ impl<'a> Translator<'_, 'a, '_, '_> {
                     let value = self.pop_in_line(variable.ty())?;
                     self.b.set(variable, value);
                     if opcode == opcode::LOCAL_SET {
-                        return Ok(());
+                        return Ok(true);
                     }
                     value
                 }
@@ -113,12 +119,14 @@ impl<'a> Translator<'_, 'a, '_, '_> {
                 self.b.i32(constant)
             }
             opcode::FIRST_NUMERIC..=opcode::LAST_NUMERIC => self.numeric(opcode)?,
-            opcode::FIRST_LOAD..=opcode::LAST_STORE => return self.load_or_store(opcode),
-            opcode::BR_IF => return self.br_if(),
-            _ => return self.rare_instruction(opcode),
+            opcode::FIRST_LOAD..=opcode::LAST_STORE => {
+                return self.load_or_store(opcode).and(Ok(true));
+            }
+            opcode::BR_IF => return self.br_if().and(Ok(true)),
+            _ => return Ok(false),
         };
         self.push_in_line(result);
-        Ok(())
+        Ok(true)
     }
 
     #[inline(never)]
@@ -147,17 +155,13 @@ impl<'a> Translator<'_, 'a, '_, '_> {
             opcode::GLOBAL_GET | opcode::GLOBAL_SET => self.global(opcode == opcode::GLOBAL_SET),
             opcode::MEMORY_SIZE => self.memory_size(),
             opcode::MEMORY_GROW => self.memory_grow(),
-            opcode::I64_CONST..=opcode::F64_CONST => {
-                let (ty, bits) = read_constant(&mut self.code, opcode)?;
-                let value = self.b.constant(ty, bits);
-                self.push(value);
-                Ok(())
-            }
+            opcode::I64_CONST..=opcode::F64_CONST => self.wide_constant(opcode),
             opcode::PREFIX => self.prefixed(),
             _ => Err(opcode::refusal(opcode)),
         }
     }
 
+    #[inline(never)]
     fn prefixed(&mut self) -> Checked {
         self.mark_position();
         match self.code.u32()? {
@@ -168,6 +172,14 @@ impl<'a> Translator<'_, 'a, '_, '_> {
             prefixed::MEMORY_FILL => self.memory_fill(),
             number => Err(prefixed::refusal(number)),
         }
+    }
+
+    #[inline(never)]
+    fn wide_constant(&mut self, opcode: u8) -> Checked {
+        let (ty, bits) = read_constant(&mut self.code, opcode)?;
+        let value = self.b.constant(ty, bits);
+        self.push(value);
+        Ok(())
     }
 
     /// Call it after reading an opcode and before its operands.

@@ -199,6 +199,7 @@ impl Translator<'_, '_, '_, '_> {
         Ok(())
     }
 
+    #[inline(never)]
     pub(super) fn select(&mut self) -> Checked {
         let condition = self.pop(I32)?;
         let second = self.pop_any()?;

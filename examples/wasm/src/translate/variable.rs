@@ -38,6 +38,7 @@ impl Translator<'_, '_, '_, '_> {
         Ok(self.variable(index))
     }
 
+    #[inline(never)]
     pub(super) fn global(&mut self, set: bool) -> Checked {
         let index = self.code.u32()?;
         let global = self.context.state.global(index)?;
