@@ -247,8 +247,11 @@ impl Machine {
 
     /// Reads a pointer, or another value as wide as a register.
     pub fn read_word(&self, address: u64) -> Result<u64, Fault> {
-        let bytes = self.read(address, self.isa.word_bytes() as usize)?;
-        Ok(bytes.iter().rfold(0, |word, &byte| word << 8 | u64::from(byte)))
+        self.read_bits(address, self.isa.word_bytes() as usize)
+    }
+
+    pub(crate) fn read_bits(&self, address: u64, size: usize) -> Result<u64, Fault> {
+        Ok(self.read(address, size)?.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte)))
     }
 
     /// Writes a pointer, or another value as wide as a register.

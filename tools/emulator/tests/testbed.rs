@@ -46,6 +46,28 @@ fn every_argument_arrives_through_registers_and_the_stack() {
 }
 
 #[test]
+fn results_that_overflow_the_registers_go_through_memory() {
+    const MANY: Signature = Signature::new(
+        &[Type::I32],
+        &[Type::I32, Type::I64, Type::F32, Type::I32, Type::F64, Type::I32],
+    );
+    for mut bed in testbeds() {
+        let firmware =
+            bed.firmware(&MANY, |_, arguments| Ok(vec![arguments[0], 2 << 32, 3, 4, 5 << 40, 6]));
+        let mut buffers = bed.buffers(1024, 4096).unwrap();
+        let mut jit = buffers.jit();
+        let mut b = jit.function(&MANY);
+        let x = b.param(0);
+        let r = b.call(Callee::Firmware(firmware), &MANY, &[x]);
+        b.ret(&[r[5], r[1], r[2], r[0], r[4], r[3]]);
+        let function = b.finish().unwrap().address();
+        assert_eq!(bed.call(function, &MANY, &[1]), Ok(vec![6, 2 << 32, 3, 1, 5 << 40, 4]));
+        let miscounted = bed.call(function, &MANY, &[]).unwrap_err().to_string();
+        assert!(miscounted.contains("has 1 arguments, not 0"), "{miscounted}");
+    }
+}
+
+#[test]
 fn library_routines_are_wired_up() {
     let (float, long) = ([Type::F64; 2], [Type::I64; 2]);
     for (operation, types, arguments, expected) in [

@@ -5,7 +5,6 @@ use crate::input::Input;
 use crate::session::Session;
 use rvjit::{Address, FunctionId};
 use rvjit_ebpf::{Helper, Options, Program, Region, State, TrapKind};
-use rvjit_emulator::Stop;
 
 /// The one helper on offer, which returns its first argument, as the BPF conformance suite expects.
 const IDENTITY_HELPER: u32 = 5;
@@ -41,11 +40,12 @@ pub fn load(input: &Input, session: &mut Session) -> Result<Vec<u64>, Failure> {
     }
     match session.bed.call_entry(&program.entry(), state.values()) {
         Ok(()) => Ok(vec![state.result()]),
-        Err(Stop::Trap { code, address }) => {
-            let index = session.jit.origin(address).and_then(|origin| origin.position);
-            let place = index.map_or(address.to_string(), |index| format!("instruction {index}"));
-            Err(Failure::trapped(format!("{}, at {place}", TrapKind::of(code))))
+        Err(stop) => {
+            let describe = |index| format!("instruction {index}");
+            Err(match stop.trap_code().map(TrapKind::of) {
+                Some(kind) => session.stopped_as(&kind.to_string(), &stop, describe),
+                None => session.stopped(stop, describe),
+            })
         }
-        Err(stop) => Err(session.stopped(stop, |index| format!("instruction {index}"))),
     }
 }

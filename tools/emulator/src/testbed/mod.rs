@@ -1,13 +1,14 @@
 //! Runs code from an [`rvjit::Jit`] on a [`Machine`].
 
 mod buffers;
+mod prototype;
 mod routines;
 mod values;
 
 pub use buffers::Buffers;
 
 use crate::{CallRules, Fault, Isa, IsaError, Machine, MapError, Register};
-use rvjit::abi::Placer;
+use prototype::Prototype;
 use rvjit::{Address, Config, Convention, Entry, Routines, Signature, Target, TrapCode};
 use std::fmt;
 
@@ -19,6 +20,7 @@ const FIRST_CODE: u64 = 0x4400_0000;
 const ROUTINES: u64 = 0x4300_0000;
 /// Where a trap lands when the testbed itself is the entry.
 const LANDING: u64 = ROUTINES - 4;
+const TRAP_CODE: Register = Register::x(7);
 
 /// The words of an [`rvjit::TrapRecord`], which on the target are as wide as its registers.
 #[derive(Clone, Copy)]
@@ -189,18 +191,18 @@ impl Testbed {
         function: impl Fn(&mut Testbed, &[u64]) -> Result<Vec<u64>, Fault> + 'static,
     ) -> Address {
         let (config, convention) = (self.config, self.convention(signature));
-        let (params, results) = (signature.params().to_vec(), signature.results().to_vec());
-        let address = Address::new(self.machine.host_function(move |machine| {
-            let placer = Placer::arguments(convention, config.target());
-            let arguments = values::read(machine, placer, &params)?;
+        let prototype = Prototype::new(signature, convention, config.target());
+        let body = move |machine: &mut Machine, arguments: &[u64]| {
             // The callback wants a testbed, which owns its machine, so lend it this one.
             let stand_in = Machine::with_stack(machine.isa(), 0);
             let mut bed = Testbed { machine: std::mem::replace(machine, stand_in), config };
-            let returned = function(&mut bed, &arguments);
+            let results = function(&mut bed, arguments);
             *machine = bed.machine;
-            let placer = Placer::results(convention, config.target());
-            values::write(machine, placer, &results, &returned?)
-        }));
+            results
+        };
+        let address = Address::new(
+            self.machine.host_function(move |machine| prototype.serve(machine, &body)),
+        );
         self.set_convention(address, convention);
         address
     }
@@ -213,32 +215,22 @@ impl Testbed {
         signature: &Signature<'_>,
         arguments: &[u64],
     ) -> Result<Vec<u64>, Stop> {
-        let (convention, target) = (self.convention(signature), *self.config.target());
+        let convention = self.convention(signature);
+        let prototype = Prototype::new(signature, convention, self.config.target());
         let trap_frame = Register(self.config.get_abi().trap_frame().index());
-        let placer = Placer::arguments(convention, &target);
-        let stack_bytes = values::stack_bytes(placer.clone(), signature.params());
         if signature.convention().is_some() {
             self.set_convention(address, convention);
         }
-        self.with_record(stack_bytes, |machine, record| {
-            machine.clobber_for_call(address.get(), 0);
-            values::write(machine, placer, signature.params(), arguments)?;
+        self.with_record(prototype.stack_bytes(), |machine, record| {
             let sp = machine.register(Register::SP);
+            machine.clobber_for_call(address.get(), 0);
+            prototype.send_arguments(machine, sp, arguments)?;
             machine.write_word(word_at(machine, record, RecordWord::StackPointer), sp)?;
             machine.write_word(word_at(machine, record, RecordWord::Landing), LANDING)?;
             machine.put(trap_frame, record);
             match machine.enter(address.get()) {
-                Ok(()) => {
-                    values::read(machine, Placer::results(convention, &target), signature.results())
-                }
-                Err(fault) if fault.pc == LANDING => {
-                    // A trap calls its landing with the code in `t2`, and the landing records it.
-                    let (code, address) =
-                        (machine.register(Register::x(7)), machine.register(Register::RA));
-                    machine.write_word(word_at(machine, record, RecordWord::Code), code)?;
-                    machine.write_word(word_at(machine, record, RecordWord::Address), address)?;
-                    Ok(Vec::new())
-                }
+                Ok(()) => prototype.receive_results(machine, sp),
+                Err(fault) if fault.pc == LANDING => land(machine, record).map(|()| Vec::new()),
                 Err(fault) => Err(fault),
             }
         })
@@ -290,6 +282,14 @@ impl Testbed {
             }
         }
     }
+}
+
+/// Does what an entry's landing does. A trap calls it with the code in a scratch register.
+fn land(machine: &mut Machine, record: u64) -> Result<(), Fault> {
+    for (word, from) in [(RecordWord::Code, TRAP_CODE), (RecordWord::Address, Register::RA)] {
+        machine.write_word(word_at(machine, record, word), machine.register(from))?;
+    }
+    Ok(())
 }
 
 fn word_at(machine: &Machine, record: u64, word: RecordWord) -> u64 {

@@ -50,10 +50,6 @@ pub(super) fn write(
     types: &[Type],
     values: &[u64],
 ) -> Result<(), Fault> {
-    if values.len() != types.len() {
-        let (needed, given) = (types.len(), values.len());
-        return Err(machine.fault(format!("the signature has {needed} values, not {given}")));
-    }
     for (&ty, &value) in types.iter().zip(values) {
         let (placement, first) = place(machine, &mut placer, ty)?;
         let bits = match (placement.fit(), first) {
@@ -90,9 +86,7 @@ fn read_one(machine: &Machine, placer: &mut Placer, ty: Type) -> Result<u64, Fau
     let piece = |location| match location {
         Location::Reg(from) => Ok(machine.registers[from.index()]),
         Location::Stack(offset) => {
-            let bytes =
-                machine.read(stack_address(machine, offset), piece_bytes(machine, &placement))?;
-            Ok(bytes.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte)))
+            machine.read_bits(stack_address(machine, offset), piece_bytes(machine, &placement))
         }
     };
     let bits = piece(first)?;
