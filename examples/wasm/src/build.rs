@@ -2,9 +2,8 @@
 //! `Place` through memory; one copy of each here saves flash at every use.
 
 use crate::error::Error;
-use rvjit::{
-    Access, Address, Binary, Builder, Compiled, FunctionId, Jit, Place, Signature, Type, Value,
-};
+use crate::instance::Traps;
+use rvjit::{Access, Address, Binary, Builder, FunctionId, Jit, Place, Signature, Type, Value};
 
 pub(crate) type Body<'f> = dyn FnMut(&mut Builder<'_>) -> Result<(), Error> + 'f;
 
@@ -16,15 +15,21 @@ pub(crate) fn define(
     function: u32,
     signature: &Signature<'_>,
     body: &mut Body<'_>,
-) -> Result<Compiled, Error> {
-    let mut b = jit.define(id, signature);
-    // Once the builder has failed its stack is incomplete, and validation means nothing.
-    if let Err(refusal) = body(&mut b)
-        && b.error().is_none()
-    {
-        return Err(refusal);
+) -> Result<Traps, Error> {
+    let mut refusal = Ok(());
+    let compiled = jit.compile(Some(id), signature, |b| {
+        refusal = body(b);
+        // Once the builder has failed its stack is incomplete, and validation means nothing.
+        if b.error().is_some() {
+            refusal = Ok(());
+        }
+        refusal.or(Err(None))
+    });
+    match compiled {
+        Ok(compiled) if compiled.may_trap() => Ok(Traps::Possible),
+        Err(Some(error)) => Err(Error::Compile { error, function }),
+        _ => refusal.and(Ok(Traps::None)),
     }
-    b.finish().map_err(|error| Error::Compile { error, function })
 }
 
 #[inline(never)]

@@ -91,7 +91,7 @@ impl<'m, Bed: BorrowMut<Testbed>> Guest<'m, Bed> {
     ) -> Result<Self, Error> {
         let machine = &mut bed.borrow_mut().machine;
         let mut memory = vec![0; memory_bytes.min(limits::BYTES as usize)];
-        let no_room = Error::MemoryTooSmall { needed: module.memory_bytes() };
+        let no_room = Error::MemoryTooLarge;
         let mut allocate =
             |bytes: usize| machine.allocate(bytes.max(1) as u64).map(Address::new).or(Err(no_room));
         let (memory_address, module_address) =

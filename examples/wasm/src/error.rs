@@ -27,8 +27,10 @@ pub enum Error {
     /// The region lent as guest memory is shorter than the memory's initial size.
     MemoryTooSmall {
         /// The least that would do, in bytes.
-        needed: u64,
+        needed: u32,
     },
+    /// The memory starts at 2 GiB or more.
+    MemoryTooLarge,
     /// The region lent as instance state is too short.
     StateTooSmall {
         /// The least that would do, in bytes.
@@ -59,6 +61,7 @@ impl fmt::Display for Error {
                 "the module's memory starts at {needed} bytes; lend that much, \
                  or link the module with a smaller memory or page size"
             ),
+            Self::MemoryTooLarge => f.write_str("the module's memory must start under 2 GiB"),
             Self::StateTooSmall { needed } => {
                 write!(f, "the instance state needs {needed} bytes; lend that much")
             }

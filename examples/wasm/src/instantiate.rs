@@ -22,6 +22,7 @@ pub(crate) struct Memory {
     /// The most that it can grow to.
     pub(crate) capacity: u32,
     pub(crate) page_shift: u32,
+    is_imported: bool,
 }
 
 impl Memory {
@@ -93,7 +94,17 @@ impl<'m> Module<'m> {
 }
 
 impl Context<'_, '_> {
+    /// The first and last steps are out of line so that their frames are gone while compiling,
+    /// which is when the stack is deepest.
     fn instantiate(&mut self, jit: &mut Jit<'_>, memory: Region<'_>) -> Result<(), Error> {
+        self.prepare(jit, &memory)?;
+        self.compile_functions(jit)?;
+        self.compile_routines(jit)?;
+        self.initialise(jit, memory.bytes)
+    }
+
+    #[inline(never)]
+    fn prepare(&mut self, jit: &mut Jit<'_>, memory: &Region<'_>) -> Result<(), Error> {
         let module = self.module;
         self.size_table(module.table.unwrap_or_default().initial, 0)?;
         self.declare_functions(jit)?;
@@ -110,20 +121,23 @@ impl Context<'_, '_> {
         }
         if let Some(ty) = module.memory {
             let pages = imported.memory.unwrap_or(ty.pages);
-            self.size_memory(MemoryType { pages, ..ty }, &memory)?;
+            self.size_memory(MemoryType { pages, ..ty }, memory)?;
+            self.memory.is_imported = imported.memory.is_some();
         }
         self.index_functions()?;
         self.initialise_globals()?;
         exports::validate(module)?;
-        self.validate_start()?;
-        self.compile_functions(jit)?;
-        self.compile_routines(jit)?;
+        self.validate_start()
+    }
+
+    #[inline(never)]
+    fn initialise(&mut self, jit: &Jit<'_>, memory: &mut [u8]) -> Result<(), Error> {
         self.initialise_table(jit)?;
         self.initialise_data(None)?;
 
         // Nothing fails from here on.
-        let memory = memory.bytes.get_mut(..self.memory.initial as usize).unwrap_or_default();
-        if imported.memory.is_none() {
+        let memory = memory.get_mut(..self.memory.initial as usize).unwrap_or_default();
+        if !self.memory.is_imported {
             region::clear(memory);
         }
         self.state.write(state::MEMORY_SIZE, self.memory.initial);
@@ -157,7 +171,10 @@ impl Context<'_, '_> {
         let lent_pages =
             (lent.bytes.len().min(limits::BYTES as usize) as u32).wrapping_shr(ty.page_shift);
         if lent_pages < ty.pages.initial {
-            return Err(Error::MemoryTooSmall { needed: ty.initial_bytes() });
+            return Err(match u32::try_from(ty.initial_bytes()) {
+                Ok(needed @ ..=limits::BYTES) => Error::MemoryTooSmall { needed },
+                _ => Error::MemoryTooLarge,
+            });
         }
         let most_pages = ty.pages.maximum.map_or(lent_pages, |maximum| maximum.min(lent_pages));
         self.memory = Memory {
@@ -165,6 +182,7 @@ impl Context<'_, '_> {
             initial: ty.pages.initial.wrapping_shl(ty.page_shift),
             capacity: most_pages.wrapping_shl(ty.page_shift),
             page_shift: ty.page_shift,
+            is_imported: false,
         };
         Ok(())
     }
@@ -250,8 +268,7 @@ impl Context<'_, '_> {
         mut body: impl FnMut(&mut Self, &mut Builder<'_>) -> Result<(), Error>,
     ) -> Result<(), Error> {
         let id = self.function_id(function);
-        let compiled = build::define(jit, id, function, signature, &mut |b| body(self, b))?;
-        if compiled.may_trap() {
+        if build::define(jit, id, function, signature, &mut |b| body(self, b))? == Traps::Possible {
             self.traps = Traps::Possible;
         }
         Ok(())
