@@ -358,8 +358,9 @@ impl<'a> Buffer<'a> {
 
     #[inline(never)]
     fn push(&mut self, fixup: Fixup) {
-        self.reserve(fixup.reserved() as usize);
-        self.record(fixup);
+        if self.advance(fixup.reserved()) {
+            self.record(fixup);
+        }
     }
 
     /// Notes a fixup whose reserved bytes were the last to be emitted.
@@ -368,7 +369,10 @@ impl<'a> Buffer<'a> {
         self.anchor = self.len;
         fixup.end = self.len as u32;
         if self.take_words(FIXUP_WORDS) {
-            self.store_fixup(self.fixups, fixup);
+            let at = self.labels.wrapping_add(self.free_words);
+            if let Some(slot) = self.scratch.get_mut(at..).and_then(|it| it.first_chunk_mut()) {
+                *slot = fixup.to_words();
+            }
             self.fixups = self.fixups.wrapping_add(1);
         }
     }
@@ -414,14 +418,6 @@ impl<'a> Buffer<'a> {
     #[inline(always)]
     fn fixup(&self, index: usize) -> Option<Fixup> {
         self.scratch.get(self.fixup_range(index))?.first_chunk().copied().map(Fixup::from_words)
-    }
-
-    #[inline(always)]
-    fn store_fixup(&mut self, index: usize, fixup: Fixup) {
-        let range = self.fixup_range(index);
-        if let Some(slot) = self.scratch.get_mut(range).and_then(|slot| slot.first_chunk_mut()) {
-            *slot = fixup.to_words();
-        }
     }
 
     #[inline(always)]

@@ -65,6 +65,14 @@ fn text_calls_the_firmware_by_name_and_names_its_entry_points() {
 }
 
 #[test]
+fn common_symbols_are_zeroed_aligned_and_out_of_the_way() {
+    let source = "la a1, b; .comm a, 1, 1; .comm b, 4, 16; lw a0, (a1); andi a1, a1, 15
+                  or a0, a0, a1; ret";
+    let code = assemble("rv32imc", source).unwrap();
+    assert_eq!((code.len(), run("rv32imc", &code, &[7])), (36, 0));
+}
+
+#[test]
 fn thousands_of_labels_keep_their_places() {
     let block = |n| format!("l{n}: addi a0, a0, 1; j 1f; .word l{n}; 1: j l{}\n", n + 1);
     let source: String = (0..2000).map(block).chain(["l2000: ret".to_owned()]).collect();

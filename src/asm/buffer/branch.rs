@@ -37,9 +37,9 @@ impl Buffer<'_> {
         }
     }
 
-    /// Leaves room for a branch, if there is any.
+    /// Leaves room for an instruction that is written later, if there is any.
     #[inline(always)]
-    fn advance(&mut self, size: u32) -> bool {
+    pub(super) fn advance(&mut self, size: u32) -> bool {
         let end = self.len.wrapping_add(size as usize);
         let fits = end <= self.code.len();
         if fits {

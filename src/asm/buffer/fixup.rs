@@ -101,14 +101,20 @@ impl Fixup {
         if self.kind().is_filler() { size } else { size & 0xf }
     }
 
-    /// Adds `bytes`, which wraps for a filler that shrinks, to the size.
+    /// Adds `bytes`, which wraps for a filler that shrinks, to the size and the end.
     pub(super) const fn grow(&mut self, bytes: u32) {
         self.packed = self.packed.wrapping_add(bytes << 8);
+        self.end = self.end.wrapping_add(bytes);
     }
 
     #[inline(always)]
     pub(super) fn is(self, kind: Kind, label: Label) -> bool {
         self.kind() == kind && self.label() == label
+    }
+
+    #[inline(always)]
+    pub(super) const fn has_form(self, kind: Kind, size: u32) -> bool {
+        self.packed & 0xf0f == size << 8 | kind.0
     }
 
     pub(super) const fn label(self) -> Label {

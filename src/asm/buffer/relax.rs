@@ -6,8 +6,10 @@
 //! in which each branch pushes just one more out of reach would take a pass for each, so
 //! every few passes the shortest remaining forms are given up, which keeps the time linear.
 
-use super::fixup::{Fixup, Kind};
-use super::{Buffer, Fault, MAX_CODE_BYTES};
+use core::cell::Cell;
+
+use super::fixup::{Anchor, FIXUP_WORDS, Fixup, Kind};
+use super::{Buffer, Fault, Label, MAX_CODE_BYTES, SPLICES, Splice};
 use crate::asm::word::{self, ZERO, reaches};
 
 const PASSES_PER_ROUND: u32 = 16;
@@ -16,20 +18,34 @@ impl Buffer<'_> {
     /// Returns by how many bytes the code grows.
     #[inline(never)]
     pub(super) fn relax(&mut self) -> u32 {
-        let mut growth = 0u32;
-        let mut least_distance = 0;
-        let mut pass = 0u32;
-        let short_jump = self.near_jump_size(ZERO);
+        let mut layout = Layout {
+            start: self.start.get() as u32,
+            splices: self.splices,
+            short_jump: self.near_jump_size(ZERO),
+            least_distance: 0,
+        };
+        let (mut growth, mut pass) = (0u32, 0u32);
         loop {
-            let Some(shift) = self.relax_once(least_distance, short_jump) else { return growth };
-            growth = growth.wrapping_add(shift);
+            let first_fixup = self.labels.wrapping_add(self.free_words);
+            let Some((labels, fixups)) = self.scratch.split_at_mut_checked(first_fixup) else {
+                return 0;
+            };
+            let labels = labels.get(..self.labels).unwrap_or_default();
+            match layout.pass(labels, fixups.as_chunks_mut().0) {
+                Pass::Settled => return growth,
+                Pass::Moved(shift) => growth = growth.wrapping_add(shift),
+                Pass::Unbound(label) => {
+                    self.fail_at(Fault::UnboundLabel, label);
+                    return 0;
+                }
+            }
             if growth as usize > MAX_CODE_BYTES {
                 self.fail(Fault::TooLarge);
                 return 0;
             }
             pass = pass.wrapping_add(1);
             if pass.is_multiple_of(PASSES_PER_ROUND) {
-                least_distance = match least_distance {
+                layout.least_distance = match layout.least_distance {
                     0 => word::COMPRESSED_JUMP_REACH,
                     word::COMPRESSED_JUMP_REACH => word::BRANCH_REACH,
                     _ => 2 * word::JUMP_REACH,
@@ -37,62 +53,93 @@ impl Buffer<'_> {
             }
         }
     }
+}
 
-    /// Returns how far the end moved, or nothing if no size changed or there is a fault.
+/// What sizes depend on, besides distances.
+struct Layout {
+    start: u32,
+    splices: [Splice; SPLICES],
+    /// The size of the shortest plain jump.
+    short_jump: u32,
+    /// Every distance counts as at least this.
+    least_distance: i32,
+}
+
+enum Pass {
+    Settled,
+    /// Some size changed, and the end moved this far.
+    Moved(u32),
+    Unbound(Label),
+}
+
+impl Layout {
+    /// `fixups` holds the last first (scratch layout).
     #[inline(always)]
-    fn relax_once(&mut self, least_distance: i32, short_jump: u32) -> Option<u32> {
-        let mut shift = 0u32;
-        let mut changed = false;
-        for index in 0..self.fixups {
-            let mut fixup = self.fixup(index)?;
-            let (kind, old_size) = (fixup.kind(), fixup.size());
-            let at = fixup.end.wrapping_add(shift).wrapping_sub(old_size);
-            let size = if kind.is_filler() {
-                self.filler_size(fixup, at)
-            } else {
-                let (mut destination, mut ahead) = (fixup.operand, false);
-                if kind.has_label() {
-                    let Some(anchor) = self.label_anchor(fixup.label()) else {
-                        self.fail_at(Fault::UnboundLabel, fixup.label());
-                        return None;
-                    };
-                    destination = self.anchor_offset(anchor)?;
-                    // This pass has not moved the labels ahead yet.
-                    ahead = anchor.fixups_before() > index;
-                    destination = destination.wrapping_add(if ahead { shift } else { 0 });
-                }
-                let distance = destination.wrapping_sub(at) as i32;
-                let distance = if least_distance == 0 || !reaches(distance, least_distance) {
-                    distance
-                } else {
-                    least_distance
+    fn pass(&self, labels: &[u32], fixups: &mut [[u32; FIXUP_WORDS]]) -> Pass {
+        let fixups = Cell::from_mut(fixups).as_slice_of_cells();
+        let (mut shift, mut changed) = (0u32, false);
+        for (slot, words) in fixups.iter().enumerate().rev() {
+            let mut fixup = Fixup::from_words(words.get());
+            fixup.end = fixup.end.wrapping_add(shift);
+            let (mut destination, mut ahead) = (fixup.operand, false);
+            if fixup.kind().has_label() {
+                let anchor = labels.get(fixup.label().0 as usize).map(|&word| Anchor(word));
+                let Some(anchor) = anchor.filter(|&anchor| anchor != Anchor::UNBOUND) else {
+                    return Pass::Unbound(fixup.label());
                 };
-                size_to_reach(fixup, distance, ahead, short_jump).max(old_size)
-            };
-            let grown = size.wrapping_sub(old_size);
-            changed |= grown != 0;
-            shift = shift.wrapping_add(grown);
-            if changed {
+                let base = fixups.len().wrapping_sub(anchor.fixups_before());
+                let end = fixups.get(base).map_or(0, |base| Fixup::from_words(base.get()).end);
+                // This pass has not moved the labels ahead yet.
+                ahead = base <= slot;
+                let moved = if ahead { end.wrapping_add(shift) } else { end };
+                destination = moved.wrapping_add(anchor.distance());
+            }
+            if self.least_distance != 0 || !still_reaches(fixup, destination) {
+                let grown = self.growth(fixup, destination, ahead);
+                changed |= grown != 0;
+                shift = shift.wrapping_add(grown);
                 if shift as i32 > MAX_CODE_BYTES as i32 {
                     break;
                 }
                 fixup.grow(grown);
-                fixup.end = at.wrapping_add(size);
-                self.store_fixup(index, fixup);
             }
+            words.set(fixup.to_words());
         }
-        changed.then_some(shift)
+        if changed { Pass::Moved(shift) } else { Pass::Settled }
     }
 
+    /// By how much `fixup` must grow. A filler may shrink, and this then wraps.
     #[inline(always)]
-    fn filler_size(&self, fixup: Fixup, at: u32) -> u32 {
-        if fixup.kind() != Kind::Splice {
-            let address = (self.start.get() as u32).wrapping_add(at);
-            u32::from((address.wrapping_neg() & fixup.operand) as u16)
+    fn growth(&self, fixup: Fixup, destination: u32, ahead: bool) -> u32 {
+        let (kind, old_size) = (fixup.kind(), fixup.size());
+        let at = fixup.end.wrapping_sub(old_size);
+        let size = if kind == Kind::Splice {
+            Splice::of(fixup, &self.splices).bytes
+        } else if kind.is_filler() {
+            u32::from((self.start.wrapping_add(at).wrapping_neg() & fixup.operand) as u16)
         } else {
-            self.splice_contents(fixup).bytes
-        }
+            let distance = destination.wrapping_sub(at) as i32;
+            let is_too_near = reaches(distance, self.least_distance);
+            let distance = if is_too_near { self.least_distance } else { distance };
+            size_to_reach(fixup, distance, ahead, self.short_jump).max(old_size)
+        };
+        size.wrapping_sub(old_size)
     }
+}
+
+/// A quick test that passes most fixups: a branch or jump of one instruction, in reach.
+#[inline(always)]
+fn still_reaches(fixup: Fixup, destination: u32) -> bool {
+    let (size, reach) = if fixup.has_form(Kind::Branch, 4) {
+        (4, word::BRANCH_REACH)
+    } else if fixup.has_form(Kind::Branch, 2) {
+        (2, word::COMPRESSED_BRANCH_REACH)
+    } else if fixup.has_form(Kind::Jump, 2) {
+        (2, word::COMPRESSED_JUMP_REACH)
+    } else {
+        return false;
+    };
+    reaches(destination.wrapping_sub(fixup.end).wrapping_add(size) as i32, reach)
 }
 
 #[inline(always)]

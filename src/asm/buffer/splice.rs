@@ -21,6 +21,14 @@ pub(super) struct Splice {
     pub(super) bytes: u32,
 }
 
+impl Splice {
+    /// The one that `fixup` is a place for.
+    #[inline(always)]
+    pub(super) fn of(fixup: Fixup, splices: &[Splice]) -> Splice {
+        splices.get(fixup.operand as usize).copied().unwrap_or_default()
+    }
+}
+
 impl Buffer<'_> {
     /// Marks a place where the contents of splice `id` go. They are empty until given.
     pub(crate) fn splice(&mut self, id: SpliceId) {
@@ -52,13 +60,8 @@ impl Buffer<'_> {
     }
 
     #[inline(always)]
-    pub(super) fn splice_contents(&self, fixup: Fixup) -> Splice {
-        self.splices.get(fixup.operand as usize).copied().unwrap_or_default()
-    }
-
-    #[inline(always)]
     pub(super) fn write_splice(&mut self, fixup: Fixup) {
-        let first_word = self.splice_contents(fixup).first_word as usize;
+        let first_word = Splice::of(fixup, &self.splices).first_word as usize;
         let contents = as_bytes(self.scratch.get_mut(first_word..).unwrap_or_default());
         let room = self.code.get_mut(self.len..fixup.end as usize).unwrap_or_default();
         for (to, from) in room.iter_mut().zip(contents) {

@@ -13,6 +13,9 @@ pub(super) const MAX_REPEAT_DEPTH: usize = 4;
 /// Bounds the time that a short text can take.
 pub(super) const MAX_REPEATED_BYTES: usize = 16 << 20;
 
+/// Without an alignment, a `.comm` gets one that suits any scalar.
+const COMMON_ALIGNMENT_LOG2: u32 = 3;
+
 /// These tell a linker or a debugger things that raw code has no use for.
 const IGNORED: [&str; 14] = [
     ".addrsig",
@@ -92,6 +95,7 @@ impl Parser<'_, '_> {
             ".text" => self.mode.section = Section::Code,
             ".data" | ".rodata" | ".bss" => self.mode.section = Section::Data,
             ".section" => self.section()?,
+            ".comm" | ".lcomm" => self.common()?,
             ".option" => self.option()?,
             ".rept" => self.begin_repeat(span)?,
             ".endr" => self.end_repeat(span)?,
@@ -129,12 +133,7 @@ impl Parser<'_, '_> {
                 let log2 = self.constant(0, Buffer::MAX_ALIGNMENT_LOG2.into())?;
                 self.align(log2 as u32)
             }
-            ".balign" => {
-                let start = self.cursor.offset();
-                let bytes = self.constant(0, u32::MAX.into())? as u32;
-                let refusal = self.cursor.span_from(start).refuse(Error::Alignment(bytes));
-                self.align(Buffer::alignment_log2(bytes.max(1)).ok_or(refusal)?)
-            }
+            ".balign" => self.byte_alignment().and_then(|log2| self.align(log2)),
             ".insn" => self.insn(),
             _ => Err(span.refuse(Problem::UnknownDirective)),
         }
@@ -157,6 +156,33 @@ impl Parser<'_, '_> {
             || operands.next().is_some_and(|flags| flags.contains(&b'x'));
         self.mode.section = if is_code { Section::Code } else { Section::Data };
         Ok(())
+    }
+
+    /// `.comm name, size[, alignment]`: zeroed data, whatever the section.
+    fn common(&mut self) -> Result<(), Refusal> {
+        self.statement.in_every_walk = true;
+        let name = self.name("the name of a symbol")?;
+        self.cursor.expect(b',')?;
+        let size = self.constant(0, MAX_CODE_BYTES as i64)?;
+        let log2 =
+            if self.cursor.eat(b',') { self.byte_alignment()? } else { COMMON_ALIGNMENT_LOG2 };
+        let section = core::mem::replace(&mut self.mode.section, Section::Data);
+        let emits = self.in_section() && !self.walk.patching;
+        if emits {
+            self.buffer.align(log2, Padding::Byte(0));
+        }
+        self.define_label(name)?;
+        self.fill(if emits { size } else { 0 }, 1, 0);
+        self.mode.section = section;
+        Ok(())
+    }
+
+    /// Reads an alignment in bytes, and returns its exponent.
+    fn byte_alignment(&mut self) -> Result<u32, Refusal> {
+        let start = self.cursor.offset();
+        let bytes = self.constant(0, u32::MAX.into())? as u32;
+        let refusal = self.cursor.span_from(start).refuse(Error::Alignment(bytes));
+        Buffer::alignment_log2(bytes.max(1)).ok_or(refusal)
     }
 
     fn option(&mut self) -> Result<(), Refusal> {
