@@ -23,6 +23,8 @@ class Operation<list<ValueType> types, list<ValueType> operands, ValueType resul
   bit HasEffect = false;
   // Whether the builder knows its algebra.
   bit Folded = false;
+  // Whether that makes something else of it whenever its second operand is a constant.
+  bit MindsConstants = false;
   // The result is below two to this power. 32 says nothing; 0 lets the builder work it out.
   int ResultBits = 32;
   // The operand that is always a constant `displacement`, or -1.

@@ -41,7 +41,7 @@ let Folded = true in {
     def or  : BinaryOp<Integers, "Bitwise or.">;
     def xor : BinaryOp<Integers, "Bitwise exclusive or.">;
   }
-  def sub : BinaryOp<Integers, "The difference, which wraps.">;
+  let MindsConstants = true in def sub : BinaryOp<Integers, "The difference, which wraps.">;
   let ResultBits = 0 in {
     def shl   : BinaryOp<Integers, "Shifts left, by the amount modulo the width.">;
     def shr_u : BinaryOp<Integers, "Shifts zeros in from the left, by the amount modulo the width.">;
@@ -162,8 +162,8 @@ let HasEffect = true in {
 
 // The rest occur only in expansions.
 
-// A constant, as the root of the patterns that load one.
-def immediate : Operation<[i32], [same_type]>;
+// The root of the patterns that load a constant, which is its second operand.
+def immediate : Operation<[i32], [same_type, same_type]>;
 
 // An i64 on RV32 is a pair of i32.
 def pair      : Operation<[i32], [same_type, same_type], i64>;

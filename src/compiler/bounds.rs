@@ -13,10 +13,7 @@ impl Records<'_> {
     /// The largest that `value` can be, as an unsigned number; above `i32::MAX` if unknown.
     #[inline(never)]
     pub(super) fn maximum(self, value: Ref) -> u32 {
-        if value.is_small() {
-            return value.index().wrapping_sub(Ref::ZERO.index());
-        }
-        let record = self.at(value);
+        let Some(record) = self.get(value) else { return value.small_value() as u32 };
         if record.is_constant() { record.payload() } else { all_ones(record) }
     }
 
@@ -29,14 +26,18 @@ impl Records<'_> {
         self.maximum(value)
     }
 
-    /// The tag for a new record of the spec's operations.
+    /// Works out the bound of the new `record` from those of its operands, and gives `at` back.
+    #[inline(never)]
+    pub(super) fn bound(self, record: &Record, at: Ref) -> Ref {
+        record.tag.set(self.result_bits(record));
+        at
+    }
+
     #[inline(always)]
-    pub(super) fn result_bits(self, record: &Record, width: u32) -> u8 {
+    fn result_bits(self, record: &Record) -> u8 {
+        let width: u32 =
+            if cfg!(feature = "rv64") && record.ty() == crate::Type::I64 { 64 } else { 32 };
         let (op, a, b) = (record.op(), record.a.get(), record.b.get());
-        let fixed = op.info().result_bits;
-        if fixed != 0 {
-            return fixed;
-        }
         let left = self.maximum(a);
         let bound = match op {
             Op::AND => left.min(self.maximum(b)),

@@ -54,7 +54,7 @@ pub enum Error {
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
 #[non_exhaustive]
 pub enum Limit {
-    /// About 61,000 operations, variables, labels and switch cases together.
+    /// About 20,000 operations, variables, labels and switch cases together.
     Operations,
     /// 16 MiB of stack slots, and 32,000 spilled values.
     FrameSize,
@@ -155,7 +155,7 @@ impl fmt::Display for Limit {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Limit::Operations => {
-                "the function has over 61,000 operations, variables, labels and cases; split it"
+                "the function has over 20,000 operations, variables, labels and cases; split it"
             }
             Limit::FrameSize => {
                 "the frame has over 16 MiB of slots or 32,000 spilled values; keep the data elsewhere"

@@ -37,7 +37,9 @@ fn compile<'a>(
     linker: &mut Linker<'_>,
 ) -> Result<(Summary, usize), Error> {
     let variables = analysis::choose_variables(function, &mut arena)?;
-    let is_exact = analysis::find_loop_liveness(function, &variables);
+    let (is_exact, spare) = analysis::find_loop_liveness(function, &variables, &arena)?;
     let plan = analysis::select_and_plan(function, &variables, config, &mut arena, is_exact)?;
-    allocate::allocate_and_emit(function, &variables, plan, config, arena, linker)
+    let (summary, free) =
+        allocate::allocate_and_emit(function, &variables, plan, config, arena, linker)?;
+    Ok((summary, free.min(spare)))
 }

@@ -9,19 +9,20 @@
 //! Records are made of `Cell`s so that a pass can hold several at once.
 
 use core::cell::Cell;
+use core::marker::PhantomData;
 
 use crate::Type;
 
-/// Names a record, or is a small constant itself. Also serves as a position in the function.
+/// Names a record by its offset in words, or is a small constant itself. Also serves as a position in the function.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Ref(u32);
 
 impl Ref {
     /// The record that stands in for every small constant, and for records that did not fit.
     pub(super) const NONE: Ref = Ref(0);
-    pub(super) const STACK_POINTER: Ref = Ref(1);
+    pub(super) const STACK_POINTER: Ref = Ref::NONE.after(1);
     /// The first record of the function itself.
-    pub(super) const FIRST: Ref = Ref(2);
+    pub(super) const FIRST: Ref = Ref::NONE.after(2);
     /// References from here up are the constants -2048 to 2047, which thus cost no record.
     pub(super) const SMALL: u32 = 0xf000;
     pub(super) const ZERO: Ref = Ref(0xf800);
@@ -44,90 +45,116 @@ impl Ref {
         self.0 >= Ref::SMALL
     }
 
+    #[inline(always)]
+    pub(super) const fn small_value(self) -> i32 {
+        self.0.wrapping_sub(Ref::ZERO.0) as i32
+    }
+
     pub(crate) const fn index(self) -> u32 {
         self.0
     }
 
+    /// The position `count` records further on.
+    #[inline(always)]
+    pub(super) const fn after(self, count: u32) -> Ref {
+        Ref(self.0.wrapping_add(count.wrapping_mul(Record::WORDS as u32)))
+    }
+
+    #[inline(always)]
     pub(super) const fn next(self) -> Ref {
-        Ref(self.0.wrapping_add(1))
+        self.after(1)
     }
 
     pub(super) const fn previous(self) -> Ref {
-        Ref(self.0.wrapping_sub(1))
+        Ref(self.0.wrapping_sub(Record::WORDS as u32))
     }
 }
 
-/// What a record does. The spec's operations count up from zero; selection replaces them by
-/// the number of a rule. The negative ones give a function its structure.
+/// What a record does. Those below give a function its structure. The spec's operations count up
+/// from `FIRST_FROM_SPEC`, and so do the rules that selection replaces them by.
 ///
 /// Unless it says otherwise below, `a` and `b` are operands and `c` is not.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Op(pub(super) i32);
+pub(crate) struct Op(pub(super) u32);
 
 impl Op {
     /// Reads variable `c` as it was at the top of the region.
-    pub(super) const GET: Op = Op(-1);
+    pub(super) const GET: Op = Op(27);
     /// Assigns `a` to variable `c`.
-    pub(super) const SET: Op = Op(-2);
+    pub(super) const SET: Op = Op(26);
     /// Goes to label `c` if the condition in `tag` holds between `a` and `b`.
-    pub(super) const BRANCH: Op = Op(-3);
+    pub(super) const BRANCH: Op = Op(25);
     /// Like `BRANCH`, to the trap with code `c`.
-    pub(super) const TRAP_IF: Op = Op(-4);
+    pub(super) const TRAP_IF: Op = Op(24);
     /// Traps with code `tag` if `a` plus the constant `c` is at least the constant `b`, unsigned.
-    pub(super) const CHECK_RANGE: Op = Op(-5);
+    pub(super) const CHECK_RANGE: Op = Op(23);
     /// Like `BRANCH`, for the `SELECT` that comes next.
-    pub(super) const SELECT_IF: Op = Op(-6);
+    pub(super) const SELECT_IF: Op = Op(22);
     /// `a` if the `SELECT_IF` before it holds, else `b`.
-    pub(super) const SELECT: Op = Op(-7);
+    pub(super) const SELECT: Op = Op(21);
     /// Puts `a` at location `c` for the call or return that ends this run of records.
-    pub(super) const SEND: Op = Op(-8);
+    pub(super) const SEND: Op = Op(20);
     /// Calls `a`, or the function itself if `b` is one, with `c` bytes of stack arguments.
     /// `tag` says which registers survive.
-    pub(super) const CALL: Op = Op(-9);
+    pub(super) const CALL: Op = Op(19);
     /// Like `CALL`, in place of a return.
-    pub(super) const TAIL_CALL: Op = Op(-10);
+    pub(super) const TAIL_CALL: Op = Op(18);
     /// What is in register `c` after call `a`, or on entry.
-    pub(super) const RECEIVE: Op = Op(-11);
+    pub(super) const RECEIVE: Op = Op(17);
     /// A copy of register `c`, which is not allocated.
-    pub(super) const READ_REGISTER: Op = Op(-12);
+    pub(super) const READ_REGISTER: Op = Op(16);
     /// Copies `a` to register `c`, which is not allocated.
-    pub(super) const WRITE_REGISTER: Op = Op(-13);
+    pub(super) const WRITE_REGISTER: Op = Op(15);
     /// A 64-bit constant on RV64, with the constant halves `a` and `b`.
-    pub(super) const WIDE_CONSTANT: Op = Op(-14);
+    pub(super) const WIDE_CONSTANT: Op = Op(14);
     /// The address where caught traps land, or if `b` is one, that of the function itself.
-    pub(super) const CODE_ADDRESS: Op = Op(-15);
-    pub(super) const RETURN: Op = Op(-16);
+    pub(super) const CODE_ADDRESS: Op = Op(13);
+    pub(super) const RETURN: Op = Op(12);
     /// Goes to label `c`.
-    pub(super) const JUMP: Op = Op(-17);
+    pub(super) const JUMP: Op = Op(11);
     /// Traps with code `c`.
-    pub(super) const TRAP: Op = Op(-18);
+    pub(super) const TRAP: Op = Op(10);
     /// Goes to address `a`, which came from the table at the constant offset `b` in code
     /// memory. The table's entries follow.
-    pub(super) const SWITCH: Op = Op(-19);
+    pub(super) const SWITCH: Op = Op(9);
     /// An entry of a switch table, for label `c`. `a` is an earlier entry for the same label.
     /// From here on, no field is an operand.
-    pub(super) const CASE: Op = Op(-20);
+    pub(super) const CASE: Op = Op(8);
     /// Binds label `c`. The allocator keeps the enclosing loop in `a`.
-    pub(super) const BIND: Op = Op(-21);
+    pub(super) const BIND: Op = Op(7);
     /// The parameters are in place, and variables start at zero.
-    pub(super) const ENTRY: Op = Op(-22);
+    pub(super) const ENTRY: Op = Op(6);
     /// The front end's position, whose halves are `a` and `b`.
-    pub(super) const POSITION: Op = Op(-23);
+    pub(super) const POSITION: Op = Op(5);
     /// A constant, whose halves are `a` and `b`. `c` is the next in its hash bucket.
     /// From here on, records only describe something, and their place in the list means nothing.
-    pub(super) const CONSTANT: Op = Op(-24);
+    pub(super) const CONSTANT: Op = Op(0);
     /// A 64-bit value on RV32, with the halves `a` and `b`. Only the builder sees one.
-    pub(super) const HALVES: Op = Op(-25);
+    pub(super) const HALVES: Op = Op(1);
     /// See [`VariableRecord`].
-    pub(super) const VARIABLE: Op = Op(-26);
+    pub(super) const VARIABLE: Op = Op(2);
     /// See [`LabelRecord`].
-    pub(super) const LABEL: Op = Op(-27);
+    pub(super) const LABEL: Op = Op(3);
     /// The stack pointer, or a stack slot of `c` bytes at the offset whose halves are `a` and `b`.
-    pub(super) const STACK: Op = Op(-28);
+    pub(super) const STACK: Op = Op(4);
+
+    const FIRST_FROM_SPEC: u32 = 32;
+
+    /// The spec's operation, or the rule, with this number.
+    #[inline(always)]
+    pub(super) const fn numbered(number: u32) -> Op {
+        Op(number.wrapping_add(Op::FIRST_FROM_SPEC))
+    }
+
+    /// The inverse of `numbered`. It is past every table for the others.
+    #[inline(always)]
+    pub(super) const fn number(self) -> usize {
+        self.0.wrapping_sub(Op::FIRST_FROM_SPEC) as usize
+    }
 
     #[inline(always)]
     pub(super) fn is_from_spec(self) -> bool {
-        self.0 >= 0
+        self.0 >= Op::FIRST_FROM_SPEC
     }
 
     #[inline(always)]
@@ -137,7 +164,7 @@ impl Op {
 
     #[inline(always)]
     pub(super) fn only_describes(self) -> bool {
-        self <= Op::CONSTANT
+        self <= Op::STACK
     }
 }
 
@@ -157,6 +184,8 @@ pub(super) mod flag {
     /// Its value counts towards the register pressure.
     pub const COUNTED: u8 = 1 << 7;
 
+    /// On a `GET` of a high half, until the backward pass: nothing has asked for it.
+    pub const UNUSED: u8 = 1 << 7;
     /// On a `BIND`: the code before it runs into it.
     pub const FALLS_IN: u8 = 1 << 6;
     /// On a `BRANCH` or `JUMP`: it may be taken before the frame is set up.
@@ -207,7 +236,7 @@ pub(super) struct Record {
     pub c: Field,
     /// The last position that needs the value, from the backward pass on.
     pub end: Field,
-    op: Cell<i16>,
+    op: Cell<u16>,
     flags: Cell<u8>,
     /// For a value: how many bits it can have while building, then a hint, then its register.
     pub tag: Cell<u8>,
@@ -218,6 +247,20 @@ const _: () = assert!(size_of::<Record>() == 12);
 
 impl Record {
     pub(super) const WORDS: usize = size_of::<Record>() / 4;
+
+    #[inline(always)]
+    pub(super) fn new(op: Op, flags: u8, [a, b, c]: [Ref; 3]) -> Record {
+        let [a, b, c, end] = [Field::new(a), Field::new(b), Field::new(c), Field::new(Ref::NONE)];
+        Record {
+            a,
+            b,
+            c,
+            end,
+            op: Cell::new(op.0 as u16),
+            flags: Cell::new(flags),
+            tag: Cell::new(0),
+        }
+    }
 
     #[inline(always)]
     pub(super) fn init(&self, op: Op, flags: u8, [a, b, c]: [Ref; 3]) {
@@ -232,12 +275,12 @@ impl Record {
 
     #[inline(always)]
     pub(super) fn op(&self) -> Op {
-        Op(i32::from(self.op.get()))
+        Op(u32::from(self.op.get()))
     }
 
     #[inline(always)]
     pub(super) fn set_op(&self, op: Op) {
-        self.op.set(op.0 as i16);
+        self.op.set(op.0 as u16);
     }
 
     /// The type that the operation works on; after selection, the type of its result.
@@ -259,6 +302,11 @@ impl Record {
     #[inline(always)]
     pub(super) fn mark(&self, flags: u8) {
         self.flags.set(self.flags.get() | flags);
+    }
+
+    #[inline(always)]
+    pub(super) fn unmark(&self, flags: u8) {
+        self.flags.set(self.flags.get() & !flags);
     }
 
     #[inline(always)]
@@ -287,51 +335,71 @@ pub(super) const fn type_from_bits(bits: u32) -> Type {
     }
 }
 
-/// All records. There is always at least [`Ref::NONE`], and never as many as [`Ref::SMALL`].
+/// All records. There is always at least [`Ref::NONE`], and none reaches [`Ref::SMALL`].
 #[derive(Clone, Copy)]
-pub(super) struct Records<'a>(&'a [Record]);
+pub(super) struct Records<'a> {
+    words: *const Cell<u32>,
+    /// A whole record lies at every offset below this, which is at least one.
+    limit: u32,
+    workspace: PhantomData<&'a [Cell<u32>]>,
+}
 
 impl<'a> Records<'a> {
-    /// As many of `records` as references can name, or `spare` alone if there are none.
-    pub(super) fn new(records: &'a [Record], spare: &'a Record) -> Records<'a> {
-        match records.get(..records.len().min(Ref::SMALL as usize)) {
-            Some(records) if !records.is_empty() => Records(records),
-            _ => Records(core::slice::from_ref(spare)),
-        }
+    /// The records in `words`, or `spare` alone if there is no room for one.
+    pub(super) fn new(
+        words: &'a [Cell<u32>],
+        spare: &'a [Cell<u32>; Record::WORDS],
+    ) -> Records<'a> {
+        let words = if words.len() < Record::WORDS { spare } else { words };
+        let limit = words.len().min(Ref::SMALL as usize).wrapping_sub(Record::WORDS - 1) as u32;
+        Records { words: words.as_ptr(), limit, workspace: PhantomData }
     }
 
     /// Only the records before `end`, if there are any.
     pub(super) fn up_to(self, end: Ref) -> Records<'a> {
-        Records::new(self.range(Ref::NONE, end), self.at(Ref::NONE))
+        Records { limit: self.limit.min(end.0.saturating_sub(Record::WORDS as u32) + 1), ..self }
     }
 
-    pub(super) fn capacity(self) -> u32 {
-        self.0.len() as u32
+    /// The record that `at` names, unless it is a small constant.
+    #[inline(always)]
+    pub(super) fn get(self, at: Ref) -> Option<&'a Record> {
+        // SAFETY: a whole record lies below `limit`, and `Record` is an `Overlay`.
+        (at.0 < self.limit).then(|| unsafe { &*self.words.add(at.0 as usize).cast() })
     }
 
     /// The record that `at` names. Small constants give [`Ref::NONE`], which is a constant too.
     #[inline(always)]
     pub(super) fn at(self, at: Ref) -> &'a Record {
-        let index = at.0 as usize;
-        let index = if index < self.0.len() { index } else { 0 };
-        // SAFETY: `index` is below the length, or is 0 and `new` never makes an empty list.
-        unsafe { self.0.get_unchecked(index) }
+        self.get(at).unwrap_or_else(|| {
+            core::hint::cold_path();
+            // SAFETY: `limit` is at least one.
+            unsafe { &*self.words.cast() }
+        })
+    }
+
+    /// The record of `value`, unless it is a constant.
+    #[inline(always)]
+    pub(super) fn varying(self, value: Ref) -> Option<&'a Record> {
+        self.get(value).filter(|record| !record.is_constant())
     }
 
     /// The records from `start` up to but not including `end`.
-    #[inline(always)]
+    #[inline(never)]
     pub(super) fn range(self, start: Ref, end: Ref) -> &'a [Record] {
-        self.0.get(start.0 as usize..end.0 as usize).unwrap_or(&[])
+        // SAFETY: these are the words that `new` was given, or the first of them.
+        let words = unsafe {
+            core::slice::from_raw_parts(self.words, self.limit as usize + Record::WORDS - 1)
+        };
+        super::workspace::overlay(words.get(start.0 as usize..end.0 as usize).unwrap_or(&[]))
     }
 
     /// The value of `at`, if it is a constant that fits 32 bits.
-    #[inline]
+    #[inline(always)]
     pub(super) fn constant(self, at: Ref) -> Option<i32> {
-        if at.is_small() {
-            return Some(at.0.wrapping_sub(Ref::ZERO.0) as i32);
+        match self.get(at) {
+            None => Some(at.small_value()),
+            Some(record) => record.is_constant().then(|| record.payload() as i32),
         }
-        let record = self.at(at);
-        record.is_constant().then(|| record.payload() as i32)
     }
 
     /// The value of `at`, if it is a constant of any size.

@@ -1,36 +1,34 @@
 //! Finds the rule that covers an operation, and writes the instructions of a rule.
 
-use super::record::{Op, Records, Ref, flag};
-use super::tables::{Predicates, Rule, Step, StepOperand, Test, immediate_field, leaf_matches};
-use crate::Type;
+use super::record::{Op, Record, Records, Ref, flag};
+use super::tables::{
+    Predicates, RULES, Rule, SHAPES, Shape, Step, StepOperand, Test, immediate_field, leaf_matches,
+};
 
 /// The most slots that a pattern fills; the generator refuses larger ones.
 const SLOTS: usize = 8;
 
-pub(super) struct Selection {
-    pub number: u32,
-    pub rule: &'static Rule,
-    pub captures: [Ref; 3],
-}
-
-/// The first rule that matches. The generator puts those that cover more first.
-#[inline(never)]
+/// The first rule of `op` that matches the operands of `record`, and its number. The generator
+/// puts those that cover more first. The record's operands become the rule's captures.
+#[inline(always)]
 pub(super) fn select(
     records: Records<'_>,
     predicates: &Predicates,
     op: Op,
-    ty: Type,
-    [a, b, c]: [Ref; 3],
-) -> Option<Selection> {
-    let mut slots = [a, b, c, c, c, c, c, c];
-    let mut number = u32::from(op.info().first_rule);
-    for rule in op.rules() {
-        if rule.ty == ty && predicates.hold(rule.predicate) && matches(records, rule, &mut slots) {
-            let [a, b, c] = rule.captures;
-            let captures = [*slot(&mut slots, a), *slot(&mut slots, b), *slot(&mut slots, c)];
-            return Some(Selection { number, rule, captures });
+    record: &Record,
+) -> Option<(Op, &'static Rule)> {
+    let (ty, second) = (record.ty(), record.b.number());
+    for number in op.rule_numbers() {
+        let rule = RULES.get(number as usize)?;
+        if second.wrapping_sub(rule.second.0.into()) <= rule.second.1.into()
+            && predicates.hold(rule.predicate)
+            && rule.ty == ty
+            && SHAPES
+                .get(usize::from(rule.shape))
+                .is_none_or(|shape| capture(records, shape, record))
+        {
+            return Some((Op::numbered(number), rule));
         }
-        number = number.wrapping_add(1);
     }
     None
 }
@@ -41,10 +39,12 @@ fn slot(slots: &mut [Ref; SLOTS], number: u8) -> &mut Ref {
     &mut slots[usize::from(number) % SLOTS]
 }
 
-#[inline(always)]
-fn matches(records: Records<'_>, rule: &Rule, slots: &mut [Ref; SLOTS]) -> bool {
+#[inline(never)]
+fn capture(records: Records<'_>, shape: &Shape, record: &Record) -> bool {
+    let (a, b, c) = (record.a.get(), record.b.get(), record.c.get());
+    let slots = &mut [a, b, c, c, c, c, c, c];
     let mut filled = 3u8;
-    for check in rule.checks() {
+    for check in shape.checks {
         let value = *slot(slots, check.slot);
         let passes = match check.test {
             Test::Constant(leaf) => {
@@ -57,7 +57,7 @@ fn matches(records: Records<'_>, rule: &Rule, slots: &mut [Ref; SLOTS]) -> bool 
                 *slot(slots, filled.wrapping_add(1)) = inner.b.get();
                 filled = filled.wrapping_add(2);
                 // A value that is computed anyway is better used than computed again.
-                inner.op() == Op(i32::from(op))
+                inner.op() == Op::numbered(op.into())
                     && inner.ty() == ty
                     && inner.end.get() < value
                     && !inner.has(flag::ASSIGNED)
@@ -67,17 +67,34 @@ fn matches(records: Records<'_>, rule: &Rule, slots: &mut [Ref; SLOTS]) -> bool 
             return false;
         }
     }
+    // Where `c` is not an operand, its capture is itself.
+    let [a, b, c] = shape.captures;
+    record.a.set(*slot(slots, a));
+    record.b.set(*slot(slots, b));
+    record.c.set(*slot(slots, c));
     true
 }
 
 /// The instruction of `step`, given each capture's register number or constant, then the result's.
 #[inline(always)]
-pub(super) fn encode(step: &Step, operands: &[i32; 4]) -> u32 {
-    let mut word = step.word;
+pub(super) fn encode(step: &Step, operands: [i32; 4]) -> u32 {
+    let place = |value: i32, shift: u8| ((value as u32) << 1).wrapping_shl(shift.into());
+    let ([a, b, c, result], [to_a, to_b, to_c, to_result]) = (operands, step.shifts);
+    let word =
+        step.word | place(a, to_a) | place(b, to_b) | place(c, to_c) | place(result, to_result);
+    if step.operands[0].source > StepOperand::RESULT {
+        word
+    } else {
+        word | other_fields(step, a, b, c, result)
+    }
+}
+
+#[inline(never)]
+fn other_fields(step: &Step, a: i32, b: i32, c: i32, result: i32) -> u32 {
+    let mut word = 0;
     for &StepOperand { source, field } in &step.operands {
-        let Some(&value) = operands.get(usize::from(source)) else { break };
-        word |=
-            if field < 32 { (value as u32 & 31) << field } else { immediate_field(field, value) };
+        let Some(&value) = [a, b, c, result].get(usize::from(source)) else { break };
+        word |= if field < 32 { (value as u32) << field } else { immediate_field(field, value) };
     }
     word
 }

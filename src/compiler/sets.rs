@@ -27,8 +27,14 @@ impl VarSet {
     }
 
     #[inline(always)]
-    fn word(&mut self, var: Var) -> &mut u32 {
-        if var.0 < 32 { &mut self.0 } else { &mut self.1 }
+    pub(super) fn of(var: Var) -> VarSet {
+        let bit = 1u32.wrapping_shl(var.0);
+        if var.0 < 32 {
+            VarSet(bit, 0)
+        } else {
+            core::hint::cold_path();
+            VarSet(0, bit)
+        }
     }
 
     #[inline(always)]
@@ -38,12 +44,12 @@ impl VarSet {
 
     #[inline(always)]
     pub(super) fn insert(&mut self, var: Var) {
-        *self.word(var) |= 1u32.wrapping_shl(var.0);
+        *self |= VarSet::of(var);
     }
 
     #[inline(always)]
     pub(super) fn remove(&mut self, var: Var) {
-        *self.word(var) &= !1u32.wrapping_shl(var.0);
+        *self -= VarSet::of(var);
     }
 
     #[inline(always)]

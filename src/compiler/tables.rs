@@ -8,6 +8,8 @@ pub(super) struct Operation {
     /// Its rows of `ACTIONS` and `RULES` end where those of the next operation start.
     pub first_action: u16,
     pub first_rule: u16,
+    /// Where its first row for `i32` with any operands says `Legal`.
+    pub legal: Predicate,
     pub arity: u8,
     pub properties: u8,
     /// How many bits its result can have: 32 if any, and 0 if that depends on the operands.
@@ -24,6 +26,9 @@ pub(super) mod property {
     pub const HAS_EFFECT: u8 = 1 << 2;
     /// A record of it needs its `c`, before or after selection.
     pub const THREE_OPERANDS: u8 = 1 << 3;
+    /// A constant second operand may well turn it into something else.
+    pub const MINDS_CONSTANTS: u8 = 1 << 4;
+    pub const FOLDED: u8 = 1 << 5;
 }
 
 /// A row of the legalisation table. The first that applies decides.
@@ -104,15 +109,16 @@ pub(super) struct RoutineCall {
 /// A selection pattern. Matching fills *slots*: the three operands of the root come first,
 /// then two for each inner operation in the order of the checks.
 pub(super) struct Rule {
+    /// The references that the second operand can be, as the first and how many more. For most
+    /// rules this is the only check, and it is the quickest.
+    pub second: (u16, u16),
     pub predicate: Predicate,
     pub ty: Type,
     pub result: Option<Type>,
-    pub first_check: u16,
     pub first_step: u16,
-    pub check_count: u8,
     pub step_count: u8,
-    /// The slots that become the record's operands.
-    pub captures: [u8; 3],
+    /// Its row of `SHAPES`, if it has other checks or other operands than its root's.
+    pub shape: u8,
     /// One bit for each capture that goes in a register.
     pub registers: u8,
     /// The capture that the result overwrites, or 3.
@@ -120,6 +126,12 @@ pub(super) struct Rule {
     pub properties: u8,
     /// Which of `REGISTER_MASKS` its integer registers must be in.
     pub mask: u8,
+}
+
+pub(super) struct Shape {
+    pub checks: &'static [Check],
+    /// The slots that become the record's operands.
+    pub captures: [u8; 3],
 }
 
 pub(super) mod rule_property {
@@ -146,7 +158,11 @@ pub(super) enum Test {
 pub(super) struct Step {
     /// The instruction, with zeros in the fields that the operands fill.
     pub word: u32,
-    pub operands: [StepOperand; 4],
+    /// For each capture and then the result: how far twice its value is shifted into place.
+    /// 31 shifts it out altogether.
+    pub shifts: [u8; 4],
+    /// The fields that a shift cannot fill.
+    pub operands: [StepOperand; 2],
 }
 
 #[derive(Clone, Copy)]
@@ -185,7 +201,7 @@ impl Predicates {
 
     #[inline(always)]
     pub(super) fn hold(&self, predicate: Predicate) -> bool {
-        self.0.get(usize::from(predicate.0)).is_some_and(|&holds| holds)
+        self.0.get(usize::from(predicate.0) % PREDICATE_COUNT).is_some_and(|&holds| holds)
     }
 }
 
@@ -193,33 +209,31 @@ impl Op {
     #[inline(always)]
     pub(super) fn info(self) -> &'static Operation {
         let [.., end] = &OPERATIONS;
-        OPERATIONS.get(self.0 as usize).unwrap_or(end)
+        OPERATIONS.get(self.number()).unwrap_or(end)
     }
 
     #[inline(always)]
-    fn rows<T>(self, table: &'static [T], first: impl Fn(&Operation) -> u16) -> &'static [T] {
-        match OPERATIONS.get(self.0 as usize..) {
+    pub(super) fn actions(self) -> &'static [Action] {
+        match OPERATIONS.get(self.number()..) {
             Some([this, next, ..]) => {
-                table.get(usize::from(first(this))..usize::from(first(next))).unwrap_or(&[])
+                ACTIONS.get(this.first_action.into()..next.first_action.into()).unwrap_or(&[])
             }
             _ => &[],
         }
     }
 
     #[inline(always)]
-    pub(super) fn actions(self) -> &'static [Action] {
-        self.rows(&ACTIONS, |operation| operation.first_action)
-    }
-
-    #[inline(always)]
-    pub(super) fn rules(self) -> &'static [Rule] {
-        self.rows(&RULES, |operation| operation.first_rule)
+    pub(super) fn rule_numbers(self) -> core::ops::Range<u32> {
+        match OPERATIONS.get(self.number()..) {
+            Some([this, next, ..]) => this.first_rule.into()..next.first_rule.into(),
+            _ => 0..0,
+        }
     }
 
     /// Whether this is one of the six integer comparisons, which are numbered first.
     #[inline(always)]
     pub(super) fn is_comparison(self) -> bool {
-        (self.0 as u32) < COMPARISONS
+        self.number() < COMPARISONS as usize
     }
 
     /// The comparison that holds when this one does not. They are numbered in such pairs.
@@ -229,19 +243,13 @@ impl Op {
 
     /// The root of the patterns that branch on this comparison.
     pub(super) fn branch(self) -> Op {
-        Op(self.0.wrapping_add(COMPARISONS as i32))
+        Op(self.0.wrapping_add(COMPARISONS))
     }
 }
 
 const COMPARISONS: u32 = 6;
 
 impl Rule {
-    #[inline(always)]
-    pub(super) fn checks(&self) -> &'static [Check] {
-        let first = usize::from(self.first_check);
-        CHECKS.get(first..first + usize::from(self.check_count)).unwrap_or(&[])
-    }
-
     #[inline(always)]
     pub(super) fn steps(&self) -> &'static [Step] {
         let first = usize::from(self.first_step);

@@ -51,6 +51,11 @@ impl<'a> Arena<'a> {
         overlay(taken).get(..len)
     }
 
+    /// All that is free, for use until the next table is taken.
+    pub(super) fn temporary<T: Overlay>(&self) -> &[T] {
+        overlay(self.free)
+    }
+
     /// Lends all that is free to `fill`, and keeps as many words as it says that it used.
     pub(super) fn table_of_unknown_size(
         &mut self,
@@ -65,9 +70,4 @@ impl<'a> Arena<'a> {
         // sole use of these words, and no table includes them.
         unsafe { core::slice::from_raw_parts_mut(self.free.as_ptr() as *mut u32, self.free.len()) }
     }
-}
-
-pub(super) fn one_record(words: &[Cell<u32>; Record::WORDS]) -> &Record {
-    // SAFETY: the sizes are equal, and `Record` is an `Overlay`.
-    unsafe { &*words.as_ptr().cast() }
 }

@@ -16,21 +16,22 @@ struct Edge {
     label: Label,
     /// The label's code runs without a frame, but there is one here.
     drops_frame: bool,
-    /// A move overwrites a home that a live value is in.
-    overwrites_home: bool,
 }
 
 impl<'a> Allocator<'a> {
     #[inline(never)]
     fn plan_edge(&mut self, at: Ref, needs_no_frame: bool, is_unconditional: bool) -> Edge {
         let label = self.records.label(at);
-        self.move_count = 0;
+        (self.move_count, self.overwrites_home) = (0, false);
         let known = self.map_of(label);
         if known.map_or(!needs_no_frame, Map::is_framed) {
             self.ensure_frame();
         }
-        let mut edge = Edge { label: self.start, drops_frame: false, overwrites_home: false };
-        let Some(map) = known.or_else(|| self.make_map(at, is_unconditional)) else { return edge };
+        let mut edge = Edge { label: self.start, drops_frame: false };
+        let Some(map) = known else {
+            edge.label = self.make_map(at, is_unconditional).map_or(self.start, Map::label);
+            return edge;
+        };
         // Until a label's code is written, its map can still promise less.
         let is_fixed = label.position().get() < self.position;
         let mut to_store = self.variables.live_at(self.records, at) - map.in_registers.get();
@@ -50,12 +51,7 @@ impl<'a> Allocator<'a> {
             }
         }
         for var in to_store {
-            let value = self.current(var);
-            if !self.slots.is_at_home(self.records.at(value), var) {
-                edge.overwrites_home |= self.slots.is_home_busy(var);
-                let home = self.slots.home(var);
-                self.plan_move(Destination::slot(home), value);
-            }
+            self.plan_store(var);
         }
         for reg in map.constants.get() {
             let constant = map.holder(reg).get();
@@ -68,6 +64,17 @@ impl<'a> Allocator<'a> {
         }
         (edge.label, edge.drops_frame) = (map.label(), self.is_framed && !map.is_framed());
         edge
+    }
+
+    /// Plans to put the value of `var` in its home, unless it is there.
+    #[inline(never)]
+    pub(super) fn plan_store(&mut self, var: crate::compiler::sets::Var) {
+        let value = self.current(var);
+        if !self.slots.is_at_home(self.records.at(value), var) {
+            self.overwrites_home |= self.slots.is_home_busy(var);
+            let home = self.slots.home(var);
+            self.plan_move(Destination::slot(home), value);
+        }
     }
 
     /// Writes the moves of `edge`, which is being taken.
@@ -133,7 +140,7 @@ impl<'a> Allocator<'a> {
         let is_likely = label.position().get() < self.position;
         let leaves_loop = self.loop_label != Ref::NONE && !self.is_in_loop(label);
         if edge.drops_frame
-            || edge.overwrites_home
+            || self.overwrites_home
             || !is_likely && (self.move_count > 1 || leaves_loop)
         {
             return false;

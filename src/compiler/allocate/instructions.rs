@@ -6,55 +6,63 @@ use super::{Allocator, NO_REGISTER};
 use crate::abi::SCRATCH;
 use crate::asm::Buffer;
 use crate::compiler::function::Slot;
-use crate::compiler::record::{Op, Record, Ref, VariableRecord};
+use crate::compiler::record::{Op, Record, Ref, flag};
 use crate::compiler::select::{encode, select};
 use crate::compiler::sets::{RegSet, Var, register};
-use crate::compiler::tables::{REGISTER_MASKS, RULES, Rule, addend_fits, primitive, rule_property};
+use crate::compiler::tables::{
+    HAS_TIED_RULES, REGISTER_MASKS, RULES, addend_fits, primitive, rule_property,
+};
 use crate::{Reg, Type};
 
 impl<'a> Allocator<'a> {
-    #[inline(never)]
+    #[inline(always)]
     pub(super) fn operation(&mut self, record: &'a Record) {
-        let Some(rule) = RULES.get(record.op().0 as usize) else { return };
-        let operands = [record.a.get(), record.b.get(), record.c.get()];
-        let mut fields = [0; 4];
+        let Some(rule) = RULES.get(record.op().number()) else { return };
         self.locked = RegSet::EMPTY;
-        let mut registers = rule.registers;
         let allowed =
             REGISTER_MASKS.get(usize::from(rule.mask)).map(|&mask| RegSet::from_mask(mask));
-        for (field, operand) in fields.iter_mut().zip(operands) {
-            *field = match (registers & 1, allowed) {
-                (0, _) => self.records.constant(operand).unwrap_or(0),
-                (_, None) => self.use_register(operand).index().into(),
-                (_, Some(allowed)) => self.use_register_among(operand, allowed).index().into(),
-            };
-            registers >>= 1;
+        let mut field = |bit: u8, operand: Ref| match (rule.registers & bit, allowed) {
+            (0, _) => self.records.constant(operand).unwrap_or(0),
+            (_, None) => self.consume(operand).number() as i32,
+            (_, Some(allowed)) => self.use_register_among(operand, allowed).number() as i32,
+        };
+        let (a, b) = (field(1, record.a.get()), field(2, record.b.get()));
+        let c = if record.has(flag::ASSIGNS) { 0 } else { field(4, record.c.get()) };
+        if allowed.is_some() {
+            let operands = [&record.a, &record.b, &record.c].into_iter().zip([1, 2, 4]);
+            operands
+                .filter(|(_, bit)| rule.registers & bit != 0)
+                .for_each(|(operand, _)| self.release_if_done(operand.get()));
         }
-        self.reading = self.locked;
-        let mut registers = rule.registers;
-        for operand in operands {
-            if registers & 1 != 0 {
-                self.release_if_done(operand);
-            }
-            registers >>= 1;
-        }
-        let mut result = None;
+        let mut result = 0;
         if let Some(ty) = rule.result {
             let class = allowed.map_or(class_of(ty), |allowed| allowed & class_of(ty));
-            let reg = match fields.get(usize::from(rule.tied)).filter(|_| rule.tied < 3) {
-                Some(&tied) => self.tied_result(record, class, register(tied as u32)),
-                None => {
-                    if rule.properties & rule_property::EARLY_CLOBBER == 0 {
-                        self.locked = RegSet::EMPTY;
-                    }
-                    self.choose_result(record, class, self.reading)
-                }
+            self.reading = self.locked;
+            if rule.properties & rule_property::EARLY_CLOBBER == 0 && rule.tied > 2 {
+                self.locked = RegSet::EMPTY;
+            }
+            let reg = match [a, b, c].get(usize::from(rule.tied)).filter(|_| HAS_TIED_RULES) {
+                Some(&tied) => self.tied_result(
+                    record,
+                    class,
+                    register(tied as u32 | u32::from(is_float(ty)) << 5),
+                ),
+                None => self.choose_result(record, class, self.reading),
             };
-            fields[3] = reg.index().into();
-            result = Some(reg);
+            self.define(record, reg);
+            result = reg.number() as i32;
+        } else {
+            Slots::clear(record);
+            record.tag.set(NO_REGISTER);
         }
-        self.define(record, result);
-        self.write_rule(rule, &fields);
+        for step in rule.steps() {
+            let word = encode(step, [a, b, c, result]);
+            if rule.properties & rule_property::UNCOMPRESSED == 0 {
+                self.code.emit(word);
+            } else {
+                self.code.emit_uncompressed(word);
+            }
+        }
     }
 
     /// A register that holds what `tied` does, and that the instruction may overwrite.
@@ -70,55 +78,39 @@ impl<'a> Allocator<'a> {
 
     /// From here on `record` says where its value is, and no longer what its operands were.
     #[inline(always)]
-    fn define(&mut self, record: &Record, reg: Option<Reg>) {
+    fn define(&mut self, record: &Record, reg: Reg) {
         Slots::clear(record);
-        match reg {
-            Some(reg) => self.occupy(reg, self.position),
-            None => record.tag.set(NO_REGISTER),
-        }
-    }
-
-    #[inline(always)]
-    fn write_rule(&mut self, rule: &Rule, fields: &[i32; 4]) {
-        for step in rule.steps() {
-            let word = encode(step, fields);
-            if rule.properties & rule_property::UNCOMPRESSED == 0 {
-                self.code.emit(word);
-            } else {
-                self.code.emit_uncompressed(word);
-            }
-        }
+        record.tag.set(reg.index());
+        self.holder(reg).set(self.position);
+        self.occupied |= RegSet::of(reg);
+        self.touch(reg);
     }
 
     /// The branch instruction of a record that tests a condition, with its operands locked.
     #[inline(never)]
     pub(super) fn test(&mut self, record: &Record) -> u32 {
         let Some(rule) = RULES.get(record.end.number() as usize) else { return 0 };
-        let mut fields = [0; 4];
-        for ((field, operand), bit) in fields.iter_mut().zip([&record.a, &record.b]).zip([1, 2]) {
-            if rule.registers & bit != 0 {
-                *field = self.use_register(operand.get()).index().into();
-            }
-        }
-        rule.steps().first().map_or(0, |step| encode(step, &fields))
+        let a =
+            if rule.registers & 1 == 0 { 0 } else { self.use_register(record.a.get()).number() };
+        let b =
+            if rule.registers & 2 == 0 { 0 } else { self.use_register(record.b.get()).number() };
+        rule.steps().first().map_or(0, |step| encode(step, [a as i32, b as i32, 0, 0]))
     }
 
     #[inline(never)]
     pub(super) fn structural_value(&mut self, record: &'a Record) {
         let (op, ty, c) = (record.op(), record.ty(), record.c.get());
         let variable = self.records.variable(c);
-        if op == Op::GET && variable.0.tag.get() != VariableRecord::IN_MEMORY {
-            return self.rename_entry_value(Var(variable.0.tag.get().into()), record);
-        } else if op == Op::SELECT {
+        if op == Op::SELECT {
             return self.select(record);
         } else if op == Op::RECEIVE {
-            return self.define(record, Some(register(c.index())));
+            return self.define(record, register(c.index()));
         }
         let (wide, is_own_address) =
             (self.records.halves_constant(record), record.b.get() == Ref::ONE);
         self.reading = RegSet::EMPTY;
         let reg = self.choose_result(record, class_of(ty), RegSet::EMPTY);
-        self.define(record, Some(reg));
+        self.define(record, reg);
         match op {
             Op::GET => self.load_slot(reg, Slot(variable.slot().number()), ty),
             Op::READ_REGISTER => self.copy_register(reg, register(c.index()), ty),
@@ -134,7 +126,7 @@ impl<'a> Allocator<'a> {
 
     /// The `GET` takes over the places of the value that `var` had at the label.
     #[inline(always)]
-    fn rename_entry_value(&mut self, var: Var, get: &Record) {
+    pub(super) fn rename_entry_value(&mut self, var: Var, get: &Record) {
         let entry = self.state(var);
         get.a.set(entry.a.get());
         get.b.set(entry.b.get());
@@ -181,7 +173,7 @@ impl<'a> Allocator<'a> {
         self.code.end_skip(skip);
         self.release_operands(condition);
         self.release_operands(record);
-        self.define(record, Some(reg));
+        self.define(record, reg);
     }
 
     /// Copies `value` from wherever it is to `reg`, and changes no record of where things are.
@@ -215,12 +207,11 @@ impl<'a> Allocator<'a> {
     #[inline(never)]
     pub(super) fn load_constant(&mut self, reg: Reg, constant: Ref) {
         let value = self.records.constant(constant).unwrap_or(0);
-        let operands = [constant, Ref::ZERO, Ref::ZERO];
-        if let Some(found) =
-            select(self.records, &self.config.predicates, Op::IMMEDIATE, Type::I32, operands)
+        let node = Record::new(Op::IMMEDIATE, Type::I32 as u8, [Ref::ZERO, constant, Ref::ZERO]);
+        if let Some((_, rule)) = select(self.records, &self.config.predicates, Op::IMMEDIATE, &node)
         {
-            for step in found.rule.steps() {
-                self.code.emit(encode(step, &[value, 0, 0, reg.index().into()]));
+            for step in rule.steps() {
+                self.code.emit(encode(step, [0, value, 0, reg.number() as i32]));
             }
         }
     }
@@ -242,6 +233,7 @@ impl<'a> Allocator<'a> {
             None => self.load_constant(reg, constant),
         }
         self.occupy(reg, constant);
+        self.note_constant(reg, constant);
         self.constants |= RegSet::of(reg);
     }
 

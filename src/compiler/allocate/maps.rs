@@ -6,6 +6,7 @@ use super::Allocator;
 use super::registers::{Purpose, class_of};
 use crate::Reg;
 use crate::asm::Label;
+use crate::compiler::function::Destination;
 use crate::compiler::record::{Field, LabelRecord, Ref};
 use crate::compiler::sets::{REGISTERS, RegSet, Var, VarSet};
 use crate::compiler::workspace::Overlay;
@@ -13,7 +14,7 @@ use crate::compiler::workspace::Overlay;
 /// A live variable that is in no register is at home.
 #[repr(C)]
 pub(super) struct Map {
-    /// For each register: a variable's record, a constant, or `NONE`.
+    /// For each register: a variable's number or a constant, as the sets below say.
     holder: [Field; REGISTERS],
     pub variable_registers: Cell<RegSet>,
     pub constants: Cell<RegSet>,
@@ -53,7 +54,7 @@ impl<'a> Allocator<'a> {
     /// The variable that `map` has in `reg`.
     #[inline(always)]
     pub(super) fn variable_in(&self, map: &Map, reg: Reg) -> Var {
-        Var(map.holder(reg).number().wrapping_sub(self.variables.first.index()))
+        Var(map.holder(reg).number())
     }
 
     #[inline(never)]
@@ -64,7 +65,8 @@ impl<'a> Allocator<'a> {
         }
     }
 
-    /// Makes a map for `label` that is as close as it can be to where things are now.
+    /// Makes a map for `label` that is as close as it can be to where things are now, and plans the
+    /// moves that it needs even so.
     ///
     /// With `steers`, the edge can have moves at no extra cost, so variables that have strayed
     /// from the present loop's map go back to it.
@@ -96,7 +98,7 @@ impl<'a> Allocator<'a> {
                     if taken.contains(reg) {
                         unplaced.insert(self.variable_in(map, reg));
                     }
-                    map.holder(reg).set(self.variables.entry_value(var));
+                    map.holder(reg).set_number(var.0);
                     taken |= RegSet::of(reg);
                     clean = if self.slots.is_at_home(value, var) {
                         clean | RegSet::of(reg)
@@ -117,10 +119,11 @@ impl<'a> Allocator<'a> {
             let Some(reg) = self.place(var, taken) else {
                 self.ensure_frame();
                 in_registers.remove(var);
+                self.plan_store(var);
                 continue;
             };
-            self.touch(reg);
-            map.holder(reg).set(self.variables.entry_value(var));
+            self.plan_move(Destination::register(reg), self.current(var));
+            map.holder(reg).set_number(var.0);
             taken |= RegSet::of(reg);
             if !self.loop_variables.contains(var) {
                 self.prefer(var, reg);
@@ -166,7 +169,7 @@ impl<'a> Allocator<'a> {
         for reg in map.variable_registers.get() {
             let var = self.variable_in(map, reg);
             self.reset_entry_value(var);
-            self.holder(reg).set(map.holder(reg).get());
+            self.holder(reg).set(self.variables.entry_value(var));
             self.state(var).tag.set(reg.index());
             if map.clean.get().contains(reg) {
                 self.slots.put_at_home(self.state(var), var);
@@ -175,7 +178,7 @@ impl<'a> Allocator<'a> {
         for reg in self.constants {
             let constant = map.holder(reg).get();
             self.holder(reg).set(constant);
-            self.records.at(constant).tag.set(reg.index());
+            self.note_constant(reg, constant);
         }
         for var in self.variables.live_at(self.records, at) - map.in_registers.get() {
             self.reset_entry_value(var);

@@ -26,6 +26,8 @@ mod traps;
 
 pub(super) use registers::{has_special_use, survivors};
 
+use core::cell::Cell;
+
 use super::analysis::{Notes, Plan, Variables};
 use super::function::{Destination, Function};
 use super::record::{Field, Op, Record, Records, Ref, VariableRecord, flag};
@@ -71,6 +73,8 @@ struct Allocator<'a> {
     /// How far the stack pointer is below the frame, while a call's stack arguments are written.
     stack_bias: u32,
     move_count: usize,
+    /// Whether a planned move overwrites a home that a live value is in.
+    overwrites_home: bool,
     moves: &'a [Move],
     slots: slots::Slots<'a>,
     maps: &'a [Map],
@@ -79,6 +83,7 @@ struct Allocator<'a> {
     maps_made: u32,
     code: Buffer<'a>,
     holder: [Field; REGISTERS],
+    small_constants: [Cell<u8>; registers::SMALL_CONSTANTS],
     notes: Notes<'a>,
     exits: traps::Exits,
     start: Label,
@@ -137,6 +142,7 @@ pub(super) fn allocate_and_emit<'a>(
         is_framed: false,
         stack_bias: 0,
         move_count: 0,
+        overwrites_home: false,
         moves,
         slots: slots::Slots::new(owned, variables, function, config),
         maps,
@@ -145,6 +151,7 @@ pub(super) fn allocate_and_emit<'a>(
         start: code.here(),
         code,
         holder: [const { Field::new(Ref::NONE) }; REGISTERS],
+        small_constants: Default::default(),
         notes: plan.notes,
         exits: traps::Exits::NONE,
         function,
@@ -186,40 +193,47 @@ impl<'a> Allocator<'a> {
         let mut promoted = 0usize;
         for record in self.records.range(Ref::FIRST, self.function.end) {
             let (op, position) = (record.op(), self.position);
-            if op.is_from_spec() {
-                if record.end.get() >= position {
+            let is_live = record.end.get() >= position;
+            let makes_value = if op.is_from_spec() {
+                if is_live {
                     self.operation(record);
-                    self.assign_own(record, &mut promoted);
-                } else {
-                    promoted = promoted.wrapping_add(record.has(flag::PROMOTED).into());
                 }
+                is_live
+            } else if op.only_describes() {
+                false
+            } else if op == Op::SET {
+                self.assign(record.c.get(), record.a.get());
+                false
+            } else if op == Op::GET
+                && let number @ ..VariableRecord::UNREAD = self.records.at(record.c.get()).tag.get()
+            {
+                if is_live {
+                    self.rename_entry_value(Var(number.into()), record);
+                }
+                is_live
             } else if op == Op::ENTRY {
                 self.zero_variables(live_at_entry);
-            } else if !op.only_describes() {
-                if self.structure(record) {
-                    self.assign_own(record, &mut promoted);
-                } else {
-                    promoted = promoted.wrapping_add(record.has(flag::PROMOTED).into());
+                false
+            } else {
+                self.structure(record)
+            };
+            if record.has(flag::PROMOTED) {
+                if makes_value {
+                    self.assign(self.variables.promoted(promoted), position);
+                }
+                promoted = promoted.wrapping_add(1);
+            }
+            if makes_value {
+                if record.has(flag::ASSIGNS) {
+                    self.assign(record.c.get(), position);
+                }
+                if record.end.get() == position {
+                    self.release(record);
                 }
             }
             self.position = position.next();
         }
         self.write_exits();
-    }
-
-    /// Makes the assignments that a new value carries, and frees it if nothing else needs it.
-    #[inline(always)]
-    fn assign_own(&mut self, record: &Record, promoted: &mut usize) {
-        if record.has(flag::ASSIGNS) {
-            self.assign(record.c.get(), self.position);
-        }
-        if record.has(flag::PROMOTED) {
-            self.assign(self.variables.promoted(*promoted), self.position);
-            *promoted = promoted.wrapping_add(1);
-        }
-        if record.end.get() == self.position {
-            self.release(record);
-        }
     }
 
     /// Says whether the record made a value.
@@ -239,13 +253,6 @@ impl<'a> Allocator<'a> {
                     self.structural_value(record);
                 }
                 return is_live;
-            }
-            Op::SET => {
-                self.assign(c, a);
-                // Otherwise a dead assignment's value may be dead too, and then has no place to free.
-                if self.records.at(c).tag.get() == VariableRecord::IN_MEMORY {
-                    self.release_if_done(a);
-                }
             }
             Op::BRANCH => self.branch(record),
             Op::TRAP_IF => {

@@ -83,11 +83,13 @@ impl<'a> Allocator<'a> {
         let mut pending = self.planned_moves();
         let mut displaced = None;
         while let [first, rest @ ..] = pending {
-            let is_ready = |candidate: &&Move| {
-                let mut others = pending.iter().filter(|other| !core::ptr::eq(*other, *candidate));
-                matches!(candidate.to().site(), Site::Argument(_))
-                    || others
-                        .all(|other| self.source(other.value(), &displaced) != Some(candidate.to()))
+            let is_ready = |candidate: &&Move| match candidate.to().site() {
+                Site::Argument(_) => true,
+                Site::Register(reg) if !self.occupied.contains(reg) => true,
+                _ => pending.iter().all(|other| {
+                    core::ptr::eq(other, *candidate)
+                        || self.source(other.value(), &displaced) != Some(candidate.to())
+                }),
             };
             if let Some(ready) = pending.iter().find(is_ready) {
                 first.swap(ready);

@@ -1,5 +1,7 @@
 //! Which registers there are, which to take next, and which to give up.
 
+use core::cell::Cell;
+
 use super::{Allocator, NO_REGISTER};
 use crate::abi::{Convention, FLOAT_SCRATCH, RETURN_ADDRESS, SCRATCH, STACK_POINTER};
 use crate::compiler::analysis::Hint;
@@ -17,6 +19,8 @@ pub(super) const FLOATS: RegSet = RegSet::from_mask(FLOAT_REGISTERS);
 /// The registers that most compressed instructions can name.
 const COMPACT: RegSet = RegSet::from_mask(COMPACT_REGISTERS);
 
+/// How many small constants can be told apart by their low bits.
+pub(super) const SMALL_CONSTANTS: usize = 32;
 /// Three operands and a result.
 const FEWEST_REGISTERS: i32 = 4;
 /// How many records ahead eviction looks for the next uses. It bounds the cost of each eviction.
@@ -121,9 +125,14 @@ impl<'a> Allocator<'a> {
     #[inline(always)]
     pub(super) fn touch(&mut self, reg: Reg) {
         if self.saved.contains(reg) {
-            self.costly -= RegSet::of(reg);
-            self.ensure_frame();
+            self.touch_saved(reg);
         }
+    }
+
+    #[inline(never)]
+    fn touch_saved(&mut self, reg: Reg) {
+        self.costly -= RegSet::of(reg);
+        self.ensure_frame();
     }
 
     /// Gives the free `reg` to `value`.
@@ -157,10 +166,11 @@ impl<'a> Allocator<'a> {
         self.slots.release(value);
     }
 
-    #[inline(always)]
+    #[inline(never)]
     pub(super) fn release_if_done(&mut self, value: Ref) {
-        let record = self.records.at(value);
-        if record.end.get() <= self.position && !record.is_constant() {
+        if let Some(record) = self.records.varying(value)
+            && record.end.get() <= self.position
+        {
             self.release(record);
         }
     }
@@ -171,30 +181,79 @@ impl<'a> Allocator<'a> {
         self.release_if_done(record.b.get());
     }
 
-    /// The register that holds `constant`, if one does.
-    #[inline(never)]
+    /// Where the register that last got `constant` is noted. It may have been reused since.
+    #[inline(always)]
+    fn constant_note(&self, constant: Ref) -> &Cell<u8> {
+        match self.records.get(constant) {
+            Some(record) => &record.tag,
+            #[allow(clippy::indexing_slicing, reason = "the remainder is in range")]
+            None => &self.small_constants[constant.index() as usize % SMALL_CONSTANTS],
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn note_constant(&self, reg: Reg, constant: Ref) {
+        self.constant_note(constant).set(reg.index());
+    }
+
+    /// A register that holds `constant`, if one is known to.
+    #[inline(always)]
     pub(super) fn find_constant(&self, constant: Ref) -> Option<Reg> {
-        if constant == Ref::ZERO {
-            Some(ZERO_REGISTER)
-        } else if constant.is_small() {
-            { self.constants }.find(|&reg| self.holder(reg).get() == constant)
+        let reg = register(u32::from(self.constant_note(constant).get()) % REGISTERS as u32);
+        if self.holder(reg).get() == constant {
+            Some(reg)
         } else {
-            // The tag of a constant may be left over from any time.
-            let reg = register(u32::from(self.records.at(constant).tag.get()) % REGISTERS as u32);
-            (self.holder(reg).get() == constant).then_some(reg)
+            (constant == Ref::ZERO).then_some(ZERO_REGISTER)
         }
     }
 
     /// Brings `value` into a register, which stays its own until the next record.
-    #[inline(always)]
+    #[inline(never)]
     pub(super) fn use_register(&mut self, value: Ref) -> Reg {
-        let record = self.records.at(value);
-        let reg = match self.register_of(record) {
-            Some(reg) if !record.is_constant() => reg,
-            _ => self.fetch(value, class_of(record.ty())),
-        };
+        match self.records.varying(value).and_then(|record| self.register_of(record)) {
+            Some(reg) => self.lock(reg),
+            None => self.fetch(value),
+        }
+    }
+
+    #[inline(always)]
+    fn lock(&mut self, reg: Reg) -> Reg {
         self.locked |= RegSet::of(reg);
         reg
+    }
+
+    /// Like `use_register`, and frees the register if this is the value's last use. The lock keeps
+    /// it from other operands, and the tag stays in case one of those is the same value.
+    #[inline(never)]
+    pub(super) fn consume(&mut self, value: Ref) -> Reg {
+        let Some(record) = self.records.varying(value) else { return self.use_constant(value) };
+        let Some(reg) = self.register_of(record) else { return self.consume_from_slot(value) };
+        self.lock(reg);
+        if record.end.get() <= self.position {
+            self.holder(reg).set(Ref::NONE);
+            self.occupied -= RegSet::of(reg);
+            self.slots.release(record);
+        }
+        reg
+    }
+
+    #[inline(never)]
+    fn consume_from_slot(&mut self, value: Ref) -> Reg {
+        let reg = self.fetch(value);
+        let record = self.records.at(value);
+        if record.end.get() <= self.position {
+            self.release(record);
+            record.tag.set(reg.index());
+        }
+        reg
+    }
+
+    #[inline(always)]
+    fn use_constant(&mut self, constant: Ref) -> Reg {
+        match self.find_constant(constant) {
+            Some(reg) => self.lock(reg),
+            None => self.fetch(constant),
+        }
     }
 
     /// Like `use_register`, for an instruction that can name only `allowed`.
@@ -211,34 +270,37 @@ impl<'a> Allocator<'a> {
         copy
     }
 
+    /// `use_register` for a constant, or a value that is only in its slot.
     #[inline(never)]
-    fn fetch(&mut self, value: Ref, class: RegSet) -> Reg {
-        let record = self.records.at(value);
-        if record.is_constant() {
-            return self.find_constant(value).unwrap_or_else(|| {
+    fn fetch(&mut self, value: Ref) -> Reg {
+        let Some(record) = self.records.varying(value) else {
+            let reg = self.find_constant(value).unwrap_or_else(|| {
                 let reg = self.take(INTEGERS, Purpose::Lasting);
                 self.cache_constant(reg, value);
                 reg
             });
-        }
+            return self.lock(reg);
+        };
+        let class = class_of(record.ty());
         let preferred = self.slots.home_owner(record).and_then(|var| self.preferred(var));
         let reg = match preferred {
             Some(reg) if ((self.free() & class) - self.locked).contains(reg) => reg,
             _ => self.take(class, Purpose::Brief),
         };
         self.reload(reg, value);
-        reg
+        self.lock(reg)
     }
 
     /// The register that `var` had at the last label where it had one.
     #[inline(always)]
     pub(super) fn preferred(&self, var: Var) -> Option<Reg> {
-        u32::try_from(self.state(var).op().0).ok().map(register)
+        let op = self.state(var).op();
+        op.is_from_spec().then(|| register(op.number() as u32))
     }
 
     #[inline(always)]
     pub(super) fn prefer(&self, var: Var, reg: Reg) {
-        self.state(var).set_op(Op(reg.index().into()));
+        self.state(var).set_op(Op::numbered(reg.index().into()));
     }
 
     /// An empty register of `class` for the value of `record`, which may be `reusable`.
@@ -282,14 +344,15 @@ impl<'a> Allocator<'a> {
         if crosses_call {
             reusable &= self.call_safe;
         }
-        match reusable.is_empty() {
-            false => reusable.lowest().unwrap_or(SCRATCH),
-            true => self.take(class, purpose),
+        match reusable.next() {
+            Some(reg) => reg,
+            None => self.take(class, purpose),
         }
     }
 
     /// Moves a loop variable's old value out of `reg` if it outlives the new one's need for it.
     /// Otherwise the move would have to come on the edge back, and cost a jump too.
+    #[inline(never)]
     fn make_way(&mut self, new: &Record, reg: Reg, class: RegSet) -> bool {
         let old = self.holder(reg).get();
         let outlives = (self.occupied - self.constants - self.locked).contains(reg)
@@ -346,6 +409,17 @@ impl<'a> Allocator<'a> {
     #[inline(never)]
     pub(super) fn take(&mut self, class: RegSet, purpose: Purpose) -> Reg {
         let open = (self.allocatable & class) - self.locked;
+        // Most often one is free that `best_of` could not better.
+        let ideal = open - self.occupied - self.saved - self.loop_registers - self.call_safe;
+        match purpose {
+            Purpose::Brief if let Some(reg) = (ideal & COMPACT).next() => reg,
+            Purpose::Lasting if let Some(reg) = (ideal - COMPACT).next() => reg,
+            _ => self.take_among(open, purpose),
+        }
+    }
+
+    #[inline(never)]
+    fn take_among(&mut self, open: RegSet, purpose: Purpose) -> Reg {
         let (free, droppable) = (open - self.occupied, (open & self.constants) - self.hoisted);
         let wants_safe = purpose == Purpose::AcrossCall && !(free & self.call_safe).is_empty();
         let keeps_constants =
@@ -368,7 +442,7 @@ impl<'a> Allocator<'a> {
     /// Those of the occupied `candidates` that are best given up.
     #[inline(never)]
     fn furthest_used(&self, mut candidates: RegSet) -> RegSet {
-        let end = Ref::new(self.position.index().wrapping_add(LOOKAHEAD)).min(self.function.end);
+        let end = self.position.after(LOOKAHEAD).min(self.function.end);
         let mut at = self.position;
         for record in self.records.range(at, end) {
             let (op, mut operands) =

@@ -194,10 +194,7 @@ impl Allocator<'_> {
     #[inline(never)]
     pub(super) fn find_slot(&mut self, value: Ref) -> Slot {
         self.ensure_frame();
-        let var = match value.index().checked_sub(self.variables.first.index()) {
-            Some(number) => Some(Var(number)),
-            None => VarSet::first(self.variables.count).find(|&var| self.current(var) == value),
-        };
+        let var = (0..self.variables.count).map(Var).find(|&var| self.current(var) == value);
         self.slots.put(self.records.at(value), var)
     }
 
@@ -259,6 +256,10 @@ impl Allocator<'_> {
     #[inline(never)]
     pub(super) fn store_variable(&mut self, variable: VariableRecord<'_>, value: Ref) {
         self.write_slot(Slot(variable.slot().number()), value);
+        // A value that carries its own assignments is freed after the last of them.
+        if value != self.position {
+            self.release_if_done(value);
+        }
     }
 
     /// Starts the variables that can be read before they are assigned.

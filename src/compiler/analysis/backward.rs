@@ -12,9 +12,9 @@ use super::loop_notes::{ConstantUses, LoopNotes, Notes};
 use super::{Hint, Variables};
 use crate::compiler::function::{Destination, Function, Site};
 use crate::compiler::record::{Op, Record, Records, Ref, VariableRecord, flag};
-use crate::compiler::select::{Selection, select};
+use crate::compiler::select::select;
 use crate::compiler::sets::{Var, VarSet};
-use crate::compiler::tables::Predicates;
+use crate::compiler::tables::{Predicates, Rule};
 use crate::compiler::workspace::Arena;
 use crate::compiler::{Config, Error, Operation};
 
@@ -41,8 +41,8 @@ struct Walk<'a, 'w> {
     exits_quickly: bool,
     pressure: u32,
     peak_pressure: u32,
-    /// The label of the innermost loop, or `NONE`.
-    loop_label: Ref,
+    /// The end of the innermost loop, or `NONE`.
+    loop_end: Ref,
     depth: u32,
     deepest_loop: u32,
     is_unselectable: bool,
@@ -74,7 +74,7 @@ pub(in crate::compiler) fn select_and_plan<'a>(
             exits_quickly: false,
             pressure: 0,
             peak_pressure: 0,
-            loop_label: Ref::NONE,
+            loop_end: Ref::NONE,
             depth: 0,
             deepest_loop: 0,
             is_unselectable: false,
@@ -120,6 +120,10 @@ impl<'a> Walk<'a, '_> {
                 if self.define(record) {
                     self.operation(record);
                 }
+            } else if op == Op::GET {
+                self.get(record);
+            } else if op == Op::SET {
+                self.assign(record.c.get(), record.a.get());
             } else if !op.only_describes() {
                 self.structure(record);
             }
@@ -144,71 +148,63 @@ impl<'a> Walk<'a, '_> {
         true
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn operation(&mut self, record: &'a Record) {
-        let operands = [record.a.get(), record.b.get(), record.c.get()];
-        let Some(Selection { number, rule, captures }) =
-            select(self.records, self.predicates, record.op(), record.ty(), operands)
-        else {
-            self.is_unselectable = true;
-            return;
-        };
-        record.set_op(Op(number as i32));
-        if let Some(ty) = rule.result {
+        let Some(rule) = self.select(record.op(), record) else { return };
+        if let Some(ty) = rule.result.filter(|_| cfg!(any(feature = "f", feature = "rv64"))) {
             record.set_type(ty);
         }
-        record.a.set(captures[0]);
-        record.b.set(captures[1]);
-        if !record.has(flag::ASSIGNS) {
-            record.c.set(captures[2]);
-        }
         // Computing an operand where the result goes lets the instruction compress.
-        let hint = if rule.result.is_some() && !record.has(flag::CROSSES_CALL)
-            || matches!(Hint::of(record), Hint::Variable(_))
-        {
-            record.tag.get()
-        } else {
-            0
-        };
-        let mut registers = rule.registers;
-        for operand in captures {
-            if registers & 1 != 0 {
-                self.use_in_register(operand, hint);
-            }
-            registers >>= 1;
+        let is_steered =
+            !record.has(flag::CROSSES_CALL) || matches!(Hint::of(record), Hint::Variable(_));
+        let hint = if is_steered { record.tag.get() } else { 0 };
+        if rule.registers & 1 != 0 {
+            self.use_in_register(record.a.get(), hint);
         }
+        if rule.registers & 2 != 0 {
+            self.use_in_register(record.b.get(), hint);
+        }
+        if rule.registers & 4 != 0 {
+            self.use_in_register(record.c.get(), hint);
+        }
+    }
+
+    /// Replaces the record's operation by the rule of `op` that matches.
+    #[inline(always)]
+    fn select(&mut self, op: Op, record: &Record) -> Option<&'static Rule> {
+        let found = select(self.records, self.predicates, op, record);
+        self.is_unselectable |= found.is_none();
+        let (number, rule) = found?;
+        record.set_op(number);
+        Some(rule)
     }
 
     /// Selects the branch of a record that tests a condition.
     #[inline(never)]
     fn test(&mut self, record: &Record) {
-        let op = Op(record.tag.get().into()).branch();
-        let operands = [record.a.get(), record.b.get(), Ref::ZERO];
-        let Some(found) = select(self.records, self.predicates, op, record.ty(), operands) else {
-            self.is_unselectable = true;
-            return;
-        };
-        record.end.set_number(found.number);
-        for ((field, operand), bit) in
-            [&record.a, &record.b].into_iter().zip(found.captures).zip([1, 2])
-        {
-            field.set(operand);
-            if found.rule.registers & bit != 0 {
-                self.use_in_register(operand, 0);
-            }
+        let (op, c) = (record.op(), record.c.get());
+        let Some(rule) = self.select(Op(record.tag.get().into()).branch(), record) else { return };
+        record.end.set_number(record.op().number() as u32);
+        record.set_op(op);
+        record.c.set(c);
+        if rule.registers & 1 != 0 {
+            self.use_in_register(record.a.get(), 0);
+        }
+        if rule.registers & 2 != 0 {
+            self.use_in_register(record.b.get(), 0);
         }
     }
 
     /// `hint` is a tag to pass on if this is the value's last use and it has no hint yet.
     #[inline(never)]
     fn use_in_register(&mut self, value: Ref, hint: u8) {
-        let record = self.records.at(value);
-        if record.is_constant() {
-            if self.loop_label != Ref::NONE && value != Ref::ZERO {
-                let loop_end = self.records.label(self.loop_label).loop_end().get();
-                self.constants.note(value, self.position, loop_end);
+        let Some(record) = self.records.varying(value) else {
+            if self.loop_end != Ref::NONE && value != Ref::ZERO {
+                self.constants.note(value, self.position, self.loop_end);
             }
-        } else if record.end.get() < value {
+            return;
+        };
+        if record.end.get() < value {
             record.end.set(self.position);
             match Hint::of(record) {
                 // A live variable has been counted already.
@@ -224,10 +220,7 @@ impl<'a> Walk<'a, '_> {
     /// Keeps `value` until `end` at least, in a register or not.
     #[inline(never)]
     fn keep_until(&mut self, value: Ref, end: Ref) {
-        let record = self.records.at(value);
-        if record.is_constant() {
-            return;
-        }
+        let Some(record) = self.records.varying(value) else { return };
         record.end.set(record.end.get().max(end));
         if !record.has(flag::COUNTED) {
             record.mark(flag::COUNTED);
@@ -299,8 +292,6 @@ impl<'a> Walk<'a, '_> {
     fn structure(&mut self, record: &'a Record) {
         let (a, b, c) = (record.a.get(), record.b.get(), record.c.get());
         match record.op() {
-            Op::GET => self.get(record),
-            Op::SET => self.assign(c, a),
             Op::BRANCH => {
                 let label = self.records.label(c);
                 let has_one_edge = label.0.tag.get() == 1
@@ -389,7 +380,7 @@ impl<'a> Walk<'a, '_> {
         if label.loop_end().get() == self.position {
             // The head keeps what belongs to the loop around this one.
             let head = self.records.at(label.position().get());
-            head.a.set(core::mem::replace(&mut self.loop_label, at));
+            head.a.set(core::mem::replace(&mut self.loop_end, self.position));
             head.b.set_number(core::mem::take(&mut self.peak_pressure));
             if self.depth == 0 {
                 self.constants.clear();
@@ -399,15 +390,16 @@ impl<'a> Walk<'a, '_> {
         }
         let added = self.variables.live_at(self.records, at) - self.live;
         self.live |= added;
-        self.pressure = self.pressure.wrapping_add(added.size());
+        if !added.is_empty() {
+            self.pressure = self.pressure.wrapping_add(added.size());
+        }
         added
     }
 
     #[inline(never)]
     fn bind(&mut self, record: &Record) {
         let label = self.records.label(record.c.get());
-        self.variables.add_live_at(self.records, record.c.get(), self.live);
-        self.live = self.variables.live_at(self.records, record.c.get());
+        self.live = self.variables.add_live_at(self.records, record.c.get(), self.live);
         self.pressure = self.live.size();
         label.map().set_number(0);
         if label.heads_loop() {
@@ -415,7 +407,7 @@ impl<'a> Walk<'a, '_> {
             self.peak_pressure = self.peak_pressure.max(record.b.number());
             self.depth = self.depth.wrapping_sub(1);
             // Loops that overlap without nesting only spoil the estimates.
-            self.loop_label = if self.depth == 0 { Ref::NONE } else { record.a.get() };
+            self.loop_end = if self.depth == 0 { Ref::NONE } else { record.a.get() };
             self.exits_quickly = false;
         }
         // Every edge that has set up the frame takes it down again, so allow only a few.

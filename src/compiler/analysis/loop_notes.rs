@@ -18,8 +18,7 @@ pub(in crate::compiler) struct Notes<'a> {
     is_wide: bool,
 }
 
-/// About a loop, from its head to the last edge back. The constants that it uses follow it, the
-/// most used first.
+/// About a loop, from its head to the last edge back. The constants that it uses follow it.
 pub(in crate::compiler) struct LoopNotes {
     /// Of the variables live at the head: those that it reads or assigns, those that it assigns,
     /// and those that are probably live across a call.
@@ -137,18 +136,17 @@ impl ConstantUses {
         }
     }
 
-    /// Pushes the constants used up to `loop_end`, each with its weight in the upper half and the
-    /// heaviest last, and counts them.
-    pub(super) fn push_used(&mut self, notes: &mut Notes<'_>, loop_end: Ref) -> u8 {
-        let (mut count, mut last) = (0u8, 0u32);
-        loop {
-            let entries = self.entries.iter().take(self.len);
-            let inside = entries.filter(|entry| u32::from(entry.position) <= loop_end.index());
-            let words =
-                inside.map(|entry| u32::from(entry.weight) << 16 | u32::from(entry.constant));
-            let Some(word) = words.filter(|&word| word > last).min() else { return count };
-            notes.push(word);
-            (count, last) = (count.wrapping_add(1), word);
+    /// Pushes the constants used up to `loop_end`, each with its weight in the upper half, and
+    /// counts them. The heavy ones go last, so that they are first to get registers.
+    pub(super) fn push_used(&self, notes: &mut Notes<'_>, loop_end: Ref) -> u8 {
+        let start = notes.len();
+        for is_heavy in [false, true] {
+            for entry in self.entries.get(..self.len).unwrap_or(&[]) {
+                if u32::from(entry.position) <= loop_end.index() && (entry.weight > 2) == is_heavy {
+                    notes.push(u32::from(entry.weight) << 16 | u32::from(entry.constant));
+                }
+            }
         }
+        notes.len().wrapping_sub(start) as u8
     }
 }

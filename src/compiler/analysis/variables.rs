@@ -28,7 +28,7 @@ pub(in crate::compiler) struct Variables<'a> {
 impl Variables<'_> {
     #[inline(always)]
     pub(in crate::compiler) fn entry_value(&self, var: Var) -> Ref {
-        Ref::new(self.first.index().wrapping_add(var.0))
+        self.first.after(var.0)
     }
 
     #[inline(never)]
@@ -36,11 +36,12 @@ impl Variables<'_> {
         self.live_at.get(records.label(label).number()).map_or(VarSet::EMPTY, Cell::get)
     }
 
-    /// Adds to what is live at `label`, and says whether that changed it.
+    /// Adds to what is live at `label`, and gives all of that.
     #[inline(never)]
-    pub(super) fn add_live_at(&self, records: Records<'_>, label: Ref, live: VarSet) -> bool {
-        let known = self.live_at.get(records.label(label).number());
-        known.is_some_and(|known| known.replace(known.get() | live) != known.get())
+    pub(super) fn add_live_at(&self, records: Records<'_>, label: Ref, live: VarSet) -> VarSet {
+        let Some(known) = self.live_at.get(records.label(label).number()) else { return live };
+        known.set(known.get() | live);
+        known.get()
     }
 
     #[inline(always)]
@@ -83,7 +84,7 @@ pub(in crate::compiler) fn choose_variables<'a>(
         }
         room = count.wrapping_sub(count_at_least(function, cut.wrapping_add(1)));
     }
-    let end = Ref::new(function.end.index().wrapping_add(count));
+    let end = function.end.after(count);
     if end.is_small() || read.wrapping_sub(count) > Destination::MOST_SLOTS {
         return Err(Error::Limit(Limit::Operations));
     }
@@ -140,13 +141,13 @@ pub(in crate::compiler) fn choose_variables<'a>(
 fn weigh_by_loop_depth(function: &Function<'_>) {
     let records = function.records;
     let mut depth = 0u32;
-    for (index, record) in
-        (Ref::FIRST.index()..u32::MAX).zip(records.range(Ref::FIRST, function.end))
-    {
+    let mut position = Ref::STACK_POINTER;
+    for record in records.range(Ref::FIRST, function.end) {
+        position = position.next();
         let label = records.label(record.c.get());
         match record.op() {
             Op::BIND => depth = depth.wrapping_add(label.heads_loop().into()),
-            Op::BRANCH | Op::JUMP | Op::CASE if label.loop_end().number() == index => {
+            Op::BRANCH | Op::JUMP | Op::CASE if label.loop_end().get() == position => {
                 depth = depth.wrapping_sub(1)
             }
             Op::GET => {

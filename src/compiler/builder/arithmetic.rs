@@ -3,7 +3,7 @@
 use super::handles::Kind;
 use super::legalize::Node;
 use super::{Builder, CONSTANT_BUCKETS, EXPRESSION_BUCKETS, Value};
-use crate::compiler::record::{Op, Record, Ref, Word, type_from_bits};
+use crate::compiler::record::{Op, Record, Ref, Word, flag, type_from_bits};
 use crate::compiler::{Binary, Error, Operation, Unary};
 use crate::{Address, Type};
 
@@ -156,8 +156,20 @@ impl Builder<'_> {
     #[inline(never)]
     pub fn binary(&mut self, op: Binary, a: Value, b: Value) -> Value {
         self.doing = Operation::Binary(op);
+        match (self.local(a, Type::I32), self.local(b, Type::I32)) {
+            // Those that the builder folds all take and give integers.
+            (Some(left), Some(right)) if op.op() <= Op::LAST_FOLDED => {
+                let at = self.apply2(op.op(), Type::I32, left, right);
+                self.value(Type::I32, at)
+            }
+            _ => self.any_binary(op.op(), a, b),
+        }
+    }
+
+    #[inline(never)]
+    fn any_binary(&mut self, op: Op, a: Value, b: Value) -> Value {
         let (left, right) = (self.operand(a, a.ty()), self.operand(b, a.ty()));
-        self.compute(op.op(), a.ty(), left, right)
+        self.compute(op, a.ty(), left, right)
     }
 
     shorthands!(add Add, sub Sub, mul Mul, and And, or Or, xor Xor);
@@ -165,8 +177,8 @@ impl Builder<'_> {
     /// The `i32` 1 if `condition` holds between two values of one type, else 0.
     pub fn compare(&mut self, condition: Condition, a: Value, b: Value) -> Value {
         self.doing = Operation::Compare;
-        let node = self.comparison(condition, a, b);
-        self.compute(node.op, node.ty, node.a, node.b)
+        let (a, b) = if condition.swaps() { (b, a) } else { (a, b) };
+        self.any_binary(condition.op(), a, b)
     }
 
     #[inline(never)]
@@ -199,7 +211,7 @@ impl Builder<'_> {
         if info.types >> ty as u8 & 1 == 0 {
             self.refuse(Error::TypeMismatch);
         }
-        let at = self.apply(&mut Node::new(op, ty, a, b));
+        let at = self.apply2(op, ty, a, b);
         self.value(type_from_bits(u32::from(info.results) >> (2 * ty as u32)), at)
     }
 
@@ -214,8 +226,18 @@ impl Builder<'_> {
     /// Equal constants share a record, so that the allocator sees that they can share a register.
     #[inline(never)]
     fn large_int(&mut self, value: u32) -> Ref {
-        let hash = (value.wrapping_mul(0x9e37_79b9) >> 24) as usize % CONSTANT_BUCKETS;
+        let hash = (value.wrapping_mul(0x9e37_79b9) >> (32 - CONSTANT_BUCKETS.ilog2())) as usize;
         let Some(bucket) = self.buckets.get(EXPRESSION_BUCKETS + hash) else { return Ref::NONE };
+        // `NONE` holds zero, which is not large.
+        if self.at(bucket.get()).payload() == value {
+            bucket.get()
+        } else {
+            self.large_int_in(bucket, value)
+        }
+    }
+
+    #[inline(never)]
+    fn large_int_in(&mut self, bucket: &crate::compiler::record::Field, value: u32) -> Ref {
         let mut at = bucket.get();
         for _ in 0..LONGEST_CHAIN {
             if at == Ref::NONE {
@@ -274,7 +296,11 @@ impl Builder<'_> {
     pub(super) fn high_half(&self, value: Ref) -> Ref {
         match self.function.records.constant(value) {
             Some(value) => Ref::small(value >> 31).unwrap_or(Ref::ZERO),
-            None => self.at(value).b.get(),
+            None => {
+                let high = self.at(value).b.get();
+                self.at(high).unmark(flag::UNUSED);
+                high
+            }
         }
     }
 }

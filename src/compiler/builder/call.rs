@@ -83,7 +83,7 @@ impl Builder<'_> {
             self.refuse(Error::WrongCount);
             return self.value(Type::I32, Ref::ZERO);
         }
-        let parameter = self.at(Ref::new(self.own.parameters.index().wrapping_add(index as u32)));
+        let parameter = self.at(self.own.parameters.after(index as u32));
         self.value(parameter.ty(), parameter.a.get())
     }
 

@@ -44,7 +44,7 @@ impl Builder<'_> {
     /// What is known about values is forgotten at a label, so don't bind one that is never used.
     pub fn bind(&mut self, label: Label) {
         self.doing = Operation::Bind;
-        let at = self.described(Kind::Label, label.0, Op::LABEL);
+        let at = self.label_record(label);
         let label = self.function.records.label(at);
         self.check_no_open_switch();
         if label.position().get() != Ref::NONE {
@@ -131,7 +131,7 @@ impl Builder<'_> {
     /// The next label of the switch that [`begin_switch`](Self::begin_switch) started.
     pub fn case(&mut self, label: Label) {
         self.doing = Operation::Switch;
-        let label = self.described(Kind::Label, label.0, Op::LABEL);
+        let label = self.label_record(label);
         let between = self.function.records.range(self.switch.next, self.function.end);
         match self.switch.cases_left.checked_sub(1) {
             Some(left) if between.iter().all(|record| record.op().only_describes()) => {
@@ -188,7 +188,7 @@ impl Builder<'_> {
 
     #[inline(never)]
     fn branch(&mut self, decision: Decision, label: Label) {
-        let label = self.described(Kind::Label, label.0, Op::LABEL);
+        let label = self.label_record(label);
         let at = match decision {
             Decision::Never => return,
             Decision::Always => self.append_terminator(Op::JUMP, Ref::ZERO, Ref::ZERO, label),

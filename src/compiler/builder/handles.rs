@@ -22,7 +22,7 @@ pub(super) enum Kind {
 /// Never zero and never all ones, so that neither is a handle.
 pub(super) fn brand(count: u32, workspace: usize) -> u32 {
     let mixed = count.wrapping_add((workspace as u32).wrapping_mul(0x9e37_79b9) >> 20);
-    ((mixed & 0x7ff) + 1) << (BRAND_SHIFT - KIND_SHIFT)
+    ((mixed & 0x7ff) + 1) << BRAND_SHIFT
 }
 
 macro_rules! handle {
@@ -85,7 +85,7 @@ impl Variable {
 impl Builder<'_> {
     #[inline(always)]
     pub(super) fn handle(&self, kind: Kind, ty: Type, at: Ref) -> u32 {
-        (self.brand | kind as u32) << KIND_SHIFT | (ty as u32) << TYPE_SHIFT | at.index()
+        self.brand | (kind as u32) << KIND_SHIFT | (ty as u32) << TYPE_SHIFT | at.index()
     }
 
     #[inline(always)]
@@ -96,31 +96,49 @@ impl Builder<'_> {
     /// The reference in a handle, if this builder made it.
     #[inline(always)]
     pub(super) fn peek(&self, kind: Kind, bits: u32) -> Option<Ref> {
-        (bits >> KIND_SHIFT == self.brand | kind as u32).then_some(Ref::new(bits & 0xffff))
+        ((bits ^ self.brand) >> KIND_SHIFT == kind as u32).then_some(Ref::new(bits & 0xffff))
     }
 
     /// The record of a variable, a label or a slot.
-    #[inline(never)]
+    #[inline(always)]
     pub(super) fn described(&mut self, kind: Kind, bits: u32, op: Op) -> Ref {
         match self.peek(kind, bits) {
             Some(at) if at < self.function.end && self.at(at).op() == op => at,
-            _ => {
-                self.refuse(Error::ForeignHandle);
-                Ref::NONE
-            }
+            _ => self.foreign(),
         }
+    }
+
+    #[inline(never)]
+    pub(super) fn label_record(&mut self, label: Label) -> Ref {
+        self.described(Kind::Label, label.0, Op::LABEL)
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn foreign(&mut self) -> Ref {
+        self.refuse(Error::ForeignHandle);
+        Ref::NONE
     }
 
     /// `value`, which must have type `ty`, as an operand that keeps the invariant of local operands.
     #[inline(never)]
     pub(super) fn operand(&mut self, value: Value, ty: Type) -> Ref {
-        let at = Ref::new(value.0 & 0xffff);
-        if value.0 ^ at.index() == self.handle(Kind::Value, ty, Ref::NONE)
-            && (at.is_small() || (at >= self.region && at < self.function.end))
-        {
-            return at;
+        match self.local(value, ty) {
+            Some(at) => at,
+            None => self.distant_operand(value, ty),
         }
-        self.distant_operand(value, ty)
+    }
+
+    /// `value`, if it is of type `ty` and can be an operand as it is.
+    #[inline(always)]
+    pub(super) fn local(&self, value: Value, ty: Type) -> Option<Ref> {
+        let at = Ref::new(value.0 ^ self.handle(Kind::Value, ty, Ref::NONE));
+        let is_usable = if at < self.function.end {
+            at >= self.region || self.at(at).is_constant()
+        } else {
+            at.index() >> 12 == Ref::SMALL >> 12
+        };
+        is_usable.then_some(at)
     }
 
     #[inline(never)]

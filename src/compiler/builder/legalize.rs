@@ -7,6 +7,7 @@
 use super::{Builder, EXPRESSION_BUCKETS};
 use crate::Type;
 use crate::compiler::Error;
+use crate::compiler::bounds::UNKNOWN_BITS;
 use crate::compiler::record::{Field, Op, Ref, flag, type_from_bits};
 use crate::compiler::tables::{
     ActionKind, CONSTANTS, Custom, EXPANSION_DEPTH, EXPANSION_VALUES, Leaf, PROGRAMS,
@@ -40,12 +41,12 @@ enum Outcome {
 }
 
 /// The values of the expansions under way. Indices wrap, so a wrong table could not panic.
-struct Values {
-    items: [Field; EXPANSION_VALUES],
+struct Values<'a> {
+    items: &'a [Field; EXPANSION_VALUES],
     len: usize,
 }
 
-impl Values {
+impl Values<'_> {
     #[inline(always)]
     fn at(&self, index: usize) -> &Field {
         #[allow(clippy::indexing_slicing, reason = "the remainder is in range")]
@@ -70,13 +71,49 @@ impl Values {
 }
 
 impl Builder<'_> {
-    #[inline(never)]
+    #[inline(always)]
     pub(super) fn apply2(&mut self, op: Op, ty: Type, a: Ref, b: Ref) -> Ref {
-        self.apply(&mut Node::new(op, ty, a, b))
+        self.apply3(op, ty, a, b, Ref::ZERO)
+    }
+
+    #[inline(never)]
+    pub(super) fn apply3(&mut self, op: Op, ty: Type, a: Ref, b: Ref, c: Ref) -> Ref {
+        if self.is_plain(op, ty, a, b) {
+            self.share_or_append(op, ty, a, b, c)
+        } else {
+            self.apply_any(op, ty, a, b, c)
+        }
+    }
+
+    /// Whether the operation is legal as it stands, and folding would most likely leave it so.
+    /// Most are, and this spares them both searches.
+    #[inline(always)]
+    fn is_plain(&self, op: Op, ty: Type, a: Ref, b: Ref) -> bool {
+        let (info, records) = (op.info(), self.function.records);
+        if ty != Type::I32 || !self.config.predicates.hold(info.legal) {
+            return false;
+        } else if info.properties & (property::FOLDED | property::MINDS_CONSTANTS) == 0 {
+            return true;
+        }
+        let Some(left) = records.varying(a) else { return false };
+        if records.varying(b).is_some() {
+            return a != b;
+        }
+        let is_sum_of_sum = op == Op::ADD && left.op() == Op::ADD;
+        b != Ref::ZERO
+            && info.properties & property::MINDS_CONSTANTS == 0
+            && !is_sum_of_sum
+            && (left.tag.get() >= UNKNOWN_BITS || op == Op::ADD)
     }
 
     #[inline(always)]
     pub(super) fn apply(&mut self, node: &mut Node) -> Ref {
+        self.apply3(node.op, node.ty, node.a, node.b, node.c)
+    }
+
+    #[inline(never)]
+    fn apply_any(&mut self, op: Op, ty: Type, a: Ref, b: Ref, c: Ref) -> Ref {
+        let node = &mut Node { op, ty, a, b, c };
         match self.legalize(node) {
             Outcome::Done(value) => value,
             Outcome::Expand(start) => self.expand(node, start),
@@ -91,6 +128,15 @@ impl Builder<'_> {
             {
                 return Outcome::Done(value);
             }
+            let info = node.op.info();
+            if node.ty == Type::I32
+                && info.properties & property::MINDS_CONSTANTS == 0
+                && self.config.predicates.hold(info.legal)
+            {
+                return Outcome::Done(
+                    self.share_or_append(node.op, node.ty, node.a, node.b, node.c),
+                );
+            }
             for action in node.op.actions() {
                 if action.ty != node.ty
                     || !self.config.predicates.hold(action.predicate)
@@ -99,7 +145,9 @@ impl Builder<'_> {
                     continue;
                 }
                 return Outcome::Done(match action.kind {
-                    ActionKind::Legal => self.share_or_append(node),
+                    ActionKind::Legal => {
+                        self.share_or_append(node.op, node.ty, node.a, node.b, node.c)
+                    }
                     ActionKind::Expand(start) => return Outcome::Expand(start.into()),
                     ActionKind::Custom(Custom::Pair) => self.pair(node.a, node.b),
                     ActionKind::Custom(Custom::LowHalf) => self.low_half(node.a),
@@ -126,47 +174,49 @@ impl Builder<'_> {
         self.function.records.constant(node.b).is_some_and(|value| leaf_matches(leaf, value))
     }
 
-    #[inline(always)]
-    fn share_or_append(&mut self, node: &Node) -> Ref {
-        let &Node { op, ty, a, b, c } = node;
-        let properties = op.info().properties;
-        let mut bucket = None;
+    #[inline(never)]
+    fn share_or_append(&mut self, op: Op, ty: Type, a: Ref, b: Ref, c: Ref) -> Ref {
+        let (info, at) = (op.info(), self.function.end);
         let mut flags = ty as u8;
-        if properties & (property::HAS_EFFECT | property::READS_MEMORY) == 0 {
-            let hash = (a.index().wrapping_mul(5) ^ b.index()).wrapping_add((op.0 as u32) << 3);
-            bucket = self.buckets.get(hash as usize % EXPRESSION_BUCKETS);
-            let earlier = bucket.map_or(Ref::NONE, Field::get);
-            if earlier >= self.reuse_from {
+        if info.properties & (property::HAS_EFFECT | property::READS_MEMORY) == 0 {
+            let hash = (a.index() << 2 ^ a.index() ^ b.index()).wrapping_add(op.0 << 3);
+            let Some(bucket) = self.buckets.get(hash as usize % EXPRESSION_BUCKETS) else {
+                return Ref::NONE;
+            };
+            let earlier = bucket.get();
+            if earlier >= self.reuse_from && earlier < at {
                 let record = self.at(earlier);
                 if record.a.get() == a
                     && record.b.get() == b
                     && record.op() == op
                     && record.ty() == ty
                     && (record.c.get() == c || record.has(flag::ASSIGNS))
-                    && self.function.end.index().wrapping_sub(earlier.index()) <= REUSE_DISTANCE
+                    && at <= earlier.after(REUSE_DISTANCE)
                 {
                     return earlier;
                 }
             }
+            bucket.set(at);
         } else if self.reachable
-            && (properties & property::HAS_EFFECT != 0 || self.access_flags != 0)
+            && (info.properties & property::HAS_EFFECT != 0 || self.access_flags != 0)
         {
             flags |= flag::EFFECT;
-            self.last_effect = self.function.end;
+            self.last_effect = at;
         }
-        let at = self.append(op, flags, a, b, c);
-        if let Some(bucket) = bucket {
-            bucket.set(at);
+        let Some(record) = self.next_record() else { return self.overflow() };
+        record.init(op, flags, [a, b, c]);
+        if info.result_bits != 0 {
+            record.tag.set(info.result_bits);
+        } else if op == Op::AND || op == Op::SHR_U || self.at(a).tag.get() < UNKNOWN_BITS {
+            return self.function.records.bound(record, at);
         }
-        let width = if self.is_rv64() && ty == Type::I64 { 64 } else { 32 };
-        self.at(at).tag.set(self.function.records.result_bits(self.at(at), width));
         at
     }
 
     #[inline(never)]
     fn expand(&mut self, node: &mut Node, start: u32) -> Ref {
-        let mut values =
-            Values { items: [const { Field::new(Ref::NONE) }; EXPANSION_VALUES], len: 0 };
+        let Some(items) = self.buckets.last_chunk() else { return Ref::ZERO };
+        let mut values = Values { items, len: 0 };
         // For each program under way, where its caller goes on and where the caller's values start.
         let mut callers = heapless::Vec::<(u16, u8), EXPANSION_DEPTH>::new();
         let (mut next, mut base) = (0, 0);
@@ -196,13 +246,18 @@ impl Builder<'_> {
                 word::LOCAL => values.at(base.wrapping_add(argument)).get(),
                 word::CONSTANT => self.int(CONSTANTS.get(argument).copied().unwrap_or(0)),
                 word::APPLY => {
-                    let op = Op(argument as i32);
+                    let op = Op::numbered(argument as u32);
                     *node = values.pop_node(
                         op,
                         type_from_bits(word >> word::TYPE_SHIFT),
                         op.info().arity,
                     );
-                    outcome = self.legalize(node);
+                    outcome = match self.is_plain(op, node.ty, node.a, node.b) {
+                        true => {
+                            Outcome::Done(self.share_or_append(op, node.ty, node.a, node.b, node.c))
+                        }
+                        false => self.legalize(node),
+                    };
                     continue;
                 }
                 word::CALL => {

@@ -34,9 +34,10 @@ use crate::link::{Compiled, Linker};
 use crate::{Signature, Type};
 
 const EXPRESSION_BUCKETS: usize = 64;
-const CONSTANT_BUCKETS: usize = 16;
-/// The hash tables come first in the workspace.
-const TABLE_WORDS: usize = (EXPRESSION_BUCKETS + CONSTANT_BUCKETS) / 2;
+const CONSTANT_BUCKETS: usize = 32;
+const BUCKETS: usize = EXPRESSION_BUCKETS + CONSTANT_BUCKETS;
+/// The hash tables and the stack for expansions come first in the workspace.
+const TABLE_WORDS: usize = (BUCKETS + super::tables::EXPANSION_VALUES) / 2;
 
 /// What outlasts a builder, so that the next one can tell its own handles.
 #[derive(Default)]
@@ -99,13 +100,13 @@ impl<'a> Builder<'a> {
         // The address tells the handles of two `Jit`s apart. It never reaches the code.
         let brand = handles::brand(generation.count, workspace.as_ptr() as usize);
         let (tables, words) = workspace.split_at_mut_checked(TABLE_WORDS).unwrap_or_default();
-        tables.fill(0);
+        tables.get_mut(..BUCKETS / 2).unwrap_or_default().fill(0);
         let words = Cell::from_mut(words).as_slice_of_cells();
         let spare = Cell::from_mut(&mut generation.spare).as_array_of_cells();
         let convention = signature.convention().unwrap_or(config.abi.convention());
         Builder {
             function: Function {
-                records: Records::new(overlay(words), super::workspace::one_record(spare)),
+                records: Records::new(words, spare),
                 end: Ref::NONE,
                 convention,
                 last_variable: Ref::NONE,
@@ -180,7 +181,7 @@ impl<'a> Builder<'a> {
         if let Some(error) = self.error {
             return Err(error);
         }
-        let used = (self.function.end.index() as usize).wrapping_mul(Record::WORDS);
+        let used = self.function.end.index() as usize;
         // SAFETY: the front end's stack is never read again, and no record lies past `used`.
         // `choose_variables` takes the next few records from the arena and cuts the list there.
         let arena = unsafe { Arena::new(self.words.get(used..).unwrap_or(&[])) };
@@ -219,18 +220,29 @@ impl<'a> Builder<'a> {
     #[inline(never)]
     fn append(&mut self, op: Op, flags: u8, a: Ref, b: Ref, c: Ref) -> Ref {
         let at = self.function.end;
-        match self.free_words.checked_sub(Record::WORDS) {
-            Some(free) if at.index() < self.function.records.capacity() => {
-                self.free_words = free;
-                self.function.end = at.next();
-                self.at(at).init(op, flags, [a, b, c]);
-                at
-            }
-            fits => {
-                self.fail(fits.map_or(Error::WorkspaceFull, |_| Error::Limit(Limit::Operations)));
-                Ref::NONE
-            }
-        }
+        let Some(record) = self.next_record() else { return self.overflow() };
+        record.init(op, flags, [a, b, c]);
+        at
+    }
+
+    /// Takes the next record, if there is room.
+    #[inline(always)]
+    fn next_record(&mut self) -> Option<&'a Record> {
+        let free = self.free_words.checked_sub(Record::WORDS)?;
+        let record = self.function.records.get(self.function.end)?;
+        (self.free_words, self.function.end) = (free, self.function.end.next());
+        Some(record)
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn overflow(&mut self) -> Ref {
+        self.fail(if self.free_words < Record::WORDS {
+            Error::WorkspaceFull
+        } else {
+            Error::Limit(Limit::Operations)
+        });
+        Ref::NONE
     }
 
     /// Adds a record whose effect a trap must not overtake, unless control cannot get here.

@@ -49,16 +49,37 @@ impl Builder<'_> {
     pub fn get(&mut self, variable: Variable) -> Value {
         self.doing = Operation::Get;
         let at = self.described(Kind::Variable, variable.0, Op::VARIABLE);
-        let mut value = self.read(at);
-        if self.is_pair(variable.ty()) {
-            let high = self.read(at.next());
-            value = self.pair(value, high);
-        }
+        let value = if self.is_pair(variable.ty()) { self.read_pair(at) } else { self.read(at) };
         self.value(variable.ty(), value)
+    }
+
+    #[inline(never)]
+    fn read_pair(&mut self, at: Ref) -> Ref {
+        let low = self.read(at);
+        let end = self.function.end;
+        let high = self.read(at.next());
+        if high == end {
+            self.at(high).mark(flag::UNUSED);
+        }
+        self.pair(low, high)
     }
 
     /// Assigns `value`, which has the variable's type, to `variable`.
     pub fn set(&mut self, variable: Variable, value: Value) {
+        match (self.peek(Kind::Variable, variable.0), self.local(value, Type::I32)) {
+            (Some(at), Some(value))
+                if variable.ty() == Type::I32
+                    && at < self.function.end
+                    && self.at(at).op() == Op::VARIABLE =>
+            {
+                self.write(at, value)
+            }
+            _ => self.set_any(variable, value),
+        }
+    }
+
+    #[inline(never)]
+    fn set_any(&mut self, variable: Variable, value: Value) {
         self.doing = Operation::Set;
         let at = self.described(Kind::Variable, variable.0, Op::VARIABLE);
         let mut value = self.operand(value, variable.ty());
@@ -103,7 +124,9 @@ impl Builder<'_> {
             let reg = Ref::new(variable.0.tag.get().into());
             return self.append(Op::READ_REGISTER, ty, Ref::ZERO, Ref::ZERO, reg);
         }
-        let value = self.append(Op::GET, ty, Ref::ZERO, Ref::ZERO, at);
+        let value = self.function.end;
+        let Some(record) = self.next_record() else { return self.overflow() };
+        record.init(Op::GET, ty, [Ref::ZERO, Ref::ZERO, at]);
         variable.weight().set(Ref::new(1));
         variable.current().set(value);
         variable.stamp().set(self.region);
@@ -157,6 +180,7 @@ impl Builder<'_> {
             return self.stack_address(record.b.get());
         }
         if !record.has(flag::PROMOTED) {
+            record.unmark(flag::UNUSED);
             record.mark(flag::PROMOTED | flag::ASSIGNED);
             record.end.set(self.new_variable(ty, flag::HIDDEN));
             self.function.promoted_values = self.function.promoted_values.wrapping_add(1);

@@ -192,6 +192,12 @@ impl Leaf {
             || (self.min <= other.min && other.max <= self.max && same_condition)
     }
 
+    /// Its ends, if it is a plain range of the constants that references hold themselves.
+    pub(super) fn small_range(&self) -> Option<(i32, i32)> {
+        (self.condition.is_none() && self.min >= -2048 && self.max < 2048)
+            .then_some((self.min, self.max))
+    }
+
     /// Orders narrow sets before wide ones.
     pub(super) fn breadth(&self) -> (i64, bool) {
         (i64::from(self.max) - i64::from(self.min), self.condition.is_none())

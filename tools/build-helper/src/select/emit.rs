@@ -62,7 +62,7 @@ struct Tables {
     constants: Pool,
     routine_calls: Pool,
     rules: Pool,
-    checks: Pool,
+    shapes: Pool,
     steps: Pool,
     masks: Pool,
     leaves: Pool,
@@ -77,12 +77,22 @@ pub(super) fn write(
     needs: Needs,
 ) -> Result<String, Diagnostic> {
     let mut tables = Tables::default();
+    tables.predicate(spec, &Condition::never());
     for (op, operation) in spec.operations.all.iter().enumerate() {
         let rules: Vec<_> = rules
             .iter()
             .filter(|rule| rule.op == op && spec.isa.is_possible(&rule.condition))
             .collect();
-        tables.operation(operation, rules.iter().any(|rule| rule.steps.captures.len() > 2))?;
+        let captures_three = rules
+            .iter()
+            .any(|rule| rule.steps.captures.get(2).is_some_and(|capture| capture.0 != 2));
+        let rows: Vec<_> = actions
+            .iter()
+            .filter(|row| {
+                (row.op, row.ty) == (op, Type::I32) && spec.isa.is_possible(&row.condition)
+            })
+            .collect();
+        tables.operation(spec, operation, captures_three, &rows)?;
         rules.into_iter().for_each(|rule| tables.rule(spec, rule));
         let mut covered = Covered::default();
         for action in actions.iter().filter(|action| action.op == op && !operation.is_branch) {
@@ -91,11 +101,12 @@ pub(super) fn write(
             }
         }
     }
-    let (actions, rules) = (tables.actions.0.len(), tables.rules.0.len());
-    tables.operations.0.push(format!("Operation {{ first_action: {actions}, first_rule: {rules}, arity: 0, properties: 0, result_bits: 32, types: 0, results: 0 }}"));
+    let (action_count, rule_count) = (tables.actions.0.len(), tables.rules.0.len());
+    tables.operations.0.push(format!("Operation {{ first_action: {action_count}, first_rule: {rule_count}, legal: Predicate(0), arity: 0, properties: 0, result_bits: 32, types: 0, results: 0 }}"));
     let limits = [
         (&tables.predicates, 255),
         (&tables.leaves, 255),
+        (&tables.shapes, 255),
         (&tables.fields, 223),
         (&tables.operations, 2047),
         (&tables.constants, 2047),
@@ -106,6 +117,9 @@ pub(super) fn write(
     }
     let mut out = names(spec)?;
     out += &tables.text(needs);
+    let has_tied =
+        rules.iter().any(|rule| rule.steps.tied.is_some() && spec.isa.is_possible(&rule.condition));
+    let _ = writeln!(out, "\npub(in crate::compiler) const HAS_TIED_RULES: bool = {has_tied};");
     out += &allocation(spec)?;
     out += &primitives(spec)?;
     Ok(out)
@@ -146,18 +160,29 @@ impl Tables {
         format!("Leaf({})", leaf.map_or(0, |leaf| 1 + self.leaves.one(leaf.rust())))
     }
 
+    /// `rows` are its legalisation for `i32`.
     fn operation(
         &mut self,
+        spec: &Spec<'_>,
         operation: &Operation<'_>,
         captures_three: bool,
+        rows: &[&Action<'_>],
     ) -> Result<(), Diagnostic> {
         let arity = operation.operands.len();
+        let first =
+            rows.iter().find(|row| row.leaf.is_none()).filter(|row| row.kind == Kind::Legal);
+        let legal =
+            self.predicate(spec, &first.map_or_else(Condition::never, |row| row.condition.clone()));
+        let minds_constants =
+            operation.record.bit("MindsConstants")? || rows.iter().any(|row| row.leaf.is_some());
         let properties = flags(
             "property",
             &[
                 (operation.is_commutative, "COMMUTATIVE"),
                 (operation.reads_memory, "READS_MEMORY"),
                 (operation.has_effect, "HAS_EFFECT"),
+                (minds_constants, "MINDS_CONSTANTS"),
+                (operation.record.bit("Folded")?, "FOLDED"),
                 (arity > 2 || captures_three, "THREE_OPERANDS"),
             ],
         );
@@ -166,7 +191,7 @@ impl Tables {
             all | (operation.result.given(ty).unwrap_or(ty) as u8) << (2 * ty as u8)
         });
         self.operations.0.push(format!(
-            "/* {} */ Operation {{ first_action: {}, first_rule: {}, arity: {arity}, properties: {properties}, result_bits: {}, types: {types:#06b}, results: {results:#010b} }}",
+            "/* {} */ Operation {{ first_action: {}, first_rule: {}, legal: {legal}, arity: {arity}, properties: {properties}, result_bits: {}, types: {types:#06b}, results: {results:#010b} }}",
             Ident::upper_case(operation.record.name(), operation.record)?.as_str(),
             self.actions.0.len(),
             self.rules.0.len(),
@@ -209,29 +234,41 @@ impl Tables {
     }
 
     fn rule(&mut self, spec: &Spec<'_>, rule: &Rule<'_>) {
-        let mut check = |(slot, test): &(usize, Test)| {
+        let (mut second, mut checks) = ("(0, u16::MAX)".to_owned(), Vec::new());
+        for (slot, test) in &rule.checks {
             let test = match test {
+                // The allocator always passes zero.
+                Test::Constant(_) if *slot == 0 && spec.operations.name(rule.op) == "immediate" => {
+                    continue;
+                }
+                Test::Constant(leaf) if let (1, Some((min, max))) = (slot, leaf.small_range()) => {
+                    second = format!("(word::small({min}), {})", max - min);
+                    continue;
+                }
                 Test::Constant(leaf) => format!("Constant({})", self.leaf(Some(leaf))),
                 Test::SameAs(other) => format!("SameAs({other})"),
                 Test::Inner(ty, op) => format!("Inner(Type::{ty:?}, {op})"),
             };
-            format!("Check {{ slot: {slot}, test: Test::{test} }}")
-        };
-        let checks: Vec<_> = rule.checks.iter().map(&mut check).collect();
+            checks.push(format!("Check {{ slot: {slot}, test: Test::{test} }}"));
+        }
         let steps: Vec<_> = rule.steps.list.iter().map(|step| self.step(step)).collect();
         let captures = &rule.steps.captures;
         let slots: [usize; 3] =
             std::array::from_fn(|n| captures.get(n).map_or(2, |capture| capture.0));
+        let shape = match (checks.is_empty(), slots) {
+            (true, [0, 1, 2]) => 255,
+            _ => self
+                .shapes
+                .one(format!("Shape {{ checks: &[{}], captures: {slots:?} }}", checks.join(", "))),
+        };
         let registers =
             captures.iter().rev().fold(0, |bits, capture| bits << 1 | u8::from(capture.1));
         let row = format!(
-            "Rule {{ predicate: {}, ty: Type::{:?}, result: {}, first_check: {}, first_step: {}, check_count: {}, step_count: {}, captures: {slots:?}, registers: {registers:#05b}, tied: {}, properties: {}, mask: {} }}",
+            "Rule {{ second: {second}, predicate: {}, ty: Type::{:?}, result: {}, first_step: {}, step_count: {}, shape: {shape}, registers: {registers:#05b}, tied: {}, properties: {}, mask: {} }}",
             self.predicate(spec, &rule.condition),
             rule.ty,
             rule.result.map_or("None".to_owned(), |ty| format!("Some(Type::{ty:?})")),
-            self.checks.place(&checks),
             self.steps.place(&steps),
-            checks.len(),
             steps.len(),
             rule.steps.tied.unwrap_or(3),
             flags(
@@ -249,10 +286,11 @@ impl Tables {
     }
 
     fn step(&mut self, step: &Step) -> String {
+        let (shifts, rest) = step.split();
         let mut operand = |n: usize| {
-            let (source, field) = match step.fields.get(n) {
+            let (source, field) = match rest.get(n) {
                 None => return "StepOperand::NONE".to_owned(),
-                Some((source, Field::Register(bit))) => (source, *bit as usize),
+                Some((source, Field::Shifted(bit))) => (source, *bit as usize),
                 Some((source, Field::Immediate(bits))) => {
                     (source, 32 + self.fields.one(bits.clone()))
                 }
@@ -264,14 +302,19 @@ impl Tables {
             };
             format!("StepOperand {{ source: {source}, field: {field} }}")
         };
+        let shifts = shifts.map(|bit| bit.map_or(31, |bit| bit - 1));
         format!(
-            "Step {{ word: {:#010x}, operands: [{}] }}",
+            "Step {{ word: {:#010x}, shifts: {shifts:?}, operands: [{}, {}] }}",
             step.word,
-            (0..4).map(&mut operand).collect::<Vec<_>>().join(", ")
+            operand(0),
+            operand(1)
         )
     }
 
     fn text(&self, needs: Needs) -> String {
+        // A power of two needs no test of the index.
+        let mut predicates = self.predicates.0.clone();
+        predicates.resize(predicates.len().next_power_of_two(), "false".to_owned());
         let tables = [
             self.operations.table("OPERATIONS", "Operation"),
             self.actions.table("ACTIONS", "Action"),
@@ -279,7 +322,7 @@ impl Tables {
             self.constants.table("CONSTANTS", "i32"),
             self.routine_calls.table("ROUTINE_CALLS", "RoutineCall"),
             self.rules.table("RULES", "Rule"),
-            self.checks.table("CHECKS", "Check"),
+            self.shapes.table("SHAPES", "Shape"),
             self.steps.table("STEPS", "Step"),
             self.masks.table("REGISTER_MASKS", "u64"),
         ];
@@ -313,8 +356,8 @@ pub(in crate::compiler) fn immediate_field(field: u8, value: i32) -> u32 {{
             tables.concat(),
             needs.depth + SPARE.depth,
             (needs.values + SPARE.values).next_power_of_two(),
-            self.predicates.0.len(),
-            self.predicates.0.join(",\n        "),
+            predicates.len(),
+            predicates.join(",\n        "),
             self.leaves.arms(1),
             self.fields.arms(32),
         )
@@ -336,23 +379,23 @@ fn names(spec: &Spec<'_>) -> Result<String, Diagnostic> {
     for (number, record) in named() {
         let _ = writeln!(
             out,
-            "    pub(in crate::compiler) const {}: Op = Op({number});",
+            "    pub(in crate::compiler) const {}: Op = Op::numbered({number});",
             Ident::upper_case(record.name(), record)?.as_str()
         );
         if let Some(twin) =
             record.optional_def("Unaligned")?.and_then(|twin| spec.operations.number(twin.name()))
         {
-            let _ = writeln!(unaligned, "            {number} => Op({twin}),");
+            let _ = writeln!(unaligned, "            {number} => Op::numbered({twin}),");
         }
     }
     let _ = writeln!(
         out,
-        "    pub(in crate::compiler) const LAST_FOLDED: Op = Op({});\n",
+        "    pub(in crate::compiler) const LAST_FOLDED: Op = Op::numbered({});\n",
         spec.operations.last_folded
     );
     let _ = writeln!(
         out,
-        "    pub(in crate::compiler) fn unaligned(self) -> Op {{\n        match self.0 {{\n{unaligned}            _ => self,\n        }}\n    }}\n}}"
+        "    pub(in crate::compiler) fn unaligned(self) -> Op {{\n        match self.number() {{\n{unaligned}            _ => self,\n        }}\n    }}\n}}"
     );
     for (name, summary) in [
         ("Unary", "An operation on one value"),
@@ -395,7 +438,7 @@ impl {name} {{
     }}
 
     pub(in crate::compiler) const fn op(self) -> Op {{
-        Op(self as i32)
+        Op::numbered(self as u32)
     }}
 }}
 ",

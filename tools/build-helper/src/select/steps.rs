@@ -10,9 +10,9 @@ use crate::Diagnostic;
 use crate::isa::{self, Condition, Instruction, OperandType};
 use crate::tablegen::{Dag, DagArg, Record, Value};
 
-/// A record has room for three operands, and a step for four fields.
+/// A record has room for three operands, and a step for two fields besides one shift of each.
 const MOST_CAPTURES: usize = 3;
-const MOST_FIELDS: usize = 4;
+const MOST_FIELDS: usize = 2;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Source {
@@ -22,8 +22,8 @@ pub(super) enum Source {
 
 #[derive(Clone, PartialEq, Eq)]
 pub(super) enum Field {
-    /// Five bits from this one up.
-    Register(u32),
+    /// A register, or a constant that needs no mask, from this bit up.
+    Shifted(u32),
     /// Rust that gives the bits of the word from `value: i32`.
     Immediate(String),
 }
@@ -32,6 +32,22 @@ pub(super) enum Field {
 pub(super) struct Step {
     pub word: u32,
     pub fields: Vec<(Source, Field)>,
+}
+
+impl Step {
+    /// Where the three captures and the result are shifted to, and the fields that are left.
+    pub(super) fn split(&self) -> ([Option<u32>; 4], Vec<&(Source, Field)>) {
+        let (mut shifts, mut rest) = ([None; 4], Vec::new());
+        for field in &self.fields {
+            let shift = &mut shifts
+                [if let Source::Capture(number) = field.0 { number } else { MOST_CAPTURES }];
+            match field.1 {
+                Field::Shifted(bit @ 1..) if shift.is_none() => *shift = Some(bit),
+                _ => rest.push(field),
+            }
+        }
+        (shifts, rest)
+    }
 }
 
 #[derive(Clone, Default, PartialEq, Eq)]
@@ -102,6 +118,13 @@ pub(super) fn read<'a>(
         lines: Vec::new(),
         steps: Steps::default(),
     };
+    // Without inner operations, each operand is its own capture and the record need not change.
+    if operands.values().all(|operand| operand.slot < MOST_CAPTURES) {
+        writer.steps.captures = (0..MOST_CAPTURES).map(|slot| (slot, false)).collect();
+        for operand in operands.values().filter(|operand| operand.leaf.is_none()) {
+            writer.steps.captures[operand.slot].1 = true;
+        }
+    }
     let dag = pat.dag("Result")?;
     if dag.operator_name() == "sequence" {
         for arg in &dag.args {
@@ -291,7 +314,12 @@ impl<'a> Writer<'_, 'a> {
                 .error(format!("`${name}` is a register, but is used as an immediate")));
         }
         let (captures, wanted) = (&mut self.steps.captures, (operand.slot, in_register));
-        if !captures.contains(&wanted) {
+        if in_register
+            && operand.leaf.is_some()
+            && captures.get(operand.slot) == Some(&(operand.slot, false))
+        {
+            captures[operand.slot] = wanted;
+        } else if !captures.contains(&wanted) {
             captures.push(wanted);
         }
         let number = captures
@@ -340,10 +368,16 @@ impl<'a> Writer<'_, 'a> {
                         expression.rust(),
                         operand.field.rust_insert("bits")
                     );
-                    step.fields.push((
-                        Source::Capture(self.capture(name, false)?),
-                        Field::Immediate(bits),
-                    ));
+                    let is_unsigned = leaf.is_some_and(|leaf| leaf.edges().all(|value| value >= 0));
+                    let field = match operand.field.segments[..] {
+                        [isa::Segment { value_bit: 0, word_bit: at @ 1.., width }]
+                            if transform.is_none() && (is_unsigned || at + width == 32) =>
+                        {
+                            Field::Shifted(at)
+                        }
+                        _ => Field::Immediate(bits),
+                    };
+                    step.fields.push((Source::Capture(self.capture(name, false)?), field));
                 }
                 (filler @ (Filler::Named(_, None) | Filler::Result), Some(class)) => {
                     let (source, ty) = match filler {
@@ -371,15 +405,16 @@ impl<'a> Writer<'_, 'a> {
                         self.steps.mask =
                             Some(self.steps.mask.unwrap_or(u64::MAX) & (class | u64::MAX << 32));
                     }
-                    step.fields.push((source, Field::Register(word_bit)));
+                    step.fields.push((source, Field::Shifted(word_bit)));
                 }
                 _ => return refuse("is given the wrong kind of value"),
             }
         }
-        if step.fields.len() > MOST_FIELDS {
-            return Err(self
-                .pat
-                .error(format!("at most {MOST_FIELDS} operands of `{}` can vary", inst.name)));
+        if step.split().1.len() > MOST_FIELDS {
+            return Err(self.pat.error(format!(
+                "at most {MOST_FIELDS} operands of `{}` can be repeated, transformed or split",
+                inst.name
+            )));
         }
         self.steps.list.push(step);
         Ok(())
