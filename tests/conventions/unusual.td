@@ -9,7 +9,8 @@ def UnusualValue : CallingConv<[
   CCIfFeature<HasD, CCIfType<[i64, f64], CCGroup<[CCBitConvertToType<f64>,
                                                   CCAssignToReg<[F10, F11]>]>>>,
   CCIfType<[i32], CCIfZExt<CCSplitInto<i16, [CCAssignToReg<Words>]>>>,
-  CCFlatten<[CCIfType<[i16], CCPromoteToUpperBitsInType<XLenVT>>, CCAssignToReg<Words>]>,
+  CCIf<CCSizeAtMost<8>, CCFlatten<[CCIfType<[i16], CCPromoteToUpperBitsInType<XLenVT>>,
+                                   CCAssignToReg<Words>]>>,
   CCAssignToReg<Words>]>;
 
 def UnusualArguments : CallingConv<[

@@ -146,3 +146,10 @@ fn malformed_rules_are_refused() {
         "`StackAlignment` is 12",
     );
 }
+
+#[test]
+fn the_example_in_the_manual_builds() {
+    let manual = include_str!("../../../docs/conventions.md");
+    let example = manual.split("```tablegen").nth(1).unwrap().split("```").next().unwrap();
+    assert!(generate(example).unwrap().contains("pub const VM_HANDLER: Convention"));
+}

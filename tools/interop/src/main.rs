@@ -121,6 +121,10 @@ fn check(&(abi, march): &(Abi, &str), options: &Options, directory: &Path) -> Re
         for (byte, bits) in sent[value.offset..].iter_mut().zip(value.ty.mask()) {
             *byte = generator.random.u8(..) & if bits == 0 { 0xff } else { bits };
         }
+        // A user's convention may widen it, which keeps every number but not the bits of a NaN.
+        if options.convention.is_some() && value.ty.to_string() == "f32" {
+            sent[value.offset + 3] &= !1;
+        }
     }
     fs::create_dir_all(directory)?;
     let suite = Suite { abi, march, directory, cases, used, sent };

@@ -7,7 +7,7 @@ use super::rules::intern;
 const COLUMN: usize = 0x8000;
 
 /// The most boxes that the inputs may be divided into.
-const MAX_BOXES: usize = 20_000;
+const MAX_BOXES: usize = 100_000;
 
 /// An attribute, a threshold, and the links for values below it and for the rest.
 pub type Node = (u8, u8, u16, u16);
