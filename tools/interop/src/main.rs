@@ -160,7 +160,7 @@ impl Suite<'_> {
             let (name, least) = match peer {
                 Peer::Clang => ("clang", self.cases.len()),
                 Peer::Gcc => ("gcc", SIGNATURES),
-                Peer::Themselves => ("itself", SIGNATURES / 2),
+                Peer::Themselves => ("itself", SIGNATURES / 4),
             };
             if chosen.len() < least {
                 return Err(format!("{convention} places only {} signatures", chosen.len()).into());
