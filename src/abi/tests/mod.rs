@@ -20,7 +20,14 @@ use super::{Fit, ValueType};
 
 /// The classes of conventions and the registers, then `text`.
 fn read_spec(text: &str) -> Records {
-    let base = ["classes", "features", "registers", "conventions/classes"];
+    let base = [
+        "classes",
+        "select/classes",
+        "select/operations",
+        "features",
+        "registers",
+        "conventions/classes",
+    ];
     let base: String = base.iter().map(|name| std::format!("include \"{name}.td\"\n")).collect();
     let reader = Reader::new().include_directory(concat!(env!("CARGO_MANIFEST_DIR"), "/spec"));
     let reading = reader.text("test.td", base + text).read();

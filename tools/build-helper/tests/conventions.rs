@@ -5,7 +5,15 @@ use rvjit_build::{CargoFeatures, Diagnostics, conventions, isa};
 
 /// The generated Rust, or the errors, for `text` after the standard conventions.
 fn generate(text: &str) -> Result<String, String> {
-    let base = ["classes", "features", "registers", "conventions/classes", "conventions/standard"];
+    let base = [
+        "classes",
+        "select/classes",
+        "select/operations",
+        "features",
+        "registers",
+        "conventions/classes",
+        "conventions/standard",
+    ];
     let base: String = base.iter().map(|name| format!("include \"{name}.td\"\n")).collect();
     let reader =
         Reader::new().include_directory(concat!(env!("CARGO_MANIFEST_DIR"), "/../../spec"));
