@@ -12,6 +12,17 @@
     )
 )]
 
+#[cfg(all(feature = "trace", not(target_os = "none")))]
+extern crate std;
+
+/// Adds an event to the trace, in a build that has one.
+macro_rules! trace {
+    ($($event:tt)*) => {
+        #[cfg(all(feature = "trace", not(target_os = "none")))]
+        crate::trace::note(|| crate::trace::Event::$($event)*);
+    };
+}
+
 pub mod abi;
 mod address;
 pub mod asm;
@@ -21,6 +32,9 @@ mod jit;
 mod link;
 mod memory;
 mod routines;
+#[cfg(all(feature = "trace", not(target_os = "none")))]
+#[doc(hidden)]
+pub mod trace;
 mod types;
 
 pub use abi::{Abi, Convention};

@@ -155,6 +155,7 @@ impl<'a> Buffer<'a> {
     /// Appends a 32-bit instruction, compressed if the target has a short form for it.
     #[inline(never)]
     pub(crate) fn emit(&mut self, word: u32) {
+        trace!(Word(word));
         match compress_inline(word, &self.compressing_for) {
             Some(half) => self.append(half.to_le_bytes()),
             None => self.append(word.to_le_bytes()),
@@ -178,6 +179,7 @@ impl<'a> Buffer<'a> {
     /// Appends four bytes as they are.
     #[inline(never)]
     pub(crate) fn emit_uncompressed(&mut self, word: u32) {
+        trace!(Word(word));
         self.append(word.to_le_bytes());
     }
 
@@ -194,6 +196,7 @@ impl<'a> Buffer<'a> {
     }
 
     pub(crate) fn emit_bytes(&mut self, bytes: &[u8]) {
+        trace!(Word(bytes.iter().rfold(0, |word, &byte| word << 8 | u32::from(byte))));
         for (to, from) in self.reserve(bytes.len()).iter_mut().zip(bytes) {
             *to = *from;
         }
@@ -226,6 +229,7 @@ impl<'a> Buffer<'a> {
 
     #[inline(never)]
     fn anchor_label(&mut self, label: Label) {
+        trace!(Label(label.0));
         if self.len.wrapping_sub(self.anchor) > Anchor::MAX_DISTANCE {
             // Aligning to one byte adds nothing, and restores (anchored labels).
             self.record(Fixup::new(Kind::Align, 0, Label(0), 0));
@@ -256,11 +260,13 @@ impl<'a> Buffer<'a> {
     /// Beyond the reach of `jal` it clobbers the scratch register.
     #[inline(never)]
     pub(crate) fn jump(&mut self, label: Label) {
+        trace!(Jump(label.0));
         self.push(Fixup::new(Kind::Jump, ZERO.index().into(), label, 0));
     }
 
     /// A call of `label`.
     pub(crate) fn call_label(&mut self, label: Label) {
+        trace!(Word(word::jal(LINK, 0)));
         self.jump_and_link(LINK, label);
     }
 
@@ -283,6 +289,7 @@ impl<'a> Buffer<'a> {
 
     /// Loads the run address of `label`, in eight bytes.
     pub(crate) fn load_label_address(&mut self, rd: Reg, label: Label) {
+        trace!(Word(word::auipc(rd, 0)));
         self.push(Fixup::new(Kind::LoadAddress, rd.index().into(), label, 8));
     }
 
@@ -340,6 +347,7 @@ impl<'a> Buffer<'a> {
         if destination.get() & 1 != 0 {
             self.fail(Fault::OutOfReach);
         } else if relative {
+            trace!(Word(word::jal(link, 0)));
             self.push(Fixup::new(kind, offset as u32, Label(0), self.near_jump_size(link)));
         } else {
             let low = word::low_part(destination.get() as i32);

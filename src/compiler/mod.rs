@@ -8,6 +8,8 @@ mod config;
 mod error;
 mod function;
 mod record;
+#[cfg(all(feature = "trace", not(target_os = "none")))]
+mod rows;
 mod select;
 mod sets;
 mod signature;
@@ -21,6 +23,8 @@ pub use builder::{
 };
 pub use config::Config;
 pub use error::{Error, Limit, Operation};
+#[cfg(all(feature = "trace", not(target_os = "none")))]
+pub use rows::{Row, Shape, rows};
 pub use signature::Signature;
 pub use tables::{Binary, Unary};
 pub use trap::{TrapCode, TrapRecord};

@@ -27,6 +27,7 @@ pub(super) fn select(
                 .get(usize::from(rule.shape))
                 .is_none_or(|shape| capture(records, shape, record))
         {
+            trace!(Used(number as usize));
             return Some((Op::numbered(number), rule));
         }
     }

@@ -23,6 +23,7 @@ impl Buffer<'_> {
     /// Beyond the reach of `jal` it clobbers the scratch register when taken.
     #[inline(never)]
     pub(crate) fn branch(&mut self, branch: u32, label: Label) {
+        trace!(Branch(branch, label.0));
         let size = self.near_branch_size(branch);
         let Some(distance) = self.settled_distance(label) else {
             if self.advance(size) {
@@ -54,6 +55,7 @@ impl Buffer<'_> {
     /// and other skips may come before `end_skip`, in under 250 bytes.
     #[inline(never)]
     pub(crate) fn skip_if(&mut self, branch: u32) -> Skip {
+        trace!(Skip(branch));
         let (at, size) = (self.len, self.near_branch_size(branch));
         self.reserve(size as usize);
         Skip { at, size, branch }
@@ -61,6 +63,7 @@ impl Buffer<'_> {
 
     /// Makes `skip` land here.
     pub(crate) fn end_skip(&mut self, skip: Skip) {
+        trace!(EndSkip);
         let distance = self.len.wrapping_sub(skip.at) as i32;
         if reaches(distance, word::COMPRESSED_BRANCH_REACH) {
             self.write_branch(skip.at, skip.size, skip.branch, distance);

@@ -32,18 +32,21 @@ impl Splice {
 impl Buffer<'_> {
     /// Marks a place where the contents of splice `id` go. They are empty until given.
     pub(crate) fn splice(&mut self, id: SpliceId) {
+        trace!(Splice(id as usize));
         self.push(Fixup::new(Kind::Splice, id as u32, Label(0), 0));
     }
 
     /// Starts the contents of a splice. Only `emit`, `load_constant` and skips may follow
     /// until `end_splice`, and only other splices and `finish` after that.
     pub(crate) fn begin_splice(&mut self) {
+        trace!(BeginSplice);
         self.anchor = self.len;
     }
 
     /// Takes the code since `begin_splice` out of the buffer, as the contents of `id`.
     #[inline(never)]
     pub(crate) fn end_splice(&mut self, id: SpliceId) {
+        trace!(EndSplice(id as usize));
         let (first_word, bytes) = (self.labels, self.len.wrapping_sub(self.anchor));
         for _ in 0..bytes.div_ceil(4) {
             self.new_label();

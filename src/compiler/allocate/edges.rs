@@ -193,6 +193,7 @@ impl<'a> Allocator<'a> {
             }
             label
         };
+        trace!(Case(label.0));
         record.set_label(label);
         self.after_edge(at);
     }

@@ -55,6 +55,7 @@ impl<'a> Allocator<'a> {
             Slots::clear(record);
             record.tag.set(NO_REGISTER);
         }
+        trace!(Pattern);
         for step in rule.steps() {
             let word = encode(step, [a, b, c, result]);
             if rule.properties & rule_property::UNCOMPRESSED == 0 {
@@ -111,6 +112,7 @@ impl<'a> Allocator<'a> {
         self.reading = RegSet::EMPTY;
         let reg = self.choose_result(record, class_of(ty), RegSet::EMPTY);
         self.define(record, reg);
+        trace!(Pattern);
         match op {
             Op::GET => self.load_slot(reg, Slot(variable.slot().number()), ty),
             Op::READ_REGISTER => self.copy_register(reg, register(c.index()), ty),

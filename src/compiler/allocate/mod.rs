@@ -17,6 +17,8 @@ mod calls;
 mod edges;
 mod frame;
 mod instructions;
+#[cfg(all(feature = "trace", not(target_os = "none")))]
+mod intent;
 mod loops;
 mod maps;
 mod moves;
@@ -123,6 +125,7 @@ pub(super) fn allocate_and_emit<'a>(
     let Output { code, address, reserved, mut positions } = linker.output(positions)?;
     let mut code = Buffer::new(code, address, config.target, arena.into_rest());
     let saved = registers::must_save(function, config);
+    trace!(Function(function.convention.saved() & config.target.registers() & !config.reserved));
     let mut allocator = Allocator {
         records: function.records,
         position: Ref::FIRST,
@@ -193,6 +196,7 @@ impl<'a> Allocator<'a> {
         let mut promoted = 0usize;
         for record in self.records.range(Ref::FIRST, self.function.end) {
             let (op, position) = (record.op(), self.position);
+            trace!(Step(intent::step(self.function, self.variables, position, promoted)));
             let is_live = record.end.get() >= position;
             let makes_value = if op.is_from_spec() {
                 if is_live {
@@ -233,6 +237,7 @@ impl<'a> Allocator<'a> {
             }
             self.position = position.next();
         }
+        trace!(Step(crate::trace::Step::NOTHING));
         self.write_exits();
     }
 

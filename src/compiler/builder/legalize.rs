@@ -144,6 +144,7 @@ impl Builder<'_> {
                 {
                     continue;
                 }
+                trace!(Used(crate::compiler::rows::row_of(action)));
                 return Outcome::Done(match action.kind {
                     ActionKind::Legal => {
                         self.share_or_append(node.op, node.ty, node.a, node.b, node.c)

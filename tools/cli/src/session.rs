@@ -64,11 +64,13 @@ pub fn with_options(command: Command) -> Command {
 }
 
 /// The board that the options describe, and memory for its compiler.
-pub fn board(matches: &ArgMatches) -> Result<(Testbed, Buffers), Failure> {
+///
+/// Positions let a trap name its line, but cost code, so listings and profiles go without.
+pub fn board(matches: &ArgMatches, tracks_positions: bool) -> Result<(Testbed, Buffers), Failure> {
     let target = Target::parse(options::march(matches)).map_err(Failure::usage)?;
     let mut config = Config::new(target)
         .misaligned_access(!matches.get_flag("strict-align"))
-        .track_positions(true);
+        .track_positions(tracks_positions);
     if let Some(name) = matches.get_one::<String>("abi") {
         let usable = Abi::ALL.iter().filter(|abi| abi.supports(&target));
         let names: Vec<_> = usable.map(|abi| abi.name()).collect();

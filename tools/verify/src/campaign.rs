@@ -1,10 +1,12 @@
 //! Runs random cases, by seed.
 
-use crate::{Case, Outcome, Problem, Profile, Verdict, check, generate, shrink};
+use crate::{
+    Case, Coverage, Outcome, Problem, Profile, Verdict, check, check_covering, generate, shrink,
+};
 use std::fmt;
 
 /// How much has been tested without a mismatch.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Tally {
     /// Modules that agreed with the interpreter.
     pub modules: u64,
@@ -18,11 +20,13 @@ pub struct Tally {
     pub traps: u64,
     /// Modules that had no defined result, and count for nothing.
     pub undefined: u64,
+    /// The patterns and expansions that were used.
+    pub coverage: Coverage,
 }
 
 impl fmt::Display for Tally {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let Self { modules, functions, statements, calls, traps, undefined } = self;
+        let Self { modules, functions, statements, calls, traps, undefined, .. } = self;
         write!(
             f,
             "{functions} functions ({modules} modules, {statements} statements) agree in {calls} calls, "
@@ -70,7 +74,7 @@ impl fmt::Display for Finding {
 pub fn run_seed(seed: u64, profiles: &[Profile], tally: &mut Tally) -> Result<(), Box<Finding>> {
     let profile = &profiles[(seed % profiles.len() as u64) as usize];
     let case = generate(seed, profile);
-    match check(&case, profile) {
+    match check_covering(&case, profile, &mut tally.coverage) {
         Verdict::Fails(problem) => {
             return Err(Box::new(Finding { seed, profile: profile.clone(), case, problem }));
         }

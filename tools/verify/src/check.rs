@@ -1,6 +1,7 @@
 //! Compares one case's compiled code with the interpreter.
 
-use crate::{Case, Outcome, Profile, Rig, Undefined};
+use crate::allocation::check_allocation;
+use crate::{Case, Coverage, Outcome, Profile, Rig, Undefined};
 use rvjit_cli::ir::LowerError;
 use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -23,6 +24,8 @@ pub enum Problem {
     Refused(LowerError),
     /// The code did something else, as described.
     WrongCode(String),
+    /// Some path, whether or not it was run, has a value in the wrong place.
+    Misallocated(String),
     /// The compiler panicked, with this message.
     Panicked(String),
 }
@@ -42,6 +45,7 @@ impl fmt::Display for Problem {
         match self {
             Self::Refused(refusal) => write!(f, "refused: {}", refusal.error),
             Self::WrongCode(difference) => write!(f, "wrong code: {difference}"),
+            Self::Misallocated(problem) => write!(f, "wrong allocation: {problem}"),
             Self::Panicked(message) => write!(f, "panicked: {message}"),
         }
     }
@@ -49,7 +53,12 @@ impl fmt::Display for Problem {
 
 /// Compiles `case` for `profile`, and makes its calls on the emulator and in the interpreter.
 pub fn check(case: &Case, profile: &Profile) -> Verdict {
-    catch_unwind(AssertUnwindSafe(|| compare(case, profile))).unwrap_or_else(|payload| {
+    check_covering(case, profile, &mut Coverage::default())
+}
+
+/// Like [`check`], and notes the patterns and expansions of a case that agrees.
+pub fn check_covering(case: &Case, profile: &Profile, coverage: &mut Coverage) -> Verdict {
+    catch_unwind(AssertUnwindSafe(|| compare(case, profile, coverage))).unwrap_or_else(|payload| {
         let message = payload
             .downcast_ref::<String>()
             .map(String::as_str)
@@ -58,7 +67,7 @@ pub fn check(case: &Case, profile: &Profile) -> Verdict {
     })
 }
 
-fn compare(case: &Case, profile: &Profile) -> Verdict {
+fn compare(case: &Case, profile: &Profile, coverage: &mut Coverage) -> Verdict {
     // Clearing buffers is much of a small case's cost, so they start small and grow on demand.
     let statements: usize = case.module.functions.iter().map(|function| function.body.len()).sum();
     let (mut code_bytes, mut workspace_bytes) = (1024 + 32 * statements, 4096 + 96 * statements);
@@ -70,7 +79,13 @@ fn compare(case: &Case, profile: &Profile) -> Verdict {
         // Nothing may depend on what the workspace held before.
         buffers.split().1.fill(0xa5 ^ statements as u8);
         let mut jit = buffers.jit();
-        match rig.compile(&mut jit) {
+        let mut compile = || rig.compile(&mut jit);
+        let (compiled, events) = if profile.is_traced() {
+            rvjit::trace::capture(compile)
+        } else {
+            (compile(), Vec::new())
+        };
+        match compiled {
             Err(LowerError { error: rvjit::Error::CodeMemoryFull, .. })
                 if code_bytes < MOST_BYTES =>
             {
@@ -82,7 +97,18 @@ fn compare(case: &Case, profile: &Profile) -> Verdict {
                 workspace_bytes *= 4
             }
             Err(refusal) => return Verdict::Fails(Problem::Refused(refusal)),
-            Ok(_) => return compare_calls(case, &mut rig, &jit),
+            Ok(_) => {
+                let verdict = compare_calls(case, &mut rig, &jit);
+                if let Verdict::Agrees(_) = verdict {
+                    if let Err(problem) =
+                        check_allocation(&events, profile.config().target().is_rv64())
+                    {
+                        return Verdict::Fails(Problem::Misallocated(problem));
+                    }
+                    coverage.add(&events);
+                }
+                return verdict;
+            }
         }
     }
 }

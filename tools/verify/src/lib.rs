@@ -4,9 +4,11 @@
 //! for a [`Profile`], runs it on the emulator and compares what it did with the interpreter, and
 //! [`shrink`] makes one that fails small.
 
+mod allocation;
 mod campaign;
 mod case;
 mod check;
+mod coverage;
 mod edges;
 mod generate;
 mod interpret;
@@ -18,11 +20,12 @@ mod shrink;
 
 pub use campaign::{Finding, Tally, run_seed};
 pub use case::{Call, Case, directives};
-pub use check::{Problem, Verdict, check};
+pub use check::{Problem, Verdict, check, check_covering};
+pub use coverage::Coverage;
 pub use generate::generate;
 pub use interpret::Undefined;
 pub use observation::{FirmwareCall, Observation, Outcome};
-pub use operations::{Constants, operation_cases};
+pub use operations::{Constants, operation_cases, shape_case};
 pub use profile::{ISAS, Profile};
 pub use rig::Rig;
 pub use shrink::shrink;

@@ -27,6 +27,15 @@ fn command() -> Command {
                 .action(ArgAction::Append)
                 .value_parser(|text: &str| text.parse::<Profile>())
                 .help("Use only these profiles, such as \"rv32imac strict scarce\""),
+            Arg::new("coverage")
+                .long("coverage")
+                .action(ArgAction::SetTrue)
+                .help("List the patterns and expansions that never fired"),
+            Arg::new("run-only")
+                .long("run-only")
+                .action(ArgAction::SetTrue)
+                .conflicts_with("coverage")
+                .help("Leave out the allocation checker, for speed"),
             Arg::new("out")
                 .long("out")
                 .value_name("DIR")
@@ -40,8 +49,12 @@ fn main() -> std::io::Result<ExitCode> {
     let matches = command().get_matches();
     let number = |name| *matches.get_one::<u64>(name).expect("it has a default");
     let out: &PathBuf = matches.get_one("out").expect("it has a default");
-    let profiles =
+    let mut profiles =
         matches.get_many("profile").map_or_else(Profile::all, |chosen| chosen.cloned().collect());
+
+    if matches.get_flag("run-only") {
+        profiles = profiles.into_iter().map(Profile::untraced).collect();
+    }
 
     let (start, mut tally, mut failures) = (Instant::now(), Tally::default(), 0);
     let mut seed = number("seed");
@@ -59,6 +72,9 @@ fn main() -> std::io::Result<ExitCode> {
             failures += 1;
         }
         seed = seed.wrapping_add(1);
+    }
+    if matches.get_flag("coverage") {
+        tally.coverage.missing().iter().for_each(|row| println!("never fired: {row}"));
     }
     println!("{tally}; {failures} failed; {:.0?}; the next seed is {seed}", start.elapsed());
     Ok(if failures == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })

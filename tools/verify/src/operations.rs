@@ -1,9 +1,11 @@
 //! One case for each operation and type, which applies it to every pair of edge values.
 
-use crate::edges::{binary_types, condition_types, edges, unary_types};
+use crate::edges::{binary_types, condition_types, edges, narrow, unary_types};
 use crate::{Call, Case};
+use rvjit::trace::Shape;
 use rvjit::{Access, Binary, Condition, Type, Unary};
 use rvjit_cli::ir::*;
+use std::collections::BTreeMap;
 
 const INPUTS: Operand = Operand::Symbol(Symbol::Data(0));
 const OUTPUTS: Operand = Operand::Symbol(Symbol::Data(1));
@@ -59,49 +61,69 @@ pub fn operation_cases(constants: Constants) -> impl Iterator<Item = (String, Ca
 }
 
 fn case(subject: Subject, ty: Type, constants: Constants) -> Case {
-    let inputs: Vec<u64> = edges(ty).collect();
-    let literals: Vec<_> = inputs.iter().map(|&bits| Operand::Constant(ty, bits)).collect();
-    let mut function = Function { name: "run".into(), ..Function::default() };
-    let written = function.new_variable(Type::I32);
-    let mut writer = Writer { function, subject, ty, written, count: inputs.len() };
+    let literals: Vec<_> = edges(ty).map(|bits| Operand::Constant(ty, bits)).collect();
+    let mut writer = Writer::new(ty, edges(ty).collect());
     match (subject, constants) {
-        (Subject::Unary(_), Constants::Both) => writer.apply(literals.iter().map(|&a| (a, a))),
-        (Subject::Unary(_), _) => writer.for_each_input(|writer, a| writer.apply([(a, a)])),
+        (Subject::Unary(_), Constants::Both) => {
+            writer.apply(subject, literals.iter().map(|&a| (a, a)))
+        }
+        (Subject::Unary(_), _) => {
+            writer.for_each_input(|writer, a| writer.apply(subject, [(a, a)]))
+        }
         (_, Constants::Neither) => {
             writer.for_each_input(|writer, a| {
-                writer.for_each_input(|writer, b| writer.apply([(a, b)]))
+                writer.for_each_input(|writer, b| writer.apply(subject, [(a, b)]))
             });
         }
-        (_, Constants::Left) => {
-            writer.for_each_input(|writer, b| writer.apply(literals.iter().map(|&a| (a, b))))
-        }
-        (_, Constants::Right) => {
-            writer.for_each_input(|writer, a| writer.apply(literals.iter().map(|&b| (a, b))))
-        }
-        (_, Constants::Both) => {
-            writer.apply(literals.iter().flat_map(|&a| literals.iter().map(move |&b| (a, b))))
-        }
+        (_, Constants::Left) => writer
+            .for_each_input(|writer, b| writer.apply(subject, literals.iter().map(|&a| (a, b)))),
+        (_, Constants::Right) => writer
+            .for_each_input(|writer, a| writer.apply(subject, literals.iter().map(|&b| (a, b)))),
+        (_, Constants::Both) => writer
+            .apply(subject, literals.iter().flat_map(|&a| literals.iter().map(move |&b| (a, b)))),
     }
-    writer.effect(Operation::Return(Vec::new()));
-    let data = vec![
-        Data {
-            name: "inputs".into(),
-            bytes: inputs.iter().flat_map(|bits| bits.to_le_bytes()).collect(),
-        },
-        Data { name: "outputs".into(), bytes: vec![0; inputs.len().pow(2) * STRIDE] },
-    ];
-    let module = Module { data, firmware: Vec::new(), functions: vec![writer.function] };
-    Case { module, calls: vec![Call { function: 0, arguments: Vec::new() }] }
+    writer.finish(1)
+}
+
+/// How many constants of each kind a shape is tried with.
+const MOST_CONSTANTS: usize = 8;
+/// How many of the edge values a shape is tried on, beside as many random ones.
+const SHAPE_INPUTS: usize = 6;
+
+/// A case that computes `shape` on edge and random operands, if it is made of the builder's own
+/// arithmetic. A new pattern in the spec thus gets a test unasked.
+pub fn shape_case(shape: &Shape) -> Option<Case> {
+    let Shape::Operation(_, ty, _) = *shape else { return None };
+    let rng = &mut fastrand::Rng::with_seed(0);
+    let inputs =
+        edges(ty).take(3).chain(edges(ty).skip(3).step_by(edges(ty).count() / SHAPE_INPUTS));
+    let random: Vec<_> = (0..SHAPE_INPUTS).map(|_| narrow(ty, rng.u64(..))).collect();
+    let mut writer = Writer::new(ty, inputs.chain(random).collect());
+    let mut is_possible = true;
+    writer.for_each_input(|writer, a| {
+        writer.for_each_input(|writer, b| {
+            for variant in 0..MOST_CONSTANTS {
+                let result = writer.shape(
+                    shape,
+                    variant,
+                    &mut [a, b].into_iter().cycle(),
+                    &mut BTreeMap::new(),
+                );
+                is_possible &= result.is_some();
+                writer.store(writer.output(variant * STRIDE), result.unwrap_or(a));
+            }
+            writer.advance(MOST_CONSTANTS * STRIDE);
+        });
+    });
+    is_possible.then(|| writer.finish(MOST_CONSTANTS))
 }
 
 struct Writer {
     function: Function,
-    subject: Subject,
     ty: Type,
     /// How many bytes of `@outputs` hold results.
     written: VariableId,
-    /// How many inputs there are.
-    count: usize,
+    inputs: Vec<u64>,
 }
 
 fn size(bytes: usize) -> Operand {
@@ -109,6 +131,70 @@ fn size(bytes: usize) -> Operand {
 }
 
 impl Writer {
+    fn new(ty: Type, inputs: Vec<u64>) -> Self {
+        let mut function = Function { name: "run".into(), ..Function::default() };
+        Self { written: function.new_variable(Type::I32), function, ty, inputs }
+    }
+
+    /// There is room for `results` results of each pair of inputs.
+    fn finish(mut self, results: usize) -> Case {
+        self.effect(Operation::Return(Vec::new()));
+        let data = vec![
+            Data {
+                name: "inputs".into(),
+                bytes: self.inputs.iter().flat_map(|bits| bits.to_le_bytes()).collect(),
+            },
+            Data {
+                name: "outputs".into(),
+                bytes: vec![0; self.inputs.len().pow(2) * results * STRIDE],
+            },
+        ];
+        let module = Module { data, firmware: Vec::new(), functions: vec![self.function] };
+        Case { module, calls: vec![Call { function: 0, arguments: Vec::new() }] }
+    }
+
+    /// `variant` chooses the constants, from the least to the greatest.
+    fn shape(
+        &mut self,
+        shape: &Shape,
+        variant: usize,
+        inputs: &mut dyn Iterator<Item = Operand>,
+        holes: &mut BTreeMap<usize, Operand>,
+    ) -> Option<Operand> {
+        let (name, operands) = match shape {
+            Shape::Any(hole) => return Some(*holes.entry(*hole).or_insert(inputs.next()?)),
+            Shape::Constant(members) => {
+                let number =
+                    members.get(variant * members.len().checked_sub(1)? / (MOST_CONSTANTS - 1))?;
+                return Some(Operand::Constant(
+                    self.ty,
+                    narrow(self.ty, i64::from(*number) as u64),
+                ));
+            }
+            Shape::Operation(name, ty, operands) => (*name, (*ty == self.ty).then_some(operands)?),
+        };
+        let operands = operands.iter().map(|operand| self.shape(operand, variant, inputs, holes));
+        let operands: Vec<_> = operands.collect::<Option<_>>()?;
+        let (ty, operation) = match operands[..] {
+            _ if operands.iter().any(|&operand| self.function.type_of(operand) != self.ty) => {
+                return None;
+            }
+            [a] => Unary::ALL
+                .iter()
+                .find(|op| op.name() == name)
+                .map(|&op| (unary_result(op, self.ty), Operation::Unary(op, a)))?,
+            [a, b] => match Binary::ALL.iter().find(|op| op.name() == name) {
+                Some(&op) => (binary_result(op, self.ty), Operation::Binary(op, a, b)),
+                None => (
+                    Type::I32,
+                    Operation::Compare(*Condition::ALL.iter().find(|op| op.name() == name)?, a, b),
+                ),
+            },
+            _ => return None,
+        };
+        Some(self.value(ty, operation))
+    }
+
     fn effect(&mut self, operation: Operation) {
         self.function.body.push(Statement::new([], operation));
     }
@@ -137,31 +223,39 @@ impl Writer {
         let input = self.value(self.ty, Operation::Load(self.ty, Access::Whole, place));
         body(self, input);
         self.set(at, Operation::Binary(Binary::Add, Operand::Variable(at), size(STRIDE)));
-        let more =
-            Operation::Compare(Condition::Ne, Operand::Variable(at), size(self.count * STRIDE));
+        let more = Operation::Compare(
+            Condition::Ne,
+            Operand::Variable(at),
+            size(self.inputs.len() * STRIDE),
+        );
         let more = self.value(Type::I32, more);
         self.effect(Operation::Branch(When::If, more, next));
     }
 
     /// Appends the subject's result for each pair to `@outputs`.
-    fn apply(&mut self, pairs: impl IntoIterator<Item = (Operand, Operand)>) {
-        let written = Operand::Variable(self.written);
+    fn apply(&mut self, subject: Subject, pairs: impl IntoIterator<Item = (Operand, Operand)>) {
         let mut offset = 0;
         for (a, b) in pairs {
-            let place = Place {
-                index: Some(written),
-                offset: offset as i32,
-                aligned: true,
-                ..Place::new(OUTPUTS)
-            };
-            self.store_result(place, a, b);
+            self.store_result(subject, self.output(offset), a, b);
             offset += STRIDE;
         }
-        self.set(self.written, Operation::Binary(Binary::Add, written, size(offset)));
+        self.advance(offset);
     }
 
-    fn store_result(&mut self, place: Place, a: Operand, b: Operand) {
-        let result = match self.subject {
+    fn output(&self, offset: usize) -> Place {
+        let index = Some(Operand::Variable(self.written));
+        Place { index, offset: offset as i32, aligned: true, ..Place::new(OUTPUTS) }
+    }
+
+    fn advance(&mut self, bytes: usize) {
+        self.set(
+            self.written,
+            Operation::Binary(Binary::Add, Operand::Variable(self.written), size(bytes)),
+        );
+    }
+
+    fn store_result(&mut self, subject: Subject, place: Place, a: Operand, b: Operand) {
+        let result = match subject {
             Subject::Unary(op) => self.value(unary_result(op, self.ty), Operation::Unary(op, a)),
             Subject::Binary(op) => {
                 self.value(binary_result(op, self.ty), Operation::Binary(op, a, b))
@@ -179,6 +273,10 @@ impl Writer {
                 return self.effect(Operation::Bind(skip));
             }
         };
+        self.store(place, result);
+    }
+
+    fn store(&mut self, place: Place, result: Operand) {
         // On RV64 this shows whether an `i32` was left in its register as later code assumes.
         let result = match self.function.type_of(result) {
             Type::I32 => self.value(Type::I64, Operation::Unary(Unary::SextI64, result)),

@@ -53,6 +53,7 @@ pub struct Profile {
     text: String,
     config: Config,
     pinned: Option<Reg>,
+    is_traced: bool,
 }
 
 impl Profile {
@@ -75,6 +76,15 @@ impl Profile {
     /// What to compile with.
     pub fn config(&self) -> Config {
         self.config
+    }
+
+    /// The same without the allocation checker or coverage, which take most of a check's time.
+    pub fn untraced(self) -> Self {
+        Self { is_traced: false, ..self }
+    }
+
+    pub(crate) fn is_traced(&self) -> bool {
+        self.is_traced
     }
 
     pub(crate) fn pinned_register(&self) -> Option<Reg> {
@@ -113,7 +123,7 @@ impl FromStr for Profile {
                 },
             };
         }
-        Ok(Self { text: text.into(), config, pinned })
+        Ok(Self { text: text.into(), config, pinned, is_traced: true })
     }
 }
 

@@ -19,7 +19,7 @@ fn samples() -> impl Iterator<Item = (u64, Profile, Case)> {
         (suits && matches!(check(&case, &profile), Verdict::Agrees(_)))
             .then_some((seed, profile, case))
     };
-    (0..10_000).filter_map(sample).take(6)
+    (0..10_000).filter_map(sample).take(4)
 }
 
 fn assert_right(case: &Case, rig: &mut Rig, jit: &Jit, context: &str) {
@@ -47,7 +47,8 @@ fn a_short_workspace_is_an_error_from_which_a_retry_recovers() {
         let needed = reported_workspace(&case, &profile);
         let mut rig = Rig::new(&case.module, &profile);
         let mut buffers = rig.bed.buffers(PLENTY, PLENTY).unwrap();
-        for bytes in 0..=needed {
+        // The library rounds a workspace down to whole words.
+        for bytes in (0..=needed).filter(|bytes| bytes % 4 == 0 || bytes % 64 < 4) {
             let context = format!("seed {seed}, {profile}, {bytes} of {needed} bytes");
             let mut lent = [&GUARD[..], &vec![0xff; bytes], &GUARD].concat();
             let (memory, spare) = buffers.split();

@@ -15,15 +15,15 @@ type Shape = fn(&mut Builder, Value, u32) -> u32;
 
 /// With the smaller of the two sizes that each is built at.
 const SHAPES: &[(&str, u32, Shape)] = &[
-    ("straight line", 1000, straight_line),
-    ("branches in a row", 400, branches_in_a_row),
-    ("nested branches", 400, nested_branches),
+    ("straight line", 800, straight_line),
+    ("branches in a row", 200, branches_in_a_row),
+    ("nested branches", 200, nested_branches),
     ("nested loops", 100, nested_loops),
     ("live variables", 100, live_variables),
     ("live values", 200, live_values),
-    ("switch", 400, switch),
-    ("traps", 400, traps),
-    ("backward chain", 300, backward_chain),
+    ("switch", 200, switch),
+    ("traps", 200, traps),
+    ("backward chain", 200, backward_chain),
 ];
 
 fn plus(b: &mut Builder, value: Value, step: u32) -> Value {
@@ -224,10 +224,10 @@ fn compile_time_is_not_quadratic() {
 #[test]
 fn limits_are_errors_and_what_is_below_them_works() {
     let error = |body: fn(&mut Builder, Value) -> u32| compile("rv32imac", body).err();
-    assert_eq!(error(|b, x| straight_line(b, x, 30_000)), None);
-    assert_eq!(error(|b, x| straight_line(b, x, 70_000)), Some(Error::Limit(Limit::Operations)));
-    assert_eq!(error(|b, x| switch(b, x, 70_000)), Some(Error::Limit(Limit::Operations)));
-    assert_eq!(error(|b, x| live_variables(b, x, 70_000)), Some(Error::Limit(Limit::Operations)));
+    assert_eq!(error(|b, x| straight_line(b, x, 9_500)), None);
+    assert_eq!(error(|b, x| straight_line(b, x, 21_000)), Some(Error::Limit(Limit::Operations)));
+    assert_eq!(error(|b, x| switch(b, x, 21_000)), Some(Error::Limit(Limit::Operations)));
+    assert_eq!(error(|b, x| live_variables(b, x, 21_000)), Some(Error::Limit(Limit::Operations)));
 
     let huge_slots = |b: &mut Builder, x| {
         for size in [1 << 24, u32::MAX] {

@@ -205,7 +205,7 @@ fn a_damaged_function_is_refused_or_means_what_it_says() {
             Verdict::Fails(Problem::Refused(_)) => refused += 1,
             Verdict::Agrees(_) => accepted += 1,
             Verdict::Undefined(undefined) if !undefined.is_ill_formed() => {}
-            other => panic!("seed {seed}, {profile}: {other:?}\n{case}"),
+            other => panic!("seed {seed}, {profile}: {other:?}"),
         }
     }
     assert!(refused > 50 && accepted > 50, "{refused} refused, {accepted} accepted");

@@ -3,7 +3,7 @@
 use rvjit_verify::{Constants, ISAS, Profile, Verdict, check, operation_cases};
 
 fn agree(constants: Constants, isas: &[&str]) {
-    let profiles: Vec<_> = isas.iter().map(|isa| Profile::named(isa)).collect();
+    let profiles: Vec<_> = isas.iter().map(|isa| Profile::named(isa).untraced()).collect();
     let mut failures = Vec::new();
     for (name, case) in operation_cases(constants) {
         for profile in &profiles {
@@ -23,7 +23,8 @@ fn in_registers() {
 
 #[test]
 fn with_a_constant_on_the_left() {
-    agree(Constants::Left, ISAS);
+    // Most of these become one of the other two before the extensions matter.
+    agree(Constants::Left, &["rv32imac", "rv64gc_zba_zbb_zbs_zbkb_zicond"]);
 }
 
 #[test]

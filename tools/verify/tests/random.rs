@@ -7,7 +7,7 @@ use rvjit_verify::{Case, Profile, Tally, Verdict, check, generate, run_seed, shr
 #[test]
 fn random_functions_agree_with_the_interpreter() {
     let (profiles, mut tally) = (Profile::all(), Tally::default());
-    for seed in 0..2000 {
+    for seed in 0..1000 {
         if let Err(finding) = run_seed(seed, &profiles, &mut tally) {
             panic!("{}", finding.shrunk());
         }

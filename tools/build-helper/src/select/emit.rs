@@ -68,6 +68,10 @@ struct Tables {
     leaves: Pool,
     fields: Pool,
     predicates: Pool,
+    /// For the `trace` feature: what each operation, rule and action is.
+    operation_names: Pool,
+    rule_sources: Pool,
+    action_sources: Pool,
 }
 
 pub(super) fn write(
@@ -151,6 +155,14 @@ fn flags(module: &str, flags: &[(bool, &str)]) -> String {
     if set.is_empty() { "0".to_owned() } else { set.join(" | ") }
 }
 
+/// A row of the tables in words, as a string literal.
+fn describe(spec: &Spec<'_>, record: Record<'_>, ty: Type, condition: &Condition) -> String {
+    let dag = |field| record.dag(field).map_or(String::new(), |dag| dag.to_string());
+    let condition =
+        spec.isa.rust_condition(condition, "").replace(".has(crate::isa::Feature::", "(");
+    rust::string(&format!("{} on {ty:?}, if {condition}: {}", dag("Source"), dag("Result")))
+}
+
 impl Tables {
     fn predicate(&mut self, spec: &Spec<'_>, condition: &Condition) -> String {
         format!("Predicate({})", self.predicates.one(spec.isa.rust_condition(condition, "target")))
@@ -168,6 +180,7 @@ impl Tables {
         captures_three: bool,
         rows: &[&Action<'_>],
     ) -> Result<(), Diagnostic> {
+        self.operation_names.0.push(rust::string(operation.record.name()));
         let arity = operation.operands.len();
         let first =
             rows.iter().find(|row| row.leaf.is_none()).filter(|row| row.kind == Kind::Legal);
@@ -201,6 +214,9 @@ impl Tables {
     }
 
     fn action(&mut self, spec: &Spec<'_>, action: &Action<'_>) {
+        if action.kind != Kind::Legal {
+            self.action_sources.0.push(describe(spec, action.record, action.ty, &action.condition));
+        }
         let kind = match &action.kind {
             Kind::Legal => "Legal".to_owned(),
             Kind::Custom(hook) => format!("Custom(Custom::{hook})"),
@@ -234,6 +250,7 @@ impl Tables {
     }
 
     fn rule(&mut self, spec: &Spec<'_>, rule: &Rule<'_>) {
+        self.rule_sources.0.push(describe(spec, rule.record, rule.ty, &rule.condition));
         let (mut second, mut checks) = ("(0, u16::MAX)".to_owned(), Vec::new());
         for (slot, test) in &rule.checks {
             let test = match test {
@@ -315,7 +332,16 @@ impl Tables {
         // A power of two needs no test of the index.
         let mut predicates = self.predicates.0.clone();
         predicates.resize(predicates.len().next_power_of_two(), "false".to_owned());
+        let sources = Pool([&self.rule_sources.0[..], &self.action_sources.0].concat());
+        let traced = |pool: &Pool, name| {
+            format!(
+                "\n#[cfg(all(feature = \"trace\", not(target_os = \"none\")))]{}",
+                pool.table(name, "&str")
+            )
+        };
         let tables = [
+            traced(&self.operation_names, "OPERATION_NAMES"),
+            traced(&sources, "ROW_SOURCES"),
             self.operations.table("OPERATIONS", "Operation"),
             self.actions.table("ACTIONS", "Action"),
             self.programs.table("PROGRAMS", "u16"),

@@ -21,7 +21,7 @@ pub fn command() -> Command {
 }
 
 pub fn run(matches: &ArgMatches, output: &mut Output) -> Result<(), Failure> {
-    let (bed, mut buffers) = session::board(matches)?;
+    let (bed, mut buffers) = session::board(matches, false)?;
     let mut session = Session::new(matches, bed, &mut buffers);
     formats::load(&Input::read(matches)?, &mut session)?;
     let code =

@@ -41,7 +41,7 @@ pub fn command() -> Command {
 }
 
 pub fn run(matches: &ArgMatches, output: &mut Output) -> Result<(), Failure> {
-    let (mut bed, mut buffers) = session::board(matches)?;
+    let (mut bed, mut buffers) = session::board(matches, !matches.get_flag("profile"))?;
     bed.machine.set_instruction_limit(matches.get_one("limit").copied().unwrap_or(u64::MAX));
     let mut session = Session::new(matches, bed, &mut buffers);
     session.invocation = Some(Invocation {

@@ -1,7 +1,8 @@
 //! The listing with execution counts, and cycles estimated for a single-issue, in-order core.
 //!
 //! An instruction takes a cycle, and waits until the latency of each of its inputs has passed. A
-//! taken branch costs what a jump does. Waits are followed along straight-line code only, and
+//! taken branch costs what a jump does, and a division holds the core for its whole latency.
+//! Waits are followed along straight-line code only, and
 //! caches, flash wait states and branch prediction are left out.
 
 use super::Code;
@@ -47,6 +48,9 @@ pub fn profile(code: &Code, counts: &BTreeMap<u64, u64>) -> String {
     text
 }
 
+/// Small cores do slower operations than this step by step, and nothing else meanwhile.
+const LONGEST_PIPELINED: u32 = 8;
+
 /// A result on its way.
 #[derive(Clone, Copy)]
 struct Pending {
@@ -74,7 +78,8 @@ fn estimate(lines: &[Line], counts: &[u64]) -> Vec<u64> {
             registers(&decoded, true)
                 .map(|register| (register, Pending { ready: now + u64::from(latency), count })),
         );
-        now += 1;
+        let own = if latency > LONGEST_PIPELINED { latency.into() } else { 1 };
+        now += own;
 
         let jumps =
             flags.is_call() || flags.is_return() || (flags.is_branch() && latency == jump_latency);
@@ -86,7 +91,7 @@ fn estimate(lines: &[Line], counts: &[u64]) -> Vec<u64> {
         if jumps {
             pending.clear();
         }
-        count + wait * waiting + taken * u64::from(jump_latency - 1)
+        count * own + wait * waiting + taken * u64::from(jump_latency - 1)
     };
     lines.iter().enumerate().map(cost).collect()
 }

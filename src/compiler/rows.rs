@@ -1,0 +1,106 @@
+//! The patterns and the rows of the legalisation table, for tests that want to reach each one.
+
+use std::vec::Vec;
+
+use super::record::{Op, Ref};
+use super::tables::{
+    ACTIONS, Action, ActionKind, Check, Leaf, OPERATION_NAMES, ROW_SOURCES, RULES, SHAPES, Test,
+    leaf_matches,
+};
+use crate::Type;
+
+/// A pattern, or a row of the legalisation table.
+#[derive(Clone, Debug)]
+pub struct Row {
+    /// What the spec says, in words.
+    pub source: &'static str,
+    /// What it matches.
+    pub shape: Shape,
+}
+
+/// An expression with holes.
+#[derive(Clone, Debug)]
+pub enum Shape {
+    /// Anything. Equal numbers stand for the same thing.
+    Any(usize),
+    /// One of these constants, or another like them.
+    Constant(Vec<i32>),
+    /// An operation, by its name in the spec, on a type.
+    Operation(&'static str, Type, Vec<Shape>),
+}
+
+/// Every pattern, then every row of the legalisation table that does more than leave it to one.
+pub fn rows() -> Vec<Row> {
+    let (mut patterns, mut others) = (Vec::new(), Vec::new());
+    for op in (0..OPERATION_NAMES.len() as u32).map(Op::numbered) {
+        for rule in op.rule_numbers().filter_map(|number| RULES.get(number as usize)) {
+            let checks = SHAPES.get(usize::from(rule.shape)).map_or(&[][..], |shape| shape.checks);
+            let (first, more) = (Ref::new(rule.second.0.into()), i32::from(rule.second.1));
+            let range = first.is_small().then(|| first.small_value()..=first.small_value() + more);
+            patterns.push(shape(op, rule.ty, checks, range.map(Iterator::collect)));
+        }
+        for action in op.actions().iter().filter(|action| is_listed(action)) {
+            others.push(shape(
+                op,
+                action.ty,
+                &[],
+                (action.leaf != Leaf::ANYTHING).then(|| members(action.leaf)),
+            ));
+        }
+    }
+    patterns
+        .into_iter()
+        .chain(others)
+        .zip(ROW_SOURCES)
+        .map(|(shape, source)| Row { source, shape })
+        .collect()
+}
+
+fn is_listed(action: &Action) -> bool {
+    !matches!(action.kind, ActionKind::Legal)
+}
+
+/// The position of `action` among [`rows`], or one past them all.
+pub(super) fn row_of(action: &Action) -> usize {
+    let position = ACTIONS
+        .iter()
+        .filter(|other| is_listed(other))
+        .position(|other| core::ptr::eq(other, action));
+    position.map_or(ROW_SOURCES.len(), |position| RULES.len() + position)
+}
+
+/// `second` is what the root's second operand can be, if it is a constant.
+fn shape(root: Op, ty: Type, checks: &[Check], second: Option<Vec<i32>>) -> Shape {
+    let inner = checks.iter().filter(|check| matches!(check.test, Test::Inner(..))).count();
+    let mut slots: Vec<_> = (0..3 + 2 * inner).map(Shape::Any).collect();
+    let apply = |op: Op, ty, operands: Vec<Shape>| {
+        let name = OPERATION_NAMES.get(op.number()).copied().unwrap_or_default();
+        Shape::Operation(name, ty, operands.into_iter().take(op.info().arity.into()).collect())
+    };
+    // An inner operation's operands are in the last slots, and are checked after it.
+    for check in checks.iter().rev() {
+        let shape = match check.test {
+            Test::Constant(leaf) => Shape::Constant(members(leaf)),
+            Test::SameAs(other) => Shape::Any(other.into()),
+            Test::Inner(ty, op) => {
+                apply(Op::numbered(op.into()), ty, slots.split_off(slots.len() - 2))
+            }
+        };
+        slots.get_mut(usize::from(check.slot)).into_iter().for_each(|slot| *slot = shape.clone());
+    }
+    if let (Some(slot), Some(members)) = (slots.get_mut(1), second) {
+        *slot = Shape::Constant(members);
+    }
+    apply(root, ty, slots)
+}
+
+/// Those of the numbers near powers of two, and their negations, that `leaf` takes.
+fn members(leaf: Leaf) -> Vec<i32> {
+    let near = (0..32).flat_map(|bit| (-4..=4).map(move |step| (1i32 << bit).wrapping_add(step)));
+    let mut members: Vec<_> =
+        near.chain(0..=64).flat_map(|number| [number, number.wrapping_neg()]).collect();
+    members.retain(|&number| leaf_matches(leaf, number));
+    members.sort_unstable();
+    members.dedup();
+    members
+}

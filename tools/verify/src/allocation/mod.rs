@@ -1,0 +1,242 @@
+//! Proves that on every path, each operand of compiled code holds the value that was meant.
+//!
+//! The compiler's trace gives each step of the function as it was before allocation, and then the
+//! instructions written for it. Nothing that the allocator believes is in there. The checker runs
+//! those instructions on names instead of numbers, keeps at each label the names that every path
+//! agrees on, and repeats until nothing changes. Names are only ever lost, so an operand that lacks
+//! its name once lacks it for good.
+
+mod program;
+mod state;
+mod word;
+
+use program::{Item, Program};
+use rvjit::trace::{Event, Intent, Site, Source, Step, Template};
+use state::{Name, State};
+use std::collections::{BTreeMap, BTreeSet};
+use word::{RETURN_ADDRESS, SCRATCH, STACK_POINTER, Word};
+
+/// Checks every function in `events`, which must all have compiled.
+pub fn check_allocation(events: &[Event], is_rv64: bool) -> Result<(), String> {
+    let functions = events.chunk_by(|_, next| !matches!(next, Event::Function(_)));
+    let mut programs = functions.filter_map(|events| Program::new(events, is_rv64)).enumerate();
+    programs.try_for_each(|(number, program)| {
+        let start = State::at_entry(is_rv64);
+        let checker = Checker {
+            program: &program,
+            known: BTreeMap::from([(0, start)]),
+            pending: BTreeSet::from([0]),
+        };
+        checker.run().map_err(|problem| format!("in function {number}, {problem}"))
+    })
+}
+
+struct Checker<'a> {
+    program: &'a Program<'a>,
+    /// What holds on every path so far to each item that can be branched to.
+    known: BTreeMap<usize, State>,
+    pending: BTreeSet<usize>,
+}
+
+impl Checker<'_> {
+    fn run(mut self) -> Result<(), String> {
+        while let Some(start) = self.pending.pop_first() {
+            let mut state = self.known[&start].clone();
+            for (at, &(step, ref item)) in self.program.items.iter().enumerate().skip(start) {
+                if at != start && matches!(item, Item::Label) {
+                    self.flow_to(at, &state);
+                    break;
+                }
+                if !self
+                    .item(item, step, &mut state)
+                    .map_err(|problem| format!("{problem}, at {item:x?} for {step:?}"))?
+                {
+                    break;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn flow_to(&mut self, at: usize, state: &State) {
+        let changed = match self.known.get_mut(&at) {
+            Some(known) => known.keep_common(state),
+            None => self.known.insert(at, state.clone()).is_none(),
+        };
+        if changed {
+            self.pending.insert(at);
+        }
+    }
+
+    /// Says whether control goes on to the next item.
+    fn item(&mut self, item: &Item, step: &Step, state: &mut State) -> Result<bool, String> {
+        match item {
+            Item::Label => {}
+            Item::Begin => begin(step, self.program, state),
+            Item::End => end(step, state)?,
+            Item::Pattern(words) => pattern(words, step, state)?,
+            Item::Word(word) => state.execute(*word),
+            Item::Branch { word, label, is_steps_test, may_be_far } => {
+                let mut taken = state.clone();
+                if *is_steps_test {
+                    test(*word, step, &mut taken, state)?;
+                }
+                if *may_be_far {
+                    taken.clobber(SCRATCH);
+                }
+                self.flow_to(self.program.position(*label), &taken);
+            }
+            Item::Jump(label) => {
+                state.clobber(SCRATCH);
+                self.flow_to(self.program.position(*label), state);
+                return Ok(false);
+            }
+            Item::Sends(sends) => {
+                for &(site, source) in sends {
+                    match site {
+                        Site::Register(register) => {
+                            state.require(register, source)?;
+                            state.add(register, Name::Sent(register));
+                        }
+                        Site::Stack(offset) => state.require_on_stack(offset, source)?,
+                    }
+                }
+            }
+            Item::Transfer { word, results, cases } => {
+                return self.transfer(*word, *results, cases, step, state);
+            }
+        }
+        Ok(true)
+    }
+
+    fn transfer(
+        &mut self,
+        word: Word,
+        results: u64,
+        cases: &[u32],
+        step: &Step,
+        state: &mut State,
+    ) -> Result<bool, String> {
+        if let Intent::Call(Some(pointer), _)
+        | Intent::Leave(Some(pointer))
+        | Intent::Switch(pointer) = step.intent
+        {
+            state.require(word.rs1(), pointer)?;
+        }
+        match step.intent {
+            Intent::Call(_, survivors) => {
+                let lost = (1..64).filter(|&register| {
+                    survivors >> register & 1 == 0 && register != STACK_POINTER
+                });
+                lost.chain([RETURN_ADDRESS]).for_each(|register| state.clobber(register));
+                state.forget_below_stack_pointer();
+                return Ok(true);
+            }
+            Intent::Leave(_) => {
+                let kept = (self.program.saved & !results) | 1 << RETURN_ADDRESS;
+                for register in (0..64).filter(|register| kept >> register & 1 != 0) {
+                    state.require_name(register, Name::Callers(register))?;
+                }
+                for register in (0..64).filter(|register| results >> register & 1 != 0) {
+                    state.require_name(register, Name::Sent(register))?;
+                }
+                state.require_name(STACK_POINTER, Name::Stack(0))?;
+            }
+            // Anything else that jumps through a register raises a trap, and does not come back.
+            _ => cases.iter().for_each(|&label| self.flow_to(self.program.position(label), state)),
+        }
+        Ok(false)
+    }
+}
+
+fn begin(step: &Step, program: &Program, state: &mut State) {
+    let value = Name::Value(step.value);
+    match step.intent {
+        Intent::Entry => program
+            .variables
+            .iter()
+            .for_each(|&variable| state.alias(Name::Variable(variable), Name::Constant(0))),
+        Intent::Get(variable) => state.alias(value, Name::Variable(variable)),
+        Intent::Receive(register) => state.add(register, value),
+        _ => {}
+    }
+}
+
+fn end(step: &Step, state: &mut State) -> Result<(), String> {
+    if let Intent::WriteRegister(register, source) = step.intent {
+        state.require(register, source)?;
+    }
+    for &(variable, source) in &step.assigns {
+        state.forget(Name::Variable(variable));
+        if let Some(name) = Name::of(source) {
+            state.alias(Name::Variable(variable), name);
+        }
+    }
+    Ok(())
+}
+
+fn require_reads(word: Word, template: &Template, state: &State) -> Result<(), String> {
+    template.reads.iter().try_for_each(|&(field, source, is_float)| {
+        state.require(word.register(field, is_float), source)
+    })
+}
+
+fn pattern(words: &[Word], step: &Step, state: &mut State) -> Result<(), String> {
+    let Intent::Pattern(templates, tied) = &step.intent else {
+        // A constant or an address, in the register that the first word writes. Stores may follow.
+        let written =
+            words.first().and_then(|word| word.destination()).ok_or("nothing is computed")?;
+
+        state.clobber(written);
+        state.add(written, Name::Value(step.value));
+        words
+            .iter()
+            .skip_while(|word| word.destination() == Some(written))
+            .for_each(|&word| state.execute(word));
+        return Ok(());
+    };
+    let pairs = || words.iter().zip(templates);
+    let result = pairs().find_map(|(word, template)| {
+        template.result.map(|(field, is_float)| word.register(field, is_float))
+    });
+    if let (Some(result), Some(tied)) = (result, tied) {
+        state.require(result, *tied)?;
+    }
+    for (&word, template) in pairs() {
+        require_reads(word, template, state)?;
+        match word.destination() {
+            Some(STACK_POINTER) => state.execute(word),
+            Some(register) => state.clobber(register),
+            None => {}
+        }
+    }
+    result.inspect(|&register| state.add(register, Name::Value(step.value)));
+    Ok(())
+}
+
+/// The branch on which a step decides, with the states after it.
+fn test(word: Word, step: &Step, taken: &mut State, not_taken: &mut State) -> Result<(), String> {
+    match step.intent {
+        Intent::Test(ref template) => require_reads(word, template, taken),
+        Intent::Select(ref template, if_true, if_false) => {
+            require_reads(word, template, taken)?;
+            let is_inverted = word.funct3() != Word(template.word).funct3();
+            let sources = if is_inverted { [if_false, if_true] } else { [if_true, if_false] };
+            for (state, source) in [taken, not_taken].into_iter().zip(sources) {
+                Name::of(source).inspect(|&name| state.alias(Name::Value(step.value), name));
+            }
+            Ok(())
+        }
+        Intent::CheckRange(index, addend, limit) => {
+            taken.require(word.rs2(), limit)?;
+            match index {
+                Source::Value(value) if addend != 0 => {
+                    taken.require_name(word.rs1(), Name::Sum(value, addend.into()))
+                }
+                Source::StackPointer if taken.stack_offset(word.rs1()).is_some() => Ok(()),
+                _ => taken.require(word.rs1(), index),
+            }
+        }
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,37 @@
+//! Every pattern and expansion in the spec is executed against the interpreter.
+
+use rvjit::trace::rows;
+use rvjit_verify::{Coverage, ISAS, Profile, Tally, Verdict, check_covering, run_seed, shape_case};
+
+#[test]
+fn every_pattern_and_expansion_fires_and_is_right() {
+    let profiles: Vec<_> = ISAS.iter().map(|isa| Profile::named(isa)).collect();
+    let mut tally = Tally::default();
+    for (number, row) in rows().into_iter().enumerate() {
+        let Some(case) = shape_case(&row.shape) else { continue };
+        // Running it where the row first fires is enough.
+        for profile in &profiles {
+            let mut coverage = Coverage::default();
+            let verdict = check_covering(&case, profile, &mut coverage);
+            assert!(
+                matches!(verdict, Verdict::Agrees(_)),
+                "{} on {profile}: {verdict:?}",
+                row.source
+            );
+            tally.coverage.merge(&coverage);
+            if coverage.contains(number) {
+                break;
+            }
+        }
+    }
+    // Accesses, atomics and branches have no shape that arithmetic can make.
+    let profiles = Profile::all();
+    for seed in 1 << 32..(1 << 32) + 5000 {
+        if seed % 100 == 0 && tally.coverage.missing().is_empty() {
+            return;
+        }
+        run_seed(seed, &profiles, &mut tally)
+            .unwrap_or_else(|finding| panic!("{}", finding.shrunk()));
+    }
+    panic!("never fired:\n{}", tally.coverage.missing().join("\n"));
+}
