@@ -250,6 +250,9 @@ impl Context<'_, '_> {
         for (routine, used) in Routine::ALL.into_iter().zip(self.routines_used) {
             if used {
                 self.define(jit, self.routine_index(routine), routine.signature(), |this, b| {
+                    if this.options.checked {
+                        b.check_stack();
+                    }
                     routine.build(b, this.misaligned_access);
                     Ok(())
                 })?;

@@ -1,5 +1,6 @@
 //! Checks `rvjit-wasm` on the strict emulator against programs and answers from outside.
 
+mod mutate;
 mod profile;
 mod smith;
 mod suite;
@@ -9,17 +10,19 @@ use std::process::ExitCode;
 
 const USAGE: &str = "\
 usage: rvjit-wasm-check suite [FILTER]        the official tests whose path contains FILTER
-       rvjit-wasm-check smith COUNT [SEED]    COUNT random modules from SEED on, against wasmi";
+       rvjit-wasm-check smith COUNT SEED      random modules, against wasmi
+       rvjit-wasm-check mutate COUNT SEED     damaged modules, against wasmparser";
 
 fn main() -> ExitCode {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
+    let campaign = |run: fn(u64, u64) -> bool, count: &str, seed: &str| {
+        Some(run(count.parse().ok()?, seed.parse().ok()?))
+    };
     let passed = match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["suite"] => Some(suite::run("")),
         ["suite", filter] => Some(suite::run(filter)),
-        ["smith", count] => count.parse().ok().map(|count| smith::run(count, 0)),
-        ["smith", count, seed] => {
-            count.parse().ok().zip(seed.parse().ok()).map(|(count, seed)| smith::run(count, seed))
-        }
+        ["smith", count, seed] => campaign(smith::run, count, seed),
+        ["mutate", count, seed] => campaign(mutate::run, count, seed),
         _ => None,
     };
     match passed {

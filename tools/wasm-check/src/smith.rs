@@ -6,6 +6,7 @@ use arbitrary::Unstructured;
 use fastrand::Rng;
 use rvjit_wasm::emulated::{Guest, Stop};
 use rvjit_wasm::{Error, Module, Options, Problem, Trap};
+use std::path::PathBuf;
 use wasm_smith::MemoryOffsetChoices;
 use wasmi::{Extern, TrapCode, Val, ValType};
 
@@ -31,12 +32,11 @@ pub fn run(count: u64, first_seed: u64) -> bool {
     while compared < count && failed < 20 {
         let mut rng = Rng::with_seed(seed);
         let profile = PROFILES[rng.usize(..PROFILES.len())];
-        let bytes = generate(&mut rng);
+        let bytes = generate(&mut rng, 600);
         match compare(&bytes, profile, &mut rng, &mut calls) {
             Ok(ran) => compared += u64::from(ran),
             Err(difference) => {
-                let path = std::env::temp_dir().join(format!("rvjit-smith-{seed}.wasm"));
-                std::fs::write(&path, &bytes).expect("the temporary directory is writable");
+                let path = keep(&format!("smith-{seed}"), &bytes);
                 println!("seed {seed} on {profile}: {difference} ({})", path.display());
                 compared += 1;
                 failed += 1;
@@ -58,7 +58,15 @@ struct Calls {
     trapped: u64,
 }
 
-fn generate(rng: &mut Rng) -> Vec<u8> {
+/// Saves a module that failed, for `rvjit run`.
+pub fn keep(name: &str, bytes: &[u8]) -> PathBuf {
+    let path = std::env::temp_dir().join(format!("rvjit-{name}.wasm"));
+    std::fs::write(&path, bytes).expect("the temporary directory is writable");
+    path
+}
+
+/// A module that ends by itself, with up to `max_instructions` in each function.
+pub fn generate(rng: &mut Rng, max_instructions: usize) -> Vec<u8> {
     let bulk_memory = rng.bool();
     let config = wasm_smith::Config {
         bulk_memory_enabled: bulk_memory,
@@ -76,7 +84,7 @@ fn generate(rng: &mut Rng) -> Vec<u8> {
         max_funcs: 8,
         max_globals: 12,
         max_data_segments: 3,
-        max_instructions: 600,
+        max_instructions,
         max_table_elements: 20,
         max_memory32_bytes: MEMORY_BYTES,
         memory_max_size_required: true,
