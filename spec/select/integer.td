@@ -1,10 +1,10 @@
 // Patterns for the base integer instructions, multiplication and atomics.
 // A pattern on i64 holds only on RV64, where such a value fits a register.
 
-def : Pat<(immediate 0, simm12:$k), (ADDI X0, $k)>;
-def : Pat<(immediate 0, upper_only:$k), (LUI (upper20 $k))>;
-def : Pat<(immediate 0, any_constant:$k), (ADDI (LUI (upper20 $k)), (lower12 $k)), [IsRV32]>;
-def : Pat<(immediate 0, any_constant:$k), (ADDIW (LUI (upper20 $k)), (lower12 $k))>;
+def : Pat<(immediate simm12:$k), (ADDI X0, $k)>;
+def : Pat<(immediate upper_only:$k), (LUI (upper20 $k))>;
+def : Pat<(immediate any_constant:$k), (ADDI (LUI (upper20 $k)), (lower12 $k)), [IsRV32]>;
+def : Pat<(immediate any_constant:$k), (ADDIW (LUI (upper20 $k)), (lower12 $k))>;
 
 // `whole` works on a whole register, and `word` on the low half of one on RV64.
 multiclass BySize<Operation op, Instruction whole, Instruction word> {

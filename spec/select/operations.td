@@ -162,8 +162,8 @@ let HasEffect = true in {
 
 // The rest occur only in expansions.
 
-// The root of the patterns that load a constant, which is its second operand.
-def immediate : Operation<[i32], [same_type, same_type]>;
+// The root of the patterns that load a constant.
+def immediate : Operation<[i32], [same_type]>;
 
 // An i64 on RV32 is a pair of i32.
 def pair      : Operation<[i32], [same_type, same_type], i64>;

@@ -10,6 +10,7 @@
 
 use core::cell::Cell;
 use core::marker::PhantomData;
+use core::ptr::NonNull;
 
 use crate::Type;
 
@@ -249,20 +250,6 @@ impl Record {
     pub(super) const WORDS: usize = size_of::<Record>() / 4;
 
     #[inline(always)]
-    pub(super) fn new(op: Op, flags: u8, [a, b, c]: [Ref; 3]) -> Record {
-        let [a, b, c, end] = [Field::new(a), Field::new(b), Field::new(c), Field::new(Ref::NONE)];
-        Record {
-            a,
-            b,
-            c,
-            end,
-            op: Cell::new(op.0 as u16),
-            flags: Cell::new(flags),
-            tag: Cell::new(0),
-        }
-    }
-
-    #[inline(always)]
     pub(super) fn init(&self, op: Op, flags: u8, [a, b, c]: [Ref; 3]) {
         self.set_op(op);
         self.flags.set(flags);
@@ -338,7 +325,7 @@ pub(super) const fn type_from_bits(bits: u32) -> Type {
 /// All records. There is always at least [`Ref::NONE`], and none reaches [`Ref::SMALL`].
 #[derive(Clone, Copy)]
 pub(super) struct Records<'a> {
-    words: *const Cell<u32>,
+    words: NonNull<Cell<u32>>,
     /// A whole record lies at every offset below this, which is at least one.
     limit: u32,
     workspace: PhantomData<&'a [Cell<u32>]>,
@@ -352,7 +339,7 @@ impl<'a> Records<'a> {
     ) -> Records<'a> {
         let words = if words.len() < Record::WORDS { spare } else { words };
         let limit = words.len().min(Ref::SMALL as usize).wrapping_sub(Record::WORDS - 1) as u32;
-        Records { words: words.as_ptr(), limit, workspace: PhantomData }
+        Records { words: NonNull::from(words).cast(), limit, workspace: PhantomData }
     }
 
     /// Only the records before `end`, if there are any.
@@ -363,24 +350,42 @@ impl<'a> Records<'a> {
     /// The record that `at` names, unless it is a small constant.
     #[inline(always)]
     pub(super) fn get(self, at: Ref) -> Option<&'a Record> {
-        // SAFETY: a whole record lies below `limit`, and `Record` is an `Overlay`.
-        (at.0 < self.limit).then(|| unsafe { &*self.words.add(at.0 as usize).cast() })
+        if at.0 >= self.limit {
+            // This keeps the test a branch. Without it, it becomes six instructions of masking.
+            core::hint::black_box(());
+            return None;
+        }
+        // SAFETY: a whole record lies at every offset below `limit`, so the address is not null,
+        // and `Record` is an `Overlay`.
+        unsafe {
+            let record = self.words.add(at.0 as usize).cast::<Record>();
+            core::hint::assert_unchecked(record.as_ptr().addr() != 0);
+            Some(record.as_ref())
+        }
     }
 
     /// The record that `at` names. Small constants give [`Ref::NONE`], which is a constant too.
     #[inline(always)]
     pub(super) fn at(self, at: Ref) -> &'a Record {
-        self.get(at).unwrap_or_else(|| {
+        let mut offset = at.0 as usize;
+        if at.0 >= self.limit {
             core::hint::cold_path();
-            // SAFETY: `limit` is at least one.
-            unsafe { &*self.words.cast() }
-        })
+            core::hint::black_box(());
+            offset = 0;
+        }
+        // SAFETY: a whole record lies at every offset below `limit`, which is at least one.
+        unsafe { self.words.add(offset).cast().as_ref() }
     }
 
     /// The record of `value`, unless it is a constant.
     #[inline(always)]
     pub(super) fn varying(self, value: Ref) -> Option<&'a Record> {
-        self.get(value).filter(|record| !record.is_constant())
+        let record = self.get(value)?;
+        if record.is_constant() {
+            core::hint::black_box(());
+            return None;
+        }
+        Some(record)
     }
 
     /// The records from `start` up to but not including `end`.
@@ -388,7 +393,10 @@ impl<'a> Records<'a> {
     pub(super) fn range(self, start: Ref, end: Ref) -> &'a [Record] {
         // SAFETY: these are the words that `new` was given, or the first of them.
         let words = unsafe {
-            core::slice::from_raw_parts(self.words, self.limit as usize + Record::WORDS - 1)
+            core::slice::from_raw_parts(
+                self.words.as_ptr(),
+                self.limit as usize + Record::WORDS - 1,
+            )
         };
         super::workspace::overlay(words.get(start.0 as usize..end.0 as usize).unwrap_or(&[]))
     }

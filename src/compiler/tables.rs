@@ -44,6 +44,8 @@ pub(super) struct Action {
 pub(super) enum ActionKind {
     /// A pattern selects it.
     Legal,
+    /// Its result is its operand.
+    Unchanged,
     /// Run `PROGRAMS` from here. Promotions and library calls are expansions too.
     Expand(u16),
     Custom(Custom),
@@ -127,6 +129,8 @@ pub(super) struct Rule {
     /// Which of `REGISTER_MASKS` its integer registers must be in.
     pub mask: u8,
 }
+
+pub(super) const NO_SHAPE: u8 = 255;
 
 pub(super) struct Shape {
     pub checks: &'static [Check],
@@ -259,7 +263,7 @@ impl Rule {
 
 pub use generated::*;
 
-#[allow(unused_parens, unused_imports, clippy::all)]
+#[allow(unused_parens, unused_imports, unused_variables, clippy::all)]
 mod generated {
     use super::*;
     use crate::{Feature, Reg};

@@ -53,13 +53,16 @@ impl<'a> Allocator<'a> {
         for var in to_store {
             self.plan_store(var);
         }
-        for reg in map.constants.get() {
+        let are_unchanged = map.constants_stamp.get() == self.constants_stamp;
+        for reg in if are_unchanged { RegSet::EMPTY } else { map.constants.get() } {
             let constant = map.holder(reg).get();
             if self.holder(reg).get() == constant {
             } else if is_fixed {
                 self.plan_move(Destination::register(reg), constant);
             } else {
                 map.constants.set(map.constants.get() - RegSet::of(reg));
+                map.holder(reg).set(Ref::NONE);
+                map.constants_stamp.set(self.new_stamp());
             }
         }
         (edge.label, edge.drops_frame) = (map.label(), self.is_framed && !map.is_framed());
@@ -129,7 +132,7 @@ impl<'a> Allocator<'a> {
     fn dying_value(&self, var: crate::compiler::sets::Var) -> Option<&'a Record> {
         let value = self.current(var);
         let record = self.records.at(value);
-        let is_done = value == self.variables.entry_value(var) || record.end.get() <= self.position;
+        let is_done = value == self.entry_value(var) || record.end.get() <= self.position;
         (is_done && !record.is_constant()).then_some(record)
     }
 
@@ -213,7 +216,6 @@ impl<'a> Allocator<'a> {
         self.code.bind(map.label());
         self.adopt_map(map, at);
         self.free_map(label);
-        self.protect_constants();
         if label.heads_loop() {
             self.enter_loop(record, at);
         }
@@ -232,7 +234,7 @@ impl<'a> Allocator<'a> {
                 .filter(|&reg| open.contains(reg))
                 .or_else(|| self.best_of(open, Purpose::Lasting))
             {
-                Some(reg) => self.occupy(reg, self.variables.entry_value(var)),
+                Some(reg) => self.occupy(reg, self.entry_value(var)),
                 None => drop(self.slots.put_at_home(self.state(var), var)),
             }
         }

@@ -6,13 +6,16 @@ use super::{Allocator, NO_REGISTER};
 use crate::abi::SCRATCH;
 use crate::asm::Buffer;
 use crate::compiler::function::Slot;
-use crate::compiler::record::{Op, Record, Ref, flag};
-use crate::compiler::select::{encode, select};
+use crate::compiler::record::{Op, Record, Ref};
+use crate::compiler::select::encode;
 use crate::compiler::sets::{RegSet, Var, register};
 use crate::compiler::tables::{
-    HAS_TIED_RULES, REGISTER_MASKS, RULES, addend_fits, primitive, rule_property,
+    HAS_TIED_RULES, NO_SHAPE, REGISTER_MASKS, RULES, addend_fits, load_immediate, primitive,
+    rule_property, split_offset,
 };
 use crate::{Reg, Type};
+
+pub(super) const NEIGHBOURS: usize = 32;
 
 impl<'a> Allocator<'a> {
     #[inline(always)]
@@ -21,13 +24,11 @@ impl<'a> Allocator<'a> {
         self.locked = RegSet::EMPTY;
         let allowed =
             REGISTER_MASKS.get(usize::from(rule.mask)).map(|&mask| RegSet::from_mask(mask));
-        let mut field = |bit: u8, operand: Ref| match (rule.registers & bit, allowed) {
-            (0, _) => self.records.constant(operand).unwrap_or(0),
-            (_, None) => self.consume(operand).number() as i32,
-            (_, Some(allowed)) => self.use_register_among(operand, allowed).number() as i32,
-        };
-        let (a, b) = (field(1, record.a.get()), field(2, record.b.get()));
-        let c = if record.has(flag::ASSIGNS) { 0 } else { field(4, record.c.get()) };
+        let a = self.field(rule.registers & 1, record.a.get(), allowed);
+        let b = self.field(rule.registers & 2, record.b.get(), allowed);
+        // Otherwise `c` is zero, or a variable.
+        let has_third = rule.registers & 4 != 0 || rule.shape != NO_SHAPE;
+        let c = if has_third { self.field(rule.registers & 4, record.c.get(), allowed) } else { 0 };
         if allowed.is_some() {
             let operands = [&record.a, &record.b, &record.c].into_iter().zip([1, 2, 4]);
             operands
@@ -66,12 +67,22 @@ impl<'a> Allocator<'a> {
         }
     }
 
+    /// An operand's register number, or its value if it is an immediate.
+    #[inline(always)]
+    fn field(&mut self, in_register: u8, operand: Ref, allowed: Option<RegSet>) -> i32 {
+        match (in_register, allowed) {
+            (0, _) => self.records.constant(operand).unwrap_or(0),
+            (_, None) => self.consume(operand).number() as i32,
+            (_, Some(allowed)) => self.use_register_among(operand, allowed).number() as i32,
+        }
+    }
+
     /// A register that holds what `tied` does, and that the instruction may overwrite.
     fn tied_result(&mut self, record: &Record, class: RegSet, tied: Reg) -> Reg {
         if (self.free() & class).contains(tied) {
             return tied;
         }
-        let reg = self.choose_result(record, class, RegSet::EMPTY);
+        let reg = self.choose_any_result(record, class, RegSet::EMPTY);
         self.touch(reg);
         self.copy_register(reg, tied, record.ty());
         reg
@@ -110,7 +121,7 @@ impl<'a> Allocator<'a> {
         let (wide, is_own_address) =
             (self.records.halves_constant(record), record.b.get() == Ref::ONE);
         self.reading = RegSet::EMPTY;
-        let reg = self.choose_result(record, class_of(ty), RegSet::EMPTY);
+        let reg = self.choose_any_result(record, class_of(ty), RegSet::EMPTY);
         self.define(record, reg);
         trace!(Pattern);
         match op {
@@ -165,7 +176,7 @@ impl<'a> Allocator<'a> {
         }
         let reg = reused.unwrap_or_else(|| {
             self.reading = self.locked;
-            let reg = self.choose_result(record, class_of(record.ty()), RegSet::EMPTY);
+            let reg = self.choose_any_result(record, class_of(record.ty()), RegSet::EMPTY);
             self.touch(reg);
             self.copy_to_register(reg, kept);
             reg
@@ -209,34 +220,41 @@ impl<'a> Allocator<'a> {
     #[inline(never)]
     pub(super) fn load_constant(&mut self, reg: Reg, constant: Ref) {
         let value = self.records.constant(constant).unwrap_or(0);
-        let node = Record::new(Op::IMMEDIATE, Type::I32 as u8, [Ref::ZERO, constant, Ref::ZERO]);
-        if let Some((_, rule)) = select(self.records, &self.config.predicates, Op::IMMEDIATE, &node)
-        {
-            for step in rule.steps() {
-                self.code.emit(encode(step, [0, value, 0, reg.number() as i32]));
-            }
-        }
+        load_immediate(&self.config.target, reg, value, |word| self.code.emit(word));
     }
 
     /// Puts `constant` in the free `reg`, where it stays until the register is wanted.
     #[inline(never)]
     pub(super) fn cache_constant(&mut self, reg: Reg, constant: Ref) {
         self.touch(reg);
-        let value = self.records.constant(constant).unwrap_or(0);
-        // One addition to a neighbour is shorter than most large constants.
-        let neighbours =
-            if constant.is_small() || value << 20 == 0 { RegSet::EMPTY } else { self.constants };
-        let near = neighbours.into_iter().find_map(|from| {
-            let gap = value.checked_sub(self.records.constant(self.holder(from).get())?)?;
-            addend_fits(gap).then(|| primitive::add_immediate(reg, from, gap))
-        });
-        match near {
+        match self
+            .records
+            .get(constant)
+            .and_then(|large| self.step_from_neighbour(reg, large.payload() as i32))
+        {
             Some(word) => self.code.emit(word),
             None => self.load_constant(reg, constant),
         }
-        self.occupy(reg, constant);
+        self.holder(reg).set(constant);
         self.note_constant(reg, constant);
+        self.occupied |= RegSet::of(reg);
         self.constants |= RegSet::of(reg);
+        self.constants_changed();
+    }
+
+    /// An addition that makes `value` from the last constant of about its size, if that is still
+    /// there. It is shorter than most large constants.
+    #[inline(always)]
+    fn step_from_neighbour(&self, reg: Reg, value: i32) -> Option<u32> {
+        let (round, rest) = split_offset(value);
+        let note = self.neighbours.get((round as u32 >> 12) as usize % NEIGHBOURS)?;
+        let from = register(note.replace(reg.index()).into());
+        let other = self
+            .records
+            .constant(self.holder(from).get())
+            .filter(|_| rest != 0 && self.constants.contains(from))?;
+        let gap = value.checked_sub(other)?;
+        addend_fits(gap).then(|| primitive::add_immediate(reg, from, gap))
     }
 
     /// `to = from + addend`, at the width of a register. It may overwrite `temporary`.

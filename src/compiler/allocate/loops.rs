@@ -48,7 +48,7 @@ impl Allocator<'_> {
                 let open = if is_across { open & self.call_safe } else { open };
                 let preferred = self.preferred(var).filter(|&reg| open.contains(reg));
                 if let Some(reg) = preferred.or_else(|| self.best_of(open, Purpose::Lasting)) {
-                    self.reload(reg, self.variables.entry_value(var));
+                    self.reload(reg, self.entry_value(var));
                 }
             }
         }
@@ -174,35 +174,31 @@ impl Allocator<'_> {
         self.follow_loop();
     }
 
-    fn loop_map(&self) -> Option<&super::maps::Map> {
-        self.map_of(self.records.label(self.loop_label)).filter(|_| self.loop_label != Ref::NONE)
-    }
-
     /// Makes the present loop's map the one that values are steered towards.
     #[inline(never)]
     fn follow_loop(&mut self) {
-        let (mut variables, mut registers) = (VarSet::EMPTY, RegSet::EMPTY);
-        if let Some(map) = self.loop_map() {
-            (variables, registers) =
-                (map.in_registers.get(), map.variable_registers.get() | map.constants.get());
-            for reg in map.variable_registers.get() {
-                self.prefer(self.variable_in(map, reg), reg);
+        (self.loop_variables, self.loop_registers, self.hoisted) =
+            (VarSet::EMPTY, RegSet::EMPTY, RegSet::EMPTY);
+        let Some(map) = self
+            .map_of(self.records.label(self.loop_label))
+            .filter(|_| self.loop_label != Ref::NONE)
+        else {
+            return;
+        };
+        self.loop_variables = map.in_registers.get();
+        self.loop_registers = map.variable_registers.get() | map.constants.get();
+        self.hoisted = self.constants & map.constants.get();
+        // At the head of the loop, its map has just been made from all this.
+        if self.records.label(self.loop_label).position().get() == self.position {
+            return;
+        }
+        for reg in map.variable_registers.get() {
+            self.prefer(self.variable_in(map, reg), reg);
+        }
+        for reg in self.hoisted {
+            if map.holder(reg).get() != self.holder(reg).get() {
+                self.hoisted -= RegSet::of(reg);
             }
         }
-        (self.loop_variables, self.loop_registers) = (variables, registers);
-        self.protect_constants();
-    }
-
-    #[inline(never)]
-    pub(super) fn protect_constants(&mut self) {
-        let mut hoisted = RegSet::EMPTY;
-        if let Some(map) = self.loop_map() {
-            for reg in self.constants & map.constants.get() {
-                if map.holder(reg).get() == self.holder(reg).get() {
-                    hoisted |= RegSet::of(reg);
-                }
-            }
-        }
-        self.hoisted = hoisted;
     }
 }

@@ -8,16 +8,51 @@ use crate::Reg;
 use crate::asm::Label;
 use crate::compiler::function::Destination;
 use crate::compiler::record::{Field, LabelRecord, Ref};
-use crate::compiler::sets::{REGISTERS, RegSet, Var, VarSet};
+use crate::compiler::sets::{REGISTERS, RegSet, Var, VarSet, register};
 use crate::compiler::workspace::Overlay;
+
+/// The value in each register, or `NONE`.
+#[repr(C, align(4))]
+pub(super) struct Holders([Field; REGISTERS]);
+
+impl Holders {
+    pub(super) const fn new() -> Holders {
+        Holders([const { Field::new(Ref::NONE) }; REGISTERS])
+    }
+
+    #[inline(always)]
+    pub(super) fn of(&self, reg: Reg) -> &Field {
+        #[allow(clippy::indexing_slicing, reason = "the remainder is in range")]
+        &self.0[usize::from(reg.index()) % REGISTERS]
+    }
+
+    fn words(&self) -> &[Cell<u32>; REGISTERS / 2] {
+        // SAFETY: the size and the alignment are the same, and both are `Cell`s of integers.
+        unsafe { &*core::ptr::from_ref(self).cast() }
+    }
+
+    #[inline(never)]
+    fn copy_from(&self, other: &Holders) {
+        for ([a, b, c, d], from) in
+            self.words().as_chunks().0.iter().zip(other.words().as_chunks::<4>().0)
+        {
+            a.set(from[0].get());
+            b.set(from[1].get());
+            c.set(from[2].get());
+            d.set(from[3].get());
+        }
+    }
+}
 
 /// A live variable that is in no register is at home.
 #[repr(C)]
 pub(super) struct Map {
-    /// For each register: a variable's number or a constant, as the sets below say.
-    holder: [Field; REGISTERS],
+    /// For each register: a variable's number or a constant, as the sets below say, or `NONE`.
+    holder: Holders,
     pub variable_registers: Cell<RegSet>,
     pub constants: Cell<RegSet>,
+    pub constants_stamp: Cell<u32>,
+    hoisted: Cell<RegSet>,
     /// The registers whose variables are at home as well.
     pub clean: Cell<RegSet>,
     pub in_registers: Cell<VarSet>,
@@ -32,8 +67,7 @@ unsafe impl Overlay for Map {}
 impl Map {
     #[inline(always)]
     pub(super) fn holder(&self, reg: Reg) -> &Field {
-        #[allow(clippy::indexing_slicing, reason = "the remainder is in range")]
-        &self.holder[usize::from(reg.index()) % REGISTERS]
+        self.holder.of(reg)
     }
 
     pub(super) fn label(&self) -> Label {
@@ -84,8 +118,21 @@ impl<'a> Allocator<'a> {
         let in_loop = if self.is_in_loop(label) { self.loop_variables } else { VarSet::EMPTY };
         let (mut taken, mut clean, mut unplaced) = (RegSet::EMPTY, RegSet::EMPTY, VarSet::EMPTY);
         let mut in_registers = live;
+        map.holder.copy_from(&self.holder);
         for var in live {
-            let value = self.records.at(self.current(var));
+            let state = self.state(var);
+            let value = self.records.at(state.c.get());
+            // Most variables are where they were at the last label, and nowhere else.
+            let usual = register(state.op().number() as u32);
+            if usize::from(value.tag.get()) == state.op().number()
+                && !value.is_constant()
+                && self.slots.home_owner(value).is_none()
+                && (self.allocatable - taken).contains(usual)
+            {
+                map.holder(usual).set_number(var.0);
+                taken |= RegSet::of(usual);
+                continue;
+            }
             let reg = self
                 .register_of(value)
                 .filter(|&reg| !value.is_constant() && self.allocatable.contains(reg));
@@ -105,7 +152,7 @@ impl<'a> Allocator<'a> {
                     } else {
                         clean - RegSet::of(reg)
                     };
-                    if !in_loop.contains(var) && !self.loop_variables.contains(var) {
+                    if !self.loop_variables.contains(var) {
                         self.prefer(var, reg);
                     }
                 }
@@ -130,9 +177,15 @@ impl<'a> Allocator<'a> {
             }
         }
         let constants = self.constants - taken;
-        for reg in constants {
-            map.holder(reg).set(self.holder(reg).get());
+        for reg in self.occupied - constants - taken {
+            map.holder(reg).set(Ref::NONE);
         }
+        map.constants_stamp.set(if constants == self.constants {
+            self.constants_stamp
+        } else {
+            self.new_stamp()
+        });
+        map.hoisted.set(self.hoisted);
         map.variable_registers.set(taken);
         map.constants.set(constants);
         map.clean.set(clean);
@@ -162,32 +215,39 @@ impl<'a> Allocator<'a> {
     /// Makes `map` the truth, at the top of the region of the label `at`.
     #[inline(never)]
     pub(super) fn adopt_map(&mut self, map: &Map, at: Ref) {
-        self.forget_everything();
+        self.slots.release_all();
+        self.holder.copy_from(&map.holder);
         self.is_framed = map.is_framed();
         self.constants = map.constants.get();
+        self.hoisted = self.constants & map.hoisted.get() & self.loop_registers;
         self.occupied = map.variable_registers.get() | self.constants;
-        for reg in map.variable_registers.get() {
-            let var = self.variable_in(map, reg);
-            self.reset_entry_value(var);
-            self.holder(reg).set(self.variables.entry_value(var));
-            self.state(var).tag.set(reg.index());
-            if map.clean.get().contains(reg) {
-                self.slots.put_at_home(self.state(var), var);
+        if core::mem::replace(&mut self.constants_stamp, map.constants_stamp.get())
+            != self.constants_stamp
+        {
+            for reg in self.constants {
+                self.note_constant(reg, self.holder(reg).get());
             }
         }
-        for reg in self.constants {
-            let constant = map.holder(reg).get();
-            self.holder(reg).set(constant);
-            self.note_constant(reg, constant);
+        for reg in map.variable_registers.get() {
+            let var = self.variable_in(map, reg);
+            self.holder(reg).set(self.entry_value(var));
+            self.reset_entry_value(var).tag.set(reg.index());
         }
-        for var in self.variables.live_at(self.records, at) - map.in_registers.get() {
+        let mut at_home = self.variables.live_at(self.records, at) - map.in_registers.get();
+        for var in at_home {
             self.reset_entry_value(var);
+        }
+        for reg in map.clean.get() {
+            at_home.insert(self.variable_in(map, reg));
+        }
+        for var in at_home {
             self.slots.put_at_home(self.state(var), var);
         }
     }
 
     pub(super) fn forget_everything(&mut self) {
-        self.holder = [const { Field::new(Ref::NONE) }; REGISTERS];
+        self.holder = Holders::new();
+        self.constants_changed();
         (self.occupied, self.constants, self.hoisted) =
             (RegSet::EMPTY, RegSet::EMPTY, RegSet::EMPTY);
         self.slots.release_all();

@@ -32,7 +32,7 @@ use core::cell::Cell;
 
 use super::analysis::{Notes, Plan, Variables};
 use super::function::{Destination, Function};
-use super::record::{Field, Op, Record, Records, Ref, VariableRecord, flag};
+use super::record::{Op, Record, Records, Ref, VariableRecord, flag};
 use super::sets::{REGISTERS, RegSet, Var, VarSet, register};
 use super::workspace::Arena;
 use super::{Config, Error, Limit};
@@ -51,6 +51,9 @@ struct Allocator<'a> {
     occupied: RegSet,
     /// The occupied registers that hold a constant, which can be dropped at no cost.
     constants: RegSet,
+    /// Equal stamps mean the same constants in the same registers.
+    constants_stamp: u32,
+    stamps: u32,
     /// The constants that the present loop expects to find again.
     hoisted: RegSet,
     /// The registers that the instruction being written needs.
@@ -84,13 +87,16 @@ struct Allocator<'a> {
     free_maps: u32,
     maps_made: u32,
     code: Buffer<'a>,
-    holder: [Field; REGISTERS],
+    holder: maps::Holders,
+    /// For each size of large constant, the register that last got one.
+    neighbours: [Cell<u8>; instructions::NEIGHBOURS],
     small_constants: [Cell<u8>; registers::SMALL_CONSTANTS],
     notes: Notes<'a>,
     exits: traps::Exits,
     start: Label,
     function: &'a Function<'a>,
     variables: &'a Variables<'a>,
+    first_variable: Ref,
     config: &'a Config,
 }
 
@@ -131,6 +137,8 @@ pub(super) fn allocate_and_emit<'a>(
         position: Ref::FIRST,
         occupied: RegSet::EMPTY,
         constants: RegSet::EMPTY,
+        constants_stamp: 0,
+        stamps: 0,
         hoisted: RegSet::EMPTY,
         locked: RegSet::EMPTY,
         reading: RegSet::EMPTY,
@@ -153,12 +161,14 @@ pub(super) fn allocate_and_emit<'a>(
         maps_made: 0,
         start: code.here(),
         code,
-        holder: [const { Field::new(Ref::NONE) }; REGISTERS],
+        holder: maps::Holders::new(),
+        neighbours: Default::default(),
         small_constants: Default::default(),
         notes: plan.notes,
         exits: traps::Exits::NONE,
         function,
         variables,
+        first_variable: variables.first,
         config,
     };
     allocator.run(plan.live_at_entry);
@@ -285,7 +295,13 @@ impl<'a> Allocator<'a> {
 
     #[inline(always)]
     fn state(&self, var: Var) -> &'a Record {
-        self.records.at(self.variables.entry_value(var))
+        self.records.at(self.entry_value(var))
+    }
+
+    /// The value that `var` had at the top of the region.
+    #[inline(always)]
+    fn entry_value(&self, var: Var) -> Ref {
+        self.first_variable.after(var.0)
     }
 
     /// The value that `var` has now.

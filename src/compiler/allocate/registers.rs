@@ -100,8 +100,7 @@ pub(super) enum Purpose {
 impl<'a> Allocator<'a> {
     #[inline(always)]
     pub(super) fn holder(&self, reg: Reg) -> &crate::compiler::record::Field {
-        #[allow(clippy::indexing_slicing, reason = "the remainder is in range")]
-        &self.holder[usize::from(reg.index()) % REGISTERS]
+        self.holder.of(reg)
     }
 
     #[inline(always)]
@@ -147,12 +146,27 @@ impl<'a> Allocator<'a> {
     /// Empties `reg`, whose value is dead, constant or also in a slot.
     #[inline(never)]
     pub(super) fn vacate(&mut self, reg: Reg) {
-        let (holder, bit) = (self.holder(reg), RegSet::of(reg));
-        self.records.at(holder.get()).tag.set(NO_REGISTER);
-        holder.set(Ref::NONE);
+        let (value, bit) = (self.holder(reg).get(), RegSet::of(reg));
+        self.holder(reg).set(Ref::NONE);
         self.occupied -= bit;
-        self.constants -= bit;
-        self.hoisted -= bit;
+        if self.constants.contains(reg) {
+            self.constants -= bit;
+            self.hoisted -= bit;
+            self.constants_changed();
+        } else {
+            self.records.at(value).tag.set(NO_REGISTER);
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn constants_changed(&mut self) {
+        self.constants_stamp = self.new_stamp();
+    }
+
+    #[inline(always)]
+    pub(super) fn new_stamp(&mut self) -> u32 {
+        self.stamps = self.stamps.wrapping_add(1);
+        self.stamps
     }
 
     /// Frees the register and the slot of a value that is not a constant.
@@ -304,8 +318,32 @@ impl<'a> Allocator<'a> {
     }
 
     /// An empty register of `class` for the value of `record`, which may be `reusable`.
-    #[inline(never)]
+    #[inline(always)]
     pub(super) fn choose_result(
+        &mut self,
+        record: &Record,
+        class: RegSet,
+        reusable: RegSet,
+    ) -> Reg {
+        let open = (self.free() & class) - self.locked;
+        match Hint::of(record) {
+            Hint::Variable(var) if let Some(reg) = self.preferred(var) => {
+                if open.contains(reg) && self.loop_variables.contains(var) {
+                    return reg;
+                }
+            }
+            Hint::None if !record.has(flag::CROSSES_CALL) => {
+                let reusable = (reusable & open) - self.loop_registers;
+                return { reusable }.next().unwrap_or_else(|| self.take(class, Purpose::Brief));
+            }
+            _ => {}
+        }
+        self.choose_any_result(record, class, reusable)
+    }
+
+    /// `choose_result` without its short cuts.
+    #[inline(never)]
+    pub(super) fn choose_any_result(
         &mut self,
         record: &Record,
         class: RegSet,

@@ -169,7 +169,7 @@ impl<'a> Slots<'a> {
     }
 }
 
-impl Allocator<'_> {
+impl<'a> Allocator<'a> {
     /// Empties the occupied `reg`, after making sure that its value can be had again.
     #[inline(never)]
     pub(super) fn evict(&mut self, reg: Reg) {
@@ -265,7 +265,7 @@ impl Allocator<'_> {
     /// Starts the variables that can be read before they are assigned.
     pub(super) fn zero_variables(&mut self, live: VarSet) {
         for var in live {
-            let (entry, state) = (self.variables.entry_value(var), self.state(var));
+            let (entry, state) = (self.entry_value(var), self.state(var));
             state.c.set(Ref::ZERO);
             if is_float(state.ty()) {
                 let reg = self.take(super::registers::FLOATS, super::registers::Purpose::Lasting);
@@ -294,11 +294,12 @@ impl Allocator<'_> {
 
     /// Makes the record of `var` its current value, which is nowhere yet.
     #[inline(always)]
-    pub(super) fn reset_entry_value(&self, var: Var) {
+    pub(super) fn reset_entry_value(&self, var: Var) -> &'a Record {
         let state = self.state(var);
         Slots::clear(state);
         state.tag.set(NO_REGISTER);
-        state.c.set(self.variables.entry_value(var));
+        state.c.set(self.entry_value(var));
         state.end.set(Ref::NEVER);
+        state
     }
 }

@@ -46,6 +46,7 @@ struct Walk<'a, 'w> {
     depth: u32,
     deepest_loop: u32,
     is_unselectable: bool,
+    first_variable: Ref,
     variables: &'a Variables<'a>,
     predicates: &'a Predicates,
     notes: Notes<'w>,
@@ -78,6 +79,7 @@ pub(in crate::compiler) fn select_and_plan<'a>(
             depth: 0,
             deepest_loop: 0,
             is_unselectable: false,
+            first_variable: variables.first,
             variables,
             predicates: &config.predicates,
             notes: Notes::new(words, 0, variables.count),
@@ -230,7 +232,7 @@ impl<'a> Walk<'a, '_> {
 
     #[inline(always)]
     fn state(&self, var: Var) -> &'a Record {
-        self.records.at(self.variables.entry_value(var))
+        self.records.at(self.first_variable.after(var.0))
     }
 
     /// Hands the need for the live variable `var` over to `value`.
@@ -248,23 +250,24 @@ impl<'a> Walk<'a, '_> {
     #[inline(never)]
     fn assign(&mut self, variable: Ref, value: Ref) {
         let number = self.records.at(variable).tag.get();
-        let var = Var(number.into());
         if number == VariableRecord::IN_MEMORY {
-            self.keep_until(value, self.position);
-        } else if number != VariableRecord::UNREAD && self.live.contains(var) {
-            self.take_over(var, value);
-            self.live.remove(var);
-            let (state, record) = (self.state(var), self.records.at(value));
-            state.a.set(self.position);
-            state.b.set(self.position);
-            if !record.is_constant() {
-                Hint::Variable(var).give(record);
-                if self.across_calls.contains(var) {
-                    record.mark(flag::CROSSES_CALL);
-                }
-            }
-            self.across_calls.remove(var);
+            return self.keep_until(value, self.position);
         }
+        let (var, bit) = (Var(number.into()), VarSet::of(Var(number.into())));
+        if number == VariableRecord::UNREAD || (self.live & bit).is_empty() {
+            return;
+        }
+        let crosses_call = !(self.across_calls & bit).is_empty();
+        self.live -= bit;
+        self.across_calls -= bit;
+        let state = self.state(var);
+        state.a.set(self.position);
+        state.b.set(self.position);
+        if let Some(record) = self.records.varying(value) {
+            Hint::Variable(var).give(record);
+            record.mark(if crosses_call { flag::CROSSES_CALL } else { 0 });
+        }
+        self.take_over(var, value);
     }
 
     #[inline(always)]

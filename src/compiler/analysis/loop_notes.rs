@@ -10,6 +10,8 @@ use crate::compiler::sets::VarSet;
 /// How many constants a loop can keep in registers.
 pub(in crate::compiler) const LOOP_CONSTANTS: usize = 16;
 
+const GUESSES: usize = 32;
+
 pub(in crate::compiler) struct Notes<'a> {
     words: &'a [Cell<u32>],
     /// It is past the end of `words` if they were too few.
@@ -84,6 +86,8 @@ impl<'a> Notes<'a> {
 /// The constants that recent records want in registers, with how much they want them.
 pub(super) struct ConstantUses {
     entries: [ConstantUse; LOOP_CONSTANTS],
+    /// Which entry a constant with these low bits had last.
+    guesses: [u8; GUESSES],
     len: usize,
 }
 
@@ -98,6 +102,7 @@ struct ConstantUse {
 impl ConstantUses {
     pub(super) const EMPTY: ConstantUses = ConstantUses {
         entries: [ConstantUse { constant: 0, position: 0, weight: 0 }; LOOP_CONSTANTS],
+        guesses: [0; GUESSES],
         len: 0,
     };
 
@@ -109,30 +114,28 @@ impl ConstantUses {
     #[inline(never)]
     pub(super) fn note(&mut self, constant: Ref, position: Ref, loop_end: Ref) {
         let is_outside = |entry: &ConstantUse| u32::from(entry.position) > loop_end.index();
+        let is_it = |entry: &ConstantUse| u32::from(entry.constant) == constant.index();
+        let entries = self.entries.get_mut(..self.len).unwrap_or(&mut []);
+        let Some(guess) = self.guesses.get_mut(constant.index() as usize % GUESSES) else { return };
         // A large constant takes about twice the instructions.
-        let weight = if constant.is_small() { 1 } else { 2 };
-        let mut new = ConstantUse {
-            constant: constant.index() as u16,
-            position: position.index() as u16,
-            weight,
-        };
-        let entries = self.entries.get(..self.len).unwrap_or(&[]);
-        let index =
-            match entries.iter().enumerate().find(|(_, entry)| entry.constant == new.constant) {
-                Some((index, entry)) => {
-                    if !is_outside(entry) {
-                        new.weight = entry.weight.saturating_add(weight);
-                    }
-                    index
-                }
-                None if self.len < LOOP_CONSTANTS => {
-                    self.len += 1;
-                    self.len - 1
-                }
-                None => entries.iter().position(is_outside).unwrap_or(LOOP_CONSTANTS),
-            };
+        let mut weight = if constant.is_small() { 1 } else { 2 };
+        let mut index = usize::from(*guess);
+        if !entries.get(index).is_some_and(is_it) {
+            index = entries.iter().position(is_it).unwrap_or(self.len);
+        }
+        match entries.get(index) {
+            Some(entry) if !is_outside(entry) => weight = entry.weight.saturating_add(weight),
+            Some(_) => {}
+            None if index < LOOP_CONSTANTS => self.len = index + 1,
+            None => index = entries.iter().position(is_outside).unwrap_or(index),
+        }
+        *guess = index as u8;
         if let Some(entry) = self.entries.get_mut(index) {
-            *entry = new;
+            *entry = ConstantUse {
+                constant: constant.index() as u16,
+                position: position.index() as u16,
+                weight,
+            };
         }
     }
 

@@ -149,6 +149,7 @@ impl Builder<'_> {
                     ActionKind::Legal => {
                         self.share_or_append(node.op, node.ty, node.a, node.b, node.c)
                     }
+                    ActionKind::Unchanged => node.a,
                     ActionKind::Expand(start) => return Outcome::Expand(start.into()),
                     ActionKind::Custom(Custom::Pair) => self.pair(node.a, node.b),
                     ActionKind::Custom(Custom::LowHalf) => self.low_half(node.a),
@@ -248,6 +249,17 @@ impl Builder<'_> {
                 word::CONSTANT => self.int(CONSTANTS.get(argument).copied().unwrap_or(0)),
                 word::APPLY => {
                     let op = Op::numbered(argument as u32);
+                    // These are half of all that 64-bit arithmetic applies.
+                    if op == Op::LOW_HALF || op == Op::HIGH_HALF {
+                        values.len = values.len.wrapping_sub(1);
+                        let whole = values.at(values.len).get();
+                        outcome = Outcome::Done(if op == Op::LOW_HALF {
+                            self.low_half(whole)
+                        } else {
+                            self.high_half(whole)
+                        });
+                        continue;
+                    }
                     *node = values.pop_node(
                         op,
                         type_from_bits(word >> word::TYPE_SHIFT),

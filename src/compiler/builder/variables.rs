@@ -4,12 +4,12 @@
 
 use super::handles::Kind;
 use super::{Builder, Value, Variable};
-use crate::compiler::record::{Op, Ref, flag};
+use crate::compiler::record::{Op, Ref, VariableRecord, flag};
 use crate::compiler::tables::property;
 use crate::compiler::{Error, Operation};
 use crate::{Reg, Type};
 
-impl Builder<'_> {
+impl<'a> Builder<'a> {
     /// A new variable. It is zero on entry to the function, wherever it is made.
     pub fn variable(&mut self, ty: Type) -> Variable {
         let ty = ty.resolve(self.is_rv64());
@@ -47,6 +47,27 @@ impl Builder<'_> {
 
     /// The present value of `variable`.
     pub fn get(&mut self, variable: Variable) -> Value {
+        let Some((at, record)) = self.word_variable(variable) else {
+            return self.get_any(variable);
+        };
+        if record.stamp().get() == self.region {
+            return self.value(Type::I32, record.current().get());
+        }
+        let value = self.first_read(at);
+        self.value(Type::I32, value)
+    }
+
+    /// The record of `variable`, if it is this builder's and an `i32`, as most are.
+    #[inline(always)]
+    fn word_variable(&self, variable: Variable) -> Option<(Ref, VariableRecord<'a>)> {
+        let at = Ref::new(variable.0 ^ self.handle(Kind::Variable, Type::I32, Ref::NONE));
+        let record = self.function.records.get(at)?;
+        (at < self.function.end && record.op() == Op::VARIABLE)
+            .then_some((at, VariableRecord(record)))
+    }
+
+    #[inline(never)]
+    fn get_any(&mut self, variable: Variable) -> Value {
         self.doing = Operation::Get;
         let at = self.described(Kind::Variable, variable.0, Op::VARIABLE);
         let value = if self.is_pair(variable.ty()) { self.read_pair(at) } else { self.read(at) };
@@ -66,14 +87,8 @@ impl Builder<'_> {
 
     /// Assigns `value`, which has the variable's type, to `variable`.
     pub fn set(&mut self, variable: Variable, value: Value) {
-        match (self.peek(Kind::Variable, variable.0), self.local(value, Type::I32)) {
-            (Some(at), Some(value))
-                if variable.ty() == Type::I32
-                    && at < self.function.end
-                    && self.at(at).op() == Op::VARIABLE =>
-            {
-                self.write(at, value)
-            }
+        match (self.word_variable(variable), self.local(value, Type::I32)) {
+            (Some((at, _)), Some(value)) => self.write(at, value),
             _ => self.set_any(variable, value),
         }
     }
@@ -107,7 +122,7 @@ impl Builder<'_> {
         at
     }
 
-    #[inline(always)]
+    #[inline(never)]
     fn read(&mut self, at: Ref) -> Ref {
         let variable = self.function.records.variable(at);
         if variable.stamp().get() == self.region {

@@ -80,7 +80,7 @@ pub(super) fn write(
     actions: &[Action<'_>],
     needs: Needs,
 ) -> Result<String, Diagnostic> {
-    let mut tables = Tables::default();
+    let (mut tables, mut loader) = (Tables::default(), String::new());
     tables.predicate(spec, &Condition::never());
     for (op, operation) in spec.operations.all.iter().enumerate() {
         let rules: Vec<_> = rules
@@ -97,7 +97,11 @@ pub(super) fn write(
             })
             .collect();
         tables.operation(spec, operation, captures_three, &rows)?;
-        rules.into_iter().for_each(|rule| tables.rule(spec, rule));
+        if operation.record.name() == "immediate" {
+            loader = constant_loader(spec, &rules);
+        } else {
+            rules.into_iter().for_each(|rule| tables.rule(spec, rule));
+        }
         let mut covered = Covered::default();
         for action in actions.iter().filter(|action| action.op == op && !operation.is_branch) {
             if covered.is_reached(spec, action) {
@@ -124,6 +128,7 @@ pub(super) fn write(
     let has_tied =
         rules.iter().any(|rule| rule.steps.tied.is_some() && spec.isa.is_possible(&rule.condition));
     let _ = writeln!(out, "\npub(in crate::compiler) const HAS_TIED_RULES: bool = {has_tied};");
+    out += &loader;
     out += &allocation(spec)?;
     out += &primitives(spec)?;
     Ok(out)
@@ -220,6 +225,7 @@ impl Tables {
         let kind = match &action.kind {
             Kind::Legal => "Legal".to_owned(),
             Kind::Custom(hook) => format!("Custom(Custom::{hook})"),
+            Kind::Expand(program) if program[..] == [Word::Local(0)] => "Unchanged".to_owned(),
             Kind::Expand(program) => {
                 let mut words: Vec<_> = program.iter().map(|word| self.word(word)).collect();
                 words.push("word::END".to_owned());
@@ -254,10 +260,6 @@ impl Tables {
         let (mut second, mut checks) = ("(0, u16::MAX)".to_owned(), Vec::new());
         for (slot, test) in &rule.checks {
             let test = match test {
-                // The allocator always passes zero.
-                Test::Constant(_) if *slot == 0 && spec.operations.name(rule.op) == "immediate" => {
-                    continue;
-                }
                 Test::Constant(leaf) if let (1, Some((min, max))) = (slot, leaf.small_range()) => {
                     second = format!("(word::small({min}), {})", max - min);
                     continue;
@@ -388,6 +390,37 @@ pub(in crate::compiler) fn immediate_field(field: u8, value: i32) -> u32 {{
             self.fields.arms(32),
         )
     }
+}
+
+/// The allocator loads constants so often that their rules become code, not rows.
+fn constant_loader(spec: &Spec<'_>, rules: &[&Rule<'_>]) -> String {
+    let mut branches = String::new();
+    for rule in rules {
+        let leaves = rule.checks.iter().filter_map(|(_, test)| {
+            if let Test::Constant(leaf) = test { Some(leaf.rust()) } else { None }
+        });
+        let tests: Vec<_> = leaves
+            .chain([format!("({})", spec.isa.rust_condition(&rule.condition, "target"))])
+            .collect();
+        let _ = writeln!(branches, "    if {} {{", tests.join(" && "));
+        for step in &rule.steps.list {
+            let field = |(source, field): &(Source, Field)| match (source, field) {
+                (Source::Result, Field::Shifted(bit)) => format!(" | to.number() << {bit}"),
+                (_, Field::Shifted(bit)) => format!(" | (value as u32) << {bit}"),
+                (_, Field::Immediate(bits)) => format!(" | ({bits})"),
+            };
+            let _ = writeln!(
+                branches,
+                "        emit({:#x}{});",
+                step.word,
+                step.fields.iter().map(field).collect::<String>()
+            );
+        }
+        branches += "        return;\n    }\n";
+    }
+    format!(
+        "\n/// Gives `emit` the instructions that put `value` in `to`.\n#[inline(always)]\npub(in crate::compiler) fn load_immediate(target: &Target, to: Reg, value: i32, mut emit: impl FnMut(u32)) {{\n{branches}}}\n"
+    )
 }
 
 /// The constants of `Op`, and the public enums.
