@@ -100,7 +100,10 @@ impl Builder<'_> {
             return a != b;
         }
         let is_sum_of_sum = op == Op::ADD && left.op() == Op::ADD;
+        // Bounds and alignment are worked out from amounts that folding has brought into range.
+        let shifts_too_far = matches!(op, Op::SHL | Op::SHR_U) && b.small_value() as u32 >= 32;
         b != Ref::ZERO
+            && !shifts_too_far
             && info.properties & property::MINDS_CONSTANTS == 0
             && !is_sum_of_sum
             && (left.tag.get() >= UNKNOWN_BITS || op == Op::ADD)
