@@ -55,6 +55,7 @@ pub fn with_options(command: Command) -> Command {
         ),
         flag("unchecked", "Leave out the bounds checks on a guest's memory accesses"),
         flag("strict-align", "Compile for a core that traps on misaligned access"),
+        flag("zcmp", "Make frames with cm.push and cm.popret, if the target has Zcmp"),
         option("reserve", "REGISTER", "Keep the compiler off a register").action(ArgAction::Append),
         option("address", "ADDRESS", "Where the code runs")
             .value_parser(|text: &str| parse_literal(text, Type::Ptr)),
@@ -70,6 +71,8 @@ pub fn board(matches: &ArgMatches, tracks_positions: bool) -> Result<(Testbed, B
     let target = Target::parse(options::march(matches)).map_err(Failure::usage)?;
     let mut config = Config::new(target)
         .misaligned_access(!matches.get_flag("strict-align"))
+        .zcmp(matches.get_flag("zcmp"))
+        .zcmp_popret(matches.get_flag("zcmp"))
         .track_positions(tracks_positions);
     if let Some(name) = matches.get_one::<String>("abi") {
         let usable = Abi::ALL.iter().filter(|abi| abi.supports(&target));

@@ -31,6 +31,7 @@ impl Profile {
     pub fn testbed(self) -> Testbed {
         let target = Target::parse(self.isa).expect("the ISA string is valid");
         let config = Config::new(target).misaligned_access(self.misaligned_access);
+        let config = config.zcmp(true).zcmp_popret(true);
         let mut bed = Testbed::with_stack(config, STACK_BYTES).expect("the emulator has the ISA");
         bed.machine.set_instruction_limit(INSTRUCTION_LIMIT);
         bed

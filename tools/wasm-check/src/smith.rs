@@ -17,7 +17,7 @@ const PROFILES: [Profile; 9] = [
     Profile::lenient("rv32i"),
     Profile::lenient("rv32imafc"),
     Profile::strict("rv32imafdc"),
-    Profile::strict("rv32imac_zba_zbb_zbs_zbkb_zicond_zcb"),
+    Profile::strict("rv32imac_zba_zbb_zbs_zbkb_zicond_zcb_zcmp"),
     Profile::lenient("rv64gc"),
     Profile::strict("rv64imac_zba_zbb_zbs"),
 ];
