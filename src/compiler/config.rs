@@ -12,6 +12,8 @@ pub struct Config {
     pub(crate) routines: Routines,
     pub(crate) tracks_positions: bool,
     pub(super) predicates: Predicates,
+    /// The target's registers, one bit for each.
+    pub(super) present: u64,
     pub(super) reserved: u64,
     pub(super) misaligned_access: bool,
     pub(super) push_pop: bool,
@@ -28,6 +30,7 @@ impl Config {
             routines: Routines::DEFAULT,
             tracks_positions: false,
             predicates: Predicates::of(&target),
+            present: target.registers(),
             reserved: 0,
             misaligned_access: false,
             push_pop: false,

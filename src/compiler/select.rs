@@ -2,7 +2,7 @@
 
 use super::record::{Op, Record, Records, Ref, flag};
 use super::tables::{
-    Predicates, RULES, Rule, SHAPES, Shape, Step, StepOperand, Test, immediate_field, leaf_matches,
+    Predicates, Rule, SHAPES, Shape, Step, StepOperand, Test, immediate_field, leaf_matches,
 };
 
 /// The most slots that a pattern fills; the generator refuses larger ones.
@@ -18,8 +18,8 @@ pub(super) fn select(
     record: &Record,
 ) -> Option<(Op, &'static Rule)> {
     let (ty, second) = (record.ty(), record.b.number());
-    for number in op.rule_numbers() {
-        let rule = RULES.get(number as usize)?;
+    let (mut number, rules) = op.rules();
+    for rule in rules {
         if second.wrapping_sub(rule.second.0.into()) <= rule.second.1.into()
             && predicates.hold(rule.predicate)
             && rule.ty == ty
@@ -30,6 +30,7 @@ pub(super) fn select(
             trace!(Used(number as usize));
             return Some((Op::numbered(number), rule));
         }
+        number = number.wrapping_add(1);
     }
     None
 }

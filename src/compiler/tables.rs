@@ -226,12 +226,12 @@ impl Op {
         }
     }
 
+    /// Its rules, and the number of the first.
     #[inline(always)]
-    pub(super) fn rule_numbers(self) -> core::ops::Range<u32> {
-        match OPERATIONS.get(self.number()..) {
-            Some([this, next, ..]) => this.first_rule.into()..next.first_rule.into(),
-            _ => 0..0,
-        }
+    pub(super) fn rules(self) -> (u32, &'static [Rule]) {
+        let Some([this, next, ..]) = OPERATIONS.get(self.number()..) else { return (0, &[]) };
+        // SAFETY: the ranges in `OPERATIONS` are checked below.
+        (this.first_rule.into(), unsafe { RULES.get_unchecked(this.first_rule.into()..next.first_rule.into()) })
     }
 
     /// Whether this is one of the six integer comparisons, which are numbered first.
@@ -257,9 +257,25 @@ impl Rule {
     #[inline(always)]
     pub(super) fn steps(&self) -> &'static [Step] {
         let first = usize::from(self.first_step);
-        STEPS.get(first..first + usize::from(self.step_count)).unwrap_or(&[])
+        // SAFETY: every rule is in `RULES`, whose ranges are checked below.
+        unsafe { STEPS.get_unchecked(first..first + usize::from(self.step_count)) }
     }
 }
+
+const _: () = {
+    let mut rules: &[Rule] = &RULES;
+    while let [rule, rest @ ..] = rules {
+        assert!(rule.first_step as usize + rule.step_count as usize <= STEPS.len());
+        rules = rest;
+    }
+    let mut operations: &[Operation] = &OPERATIONS;
+    while let [this, rest @ ..] = operations
+        && let [next, ..] = rest
+    {
+        assert!(this.first_rule <= next.first_rule && next.first_rule as usize <= RULES.len());
+        operations = rest;
+    }
+};
 
 pub use generated::*;
 

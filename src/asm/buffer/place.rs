@@ -39,18 +39,11 @@ impl Buffer<'_> {
     /// Fills `start..end` with the bytes that lie `by` lower.
     #[inline(always)]
     fn move_up(&mut self, start: usize, end: usize, by: usize) {
-        let code = Cell::from_mut(&mut *self.code).as_slice_of_cells();
-        let from = code.get(start.wrapping_sub(by)..end.wrapping_sub(by));
-        if let (Some(to), Some(from)) = (code.get(start..end), from) {
-            // Runs between fixups are short, so this beats `memmove`, in flash as well.
-            let (to, from) = (to.as_rchunks::<2>(), from.as_rchunks::<2>());
-            for ([to_low, to_high], [low, high]) in to.1.iter().zip(from.1).rev() {
-                to_high.set(high.get());
-                to_low.set(low.get());
-            }
-            if let (Some(to), Some(from)) = (to.0.first(), from.0.first()) {
-                to.set(from.get());
-            }
+        let Some(span) = self.code.get_mut(start.wrapping_sub(by)..end) else { return };
+        // SAFETY: any bytes are valid halfwords, and the reverse.
+        match unsafe { span.align_to_mut::<u16>() } {
+            ([], halves, []) if by & 1 == 0 => shift_up(halves, by / 2),
+            _ => shift_up(span, by),
         }
     }
 
@@ -122,5 +115,15 @@ impl Buffer<'_> {
                 self.emit_uncompressed(word::NOP);
             }
         }
+    }
+}
+
+/// Runs between fixups are short, so this beats `memmove`, in flash as well.
+#[inline(always)]
+fn shift_up<T: Copy>(items: &mut [T], by: usize) {
+    let items = Cell::from_mut(items).as_slice_of_cells();
+    let (Some(to), Some(from)) = (items.get(by..), items.get(..items.len().wrapping_sub(by))) else { return };
+    for (to, from) in to.iter().zip(from).rev() {
+        to.set(from.get());
     }
 }

@@ -2,7 +2,7 @@
 
 use super::registers::{class_of, is_float};
 use super::slots::Slots;
-use super::{Allocator, NO_REGISTER};
+use super::Allocator;
 use crate::abi::SCRATCH;
 use crate::asm::Buffer;
 use crate::compiler::function::Slot;
@@ -53,8 +53,8 @@ impl<'a> Allocator<'a> {
             self.define(record, reg);
             result = reg.number() as i32;
         } else {
-            Slots::clear(record);
-            record.tag.set(NO_REGISTER);
+            // There is no value to free.
+            record.end.set(Ref::NONE);
         }
         trace!(Pattern);
         for step in rule.steps() {

@@ -213,7 +213,7 @@ impl<'a> Allocator<'a> {
                     self.operation(record);
                 }
                 is_live
-            } else if op.only_describes() {
+            } else if op.only_describes() || op == Op::SEND {
                 false
             } else if op == Op::SET {
                 self.assign(record.c.get(), record.a.get());
@@ -231,19 +231,17 @@ impl<'a> Allocator<'a> {
             } else {
                 self.structure(record)
             };
-            if record.has(flag::PROMOTED) {
-                if makes_value {
-                    self.assign(self.variables.promoted(promoted), position);
-                }
-                promoted = promoted.wrapping_add(1);
-            }
-            if makes_value {
-                if record.has(flag::ASSIGNS) {
+            if record.has(flag::ASSIGNS | flag::PROMOTED) {
+                if makes_value && record.has(flag::ASSIGNS) {
                     self.assign(record.c.get(), position);
                 }
-                if record.end.get() == position {
-                    self.release(record);
+                if makes_value && record.has(flag::PROMOTED) {
+                    self.assign(self.variables.promoted(promoted), position);
                 }
+                promoted = promoted.wrapping_add(record.has(flag::PROMOTED).into());
+            }
+            if makes_value && record.end.get() == position {
+                self.release(record);
             }
             self.position = position.next();
         }

@@ -78,8 +78,15 @@ impl<'a> Allocator<'a> {
     }
 
     /// Writes the planned moves. They stay in the list, in another order, until the next plan.
-    #[inline(never)]
+    #[inline(always)]
     pub(super) fn write_moves(&mut self) {
+        if self.move_count != 0 {
+            self.order_and_write_moves();
+        }
+    }
+
+    #[inline(never)]
+    fn order_and_write_moves(&mut self) {
         let mut pending = self.planned_moves();
         let mut displaced = None;
         while let [first, rest @ ..] = pending {
@@ -91,8 +98,10 @@ impl<'a> Allocator<'a> {
                         || self.source(other.value(), &displaced) != Some(candidate.to())
                 }),
             };
-            if let Some(ready) = pending.iter().find(is_ready) {
-                first.swap(ready);
+            if let Some(ready) = if rest.is_empty() { Some(first) } else { pending.iter().find(is_ready) } {
+                if !core::ptr::eq(first, ready) {
+ first.swap(ready);
+ }
                 self.write_move(first.to(), first.value(), &displaced);
                 pending = rest;
                 continue;

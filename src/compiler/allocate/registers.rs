@@ -50,7 +50,7 @@ pub(in crate::compiler) fn survivors(convention: Convention, config: &Config) ->
 
 /// The registers that the function saves if it writes them. Reserved ones are the user's to keep.
 pub(super) fn must_save(function: &Function<'_>, config: &Config) -> RegSet {
-    let saved = RegSet::from_mask(function.convention.saved() & config.target.registers());
+    let saved = RegSet::from_mask(function.convention.saved() & config.present);
     // One that C functions may overwrite is still saved, or calling them would change it.
     let reserved = RegSet::from_mask(config.reserved & config.abi.convention().saved())
         - RegSet::of(config.abi.trap_frame());
@@ -63,7 +63,7 @@ pub(super) fn call_safe(function: &Function<'_>) -> RegSet {
 }
 
 pub(super) fn allocatable(function: &Function<'_>, config: &Config) -> Result<RegSet, Error> {
-    let present = config.target.registers() & !function.convention.reserved() & !config.reserved;
+    let present = config.present & !function.convention.reserved() & !config.reserved;
     let mut registers = (RegSet::from_mask(present) & (INTEGERS | FLOATS)) - special_registers();
     let needs_trap_frame = function.traps || function.calls_generated || function.catches_traps;
     if needs_trap_frame || function.checks_stack {

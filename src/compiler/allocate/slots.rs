@@ -194,7 +194,7 @@ impl<'a> Allocator<'a> {
     #[inline(never)]
     pub(super) fn find_slot(&mut self, value: Ref) -> Slot {
         self.ensure_frame();
-        let var = (0..self.variables.count).map(Var).find(|&var| self.current(var) == value);
+        let var = self.records.range(self.first_variable, self.entry_value(Var(self.variables.count))).iter().position(|state| state.c.get() == value).map(|number| Var(number as u32));
         self.slots.put(self.records.at(value), var)
     }
 

@@ -90,7 +90,7 @@ impl Builder<'_> {
     #[inline]
     pub(super) fn check_register(&mut self, reg: Reg, ty: Type) {
         let holds_it = !reg.is_float() || self.held_as(ty).is_float();
-        if !holds_it || !self.config.target.has_register(reg) {
+        if !holds_it || !RegSet::from_mask(self.config.present).contains(reg) {
             self.fail(Error::ConventionMismatch);
         }
     }

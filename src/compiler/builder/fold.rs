@@ -64,9 +64,6 @@ impl Builder<'_> {
     /// The value of `node` if it needs no new record. Otherwise `node` may have become simpler.
     #[inline(never)]
     pub(super) fn fold(&mut self, node: &mut Node) -> Option<Ref> {
-        if node.op > Op::LAST_FOLDED {
-            return None;
-        }
         let records = self.function.records;
         if node.op == Op::CHOOSE {
             return match records.constant(node.a) {

@@ -59,14 +59,24 @@ impl Values<'_> {
         self.len = self.len.wrapping_add(1);
     }
 
-    /// Pops `arity` values into the operands of a node.
     #[inline(always)]
-    fn pop_node(&mut self, op: Op, ty: Type, arity: u8) -> Node {
-        self.len = self.len.wrapping_sub(arity.into());
-        let operand = |n: u8| {
-            if n < arity { self.at(self.len.wrapping_add(n.into())).get() } else { Ref::ZERO }
-        };
-        Node { op, ty, a: operand(0), b: operand(1), c: operand(2) }
+    fn pop(&mut self) -> Ref {
+        self.len = self.len.wrapping_sub(1);
+        self.at(self.len).get()
+    }
+
+    #[inline(always)]
+    fn push_operands(&mut self, node: &Node) {
+        self.push(node.a);
+        self.push(node.b);
+        self.push(node.c);
+    }
+
+    #[inline(always)]
+    fn pop_operands(&mut self, arity: u8) -> [Ref; 3] {
+        let c = if arity > 2 { self.pop() } else { Ref::ZERO };
+        let b = if arity > 1 { self.pop() } else { Ref::ZERO };
+        [if arity > 0 { self.pop() } else { Ref::ZERO }, b, c]
     }
 }
 
@@ -123,23 +133,23 @@ impl Builder<'_> {
         }
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn legalize(&mut self, node: &mut Node) -> Outcome {
-        'rewritten: loop {
-            if self.fits_integer_register(node.ty)
-                && let Some(value) = self.fold(node)
-            {
+        if self.fits_integer_register(node.ty) && node.op <= Op::LAST_FOLDED {
+            if let Some(value) = self.fold(node) {
                 return Outcome::Done(value);
             }
             let info = node.op.info();
-            if node.ty == Type::I32
-                && info.properties & property::MINDS_CONSTANTS == 0
-                && self.config.predicates.hold(info.legal)
-            {
-                return Outcome::Done(
-                    self.share_or_append(node.op, node.ty, node.a, node.b, node.c),
-                );
+            if node.ty == Type::I32 && info.properties & property::MINDS_CONSTANTS == 0 && self.config.predicates.hold(info.legal) {
+                return Outcome::Done(self.share_or_append(node.op, node.ty, node.a, node.b, node.c));
             }
+        }
+        self.look_up(node)
+    }
+
+    #[inline(never)]
+    fn look_up(&mut self, node: &mut Node) -> Outcome {
+        'rewritten: loop {
             for action in node.op.actions() {
                 if action.ty != node.ty
                     || !self.config.predicates.hold(action.predicate)
@@ -222,79 +232,59 @@ impl Builder<'_> {
     fn expand(&mut self, node: &mut Node, start: u32) -> Ref {
         let Some(items) = self.buckets.last_chunk() else { return Ref::ZERO };
         let mut values = Values { items, len: 0 };
-        // For each program under way, where its caller goes on and where the caller's values start.
+        // For each program that waits for another, where it goes on and where its values start.
         let mut callers = heapless::Vec::<(u16, u8), EXPANSION_DEPTH>::new();
-        let (mut next, mut base) = (0, 0);
-        let mut outcome = Outcome::Expand(start);
-        loop {
-            match outcome {
-                Outcome::Done(value) => values.push(value),
-                Outcome::Expand(start) => {
-                    if callers.push((next as u16, base as u8)).is_err() {
-                        self.refuse(Error::Unsupported);
-                        return Ref::ZERO;
-                    }
-                    (next, base) = (start as usize, values.len);
-                    values.push(node.a);
-                    values.push(node.b);
-                    values.push(node.c);
-                }
-            }
-            let Some(&word) = PROGRAMS.get(next).filter(|_| values.len <= EXPANSION_VALUES) else {
-                self.refuse(Error::Unsupported);
-                return Ref::ZERO;
-            };
-            let word = u32::from(word);
+        let (mut next, mut base) = (start as usize, 0usize);
+        values.push_operands(node);
+        while let Some(&word) = PROGRAMS.get(next).filter(|_| values.len <= EXPANSION_VALUES) {
             next = next.wrapping_add(1);
-            let argument = (word & word::ARGUMENT) as usize;
-            outcome = Outcome::Done(match word >> word::KIND_SHIFT {
-                word::LOCAL => values.at(base.wrapping_add(argument)).get(),
-                word::CONSTANT => self.int(CONSTANTS.get(argument).copied().unwrap_or(0)),
-                word::APPLY => {
-                    let op = Op::numbered(argument as u32);
-                    // These are half of all that 64-bit arithmetic applies.
-                    if op == Op::LOW_HALF || op == Op::HIGH_HALF {
-                        values.len = values.len.wrapping_sub(1);
-                        let whole = values.at(values.len).get();
-                        outcome = Outcome::Done(if op == Op::LOW_HALF {
-                            self.low_half(whole)
-                        } else {
-                            self.high_half(whole)
-                        });
-                        continue;
-                    }
-                    *node = values.pop_node(
-                        op,
-                        type_from_bits(word >> word::TYPE_SHIFT),
-                        op.info().arity,
-                    );
-                    outcome = match self.is_plain(op, node.ty, node.a, node.b) {
-                        true => {
-                            Outcome::Done(self.share_or_append(op, node.ty, node.a, node.b, node.c))
+            let (word, argument) = (u32::from(word), usize::from(word) & word::ARGUMENT as usize);
+            let kind = word >> word::KIND_SHIFT;
+            let value = if kind == word::LOCAL {
+                values.at(base.wrapping_add(argument)).get()
+            } else if kind == word::APPLY {
+                let (op, ty) = (Op::numbered(argument as u32), type_from_bits(word >> word::TYPE_SHIFT));
+                // These two are half of all that 64-bit arithmetic applies.
+                if op == Op::LOW_HALF {
+                    self.low_half(values.pop())
+                } else if op == Op::HIGH_HALF {
+                    self.high_half(values.pop())
+                } else {
+                    let [a, b, c] = values.pop_operands(op.info().arity);
+                    if self.is_plain(op, ty, a, b) {
+                        self.share_or_append(op, ty, a, b, c)
+                    } else {
+                        *node = Node { op, ty, a, b, c };
+                        match self.legalize(node) {
+                            Outcome::Done(value) => value,
+                            Outcome::Expand(start) if callers.push((next as u16, base as u8)).is_ok() => {
+                                (next, base) = (start as usize, values.len);
+                                values.push_operands(node);
+                                continue;
+                            }
+                            Outcome::Expand(_) => break,
                         }
-                        false => self.legalize(node),
-                    };
-                    continue;
-                }
-                word::CALL => {
-                    let Some(call) = ROUTINE_CALLS.get(argument) else { return Ref::ZERO };
-                    let arguments = values.pop_node(Op::CALL, call.argument, call.arity);
-                    self.call_routine(call, arguments.a, arguments.b)
-                }
-                _ if word >= word::SMALL => Ref::new(word),
-                _ => {
-                    let result = values.at(values.len.wrapping_sub(1)).get();
-                    values.len = base;
-                    match callers.pop() {
-                        Some((resume, outer)) if !callers.is_empty() => {
-                            (next, base) = (resume.into(), outer.into());
-                            result
-                        }
-                        _ => return result,
                     }
                 }
-            });
+            } else if word >= word::SMALL {
+                Ref::new(word)
+            } else if kind == word::CONSTANT {
+                self.int(CONSTANTS.get(argument).copied().unwrap_or(0))
+            } else if kind == word::CALL {
+                let Some(call) = ROUTINE_CALLS.get(argument) else { break };
+                let [a, b, _] = values.pop_operands(call.arity);
+                self.call_routine(call, a, b)
+            } else {
+                let result = values.pop();
+                let Some((resume, outer)) = callers.pop() else { return result };
+                values.len = base;
+                (next, base) = (resume.into(), outer.into());
+                result
+            };
+            values.push(value);
         }
+        self.refuse(Error::Unsupported);
+        Ref::ZERO
     }
 
     /// `node.a` is the condition.

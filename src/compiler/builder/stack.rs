@@ -39,13 +39,13 @@ impl Builder<'_> {
     /// The word at `index`, counting from the bottom.
     #[inline]
     pub fn stack_get(&self, index: usize) -> Option<u32> {
-        self.stack_word(index).filter(|_| index < self.stack_len).map(Cell::get)
+        self.pushed_word(index).map(Cell::get)
     }
 
     /// Replaces the word at `index`, if there is one.
     #[inline]
     pub fn stack_set(&mut self, index: usize, word: u32) {
-        if let Some(place) = self.stack_word(index).filter(|_| index < self.stack_len) {
+        if let Some(place) = self.pushed_word(index) {
             place.set(word);
         }
     }
@@ -64,6 +64,14 @@ impl Builder<'_> {
     fn release_stack(&mut self, words: usize) {
         self.least_free_words = self.least_free_words.min(self.free_words);
         self.free_words = self.free_words.wrapping_add(words);
+    }
+
+    #[inline(always)]
+    fn pushed_word(&self, index: usize) -> Option<&Cell<u32>> {
+        // SAFETY: each push took one of `free_words`, which start as all of `words`, so
+        // `stack_len` is at most their number.
+        let top = || unsafe { self.words.get_unchecked(self.words.len().wrapping_add(!index)) };
+        (index < self.stack_len).then(top)
     }
 
     #[inline(always)]
