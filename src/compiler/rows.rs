@@ -33,7 +33,7 @@ pub enum Shape {
 pub fn rows() -> Vec<Row> {
     let (mut patterns, mut others) = (Vec::new(), Vec::new());
     for op in (0..OPERATION_NAMES.len() as u32).map(Op::numbered) {
-        for rule in op.rule_numbers().filter_map(|number| RULES.get(number as usize)) {
+        for rule in op.rules().1 {
             let checks = SHAPES.get(usize::from(rule.shape)).map_or(&[][..], |shape| shape.checks);
             let (first, more) = (Ref::new(rule.second.0.into()), i32::from(rule.second.1));
             let range = first.is_small().then(|| first.small_value()..=first.small_value() + more);

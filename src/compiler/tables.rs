@@ -231,7 +231,9 @@ impl Op {
     pub(super) fn rules(self) -> (u32, &'static [Rule]) {
         let Some([this, next, ..]) = OPERATIONS.get(self.number()..) else { return (0, &[]) };
         // SAFETY: the ranges in `OPERATIONS` are checked below.
-        (this.first_rule.into(), unsafe { RULES.get_unchecked(this.first_rule.into()..next.first_rule.into()) })
+        (this.first_rule.into(), unsafe {
+            RULES.get_unchecked(this.first_rule.into()..next.first_rule.into())
+        })
     }
 
     /// Whether this is one of the six integer comparisons, which are numbered first.

@@ -145,13 +145,20 @@ impl<'m> Function<'m> {
     /// Compiles a way into this function from firmware, which takes arguments and gives results
     /// as one `u64` each and reports traps. Keep it: each call of this method uses code memory.
     pub fn entry(&self, jit: &mut Jit<'_>) -> Result<Entry, Error> {
+        let failed = |error| Error::Compile { error, function: self.index };
+        if calls::transfer_slots(self.ty) == 0 && self.traps == Traps::Possible {
+            // For most such signatures the library has a thunk that needs no compiling.
+            return jit
+                .entry_for(self.id, &calls::NativeTypes::new().signature(&self.ty))
+                .map_err(failed);
+        }
         let thunk = build::declare(jit, self.index)?;
         build::define(jit, thunk, self.index, &calls::ENTRY, &mut |b| {
             calls::build_entry(b, self.state, self.id, &self.ty, self.traps == Traps::Possible);
             Ok(())
         })?;
         let entry = jit.entry_from(thunk, self.ty.params.len().max(self.ty.results.len()));
-        entry.map_err(|error| Error::Compile { error, function: self.index })
+        entry.map_err(failed)
     }
 }
 

@@ -122,7 +122,10 @@ impl Buffer<'_> {
 #[inline(always)]
 fn shift_up<T: Copy>(items: &mut [T], by: usize) {
     let items = Cell::from_mut(items).as_slice_of_cells();
-    let (Some(to), Some(from)) = (items.get(by..), items.get(..items.len().wrapping_sub(by))) else { return };
+    let (Some(to), Some(from)) = (items.get(by..), items.get(..items.len().wrapping_sub(by)))
+    else {
+        return;
+    };
     for (to, from) in to.iter().zip(from).rev() {
         to.set(from.get());
     }

@@ -1,8 +1,8 @@
 //! Writes the instructions of the records that make values.
 
+use super::Allocator;
 use super::registers::{class_of, is_float};
 use super::slots::Slots;
-use super::Allocator;
 use crate::abi::SCRATCH;
 use crate::asm::Buffer;
 use crate::compiler::function::Slot;
@@ -271,6 +271,7 @@ impl<'a> Allocator<'a> {
     #[inline(never)]
     pub(super) fn check_range(&mut self, record: &Record) {
         let (root, addend) = (record.a.get(), record.c.get());
+        self.locked = RegSet::EMPTY;
         let mut index = self.use_register(root);
         let limit = self.use_register(record.b.get());
         if addend != Ref::ZERO {

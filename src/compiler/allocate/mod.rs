@@ -225,6 +225,9 @@ impl<'a> Allocator<'a> {
                     self.rename_entry_value(Var(number.into()), record);
                 }
                 is_live
+            } else if op == Op::CHECK_RANGE {
+                self.check_range(record);
+                false
             } else if op == Op::ENTRY {
                 self.zero_variables(live_at_entry);
                 false
@@ -273,7 +276,6 @@ impl<'a> Allocator<'a> {
                 self.trap_if(test, c.index() as u8);
                 self.release_operands(record);
             }
-            Op::CHECK_RANGE => self.check_range(record),
             Op::CALL if is_live => self.call(record),
             Op::TAIL_CALL | Op::RETURN => self.leave(record),
             Op::WRITE_REGISTER => {

@@ -98,10 +98,12 @@ impl<'a> Allocator<'a> {
                         || self.source(other.value(), &displaced) != Some(candidate.to())
                 }),
             };
-            if let Some(ready) = if rest.is_empty() { Some(first) } else { pending.iter().find(is_ready) } {
+            if let Some(ready) =
+                if rest.is_empty() { Some(first) } else { pending.iter().find(is_ready) }
+            {
                 if !core::ptr::eq(first, ready) {
- first.swap(ready);
- }
+                    first.swap(ready);
+                }
                 self.write_move(first.to(), first.value(), &displaced);
                 pending = rest;
                 continue;

@@ -194,7 +194,12 @@ impl<'a> Allocator<'a> {
     #[inline(never)]
     pub(super) fn find_slot(&mut self, value: Ref) -> Slot {
         self.ensure_frame();
-        let var = self.records.range(self.first_variable, self.entry_value(Var(self.variables.count))).iter().position(|state| state.c.get() == value).map(|number| Var(number as u32));
+        let var = self
+            .records
+            .range(self.first_variable, self.entry_value(Var(self.variables.count)))
+            .iter()
+            .position(|state| state.c.get() == value)
+            .map(|number| Var(number as u32));
         self.slots.put(self.records.at(value), var)
     }
 

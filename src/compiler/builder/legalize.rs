@@ -140,8 +140,13 @@ impl Builder<'_> {
                 return Outcome::Done(value);
             }
             let info = node.op.info();
-            if node.ty == Type::I32 && info.properties & property::MINDS_CONSTANTS == 0 && self.config.predicates.hold(info.legal) {
-                return Outcome::Done(self.share_or_append(node.op, node.ty, node.a, node.b, node.c));
+            if node.ty == Type::I32
+                && info.properties & property::MINDS_CONSTANTS == 0
+                && self.config.predicates.hold(info.legal)
+            {
+                return Outcome::Done(
+                    self.share_or_append(node.op, node.ty, node.a, node.b, node.c),
+                );
             }
         }
         self.look_up(node)
@@ -243,7 +248,8 @@ impl Builder<'_> {
             let value = if kind == word::LOCAL {
                 values.at(base.wrapping_add(argument)).get()
             } else if kind == word::APPLY {
-                let (op, ty) = (Op::numbered(argument as u32), type_from_bits(word >> word::TYPE_SHIFT));
+                let (op, ty) =
+                    (Op::numbered(argument as u32), type_from_bits(word >> word::TYPE_SHIFT));
                 // These two are half of all that 64-bit arithmetic applies.
                 if op == Op::LOW_HALF {
                     self.low_half(values.pop())
@@ -257,7 +263,9 @@ impl Builder<'_> {
                         *node = Node { op, ty, a, b, c };
                         match self.legalize(node) {
                             Outcome::Done(value) => value,
-                            Outcome::Expand(start) if callers.push((next as u16, base as u8)).is_ok() => {
+                            Outcome::Expand(start)
+                                if callers.push((next as u16, base as u8)).is_ok() =>
+                            {
                                 (next, base) = (start as usize, values.len);
                                 values.push_operands(node);
                                 continue;

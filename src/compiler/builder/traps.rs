@@ -38,6 +38,12 @@ impl Builder<'_> {
     /// constant limit, it costs nothing where the index is known to be small, and checks of one
     /// index plus different constants become one.
     pub fn trap_compare(&mut self, condition: Condition, a: Value, b: Value, code: TrapCode) {
+        if condition == Condition::GeU
+            && let (Some(index), Some(limit)) = (self.local(a, Type::I32), self.local(b, Type::I32))
+            && let Some(limit @ 1..) = self.function.records.constant(limit)
+        {
+            return self.check_range(index, limit as u32, code);
+        }
         self.doing = Operation::Trap;
         let decision = self.decide_comparison(condition, a, b);
         self.trap_when(decision, code);
@@ -97,7 +103,7 @@ impl Builder<'_> {
             Decision::Always => self.append_terminator(Op::TRAP, Ref::ZERO, Ref::ZERO, c),
             Decision::If(test) => match self.function.records.constant(test.b) {
                 Some(limit @ 1..) if test.op == Op::GE_U && test.ty == Type::I32 => {
-                    self.check_range(test.a, limit as u32, code)
+                    return self.check_range(test.a, limit as u32, code);
                 }
                 _ => self.append_test(Op::TRAP_IF, &test, c),
             },
@@ -107,16 +113,16 @@ impl Builder<'_> {
 
     /// Traps unless `index` is below `limit`, which is below 2^31.
     #[inline(never)]
-    fn check_range(&mut self, index: Ref, limit: u32, code: TrapCode) -> Ref {
+    fn check_range(&mut self, index: Ref, limit: u32, code: TrapCode) {
         let records = self.function.records;
         let maximum = records.exact_maximum(index);
         if !self.reachable || (is_known(maximum) && maximum < limit) {
-            return Ref::NONE;
+            return;
         }
         let (root, addend) = self.sum_with_constant(index, Type::I32).unwrap_or((index, 0));
         let slot = root.index() as usize % RECENT_CHECKS;
         let Some(earlier) = self.recent_checks.get(slot).map(|check| check.get()) else {
-            return Ref::NONE;
+            return;
         };
         let check = records.at(earlier);
         if earlier >= self.region && check.a.get() == root {
@@ -130,12 +136,12 @@ impl Builder<'_> {
                 (addend, limit.min(old_limit.saturating_sub(gap.unsigned_abs())))
             };
             if (addend, limit) == (old_addend, old_limit) {
-                return Ref::NONE;
+                return;
             }
             if earlier > self.last_effect && check.tag.get() == code.get() && limit != 0 {
                 check.b.set(self.int(limit as i32));
                 check.c.set(self.int(addend));
-                return Ref::NONE;
+                return;
             }
         }
         let (limit, addend) = (self.int(limit as i32), self.int(addend));
@@ -148,6 +154,6 @@ impl Builder<'_> {
         if let Some(check) = self.recent_checks.get(slot) {
             check.set(at);
         }
-        at
+        self.function.traps = true;
     }
 }

@@ -68,9 +68,9 @@ impl Translator<'_, '_, '_, '_> {
         }
         let memory = &self.context.memory;
         match memory.initial.checked_sub(reach) {
-            Some(last) if !memory.can_grow() => {
-                let last = build::word(self.b, last);
-                self.trap_if(Condition::GtU, address, last, Trap::MemoryOutOfBounds);
+            Some(last) if !memory.can_grow() && reach != 0 => {
+                let limit = build::word(self.b, last.wrapping_add(1));
+                self.trap_if(Condition::GeU, address, limit, Trap::MemoryOutOfBounds);
             }
             // Memory never shrinks, so this address is always inside it.
             Some(last) if self.b.as_constant(address).is_some_and(|at| at <= last.into()) => {}
