@@ -30,6 +30,8 @@ mod compiler;
 pub mod isa;
 mod jit;
 mod link;
+#[cfg(doctest)]
+mod manual;
 mod memory;
 mod routines;
 #[cfg(all(feature = "trace", not(target_os = "none")))]

@@ -35,10 +35,6 @@ pub use piece::{Fit, Location, Piece, ValueType};
 pub use placer::{Placement, Placer};
 pub use rust_types::{CFunction, CValue};
 
-#[cfg(doctest)]
-#[doc = include_str!("../../docs/conventions.md")]
-struct Manual;
-
 /// `enum Abi`, the register roles, and a `Convention` constant with its tables for each convention.
 mod generated {
     include!(concat!(env!("OUT_DIR"), "/conventions.rs"));

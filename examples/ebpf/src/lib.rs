@@ -45,7 +45,3 @@ pub use functions::{MAX_FUNCTIONS, MAX_INSTRUCTIONS};
 pub use options::{Helper, HelperFn, Object, Options};
 pub use program::Program;
 pub use state::{FRAME_BYTES, Region, State};
-
-#[cfg(doctest)]
-#[doc = include_str!("../../../docs/ebpf.md")]
-struct Manual;

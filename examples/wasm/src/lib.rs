@@ -44,10 +44,6 @@ mod trap;
 mod types;
 mod utf8;
 
-#[cfg(doctest)]
-#[doc = include_str!("../../../docs/wasm.md")]
-struct Manual;
-
 pub use error::{Error, Problem, Proposal};
 pub use imports::{Extern, Import, ImportType};
 pub use instance::{Function, Global, Instance};

@@ -46,7 +46,3 @@ pub use memory::MapError;
 pub use publisher::Publisher;
 pub use register::Register;
 pub use testbed::{Buffers, Stop, Testbed};
-
-#[cfg(doctest)]
-#[doc = include_str!("../../../docs/emulator.md")]
-struct Manual;

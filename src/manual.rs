@@ -1,0 +1,19 @@
+//! Makes the Rust code in the manual into doctests. `tests/manual.rs` checks that no page is missing.
+
+macro_rules! pages {
+    ($($name:ident: $path:literal,)*) => {
+        $(#[doc = include_str!(concat!("../", $path))] mod $name {})*
+    };
+}
+
+pages! {
+    assembler: "docs/assembler.md",
+    boards: "docs/boards.md",
+    code_memory: "docs/code-memory.md",
+    conventions: "docs/conventions.md",
+    ebpf: "docs/ebpf.md",
+    emulator: "docs/emulator.md",
+    targets: "docs/targets.md",
+    tutorial: "docs/tutorial.md",
+    wasm: "docs/wasm.md",
+}
