@@ -1,4 +1,54 @@
-//! A JIT back end that fits inside RISC-V microcontroller firmware.
+//! A JIT back end that fits inside RISC-V microcontroller firmware. It needs no `std` and no heap,
+//! and has no path to a panic.
+//!
+//! Lend a [`Jit`] some [`CodeMemory`] and a workspace, describe a function to its [`Builder`], and
+//! call the result:
+//!
+//! ```no_run
+//! use rvjit::{CodeMemory, Config, Jit, Signature, Target, Type};
+//!
+//! let (mut code, mut workspace) = ([0; 256], [0; 2048]);
+//! // SAFETY: this chip can fetch from `code`, and `fence.i` is all that it needs.
+//! let memory = unsafe { CodeMemory::executable(&mut code, &rvjit::fence_i) };
+//! let mut jit = Jit::new(Config::new(Target::RV32IMAC), memory, &mut workspace);
+//!
+//! let mut b = jit.function(&Signature::new(&[Type::I32], &[Type::I32]));
+//! let x = b.param(0);
+//! let square = b.mul(x, x);
+//! b.ret(&[square]);
+//! let id = b.finish()?.id();
+//!
+//! let square = jit.typed::<extern "C" fn(i32) -> i32>(id)?;
+//! // SAFETY: the code is for this core, and touches no memory.
+//! assert_eq!(unsafe { jit.call(square, (7,)) }?, 49);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! On a PC, the `Testbed` of the crate `rvjit-emulator` lends the memory and runs the code.
+//!
+//! | To | See |
+//! |---|---|
+//! | Choose the chip | [`Target`], [`Config`] |
+//! | Build a function | [`Builder`], [`Unary`], [`Binary`], [`Condition`], [`Place`] |
+//! | Call, replace or release functions | [`Jit`] |
+//! | Keep code in flash | [`Jit::storable`], [`StoredCode`] |
+//! | Write instructions yourself | [`Assembler`], [`asm::TextAssembler`] |
+//! | Pass C structs, or use another convention | [`Signature`], [`abi`] |
+//! | Encode and disassemble | [`isa`] |
+//!
+//! # Cargo features
+//!
+//! An extension is built in only if its feature is on, so firmware pays for no other. The
+//! features only add; the [`Target`] decides what is used.
+//!
+//! | Feature | Adds |
+//! |---|---|
+//! | `m`, `a`, `c`, `zicsr`, `zifencei` | Those extensions. They are the default. |
+//! | `rv64`, `e` | The other base instruction sets |
+//! | `f`, `d`, `zba`, `zbb`, `zcmp`, ... | The extension of that name |
+//! | `packed-simd` | The drafts of the P extension |
+//! | `full` | All of the above |
+//! | `defmt` | `defmt::Format` for the public types |
 
 #![no_std]
 #![cfg_attr(

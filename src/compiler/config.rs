@@ -20,6 +20,13 @@ pub struct Config {
     pub(super) pop_return: bool,
 }
 
+#[cfg(feature = "defmt")]
+impl defmt::Format for Config {
+    fn format(&self, f: defmt::Formatter<'_>) {
+        defmt::write!(f, "Config {{ target: {}, abi: {}, .. }}", self.target, self.abi);
+    }
+}
+
 impl Config {
     /// The safe defaults for `target`: its usual ABI, no misaligned accesses, and on RISC-V
     /// the library's own routines.

@@ -206,6 +206,7 @@ impl<F> defmt::Format for Pointer<'_, F> {
 /// Why [`Jit::call`] gave no result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[non_exhaustive]
 pub enum CallError {
     /// The call was not made.
     Refused(Error),

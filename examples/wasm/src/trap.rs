@@ -19,6 +19,8 @@ described_enum! {
     }
 }
 
+impl core::error::Error for Trap {}
+
 impl Trap {
     /// The trap that compiled WebAssembly means by `code`.
     pub fn from_code(code: TrapCode) -> Option<Self> {

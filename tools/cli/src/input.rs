@@ -25,7 +25,7 @@ pub fn format_arg() -> Arg {
     Arg::new("format")
         .long("format")
         .value_name("KIND")
-        .help("The kind of input, when the file's extension does not tell")
+        .help("The kind of program, when the file's extension does not tell: ir, wasm or bpf")
 }
 
 /// The contents of a file or of standard input.

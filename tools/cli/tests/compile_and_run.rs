@@ -1,7 +1,6 @@
 //! `rvjit compile` and `rvjit run` on `.ir` text, as a user meets them.
 
-use std::io::Write;
-use std::process::{Command, Stdio};
+mod support;
 
 const MANUAL: &str = include_str!("../../../docs/ir.md");
 
@@ -13,19 +12,8 @@ fn sum() -> String {
 /// The exit status, standard output and standard error, with `text` as the `.ir` file.
 fn rvjit(arguments: &str, text: &str) -> (i32, String, String) {
     let (command, rest) = arguments.split_once(' ').unwrap_or((arguments, ""));
-    let mut child = Command::new(env!("CARGO_BIN_EXE_rvjit"))
-        .args([command, "-", "--format", "ir"])
-        .args(rest.split_whitespace())
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped())
-        .spawn()
-        .unwrap();
-    // Wrong usage ends the command before it reads anything.
-    let _ = child.stdin.take().unwrap().write_all(text.as_bytes());
-    let output = child.wait_with_output().unwrap();
-    let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-    (output.status.code().unwrap(), text(&output.stdout), text(&output.stderr))
+    let arguments = [command, "-", "--format", "ir"].into_iter().chain(rest.split_whitespace());
+    support::run(arguments, text.as_bytes())
 }
 
 #[track_caller]

@@ -1,30 +1,16 @@
 //! `rvjit spec`, and the behaviour that all commands share.
 
-use std::io::Write;
-use std::process::{Child, Command, Output, Stdio};
+mod support;
 
-fn start(arguments: &[&str], input: &str) -> Child {
-    let mut child = Command::new(env!("CARGO_BIN_EXE_rvjit"))
-        .args(arguments)
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped())
-        .spawn()
-        .unwrap();
-    child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
-    child
-}
-
-fn rvjit(arguments: &[&str], input: &str) -> (Option<i32>, String, String) {
-    let Output { status, stdout, stderr } = start(arguments, input).wait_with_output().unwrap();
-    (status.code(), String::from_utf8(stdout).unwrap(), String::from_utf8(stderr).unwrap())
+fn rvjit(arguments: &[&str], input: &str) -> (i32, String, String) {
+    support::run(arguments.iter().copied(), input.as_bytes())
 }
 
 #[test]
 fn records_go_to_standard_output_and_dumps_to_standard_error() {
     let input = "#ifdef WIDE\ndef A { int Width = 64; }\n#endif\ndump \"hello\";";
     let (status, output, errors) = rvjit(&["spec", "-", "-DWIDE"], input);
-    assert_eq!(status, Some(0));
+    assert_eq!(status, 0);
     assert_eq!(output, "def A {\n  int Width = 64;\n}\n");
     assert_eq!(errors, "<stdin>:4:6: hello\n");
 }
@@ -33,18 +19,18 @@ fn records_go_to_standard_output_and_dumps_to_standard_error() {
 fn includes_are_found_in_the_given_directory() {
     let spec = concat!(env!("CARGO_MANIFEST_DIR"), "/../../spec");
     let (status, output, _) = rvjit(&["spec", "-", "-I", spec, "--json"], "include \"riscv.td\"");
-    assert_eq!(status, Some(0));
+    assert_eq!(status, 0);
     assert!(output.contains(r#""!name":"ADDI""#));
 }
 
 #[test]
 fn refused_input_is_status_1_with_no_colour_in_a_pipe() {
     let (status, output, errors) = rvjit(&["spec", "-", "--json"], "def A : B;");
-    assert_eq!((status, output.as_str()), (Some(1), ""));
+    assert_eq!((status, output.as_str()), (1, ""));
     assert!(errors.contains("<stdin>:1:9") && !errors.contains('\x1b'), "{errors}");
 
     let (status, _, errors) = rvjit(&["spec", "absent.td"], "");
-    assert_eq!(status, Some(1));
+    assert_eq!(status, 1);
     assert!(errors.starts_with("error: cannot read absent.td"), "{errors}");
 }
 
@@ -52,15 +38,15 @@ fn refused_input_is_status_1_with_no_colour_in_a_pipe() {
 fn wrong_usage_is_status_2() {
     for arguments in [&[][..], &["spec"], &["speck"], &["spec", "-", "--yaml"]] {
         let (status, output, errors) = rvjit(arguments, "");
-        assert_eq!((status, output.as_str()), (Some(2), ""), "{arguments:?}");
+        assert_eq!((status, output.as_str()), (2, ""), "{arguments:?}");
         assert!(errors.contains("Usage"), "{errors}");
     }
 }
 
 #[test]
 fn a_closed_pipe_is_quiet() {
-    let mut child = start(&["spec", "-", "--json"], "foreach i = 0-9999 in def;");
+    let mut child = support::start(["spec", "-", "--json"], b"foreach i = 0-9999 in def;");
     drop(child.stdout.take());
     let output = child.wait_with_output().unwrap();
-    assert_eq!((output.status.code(), output.stderr.len()), (Some(0), 0));
+    assert_eq!((output.status.code(), output.stderr.len()), (0, 0));
 }

@@ -1,22 +1,11 @@
 //! `rvjit compile` and `rvjit run` on WebAssembly.
 
-use std::io::Write;
-use std::process::{Command, Stdio};
+mod support;
 
 /// The exit status, standard output and standard error, with `module` as the file.
 fn rvjit(command: &str, module: &[u8], arguments: &str) -> (i32, String, String) {
-    let mut child = Command::new(env!("CARGO_BIN_EXE_rvjit"))
-        .args([command, "-", "--format", "wasm"])
-        .args(arguments.split_whitespace())
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped())
-        .spawn()
-        .unwrap();
-    child.stdin.take().unwrap().write_all(module).unwrap();
-    let output = child.wait_with_output().unwrap();
-    let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-    (output.status.code().unwrap(), text(&output.stdout), text(&output.stderr))
+    let arguments = [command, "-", "--format", "wasm"].into_iter().chain(arguments.split_whitespace());
+    support::run(arguments, module)
 }
 
 #[track_caller]

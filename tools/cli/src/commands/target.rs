@@ -10,7 +10,7 @@ use crate::{Failure, Output};
 
 pub fn command() -> Command {
     Command::new("target")
-        .about("Prints an ISA string's usual spelling, then every extension that it includes")
+        .about("Print an ISA string's usual spelling, then every extension that it includes")
         .arg(march_arg())
 }
 
