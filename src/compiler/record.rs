@@ -416,7 +416,7 @@ impl<'a> Records<'a> {
         if cfg!(feature = "rv64") && self.at(at).op() == Op::WIDE_CONSTANT {
             return self.halves_constant(self.at(at)).map(|bits| bits as Word);
         }
-        self.constant(at).map(Word::from)
+        self.constant(at).map(|bits| bits as Word)
     }
 
     /// The 64 bits of a record whose operands are constant halves.

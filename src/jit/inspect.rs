@@ -40,12 +40,16 @@ impl<'j> Listing<'j> {
     }
 }
 
-/// One line for each instruction, after its address.
+/// One line for each instruction, after its address. A branch is followed by its destination.
 impl fmt::Display for Listing<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (mut rest, mut address) = (self.bytes, self.address);
         while let Some(instruction) = decode(rest, self.target) {
-            writeln!(f, "{:08x}  {instruction}", address.get())?;
+            write!(f, "{:08x}  {instruction}", address.get())?;
+            if let Some(offset) = instruction.branch_offset() {
+                write!(f, "  # {:08x}", address.get().wrapping_add_signed(offset.into()))?;
+            }
+            f.write_str("\n")?;
             rest = rest.get(instruction.size()..).unwrap_or_default();
             address = address.plus(instruction.size());
         }

@@ -127,7 +127,7 @@ impl Builder<'_> {
             }
             if let Some((root, addend)) = self.sum_with_constant(node.a, ty) {
                 node.a = root;
-                right = right.wrapping_add(addend.into());
+                right = right.wrapping_add(addend as Word);
             }
             (node.op, node.b) = (Op::ADD, self.word(ty, right));
             // The stack pointer must not become a value of its own.

@@ -48,5 +48,5 @@ fn a_closed_pipe_is_quiet() {
     let mut child = support::start(["spec", "-", "--json"], b"foreach i = 0-9999 in def;");
     drop(child.stdout.take());
     let output = child.wait_with_output().unwrap();
-    assert_eq!((output.status.code(), output.stderr.len()), (0, 0));
+    assert_eq!((output.status.code(), output.stderr.len()), (Some(0), 0));
 }

@@ -4,7 +4,8 @@ mod support;
 
 /// The exit status, standard output and standard error, with `module` as the file.
 fn rvjit(command: &str, module: &[u8], arguments: &str) -> (i32, String, String) {
-    let arguments = [command, "-", "--format", "wasm"].into_iter().chain(arguments.split_whitespace());
+    let arguments =
+        [command, "-", "--format", "wasm"].into_iter().chain(arguments.split_whitespace());
     support::run(arguments, module)
 }
 

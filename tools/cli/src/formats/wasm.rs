@@ -54,7 +54,7 @@ pub fn load(input: &Input, session: &mut Session) -> Result<Vec<u64>, Failure> {
     let exports: Vec<_> = guest.instance().functions().collect();
     let (name, function) = exports[invocation.find(exports.iter().map(|&(name, _)| name))?];
     let params: Vec<Type> = function.ty().params().collect();
-    let arguments = invocation.arguments(&params, &jit.config().target())?;
+    let arguments = invocation.arguments(&params, jit.config().target())?;
     guest.add_entry(jit, name, function).map_err(refuse)?;
     let results = guest.start().and_then(|()| guest.call(name, &arguments));
     let position = |offset| format!("byte {offset:#x} of {}", input.name);

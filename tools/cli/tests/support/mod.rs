@@ -18,7 +18,10 @@ pub fn start<'a>(arguments: impl IntoIterator<Item = &'a str>, input: &[u8]) -> 
 }
 
 /// The exit status, standard output and standard error.
-pub fn run<'a>(arguments: impl IntoIterator<Item = &'a str>, input: &[u8]) -> (i32, String, String) {
+pub fn run<'a>(
+    arguments: impl IntoIterator<Item = &'a str>,
+    input: &[u8],
+) -> (i32, String, String) {
     let output = start(arguments, input).wait_with_output().unwrap();
     let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
     (output.status.code().unwrap(), text(&output.stdout), text(&output.stderr))

@@ -160,8 +160,9 @@ impl Flow {
         let mut dominators = vec![vec![false; count]; count];
         let reachable = self.reachable_without(count);
         for avoided in 1..count {
-            for (block, still) in self.reachable_without(avoided).into_iter().enumerate() {
-                dominators[block][avoided] = reachable[block] && !still;
+            let still = self.reachable_without(avoided);
+            for (block, row) in dominators.iter_mut().enumerate() {
+                row[avoided] = reachable[block] && !still[block];
             }
         }
         dominators.iter_mut().for_each(|row| row[0] = true);
