@@ -195,8 +195,14 @@ impl Leaf {
 pub(super) struct Predicate(pub u8);
 
 /// Which predicates hold for a target. A byte each, since that is the quickest to test.
-#[derive(Clone, Copy, Debug, Hash)]
+#[derive(Clone, Copy, Debug)]
 pub(super) struct Predicates([bool; PREDICATE_COUNT]);
+
+/// They follow from the target, and their numbering from the Cargo features, which must not change
+/// the fingerprint of stored code.
+impl core::hash::Hash for Predicates {
+    fn hash<H: core::hash::Hasher>(&self, _: &mut H) {}
+}
 
 impl Predicates {
     pub(super) const fn of(target: &Target) -> Predicates {
