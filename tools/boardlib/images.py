@@ -79,9 +79,6 @@ def build_once(name, core, explain):
     features = sorted({*features, *core.features, *["explain"] * explain})
     command = [toolchain.program("cargo"), "build", "--release", "--bin", name, "--target", core.triple]
     command += ["--target-dir", OUTPUT, "--features", ",".join(features)]
-    # Optimised for size, wasmi's handlers are not inlined, which would be unfair to it.
-    command += ["--config", "profile.release.opt-level=3"] if name == "wasmi" else []
-    command += ["--config", FIRMWARE / ".cargo/config.toml"] if name in PEERS else []
     # Flags meant for the host would change the figures, or break the link.
     inherited = {k: v for k, v in os.environ.items() if k not in ("RUSTFLAGS", "CARGO_ENCODED_RUSTFLAGS")}
     environment = {**inherited, **toolchain.cargo_environment(core.triple)}
