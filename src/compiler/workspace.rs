@@ -1,6 +1,7 @@
 //! Carves the lent workspace into typed tables.
 
 use core::cell::Cell;
+use core::mem::MaybeUninit;
 
 use super::record::{Field, Record};
 
@@ -26,6 +27,16 @@ pub(super) fn overlay<T: Overlay>(words: &[Cell<u32>]) -> &[T] {
     unsafe { core::slice::from_raw_parts(words.as_ptr().cast(), len) }
 }
 
+/// A place in the workspace for a `T`, which is never dropped.
+pub(super) struct Room<'a, T>(pub &'a mut MaybeUninit<T>);
+
+impl<T> Drop for Room<'_, T> {
+    /// The workspace goes back to its owner as plain bytes, so no padding may stay undefined.
+    fn drop(&mut self) {
+        *self.0 = MaybeUninit::zeroed();
+    }
+}
+
 /// The part of the workspace that no table has yet.
 pub(super) struct Arena<'a> {
     free: &'a [Cell<u32>],
@@ -49,6 +60,18 @@ impl<'a> Arena<'a> {
         let (taken, free) = self.free.split_at_checked(words)?;
         self.free = free;
         overlay(taken).get(..len)
+    }
+
+    /// Room for one value of any type, which keeps it off the native stack.
+    #[inline(always)]
+    pub(super) fn room<T>(&mut self) -> Option<Room<'a, T>> {
+        // The padding is taken whatever the address, so that the size needed does not depend on it.
+        let words: &[Cell<u32>] =
+            self.table((size_of::<T>() + align_of::<T>().saturating_sub(4)).div_ceil(4))?;
+        let start = words.as_ptr().cast_mut();
+        let padding = start.addr().wrapping_neg() % align_of::<T>();
+        // SAFETY: the words are ours alone, and have room for a `T` after the padding.
+        Some(Room(unsafe { &mut *start.byte_add(padding).cast() }))
     }
 
     /// All that is free, for use until the next table is taken.

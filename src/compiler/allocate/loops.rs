@@ -1,8 +1,10 @@
 //! The heads of loops: what the loop uses goes into registers first, and what it does not makes way.
 
+use core::cell::Cell;
+
 use super::Allocator;
 use super::registers::{INTEGERS, Purpose, class_of};
-use crate::compiler::analysis::{LOOP_CONSTANTS, LoopNotes};
+use crate::compiler::analysis::LoopNotes;
 use crate::compiler::record::{LabelRecord, Record, Ref};
 use crate::compiler::sets::{RegSet, VarSet};
 
@@ -25,13 +27,11 @@ impl Allocator<'_> {
         self.ensure_frame();
         let live = self.variables.live_at(self.records, at);
         let notes = self.notes.pop_loop();
-        let mut constants = [0u32; LOOP_CONSTANTS];
-        let constants = constants.get_mut(..notes.constants.into()).unwrap_or(&mut []);
+        let constants = self.notes.pop_many(notes.constants.into());
         let mut wanted = RegSet::EMPTY;
-        for word in constants.iter_mut() {
-            *word = self.notes.pop();
+        for word in constants {
             wanted |=
-                self.find_constant(Ref::new(*word & 0xffff)).map_or(RegSet::EMPTY, RegSet::of);
+                self.find_constant(Ref::new(word.get() & 0xffff)).map_or(RegSet::EMPTY, RegSet::of);
         }
         for reg in self.constants - self.hoisted - wanted {
             self.vacate(reg);
@@ -132,9 +132,9 @@ impl Allocator<'_> {
         }
     }
 
-    /// Each of `constants` has its weight in its upper half.
-    fn hoist_constants(&mut self, constants: &[u32], mut room: i32, has_call: bool) {
-        for &word in constants {
+    /// Each of `constants` has its weight in its upper half, and the last is the first to serve.
+    fn hoist_constants(&mut self, constants: &[Cell<u32>], mut room: i32, has_call: bool) {
+        for word in constants.iter().rev().map(Cell::get) {
             let (constant, weight) = (Ref::new(word & 0xffff), word >> 16);
             let mut open = self.free() & INTEGERS;
             // If it is evicted after all, making it again costs no more than it would have.

@@ -119,7 +119,8 @@ pub(super) fn allocate_and_emit<'a>(
         function.most_sends.wrapping_add(if function.has_calls { REGISTERS as u32 } else { 1 });
     let map_count =
         function.most_open_labels.wrapping_add(plan.deepest_loop).wrapping_add(has_labels.into());
-    let (Some(moves), Some(maps), Some(owned)) = (
+    let (Some(room), Some(moves), Some(maps), Some(owned)) = (
+        arena.room(),
         arena.table(edge_moves.max(call_moves) as usize),
         arena.table(map_count as usize),
         arena.table(slots::Slots::owners(variables.count)),
@@ -132,7 +133,7 @@ pub(super) fn allocate_and_emit<'a>(
     let mut code = Buffer::new(code, address, config.target, arena.into_rest());
     let saved = registers::must_save(function, config);
     trace!(Function(function.convention.saved() & config.target.registers() & !config.reserved));
-    let mut allocator = Allocator {
+    let allocator = room.0.write(Allocator {
         records: function.records,
         position: Ref::FIRST,
         occupied: RegSet::EMPTY,
@@ -170,7 +171,7 @@ pub(super) fn allocate_and_emit<'a>(
         variables,
         first_variable: variables.first,
         config,
-    };
+    });
     allocator.run(plan.live_at_entry);
     let frame = allocator.write_frame();
     if allocator.slots.count() > Destination::MOST_SLOTS {

@@ -8,7 +8,7 @@ use crate::compiler::record::Ref;
 use crate::compiler::sets::VarSet;
 
 /// How many constants a loop can keep in registers.
-pub(in crate::compiler) const LOOP_CONSTANTS: usize = 16;
+const LOOP_CONSTANTS: usize = 16;
 
 const GUESSES: usize = 32;
 
@@ -54,6 +54,12 @@ impl<'a> Notes<'a> {
     pub(in crate::compiler) fn pop(&mut self) -> u32 {
         self.len = self.len.wrapping_sub(1);
         self.words.get(self.len).map_or(0, Cell::get)
+    }
+
+    pub(in crate::compiler) fn pop_many(&mut self, count: usize) -> &'a [Cell<u32>] {
+        let end = self.len;
+        self.len = end.wrapping_sub(count);
+        self.words.get(self.len..end).unwrap_or(&[])
     }
 
     #[inline(never)]

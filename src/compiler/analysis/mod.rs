@@ -7,7 +7,7 @@ mod variables;
 
 pub(super) use backward::{Plan, select_and_plan};
 pub(super) use liveness::find_loop_liveness;
-pub(super) use loop_notes::{LOOP_CONSTANTS, LoopNotes, Notes};
+pub(super) use loop_notes::{LoopNotes, Notes};
 pub(super) use variables::{Variables, choose_variables};
 
 use super::record::Record;
