@@ -29,6 +29,7 @@ mod traps;
 pub(super) use registers::{has_special_use, survivors};
 
 use core::cell::Cell;
+use core::mem::MaybeUninit;
 
 use super::analysis::{Notes, Plan, Variables};
 use super::function::{Destination, Function};
@@ -36,9 +37,10 @@ use super::record::{Op, Record, Records, Ref, VariableRecord, flag};
 use super::sets::{REGISTERS, RegSet, Var, VarSet, register};
 use super::workspace::Arena;
 use super::{Config, Error, Limit};
+use crate::Address;
 use crate::abi::STACK_POINTER;
 use crate::asm::{Buffer, Fault, Label};
-use crate::link::{Linker, Output, Summary};
+use crate::link::{Linker, Output, Positions, Summary};
 use maps::Map;
 use moves::Move;
 
@@ -91,6 +93,8 @@ struct Allocator<'a> {
     /// For each size of large constant, the register that last got one.
     neighbours: [Cell<u8>; instructions::NEIGHBOURS],
     small_constants: [Cell<u8>; registers::SMALL_CONSTANTS],
+    /// How many words the buffer was lent.
+    scratch_words: usize,
     notes: Notes<'a>,
     exits: traps::Exits,
     start: Label,
@@ -101,7 +105,7 @@ struct Allocator<'a> {
 }
 
 /// Also gives how many words of the arena it never touched.
-#[inline(never)]
+#[inline(always)]
 pub(super) fn allocate_and_emit<'a>(
     function: &'a Function<'a>,
     variables: &'a Variables<'a>,
@@ -110,6 +114,26 @@ pub(super) fn allocate_and_emit<'a>(
     mut arena: Arena<'a>,
     linker: &'a mut Linker<'_>,
 ) -> Result<(Summary, usize), Error> {
+    let room = arena.room().ok_or(Error::WorkspaceFull)?;
+    let positions = config.tracks_positions.then_some(function.positions as usize);
+    let Output { code, address, reserved, mut positions } = linker.output(positions)?;
+    let live_at_entry = plan.live_at_entry;
+    let allocator = start(room.0, function, variables, plan, config, arena, (code, address))?;
+    allocator.run(live_at_entry);
+    allocator.finish(reserved, &mut positions)
+}
+
+/// It is a function of its own so that its temporaries are off the stack during the pass.
+#[inline(never)]
+fn start<'r, 'a>(
+    room: &'r mut MaybeUninit<Allocator<'a>>,
+    function: &'a Function<'a>,
+    variables: &'a Variables<'a>,
+    plan: Plan<'a>,
+    config: &'a Config,
+    mut arena: Arena<'a>,
+    (code, address): (&'a mut [u8], Address),
+) -> Result<&'r mut Allocator<'a>, Error> {
     let allocatable = registers::allocatable(function, config)?;
     let has_labels = function.labels != 0;
     // An edge moves each variable to a register or its home, and fills or cleans other registers.
@@ -119,8 +143,7 @@ pub(super) fn allocate_and_emit<'a>(
         function.most_sends.wrapping_add(if function.has_calls { REGISTERS as u32 } else { 1 });
     let map_count =
         function.most_open_labels.wrapping_add(plan.deepest_loop).wrapping_add(has_labels.into());
-    let (Some(room), Some(moves), Some(maps), Some(owned)) = (
-        arena.room(),
+    let (Some(moves), Some(maps), Some(owned)) = (
         arena.table(edge_moves.max(call_moves) as usize),
         arena.table(map_count as usize),
         arena.table(slots::Slots::owners(variables.count)),
@@ -128,12 +151,10 @@ pub(super) fn allocate_and_emit<'a>(
         return Err(Error::WorkspaceFull);
     };
     let scratch_words = arena.free_words();
-    let positions = config.tracks_positions.then_some(function.positions as usize);
-    let Output { code, address, reserved, mut positions } = linker.output(positions)?;
     let mut code = Buffer::new(code, address, config.target, arena.into_rest());
     let saved = registers::must_save(function, config);
     trace!(Function(function.convention.saved() & config.target.registers() & !config.reserved));
-    let allocator = room.0.write(Allocator {
+    Ok(room.write(Allocator {
         records: function.records,
         position: Ref::FIRST,
         occupied: RegSet::EMPTY,
@@ -165,40 +186,48 @@ pub(super) fn allocate_and_emit<'a>(
         holder: maps::Holders::new(),
         neighbours: Default::default(),
         small_constants: Default::default(),
+        scratch_words,
         notes: plan.notes,
         exits: traps::Exits::NONE,
         function,
         variables,
         first_variable: variables.first,
         config,
-    });
-    allocator.run(plan.live_at_entry);
-    let frame = allocator.write_frame();
-    if allocator.slots.count() > Destination::MOST_SLOTS {
-        return Err(Error::Limit(Limit::FrameSize));
-    }
-    if allocator.lacks_registers {
-        return Err(Error::TooFewRegisters);
-    }
-    allocator.code.finish().map_err(|fault| match fault {
-        Fault::ScratchFull => Error::WorkspaceFull,
-        _ => Error::CodeMemoryFull,
-    })?;
-    if function.has_switches || function.positions != 0 {
-        allocator.write_tables(reserved, &mut positions);
-    }
-    let passes_traps_on = !function.catches_traps;
-    let summary = Summary {
-        len: allocator.code.len(),
-        workspace_bytes: 0,
-        frame_bytes: frame.bytes as usize,
-        traps: passes_traps_on && (function.traps || frame.is_checked),
-        calls_generated: passes_traps_on && function.calls_generated,
-    };
-    Ok((summary, scratch_words.wrapping_sub(allocator.code.scratch_words_used())))
+    }))
 }
 
 impl<'a> Allocator<'a> {
+    #[inline(never)]
+    fn finish(
+        &mut self,
+        tables: &mut [u8],
+        positions: &mut Positions<'_>,
+    ) -> Result<(Summary, usize), Error> {
+        let (function, frame) = (self.function, self.write_frame());
+        if self.slots.count() > Destination::MOST_SLOTS {
+            return Err(Error::Limit(Limit::FrameSize));
+        }
+        if self.lacks_registers {
+            return Err(Error::TooFewRegisters);
+        }
+        self.code.finish().map_err(|fault| match fault {
+            Fault::ScratchFull => Error::WorkspaceFull,
+            _ => Error::CodeMemoryFull,
+        })?;
+        if function.has_switches || function.positions != 0 {
+            self.write_tables(tables, positions);
+        }
+        let passes_traps_on = !function.catches_traps;
+        let summary = Summary {
+            len: self.code.len(),
+            workspace_bytes: 0,
+            frame_bytes: frame.bytes as usize,
+            traps: passes_traps_on && (function.traps || frame.is_checked),
+            calls_generated: passes_traps_on && function.calls_generated,
+        };
+        Ok((summary, self.scratch_words.wrapping_sub(self.code.scratch_words_used())))
+    }
+
     #[inline(never)]
     fn run(&mut self, live_at_entry: VarSet) {
         self.records.at(Ref::STACK_POINTER).tag.set(STACK_POINTER.index());
