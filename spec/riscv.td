@@ -39,4 +39,6 @@ include "select/pairs.td"
 include "select/expansions.td"
 include "select/runtime.td"
 
+include "builtins/all.td"
+
 #endif

@@ -76,6 +76,7 @@ macro_rules! trace {
 pub mod abi;
 mod address;
 pub mod asm;
+mod builtins;
 mod compiler;
 pub mod isa;
 mod jit;
@@ -92,6 +93,7 @@ mod types;
 pub use abi::{Abi, Convention};
 pub use address::Address;
 pub use asm::Assembler;
+pub use builtins::{Builtin, BuiltinError, Intrinsic, Param, Prototype, has_builtin};
 pub use compiler::{
     Access, Atomic, Binary, Builder, Callee, Condition, Config, Error, Label, Limit, Operation,
     Place, Results, Signature, Slot, TrapCode, TrapRecord, Unary, Value, Variable,

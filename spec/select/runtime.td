@@ -36,6 +36,8 @@ def Allocation {
   RegisterClass Floats = FPR32;
   // The registers that most compressed instructions can name.
   list<RegisterClass> Compact = [GPRC, FPR32C];
+  // Where an i64 goes on RV32, for the instructions that take one whole.
+  RegisterClass Pairs = GPRPair;
   Register Zero = X0;
   Register Scratch = RegisterRoles.Scratch;
   ImmLeaf Displacement = displacement;

@@ -18,6 +18,7 @@ pub struct Config {
     pub(super) misaligned_access: bool,
     pub(super) push_pop: bool,
     pub(super) pop_return: bool,
+    pub(super) portable_builtins: bool,
 }
 
 #[cfg(feature = "defmt")]
@@ -42,6 +43,7 @@ impl Config {
             misaligned_access: false,
             push_pop: false,
             pop_return: false,
+            portable_builtins: false,
         }
     }
 
@@ -124,6 +126,14 @@ impl Config {
     #[must_use]
     pub const fn zcmp_popret(mut self, on: bool) -> Config {
         self.pop_return = on;
+        self
+    }
+
+    /// Whether a [builtin](crate::Builtin) whose extension the target lacks expands to base
+    /// instructions. Most expansions need the Cargo feature `portable-builtins`.
+    #[must_use]
+    pub const fn portable_builtins(mut self, on: bool) -> Config {
+        self.portable_builtins = on;
         self
     }
 

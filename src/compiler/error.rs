@@ -45,6 +45,8 @@ pub enum Error {
     TrapInInterrupt,
     /// So many registers are reserved that fewer than four of a class are left.
     TooFewRegisters,
+    /// A call of a builtin was refused, with a [`BuiltinError`](crate::BuiltinError) that says why.
+    Builtin,
     /// The function is past one of the compiler's fixed limits.
     Limit(Limit),
 }
@@ -91,6 +93,7 @@ pub enum Operation {
     Ret,
     Trap,
     CatchTraps,
+    Builtin,
 }
 
 impl Operation {
@@ -117,6 +120,7 @@ impl Operation {
             Operation::Ret => "ret",
             Operation::Trap => "trap",
             Operation::CatchTraps => "catch_traps",
+            Operation::Builtin => "builtin",
         }
     }
 
@@ -212,8 +216,9 @@ impl fmt::Display for Error {
             Error::EntryReturnsBytes => f.write_str("an entry cannot give a result wider than 64 bits or an aggregate; pass a pointer to store it through"),
             Error::TrapInInterrupt => f.write_str("an interrupt handler has no entry to trap to; start it with `catch_traps`"),
             Error::TooFewRegisters => {
-                f.write_str("fewer than four registers of a class are left; reserve fewer")
+                f.write_str("fewer than four registers of a class are left, or none that an instruction can name; reserve fewer")
             }
+            Error::Builtin => f.write_str("a call of a builtin was refused; see the error that the call returned"),
             Error::Limit(limit) => limit.fmt(f),
         }
     }

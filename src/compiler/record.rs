@@ -130,7 +130,8 @@ impl Op {
     /// A constant, whose halves are `a` and `b`. `c` is the next in its hash bucket.
     /// From here on, records only describe something, and their place in the list means nothing.
     pub(super) const CONSTANT: Op = Op(0);
-    /// A 64-bit value on RV32, with the halves `a` and `b`. Only the builder sees one.
+    /// A 64-bit value on RV32, with the halves `a` and `b`. After building, only an operation
+    /// in register pairs has one as an operand.
     pub(super) const HALVES: Op = Op(1);
     /// See [`VariableRecord`].
     pub(super) const VARIABLE: Op = Op(2);
@@ -417,6 +418,14 @@ impl<'a> Records<'a> {
             return self.halves_constant(self.at(at)).map(|bits| bits as Word);
         }
         self.constant(at).map(|bits| bits as Word)
+    }
+
+    /// The low and the high half of a 64-bit value on RV32, which is a pair or a constant.
+    pub(super) fn halves(self, value: Ref) -> [Ref; 2] {
+        match self.constant(value) {
+            Some(low) => [value, Ref::small(low >> 31).unwrap_or(Ref::ZERO)],
+            None => [self.at(value).a.get(), self.at(value).b.get()],
+        }
     }
 
     /// The 64 bits of a record whose operands are constant halves.

@@ -60,6 +60,8 @@ pub(super) enum Custom {
     HighHalf,
     Select,
     Reciprocal,
+    /// Legal, by a rule that has register pairs.
+    InPairs,
 }
 
 /// A word of an expansion, which is a program for a stack of values.
@@ -121,7 +123,7 @@ pub(super) struct Rule {
     pub step_count: u8,
     /// Its row of `SHAPES`, if it has other checks or other operands than its root's.
     pub shape: u8,
-    /// One bit for each capture that goes in a register.
+    /// One bit for each capture that goes in a register; from `FIRST_PAIR` up, in a pair of them.
     pub registers: u8,
     /// The capture that the result overwrites, or 3.
     pub tied: u8,
@@ -131,6 +133,17 @@ pub(super) struct Rule {
 }
 
 pub(super) const NO_SHAPE: u8 = 255;
+
+impl Rule {
+    /// The bit of `registers` for the first capture. The other two follow, and then the result.
+    pub(super) const FIRST_PAIR: u8 = 1 << 4;
+    pub(super) const RESULT_PAIR: u8 = 1 << 7;
+
+    #[inline(always)]
+    pub(super) fn has_pairs(&self) -> bool {
+        HAS_PAIR_RULES && self.registers >= Rule::FIRST_PAIR
+    }
+}
 
 pub(super) struct Shape {
     pub checks: &'static [Check],

@@ -54,6 +54,7 @@ pub use isa_string::TargetError;
 pub use keyword::{FenceSet, RegisterList, RoundingMode};
 pub use operand::{Operand, OperandKind, Punctuation};
 pub use register::{Reg, RegisterClass};
+pub(crate) use target::FeatureMasks;
 pub use target::Target;
 
 include!(concat!(env!("OUT_DIR"), "/compress.rs"));
@@ -75,7 +76,7 @@ pub(crate) mod generated_code {
 }
 
 /// `phf`'s own `get` divides by the size of the table, and so can panic unless this is known.
-fn look_up<V: Copy>(table: &phf::Map<&str, V>, name: &str) -> Option<V> {
+pub(crate) fn look_up<V: Copy>(table: &phf::Map<&str, V>, name: &str) -> Option<V> {
     if table.disps.is_empty() || table.entries.is_empty() {
         return None;
     }

@@ -20,6 +20,28 @@ pub struct Target {
     features: [u32; WORDS],
 }
 
+/// One alternative of a feature expression: what a target must have, and what it must not.
+pub(crate) struct FeatureMasks {
+    required: [u32; WORDS],
+    forbidden: [u32; WORDS],
+}
+
+impl FeatureMasks {
+    pub(crate) const fn new(required: &[Feature], forbidden: &[Feature]) -> FeatureMasks {
+        FeatureMasks {
+            required: Target::BASE.adding(required).features,
+            forbidden: Target::BASE.adding(forbidden).features,
+        }
+    }
+
+    pub(crate) fn hold(&self, target: &Target) -> bool {
+        let masks = self.required.iter().zip(&self.forbidden);
+        masks
+            .zip(&target.features)
+            .all(|((required, forbidden), has)| required & !has | forbidden & has == 0)
+    }
+}
+
 include!(concat!(env!("OUT_DIR"), "/targets.rs"));
 
 impl Target {

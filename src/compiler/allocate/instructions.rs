@@ -22,6 +22,9 @@ impl<'a> Allocator<'a> {
     pub(super) fn operation(&mut self, record: &'a Record) {
         let Some(rule) = RULES.get(record.op().number()) else { return };
         self.locked = RegSet::EMPTY;
+        if rule.has_pairs() {
+            return self.operation_in_pairs(record, rule);
+        }
         let allowed =
             REGISTER_MASKS.get(usize::from(rule.mask)).map(|&mask| RegSet::from_mask(mask));
         let a = self.field(rule.registers & 1, record.a.get(), allowed);
@@ -90,7 +93,7 @@ impl<'a> Allocator<'a> {
 
     /// From here on `record` says where its value is, and no longer what its operands were.
     #[inline(always)]
-    fn define(&mut self, record: &Record, reg: Reg) {
+    pub(super) fn define(&mut self, record: &Record, reg: Reg) {
         Slots::clear(record);
         record.tag.set(reg.index());
         self.holder(reg).set(self.position);

@@ -22,6 +22,7 @@ mod intent;
 mod loops;
 mod maps;
 mod moves;
+mod pairs;
 mod registers;
 mod slots;
 mod traps;

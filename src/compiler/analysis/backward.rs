@@ -156,6 +156,9 @@ impl<'a> Walk<'a, '_> {
         if let Some(ty) = rule.result.filter(|_| cfg!(any(feature = "f", feature = "rv64"))) {
             record.set_type(ty);
         }
+        if rule.has_pairs() {
+            return self.operation_in_pairs(record, rule);
+        }
         // Computing an operand where the result goes lets the instruction compress.
         let is_steered =
             !record.has(flag::CROSSES_CALL) || matches!(Hint::of(record), Hint::Variable(_));
@@ -168,6 +171,20 @@ impl<'a> Walk<'a, '_> {
         }
         if rule.registers & 4 != 0 {
             self.use_in_register(record.c.get(), hint);
+        }
+    }
+
+    #[inline(never)]
+    fn operation_in_pairs(&mut self, record: &Record, rule: &Rule) {
+        record.set_type(rule.result.unwrap_or(crate::Type::I32));
+        for (operand, bit) in [(&record.a, 1), (&record.b, 2), (&record.c, 4)] {
+            if (rule.registers / Rule::FIRST_PAIR) & bit != 0 {
+                for half in self.records.halves(operand.get()) {
+                    self.use_in_register(half, 0);
+                }
+            } else if rule.registers & bit != 0 {
+                self.use_in_register(operand.get(), 0);
+            }
         }
     }
 

@@ -10,8 +10,8 @@ use crate::compiler::Error;
 use crate::compiler::bounds::UNKNOWN_BITS;
 use crate::compiler::record::{Field, Op, Ref, flag, type_from_bits};
 use crate::compiler::tables::{
-    ActionKind, CONSTANTS, Custom, EXPANSION_DEPTH, EXPANSION_VALUES, Leaf, PROGRAMS,
-    ROUTINE_CALLS, leaf_matches, property, word,
+    ActionKind, CONSTANTS, Custom, EXPANSION_DEPTH, EXPANSION_VALUES, HAS_PAIR_RULES, Leaf,
+    PROGRAMS, ROUTINE_CALLS, leaf_matches, property, word,
 };
 
 /// An expression further back than this is computed again, not kept in a register that long.
@@ -164,7 +164,8 @@ impl Builder<'_> {
                 }
                 trace!(Used(crate::compiler::rows::row_of(action)));
                 return Outcome::Done(match action.kind {
-                    ActionKind::Legal => {
+                    ActionKind::Custom(Custom::InPairs) if HAS_PAIR_RULES => self.in_pairs(node),
+                    ActionKind::Legal | ActionKind::Custom(Custom::InPairs) => {
                         self.share_or_append(node.op, node.ty, node.a, node.b, node.c)
                     }
                     ActionKind::Unchanged => node.a,
@@ -293,6 +294,27 @@ impl Builder<'_> {
         }
         self.refuse(Error::Unsupported);
         Ref::ZERO
+    }
+
+    /// An operation that has register pairs. A `RECEIVE` follows it for each half of a wide result.
+    #[inline(never)]
+    fn in_pairs(&mut self, node: &Node) -> Ref {
+        for operand in [node.a, node.b, node.c] {
+            if self.at(operand).op() == Op::HALVES {
+                // This marks the half as needed.
+                self.high_half(operand);
+            }
+        }
+        let end = self.function.end;
+        let at = self.share_or_append(node.op, node.ty, node.a, node.b, node.c);
+        if type_from_bits(u32::from(node.op.info().results) >> (2 * node.ty as u32)) != Type::I64 {
+            return at;
+        }
+        if at == end {
+            self.append(Op::RECEIVE, Type::I32 as u8, at, Ref::ZERO, Ref::NONE);
+            self.append(Op::RECEIVE, Type::I32 as u8, at, Ref::ZERO, Ref::NONE);
+        }
+        if self.error.is_some() { Ref::ZERO } else { self.pair(at.next(), at.after(2)) }
     }
 
     /// `node.a` is the condition.

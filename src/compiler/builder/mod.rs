@@ -4,6 +4,7 @@
 //! the target. The passes that follow never see a value wider than a register.
 
 mod arithmetic;
+mod builtin;
 mod c_call;
 mod call;
 mod call_pieces;

@@ -24,6 +24,9 @@ fn build() -> Result<(), Diagnostics> {
     let package = cargo_directory("CARGO_MANIFEST_DIR")?;
     let spec = package.join("spec");
     let mut reader = Reader::new().file(spec.join("riscv.td")).include_directory(&spec);
+    for name in CargoFeatures::from_env().macros() {
+        reader = reader.define(name);
+    }
     if let Some(path) = user_spec()? {
         reader = reader.file(path);
     }

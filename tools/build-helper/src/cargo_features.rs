@@ -45,6 +45,11 @@ impl CargoFeatures {
         }
     }
 
+    /// The preprocessor's names for the features that were given: `WITH_PACKED_SIMD` and so on.
+    pub fn macros(&self) -> Vec<String> {
+        self.enabled.iter().map(|name| format!("WITH_{}", name.to_ascii_uppercase())).collect()
+    }
+
     /// Whether the feature `name` is on.
     pub fn has(&self, name: &str) -> bool {
         let name = normalise(name);

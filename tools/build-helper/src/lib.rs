@@ -1,6 +1,7 @@
 //! Reads the TableGen spec and generates the constant tables of `rvjit`.
 
 mod build_script;
+mod builtins;
 mod cargo_features;
 pub mod conventions;
 mod diagnostics;
@@ -49,6 +50,8 @@ pub fn generate(
     files.extend(isa::generate(&isa, diagnostics));
     files.push(conventions::generate(records, &isa, diagnostics));
     files.push(insn::generate(records, diagnostics));
-    files.extend(select::generate(records, &isa, diagnostics));
+    if let Some((tables, ways)) = select::generate(records, &isa, diagnostics) {
+        files.extend([tables, builtins::generate(records, &isa, &ways, diagnostics)]);
+    }
     files
 }

@@ -32,6 +32,9 @@ impl Machine {
             0x300 | 0x301 | 0x304 | 0x305 | 0x340..=0x344 | 0xf11..=0xf14 => {
                 plain.get(&number).copied().unwrap_or(0)
             }
+            _ if self.isa.packed.is_some_and(|draft| draft.flag_register() == number) => {
+                plain.get(&number).copied().unwrap_or(0)
+            }
             _ => *plain.get(&number)?,
         };
         Some(value & self.isa.mask())

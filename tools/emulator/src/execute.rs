@@ -170,6 +170,10 @@ impl Machine {
             Rare::Float(op) => self.float(op, i),
             Rare::Atomic(op, size) => self.atomic(op, size, i),
             Rare::Csr => self.access_csr(i),
+            Rare::Packed => {
+                self.packed(i);
+                Ok(())
+            }
             Rare::Ecall => Err(Cause::EnvironmentCall),
             Rare::Ebreak => Err(Cause::Breakpoint),
             Rare::Push(count) => self.push(count, i.imm as u64),

@@ -71,6 +71,7 @@ pub(crate) enum Rare {
     /// With the size of the access in bytes.
     Atomic(Atomic, u8),
     Csr,
+    Packed,
     FenceI,
     ZeroBlock,
     Ecall,

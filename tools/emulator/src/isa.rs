@@ -3,6 +3,8 @@
 use std::fmt;
 use std::str::FromStr;
 
+use crate::packed::Draft;
+
 /// One bit for each extension that changes what the decoder accepts.
 pub(crate) mod ext {
     pub const M: u32 = 1 << 0;
@@ -84,7 +86,7 @@ fn extensions_named(name: &str) -> Option<u32> {
         "zicsr" | "zifencei" | "zicntr" => 0,
         // Hints, which every core executes, and promises that add no instruction.
         "zihintpause" | "zihintntl" | "zicbop" | "zihpm" | "zkt" | "zkr" => 0,
-        // Their instructions come from `Machine::custom_instruction`.
+        // Apart from those in `packed`, their instructions come from `Machine::custom_instruction`.
         "p" | "zbpbo" => 0,
         _ if name.len() > 2 && (name.starts_with('x') || name.starts_with("zp")) => 0,
         _ => return None,
@@ -96,6 +98,7 @@ fn extensions_named(name: &str) -> Option<u32> {
 pub struct Isa {
     pub(crate) rv64: bool,
     pub(crate) embedded: bool,
+    pub(crate) packed: Option<Draft>,
     extensions: u32,
 }
 
@@ -161,7 +164,7 @@ impl FromStr for Isa {
             None if rest.starts_with('g') => rest,
             None => return Err(IsaError::Base),
         };
-        let mut isa = Isa { rv64, embedded, extensions: 0 };
+        let mut isa = Isa { rv64, embedded, packed: None, extensions: 0 };
         for mut part in rest.split('_') {
             while let Some(first) = part.chars().next() {
                 let (name, tail) = match first {
@@ -170,6 +173,7 @@ impl FromStr for Isa {
                 };
                 isa.extensions |=
                     extensions_named(name).ok_or_else(|| IsaError::Extension(name.into()))?;
+                isa.packed = Draft::named(name).or(isa.packed);
                 part = after_version(tail);
             }
         }

@@ -33,6 +33,7 @@ mod instruction;
 mod isa;
 mod machine;
 mod memory;
+mod packed;
 mod publisher;
 mod register;
 mod testbed;

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use super::Spec;
 use super::constants::{Expression, Leaf};
-use super::legalize::{Action, Kind, Word};
+use super::legalize::{Action, Kind, Word, rows_of};
 use super::operation::{Operation, Type};
 use super::pattern::{Rule, Test};
 use super::proofs::Needs;
@@ -56,6 +56,8 @@ impl Pool {
 
 #[derive(Default)]
 struct Tables {
+    /// The row of `OPERATIONS` for each of the spec's operations, if it has one.
+    numbers: Vec<Option<usize>>,
     operations: Pool,
     actions: Pool,
     programs: Pool,
@@ -79,22 +81,28 @@ pub(super) fn write(
     rules: &[Rule<'_>],
     actions: &[Action<'_>],
     needs: Needs,
+    numbers: &[Option<usize>],
 ) -> Result<String, Diagnostic> {
-    let (mut tables, mut loader) = (Tables::default(), String::new());
+    let mut loader = String::new();
+
+    let mut tables = Tables { numbers: numbers.to_vec(), ..Tables::default() };
     tables.predicate(spec, &Condition::never());
     for (op, operation) in spec.operations.all.iter().enumerate() {
-        let rules: Vec<_> = rules
+        if numbers[op].is_none() {
+            continue;
+        }
+        let actions = rows_of(actions, op);
+        let rules: Vec<_> = rules[rules.partition_point(|rule| rule.op < op)..]
             .iter()
-            .filter(|rule| rule.op == op && spec.isa.is_possible(&rule.condition))
+            .take_while(|rule| rule.op == op)
+            .filter(|rule| spec.isa.is_possible(&rule.condition))
             .collect();
         let captures_three = rules
             .iter()
             .any(|rule| rule.steps.captures.get(2).is_some_and(|capture| capture.0 != 2));
         let rows: Vec<_> = actions
             .iter()
-            .filter(|row| {
-                (row.op, row.ty) == (op, Type::I32) && spec.isa.is_possible(&row.condition)
-            })
+            .filter(|row| row.ty == Type::I32 && spec.isa.is_possible(&row.condition))
             .collect();
         tables.operation(spec, operation, captures_three, &rows)?;
         if operation.record.name() == "immediate" {
@@ -103,7 +111,7 @@ pub(super) fn write(
             rules.into_iter().for_each(|rule| tables.rule(spec, rule));
         }
         let mut covered = Covered::default();
-        for action in actions.iter().filter(|action| action.op == op && !operation.is_branch) {
+        for action in actions.iter().filter(|_| !operation.is_branch) {
             if covered.is_reached(spec, action) {
                 tables.action(spec, action);
             }
@@ -129,6 +137,10 @@ pub(super) fn write(
         rules.iter().any(|rule| rule.steps.tied.is_some() && spec.isa.is_possible(&rule.condition));
     let _ = writeln!(out, "\npub(in crate::compiler) const HAS_TIED_RULES: bool = {has_tied};");
     out += &loader;
+
+    let has_pairs =
+        rules.iter().any(|rule| rule.steps.pairs != 0 && spec.isa.is_possible(&rule.condition));
+    let _ = writeln!(out, "pub(in crate::compiler) const HAS_PAIR_RULES: bool = {has_pairs};");
     out += &allocation(spec)?;
     out += &primitives(spec)?;
     Ok(out)
@@ -187,8 +199,10 @@ impl Tables {
     ) -> Result<(), Diagnostic> {
         self.operation_names.0.push(rust::string(operation.record.name()));
         let arity = operation.operands.len();
-        let first =
-            rows.iter().find(|row| row.leaf.is_none()).filter(|row| row.kind == Kind::Legal);
+        let first = rows
+            .iter()
+            .find(|row| row.leaf.is_none())
+            .filter(|row| row.kind == Kind::Legal && !row.has_pairs);
         let legal =
             self.predicate(spec, &first.map_or_else(Condition::never, |row| row.condition.clone()));
         let minds_constants =
@@ -223,6 +237,7 @@ impl Tables {
             self.action_sources.0.push(describe(spec, action.record, action.ty, &action.condition));
         }
         let kind = match &action.kind {
+            Kind::Legal if action.has_pairs => "Custom(Custom::InPairs)".to_owned(),
             Kind::Legal => "Legal".to_owned(),
             Kind::Custom(hook) => format!("Custom(Custom::{hook})"),
             Kind::Expand(program) if program[..] == [Word::Local(0)] => "Unchanged".to_owned(),
@@ -244,7 +259,10 @@ impl Tables {
             Word::Constant(value) => {
                 format!("word::constant({})", self.constants.one(value.to_string()))
             }
-            Word::Apply(op, ty) => format!("word::apply({op}, Type::{ty:?})"),
+            // The last number is past the table, so the builder refuses it.
+            Word::Apply(op, ty) => {
+                format!("word::apply({}, Type::{ty:?})", self.numbers[*op].unwrap_or(2047))
+            }
             Word::Call(call) => {
                 let row = format!(
                     "RoutineCall {{ routine: crate::Routine::{}, arity: {}, argument: Type::{:?}, result: Type::{:?} }}",
@@ -281,12 +299,15 @@ impl Tables {
                 .one(format!("Shape {{ checks: &[{}], captures: {slots:?} }}", checks.join(", "))),
         };
         let registers =
-            captures.iter().rev().fold(0, |bits, capture| bits << 1 | u8::from(capture.1));
+            captures.iter().rev().fold(0, |bits, capture| bits << 1 | u8::from(capture.1))
+                | rule.steps.pairs << 4;
         let row = format!(
             "Rule {{ second: {second}, predicate: {}, ty: Type::{:?}, result: {}, first_step: {}, step_count: {}, shape: {shape}, registers: {registers:#05b}, tied: {}, properties: {}, mask: {} }}",
             self.predicate(spec, &rule.condition),
             rule.ty,
-            rule.result.map_or("None".to_owned(), |ty| format!("Some(Type::{ty:?})")),
+            rule.result
+                .filter(|_| rule.steps.pairs >> 3 == 0)
+                .map_or("None".to_owned(), |ty| format!("Some(Type::{ty:?})")),
             self.steps.place(&steps),
             steps.len(),
             rule.steps.tied.unwrap_or(3),
@@ -430,7 +451,7 @@ fn names(spec: &Spec<'_>) -> Result<String, Diagnostic> {
             .all
             .iter()
             .enumerate()
-            .filter(|(_, op)| !op.is_branch)
+            .filter(|(_, op)| !op.is_branch && !op.is_intrinsic)
             .map(|(n, op)| (n, op.record))
     };
     let (mut out, mut unaligned) =
@@ -522,6 +543,7 @@ fn allocation(spec: &Spec<'_>) -> Result<String, Diagnostic> {
 pub(in crate::compiler) const INTEGER_REGISTERS: u64 = {:#x};
 pub(in crate::compiler) const FLOAT_REGISTERS: u64 = {:#x};
 pub(in crate::compiler) const COMPACT_REGISTERS: u64 = {:#x};
+pub(in crate::compiler) const PAIR_REGISTERS: u64 = {:#x};
 pub(in crate::compiler) const ZERO_REGISTER: Reg = Reg::from_index_wrapping({});
 
 /// Whether a load or a store can have this offset.
@@ -546,6 +568,7 @@ pub(in crate::compiler) fn split_offset(value: i32) -> (i32, i32) {{
         mask_of(record.def("Integers")?),
         mask_of(record.def("Floats")?),
         record.defs("Compact")?.into_iter().fold(0, |all, class| all | mask_of(class)),
+        mask_of(record.def("Pairs")?),
         spec.isa.register(record.def("Zero")?.name()).map_or(0, |reg| reg.index),
         test("Displacement")?,
         test("Addend")?,

@@ -46,6 +46,8 @@ pub(super) struct Action<'a> {
     pub condition: Condition,
     pub leaf: Option<Leaf>,
     pub kind: Kind,
+    /// It is legal by a rule that has register pairs.
+    pub has_pairs: bool,
 }
 
 /// The rows in the order in which they are tried.
@@ -58,9 +60,15 @@ pub(super) fn read_table<'a>(
     let mut actions: Vec<Action> =
         rows.filter_map(|row| diagnostics.check(read_row(spec, row))).collect();
     for rule in rules.iter().filter(|rule| rule.is_general) {
+        let has_pairs = rule.steps.pairs != 0;
+        // The rules of one operation and type are adjacent.
+        let is_same_operation =
+            |row: &&mut Action<'_>| (row.op, row.ty, &row.kind) == (rule.op, rule.ty, &Kind::Legal);
         match actions
             .iter_mut()
-            .find(|action| (action.op, action.ty, &action.kind) == (rule.op, rule.ty, &Kind::Legal))
+            .rev()
+            .take_while(is_same_operation)
+            .find(|row| row.has_pairs == has_pairs)
         {
             Some(action) => action.condition = action.condition.or(&rule.condition),
             None => actions.push(Action {
@@ -70,6 +78,7 @@ pub(super) fn read_table<'a>(
                 condition: rule.condition.clone(),
                 leaf: None,
                 kind: Kind::Legal,
+                has_pairs,
             }),
         }
     }
@@ -120,7 +129,15 @@ fn read_row<'a>(spec: &Spec<'a>, row: Record<'a>) -> Result<Action<'a>, Diagnost
     } else {
         Kind::Custom(Ident::new(row.string("Hook")?, row)?.as_str().to_owned())
     };
-    Ok(Action { record: row, op, ty, condition: spec.condition(row)?, leaf, kind })
+    Ok(Action {
+        record: row,
+        op,
+        ty,
+        condition: spec.condition(row)?,
+        leaf,
+        kind,
+        has_pairs: false,
+    })
 }
 
 /// Routines take and give floats as their bits.
@@ -223,8 +240,16 @@ fn count_uses<'s, 'a>(
         return;
     }
     tree.children().iter().for_each(|child| count_uses(child, uses, order));
-    if let Tree::Apply { .. } = tree {
+    // The builder shares narrower constants by itself.
+    let is_wide = matches!(*tree, Tree::Constant { value, ty: Some(Type::I64) } if i32::try_from(value).is_err());
+    if is_wide || matches!(tree, Tree::Apply { .. }) {
         uses.insert(tree, 1);
         order.push(tree);
     }
+}
+
+/// The rows of `op`, in a table that is sorted as [`read_table`] leaves it.
+pub(super) fn rows_of<'t, 'a>(actions: &'t [Action<'a>], op: usize) -> &'t [Action<'a>] {
+    &actions
+        [actions.partition_point(|row| row.op < op)..actions.partition_point(|row| row.op <= op)]
 }

@@ -9,13 +9,15 @@ mod pattern;
 mod proofs;
 mod steps;
 mod tree;
+mod ways;
 
 use crate::isa::{Condition, Isa};
 use crate::tablegen::{Record, Records};
 use crate::{Diagnostic, Diagnostics, GeneratedFile};
 use legalize::Action;
-use operation::Operations;
+pub(crate) use operation::{Operation, Operations, Type, Typing};
 use pattern::Rule;
+pub(crate) use ways::Ways;
 
 /// What every part of this generator reads.
 struct Spec<'a> {
@@ -38,11 +40,11 @@ impl Spec<'_> {
 }
 
 /// Checks the selection records, and writes their tables.
-pub(crate) fn generate(
-    records: &Records,
-    isa: &Isa,
+pub(crate) fn generate<'a>(
+    records: &'a Records,
+    isa: &'a Isa<'a>,
     diagnostics: &mut Diagnostics,
-) -> Option<GeneratedFile> {
+) -> Option<(GeneratedFile, Ways<'a>)> {
     let errors = diagnostics.len();
     let operations = diagnostics.check(Operations::read(records))?;
     let allocation = diagnostics.check(records.require("Allocation"))?;
@@ -57,7 +59,7 @@ pub(crate) fn generate(
     }
     proofs::every_pattern_can_fire(&spec, &rules, &actions, diagnostics);
     let needs = proofs::every_operation_compiles(&spec, &actions, diagnostics);
-    diagnostics
-        .check(emit::write(&spec, &rules, &actions, needs))
-        .map(|text| GeneratedFile::new("select.rs", text))
+    let numbers = ways::numbers(&spec, &actions);
+    let text = diagnostics.check(emit::write(&spec, &rules, &actions, needs, &numbers))?;
+    Some((GeneratedFile::new("select.rs", text), Ways::new(spec.operations, actions, numbers)))
 }

@@ -11,7 +11,7 @@ pub(super) const COMPARISONS: usize = 6;
 
 /// In the order of the library's `Type`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) enum Type {
+pub(crate) enum Type {
     I32,
     I64,
     F32,
@@ -21,15 +21,15 @@ pub(super) enum Type {
 impl Type {
     pub(super) const ALL: [Type; 4] = [Type::I32, Type::I64, Type::F32, Type::F64];
 
-    pub(super) fn named(name: &str) -> Option<Type> {
+    pub(crate) fn named(name: &str) -> Option<Type> {
         Type::ALL.into_iter().find(|ty| ty.to_string() == name)
     }
 
-    pub(super) fn is_float(self) -> bool {
+    pub(crate) fn is_float(self) -> bool {
         self >= Type::F32
     }
 
-    pub(super) fn of_register(rv64: bool) -> Type {
+    pub(crate) fn of_register(rv64: bool) -> Type {
         if rv64 { Type::I64 } else { Type::I32 }
     }
 
@@ -47,7 +47,7 @@ impl fmt::Display for Type {
 
 /// The type of an operand or a result, in terms of the type that the operation works on.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Typing {
+pub(crate) enum Typing {
     Same,
     OtherKind,
     Pointer,
@@ -56,7 +56,7 @@ pub(super) enum Typing {
 }
 
 impl Typing {
-    fn read(ty: Record<'_>, user: Record<'_>) -> Result<Typing, Diagnostic> {
+    pub(crate) fn read(ty: Record<'_>, user: Record<'_>) -> Result<Typing, Diagnostic> {
         Ok(match ty.name() {
             "same_type" => Typing::Same,
             "other_kind" => Typing::OtherKind,
@@ -69,7 +69,7 @@ impl Typing {
     }
 
     /// `None` for a pointer, whose type depends on the target, and for no value at all.
-    pub(super) fn given(self, ty: Type) -> Option<Type> {
+    pub(crate) fn given(self, ty: Type) -> Option<Type> {
         match self {
             Typing::Same => Some(ty),
             Typing::OtherKind => Some(ty.other_kind()),
@@ -80,7 +80,7 @@ impl Typing {
 }
 
 #[derive(Clone)]
-pub(super) struct Operation<'a> {
+pub(crate) struct Operation<'a> {
     pub record: Record<'a>,
     pub types: Vec<Type>,
     pub operands: Vec<Typing>,
@@ -88,13 +88,15 @@ pub(super) struct Operation<'a> {
     pub is_commutative: bool,
     pub reads_memory: bool,
     pub has_effect: bool,
-    pub displacement: Option<usize>,
+    /// The operands that are always constants.
+    pub constants: Vec<usize>,
+    pub is_intrinsic: bool,
     /// It is the root for branches on the comparison `record`.
     pub is_branch: bool,
 }
 
-pub(super) struct Operations<'a> {
-    /// By number: comparisons, branches, those that the builder folds, and the rest.
+pub(crate) struct Operations<'a> {
+    /// By number: comparisons, branches, those that the builder folds, the rest, and intrinsics.
     pub all: Vec<Operation<'a>>,
     pub last_folded: usize,
     numbers: HashMap<&'a str, usize>,
@@ -103,7 +105,10 @@ pub(super) struct Operations<'a> {
 impl<'a> Operations<'a> {
     pub(super) fn read(records: &'a Records) -> Result<Operations<'a>, Diagnostic> {
         let mut sorted = Vec::new();
-        for record in records.derived_from("Operation") {
+        let (aliases, mut own): (Vec<_>, Vec<_>) =
+            records.derived_from("Operation").into_iter().partition(|op| op.is_set("SameAs"));
+        own.sort_by_cached_key(|op| op.is_a("Intrinsic"));
+        for record in own {
             sorted.push((!record.is_a("Comparison"), !record.bit("Folded")?, record));
         }
         sorted.sort_by_key(|&(a, b, _)| (a, b));
@@ -124,16 +129,20 @@ impl<'a> Operations<'a> {
         };
         let branches: Vec<_> = all.iter().take(COMPARISONS).map(branch).collect();
         all.splice(branches.len()..branches.len(), branches);
-        let numbers = all
+        let mut numbers: HashMap<_, _> = all
             .iter()
             .enumerate()
             .filter(|(_, op)| !op.is_branch)
             .map(|(n, op)| (op.record.name(), n))
             .collect();
+        for alias in aliases {
+            let original = numbers.get(alias.def("SameAs")?.name()).copied();
+            numbers.extend(original.map(|number| (alias.name(), number)));
+        }
         Ok(Operations { all, last_folded: folded + COMPARISONS - 1, numbers })
     }
 
-    fn read_one(record: Record<'a>) -> Result<Operation<'a>, Diagnostic> {
+    pub(crate) fn read_one(record: Record<'a>) -> Result<Operation<'a>, Diagnostic> {
         let typings = |field| {
             record
                 .defs(field)?
@@ -145,6 +154,11 @@ impl<'a> Operations<'a> {
         if operands.len() > 3 {
             return Err(record.error("an operation has at most three operands"));
         }
+        let is_intrinsic = record.is_a("Intrinsic");
+        let mut constants = Vec::from_iter(usize::try_from(record.int("Displacement")?));
+        for argument in if is_intrinsic { record.defs("Constants")? } else { Vec::new() } {
+            constants.push(argument.int_as("Index")?);
+        }
         Ok(Operation {
             record,
             types: typings("Types")?.into_iter().filter_map(|ty| ty.given(Type::I32)).collect(),
@@ -153,7 +167,8 @@ impl<'a> Operations<'a> {
             is_commutative: record.bit("Commutative")?,
             reads_memory: record.bit("ReadsMemory")?,
             has_effect: record.bit("HasEffect")?,
-            displacement: usize::try_from(record.int("Displacement")?).ok(),
+            constants,
+            is_intrinsic,
             is_branch: false,
         })
     }

@@ -128,7 +128,8 @@ fn read_for_width<'a>(
     } else {
         operation.result.given(ty)
     };
-    if !rv64 && typer.names.values().chain([&result, &Some(ty)]).any(|&ty| ty == Some(Type::I64)) {
+    let is_wide = typer.names.values().chain([&result, &Some(ty)]).any(|&ty| ty == Some(Type::I64));
+    if !rv64 && is_wide && !steps::takes_pairs(spec, &pat.dag("Result")?) {
         return Ok(Vec::new());
     }
     let mut rules = Vec::new();
@@ -143,8 +144,7 @@ fn read_for_width<'a>(
             inner: 0,
         };
         matcher.operands_of(&variant, 0)?;
-        let is_general =
-            matcher.checks.iter().all(|&(slot, _)| Some(slot) == operation.displacement);
+        let is_general = matcher.checks.iter().all(|(slot, _)| operation.constants.contains(slot));
         let steps = steps::read(spec, pat, &matcher.operands, result, rv64)?;
         rules.push(Rule {
             record: pat,
@@ -233,6 +233,7 @@ impl<'a> Matcher<'_, 'a> {
                 let name = inner.record.name();
                 if inner.reads_memory
                     || inner.has_effect
+                    || inner.is_intrinsic
                     || operands.len() > 2
                     || op > usize::from(u8::MAX)
                 {

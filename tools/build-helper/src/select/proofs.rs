@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::Spec;
-use super::legalize::{Action, Kind, OPERANDS, Word};
+use super::legalize::{Action, Kind, OPERANDS, Word, rows_of};
 use super::operation::Type;
 use super::pattern::{Rule, Test};
 use crate::{Diagnostic, Diagnostics};
@@ -36,7 +36,7 @@ pub(super) fn every_pattern_can_fire(
         let never = || rule.record.error("this pattern can never fire");
         let is_legal = |op, ty| {
             let mut rows =
-                actions.iter().filter(|row| (row.op, row.ty, &row.kind) == (op, ty, &Kind::Legal));
+                rows_of(actions, op).iter().filter(|row| (row.ty, &row.kind) == (ty, &Kind::Legal));
             spec.operations.name(op) == "immediate"
                 || rows.any(|row| spec.isa.can_hold(&row.condition.and(&rule.condition)))
         };
@@ -116,6 +116,9 @@ pub(super) fn every_operation_compiles(
                 && operation.record.bit("Required").unwrap_or(false)
                 && spec.condition(operation.record).is_ok_and(|condition| condition.holds(target));
             for &ty in &operation.types {
+                if !is_required && !walk.rows.contains_key(&(op, ty)) {
+                    continue;
+                }
                 // One that is optional still needs room on the stack where it has a way.
                 match walk.needs(op, ty) {
                     Ok(found) => needs = needs.max(found),

@@ -56,6 +56,8 @@ pub(super) struct Steps {
     /// The slot of each capture, and whether it goes in a register.
     pub captures: Vec<(usize, bool)>,
     pub tied: Option<usize>,
+    /// One bit for each capture that goes in a pair of registers, and then one for the result.
+    pub pairs: u8,
     pub is_early_clobber: bool,
     pub has_branches: bool,
     /// The integer registers that its instructions can all name, if not all.
@@ -72,6 +74,12 @@ pub(super) fn condition_of(spec: &Spec<'_>, dag: &Dag<'_>) -> Condition {
         .iter()
         .filter_map(|arg| arg.value.as_dag())
         .fold(own, |all, inner| all.and(&condition_of(spec, inner)))
+}
+
+/// Whether the instruction at the top of `dag` has an operand in a pair of registers.
+pub(super) fn takes_pairs(spec: &Spec<'_>, dag: &Dag<'_>) -> bool {
+    let is_pair = |operand: &isa::Operand| matches!(operand.ty, OperandType::Register(class) if spec.isa.classes[class].span == 2);
+    spec.isa.instruction(dag.operator_name()).is_some_and(|inst| inst.operands.iter().any(is_pair))
 }
 
 /// What goes in one operand of an instruction.
@@ -151,6 +159,16 @@ pub(super) fn read<'a>(
     writer.steps.is_early_clobber = written.is_some_and(|at| writer.reads_operands_after(at));
     for number in 0..writer.lines.len() {
         writer.encode(number)?;
+    }
+    let steps = &writer.steps;
+    let ties_a_word = steps.tied.is_some() && steps.pairs >> MOST_CAPTURES == 0;
+    let is_plain = steps.list.len() == 1 && steps.mask.is_none() && !ties_a_word;
+    if steps.pairs != 0
+        && (!is_plain || operands.values().any(|operand| operand.slot >= MOST_CAPTURES))
+    {
+        return Err(pat
+            .error("a pattern with register pairs must turn one operation into one instruction")
+            .note("its other registers must be of class `GPR`, and not both read and written"));
     }
     Ok(writer.steps)
 }
@@ -390,7 +408,9 @@ impl<'a> Writer<'_, 'a> {
                     let (ty, types) =
                         (ty.unwrap_or(Type::I32), &self.spec.isa.classes[number].types);
                     if !types.iter().any(|held| {
-                        *held == ty.to_string() || (*held == "XLenVT" && !ty.is_float())
+                        *held == ty.to_string()
+                            || (*held == "XLenVT"
+                                && (ty == Type::I32 || (ty == Type::I64 && self.rv64)))
                     }) {
                         return refuse(&format!("cannot hold a value of type {ty}"));
                     }
@@ -401,7 +421,19 @@ impl<'a> Writer<'_, 'a> {
                             "must be encoded in five consecutive bits to be used in a pattern",
                         );
                     };
-                    if !ty.is_float() && class as u32 != u32::MAX {
+                    if self.spec.isa.classes[number].span == 2 {
+                        let pairs = self.spec.allocation.def("Pairs")?;
+                        if self.spec.isa.classes[number].record != pairs || self.rv64 {
+                            return refuse(&format!("must be of class `{pairs}`, on RV32"));
+                        }
+                        let bit = if let Source::Capture(number) = source {
+                            number
+                        } else {
+                            MOST_CAPTURES
+                        };
+                        let tied = self.steps.tied.filter(|_| source == Source::Result);
+                        self.steps.pairs |= 1 << bit | 1 << tied.unwrap_or(bit);
+                    } else if !ty.is_float() && class as u32 != u32::MAX {
                         self.steps.mask =
                             Some(self.steps.mask.unwrap_or(u64::MAX) & (class | u64::MAX << 32));
                     }

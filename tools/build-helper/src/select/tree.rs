@@ -225,7 +225,9 @@ impl<'a> Typer<'_, 'a> {
             Tree::Apply { op, ty, operands } => {
                 let operation = &self.spec.operations.all[*op];
                 let name = operation.record.name();
-                let from_use = wanted.filter(|_| operation.result == Typing::Same);
+                let from_use = wanted
+                    .filter(|_| operation.result == Typing::Same)
+                    .or(self.register.filter(|_| operation.is_intrinsic));
                 let Some(works_on) = self.works_on(*op, operands).or(from_use) else {
                     return Err(self
                         .owner

@@ -2,6 +2,7 @@
 
 mod abi;
 mod asm;
+mod builtin;
 mod compile;
 mod disasm;
 mod run;
@@ -23,6 +24,7 @@ pub const COMMANDS: &[(Describe, Run)] = &[
     (asm::command, asm::run),
     (disasm::command, disasm::run),
     (abi::command, abi::run),
+    (builtin::command, builtin::run),
     (compile::command, compile::run),
     (run::command, run::run),
 ];

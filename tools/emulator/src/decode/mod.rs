@@ -108,6 +108,7 @@ fn full(word: u32, isa: Isa) -> Option<Instruction> {
             (2, 4, _) if isa.has(ext::ZICBOZ) => make(Op::Rare(Rare::ZeroBlock), 0, rs1, 0, 0),
             _ => None,
         },
+        0x77 | 0x7f => crate::packed::decode(word, isa),
         0x73 => match funct3 {
             0 => make(system(word, isa)?, 0, 0, 0, 0),
             1..=3 => make(Op::Rare(Rare::Csr), rd, rs1, 0, word as i32),
