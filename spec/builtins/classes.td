@@ -25,6 +25,9 @@ class Intrinsic<string name, list<ValueType> types, list<ValueType> operands,
   Operation SameAs = ?;
 }
 
+// A step that only the expansions of intrinsics share. It takes three operands of one type.
+class IntrinsicStep<list<ValueType> types> : Operation<types, [same_type, same_type, same_type]>;
+
 class GenericIntrinsic<string name, Operation op> : Intrinsic<name, op.Types, op.Operands, op.Result> {
   let SameAs = op;
 }

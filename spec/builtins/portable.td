@@ -20,13 +20,13 @@ def blend : PatFrag<(ops $mask, $x, $y), (xor $y, (and (xor $x, $y), $mask))>;
 
 // Operands: a value, a mask and a distance. The bits under the mask change places with those that
 // far above them. `swap_all` is for a mask that covers half of the bits.
-def swap_some : Operation<[i32], [same_type, same_type, same_type]>;
-def swap_all  : Operation<Integers, [same_type, same_type, same_type]>;
+def swap_some : IntrinsicStep<[i32]>;
+def swap_all  : IntrinsicStep<Integers>;
 defvar swap_change = (and (xor $a, (shr_u $a, $n)), $mask);
 def : Expand<(swap_some $a, $mask, $n), (xor (xor $a, swap_change), (shl swap_change, $n))>;
 
 // Operands: a value, a place and a mask. The field at that place, or zero if that is past the end.
-def field_at : Operation<Integers, [same_type, same_type, same_type]>;
+def field_at : IntrinsicStep<Integers>;
 def : Expand<(field_at i32:$a, $at, $mask), (and (shr_u $a, $at), (and $mask, (sub 0, (lt_u $at, 32))))>;
 def : Expand<(field_at i64:$a, $at, $mask),
              (and (shr_u $a, $at), (and $mask, (sext_i64 (sub 0, (lt_u (low $at), 64)))))>;

@@ -4,8 +4,8 @@ use std::vec::Vec;
 
 use super::record::{Op, Ref};
 use super::tables::{
-    ACTIONS, Action, ActionKind, Check, Leaf, OPERATION_NAMES, ROW_SOURCES, RULES, SHAPES, Test,
-    leaf_matches,
+    ACTIONS, Action, ActionKind, Check, FIRST_INTRINSIC, Leaf, OPERATION_NAMES, ROW_SOURCES, RULES,
+    SHAPES, Test, leaf_matches,
 };
 use crate::Type;
 
@@ -16,6 +16,8 @@ pub struct Row {
     pub source: &'static str,
     /// What it matches.
     pub shape: Shape,
+    /// Only a call of a builtin leads to it.
+    pub is_for_builtins: bool,
 }
 
 /// An expression with holes.
@@ -52,7 +54,12 @@ pub fn rows() -> Vec<Row> {
         .into_iter()
         .chain(others)
         .zip(ROW_SOURCES)
-        .map(|(shape, source)| Row { source, shape })
+        .map(|(shape, source)| {
+            let intrinsics = OPERATION_NAMES.get(FIRST_INTRINSIC.number()..).unwrap_or_default();
+            let is_for_builtins =
+                matches!(shape, Shape::Operation(name, ..) if intrinsics.contains(&name));
+            Row { source, shape, is_for_builtins }
+        })
         .collect()
 }
 

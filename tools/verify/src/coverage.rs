@@ -26,9 +26,12 @@ impl Coverage {
         self.0.contains(&row)
     }
 
-    /// What the spec says for each row that was never reached.
+    /// What the spec says for each row that was never reached. Those of builtins have tests of
+    /// their own, in `tests/builtins`.
     pub fn missing(&self) -> Vec<&'static str> {
         let rows = trace::rows().into_iter().enumerate();
-        rows.filter(|(number, _)| !self.contains(*number)).map(|(_, row)| row.source).collect()
+        rows.filter(|(number, row)| !self.contains(*number) && !row.is_for_builtins)
+            .map(|(_, row)| row.source)
+            .collect()
     }
 }

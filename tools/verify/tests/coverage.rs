@@ -7,7 +7,7 @@ use rvjit_verify::{Coverage, ISAS, Profile, Tally, Verdict, check_covering, run_
 fn every_pattern_and_expansion_fires_and_is_right() {
     let profiles: Vec<_> = ISAS.iter().map(|isa| Profile::named(isa)).collect();
     let mut tally = Tally::default();
-    for (number, row) in rows().into_iter().enumerate() {
+    for (number, row) in rows().into_iter().enumerate().filter(|(_, row)| !row.is_for_builtins) {
         let Some(case) = shape_case(&row.shape) else { continue };
         // Running it where the row first fires is enough.
         for profile in &profiles {

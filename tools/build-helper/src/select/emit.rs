@@ -141,6 +141,11 @@ pub(super) fn write(
     let has_pairs =
         rules.iter().any(|rule| rule.steps.pairs != 0 && spec.isa.is_possible(&rule.condition));
     let _ = writeln!(out, "pub(in crate::compiler) const HAS_PAIR_RULES: bool = {has_pairs};");
+    let first_intrinsic = spec.operations.all.iter().filter(|op| !op.is_intrinsic).count();
+    let _ = writeln!(
+        out,
+        "#[allow(dead_code)]\npub(in crate::compiler) const FIRST_INTRINSIC: Op = Op::numbered({first_intrinsic});"
+    );
     out += &allocation(spec)?;
     out += &primitives(spec)?;
     Ok(out)

@@ -90,6 +90,7 @@ pub(crate) struct Operation<'a> {
     pub has_effect: bool,
     /// The operands that are always constants.
     pub constants: Vec<usize>,
+    /// Only builtins lead to it.
     pub is_intrinsic: bool,
     /// It is the root for branches on the comparison `record`.
     pub is_branch: bool,
@@ -102,12 +103,16 @@ pub(crate) struct Operations<'a> {
     numbers: HashMap<&'a str, usize>,
 }
 
+fn is_for_builtins(operation: Record<'_>) -> bool {
+    operation.is_a("Intrinsic") || operation.is_a("IntrinsicStep")
+}
+
 impl<'a> Operations<'a> {
     pub(super) fn read(records: &'a Records) -> Result<Operations<'a>, Diagnostic> {
         let mut sorted = Vec::new();
         let (aliases, mut own): (Vec<_>, Vec<_>) =
             records.derived_from("Operation").into_iter().partition(|op| op.is_set("SameAs"));
-        own.sort_by_cached_key(|op| op.is_a("Intrinsic"));
+        own.sort_by_cached_key(|&op| is_for_builtins(op));
         for record in own {
             sorted.push((!record.is_a("Comparison"), !record.bit("Folded")?, record));
         }
@@ -154,9 +159,10 @@ impl<'a> Operations<'a> {
         if operands.len() > 3 {
             return Err(record.error("an operation has at most three operands"));
         }
-        let is_intrinsic = record.is_a("Intrinsic");
         let mut constants = Vec::from_iter(usize::try_from(record.int("Displacement")?));
-        for argument in if is_intrinsic { record.defs("Constants")? } else { Vec::new() } {
+        for argument in
+            if record.is_a("Intrinsic") { record.defs("Constants")? } else { Vec::new() }
+        {
             constants.push(argument.int_as("Index")?);
         }
         Ok(Operation {
@@ -168,7 +174,7 @@ impl<'a> Operations<'a> {
             reads_memory: record.bit("ReadsMemory")?,
             has_effect: record.bit("HasEffect")?,
             constants,
-            is_intrinsic,
+            is_intrinsic: is_for_builtins(record),
             is_branch: false,
         })
     }
