@@ -6,8 +6,8 @@
 use core::ops::RangeInclusive;
 
 use super::{Builtin, Intrinsic};
+use crate::Type;
 use crate::isa::FeatureMasks;
-use crate::{Feature, Type};
 
 pub(super) struct Entry {
     /// Builtins are numbered first, then intrinsics.

@@ -45,7 +45,7 @@ impl Shared {
         let variants = |set: FeatureSet| {
             let members = isa.features.iter().zip(0..).filter(|(_, bit)| set >> bit & 1 != 0);
             members
-                .map(|(feature, _)| format!("Feature::{}", feature.variant))
+                .map(|(feature, _)| format!("crate::Feature::{}", feature.variant))
                 .collect::<Vec<_>>()
                 .join(", ")
         };
