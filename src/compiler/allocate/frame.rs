@@ -223,6 +223,9 @@ impl Allocator<'_> {
         let bytes = frame_bytes.wrapping_add(self.function.outgoing_bytes);
         // An entry has no record to check against until it has run.
         let is_checked = self.function.checks_stack && !self.function.catches_traps && bytes != 0;
+        if bytes == 0 && !self.function.has_stack_params && !self.returns_in_epilogue() {
+            return FrameSummary { bytes, is_checked };
+        }
         let is_large = layout.near > LARGEST_LATE_CHECK;
         self.code.begin_splice();
         if is_checked && is_large {

@@ -126,6 +126,8 @@ impl<'a> Walk<'a, '_> {
                 self.get(record);
             } else if op == Op::SET {
                 self.assign(record.c.get(), record.a.get());
+            } else if op == Op::SEND {
+                self.send(record);
             } else if !op.only_describes() {
                 self.structure(record);
             }
@@ -346,17 +348,6 @@ impl<'a> Walk<'a, '_> {
                 }
             }
             Op::SELECT_IF if self.transfer == self.position.next() => self.test(record),
-            Op::SEND if self.transfer != Ref::NONE => {
-                let value = self.records.at(a);
-                if let Site::Register(reg) = Destination(c.index()).site()
-                    && value.end.get() < a
-                    && !value.is_constant()
-                    && let Hint::None = Hint::of(value)
-                {
-                    Hint::Register(reg).give(value);
-                }
-                self.keep_until(a, self.transfer);
-            }
             Op::CALL if !record.has(flag::EFFECT) && record.end.get() < self.position => {
                 self.transfer = Ref::NONE
             }
@@ -391,6 +382,21 @@ impl<'a> Walk<'a, '_> {
             Op::BIND => self.bind(record),
             _ => {}
         }
+    }
+
+    #[inline(never)]
+    fn send(&mut self, record: &Record) {
+        let at = record.a.get();
+        let Some(value) = self.records.varying(at).filter(|_| self.transfer != Ref::NONE) else {
+            return;
+        };
+        if let Site::Register(reg) = Destination(record.c.number()).site()
+            && value.end.get() < at
+            && let Hint::None = Hint::of(value)
+        {
+            Hint::Register(reg).give(value);
+        }
+        self.keep_until(at, self.transfer);
     }
 
     /// Passes an edge to `label`, and gives the variables that only it needs.

@@ -236,6 +236,19 @@ impl Builder<'_> {
         }
     }
 
+    /// A routine has so few arguments that all go in registers.
+    #[inline(never)]
+    fn send_to_routine(&mut self, placer: &mut Placer, ty: Type, value: Ref) {
+        let Some(at) = placer.place(ty) else { return };
+        let to = |reg| Ref::new(Destination::register(reg).0);
+        if let Some(Location::Reg(reg)) = at.first() {
+            self.append(Op::SEND, 0, self.low_half(value), Ref::ZERO, to(reg));
+        }
+        if let Some(Location::Reg(reg)) = at.second() {
+            self.append(Op::SEND, 0, self.high_half(value), Ref::ZERO, to(reg));
+        }
+    }
+
     /// A call of a library routine. It is dropped if its result is not used.
     #[inline(never)]
     pub(super) fn call_routine(&mut self, call: &RoutineCall, a: Ref, b: Ref) -> Ref {
@@ -246,20 +259,9 @@ impl Builder<'_> {
         let (convention, target) = (self.config.abi.convention(), &self.config.target);
         let callee = self.address_constant(address);
         let mut placer = Placer::arguments(convention, target);
-        for &argument in [a, b].iter().take(call.arity.into()) {
-            let Some(at) = placer.place(call.argument) else { continue };
-            let halves = [self.low_half(argument), self.high_half(argument)];
-            for (location, half) in [at.first(), at.second()].into_iter().zip(halves) {
-                if let Some(Location::Reg(reg)) = location {
-                    self.append(
-                        Op::SEND,
-                        0,
-                        half,
-                        Ref::ZERO,
-                        Ref::new(Destination::register(reg).0),
-                    );
-                }
-            }
+        self.send_to_routine(&mut placer, call.argument, a);
+        if call.arity > 1 {
+            self.send_to_routine(&mut placer, call.argument, b);
         }
         self.function.most_sends = self.function.most_sends.max(4);
         let record = self.append(Op::CALL, 0, callee, Ref::ZERO, Ref::NONE);

@@ -47,20 +47,13 @@ impl Builder<'_> {
             value = self.apply2(Op::TO_BITS, ty, value, Ref::ZERO);
             piece_type = bits_type(ty);
         }
-        let mut pieces = [(Some(first), value), (second, Ref::ZERO)];
-        if second.is_some() {
-            pieces = [(Some(first), self.low_half(value)), (second, self.high_half(value))];
-            piece_type = Type::I32;
-        }
-        for (location, piece) in pieces {
-            if let Some(location) = location {
-                self.push_piece(location, piece, piece_type, kind);
-            }
-        }
+        let Some(second) = second else { return self.push_piece(first, value, piece_type, kind) };
+        self.push_piece(first, self.low_half(value), Type::I32, kind);
+        self.push_piece(second, self.high_half(value), Type::I32, kind);
     }
 
     /// Pushes one word or float with its destination, for `send`.
-    #[inline(always)]
+    #[inline(never)]
     pub(super) fn push_piece(&mut self, location: Location, piece: Ref, ty: Type, kind: Transfer) {
         let destination = match (location, kind) {
             (Location::Reg(reg), Transfer::TailCall) if self.must_preserve(reg) => {
@@ -87,7 +80,7 @@ impl Builder<'_> {
     }
 
     /// Refuses a convention that names a register which this target lacks, or has too narrow.
-    #[inline]
+    #[inline(never)]
     pub(super) fn check_register(&mut self, reg: Reg, ty: Type) {
         let holds_it = !reg.is_float() || self.held_as(ty).is_float();
         if !holds_it || !RegSet::from_mask(self.config.present).contains(reg) {
@@ -121,24 +114,26 @@ impl Builder<'_> {
         }
     }
 
+    #[inline(always)]
     fn locations(
         &mut self,
         placer: &mut Placer,
         ty: Type,
         position: Position,
     ) -> Option<(Location, Option<Location>)> {
-        let locations = placer.place(ty).and_then(|at| Some((at.first()?, at.second())));
-        match locations {
-            None => self.fail(Error::Placement(PlaceError::NoRule { position, ty: ty.into() })),
-            Some((first, second)) => {
-                for location in [Some(first), second] {
-                    if let Some(Location::Reg(reg)) = location {
-                        self.check_register(reg, ty);
-                    }
-                }
-            }
+        let Some((first, second)) =
+            placer.place(ty).and_then(|at| Some((at.first()?, at.second())))
+        else {
+            self.fail(Error::Placement(PlaceError::NoRule { position, ty: ty.into() }));
+            return None;
+        };
+        if let Location::Reg(reg) = first {
+            self.check_register(reg, ty);
         }
-        locations
+        if let Some(Location::Reg(reg)) = second {
+            self.check_register(reg, ty);
+        }
+        Some((first, second))
     }
 
     /// Turns what `place_value` pushed into records, which must be next to the call.
@@ -174,6 +169,8 @@ impl Builder<'_> {
     ) {
         let mut claimed = self.function.end;
         let mut claiming = placer.clone();
+        // Most values are one register as it is, and need no second look.
+        let (run, mut all_are_words) = (self.run(), true);
         // The hidden pointer has the index -1.
         let indices = -isize::from(hidden)..types.len() as isize;
         let type_at = |index: isize| types.get(index as usize).copied().unwrap_or(Type::Ptr);
@@ -184,6 +181,15 @@ impl Builder<'_> {
             else {
                 return;
             };
+            if let (Location::Reg(reg), None, true) = (first, second, all_are_words)
+                && !reg.is_float()
+                && self.fits_integer_register(ty.resolve(self.is_rv64()))
+            {
+                let value = self.receive_word(Some(first), self.pointer_type(), call);
+                self.push(self.value(ty.resolve(self.is_rv64()), value).0);
+                continue;
+            }
+            all_are_words = false;
             for location in [Some(first), second] {
                 let is_float = matches!(location, Some(Location::Reg(reg)) if reg.is_float());
                 self.receive_word(location, if is_float { ty } else { self.pointer_type() }, call);
@@ -192,6 +198,10 @@ impl Builder<'_> {
         if call == Ref::ZERO {
             self.enter(claiming.stack_size());
         }
+        if all_are_words {
+            return;
+        }
+        self.stack_truncate(run.start);
         let mut placer = placer;
         for ty in indices.map(type_at) {
             let (Some(at), ty) = (placer.place(ty), ty.resolve(self.is_rv64())) else { return };

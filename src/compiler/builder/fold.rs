@@ -68,7 +68,10 @@ impl Builder<'_> {
         if node.op == Op::CHOOSE {
             return match records.constant(node.a) {
                 Some(0) => Some(node.c),
-                None if node.b != node.c => None,
+                None if node.b != node.c => {
+                    self.recognize_extreme(node);
+                    None
+                }
                 _ => Some(node.b),
             };
         }
@@ -98,6 +101,43 @@ impl Builder<'_> {
                 Some(Ref::ZERO)
             }
             _ => None,
+        }
+    }
+
+    /// Makes a choice between the two sides of a comparison a minimum or a maximum, where that is
+    /// one instruction.
+    #[inline(always)]
+    fn recognize_extreme(&self, node: &mut Node) {
+        let (records, test) = (self.function.records, self.at(node.a));
+        let (min, max) = match test.op() {
+            _ if !crate::Feature::Zbb.is_built()
+                || node.ty != Type::I32
+                || test.ty() != Type::I32 =>
+            {
+                return;
+            }
+            Op::LT_S | Op::GE_S => (Op::MIN_S, Op::MAX_S),
+            Op::LT_U | Op::GE_U => (Op::MIN_U, Op::MAX_U),
+            _ => return,
+        };
+        let (if_less, otherwise) = if matches!(test.op(), Op::LT_S | Op::LT_U) {
+            (node.b, node.c)
+        } else {
+            (node.c, node.b)
+        };
+        let (left, right) = (test.a.get(), test.b.get());
+        // `x > k` has become `x >= k + 1`, and at `k` itself either choice is right.
+        let is_right = |side: Ref| {
+            let above = records
+                .constant(side)
+                .filter(|&side| side != -1 || min == Op::MIN_S)
+                .and_then(|side| side.checked_add(1));
+            side == right || above.is_some_and(|above| records.constant(right) == Some(above))
+        };
+        let (op, same, other) =
+            if if_less == left { (min, if_less, otherwise) } else { (max, otherwise, if_less) };
+        if same == left && is_right(other) && self.config.predicates.hold(op.info().legal) {
+            *node = Node::new(op, Type::I32, left, other);
         }
     }
 

@@ -101,7 +101,7 @@ impl<'a> Builder<'a> {
         // The address tells the handles of two `Jit`s apart. It never reaches the code.
         let brand = handles::brand(generation.count, workspace.as_ptr() as usize);
         let (tables, words) = workspace.split_at_mut_checked(TABLE_WORDS).unwrap_or_default();
-        tables.get_mut(..BUCKETS / 2).unwrap_or_default().fill(0);
+        super::workspace::zero(tables.get_mut(..BUCKETS / 2).unwrap_or_default());
         let words = Cell::from_mut(words).as_slice_of_cells();
         let spare = Cell::from_mut(&mut generation.spare).as_array_of_cells();
         let convention = signature.convention().unwrap_or(config.abi.convention());
