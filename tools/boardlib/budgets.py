@@ -39,8 +39,10 @@ BUDGETS = {
 def text(value):
     if value is None:
         return ""
-    if value >= 20 or isinstance(value, int):
+    if value >= 100 or isinstance(value, int):
         return f"{value:,.0f}"
+    if value >= 10:
+        return f"{value:.1f}"
     return f"{value:.2f}" if value >= 0.2 else f"{value:.3f}"
 
 

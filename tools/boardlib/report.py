@@ -40,7 +40,14 @@ def tables(figures):
     by_kernel = [[name, *(text(figures[f"kernel/{name}/{key}"]) for key in columns)] for name in kernels]
     compared = [*COMPARED, "code_checked", "stack"]
     by_engine = [[BUDGETS[key].title, *(text(figures.get(prefix + key)) for prefix in ENGINES)] for key in compared]
+    misses = [
+        f"- {budget.title}: {text(figures[key])}, which is {figures[key] / budget.required:.2f} times the budget.\n"
+        for key, budget in BUDGETS.items()
+        if key in figures and budgets.misses_budget(key, figures[key])
+    ]
+    verdict = "**These required figures are not met:**\n\n" if misses else "Every required figure is met.\n"
     return {
+        "misses": verdict + "".join(misses),
         "budgets": markdown(["", "Measured", "Required", "Aim"], lines),
         "kernels": markdown(["Kernel", *columns.values()], by_kernel),
         "peers": markdown(["", *ENGINES.values()], by_engine),
