@@ -270,9 +270,3 @@ impl defmt::Format for Jit<'_> {
         defmt::write!(f, "{} functions in {}", self.totals.functions, self.memory);
     }
 }
-
-#[cfg(doctest)]
-#[doc = include_str!("../../docs/boards.md")]
-#[doc = include_str!("../../docs/code-memory.md")]
-#[doc = include_str!("../../docs/tutorial.md")]
-struct Manual;

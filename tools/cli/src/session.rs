@@ -113,7 +113,7 @@ impl<'a> Session<'a> {
     /// The failure for a call that gave no results. `describe` puts the front end's position into words.
     pub fn stopped(&self, stop: Stop, describe: impl FnOnce(u32) -> String) -> Failure {
         let what = match &stop {
-            Stop::Trap { code, .. } => code.to_string(),
+            Stop::Trap { code, .. } => format!("trap: {code}"),
             Stop::Fault(fault) => fault.cause.to_string(),
         };
         self.stopped_as(&what, &stop, describe)

@@ -115,14 +115,15 @@ impl Reader<'_, '_> {
         Some(self.moved(address, decoded.branch_offset()?.into()))
     }
 
-    /// Where an `auipc` at `address` and a `jalr` after it go.
+    /// Where an `auipc` or `lui` at `address` and a `jalr` after it go.
     fn far_target(&self, address: u64) -> Option<u64> {
         let is = |mnemonic| move |decoded: &Decoded| decoded.instruction().mnemonic() == mnemonic;
-        let upper = self.decode(address).filter(is("auipc"))?;
+        let upper = self.decode(address).filter(|upper| is("auipc")(upper) || is("lui")(upper))?;
+        let base = if is("auipc")(&upper) { address } else { 0 };
         let jump = self.decode(address + upper.size() as u64).filter(is("jalr"))?;
         let mut operands = jump.instruction().operands().zip(jump.values());
         let lower = operands.find(|(operand, _)| operand.kind() == OperandKind::Immediate)?.1;
-        Some(self.moved(address, i64::from(upper.values().last()? << 12) + i64::from(*lower)))
+        Some(self.moved(base, i64::from(upper.values().last()? << 12) + i64::from(*lower)))
     }
 
     /// A call of a function that was not yet defined goes through a stub, which is one jump.
