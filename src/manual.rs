@@ -9,6 +9,7 @@ macro_rules! pages {
 pages! {
     assembler: "docs/assembler.md",
     boards: "docs/boards.md",
+    builtins: "docs/builtins.md",
     code_memory: "docs/code-memory.md",
     conventions: "docs/conventions.md",
     ebpf: "docs/ebpf.md",

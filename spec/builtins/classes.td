@@ -45,12 +45,13 @@ class Builtin<string name, string prototype, string attributes, string features,
   list<ImmArg> Constants = intrinsic.Constants;
 }
 
-// An intrinsic, its pattern and its builtin, for an instruction whose inputs are the arguments.
+// An intrinsic, its pattern and its builtin, for an instruction whose inputs are the arguments. It
+// works on whole registers.
 multiclass InstBuiltin<string name, string prototype, string features, Instruction inst,
                        list<ImmArg> constants = []> {
   defvar inputs = inst.InOperandList;
   let HasEffect = inst.hasSideEffects, Constants = constants in
-  def "" : Intrinsic<"llvm.riscv." # !subst("_", ".", name), [i32], !listsplat(same_type, !size(inputs))>;
+  def "" : Intrinsic<"llvm.riscv." # !subst("_", ".", name), Integers, !listsplat(same_type, !size(inputs))>;
   defvar op = !cast<Intrinsic>(NAME);
   def : Pat<!setdagop(inputs, op), !setdagop(inputs, inst)>;
   def : Builtin<name, prototype, !if(inst.hasSideEffects, "n", "nc"), features, op>;

@@ -32,10 +32,15 @@ impl<'a> Allocator<'a> {
         let is_pair = |number: u8| has(rule.registers / Rule::FIRST_PAIR, number);
         let mut fields = [0; 3];
         // Pairs go first, since a locked register spoils the pair that it is in.
+        let mut last = None;
         for ((field, operand), number) in fields.iter_mut().zip(operands).zip(0..3) {
             if is_pair(number) {
-                *field =
-                    self.gather(self.records.halves(operand), rule.tied == number).number() as i32;
+                let (halves, is_tied) = (self.records.halves(operand), rule.tied == number);
+                let even = match last {
+                    Some((gathered, even)) if gathered == halves && !is_tied => even,
+                    _ => self.gather(halves, is_tied),
+                };
+                (last, *field) = (Some((halves, even)), even.number() as i32);
             }
         }
         for ((field, operand), number) in fields.iter_mut().zip(operands).zip(0..3) {

@@ -59,6 +59,7 @@ macro_rules! specs {
 
 specs!(
     allowed,
+    builtins,
     compressed_forms,
     conventions,
     dead_patterns,
