@@ -285,12 +285,6 @@ impl Machine {
         counts.sort_unstable();
         counts
     }
-
-    /// Zeroes the [execution counts](Self::execution_counts).
-    pub fn reset_execution_counts(&mut self) {
-        let slots = self.memory.blocks.iter_mut().flat_map(|block| &mut block.slots);
-        slots.for_each(|slot| slot.executions = 0);
-    }
 }
 
 impl fmt::Debug for Machine {

@@ -1,16 +1,22 @@
 //! Writes the selection tables as Rust, for `src/compiler/tables.rs` to include.
 
+mod allocator;
+mod names;
+
 use std::fmt::Write;
 
+use allocator::{allocation, constant_loader, primitives};
+use names::names;
+
 use super::Spec;
-use super::constants::{Expression, Leaf};
+use super::constants::Leaf;
 use super::legalize::{Action, Kind, Word, rows_of};
 use super::operation::{Operation, Type};
 use super::pattern::{Rule, Test};
 use super::proofs::Needs;
-use super::steps::{self, Field, Source, Step};
+use super::steps::{Field, Source, Step};
 use crate::Diagnostic;
-use crate::isa::{Condition, OperandType, RegisterClass};
+use crate::isa::Condition;
 use crate::rust::{self, Ident};
 use crate::tablegen::Record;
 
@@ -416,207 +422,4 @@ pub(in crate::compiler) fn immediate_field(field: u8, value: i32) -> u32 {{
             self.fields.arms(32),
         )
     }
-}
-
-/// The allocator loads constants so often that their rules become code, not rows.
-fn constant_loader(spec: &Spec<'_>, rules: &[&Rule<'_>]) -> String {
-    let mut branches = String::new();
-    for rule in rules {
-        let leaves = rule.checks.iter().filter_map(|(_, test)| {
-            if let Test::Constant(leaf) = test { Some(leaf.rust()) } else { None }
-        });
-        let tests: Vec<_> = leaves
-            .chain([format!("({})", spec.isa.rust_condition(&rule.condition, "target"))])
-            .collect();
-        let _ = writeln!(branches, "    if {} {{", tests.join(" && "));
-        for step in &rule.steps.list {
-            let field = |(source, field): &(Source, Field)| match (source, field) {
-                (Source::Result, Field::Shifted(bit)) => format!(" | to.number() << {bit}"),
-                (_, Field::Shifted(bit)) => format!(" | (value as u32) << {bit}"),
-                (_, Field::Immediate(bits)) => format!(" | ({bits})"),
-            };
-            let _ = writeln!(
-                branches,
-                "        emit({:#x}{});",
-                step.word,
-                step.fields.iter().map(field).collect::<String>()
-            );
-        }
-        branches += "        return;\n    }\n";
-    }
-    format!(
-        "\n/// Gives `emit` the instructions that put `value` in `to`.\n#[inline(always)]\npub(in crate::compiler) fn load_immediate(target: &Target, to: Reg, value: i32, mut emit: impl FnMut(u32)) {{\n{branches}}}\n"
-    )
-}
-
-/// The constants of `Op`, and the public enums.
-fn names(spec: &Spec<'_>) -> Result<String, Diagnostic> {
-    let named = || {
-        spec.operations
-            .all
-            .iter()
-            .enumerate()
-            .filter(|(_, op)| !op.is_branch && !op.is_intrinsic)
-            .map(|(n, op)| (n, op.record))
-    };
-    let (mut out, mut unaligned) =
-        (String::from("#[allow(dead_code)]\nimpl Op {\n"), String::new());
-    for (number, record) in named() {
-        let _ = writeln!(
-            out,
-            "    pub(in crate::compiler) const {}: Op = Op::numbered({number});",
-            Ident::upper_case(record.name(), record)?.as_str()
-        );
-        if let Some(twin) =
-            record.optional_def("Unaligned")?.and_then(|twin| spec.operations.number(twin.name()))
-        {
-            let _ = writeln!(unaligned, "            {number} => Op::numbered({twin}),");
-        }
-    }
-    let _ = writeln!(
-        out,
-        "    pub(in crate::compiler) const LAST_FOLDED: Op = Op::numbered({});\n",
-        spec.operations.last_folded
-    );
-    let _ = writeln!(
-        out,
-        "    pub(in crate::compiler) fn unaligned(self) -> Op {{\n        match self.number() {{\n{unaligned}            _ => self,\n        }}\n    }}\n}}"
-    );
-    for (name, summary) in [
-        ("Unary", "An operation on one value"),
-        ("Binary", "An operation on two values of one type"),
-    ] {
-        let (mut variants, mut all, mut names) = (String::new(), String::new(), String::new());
-        for (number, record) in
-            named().filter(|(_, record)| record.string("Enum").is_ok_and(|of| of == name))
-        {
-            let variant = Ident::camel_case(record.name(), record)?;
-            let variant = variant.as_str();
-            let _ = writeln!(
-                variants,
-                "{}    {variant} = {number},",
-                rust::doc("    ", record.string("Summary")?)
-            );
-            let _ = write!(all, "Self::{variant}, ");
-            let _ =
-                writeln!(names, "            Self::{variant} => {},", rust::string(record.name()));
-        }
-        let _ = write!(
-            out,
-            "
-/// {summary}, for [`Builder::{}`](crate::Builder::{0}).
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[cfg_attr(feature = \"defmt\", derive(defmt::Format))]
-#[non_exhaustive]
-#[repr(u8)]
-pub enum {name} {{
-{variants}}}
-
-impl {name} {{
-    /// Every operation.
-    pub const ALL: &[Self] = &[{all}];
-
-    /// The name in the spec, in snake case.
-    pub const fn name(self) -> &'static str {{
-        match self {{
-{names}        }}
-    }}
-
-    pub(in crate::compiler) const fn op(self) -> Op {{
-        Op::numbered(self as u32)
-    }}
-}}
-",
-            name.to_lowercase()
-        );
-    }
-    Ok(out)
-}
-
-/// The registers and the ranges that the `Allocation` record names.
-fn allocation(spec: &Spec<'_>) -> Result<String, Diagnostic> {
-    let record = spec.allocation;
-    let mask_of = |class: Record<'_>| spec.isa.class(class.name()).map_or(0, RegisterClass::mask);
-    let test = |field| {
-        Ok::<_, Diagnostic>(
-            Leaf::of_kind(spec, record.def(field)?, true)?
-                .map_or("false".to_owned(), |leaf| leaf.rust()),
-        )
-    };
-    Ok(format!(
-        "
-pub(in crate::compiler) const INTEGER_REGISTERS: u64 = {:#x};
-pub(in crate::compiler) const FLOAT_REGISTERS: u64 = {:#x};
-pub(in crate::compiler) const COMPACT_REGISTERS: u64 = {:#x};
-pub(in crate::compiler) const PAIR_REGISTERS: u64 = {:#x};
-pub(in crate::compiler) const ZERO_REGISTER: Reg = Reg::from_index_wrapping({});
-
-/// Whether a load or a store can have this offset.
-#[inline(always)]
-pub(in crate::compiler) fn offset_fits(value: i32) -> bool {{
-    {}
-}}
-
-/// Whether one instruction can add this.
-#[inline(always)]
-pub(in crate::compiler) fn addend_fits(value: i32) -> bool {{
-    {}
-}}
-
-/// A round number, and the rest, which an instruction can hold.
-#[inline(always)]
-pub(in crate::compiler) fn split_offset(value: i32) -> (i32, i32) {{
-    let low = {};
-    (value.wrapping_sub(low), low)
-}}
-",
-        mask_of(record.def("Integers")?),
-        mask_of(record.def("Floats")?),
-        record.defs("Compact")?.into_iter().fold(0, |all, class| all | mask_of(class)),
-        mask_of(record.def("Pairs")?),
-        spec.isa.register(record.def("Zero")?.name()).map_or(0, |reg| reg.index),
-        test("Displacement")?,
-        test("Addend")?,
-        Expression::read(spec, record.def("LowPart")?, "Expression")?.rust(),
-    ))
-}
-
-fn primitives(spec: &Spec<'_>) -> Result<String, Diagnostic> {
-    let mut out = String::from(
-        "\n/// The instructions that the allocator writes by itself.\n#[allow(dead_code)]\npub(in crate::compiler) mod primitive {\n    use crate::Reg;\n",
-    );
-    for record in spec.records.derived_from("Primitive") {
-        let dag = record.dag("Instruction")?;
-        let (inst, order) = steps::instruction(spec, record, &dag, true)?;
-        let (mut word, mut parameters, mut fields) = (inst.bits, Vec::new(), String::new());
-        for (operand, arg) in order.into_iter().map(|n| &inst.operands[n]).zip(&dag.args) {
-            let Some(name) = arg.name else {
-                let register = arg.value.as_def().and_then(|def| spec.isa.register(def.name()));
-                word |= operand.field.insert(
-                    register
-                        .map(|reg| i64::from(reg.index & 31))
-                        .or(arg.value.as_int())
-                        .unwrap_or(0),
-                );
-                continue;
-            };
-            let name = Ident::new(name, record)?.as_str().to_owned();
-            let (ty, value) = match operand.ty {
-                OperandType::Register(_) => ("Reg", format!("{name}.number()")),
-                _ => ("i32", format!("({name} as u32)")),
-            };
-            if !parameters.contains(&format!("{name}: {ty}")) {
-                parameters.push(format!("{name}: {ty}"));
-            }
-            let _ = write!(fields, " | {}", operand.field.rust_insert(&value));
-        }
-        let name = Ident::new(record.name(), record)?;
-        let _ = writeln!(
-            out,
-            "\n    #[inline(always)]\n    pub const fn {}({}) -> u32 {{\n        {word:#x}{fields}\n    }}",
-            name.as_str(),
-            parameters.join(", ")
-        );
-    }
-    Ok(out + "}\n")
 }

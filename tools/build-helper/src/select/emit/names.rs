@@ -1,0 +1,91 @@
+//! Writes the names of the operations.
+
+use std::fmt::Write;
+
+use crate::Diagnostic;
+use crate::rust::{self, Ident};
+use crate::select::Spec;
+
+/// The constants of `Op`, and the public enums.
+pub(super) fn names(spec: &Spec<'_>) -> Result<String, Diagnostic> {
+    let named = || {
+        spec.operations
+            .all
+            .iter()
+            .enumerate()
+            .filter(|(_, op)| !op.is_branch && !op.is_intrinsic)
+            .map(|(n, op)| (n, op.record))
+    };
+    let (mut out, mut unaligned) =
+        (String::from("#[allow(dead_code)]\nimpl Op {\n"), String::new());
+    for (number, record) in named() {
+        let _ = writeln!(
+            out,
+            "    pub(in crate::compiler) const {}: Op = Op::numbered({number});",
+            Ident::upper_case(record.name(), record)?.as_str()
+        );
+        if let Some(twin) =
+            record.optional_def("Unaligned")?.and_then(|twin| spec.operations.number(twin.name()))
+        {
+            let _ = writeln!(unaligned, "            {number} => Op::numbered({twin}),");
+        }
+    }
+    let _ = writeln!(
+        out,
+        "    pub(in crate::compiler) const LAST_FOLDED: Op = Op::numbered({});\n",
+        spec.operations.last_folded
+    );
+    let _ = writeln!(
+        out,
+        "    pub(in crate::compiler) fn unaligned(self) -> Op {{\n        match self.number() {{\n{unaligned}            _ => self,\n        }}\n    }}\n}}"
+    );
+    for (name, summary) in [
+        ("Unary", "An operation on one value"),
+        ("Binary", "An operation on two values of one type"),
+    ] {
+        let (mut variants, mut all, mut names) = (String::new(), String::new(), String::new());
+        for (number, record) in
+            named().filter(|(_, record)| record.string("Enum").is_ok_and(|of| of == name))
+        {
+            let variant = Ident::camel_case(record.name(), record)?;
+            let variant = variant.as_str();
+            let _ = writeln!(
+                variants,
+                "{}    {variant} = {number},",
+                rust::doc("    ", record.string("Summary")?)
+            );
+            let _ = write!(all, "Self::{variant}, ");
+            let _ =
+                writeln!(names, "            Self::{variant} => {},", rust::string(record.name()));
+        }
+        let _ = write!(
+            out,
+            "
+/// {summary}, for [`Builder::{}`](crate::Builder::{0}).
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = \"defmt\", derive(defmt::Format))]
+#[non_exhaustive]
+#[repr(u8)]
+pub enum {name} {{
+{variants}}}
+
+impl {name} {{
+    /// Every operation.
+    pub const ALL: &[Self] = &[{all}];
+
+    /// The name in the spec, in snake case.
+    pub const fn name(self) -> &'static str {{
+        match self {{
+{names}        }}
+    }}
+
+    pub(in crate::compiler) const fn op(self) -> Op {{
+        Op::numbered(self as u32)
+    }}
+}}
+",
+            name.to_lowercase()
+        );
+    }
+    Ok(out)
+}
