@@ -8,6 +8,9 @@ use crate::rust::Ident;
 use crate::select::{Operation, Operations, Type, Typing, Ways};
 use crate::tablegen::Record;
 
+/// The least and the greatest value of a constant argument.
+type Extremes = (i64, i64);
+
 pub(super) struct Entry<'a> {
     pub record: Record<'a>,
     pub constant: Ident,
@@ -258,11 +261,7 @@ impl<'a> Reader<'_, 'a> {
     }
 
     /// Each of the `Constants` of `record`: its place, and its least and greatest value.
-    fn ranges(
-        &self,
-        record: Record<'a>,
-        rv64: bool,
-    ) -> Result<Vec<(usize, (i64, i64))>, Diagnostic> {
+    fn ranges(&self, record: Record<'a>, rv64: bool) -> Result<Vec<(usize, Extremes)>, Diagnostic> {
         let range = |argument: Record<'a>| {
             let immediate =
                 argument.optional_def("Operand")?.and_then(|kind| self.isa.immediate(kind.name()));
