@@ -67,9 +67,15 @@ impl State {
             .iter_mut()
             .zip(&other.registers)
             .for_each(|(ours, theirs)| narrow(ours, theirs));
-        for (offset, (bytes, ours)) in &mut self.stack {
-            let theirs = other.stack.get(offset).filter(|(width, _)| width == bytes);
-            narrow(ours, theirs.map_or(&[], |(_, names)| names));
+        let common_width = |(&offset, (ours, _)): (&i64, &(i64, Names))| {
+            // Zero takes on the width of what the other path stored.
+            let theirs = other.stack.get(&offset).map(|(width, _)| *width);
+            theirs.filter(|&width| !self.load(offset, width).is_empty()).unwrap_or(*ours)
+        };
+        let widths: Vec<_> = self.stack.iter().map(common_width).collect();
+        for ((&offset, (bytes, ours)), width) in self.stack.iter_mut().zip(widths) {
+            *bytes = width;
+            narrow(ours, &other.load(offset, width));
         }
         let before = self.constants.len();
         self.constants.retain(|name, number| other.constants.get(name) == Some(number));
