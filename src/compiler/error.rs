@@ -56,7 +56,8 @@ pub enum Error {
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
 #[non_exhaustive]
 pub enum Limit {
-    /// About 20,000 operations, variables, labels and switch cases together.
+    /// About 20,000 operations, variables, labels and distinct switch targets together, or
+    /// 61,440 cases in one switch.
     Operations,
     /// 16 MiB of stack slots, and 32,000 spilled values.
     FrameSize,
@@ -159,7 +160,8 @@ impl fmt::Display for Limit {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Limit::Operations => {
-                "the function has over 20,000 operations, variables, labels and cases; split it"
+                "the function has over 20,000 operations, variables, labels and switch targets, \
+                 or a switch of over 60,000 cases; split it"
             }
             Limit::FrameSize => {
                 "the frame has over 16 MiB of slots or 32,000 spilled values; keep the data elsewhere"

@@ -116,9 +116,11 @@ impl Op {
     /// Traps with code `c`.
     pub(super) const TRAP: Op = Op(10);
     /// Goes to address `a`, which came from the table at the constant offset `b` in code
-    /// memory. The table's entries follow.
+    /// memory. Its cases follow.
     pub(super) const SWITCH: Op = Op(9);
-    /// An entry of a switch table, for label `c`. `a` is an earlier entry for the same label.
+    /// All the entries of a switch table that lead to label `c`. They form a list in the table
+    /// itself until it is filled in: `a` is the last one's index plus one, and each entry holds
+    /// the same for the one before it, or zero.
     /// From here on, no field is an operand.
     pub(super) const CASE: Op = Op(8);
     /// Binds label `c`. The allocator keeps the enclosing loop in `a`.

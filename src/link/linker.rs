@@ -122,6 +122,14 @@ impl<'a> Linker<'a> {
         Some((offset, start.plus(offset)))
     }
 
+    /// Writes to what [`reserve`](Self::reserve) gave.
+    pub fn write_reserved(&mut self, offset: usize, bytes: [u8; 2]) {
+        let rest = self.jit.memory.unused().0.get_mut(offset..);
+        if let Some(place) = rest.and_then(<[u8]>::first_chunk_mut) {
+            *place = bytes;
+        }
+    }
+
     /// Where a call of `id` goes, or what its address is when there is no `signature`.
     ///
     /// This may make a stub, so it must come before [`output`](Self::output). Asking again gives

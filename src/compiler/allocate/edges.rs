@@ -180,22 +180,17 @@ impl<'a> Allocator<'a> {
         self.code.emit(primitive::jump_register(destination));
     }
 
-    /// Decides where an entry of a switch table leads: to its label, or to moves on the way.
+    /// Decides where some entries of a switch table lead: to their label, or to moves on the way.
     #[inline(never)]
     pub(super) fn case(&mut self, record: &Record) {
-        let (at, earlier) = (record.c.get(), record.a.get());
-        let label = if earlier != Ref::NONE {
-            self.records.at(earlier).label()
-        } else {
-            let edge = self.plan_edge(at, false, false);
-            let mut label = edge.label;
-            if !self.is_direct(&edge) {
-                label = self.code.here();
-                self.cross(&edge);
-                self.code.jump(edge.label);
-            }
-            label
-        };
+        let at = record.c.get();
+        let edge = self.plan_edge(at, false, false);
+        let mut label = edge.label;
+        if !self.is_direct(&edge) {
+            label = self.code.here();
+            self.cross(&edge);
+            self.code.jump(edge.label);
+        }
         trace!(Case(label.0));
         record.set_label(label);
         self.after_edge(at);
@@ -243,20 +238,22 @@ impl<'a> Allocator<'a> {
     /// Fills in the switch tables and the positions, now that the code is laid out.
     #[inline(never)]
     pub(super) fn write_tables(&self, tables: &mut [u8], positions: &mut Positions<'_>) {
-        let mut entry = 0usize;
+        let (mut table, entry_bytes) = (0usize, self.config.word_bytes() as usize);
         for record in self.records.range(Ref::FIRST, self.function.end) {
             let offset = || self.code.label_offset(record.label()).unwrap_or(0);
             match record.op() {
-                Op::SWITCH => entry = self.records.constant(record.b.get()).unwrap_or(0) as usize,
+                Op::SWITCH => table = self.records.constant(record.b.get()).unwrap_or(0) as usize,
                 Op::CASE => {
                     let address = self.code.start().plus(offset() as usize).get().to_le_bytes();
-                    let end = entry.wrapping_add(self.config.word_bytes() as usize);
-                    for (place, byte) in
-                        tables.get_mut(entry..end).unwrap_or(&mut []).iter_mut().zip(address)
-                    {
-                        *place = byte;
+                    let mut link = record.a.get().index() as usize;
+                    while let Some(index) = link.checked_sub(1) {
+                        let start = table.wrapping_add(index.wrapping_mul(entry_bytes));
+                        let entry = tables.get_mut(start..start.wrapping_add(entry_bytes));
+                        let entry = entry.unwrap_or_default();
+                        link =
+                            entry.first_chunk().map_or(0, |&link| u16::from_le_bytes(link).into());
+                        entry.iter_mut().zip(address).for_each(|(place, byte)| *place = byte);
                     }
-                    entry = end;
                 }
                 Op::POSITION => positions.push(offset(), record.payload()),
                 _ => {}

@@ -13,12 +13,13 @@ pub(super) struct OpenSwitch {
     at: Ref,
     /// Where the next case goes, which shows whether anything came between.
     next: Ref,
-    cases_left: u32,
+    cases_left: u16,
+    cases_given: u16,
 }
 
 impl OpenSwitch {
     pub(super) const NONE: OpenSwitch =
-        OpenSwitch { at: Ref::NONE, next: Ref::NONE, cases_left: 0 };
+        OpenSwitch { at: Ref::NONE, next: Ref::NONE, cases_left: 0, cases_given: 0 };
 }
 
 /// What a condition comes to.
@@ -125,7 +126,8 @@ impl Builder<'_> {
             self.function.has_switches = true;
         }
         self.reachable = false;
-        self.switch = OpenSwitch { at, next: self.function.end, cases_left: count };
+        self.switch =
+            OpenSwitch { at, next: self.function.end, cases_left: count as u16, cases_given: 0 };
     }
 
     /// The next label of the switch that [`begin_switch`](Self::begin_switch) started.
@@ -140,11 +142,21 @@ impl Builder<'_> {
             _ => return self.refuse(Error::Misplaced),
         }
         if self.switch.at != Ref::NONE {
+            let index = self.switch.cases_given;
+            self.switch.cases_given = index.wrapping_add(1);
+            let link = Ref::new(self.switch.cases_given.into());
             let last = self.function.records.label(label).last_case();
-            let earlier = if last.get() > self.switch.at { last.get() } else { Ref::NONE };
-            let at = self.append(Op::CASE, flag::EFFECT, earlier, Ref::NONE, label);
-            last.set(at);
-            self.note_edge(at, label);
+            if last.get() > self.switch.at {
+                let earlier = self.at(last.get()).a.replace(link).index() as u16;
+                let table = self.function.records.constant(self.at(self.switch.at).b.get());
+                let entry = u32::from(index).wrapping_mul(self.config.word_bytes());
+                let offset = (table.unwrap_or(0) as u32).wrapping_add(entry);
+                self.linker.write_reserved(offset as usize, earlier.to_le_bytes());
+            } else {
+                let at = self.append(Op::CASE, flag::EFFECT, link, Ref::NONE, label);
+                last.set(at);
+                self.note_edge(at, label);
+            }
         }
         self.switch.next = self.function.end;
     }

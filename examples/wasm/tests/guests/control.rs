@@ -112,3 +112,22 @@ fn division_and_conversion_trap_exactly_at_the_edges() {
         }
     }
 }
+
+#[test]
+fn a_table_may_have_more_entries_than_a_function_has_operations() {
+    let text = format!(
+        r#"(func (export "run") (param i32) (result i32)
+             (block (block (block (br_table {} 2 (local.get 0))) (return (i32.const 0)))
+               (return (i32.const 1)))
+             i32.const 2)"#,
+        "0 1 1 ".repeat(10_000)
+    );
+    for mut bed in boards() {
+        let mut buffers = bed.buffers(256 << 10, 8 << 10).unwrap();
+        let module = Module::parse(binary(&text)).unwrap();
+        let mut guest = Guest::new(bed, &mut buffers.jit(), &module, 0, Options::new()).unwrap();
+        for (index, result) in [(0, 0), (1, 1), (2, 1), (29_997, 0), (29_999, 1), (30_000, 2)] {
+            assert_eq!(call(&mut guest, "run", &[index]), Ok(vec![result]));
+        }
+    }
+}
