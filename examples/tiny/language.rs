@@ -7,8 +7,8 @@
 //! A program is a function of `x`. Everything is an expression, and a block gives its last one.
 
 use rvjit::{
-    Address, Binary, Builder, Callee, Compiled, Condition, Jit, Signature, TrapCode, Type, Value,
-    Variable,
+    Address, Binary, Builder, Builtin, BuiltinError, Callee, Compiled, Condition, Jit, Signature,
+    TrapCode, Type, Value, Variable,
 };
 
 pub const SIGNATURE: Signature = Signature::new(&[Type::I32], &[Type::I32]);
@@ -30,6 +30,8 @@ pub struct Function {
 pub enum Error {
     /// What should have come at this byte of the text.
     Expected(&'static str, usize),
+    /// What is wrong with the call of a builtin at this byte.
+    Builtin(BuiltinError, usize),
     Compile(rvjit::Error),
 }
 
@@ -186,6 +188,12 @@ impl<'a> Parser<'a> {
             }
             arguments[count] = self.expression(0)?;
             count += 1;
+        }
+        if let Some(builtin) = Builtin::by_name(name) {
+            let result = self.b.builtin(builtin, &arguments[..count]);
+            return Ok(result
+                .map_err(|error| Error::Builtin(error, start))?
+                .unwrap_or(arguments[0]));
         }
         let function = self.firmware.iter().find(|function| function.name == name);
         let function = function.ok_or(Error::Expected("a function or builtin", start))?;

@@ -31,6 +31,7 @@ fn run(text: &str, x: i32) -> Result<i32, Box<dyn Error>> {
 
     let program = language::compile(&mut jit, text, &firmware).map_err(|error| match error {
         language::Error::Expected(what, byte) => point_at(byte, &format!("expected {what}")),
+        language::Error::Builtin(error, byte) => point_at(byte, &error.to_string()),
         language::Error::Compile(error) => error.to_string(),
     })?;
     print!("{}", jit.listing(program.id()).ok_or("no listing")?);

@@ -17,7 +17,7 @@ fn evaluate(text: &str, x: i32) -> Result<Result<i32, Stop>, language::Error> {
 
 #[test]
 fn programs_give_what_rust_gives() {
-    let x = 27;
+    let x = 27_i32;
     for (text, expected) in [
         ("1 + 2 * x - 100 / x % 2", 1 + 2 * x - 100 / x % 2),
         ("x - 3 - 4 << 2 | 1 ^ x & 0x0f", (x - 3 - 4) << 2 | (1 ^ (x & 0x0f))),
@@ -28,6 +28,7 @@ fn programs_give_what_rust_gives() {
         ("if x < 0 { y = 5 }; y", 0),
         ("x + (x = 1) + x", x + 2),
         ("max(x, 5) + max(max(1, 40), x)", x + 40),
+        ("__builtin_popcount(x) + __builtin_bswap32(x)", x.count_ones() as i32 + x.swap_bytes()),
         ("\u{feff}\ta = 2;\r\n a * x\r\n", 2 * x),
     ] {
         assert_eq!(evaluate(text, x), Ok(Ok(expected)), "{text}");
@@ -37,6 +38,11 @@ fn programs_give_what_rust_gives() {
 
 #[test]
 fn mistakes_are_named_with_their_place() {
+    let wrong_count = evaluate("1 + __builtin_clz(x, x)", 0).unwrap_err();
+    assert!(matches!(
+        wrong_count,
+        language::Error::Builtin(rvjit::BuiltinError::ArgumentCount { .. }, 4)
+    ));
     let variables: String = (0..16).map(|n| format!("v{n:x} = 0;")).collect();
     for (text, expected) in [
         ("", Expected("an expression", 0)),

@@ -17,6 +17,7 @@ pub fn compile(jit: &mut Jit, text: &str, firmware: &[Function]) -> Compiled {
     match language::compile(jit, text, firmware) {
         Ok(compiled) => compiled,
         Err(Error::Expected(what, byte)) => or_refuse(Err(("expected", what, "at byte", byte))),
+        Err(Error::Builtin(error, byte)) => or_refuse(Err((error, "at byte", byte))),
         Err(Error::Compile(error)) => or_refuse(Err(error)),
     }
 }
@@ -50,5 +51,8 @@ pub fn run(lent: &mut Lent) {
     let jit = &mut lent.jit(CONFIG.track_positions(true));
     let squares = "sum = 0; while x > 0 { sum = sum + x * x; x = x - 1 }; print(sum)";
     check("result", evaluate(jit, squares, 10, true), Ok((1..=10).map(|n| n * n).sum()));
+    let bits = "__builtin_popcount(x) * 100 + __builtin_clz(x)";
+    let expected = 0xf0f_i32.count_ones() * 100 + 0xf0f_i32.leading_zeros();
+    check("result", evaluate(jit, bits, 0xf0f, false), Ok(expected as i32));
     check("division by zero at byte", evaluate(jit, "1000 / (x - 3)", 3, false), Err(Some(5)));
 }

@@ -1,8 +1,9 @@
 //! Configuration, and living with generated code.
 
 use rvjit::{
-    Binary, Builder, Compiled, Condition, Config, Entry, FunctionId, Jit, Label, Listing, Pointer,
-    Slot, StoredCode, TrapCode, Typed, Unary, Value, Variable,
+    Binary, Builder, Builtin, Compiled, Condition, Config, Entry, FunctionId, Intrinsic, Jit,
+    Label, Listing, Param, Pointer, Prototype, Slot, StoredCode, TrapCode, Typed, Unary, Value,
+    Variable,
 };
 
 use crate::reach::reach;
@@ -29,6 +30,12 @@ pub fn link() {
         Variable: to_bits from_bits ty;
         Label: to_bits from_bits;
         Slot: to_bits from_bits;
+        Builtin: by_name is_native is_portable is_const prototype name spellings prototype_text features;
+        Intrinsic: by_name name;
+        Prototype: params result;
+        Param: ty range;
+        Builder: builtin_named;
+        Config: portable_builtins;
         TrapCode: new get;
         Unary: name;
         Binary: name;
@@ -36,6 +43,12 @@ pub fn link() {
     }
     link_use(|jit: &mut Jit, id| keep((jit.typed::<Function>(id), jit.pointer::<Function>(id))));
     keep(Jit::c_function::<Function> as *const ());
+    link_use(|name, target| {
+        keep((rvjit::has_builtin(name, target), Builtin::available(target).last()))
+    });
+    link_use(|b: &mut Builder, (intrinsic, arguments): (Intrinsic, _)| {
+        keep(b.builtin(intrinsic, arguments))
+    });
     link_use(|stored: &StoredCode, id| keep(stored.pointer::<Function>(id)));
     link_use(|b: &mut Builder, (callee, arguments)| keep(b.call_c::<Function>(callee, arguments)));
     link_use(|jit: &mut Jit, (id, signature, build): (_, _, Build)| {
