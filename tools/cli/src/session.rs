@@ -54,6 +54,7 @@ pub fn with_options(command: Command) -> Command {
             "The ABI, such as ilp32f [default: the widest that the target allows]",
         ),
         flag("unchecked", "Leave out the bounds checks on a guest's memory accesses"),
+        flag("portable", "Expand a builtin whose extension is missing to base instructions"),
         flag("strict-align", "Compile for a core that traps on misaligned access"),
         flag("zcmp", "Make frames with cm.push and cm.popret, if the target has Zcmp"),
         option("reserve", "REGISTER", "Keep the compiler off a register").action(ArgAction::Append),
@@ -73,6 +74,7 @@ pub fn board(matches: &ArgMatches, tracks_positions: bool) -> Result<(Testbed, B
         .misaligned_access(!matches.get_flag("strict-align"))
         .zcmp(matches.get_flag("zcmp"))
         .zcmp_popret(matches.get_flag("zcmp"))
+        .portable_builtins(matches.get_flag("portable"))
         .track_positions(tracks_positions);
     if let Some(name) = matches.get_one::<String>("abi") {
         let usable = Abi::ALL.iter().filter(|abi| abi.supports(&target));

@@ -5,6 +5,7 @@
 //! [`shrink`] makes one that fails small.
 
 mod allocation;
+mod builtins;
 mod campaign;
 mod case;
 mod check;

@@ -1,6 +1,7 @@
 //! The machines and configurations that tests run on.
 
-use rvjit::{Abi, Config, Reg, Target};
+use crate::builtins::Known;
+use rvjit::{Abi, Builtin, Config, Reg, Target};
 use std::{fmt, str::FromStr};
 
 /// The cores of real boards, and those that reach the compiler's remaining paths.
@@ -22,7 +23,7 @@ pub const ISAS: &[&str] = &[
 /// The options that each of [`ISAS`] is tried with.
 const OPTIONS: &[&str] = &["", " strict", " scarce", " strict scarce pinned", " pinned positions"];
 
-/// ABIs that leave some of the core's float registers unused, and opt-in prologues.
+/// ABIs that leave some of the core's float registers unused, opt-in prologues, and builtins.
 const SPECIAL: &[&str] = &[
     "rv32imafc ilp32",
     "rv32imafdc ilp32 strict",
@@ -30,6 +31,9 @@ const SPECIAL: &[&str] = &[
     "rv64gc lp64",
     "rv64gc lp64f scarce",
     "rv64imafc",
+    "rv32imac_zp095b",
+    "rv32imac_zp095b scarce pinned",
+    "rv32imc portable",
     "rv32imac_zcmp zcmp",
     "rv32imac_zcmp zcmp popret pinned",
     "rv32ec_zcmp zcmp popret",
@@ -46,6 +50,7 @@ const PLENTY: &str = "t0 t3 t4 t5 t6 s2 s3 s4 s5 s6 s7 s8 s9 s10 \
 /// - `scarce`: all but a few registers are reserved;
 /// - `pinned`: random functions keep a variable in a reserved register;
 /// - `positions`: the address map is made;
+/// - `portable`: builtins are expanded where their extension is missing;
 /// - `zcmp` and `popret`: frames use those instructions;
 /// - `reserve=REGISTER`, or the name of an ABI.
 #[derive(Clone, Debug)]
@@ -91,6 +96,20 @@ impl Profile {
         self.pinned
     }
 
+    /// Whether `known` can be called, with the types that the interpreter knows it by.
+    pub(crate) fn has_builtin(&self, known: &Known) -> bool {
+        let (builtin, target) =
+            (Builtin::by_name(known.name).expect("it is in the spec"), self.config.target());
+        let is_portable = self.text.contains("portable") && builtin.is_portable(target);
+        (builtin.is_native(target) || is_portable)
+            && builtin
+                .prototype(target)
+                .params()
+                .iter()
+                .map(|param| param.ty())
+                .eq(known.params.iter().copied())
+    }
+
     pub(crate) fn has_atomics(&self) -> bool {
         self.config.target().has(rvjit::Feature::A)
     }
@@ -108,6 +127,7 @@ impl FromStr for Profile {
         for word in words {
             config = match word {
                 "strict" => config.misaligned_access(false),
+                "portable" => config.portable_builtins(true),
                 "zcmp" => config.zcmp(true),
                 "popret" => config.zcmp_popret(true),
                 "positions" => config.track_positions(true),
@@ -123,7 +143,10 @@ impl FromStr for Profile {
                 },
             };
         }
-        Ok(Self { text: text.into(), config, pinned, is_traced: true })
+        // The allocation checker does not model pairs of registers.
+        let is_traced =
+            !Builtin::by_name("__rv_add64").is_some_and(|paired| paired.is_native(&target));
+        Ok(Self { text: text.into(), config, pinned, is_traced })
     }
 }
 

@@ -340,6 +340,8 @@ pub enum Operation {
     Return(Vec<Operand>),
     Call(Callee, Vec<Operand>),
     TailCall(Callee, Vec<Operand>),
+    /// The builtin's name, its arguments and the type of its result.
+    Builtin(String, Vec<Operand>, Option<Type>),
     Trap(u8),
     TrapWhen(When, Operand, u8),
     CatchTraps(Operand),
@@ -365,7 +367,7 @@ impl Operation {
             Self::Select(a, b, c) | Self::CompareExchange(a, b, c) => vec![a, b, c],
             Self::Load(_, _, place) | Self::ConsumeFuel(place, _) => of_place(place).collect(),
             Self::Store(_, place, value) => of_place(place).chain([value]).collect(),
-            Self::Return(values) => values.iter_mut().collect(),
+            Self::Return(values) | Self::Builtin(_, values, _) => values.iter_mut().collect(),
             Self::Call(callee, arguments) | Self::TailCall(callee, arguments) => {
                 let pointer = match callee {
                     Callee::GeneratedPointer(pointer, _) | Callee::FirmwarePointer(pointer, _) => {

@@ -157,6 +157,19 @@ impl Lowering<'_, '_> {
                 let results = self.b.call(callee, &signature, &arguments);
                 return self.assign(&statement.results, &results);
             }
+            Operation::Builtin(name, arguments, declared) => {
+                let arguments = self.operands(arguments);
+                let result = self.b.builtin_named(name, &arguments).ok().flatten();
+                let Some(ty) = *declared else { return };
+                // The builder has no way to ask for a type, but refuses to select between two.
+                let (always, of_that_type) = (self.b.i32(1), self.b.constant(ty, 0));
+                let result =
+                    result.unwrap_or_else(|| if ty.is_float() { always } else { self.b.f32(0.0) });
+                if result.ty() != of_that_type.ty() {
+                    self.b.select(always, result, of_that_type);
+                }
+                result
+            }
             effect => return self.effect(effect),
         };
         self.assign(&statement.results, &[value]);

@@ -169,6 +169,10 @@ impl Printer<'_> {
             Operation::TailCall(callee, arguments) => {
                 format!("tail_call {}", self.call(callee, arguments))
             }
+            Operation::Builtin(name, arguments, result) => {
+                let result = result.map(|ty| format!(" -> {ty}")).unwrap_or_default();
+                format!("builtin {name}({}){result}", commas(arguments.iter().map(one)))
+            }
             Operation::Trap(code) => format!("trap {code}"),
             Operation::TrapWhen(when, condition, code) => {
                 format!("trap_{} {}, {code}", suffix(*when), one(condition))

@@ -1,6 +1,7 @@
 //! Random calls, direct and through pointers, and the ways to leave a function.
 
 use super::scope::Generator;
+use crate::builtins::KNOWN;
 use rvjit::Type;
 use rvjit_cli::ir::*;
 
@@ -64,6 +65,17 @@ impl Generator<'_> {
         let types = self.prototype_of(target).results.clone();
         let results: Vec<_> = types.into_iter().map(|ty| self.destination(ty)).collect();
         self.function.body.push(Statement::new(results, Operation::Call(callee, arguments)));
+    }
+
+    pub fn any_builtin(&mut self) {
+        let known = &KNOWN[self.rng.usize(..KNOWN.len())];
+        if self.plan.profile.has_builtin(known) {
+            let arguments = known.params.iter().map(|&ty| self.operand(ty)).collect();
+            self.define_repeatable(
+                known.result,
+                Operation::Builtin(known.name.into(), arguments, Some(known.result)),
+            );
+        }
     }
 
     /// Calls this function again while the module's budget lasts.

@@ -41,6 +41,7 @@ const MAKERS: &[(usize, Maker)] = &[
     (1, |g| g.any_trap()),
     (3, |g| g.any_call()),
     (3, |g| g.any_call()),
+    (6, |g| g.any_builtin()),
     (1, |g| g.hold_many_values()),
     (1, |g| g.oddity()),
 ];

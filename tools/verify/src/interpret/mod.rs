@@ -7,6 +7,7 @@
 mod arithmetic;
 mod memory;
 
+use crate::builtins::KNOWN;
 use crate::observation::{FirmwareCall, Observation, Outcome};
 use arithmetic::{signed, wrap};
 use memory::{Cell, Location, Memory, SlotMemory};
@@ -270,6 +271,16 @@ impl Machine<'_> {
             Operation::Call(target, arguments) => Next::Call(callee(target)?, all(arguments)?),
             Operation::TailCall(target, arguments) => {
                 Next::TailCall(callee(target)?, all(arguments)?)
+            }
+            Operation::Builtin(name, arguments, _) => {
+                let types = || arguments.iter().map(|&argument| frame.function.type_of(argument));
+                let known = KNOWN
+                    .iter()
+                    .find(|known| known.name == name && types().eq(known.params.iter().copied()));
+                let known =
+                    known.ok_or(Undefined("a builtin that the interpreter does not know"))?;
+                let arguments: Vec<_> = arguments.iter().map(bits).collect::<Result<_, _>>()?;
+                give(wrap((known.meaning)(&arguments).into(), self.width(known.result)))
             }
             Operation::Trap(code) => return Err(Stop::Trap(*code)),
             Operation::TrapWhen(when, condition, code) if holds(when, condition)? => {

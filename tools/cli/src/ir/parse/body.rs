@@ -13,7 +13,7 @@ use std::collections::{BTreeMap, BTreeSet};
 const KEYWORDS: &[&str] = &[
     "variable", "pinned", "slot", "select", "load", "store", "fence", "atomic", "compare_exchange",
     "jump", "branch_if", "branch_unless", "switch", "return", "call", "tail_call", "trap",
-    "trap_if", "trap_unless", "catch_traps", "check_stack", "consume_fuel", "position",
+    "trap_if", "trap_unless", "catch_traps", "check_stack", "consume_fuel", "position", "builtin",
 ];
 
 pub struct Body<'a> {
@@ -183,7 +183,7 @@ impl<'a> Body<'a> {
             Operation::Compare(..) | Operation::Atomic(..) | Operation::CompareExchange(..) => {
                 Type::I32
             }
-            Operation::Load(ty, ..) => *ty,
+            Operation::Load(ty, ..) | Operation::Builtin(.., Some(ty)) => *ty,
             Operation::Call(callee, _) => return callee.prototype(self.module).results.clone(),
             _ => return Vec::new(),
         }]
@@ -243,6 +243,15 @@ impl<'a> Body<'a> {
             }
             "tail_call" => {
                 self.call(line).map(|(callee, arguments)| Operation::TailCall(callee, arguments))?
+            }
+            "builtin" => {
+                let name = line.take_name("", "a builtin's name")?;
+                let arguments = line.enclosed(["(", ")"], |line| self.operand(line, None))?;
+                Operation::Builtin(
+                    name.text.into(),
+                    arguments,
+                    line.eat("->").then(|| ty(line)).transpose()?,
+                )
             }
             "trap" => Operation::Trap(integer(line, "a trap code")?),
             "trap_if" | "trap_unless" => {
