@@ -147,7 +147,9 @@ impl Builder<'_> {
             let link = Ref::new(self.switch.cases_given.into());
             let last = self.function.records.label(label).last_case();
             if last.get() > self.switch.at {
-                let earlier = self.at(last.get()).a.replace(link).index() as u16;
+                let list = &self.at(last.get()).a;
+                let earlier = list.number() as u16;
+                list.set(link);
                 let table = self.function.records.constant(self.at(self.switch.at).b.get());
                 let entry = u32::from(index).wrapping_mul(self.config.word_bytes());
                 let offset = (table.unwrap_or(0) as u32).wrapping_add(entry);
