@@ -164,9 +164,12 @@ impl<'a> Buffer<'a> {
 
     /// [`emit`](Self::emit) for a constant opcode. It links only that opcode's short forms.
     #[inline(always)]
-    pub(super) fn emit_specialised(&mut self, word: u32) {
+    pub(crate) fn emit_specialised(&mut self, word: u32) {
         match compress_inline(word, &self.compressing_for) {
-            Some(half) => self.emit_half(half),
+            Some(half) => {
+                trace!(Word(word));
+                self.emit_half(half);
+            }
             None => self.emit_uncompressed(word),
         }
     }

@@ -12,6 +12,7 @@ use core::cell::Cell;
 use core::marker::PhantomData;
 use core::ptr::NonNull;
 
+use super::sets::{TRACKED_VARIABLES, Var};
 use crate::Type;
 
 /// Names a record by its offset in words, or is a small constant itself. Also serves as a position in the function.
@@ -224,6 +225,12 @@ impl Field {
     #[inline(always)]
     pub(super) fn number(&self) -> u32 {
         u32::from(self.0.get())
+    }
+
+    /// Whether its top bit is set, which takes one instruction to test.
+    #[inline(always)]
+    pub(super) fn is_negative(&self) -> bool {
+        self.0.get().cast_signed() < 0
     }
 
     #[inline(always)]
@@ -499,6 +506,12 @@ impl<'a> VariableRecord<'a> {
     pub(super) const UNREAD: u8 = 0xfe;
     /// It lost the contest for a number, and lives in its slot.
     pub(super) const IN_MEMORY: u8 = 0xff;
+
+    /// After building: its number, if it has one.
+    #[inline(always)]
+    pub(super) fn tracked(self) -> Option<Var> {
+        Some(Var(self.0.tag.get().into())).filter(|var| var.0 < TRACKED_VARIABLES)
+    }
 
     /// While building: its value, if `stamp` is in the present region.
     pub(super) fn current(self) -> &'a Field {

@@ -2,11 +2,14 @@
 
 use super::record::{Op, Record, Records, Ref, flag};
 use super::tables::{
-    Predicates, Rule, SHAPES, Shape, Step, StepOperand, Test, immediate_field, leaf_matches,
+    HAS_PAIR_RULES, PLAIN_SHIFTS, Predicates, Rule, SHAPES, Shape, Step, StepOperand, Test, immediate_field, leaf_matches,
 };
 
 /// The most slots that a pattern fills; the generator refuses larger ones.
 const SLOTS: usize = 8;
+
+/// Whether anything but an `i32` can be in a register.
+pub(super) const HAS_SEVERAL_TYPES: bool = cfg!(any(feature = "f", feature = "rv64")) || HAS_PAIR_RULES;
 
 /// The first rule of `op` that matches the operands of `record`, and its number. The generator
 /// puts those that cover more first. The record's operands become the rule's captures.
@@ -22,7 +25,7 @@ pub(super) fn select(
     for rule in rules {
         if second.wrapping_sub(rule.second.0.into()) <= rule.second.1.into()
             && predicates.hold(rule.predicate)
-            && rule.ty == ty
+            && (!HAS_SEVERAL_TYPES || rule.ty == ty)
             && SHAPES
                 .get(usize::from(rule.shape))
                 .is_none_or(|shape| capture(records, shape, record))
@@ -80,15 +83,24 @@ fn capture(records: Records<'_>, shape: &Shape, record: &Record) -> bool {
 /// The instruction of `step`, given each capture's register number or constant, then the result's.
 #[inline(always)]
 pub(super) fn encode(step: &Step, operands: [i32; 4]) -> u32 {
-    let place = |value: i32, shift: u8| ((value as u32) << 1).wrapping_shl(shift.into());
-    let ([a, b, c, result], [to_a, to_b, to_c, to_result]) = (operands, step.shifts);
-    let word =
-        step.word | place(a, to_a) | place(b, to_b) | place(c, to_c) | place(result, to_result);
+    let ([a, b, c, result], word) = (operands, step.word | shifted(operands, step.shifts));
     if step.operands[0].source > StepOperand::RESULT {
         word
     } else {
         word | other_fields(step, a, b, c, result)
     }
+}
+
+/// `encode` for a `PLAIN` rule.
+#[inline(always)]
+pub(super) fn encode_plain(rule: &Rule, operands: [i32; 4]) -> u32 {
+    rule.steps().first().map_or(0, |step| step.word) | shifted(operands, PLAIN_SHIFTS)
+}
+
+#[inline(always)]
+fn shifted([a, b, c, result]: [i32; 4], [to_a, to_b, to_c, to_result]: [u8; 4]) -> u32 {
+    let place = |value: i32, shift: u8| ((value as u32) << 1).wrapping_shl(shift.into());
+    place(a, to_a) | place(b, to_b) | place(c, to_c) | place(result, to_result)
 }
 
 #[inline(never)]

@@ -6,40 +6,44 @@ use core::ops::{BitAnd, BitAndAssign, BitOr, BitOrAssign, Sub, SubAssign};
 use super::workspace::Overlay;
 use crate::Reg;
 
-/// How many variables get a number, and with it a chance of a register.
-pub(super) const TRACKED_VARIABLES: u32 = 64;
+/// How many variables get a number, and with it a chance of a register. A set of them is one word,
+/// and there are fewer registers than that.
+pub(super) const TRACKED_VARIABLES: u32 = u32::BITS;
 
 /// The number of a tracked variable.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct Var(pub u32);
 
-/// Two words, since a 32-bit core shifts a `u64` slowly.
+/// One `T` for each tracked variable.
+pub(super) struct ByVar<T>(pub [T; TRACKED_VARIABLES as usize]);
+
+impl<T> ByVar<T> {
+    #[inline(always)]
+    pub(super) fn of(&self, var: Var) -> &T {
+        #[allow(clippy::indexing_slicing, reason = "the remainder is in range")]
+        &self.0[(var.0 % TRACKED_VARIABLES) as usize]
+    }
+}
+
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct VarSet(pub u32, pub u32);
+pub(super) struct VarSet(pub u32);
 
 impl VarSet {
-    pub(super) const EMPTY: VarSet = VarSet(0, 0);
+    pub(super) const EMPTY: VarSet = VarSet(0);
 
     /// The variables numbered below `count`.
     pub(super) fn first(count: u32) -> VarSet {
-        let ones = |count: u32| 1u32.checked_shl(count).unwrap_or(0).wrapping_sub(1);
-        VarSet(ones(count), ones(count.saturating_sub(32)))
+        VarSet(1u32.checked_shl(count).unwrap_or(0).wrapping_sub(1))
     }
 
     #[inline(always)]
     pub(super) fn of(var: Var) -> VarSet {
-        let bit = 1u32.wrapping_shl(var.0);
-        if var.0 < 32 {
-            VarSet(bit, 0)
-        } else {
-            core::hint::cold_path();
-            VarSet(0, bit)
-        }
+        VarSet(1u32.wrapping_shl(var.0))
     }
 
     #[inline(always)]
     pub(super) fn contains(self, var: Var) -> bool {
-        (if var.0 < 32 { self.0 } else { self.1 }).wrapping_shr(var.0) & 1 != 0
+        self.0.wrapping_shr(var.0) & 1 != 0
     }
 
     #[inline(always)]
@@ -54,11 +58,12 @@ impl VarSet {
 
     #[inline(always)]
     pub(super) fn is_empty(self) -> bool {
-        self.0 | self.1 == 0
+        self.0 == 0
     }
 
+    #[inline(never)]
     pub(super) fn size(self) -> u32 {
-        count_bits(self.0).wrapping_add(if self.1 == 0 { 0 } else { count_bits(self.1) })
+        self.0.count_ones()
     }
 }
 
@@ -67,24 +72,10 @@ impl Iterator for VarSet {
 
     #[inline(always)]
     fn next(&mut self) -> Option<Var> {
-        if self.0 == 0 {
-            return if self.1 == 0 { None } else { Some(Var(take_lowest(&mut self.1) | 32)) };
-        }
-        Some(Var(take_lowest(&mut self.0)))
+        let bits = self.0;
+        self.0 = bits & bits.wrapping_sub(1);
+        (bits != 0).then(|| Var(bits.trailing_zeros()))
     }
-}
-
-#[inline(never)]
-fn count_bits(bits: u32) -> u32 {
-    bits.count_ones()
-}
-
-/// Clears the lowest bit of `bits`, which are not zero, and returns its number.
-#[inline(always)]
-fn take_lowest(bits: &mut u32) -> u32 {
-    let lowest = bits.trailing_zeros();
-    *bits &= bits.wrapping_sub(1);
-    lowest
 }
 
 #[cfg(feature = "f")]
@@ -157,10 +148,10 @@ pub(super) fn register(index: u32) -> Reg {
 }
 
 macro_rules! set_operators {
-    ($set:ident, $($word:tt),+) => {
-        set_operators!(@ $set, BitOr bitor BitOrAssign bitor_assign, |a, b| $set($(a.$word | b.$word),+));
-        set_operators!(@ $set, BitAnd bitand BitAndAssign bitand_assign, |a, b| $set($(a.$word & b.$word),+));
-        set_operators!(@ $set, Sub sub SubAssign sub_assign, |a, b| $set($(a.$word & !b.$word),+));
+    ($set:ident) => {
+        set_operators!(@ $set, BitOr bitor BitOrAssign bitor_assign, |a, b| $set(a.0 | b.0));
+        set_operators!(@ $set, BitAnd bitand BitAndAssign bitand_assign, |a, b| $set(a.0 & b.0));
+        set_operators!(@ $set, Sub sub SubAssign sub_assign, |a, b| $set(a.0 & !b.0));
     };
     (@ $set:ident, $op:ident $method:ident $assign:ident $assign_method:ident, |$a:ident, $b:ident| $result:expr) => {
         impl $op for $set {
@@ -180,8 +171,8 @@ macro_rules! set_operators {
     };
 }
 
-set_operators!(VarSet, 0, 1);
-set_operators!(RegSet, 0);
+set_operators!(VarSet);
+set_operators!(RegSet);
 
-// SAFETY: a `Cell` of two `u32`.
+// SAFETY: a `Cell` of a `u32`.
 unsafe impl Overlay for Cell<VarSet> {}

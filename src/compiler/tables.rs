@@ -156,6 +156,9 @@ pub(super) mod rule_property {
     pub const EARLY_CLOBBER: u8 = 1 << 0;
     /// It has branches, whose offsets assume four bytes for each instruction.
     pub const UNCOMPRESSED: u8 = 1 << 1;
+    /// One instruction with its fields at `PLAIN_SHIFTS`, from a register and a register or small
+    /// constant to any integer register. Most that are selected are.
+    pub const PLAIN: u8 = 1 << 2;
 }
 
 pub(super) struct Check {

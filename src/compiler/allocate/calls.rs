@@ -37,6 +37,7 @@ impl<'a> Allocator<'a> {
                 // A result's register is not the caller's any more, whatever the convention saves.
                 if self.records.at(self.position).op() != Op::CALL {
                     self.saved -= RegSet::of(reg);
+                    self.guarded -= RegSet::of(reg);
                 }
             }
             self.plan_move(to, send.a.get());
@@ -87,8 +88,7 @@ impl<'a> Allocator<'a> {
             survivors -= RegSet::of(crate::compiler::sets::register(result.c.number()));
         }
         // What the callee overwrites and this function must keep, this function saves.
-        self.costly &= survivors;
-        self.costly -= RegSet::of(crate::abi::RETURN_ADDRESS);
+        self.will_save((self.costly - survivors) | RegSet::of(crate::abi::RETURN_ADDRESS));
 
         let mut refuges = self.free() & survivors;
         for reg in self.occupied - self.constants - survivors {

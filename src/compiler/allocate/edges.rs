@@ -34,7 +34,7 @@ impl<'a> Allocator<'a> {
         };
         // Until a label's code is written, its map can still promise less.
         let is_fixed = label.position().get() < self.position;
-        let mut to_store = self.variables.live_at(self.records, at) - map.in_registers.get();
+        let mut to_store = self.variables.live_at(label) - map.in_registers.get();
         for reg in map.variable_registers.get() {
             let var = self.variable_in(map, reg);
             let value = self.current(var);
@@ -209,7 +209,7 @@ impl<'a> Allocator<'a> {
         }
         let Some(map) = self.map_of(label) else { return };
         self.code.bind(map.label());
-        self.adopt_map(map, at);
+        self.adopt_map(map, label);
         self.free_map(label);
         if label.heads_loop() {
             self.enter_loop(record, at);
@@ -220,8 +220,8 @@ impl<'a> Allocator<'a> {
     #[cold]
     fn invent_state(&mut self, at: Ref) {
         self.forget_everything();
-        self.is_framed = true;
-        for var in self.variables.live_at(self.records, at) {
+        self.set_framed(true);
+        for var in self.variables.live_at(self.records.label(at)) {
             self.reset_entry_value(var);
             let open = self.free() & class_of(self.state(var).ty());
             match self

@@ -65,14 +65,14 @@ impl Allocator<'_> {
     pub(super) fn begin_frame(&mut self) {
         let function = self.function;
         if function.catches_traps {
-            self.costly = RegSet::EMPTY;
+            self.will_save(self.saved);
         }
         // A convention that saves the scratch registers has them saved first of all.
         let float_scratch =
             if self.config.float_bytes() == 0 { RegSet::EMPTY } else { RegSet::of(FLOAT_SCRATCH) };
         let scratch =
             self.saved & (RegSet::of(SCRATCH) | RegSet::of(SECOND_SCRATCH) | float_scratch);
-        self.costly -= scratch;
+        self.will_save(scratch);
         let uses_stack =
             function.slot_bytes != 0 || function.has_stack_params || self.variables.in_memory != 0;
         if !function.has_calls || uses_stack || function.catches_traps || !scratch.is_empty() {
@@ -83,9 +83,14 @@ impl Allocator<'_> {
     #[inline(always)]
     pub(super) fn ensure_frame(&mut self) {
         if !self.is_framed {
-            self.is_framed = true;
-            self.code.splice(SpliceId::Prologue);
+            self.mark_prologue();
         }
+    }
+
+    #[inline(never)]
+    fn mark_prologue(&mut self) {
+        self.set_framed(true);
+        self.code.splice(SpliceId::Prologue);
     }
 
     fn save_type(&self, reg: Reg) -> (Type, u32) {

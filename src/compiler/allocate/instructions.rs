@@ -1,16 +1,16 @@
 //! Writes the instructions of the records that make values.
 
 use super::Allocator;
-use super::registers::{class_of, is_float};
+use super::registers::{INTEGERS, class_of, is_float};
 use super::slots::Slots;
 use crate::abi::SCRATCH;
 use crate::asm::Buffer;
 use crate::compiler::function::Slot;
 use crate::compiler::record::{Op, Record, Ref};
-use crate::compiler::select::encode;
-use crate::compiler::sets::{RegSet, Var, register};
+use crate::compiler::select::{encode, encode_plain};
+use crate::compiler::sets::{RegSet, register};
 use crate::compiler::tables::{
-    HAS_TIED_RULES, NO_SHAPE, REGISTER_MASKS, RULES, addend_fits, load_immediate, primitive,
+    HAS_TIED_RULES, NO_SHAPE, REGISTER_MASKS, RULES, Rule, addend_fits, load_immediate, primitive,
     rule_property, split_offset,
 };
 use crate::{Reg, Type};
@@ -19,9 +19,27 @@ pub(super) const NEIGHBOURS: usize = 32;
 
 impl<'a> Allocator<'a> {
     #[inline(always)]
-    pub(super) fn operation(&mut self, record: &'a Record) {
-        let Some(rule) = RULES.get(record.op().number()) else { return };
+    pub(super) fn operation(&mut self, op: Op, record: &'a Record) {
+        let Some(rule) = RULES.get(op.number()) else { return };
         self.locked = RegSet::EMPTY;
+        if rule.properties & rule_property::PLAIN == 0 {
+            return self.any_operation(record, rule);
+        }
+        let a = self.consume_in_line(record.a.get()).number() as i32;
+        let b = if rule.registers & 2 == 0 {
+            record.b.get().small_value()
+        } else {
+            self.consume_in_line(record.b.get()).number() as i32
+        };
+        self.reading = core::mem::replace(&mut self.locked, RegSet::EMPTY);
+        let result = self.choose_result_in_line(record, INTEGERS, self.reading);
+        self.define(record, result);
+        trace!(Pattern);
+        self.code.emit(encode_plain(rule, [a, b, 0, result.number() as i32]));
+    }
+
+    #[inline(never)]
+    fn any_operation(&mut self, record: &'a Record, rule: &Rule) {
         if rule.has_pairs() {
             return self.operation_in_pairs(record, rule);
         }
@@ -85,7 +103,7 @@ impl<'a> Allocator<'a> {
         if (self.free() & class).contains(tied) {
             return tied;
         }
-        let reg = self.choose_any_result(record, class, RegSet::EMPTY);
+        let reg = self.choose_result(record, class, RegSet::EMPTY);
         self.touch(reg);
         self.copy_register(reg, tied, record.ty());
         reg
@@ -124,7 +142,7 @@ impl<'a> Allocator<'a> {
         let (wide, is_own_address) =
             (self.records.halves_constant(record), record.b.get() == Ref::ONE);
         self.reading = RegSet::EMPTY;
-        let reg = self.choose_any_result(record, class_of(ty), RegSet::EMPTY);
+        let reg = self.choose_result(record, class_of(ty), RegSet::EMPTY);
         self.define(record, reg);
         trace!(Pattern);
         match op {
@@ -140,9 +158,13 @@ impl<'a> Allocator<'a> {
         }
     }
 
-    /// The `GET` takes over the places of the value that `var` had at the label.
+    /// The `GET` of a tracked variable takes over the places of the value that it had at the label.
     #[inline(always)]
-    pub(super) fn rename_entry_value(&mut self, var: Var, get: &Record) {
+    pub(super) fn get(&mut self, get: &'a Record) {
+        let Some(var) = self.records.variable(get.c.get()).tracked() else {
+            self.locked = RegSet::EMPTY;
+            return self.structural_value(get);
+        };
         let entry = self.state(var);
         get.a.set(entry.a.get());
         get.b.set(entry.b.get());
@@ -150,7 +172,7 @@ impl<'a> Allocator<'a> {
         if let Some(reg) = self.register_of(entry) {
             self.holder(reg).set(self.position);
         }
-        entry.c.set(self.position);
+        self.current.of(var).set(self.position);
     }
 
     /// A select is a branch over a move.
@@ -179,7 +201,7 @@ impl<'a> Allocator<'a> {
         }
         let reg = reused.unwrap_or_else(|| {
             self.reading = self.locked;
-            let reg = self.choose_any_result(record, class_of(record.ty()), RegSet::EMPTY);
+            let reg = self.choose_result(record, class_of(record.ty()), RegSet::EMPTY);
             self.touch(reg);
             self.copy_to_register(reg, kept);
             reg
@@ -211,11 +233,11 @@ impl<'a> Allocator<'a> {
     #[inline(never)]
     pub(super) fn copy_register(&mut self, to: Reg, from: Reg, ty: Type) {
         if to != from {
-            self.code.emit(match ty {
-                Type::F32 if is_float(ty) => primitive::copy_f32(to, from),
-                Type::F64 if is_float(ty) => primitive::copy_f64(to, from),
-                _ => primitive::copy(to, from),
-            });
+            match ty {
+                Type::F32 if is_float(ty) => self.code.emit(primitive::copy_f32(to, from)),
+                Type::F64 if is_float(ty) => self.code.emit(primitive::copy_f64(to, from)),
+                _ => self.code.emit_specialised(primitive::copy(to, from)),
+            }
         }
     }
 

@@ -25,7 +25,7 @@ impl Allocator<'_> {
     #[inline(never)]
     pub(super) fn enter_loop(&mut self, head: &Record, at: Ref) {
         self.ensure_frame();
-        let live = self.variables.live_at(self.records, at);
+        let live = self.variables.live_at(self.records.label(at));
         let notes = self.notes.pop_loop();
         let constants = self.notes.pop_many(notes.constants.into());
         let mut wanted = RegSet::EMPTY;

@@ -80,7 +80,7 @@ impl Map {
 }
 
 impl<'a> Allocator<'a> {
-    #[inline(never)]
+    #[inline(always)]
     pub(super) fn map_of(&self, label: LabelRecord<'_>) -> Option<&'a Map> {
         self.maps.get((label.map().number() as usize).wrapping_sub(1))
     }
@@ -114,52 +114,43 @@ impl<'a> Allocator<'a> {
         self.free_maps = if is_new { 0 } else { map.label.get() };
         map.label.set(self.code.new_label().0);
 
-        let live = self.variables.live_at(self.records, at);
+        let live = self.variables.live_at(label);
         let in_loop = if self.is_in_loop(label) { self.loop_variables } else { VarSet::EMPTY };
         let (mut taken, mut clean, mut unplaced) = (RegSet::EMPTY, RegSet::EMPTY, VarSet::EMPTY);
-        let mut in_registers = live;
+        let (mut in_registers, steered) = (live, if steers { in_loop } else { VarSet::EMPTY });
         map.holder.copy_from(&self.holder);
         for var in live {
-            let state = self.state(var);
-            let value = self.records.at(state.c.get());
-            // Most variables are where they were at the last label, and nowhere else.
-            let usual = register(state.op().number() as u32);
-            if usize::from(value.tag.get()) == state.op().number()
-                && !value.is_constant()
-                && self.slots.home_owner(value).is_none()
-                && (self.allocatable - taken).contains(usual)
-            {
-                map.holder(usual).set_number(var.0);
-                taken |= RegSet::of(usual);
+            let value = self.records.at(self.current(var));
+            if value.is_constant() {
+                unplaced.insert(var);
                 continue;
             }
-            let reg = self
-                .register_of(value)
-                .filter(|&reg| !value.is_constant() && self.allocatable.contains(reg));
-            match reg {
-                Some(reg)
-                    if self.preferred(var) == Some(reg)
-                        || !(taken.contains(reg) || steers && in_loop.contains(var)) =>
-                {
-                    // Of two variables with one value, the one that belongs here stays.
-                    if taken.contains(reg) {
-                        unplaced.insert(self.variable_in(map, reg));
-                    }
-                    map.holder(reg).set_number(var.0);
-                    taken |= RegSet::of(reg);
-                    clean = if self.slots.is_at_home(value, var) {
-                        clean | RegSet::of(reg)
-                    } else {
-                        clean - RegSet::of(reg)
-                    };
-                    if !self.loop_variables.contains(var) {
-                        self.prefer(var, reg);
-                    }
+            let is_at_home = self.slots.is_at_home(value, var);
+            let Some(reg) = self.register_of(value).filter(|&reg| self.allocatable.contains(reg))
+            else {
+                if is_at_home && !in_loop.contains(var) {
+                    in_registers.remove(var);
+                } else {
+                    unplaced.insert(var);
                 }
-                None if self.slots.is_at_home(value, var) && !in_loop.contains(var) => {
-                    in_registers.remove(var)
+                continue;
+            };
+            if self.preferred(var) != Some(reg) {
+                if taken.contains(reg) || steered.contains(var) {
+                    unplaced.insert(var);
+                    continue;
+                } else if !self.loop_variables.contains(var) {
+                    self.prefer(var, reg);
                 }
-                _ => unplaced.insert(var),
+            } else if taken.contains(reg) {
+                // Of two variables with one value, the one that belongs here stays.
+                unplaced.insert(self.variable_in(map, reg));
+                clean -= RegSet::of(reg);
+            }
+            map.holder(reg).set_number(var.0);
+            taken |= RegSet::of(reg);
+            if is_at_home {
+                clean |= RegSet::of(reg);
             }
         }
         for var in unplaced {
@@ -212,12 +203,12 @@ impl<'a> Allocator<'a> {
         present.or(preferred).or_else(|| self.best_of(open, Purpose::Lasting))
     }
 
-    /// Makes `map` the truth, at the top of the region of the label `at`.
+    /// Makes `map` the truth, at the top of the region of `label`.
     #[inline(never)]
-    pub(super) fn adopt_map(&mut self, map: &Map, at: Ref) {
+    pub(super) fn adopt_map(&mut self, map: &Map, label: LabelRecord<'_>) {
         self.slots.release_all();
         self.holder.copy_from(&map.holder);
-        self.is_framed = map.is_framed();
+        self.set_framed(map.is_framed());
         self.constants = map.constants.get();
         self.hoisted = self.constants & map.hoisted.get() & self.loop_registers;
         self.occupied = map.variable_registers.get() | self.constants;
@@ -231,17 +222,14 @@ impl<'a> Allocator<'a> {
         for reg in map.variable_registers.get() {
             let var = self.variable_in(map, reg);
             self.holder(reg).set(self.entry_value(var));
-            self.reset_entry_value(var).tag.set(reg.index());
+            let state = self.reset_entry_value(var);
+            state.tag.set(reg.index());
+            if map.clean.get().contains(reg) {
+                self.slots.put_at_home(state, var);
+            }
         }
-        let mut at_home = self.variables.live_at(self.records, at) - map.in_registers.get();
-        for var in at_home {
-            self.reset_entry_value(var);
-        }
-        for reg in map.clean.get() {
-            at_home.insert(self.variable_in(map, reg));
-        }
-        for var in at_home {
-            self.slots.put_at_home(self.state(var), var);
+        for var in self.variables.live_at(label) - map.in_registers.get() {
+            self.slots.put_at_home(self.reset_entry_value(var), var);
         }
     }
 

@@ -34,8 +34,8 @@ use core::mem::MaybeUninit;
 
 use super::analysis::{Notes, Plan, Variables};
 use super::function::{Destination, Function};
-use super::record::{Op, Record, Records, Ref, VariableRecord, flag};
-use super::sets::{REGISTERS, RegSet, Var, VarSet, register};
+use super::record::{Field, Op, Record, Records, Ref, VariableRecord, flag};
+use super::sets::{ByVar, REGISTERS, RegSet, Var, VarSet, register};
 use super::workspace::Arena;
 use super::{Config, Error, Limit};
 use crate::Address;
@@ -69,6 +69,8 @@ struct Allocator<'a> {
     costly: RegSet,
     /// The registers that this function must give back as it found them.
     saved: RegSet,
+    /// `costly` once there is a frame, and `saved` until then.
+    guarded: RegSet,
     /// The registers that survive this function's calls.
     call_safe: RegSet,
     /// The registers and the variables in the map of the present loop.
@@ -91,12 +93,20 @@ struct Allocator<'a> {
     maps_made: u32,
     code: Buffer<'a>,
     holder: maps::Holders,
+    /// The value that each variable has now.
+    current: ByVar<Field>,
+    /// One more than the index of the register that each variable had at the last label where it
+    /// had one, or zero.
+    preferred: ByVar<Cell<u8>>,
+    /// How many `PROMOTED` records have been passed.
+    promoted: usize,
     /// For each size of large constant, the register that last got one.
     neighbours: [Cell<u8>; instructions::NEIGHBOURS],
     small_constants: [Cell<u8>; registers::SMALL_CONSTANTS],
     /// How many words the buffer was lent.
     scratch_words: usize,
     notes: Notes<'a>,
+    live_at_entry: VarSet,
     exits: traps::Exits,
     start: Label,
     function: &'a Function<'a>,
@@ -118,9 +128,8 @@ pub(super) fn allocate_and_emit<'a>(
     let room = arena.room().ok_or(Error::WorkspaceFull)?;
     let positions = config.tracks_positions.then_some(function.positions as usize);
     let Output { code, address, reserved, mut positions } = linker.output(positions)?;
-    let live_at_entry = plan.live_at_entry;
     let allocator = start(room.0, function, variables, plan, config, arena, (code, address))?;
-    allocator.run(live_at_entry);
+    allocator.run();
     allocator.finish(reserved, &mut positions)
 }
 
@@ -169,6 +178,7 @@ fn start<'r, 'a>(
         allocatable,
         costly: saved,
         saved,
+        guarded: saved,
         call_safe: registers::call_safe(function),
         loop_registers: RegSet::EMPTY,
         loop_variables: VarSet::EMPTY,
@@ -185,10 +195,14 @@ fn start<'r, 'a>(
         start: code.here(),
         code,
         holder: maps::Holders::new(),
+        current: ByVar([const { Field::new(Ref::NONE) }; _]),
+        preferred: ByVar([const { Cell::new(0) }; _]),
+        promoted: 0,
         neighbours: Default::default(),
         small_constants: Default::default(),
         scratch_words,
         notes: plan.notes,
+        live_at_entry: plan.live_at_entry,
         exits: traps::Exits::NONE,
         function,
         variables,
@@ -230,77 +244,85 @@ impl<'a> Allocator<'a> {
     }
 
     #[inline(never)]
-    fn run(&mut self, live_at_entry: VarSet) {
+    fn run(&mut self) {
         self.records.at(Ref::STACK_POINTER).tag.set(STACK_POINTER.index());
         self.begin_frame();
         self.zero_variables_in_memory();
-        let mut promoted = 0usize;
+        let mut position = Ref::STACK_POINTER;
         for record in self.records.range(Ref::FIRST, self.function.end) {
-            let (op, position) = (record.op(), self.position);
-            trace!(Step(intent::step(self.function, self.variables, position, promoted)));
-            let is_live = record.end.get() >= position;
-            let makes_value = if op.is_from_spec() {
-                if is_live {
-                    self.operation(record);
+            position = position.next();
+            trace!(Step(intent::step(self.function, self.variables, position, self.promoted)));
+            let op = record.op();
+            if op.only_describes() {
+                continue;
+            }
+            self.position = position;
+            if op.is_from_spec() || op == Op::GET {
+                if record.end.get() < position {
+                    self.pass_dead_value(record);
+                    continue;
+                } else if op == Op::GET {
+                    self.get(record);
+                } else {
+                    self.operation(op, record);
                 }
-                is_live
-            } else if op.only_describes() || op == Op::SEND {
-                false
+                if record.has(flag::ASSIGNS | flag::PROMOTED) || record.end.get() == position {
+                    self.finish_value(record);
+                }
             } else if op == Op::SET {
                 self.assign(record.c.get(), record.a.get());
-                false
-            } else if op == Op::GET
-                && let number @ ..VariableRecord::UNREAD = self.records.at(record.c.get()).tag.get()
-            {
-                if is_live {
-                    self.rename_entry_value(Var(number.into()), record);
-                }
-                is_live
             } else if op == Op::CHECK_RANGE {
                 self.check_range(record);
-                false
-            } else if op == Op::ENTRY {
-                self.zero_variables(live_at_entry);
-                false
-            } else {
-                self.structure(record)
-            };
-            if record.has(flag::ASSIGNS | flag::PROMOTED) {
-                if makes_value && record.has(flag::ASSIGNS) {
-                    self.assign(record.c.get(), position);
-                }
-                if makes_value && record.has(flag::PROMOTED) {
-                    self.assign(self.variables.promoted(promoted), position);
-                }
-                promoted = promoted.wrapping_add(record.has(flag::PROMOTED).into());
+            } else if op != Op::SEND {
+                self.structure(record);
             }
-            if makes_value && record.end.get() == position {
-                self.release(record);
-            }
-            self.position = position.next();
         }
         trace!(Step(crate::trace::Step::NOTHING));
         self.write_exits();
     }
 
-    /// Says whether the record made a value.
+    #[inline(always)]
+    fn pass_dead_value(&mut self, record: &Record) {
+        self.promoted = self.promoted.wrapping_add(record.has(flag::PROMOTED).into());
+    }
+
+    /// Makes the assignments that the value just made carries, and frees it if nothing else needs it.
+    #[inline(always)]
+    fn finish_value(&mut self, record: &Record) {
+        if record.has(flag::ASSIGNS) {
+            self.assign(record.c.get(), self.position);
+        }
+        if record.has(flag::PROMOTED) || record.end.get() == self.position {
+            self.finish_any_value(record);
+        }
+    }
+
+    /// The rest of `finish_value`. Only the spec's operations carry `ASSIGNS`.
     #[inline(never)]
-    fn structure(&mut self, record: &'a Record) -> bool {
+    fn finish_any_value(&mut self, record: &Record) {
+        if record.has(flag::PROMOTED) {
+            self.assign(self.variables.promoted(self.promoted), self.position);
+            self.promoted = self.promoted.wrapping_add(1);
+        }
+        if record.end.get() == self.position {
+            self.release(record);
+        }
+    }
+
+    #[inline(never)]
+    fn structure(&mut self, record: &'a Record) {
         let (a, c) = (record.a.get(), record.c.get());
         let is_live = record.end.get() >= self.position;
         self.locked = RegSet::EMPTY;
         match record.op() {
-            Op::GET
-            | Op::SELECT
-            | Op::RECEIVE
-            | Op::READ_REGISTER
-            | Op::WIDE_CONSTANT
-            | Op::CODE_ADDRESS => {
-                if is_live {
-                    self.structural_value(record);
+            Op::SELECT | Op::RECEIVE | Op::READ_REGISTER | Op::WIDE_CONSTANT | Op::CODE_ADDRESS => {
+                if !is_live {
+                    return self.pass_dead_value(record);
                 }
-                return is_live;
+                self.structural_value(record);
+                self.finish_any_value(record);
             }
+            Op::ENTRY => self.zero_variables(self.live_at_entry),
             Op::BRANCH => self.branch(record),
             Op::TRAP_IF => {
                 let test = self.test(record);
@@ -321,7 +343,6 @@ impl<'a> Allocator<'a> {
             Op::POSITION => record.set_label(self.code.here()),
             _ => {}
         }
-        false
     }
 
     #[inline(always)]
@@ -338,16 +359,16 @@ impl<'a> Allocator<'a> {
     /// The value that `var` has now.
     #[inline(always)]
     fn current(&self, var: Var) -> Ref {
-        self.state(var).c.get()
+        self.current.of(var).get()
     }
 
     #[inline(never)]
     fn assign(&mut self, variable: Ref, value: Ref) {
         let variable = self.records.variable(variable);
-        match variable.0.tag.get() {
-            VariableRecord::UNREAD => {}
-            VariableRecord::IN_MEMORY => self.store_variable(variable, value),
-            number => self.state(Var(number.into())).c.set(value),
+        match variable.tracked() {
+            Some(var) => self.current.of(var).set(value),
+            None if variable.0.tag.get() == VariableRecord::UNREAD => {}
+            None => self.store_variable(variable, value),
         }
     }
 }

@@ -63,7 +63,7 @@ impl<'a> Allocator<'a> {
         self.reading = core::mem::replace(&mut self.locked, RegSet::EMPTY);
         let mut result = SCRATCH;
         if rule.result.is_some() {
-            result = self.choose_any_result(record, INTEGERS, self.reading);
+            result = self.choose_result(record, INTEGERS, self.reading);
             self.define(record, result);
         } else {
             Slots::clear(record);

@@ -106,7 +106,7 @@ impl<'a> Allocator<'a> {
     #[inline(always)]
     pub(super) fn register_of(&self, value: &Record) -> Option<Reg> {
         let tag = value.tag.get();
-        (tag != NO_REGISTER).then(|| register(tag.into()))
+        (usize::from(tag) < REGISTERS).then(|| register(tag.into()))
     }
 
     #[inline(always)]
@@ -117,21 +117,34 @@ impl<'a> Allocator<'a> {
     /// The registers that can be written now at no cost to the frame.
     #[inline(always)]
     pub(super) fn cheap(&self) -> RegSet {
-        self.allocatable - if self.is_framed { self.costly } else { self.saved }
+        self.allocatable - self.guarded
     }
 
     /// Notes that `reg` is about to be written.
     #[inline(always)]
     pub(super) fn touch(&mut self, reg: Reg) {
-        if self.saved.contains(reg) {
+        if self.guarded.contains(reg) {
             self.touch_saved(reg);
         }
     }
 
     #[inline(never)]
     fn touch_saved(&mut self, reg: Reg) {
-        self.costly -= RegSet::of(reg);
+        self.will_save(RegSet::of(reg));
         self.ensure_frame();
+    }
+
+    /// Makes the prologue save those of `registers` that this function must keep.
+    #[inline(always)]
+    pub(super) fn will_save(&mut self, registers: RegSet) {
+        self.costly -= registers;
+        self.set_framed(self.is_framed);
+    }
+
+    #[inline(always)]
+    pub(super) fn set_framed(&mut self, is_framed: bool) {
+        self.is_framed = is_framed;
+        self.guarded = if is_framed { self.costly } else { self.saved };
     }
 
     /// Gives the free `reg` to `value`.
@@ -240,6 +253,11 @@ impl<'a> Allocator<'a> {
     /// it from other operands, and the tag stays in case one of those is the same value.
     #[inline(never)]
     pub(super) fn consume(&mut self, value: Ref) -> Reg {
+        self.consume_in_line(value)
+    }
+
+    #[inline(always)]
+    pub(super) fn consume_in_line(&mut self, value: Ref) -> Reg {
         let Some(record) = self.records.varying(value) else { return self.use_constant(value) };
         let Some(reg) = self.register_of(record) else { return self.consume_from_slot(value) };
         self.lock(reg);
@@ -262,7 +280,7 @@ impl<'a> Allocator<'a> {
         reg
     }
 
-    #[inline(always)]
+    #[inline(never)]
     fn use_constant(&mut self, constant: Ref) -> Reg {
         match self.find_constant(constant) {
             Some(reg) => self.lock(reg),
@@ -305,87 +323,60 @@ impl<'a> Allocator<'a> {
         self.lock(reg)
     }
 
-    /// The register that `var` had at the last label where it had one.
     #[inline(always)]
     pub(super) fn preferred(&self, var: Var) -> Option<Reg> {
-        let op = self.state(var).op();
-        op.is_from_spec().then(|| register(op.number() as u32))
+        self.preferred.of(var).get().checked_sub(1).map(|index| register(index.into()))
     }
 
     #[inline(always)]
     pub(super) fn prefer(&self, var: Var, reg: Reg) {
-        self.state(var).set_op(Op::numbered(reg.index().into()));
+        self.preferred.of(var).set(reg.index().wrapping_add(1));
     }
 
     /// An empty register of `class` for the value of `record`, which may be `reusable`.
-    #[inline(always)]
-    pub(super) fn choose_result(
-        &mut self,
-        record: &Record,
-        class: RegSet,
-        reusable: RegSet,
-    ) -> Reg {
-        let open = (self.free() & class) - self.locked;
-        match Hint::of(record) {
-            Hint::Variable(var) if let Some(reg) = self.preferred(var) => {
-                if open.contains(reg) && self.loop_variables.contains(var) {
-                    return reg;
-                }
-            }
-            Hint::None if !record.has(flag::CROSSES_CALL) => {
-                let reusable = (reusable & open) - self.loop_registers;
-                return { reusable }.next().unwrap_or_else(|| self.take(class, Purpose::Brief));
-            }
-            _ => {}
-        }
-        self.choose_any_result(record, class, reusable)
+    #[inline(never)]
+    pub(super) fn choose_result(&mut self, record: &Record, class: RegSet, reusable: RegSet) -> Reg {
+        self.choose_result_in_line(record, class, reusable)
     }
 
-    /// `choose_result` without its short cuts.
-    #[inline(never)]
-    pub(super) fn choose_any_result(
+    #[inline(always)]
+    pub(super) fn choose_result_in_line(
         &mut self,
         record: &Record,
         class: RegSet,
-        reusable: RegSet,
+        mut reusable: RegSet,
     ) -> Reg {
         let open = (self.free() & class) - self.locked;
-        let crosses_call = record.has(flag::CROSSES_CALL) && self.is_framed;
-        let mut purpose = if crosses_call { Purpose::AcrossCall } else { Purpose::Brief };
+        let (mut purpose, mut suitable) = (Purpose::Brief, self.cheap());
+        if record.has(flag::CROSSES_CALL) && self.is_framed {
+            (purpose, suitable) = (Purpose::AcrossCall, self.call_safe);
+            reusable &= suitable;
+        }
         match Hint::of(record) {
+            Hint::None => {}
             Hint::Variable(var) => {
-                if let Some(reg) = self.preferred(var) {
-                    let suits = if self.loop_variables.contains(var) {
-                        true
-                    } else if crosses_call {
-                        self.call_safe.contains(reg)
-                    } else {
-                        self.cheap().contains(reg)
-                    };
-                    if suits && open.contains(reg) {
-                        return reg;
-                    }
-                    if self.loop_variables.contains(var) && self.make_way(record, reg, class) {
+                let (preferred, is_assigned) = (self.preferred(var), record.has(flag::ASSIGNED));
+                if let Some(reg) = preferred {
+                    let is_in_loop = self.loop_variables.contains(var);
+                    if open.contains(reg) {
+                        if is_in_loop || suitable.contains(reg) {
+                            return reg;
+                        }
+                    } else if is_assigned && is_in_loop && self.make_way(record, reg, class) {
                         return reg;
                     }
                 }
-                if !crosses_call && record.has(flag::ASSIGNED) {
+                if is_assigned && purpose == Purpose::Brief {
                     purpose = Purpose::Lasting;
                 }
             }
-            Hint::Register(reg) if !crosses_call && (open & self.cheap()).contains(reg) => {
-                return reg;
+            Hint::Register(reg) => {
+                if purpose == Purpose::Brief && (open & suitable).contains(reg) {
+                    return reg;
+                }
             }
-            _ => {}
         }
-        let mut reusable = (reusable & open) - self.loop_registers;
-        if crosses_call {
-            reusable &= self.call_safe;
-        }
-        match reusable.next() {
-            Some(reg) => reg,
-            None => self.take(class, purpose),
-        }
+        ((reusable & open) - self.loop_registers).next().unwrap_or_else(|| self.take(class, purpose))
     }
 
     /// Moves a loop variable's old value out of `reg` if it outlives the new one's need for it.
@@ -395,7 +386,6 @@ impl<'a> Allocator<'a> {
         let old = self.holder(reg).get();
         let outlives = (self.occupied - self.constants - self.locked).contains(reg)
             && class.contains(reg)
-            && new.has(flag::ASSIGNED)
             && self.records.at(old).end.get() >= new.end.get();
         if !outlives {
             return false;
@@ -429,18 +419,14 @@ impl<'a> Allocator<'a> {
         if purpose == Purpose::AcrossCall {
             choice = choice.narrowed(self.call_safe);
         }
-        choice = choice.narrowed(self.cheap());
+        let is_cheap = !(choice - self.guarded).is_empty();
+        choice = choice.narrowed(choice - self.guarded);
         choice = choice.narrowed(choice - self.loop_registers);
         if purpose != Purpose::AcrossCall {
             choice = choice.narrowed(choice - self.call_safe);
         }
-        choice
-            .narrowed(if purpose == Purpose::Lasting && !(choice & self.cheap()).is_empty() {
-                choice - COMPACT
-            } else {
-                COMPACT
-            })
-            .lowest()
+        let spares_compact = purpose == Purpose::Lasting && is_cheap;
+        choice.narrowed(if spares_compact { choice - COMPACT } else { COMPACT }).next()
     }
 
     /// An empty register of `class` that is not locked. It evicts a value if it must.
@@ -448,7 +434,7 @@ impl<'a> Allocator<'a> {
     pub(super) fn take(&mut self, class: RegSet, purpose: Purpose) -> Reg {
         let open = (self.allocatable & class) - self.locked;
         // Most often one is free that `best_of` could not better.
-        let ideal = open - self.occupied - self.saved - self.loop_registers - self.call_safe;
+        let ideal = open - self.occupied - self.guarded - self.loop_registers - self.call_safe;
         match purpose {
             Purpose::Brief if let Some(reg) = (ideal & COMPACT).next() => reg,
             Purpose::Lasting if let Some(reg) = (ideal - COMPACT).next() => reg,
@@ -489,9 +475,9 @@ impl<'a> Allocator<'a> {
             at = at.next();
             match op {
                 Op::BIND => break,
-                Op::GET => match self.records.at(record.c.get()).tag.get() {
-                    number @ ..64 => operands = [self.current(Var(number.into())); 3],
-                    _ => continue,
+                Op::GET => match self.records.variable(record.c.get()).tracked() {
+                    Some(var) => operands = [self.current(var); 3],
+                    None => continue,
                 },
                 Op::SET => continue,
                 _ if is_dead || !op.has_operands() => continue,

@@ -11,7 +11,7 @@ use crate::compiler::Config;
 use crate::compiler::analysis::Variables;
 use crate::compiler::function::{Function, Slot};
 use crate::compiler::record::{Field, Record, Ref, VariableRecord};
-use crate::compiler::sets::{Var, VarSet};
+use crate::compiler::sets::{RegSet, Var, VarSet};
 use crate::compiler::tables::{ZERO_REGISTER, offset_fits, primitive, split_offset};
 use crate::{Reg, Type};
 
@@ -72,7 +72,7 @@ impl<'a> Slots<'a> {
         self.count.wrapping_sub(1)
     }
 
-    #[inline(never)]
+    #[inline(always)]
     pub(super) fn home(&mut self, var: Var) -> Slot {
         let Some(slot) = self.owned.get(var.0 as usize) else { return Slot(0) };
         if slot.number() == NOTHING {
@@ -149,7 +149,7 @@ impl<'a> Slots<'a> {
 
     #[inline(always)]
     pub(super) fn release(&mut self, value: &Record) {
-        if value.b.number() != NOTHING {
+        if !value.b.is_negative() {
             self.release_owned(value);
         }
     }
@@ -194,12 +194,8 @@ impl<'a> Allocator<'a> {
     #[inline(never)]
     pub(super) fn find_slot(&mut self, value: Ref) -> Slot {
         self.ensure_frame();
-        let var = self
-            .records
-            .range(self.first_variable, self.entry_value(Var(self.variables.count)))
-            .iter()
-            .position(|state| state.c.get() == value)
-            .map(|number| Var(number as u32));
+        let mut currents = self.current.0.iter().take(self.variables.count as usize);
+        let var = currents.position(|current| current.get() == value).map(|at| Var(at as u32));
         self.slots.put(self.records.at(value), var)
     }
 
@@ -231,7 +227,7 @@ impl<'a> Allocator<'a> {
             return (STACK_POINTER, offset as i32);
         }
         let (high, low) = split_offset(offset as i32);
-        self.costly -= crate::compiler::sets::RegSet::of(RETURN_ADDRESS);
+        self.will_save(RegSet::of(RETURN_ADDRESS));
         self.add_constant(RETURN_ADDRESS, STACK_POINTER, high, RETURN_ADDRESS);
         (RETURN_ADDRESS, low)
     }
@@ -271,7 +267,7 @@ impl<'a> Allocator<'a> {
     pub(super) fn zero_variables(&mut self, live: VarSet) {
         for var in live {
             let (entry, state) = (self.entry_value(var), self.state(var));
-            state.c.set(Ref::ZERO);
+            self.current.of(var).set(Ref::ZERO);
             if is_float(state.ty()) {
                 let reg = self.take(super::registers::FLOATS, super::registers::Purpose::Lasting);
                 self.reset_entry_value(var);
@@ -303,8 +299,7 @@ impl<'a> Allocator<'a> {
         let state = self.state(var);
         Slots::clear(state);
         state.tag.set(NO_REGISTER);
-        state.c.set(self.entry_value(var));
-        state.end.set(Ref::NEVER);
+        self.current.of(var).set(self.entry_value(var));
         state
     }
 }

@@ -103,7 +103,7 @@ impl Allocator<'_> {
             self.load(STACK_POINTER, record, self.trap_word(TrapWord::StackPointer), Type::I32);
             self.store(SECOND_SCRATCH, record, self.trap_word(TrapWord::Code), Type::I32);
             self.store(RETURN_ADDRESS, record, self.trap_word(TrapWord::Address), Type::I32);
-            self.is_framed = true;
+            self.set_framed(true);
             self.write_return();
         }
     }

@@ -8,11 +8,11 @@
 //! - the variables that are live at every label;
 //! - notes, for each branch and each loop.
 
-use super::loop_notes::{ConstantUses, LoopNotes, Notes};
+use super::loop_notes::{ConstantUses, LOOP_CONSTANTS, LoopNotes, Notes};
 use super::{Hint, Variables};
 use crate::compiler::function::{Destination, Function, Site};
 use crate::compiler::record::{Op, Record, Records, Ref, VariableRecord, flag};
-use crate::compiler::select::select;
+use crate::compiler::select::{HAS_SEVERAL_TYPES, select};
 use crate::compiler::sets::{Var, VarSet};
 use crate::compiler::tables::{Predicates, Rule};
 use crate::compiler::workspace::Arena;
@@ -50,7 +50,9 @@ struct Walk<'a, 'w> {
     variables: &'a Variables<'a>,
     predicates: &'a Predicates,
     notes: Notes<'w>,
-    constants: ConstantUses,
+    constants: ConstantUses<'a>,
+    /// How many `PROMOTED` records come before this position.
+    promoted: usize,
 }
 
 #[inline(never)]
@@ -61,6 +63,8 @@ pub(in crate::compiler) fn select_and_plan<'a>(
     arena: &mut Arena<'a>,
     is_exact: bool,
 ) -> Result<Plan<'a>, Error> {
+    let uses = arena.table(LOOP_CONSTANTS).and_then(<[_]>::first_chunk);
+    let uses = uses.ok_or(Error::WorkspaceFull)?;
     let mut found = (VarSet::EMPTY, 0, false);
     let words = arena.table_of_unknown_size(|words| {
         let mut walk = Walk {
@@ -82,8 +86,9 @@ pub(in crate::compiler) fn select_and_plan<'a>(
             first_variable: variables.first,
             variables,
             predicates: &config.predicates,
-            notes: Notes::new(words, 0, variables.count),
-            constants: ConstantUses::EMPTY,
+            notes: Notes::new(words, 0),
+            constants: ConstantUses::new(uses),
+            promoted: variables.promoted.len(),
         };
         walk.run();
         found = (walk.live, walk.deepest_loop, walk.is_unselectable);
@@ -97,30 +102,27 @@ pub(in crate::compiler) fn select_and_plan<'a>(
         return Err(Error::Unsupported(Operation::Select));
     }
     let words = words.ok_or(Error::WorkspaceFull)?;
-    Ok(Plan { notes: Notes::new(words, words.len(), variables.count), live_at_entry, deepest_loop })
+    Ok(Plan { notes: Notes::new(words, words.len()), live_at_entry, deepest_loop })
 }
 
 impl<'a> Walk<'a, '_> {
     #[inline(never)]
     fn run(&mut self) {
         self.records.at(Ref::STACK_POINTER).end.set(Ref::NEVER);
-        let mut promoted = self.variables.promoted.len();
-        for record in self.records.range(Ref::FIRST, self.position).iter().rev() {
-            let position = self.position.previous();
+        let mut position = self.position;
+        for record in self.records.range(Ref::FIRST, position).iter().rev() {
+            position = position.previous();
+            let op = record.op();
+            if op.only_describes() {
+                continue;
+            }
             self.position = position;
             if record.has(flag::ASSIGNS | flag::PROMOTED) {
-                if record.has(flag::PROMOTED) {
-                    promoted = promoted.wrapping_sub(1);
-                    self.assign(self.variables.promoted(promoted), position);
-                }
-                if record.has(flag::ASSIGNS) {
-                    self.assign(record.c.get(), position);
-                }
+                self.assign_own_value(record);
             }
-            let op = record.op();
             if op.is_from_spec() {
                 if self.define(record) {
-                    self.operation(record);
+                    self.operation(op, record);
                 }
             } else if op == Op::GET {
                 self.get(record);
@@ -128,9 +130,20 @@ impl<'a> Walk<'a, '_> {
                 self.assign(record.c.get(), record.a.get());
             } else if op == Op::SEND {
                 self.send(record);
-            } else if !op.only_describes() {
+            } else {
                 self.structure(record);
             }
+        }
+    }
+
+    #[inline(always)]
+    fn assign_own_value(&mut self, record: &Record) {
+        if record.has(flag::PROMOTED) {
+            self.promoted = self.promoted.wrapping_sub(1);
+            self.assign(self.variables.promoted(self.promoted), self.position);
+        }
+        if record.has(flag::ASSIGNS) {
+            self.assign(record.c.get(), self.position);
         }
     }
 
@@ -147,15 +160,18 @@ impl<'a> Walk<'a, '_> {
         if end > self.next_call {
             record.mark(flag::CROSSES_CALL);
         }
-        self.peak_pressure = self.peak_pressure.max(self.pressure);
+        if self.pressure > self.peak_pressure {
+            core::hint::cold_path();
+            self.peak_pressure = self.pressure;
+        }
         self.pressure = self.pressure.wrapping_sub(record.has(flag::COUNTED).into());
         true
     }
 
     #[inline(always)]
-    fn operation(&mut self, record: &'a Record) {
-        let Some(rule) = self.select(record.op(), record) else { return };
-        if let Some(ty) = rule.result.filter(|_| cfg!(any(feature = "f", feature = "rv64"))) {
+    fn operation(&mut self, op: Op, record: &'a Record) {
+        let Some(rule) = self.select(op, record) else { return };
+        if let Some(ty) = rule.result.filter(|_| HAS_SEVERAL_TYPES) {
             record.set_type(ty);
         }
         if rule.has_pairs() {
@@ -166,7 +182,7 @@ impl<'a> Walk<'a, '_> {
             !record.has(flag::CROSSES_CALL) || matches!(Hint::of(record), Hint::Variable(_));
         let hint = if is_steered { record.tag.get() } else { 0 };
         if rule.registers & 1 != 0 {
-            self.use_in_register(record.a.get(), hint);
+            self.use_in_line(record.a.get(), hint);
         }
         if rule.registers & 2 != 0 {
             self.use_in_register(record.b.get(), hint);
@@ -219,9 +235,15 @@ impl<'a> Walk<'a, '_> {
     /// `hint` is a tag to pass on if this is the value's last use and it has no hint yet.
     #[inline(never)]
     fn use_in_register(&mut self, value: Ref, hint: u8) {
-        let Some(record) = self.records.varying(value) else {
+        self.use_in_line(value, hint);
+    }
+
+    #[inline(always)]
+    fn use_in_line(&mut self, value: Ref, hint: u8) {
+        let record = self.records.get(value);
+        let Some(record) = record.filter(|record| !record.is_constant()) else {
             if self.loop_end != Ref::NONE && value != Ref::ZERO {
-                self.constants.note(value, self.position, self.loop_end);
+                self.constants.note(value, record, self.position, self.loop_end);
             }
             return;
         };
@@ -241,8 +263,16 @@ impl<'a> Walk<'a, '_> {
     /// Keeps `value` until `end` at least, in a register or not.
     #[inline(never)]
     fn keep_until(&mut self, value: Ref, end: Ref) {
-        let Some(record) = self.records.varying(value) else { return };
-        record.end.set(record.end.get().max(end));
+        if let Some(record) = self.records.varying(value) {
+            self.keep_record_until(record, end);
+        }
+    }
+
+    #[inline(always)]
+    fn keep_record_until(&mut self, record: &Record, end: Ref) {
+        if end > record.end.get() {
+            record.end.set(end);
+        }
         if !record.has(flag::COUNTED) {
             record.mark(flag::COUNTED);
             self.pressure = self.pressure.wrapping_add(1);
@@ -254,39 +284,37 @@ impl<'a> Walk<'a, '_> {
         self.records.at(self.first_variable.after(var.0))
     }
 
-    /// Hands the need for the live variable `var` over to `value`.
+    /// How long the present value of the live variable `var`, whose record is `state`, is needed.
     #[inline(always)]
-    fn take_over(&mut self, var: Var, value: Ref) {
-        let end = if self.needed_by_branch.contains(var) {
-            self.state(var).c.get()
-        } else {
-            self.region_end
-        };
-        self.pressure = self.pressure.wrapping_sub(1);
-        self.keep_until(value, end);
+    fn needed_until(&self, var: Var, state: &Record) -> Ref {
+        if self.needed_by_branch.contains(var) { state.c.get() } else { self.region_end }
     }
 
     #[inline(never)]
     fn assign(&mut self, variable: Ref, value: Ref) {
-        let number = self.records.at(variable).tag.get();
-        if number == VariableRecord::IN_MEMORY {
-            return self.keep_until(value, self.position);
-        }
-        let (var, bit) = (Var(number.into()), VarSet::of(Var(number.into())));
-        if number == VariableRecord::UNREAD || (self.live & bit).is_empty() {
+        let Some(var) = self.records.variable(variable).tracked() else {
+            if self.records.at(variable).tag.get() == VariableRecord::IN_MEMORY {
+                self.keep_until(value, self.position);
+            }
+            return;
+        };
+        if !self.live.contains(var) {
             return;
         }
-        let crosses_call = !(self.across_calls & bit).is_empty();
-        self.live -= bit;
-        self.across_calls -= bit;
+        let crosses_call = self.across_calls.contains(var);
+        self.live.remove(var);
+        self.across_calls.remove(var);
+        self.pressure = self.pressure.wrapping_sub(1);
         let state = self.state(var);
         state.a.set(self.position);
         state.b.set(self.position);
         if let Some(record) = self.records.varying(value) {
             Hint::Variable(var).give(record);
-            record.mark(if crosses_call { flag::CROSSES_CALL } else { 0 });
+            if crosses_call {
+                record.mark(flag::CROSSES_CALL);
+            }
+            self.keep_record_until(record, self.needed_until(var, state));
         }
-        self.take_over(var, value);
     }
 
     #[inline(always)]
@@ -294,18 +322,18 @@ impl<'a> Walk<'a, '_> {
         if record.end.get() < self.position {
             return;
         }
-        let number = self.records.at(record.c.get()).tag.get();
-        if number < VariableRecord::UNREAD {
-            let var = Var(number.into());
+        if let Some(var) = self.records.variable(record.c.get()).tracked() {
+            let state = self.state(var);
             if self.live.contains(var) {
-                self.take_over(var, self.position);
+                self.keep_record_until(record, self.needed_until(var, state));
+            } else {
+                self.live.insert(var);
+                self.pressure = self.pressure.wrapping_add(1);
             }
             if record.end.get() > self.next_call {
                 self.across_calls.insert(var);
             }
-            self.live.insert(var);
-            self.state(var).a.set(self.position);
-            self.pressure = self.pressure.wrapping_add(1);
+            state.a.set(self.position);
         }
         self.define(record);
     }
@@ -414,7 +442,7 @@ impl<'a> Walk<'a, '_> {
             self.depth = self.depth.wrapping_add(1);
             self.deepest_loop = self.deepest_loop.max(self.depth);
         }
-        let added = self.variables.live_at(self.records, at) - self.live;
+        let added = self.variables.live_at(label) - self.live;
         self.live |= added;
         if !added.is_empty() {
             self.pressure = self.pressure.wrapping_add(added.size());
@@ -425,7 +453,7 @@ impl<'a> Walk<'a, '_> {
     #[inline(never)]
     fn bind(&mut self, record: &Record) {
         let label = self.records.label(record.c.get());
-        self.live = self.variables.add_live_at(self.records, record.c.get(), self.live);
+        self.live = self.variables.add_live_at(label, self.live);
         self.pressure = self.live.size();
         label.map().set_number(0);
         if label.heads_loop() {
@@ -449,6 +477,7 @@ impl<'a> Walk<'a, '_> {
         self.region_end = self.position;
     }
 
+    #[inline(never)]
     fn note_loop(&mut self, end: Ref) {
         let (mut used, mut assigned) = (VarSet::EMPTY, VarSet::EMPTY);
         for var in self.live {

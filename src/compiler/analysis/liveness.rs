@@ -8,8 +8,8 @@ use core::cell::Cell;
 use super::{Hint, Variables};
 use crate::compiler::Error;
 use crate::compiler::function::Function;
-use crate::compiler::record::{Op, Record, Records, Ref, VariableRecord, flag};
-use crate::compiler::sets::{Var, VarSet};
+use crate::compiler::record::{Op, Record, Records, Ref, flag};
+use crate::compiler::sets::VarSet;
 use crate::compiler::workspace::{Arena, Overlay};
 
 /// After this many rounds every variable counts as live in every loop, which keeps the time
@@ -103,12 +103,9 @@ fn summarize<'b>(
 /// The set of `variable` alone, if it is tracked. `value` is one that it has.
 #[inline(always)]
 fn tracked(records: Records<'_>, variable: Ref, value: &Record) -> VarSet {
-    let number = records.at(variable).tag.get();
-    if number >= VariableRecord::UNREAD {
-        return VarSet::EMPTY;
-    }
-    Hint::Variable(Var(number.into())).give(value);
-    VarSet::of(Var(number.into()))
+    let Some(var) = records.variable(variable).tracked() else { return VarSet::EMPTY };
+    Hint::Variable(var).give(value);
+    VarSet::of(var)
 }
 
 /// Says whether the head of any loop gained a variable. Each also gains `assumed`.

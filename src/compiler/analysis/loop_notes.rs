@@ -4,20 +4,17 @@
 
 use core::cell::Cell;
 
-use crate::compiler::record::Ref;
+use crate::compiler::record::{Field, Record, Ref};
 use crate::compiler::sets::VarSet;
+use crate::compiler::workspace::Overlay;
 
 /// How many constants a loop can keep in registers.
-const LOOP_CONSTANTS: usize = 16;
-
-const GUESSES: usize = 32;
+pub(super) const LOOP_CONSTANTS: usize = 16;
 
 pub(in crate::compiler) struct Notes<'a> {
     words: &'a [Cell<u32>],
     /// It is past the end of `words` if they were too few.
     len: usize,
-    /// Whether sets of variables need their second word.
-    is_wide: bool,
 }
 
 /// About a loop, from its head to the last edge back. The constants that it uses follow it.
@@ -34,8 +31,8 @@ pub(in crate::compiler) struct LoopNotes {
 }
 
 impl<'a> Notes<'a> {
-    pub(super) fn new(words: &'a [Cell<u32>], len: usize, variables: u32) -> Notes<'a> {
-        Notes { words, len, is_wide: variables > 32 }
+    pub(super) fn new(words: &'a [Cell<u32>], len: usize) -> Notes<'a> {
+        Notes { words, len }
     }
 
     pub(super) fn len(&self) -> usize {
@@ -62,17 +59,12 @@ impl<'a> Notes<'a> {
         self.words.get(self.len..end).unwrap_or(&[])
     }
 
-    #[inline(never)]
     pub(super) fn push_set(&mut self, set: VarSet) {
-        if self.is_wide {
-            self.push(set.1);
-        }
         self.push(set.0);
     }
 
-    #[inline(never)]
     pub(in crate::compiler) fn pop_set(&mut self) -> VarSet {
-        VarSet(self.pop(), if self.is_wide { self.pop() } else { 0 })
+        VarSet(self.pop())
     }
 
     pub(super) fn push_loop(&mut self, notes: &LoopNotes) {
@@ -90,71 +82,95 @@ impl<'a> Notes<'a> {
 }
 
 /// The constants that recent records want in registers, with how much they want them.
-pub(super) struct ConstantUses {
-    entries: [ConstantUse; LOOP_CONSTANTS],
-    /// Which entry a constant with these low bits had last.
-    guesses: [u8; GUESSES],
+pub(super) struct ConstantUses<'a> {
+    entries: &'a [ConstantUse; LOOP_CONSTANTS],
     len: usize,
 }
 
-#[derive(Clone, Copy)]
-struct ConstantUse {
-    constant: u16,
+#[repr(C)]
+pub(super) struct ConstantUse {
+    constant: Field,
     /// The earliest use so far.
-    position: u16,
-    weight: u16,
+    position: Field,
+    weight: Field,
+    /// Which entry the latest small constant whose low bits are this entry's index had.
+    guess: Field,
 }
 
-impl ConstantUses {
-    pub(super) const EMPTY: ConstantUses = ConstantUses {
-        entries: [ConstantUse { constant: 0, position: 0, weight: 0 }; LOOP_CONSTANTS],
-        guesses: [0; GUESSES],
-        len: 0,
-    };
+// SAFETY: four `Field`s.
+unsafe impl Overlay for ConstantUse {}
+
+impl<'a> ConstantUses<'a> {
+    /// The entries may hold anything.
+    pub(super) fn new(entries: &'a [ConstantUse; LOOP_CONSTANTS]) -> Self {
+        ConstantUses { entries, len: 0 }
+    }
 
     pub(super) fn clear(&mut self) {
         self.len = 0;
+        self.entries.iter().for_each(|entry| entry.guess.set_number(0));
     }
 
-    /// Notes a use at `position`, in a loop that ends at `loop_end`.
+    #[inline(always)]
+    fn entry(&self, index: usize) -> &'a ConstantUse {
+        #[allow(clippy::indexing_slicing, reason = "the remainder is in range")]
+        &self.entries[index % LOOP_CONSTANTS]
+    }
+
+    /// Notes a use at `position`, in a loop that ends at `loop_end`. A large constant has a `record`,
+    /// whose `end` remembers its entry. Small ones that share a guess may get several entries.
     #[inline(never)]
-    pub(super) fn note(&mut self, constant: Ref, position: Ref, loop_end: Ref) {
-        let is_outside = |entry: &ConstantUse| u32::from(entry.position) > loop_end.index();
-        let is_it = |entry: &ConstantUse| u32::from(entry.constant) == constant.index();
-        let entries = self.entries.get_mut(..self.len).unwrap_or(&mut []);
-        let Some(guess) = self.guesses.get_mut(constant.index() as usize % GUESSES) else { return };
+    pub(super) fn note(
+        &mut self,
+        constant: Ref,
+        record: Option<&Record>,
+        position: Ref,
+        loop_end: Ref,
+    ) {
         // A large constant takes about twice the instructions.
-        let mut weight = if constant.is_small() { 1 } else { 2 };
-        let mut index = usize::from(*guess);
-        if !entries.get(index).is_some_and(is_it) {
-            index = entries.iter().position(is_it).unwrap_or(self.len);
+        let (guess, mut weight) = match record {
+            Some(record) => (&record.end, 2),
+            None => (&self.entry(constant.index() as usize).guess, 1),
+        };
+        let mut index = guess.number() as usize;
+        if index < self.len && self.entry(index).constant.get() == constant {
+            if self.entry(index).position.get() <= loop_end {
+                weight += self.entry(index).weight.number().min(0x7fff);
+            }
+        } else {
+            index = self.len;
+            if index < LOOP_CONSTANTS {
+                self.len = index + 1;
+            } else {
+                let is_outside = |entry: &ConstantUse| entry.position.get() > loop_end;
+                let Some(outside) = self.entries.iter().position(is_outside) else { return };
+                index = outside;
+            }
+            guess.set_number(index as u32);
         }
-        match entries.get(index) {
-            Some(entry) if !is_outside(entry) => weight = entry.weight.saturating_add(weight),
-            Some(_) => {}
-            None if index < LOOP_CONSTANTS => self.len = index + 1,
-            None => index = entries.iter().position(is_outside).unwrap_or(index),
-        }
-        *guess = index as u8;
-        if let Some(entry) = self.entries.get_mut(index) {
-            *entry = ConstantUse {
-                constant: constant.index() as u16,
-                position: position.index() as u16,
-                weight,
-            };
-        }
+        let entry = self.entry(index);
+        entry.constant.set(constant);
+        entry.position.set(position);
+        entry.weight.set_number(weight);
     }
 
     /// Pushes the constants used up to `loop_end`, each with its weight in the upper half, and
     /// counts them. The heavy ones go last, so that they are first to get registers.
+    #[inline(never)]
     pub(super) fn push_used(&self, notes: &mut Notes<'_>, loop_end: Ref) -> u8 {
-        let start = notes.len();
-        for is_heavy in [false, true] {
-            for entry in self.entries.get(..self.len).unwrap_or(&[]) {
-                if u32::from(entry.position) <= loop_end.index() && (entry.weight > 2) == is_heavy {
-                    notes.push(u32::from(entry.weight) << 16 | u32::from(entry.constant));
-                }
+        let (start, mut heavy) = (notes.len(), 0u32);
+        let word = |entry: &ConstantUse| entry.weight.number() << 16 | entry.constant.number();
+        for (index, entry) in self.entries.iter().take(self.len).enumerate() {
+            if entry.position.get() > loop_end {
+            } else if entry.weight.number() > 2 {
+                heavy |= 1u32.wrapping_shl(index as u32);
+            } else {
+                notes.push(word(entry));
             }
+        }
+        while heavy != 0 {
+            notes.push(word(self.entry(heavy.trailing_zeros() as usize)));
+            heavy &= heavy.wrapping_sub(1);
         }
         notes.len().wrapping_sub(start) as u8
     }

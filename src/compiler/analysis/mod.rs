@@ -11,7 +11,7 @@ pub(super) use loop_notes::{LoopNotes, Notes};
 pub(super) use variables::{Variables, choose_variables};
 
 use super::record::Record;
-use super::sets::{Var, register};
+use super::sets::{TRACKED_VARIABLES, Var, register};
 use crate::Reg;
 
 /// Where a value would best be computed. It is kept in the value's tag, above the numbers that
@@ -32,7 +32,7 @@ impl Hint {
         match value.tag.get() {
             ..Hint::REGISTER => Hint::None,
             tag @ ..Hint::VARIABLE => Hint::Register(register(u32::from(tag & 63))),
-            tag => Hint::Variable(Var(u32::from(tag & 63))),
+            tag => Hint::Variable(Var(u32::from(tag) % TRACKED_VARIABLES)),
         }
     }
 

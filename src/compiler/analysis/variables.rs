@@ -5,7 +5,7 @@
 use core::cell::Cell;
 
 use crate::compiler::function::{Destination, Function};
-use crate::compiler::record::{Field, Op, Record, Records, Ref, VariableRecord, flag};
+use crate::compiler::record::{Field, LabelRecord, Op, Record, Ref, VariableRecord, flag};
 use crate::compiler::sets::{TRACKED_VARIABLES, Var, VarSet};
 use crate::compiler::workspace::Arena;
 use crate::compiler::{Error, Limit};
@@ -31,15 +31,14 @@ impl Variables<'_> {
         self.first.after(var.0)
     }
 
-    #[inline(never)]
-    pub(in crate::compiler) fn live_at(&self, records: Records<'_>, label: Ref) -> VarSet {
-        self.live_at.get(records.label(label).number()).map_or(VarSet::EMPTY, Cell::get)
+    #[inline(always)]
+    pub(in crate::compiler) fn live_at(&self, label: LabelRecord<'_>) -> VarSet {
+        self.live_at.get(label.number()).map_or(VarSet::EMPTY, Cell::get)
     }
 
     /// Adds to what is live at `label`, and gives all of that.
-    #[inline(never)]
-    pub(super) fn add_live_at(&self, records: Records<'_>, label: Ref, live: VarSet) -> VarSet {
-        let Some(known) = self.live_at.get(records.label(label).number()) else { return live };
+    pub(super) fn add_live_at(&self, label: LabelRecord<'_>, live: VarSet) -> VarSet {
+        let Some(known) = self.live_at.get(label.number()) else { return live };
         known.set(known.get() | live);
         known.get()
     }
@@ -113,6 +112,7 @@ pub(in crate::compiler) fn choose_variables<'a>(
             variable.0.tag.set(var.0 as u8);
             let value = function.records.at(variables.entry_value(var));
             value.init(Op::VARIABLE, variable.0.ty() as u8, [Ref::NEVER; 3]);
+            value.end.set(Ref::NEVER);
             if variable.0.has(flag::HIDDEN) {
                 variables.hidden.insert(var);
             }

@@ -3,6 +3,7 @@
 mod allocator;
 mod names;
 
+use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use allocator::{allocation, constant_loader, primitives};
@@ -80,6 +81,8 @@ struct Tables {
     operation_names: Pool,
     rule_sources: Pool,
     action_sources: Pool,
+    /// The shifts of the rules that are marked `PLAIN`.
+    plain_shifts: [u32; 4],
 }
 
 pub(super) fn write(
@@ -91,7 +94,8 @@ pub(super) fn write(
 ) -> Result<String, Diagnostic> {
     let mut loader = String::new();
 
-    let mut tables = Tables { numbers: numbers.to_vec(), ..Tables::default() };
+    let plain_shifts = commonest_shifts(rules);
+    let mut tables = Tables { numbers: numbers.to_vec(), plain_shifts, ..Tables::default() };
     tables.predicate(spec, &Condition::never());
     for (op, operation) in spec.operations.all.iter().enumerate() {
         if numbers[op].is_none() {
@@ -142,6 +146,7 @@ pub(super) fn write(
     let has_tied =
         rules.iter().any(|rule| rule.steps.tied.is_some() && spec.isa.is_possible(&rule.condition));
     let _ = writeln!(out, "\npub(in crate::compiler) const HAS_TIED_RULES: bool = {has_tied};");
+    let _ = writeln!(out, "pub(in crate::compiler) const PLAIN_SHIFTS: [u8; 4] = {plain_shifts:?};");
     out += &loader;
 
     let has_pairs =
@@ -155,6 +160,41 @@ pub(super) fn write(
     out += &allocation(spec)?;
     out += &primitives(spec)?;
     Ok(out)
+}
+
+/// How `Step::shifts` says where the fields of `step` are.
+fn shifts_of(step: &Step) -> [u32; 4] {
+    step.split().0.map(|bit| bit.map_or(31, |bit| bit - 1))
+}
+
+/// The shifts of a rule that is one instruction on integer registers, and nothing more.
+fn shifts_if_simple(rule: &Rule<'_>) -> Option<[u32; 4]> {
+    let (steps, [step]) = (&rule.steps, &rule.steps.list[..]) else { return None };
+    let is_small = |(slot, test): &(usize, Test)| {
+        matches!(test, Test::Constant(leaf) if *slot == 1 && leaf.small_range().is_some())
+    };
+    let takes_two = match steps.captures[..] {
+        [(0, true), (1, in_register), ref rest @ ..] => {
+            (in_register || rule.checks.iter().any(is_small)) && rest.iter().all(|third| !third.1)
+        }
+        _ => false,
+    };
+    let is_constrained = steps.tied.is_some()
+        || steps.mask.is_some()
+        || steps.pairs != 0
+        || steps.is_early_clobber
+        || steps.has_branches;
+    let gives_integer = matches!(rule.result, Some(Type::I32 | Type::I64));
+    let shifts = shifts_of(step);
+    (takes_two && gives_integer && !is_constrained && step.split().1.is_empty() && shifts[2] == 31)
+        .then_some(shifts)
+}
+
+/// The library has a quicker way to encode the rules that share these.
+fn commonest_shifts(rules: &[Rule<'_>]) -> [u32; 4] {
+    let mut counts = BTreeMap::<_, usize>::new();
+    rules.iter().filter_map(shifts_if_simple).for_each(|at| *counts.entry(at).or_default() += 1);
+    counts.into_iter().max_by_key(|&(_, count)| count).map_or([31; 4], |(shifts, _)| shifts)
 }
 
 /// The conditions of the rows so far that take any operand, by type. A row that they cover is left out.
@@ -326,7 +366,8 @@ impl Tables {
                 "rule_property",
                 &[
                     (rule.steps.is_early_clobber, "EARLY_CLOBBER"),
-                    (rule.steps.has_branches, "UNCOMPRESSED")
+                    (rule.steps.has_branches, "UNCOMPRESSED"),
+                    (shifts_if_simple(rule) == Some(self.plain_shifts), "PLAIN")
                 ]
             ),
             rule.steps.mask.map_or(255, |mask| self.masks.one(format!("{mask:#x}"))),
@@ -337,7 +378,7 @@ impl Tables {
     }
 
     fn step(&mut self, step: &Step) -> String {
-        let (shifts, rest) = step.split();
+        let (shifts, rest) = (shifts_of(step), step.split().1);
         let mut operand = |n: usize| {
             let (source, field) = match rest.get(n) {
                 None => return "StepOperand::NONE".to_owned(),
@@ -353,7 +394,6 @@ impl Tables {
             };
             format!("StepOperand {{ source: {source}, field: {field} }}")
         };
-        let shifts = shifts.map(|bit| bit.map_or(31, |bit| bit - 1));
         format!(
             "Step {{ word: {:#010x}, shifts: {shifts:?}, operands: [{}, {}] }}",
             step.word,
