@@ -57,7 +57,7 @@ pub enum Error {
 #[non_exhaustive]
 pub enum Limit {
     /// About 20,000 operations, variables, labels and distinct switch targets together, or
-    /// 61,440 cases in one switch.
+    /// 61,439 cases in one switch.
     Operations,
     /// 16 MiB of stack slots, and 32,000 spilled values.
     FrameSize,
@@ -161,7 +161,7 @@ impl fmt::Display for Limit {
         f.write_str(match self {
             Limit::Operations => {
                 "the function has over 20,000 operations, variables, labels and switch targets, \
-                 or a switch of over 60,000 cases; split it"
+                 or a switch of over 61,439 cases; split it"
             }
             Limit::FrameSize => {
                 "the frame has over 16 MiB of slots or 32,000 spilled values; keep the data elsewhere"

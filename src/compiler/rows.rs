@@ -67,6 +67,11 @@ fn is_listed(action: &Action) -> bool {
     !matches!(action.kind, ActionKind::Legal)
 }
 
+/// The row of an operation that has just one, which the builder applies without looking it up.
+pub(super) fn only_row_of(op: Op) -> usize {
+    if let [action] = op.actions() { row_of(action) } else { usize::MAX }
+}
+
 /// The position of `action` among [`rows`], or one past them all.
 pub(super) fn row_of(action: &Action) -> usize {
     let position = ACTIONS

@@ -253,8 +253,10 @@ impl Builder<'_> {
                     (Op::numbered(argument as u32), type_from_bits(word >> word::TYPE_SHIFT));
                 // These two are half of all that 64-bit arithmetic applies.
                 if op == Op::LOW_HALF {
+                    trace!(Used(crate::compiler::rows::only_row_of(op)));
                     self.low_half(values.pop())
                 } else if op == Op::HIGH_HALF {
+                    trace!(Used(crate::compiler::rows::only_row_of(op)));
                     self.high_half(values.pop())
                 } else {
                     let [a, b, c] = values.pop_operands(op.info().arity);
