@@ -54,19 +54,22 @@ pub fn operation_cases(constants: Constants) -> impl Iterator<Item = (String, Ca
         uses.into_iter().take(count).map(move |subject| (subject, condition_types(op)))
     });
     unary.chain(binary).chain(conditions).flat_map(move |(subject, types)| {
-        types.iter().map(move |&ty| {
-            (format!("{subject:?} on {ty}, {constants:?} constant"), case(subject, ty, constants))
+        types.iter().flat_map(move |&ty| {
+            // Every pair of constants in one function would be over the limit on operations.
+            let parts = if constants == Constants::Both { 3 } else { 1 };
+            let name = format!("{subject:?} on {ty}, {constants:?} constant");
+            (0..parts).map(move |part| (name.clone(), case(subject, ty, constants, part, parts)))
         })
     })
 }
 
-fn case(subject: Subject, ty: Type, constants: Constants) -> Case {
+/// The constants on the left are dealt into `parts` hands, and this case has one of them.
+fn case(subject: Subject, ty: Type, constants: Constants, part: usize, parts: usize) -> Case {
     let literals: Vec<_> = edges(ty).map(|bits| Operand::Constant(ty, bits)).collect();
+    let lefts = || literals.iter().skip(part).step_by(parts);
     let mut writer = Writer::new(ty, edges(ty).collect());
     match (subject, constants) {
-        (Subject::Unary(_), Constants::Both) => {
-            writer.apply(subject, literals.iter().map(|&a| (a, a)))
-        }
+        (Subject::Unary(_), Constants::Both) => writer.apply(subject, lefts().map(|&a| (a, a))),
         (Subject::Unary(_), _) => {
             writer.for_each_input(|writer, a| writer.apply(subject, [(a, a)]))
         }
@@ -75,12 +78,14 @@ fn case(subject: Subject, ty: Type, constants: Constants) -> Case {
                 writer.for_each_input(|writer, b| writer.apply(subject, [(a, b)]))
             });
         }
-        (_, Constants::Left) => writer
-            .for_each_input(|writer, b| writer.apply(subject, literals.iter().map(|&a| (a, b)))),
+        (_, Constants::Left) => {
+            writer.for_each_input(|writer, b| writer.apply(subject, lefts().map(|&a| (a, b))))
+        }
         (_, Constants::Right) => writer
             .for_each_input(|writer, a| writer.apply(subject, literals.iter().map(|&b| (a, b)))),
-        (_, Constants::Both) => writer
-            .apply(subject, literals.iter().flat_map(|&a| literals.iter().map(move |&b| (a, b)))),
+        (_, Constants::Both) => {
+            writer.apply(subject, lefts().flat_map(|&a| literals.iter().map(move |&b| (a, b))))
+        }
     }
     writer.finish(1)
 }
