@@ -14,6 +14,7 @@ pages! {
     conventions: "docs/conventions.md",
     ebpf: "docs/ebpf.md",
     emulator: "docs/emulator.md",
+    readme: "README.md",
     targets: "docs/targets.md",
     tutorial: "docs/tutorial.md",
     wasm: "docs/wasm.md",
