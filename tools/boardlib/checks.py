@@ -59,16 +59,17 @@ def panic_sites(image):
 def unreached_functions():
     """Public methods of public types whose names the image's source never mentions."""
     mentioned = set(re.findall(r"\w+", " ".join(file.read_text() for file in WHOLE_API.glob("*.rs"))))
+    listed = " ".join(file.read_text() for file in (ROOT / "api").glob("*.txt"))
+    public = set(re.findall(r"\bfn [\w:]*::(\w+)::(\w+)", listed))
     missing = []
     for crate in ("src", "examples/wasm/src", "examples/ebpf/src"):
         files = sorted((ROOT / crate).rglob("*.rs"))
         texts = [file.read_text() for file in files if "tests" not in str(file.relative_to(ROOT))]
         # Test modules and the front ends' emulator support are for hosts.
         source = "\n".join(text for text in texts if "rvjit_emulator::" not in re.sub(r"//.*", "", text))
-        public = set(re.findall(r"^pub (?:struct|enum) (\w+)", source, re.M))
         for owner, body in re.findall(r"^impl(?:<.*?>)? (\w+)(?:<.*?>)? \{$((?s:.*?))^\}", source, re.M):
             methods = re.findall(r"^    pub (?:const )?(?:unsafe )?fn (\w+)(?!.*Display)", body, re.M)
-            missing += [f"{owner}::{name}" for name in methods if owner in public and name not in mentioned]
+            missing += [f"{owner}::{name}" for name in methods if (owner, name) in public and name not in mentioned]
     return missing
 
 
