@@ -1,11 +1,6 @@
-//! Checks `rvjit-wasm` on the strict emulator against programs and answers from outside.
+//! Runs one of the checks.
 
-mod mutate;
-mod profile;
-mod smith;
-mod suite;
-mod supported;
-
+use rvjit_wasm_check::{mutate, smith, suite};
 use std::process::ExitCode;
 
 const USAGE: &str = "\

@@ -1,12 +1,9 @@
-//! Damaged modules: `rvjit-wasm` must accept the same ones as `wasmparser`, and keep those in
-//! their sandbox.
+//! Random modules with a byte or two damaged.
 
-use crate::profile::{self, Profile};
+use crate::judge::judge;
+use crate::profile::Profile;
 use crate::smith;
-use crate::supported::is_supported;
 use fastrand::Rng;
-use rvjit_wasm::emulated::Stop;
-use rvjit_wasm::{Error, Module, Options, Problem};
 
 const PROFILE: Profile = Profile::strict("rv32imac");
 const MUTANTS_PER_SEED: u64 = 50;
@@ -28,7 +25,7 @@ pub fn run(count: u64, first_seed: u64) -> bool {
                 bytes[at] = [likely, rng.u8(..), bytes[at] ^ 1][rng.usize(..3)];
             }
             tried += 1;
-            match judge(&bytes) {
+            match judge(&bytes, PROFILE) {
                 Ok(ran) => accepted += u64::from(ran),
                 Err(why) => {
                     let path = smith::keep(&format!("mutant-{seed}-{mutant}"), &bytes);
@@ -40,39 +37,4 @@ pub fn run(count: u64, first_seed: u64) -> bool {
     }
     println!("{tried} damaged modules: {accepted} still valid, {failed} mismatches");
     failed == 0
-}
-
-/// Whether the module was accepted and run.
-fn judge(bytes: &[u8]) -> Result<bool, String> {
-    let guest = Module::parse(bytes).and_then(|module| {
-        profile::load(PROFILE.testbed(), &module, 4 << 16, Options::new().fuel(1000))
-    });
-    let mut guest = match guest {
-        Ok(_) if !is_supported(bytes) => return Err("accepted, but wasmparser refuses it".into()),
-        Ok(guest) => guest,
-        Err(error @ Error::Compile { .. }) => return Err(error.to_string()),
-        Err(error) if is_supported(bytes) && !can_befall_a_valid_module(error) => {
-            return Err(format!("wasmparser accepts it, but: {error}"));
-        }
-        Err(_) => return Ok(false),
-    };
-    for (name, function) in guest.instance().clone().functions() {
-        if let Err(Stop::Fault(fault)) = guest.call(name, &vec![1; function.ty().params().len()]) {
-            return Err(format!("{name:?}: {fault}"));
-        }
-    }
-    Ok(true)
-}
-
-fn can_befall_a_valid_module(error: Error) -> bool {
-    match error {
-        Error::Refused { problem, .. } => matches!(
-            problem,
-            Problem::UnknownImport
-                | Problem::DataOutOfBounds
-                | Problem::ElementsOutOfBounds
-                | Problem::TooManyEntries
-        ),
-        other => matches!(other, Error::MemoryTooSmall { .. } | Error::MemoryTooLarge),
-    }
 }

@@ -12,6 +12,19 @@ const STACK_BYTES: u32 = 1 << 20;
 /// Stops code that loops by mistake.
 const INSTRUCTION_LIMIT: u64 = 500_000_000;
 
+/// Those that random modules are spread over.
+pub const PROFILES: [Profile; 9] = [
+    Profile::lenient("rv32imac"),
+    Profile::strict("rv32imac"),
+    Profile::strict("rv32ec"),
+    Profile::lenient("rv32i"),
+    Profile::lenient("rv32imafc"),
+    Profile::strict("rv32imafdc"),
+    Profile::strict("rv32imac_zba_zbb_zbs_zbkb_zicond_zcb_zcmp"),
+    Profile::lenient("rv64gc"),
+    Profile::strict("rv64imac_zba_zbb_zbs"),
+];
+
 #[derive(Clone, Copy)]
 pub struct Profile {
     isa: &'static str,

@@ -1,6 +1,6 @@
 //! Random modules from `wasm-smith`, run on the emulator and in `wasmi`.
 
-use crate::profile::{self, Profile};
+use crate::profile::{self, PROFILES, Profile};
 use crate::supported::is_supported;
 use arbitrary::Unstructured;
 use fastrand::Rng;
@@ -10,17 +10,6 @@ use std::path::PathBuf;
 use wasm_smith::MemoryOffsetChoices;
 use wasmi::{Extern, TrapCode, Val, ValType};
 
-const PROFILES: [Profile; 9] = [
-    Profile::lenient("rv32imac"),
-    Profile::strict("rv32imac"),
-    Profile::strict("rv32ec"),
-    Profile::lenient("rv32i"),
-    Profile::lenient("rv32imafc"),
-    Profile::strict("rv32imafdc"),
-    Profile::strict("rv32imac_zba_zbb_zbs_zbkb_zicond_zcb_zcmp"),
-    Profile::lenient("rv64gc"),
-    Profile::strict("rv64imac_zba_zbb_zbs"),
-];
 const MEMORY_BYTES: u64 = 3 << 16;
 /// Calls and loop iterations after which a module stops itself.
 const FUEL: u32 = 400;

@@ -1,0 +1,14 @@
+//! Checks `rvjit-wasm` on the strict emulator against programs and answers from outside.
+
+mod judge;
+#[cfg(feature = "peers")]
+pub mod mutate;
+mod profile;
+#[cfg(feature = "peers")]
+pub mod smith;
+#[cfg(feature = "peers")]
+pub mod suite;
+mod supported;
+
+pub use judge::judge;
+pub use profile::{PROFILES, Profile};
