@@ -70,9 +70,14 @@ impl fmt::Display for Finding {
     }
 }
 
-/// Checks the case of `seed`, on the one of `profiles` that the seed picks.
+/// The one of `profiles` that `seed` picks.
+pub fn profile_of(seed: u64, profiles: &[Profile]) -> &Profile {
+    &profiles[(seed % profiles.len() as u64) as usize]
+}
+
+/// Checks the case of `seed`, on its profile.
 pub fn run_seed(seed: u64, profiles: &[Profile], tally: &mut Tally) -> Result<(), Box<Finding>> {
-    let profile = &profiles[(seed % profiles.len() as u64) as usize];
+    let profile = profile_of(seed, profiles);
     let case = generate(seed, profile);
     match check_covering(&case, profile, &mut tally.coverage) {
         Verdict::Fails(problem) => {

@@ -19,7 +19,7 @@ mod profile;
 mod rig;
 mod shrink;
 
-pub use campaign::{Finding, Tally, run_seed};
+pub use campaign::{Finding, Tally, profile_of, run_seed};
 pub use case::{Call, Case, directives};
 pub use check::{Problem, Verdict, check, check_covering};
 pub use coverage::Coverage;

@@ -1,7 +1,7 @@
 //! The long run of the differential test.
 
 use clap::{Arg, ArgAction, Command, value_parser};
-use rvjit_verify::{Profile, Tally, run_seed};
+use rvjit_verify::{Profile, Tally, generate, profile_of, run_seed};
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Instant;
@@ -42,6 +42,11 @@ fn command() -> Command {
                 .default_value("target/failures")
                 .value_parser(value_parser!(PathBuf))
                 .help("Where each failure goes, shrunk to a file test"),
+            Arg::new("keep")
+                .long("keep")
+                .value_name("DIR")
+                .value_parser(value_parser!(PathBuf))
+                .help("Write every case here as a file test, whether or not it fails"),
         ])
 }
 
@@ -59,6 +64,12 @@ fn main() -> std::io::Result<ExitCode> {
     let (start, mut tally, mut failures) = (Instant::now(), Tally::default(), 0);
     let mut seed = number("seed");
     while tally.functions < number("functions") && failures < number("failures") {
+        if let Some(kept) = matches.get_one::<PathBuf>("keep") {
+            let profile = profile_of(seed, &profiles);
+            let text = format!("; only: {profile}\n{}", generate(seed, profile));
+            std::fs::create_dir_all(kept)?;
+            std::fs::write(kept.join(format!("seed_{seed}.ir")), text)?;
+        }
         if let Err(finding) = run_seed(seed, &profiles, &mut tally) {
             // Shrinking repeats a panic many times over, and once is enough to read.
             let hook = std::panic::take_hook();
