@@ -1,5 +1,7 @@
 //! Checks `rvjit-wasm` on the strict emulator against programs and answers from outside.
 
+#[cfg(feature = "peers")]
+mod export;
 mod judge;
 #[cfg(feature = "peers")]
 pub mod mutate;

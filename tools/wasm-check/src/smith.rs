@@ -1,5 +1,6 @@
 //! Random modules from `wasm-smith`, run on the emulator and in `wasmi`.
 
+use crate::export::export_global;
 use crate::profile::{self, PROFILES, Profile};
 use crate::supported::is_supported;
 use arbitrary::Unstructured;
@@ -13,6 +14,9 @@ use wasmi::{Extern, TrapCode, Val, ValType};
 const MEMORY_BYTES: u64 = 3 << 16;
 /// Calls and loop iterations after which a module stops itself.
 const FUEL: u32 = 400;
+/// The global that counts them. It is refilled for each call, or one endless loop would make all
+/// later calls trap on entry.
+const FUEL_EXPORT: &str = "fuel of wasm-smith";
 
 /// Compares `count` modules that both sides run, and says whether all agreed.
 pub fn run(count: u64, first_seed: u64) -> bool {
@@ -95,8 +99,8 @@ pub fn generate(rng: &mut Rng, max_instructions: usize) -> Vec<u8> {
     let noise: Vec<u8> = (0..16_384).map(|_| rng.u8(..)).collect();
     let mut module = wasm_smith::Module::new(config, &mut Unstructured::new(&noise))
         .expect("wasm-smith makes a module from any bytes");
-    module.ensure_termination(FUEL).expect("the function bodies are generated");
-    module.to_bytes()
+    let fuel = module.ensure_termination(FUEL).expect("the function bodies are generated");
+    export_global(&module.to_bytes(), fuel, FUEL_EXPORT)
 }
 
 /// `Ok(false)` means that both sides agree that the module cannot be run.
@@ -135,8 +139,15 @@ fn compare(
 
     let exports: Vec<(String, Extern)> =
         reference.exports(&store).map(|one| (one.name().into(), one.into_extern())).collect();
+    let their_fuel = reference.get_global(&store, FUEL_EXPORT).expect("it was exported");
+    // Only an imported global's address depends on the state.
+    let blank_state = vec![0; Module::parse(bytes).expect("it was loaded").state_bytes()];
+    let our_fuel = guest.instance().global(FUEL_EXPORT, &blank_state).expect("it was exported");
+    let our_fuel = our_fuel.address.get();
     for (name, export) in &exports {
         let Extern::Func(function) = export else { continue };
+        their_fuel.set(&mut store, Val::I32(FUEL as i32)).expect("it is a mutable i32");
+        guest.bed.machine.write(our_fuel, &FUEL.to_le_bytes()).expect("the state is mapped");
         let ty = function.ty(&store);
         let arguments: Vec<Val> = ty.params().iter().map(|&ty| argument(ty, rng)).collect();
         let mut results = vec![Val::I32(0); ty.results().len()];
