@@ -18,12 +18,20 @@ impl Records<'_> {
     }
 
     /// Like `maximum`, but sees through the sum that makes an address from an index.
-    pub(super) fn exact_maximum(self, value: Ref) -> u32 {
+    #[inline(never)]
+    fn exact_maximum(self, value: Ref) -> u32 {
         let record = self.at(value);
         if record.op() == Op::ADD && record.tag.get() < UNKNOWN_BITS {
             return self.maximum(record.a.get()).saturating_add(self.maximum(record.b.get()));
         }
         self.maximum(value)
+    }
+
+    /// Whether `value` is known to be below `limit`, which is below 2^31.
+    #[inline(always)]
+    pub(super) fn is_below(self, value: Ref, limit: u32) -> bool {
+        let is_unbounded = self.varying(value).is_some_and(|it| it.tag.get() >= UNKNOWN_BITS);
+        !is_unbounded && self.exact_maximum(value) < limit
     }
 
     /// Works out the bound of the new `record` from those of its operands, and gives `at` back.

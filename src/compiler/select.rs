@@ -2,14 +2,16 @@
 
 use super::record::{Op, Record, Records, Ref, flag};
 use super::tables::{
-    HAS_PAIR_RULES, PLAIN_SHIFTS, Predicates, Rule, SHAPES, Shape, Step, StepOperand, Test, immediate_field, leaf_matches,
+    HAS_PAIR_RULES, PLAIN_SHIFTS, Predicates, Rule, SHAPES, Shape, Step, StepOperand, Test,
+    immediate_field, leaf_matches,
 };
 
 /// The most slots that a pattern fills; the generator refuses larger ones.
 const SLOTS: usize = 8;
 
 /// Whether anything but an `i32` can be in a register.
-pub(super) const HAS_SEVERAL_TYPES: bool = cfg!(any(feature = "f", feature = "rv64")) || HAS_PAIR_RULES;
+pub(super) const HAS_SEVERAL_TYPES: bool =
+    cfg!(any(feature = "f", feature = "rv64")) || HAS_PAIR_RULES;
 
 /// The first rule of `op` that matches the operands of `record`, and its number. The generator
 /// puts those that cover more first. The record's operands become the rule's captures.

@@ -46,8 +46,11 @@ pub(super) enum ActionKind {
     Legal,
     /// Its result is its operand.
     Unchanged,
-    /// Run `PROGRAMS` from here. Promotions and library calls are expansions too.
-    Expand(u16),
+    /// Run `PROGRAMS` from this little-endian index. Promotions are expansions too.
+    Expand([u8; 2]),
+    /// Pass the operands to one of `ROUTINE_CALLS`.
+    #[allow(dead_code, reason = "which occur depends on the Cargo features")]
+    Call(u8),
     Custom(Custom),
 }
 
@@ -73,6 +76,9 @@ pub(super) mod word {
     pub const ARGUMENT: u32 = (1 << TYPE_SHIFT) - 1;
     /// Pushes a copy of an operand, or of a value above them.
     pub const LOCAL: u32 = 0;
+    /// With one of these bits, `LOCAL` pushes only that half of the value.
+    pub const LOW_HALF: u32 = 1 << TYPE_SHIFT;
+    pub const HIGH_HALF: u32 = 2 << TYPE_SHIFT;
     /// Pushes one of `CONSTANTS`.
     pub const CONSTANT: u32 = 1;
     /// Replaces operands by the result of an operation.
@@ -84,6 +90,14 @@ pub(super) mod word {
 
     pub const fn local(number: u16) -> u16 {
         (LOCAL << KIND_SHIFT) as u16 | number
+    }
+
+    pub const fn low_half(number: u16) -> u16 {
+        local(number) | LOW_HALF as u16
+    }
+
+    pub const fn high_half(number: u16) -> u16 {
+        local(number) | HIGH_HALF as u16
     }
 
     pub const fn small(value: i32) -> u16 {
@@ -98,6 +112,7 @@ pub(super) mod word {
         (APPLY << KIND_SHIFT | (ty as u32) << TYPE_SHIFT) as u16 | op
     }
 
+    #[allow(dead_code, reason = "which words occur depends on the Cargo features")]
     pub const fn call(number: u16) -> u16 {
         (CALL << KIND_SHIFT) as u16 | number
     }
@@ -210,9 +225,37 @@ impl Leaf {
 #[derive(Clone, Copy)]
 pub(super) struct Predicate(pub u8);
 
-/// Which predicates hold for a target. A byte each, since that is the quickest to test.
+/// What holds for a target.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Predicates([bool; PREDICATE_COUNT]);
+pub(super) struct Predicates {
+    /// A byte each, since that is the quickest to test.
+    holds: [bool; PREDICATE_COUNT],
+    pub plain: PlainOperations,
+}
+
+/// The operations on two `i32` that are legal, only compute, and give a truth value or a result
+/// with no bound of its own. One bit each, by number.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct PlainOperations {
+    all: u32,
+    /// Those that stay so when the second operand is a constant.
+    with_constant: u32,
+}
+
+impl PlainOperations {
+    #[inline(always)]
+    pub(super) fn has(self, op: Op) -> bool {
+        op <= Op::LAST_FOLDED && self.all.wrapping_shr(op.number() as u32) & 1 != 0
+    }
+
+    /// Only for one that it [has](Self::has).
+    #[inline(always)]
+    pub(super) fn takes_constant(self, op: Op) -> bool {
+        self.with_constant.wrapping_shr(op.number() as u32) & 1 != 0
+    }
+}
+
+const _: () = assert!(Op::LAST_FOLDED.number() < u32::BITS as usize);
 
 /// They follow from the target, and their numbering from the Cargo features, which must not change
 /// the fingerprint of stored code.
@@ -222,12 +265,28 @@ impl core::hash::Hash for Predicates {
 
 impl Predicates {
     pub(super) const fn of(target: &Target) -> Predicates {
-        Predicates(evaluate_predicates(target))
+        let plain = PlainOperations { all: 0, with_constant: 0 };
+        let mut this = Predicates { holds: evaluate_predicates(target), plain };
+        let (mut operations, mut bit): (&[Operation], u32) = (&OPERATIONS, 1);
+        while let [info, rest @ ..] = operations
+            && bit <= 1 << Op::LAST_FOLDED.number()
+        {
+            let is_unbounded = bit < 1 << COMPARISONS || info.result_bits % 32 == 0;
+            if info.arity == 2 && is_unbounded && this.hold(info.legal) {
+                this.plain.all |= bit;
+                if info.properties & property::MINDS_CONSTANTS == 0 {
+                    this.plain.with_constant |= bit;
+                }
+            }
+            (operations, bit) = (rest, bit << 1);
+        }
+        this
     }
 
     #[inline(always)]
-    pub(super) fn hold(&self, predicate: Predicate) -> bool {
-        self.0.get(usize::from(predicate.0) % PREDICATE_COUNT).is_some_and(|&holds| holds)
+    pub(super) const fn hold(&self, predicate: Predicate) -> bool {
+        #[allow(clippy::indexing_slicing, reason = "the remainder is in range")]
+        self.holds[predicate.0 as usize % PREDICATE_COUNT]
     }
 }
 
@@ -256,6 +315,13 @@ impl Op {
         (this.first_rule.into(), unsafe {
             RULES.get_unchecked(this.first_rule.into()..next.first_rule.into())
         })
+    }
+
+    /// Whether it is one of the spec's, and its record does not need `c`.
+    #[inline(always)]
+    pub(super) fn leaves_c_free(self) -> bool {
+        let info = OPERATIONS.get(self.number());
+        info.is_some_and(|info| info.properties & property::THREE_OPERANDS == 0)
     }
 
     /// Whether this is one of the six integer comparisons, which are numbered first.

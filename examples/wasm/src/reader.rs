@@ -3,7 +3,8 @@
 use crate::error::{Checked, Error, Problem, require};
 use crate::utf8;
 
-const CONTINUES: u8 = 0x80;
+/// The bit of each byte of an integer that says that another follows.
+pub(crate) const CONTINUES: u8 = 0x80;
 
 /// The unread part of a module, a section or a function body.
 #[derive(Clone, Copy, Debug, Default)]
@@ -46,6 +47,11 @@ impl<'m> Reader<'m> {
     }
 
     #[inline]
+    pub(crate) fn rest(&self) -> &'m [u8] {
+        self.rest
+    }
+
+    #[inline]
     pub(crate) fn is_empty(&self) -> bool {
         self.rest.is_empty()
     }
@@ -83,7 +89,7 @@ impl<'m> Reader<'m> {
     /// A length, then that many bytes.
     #[inline(never)]
     pub(crate) fn sized(&mut self) -> Checked<&'m [u8]> {
-        let count = self.u32()?;
+        let count = self.small_u32()?;
         self.bytes(count)
     }
 
@@ -146,12 +152,6 @@ impl<'m> Reader<'m> {
         }
     }
 
-    /// [`Self::i32`] with the one-byte case in line.
-    #[inline(always)]
-    pub(crate) fn small_i32(&mut self) -> Checked<i32> {
-        self.lone_byte().map_or_else(|| self.i32(), |byte| Ok(signed_group(byte).into()))
-    }
-
     #[inline(never)]
     pub(crate) fn i32(&mut self) -> Checked<i32> {
         let (lower, last, shift) = self.groups()?;
@@ -174,6 +174,6 @@ impl<'m> Reader<'m> {
 }
 
 /// The seven bits of a signed integer's last byte, sign-extended.
-fn signed_group(byte: u8) -> i8 {
+pub(crate) fn signed_group(byte: u8) -> i8 {
     (byte << 1) as i8 >> 1
 }

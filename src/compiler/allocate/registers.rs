@@ -335,7 +335,12 @@ impl<'a> Allocator<'a> {
 
     /// An empty register of `class` for the value of `record`, which may be `reusable`.
     #[inline(never)]
-    pub(super) fn choose_result(&mut self, record: &Record, class: RegSet, reusable: RegSet) -> Reg {
+    pub(super) fn choose_result(
+        &mut self,
+        record: &Record,
+        class: RegSet,
+        reusable: RegSet,
+    ) -> Reg {
         self.choose_result_in_line(record, class, reusable)
     }
 
@@ -376,7 +381,9 @@ impl<'a> Allocator<'a> {
                 }
             }
         }
-        ((reusable & open) - self.loop_registers).next().unwrap_or_else(|| self.take(class, purpose))
+        ((reusable & open) - self.loop_registers)
+            .next()
+            .unwrap_or_else(|| self.take(class, purpose))
     }
 
     /// Moves a loop variable's old value out of `reg` if it outlives the new one's need for it.

@@ -153,17 +153,23 @@ impl Builder<'_> {
     }
 
     /// An operation on two values of one type.
-    #[inline(never)]
+    #[inline]
     pub fn binary(&mut self, op: Binary, a: Value, b: Value) -> Value {
         self.doing = Operation::Binary(op);
-        match (self.local(a, Type::I32), self.local(b, Type::I32)) {
-            // Those that the builder folds all take and give integers.
-            (Some(left), Some(right)) if op.op() <= Op::LAST_FOLDED => {
-                let at = self.apply2(op.op(), Type::I32, left, right);
-                self.value(Type::I32, at)
-            }
-            _ => self.any_binary(op.op(), a, b),
+        self.two_operands(op.op(), a, b)
+    }
+
+    #[inline(never)]
+    fn two_operands(&mut self, op: Op, a: Value, b: Value) -> Value {
+        // A plain operation's first operand is no constant.
+        if let Some(left) = self.in_region(a, Type::I32)
+            && let Some(right) = self.local(b, Type::I32)
+            && self.is_plain(op, left, right)
+        {
+            let at = self.share_plain(op, left, right);
+            return self.value(Type::I32, at);
         }
+        self.any_binary(op, a, b)
     }
 
     #[inline(never)]
@@ -178,7 +184,7 @@ impl Builder<'_> {
     pub fn compare(&mut self, condition: Condition, a: Value, b: Value) -> Value {
         self.doing = Operation::Compare;
         let (a, b) = if condition.swaps() { (b, a) } else { (a, b) };
-        self.any_binary(condition.op(), a, b)
+        self.two_operands(condition.op(), a, b)
     }
 
     #[inline(never)]
@@ -228,30 +234,20 @@ impl Builder<'_> {
     fn large_int(&mut self, value: u32) -> Ref {
         let hash = (value.wrapping_mul(0x9e37_79b9) >> (32 - CONSTANT_BUCKETS.ilog2())) as usize;
         let Some(bucket) = self.buckets.get(EXPRESSION_BUCKETS + hash) else { return Ref::NONE };
-        // `NONE` holds zero, which is not large.
-        if self.at(bucket.get()).payload() == value {
-            bucket.get()
-        } else {
-            self.large_int_in(bucket, value)
-        }
-    }
-
-    #[inline(never)]
-    fn large_int_in(&mut self, bucket: &crate::compiler::record::Field, value: u32) -> Ref {
-        let mut at = bucket.get();
-        for _ in 0..LONGEST_CHAIN {
-            if at == Ref::NONE {
-                break;
-            }
-            if self.at(at).payload() == value {
+        let (first, [low, high, _]) = (bucket.get(), Record::split_payload(value));
+        let (mut at, mut left) = (first, LONGEST_CHAIN);
+        while at != Ref::NONE
+            && left != 0
+            && let Some(record) = self.function.records.get(at)
+        {
+            if record.a.get() == low && record.b.get() == high {
                 return at;
             }
-            at = self.at(at).c.get();
+            (at, left) = (record.c.get(), left.wrapping_sub(1));
         }
-        let [low, high, _] = Record::split_payload(value);
-        let at = self.append(Op::CONSTANT, 0, low, high, bucket.get());
-        bucket.set(at);
-        at
+        // If the record does not fit, the builder has failed, and chains may lead anywhere.
+        bucket.set(self.function.end);
+        self.append(Op::CONSTANT, 0, low, high, first)
     }
 
     /// A constant of type `ty`, which fits a register.

@@ -9,7 +9,7 @@ use crate::abi::{Convention, Location, Placer, Position};
 use crate::compiler::function::{CALL_KINDS, Destination};
 use crate::compiler::record::{Op, Ref};
 use crate::compiler::sets::RegSet;
-use crate::compiler::tables::RoutineCall;
+use crate::compiler::tables::ROUTINE_CALLS;
 use crate::compiler::{Error, Limit, Operation, allocate};
 use crate::link::{FunctionId, Link};
 use crate::{Address, Signature, Type};
@@ -251,8 +251,11 @@ impl Builder<'_> {
 
     /// A call of a library routine. It is dropped if its result is not used.
     #[inline(never)]
-    pub(super) fn call_routine(&mut self, call: &RoutineCall, a: Ref, b: Ref) -> Ref {
-        let Some(address) = self.config.routines.address(call.routine) else {
+    pub(super) fn call_routine(&mut self, row: usize, a: Ref, b: Ref) -> Ref {
+        let Some((call, address)) = ROUTINE_CALLS
+            .get(row)
+            .and_then(|call| Some((call, self.config.routines.address(call.routine)?)))
+        else {
             self.refuse(Error::Unsupported);
             return Ref::ZERO;
         };

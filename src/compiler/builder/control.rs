@@ -286,7 +286,7 @@ impl Builder<'_> {
     }
 
     /// The comparison that holds when `value` is not zero.
-    #[inline(never)]
+    #[inline(always)]
     pub(super) fn test_of(&self, value: Ref, ty: Type) -> Node {
         let record = self.at(value);
         if record.op().is_comparison() {

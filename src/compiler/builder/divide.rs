@@ -23,6 +23,7 @@ fn reciprocal(divisor: u32, shift: u32) -> (u32, u32) {
 
 impl Builder<'_> {
     /// Rewrites a 32-bit division by a constant from 3 up that is not a power of two.
+    #[inline(never)]
     pub(super) fn divide_by_reciprocal(&mut self, node: &mut Node) {
         let divisor = self.function.records.constant(node.b).unwrap_or(3) as u32;
         let is_small = is_known(self.function.records.maximum(node.a));

@@ -216,7 +216,7 @@ impl Builder<'_> {
     }
 
     /// `value` as something plus a constant, if it is such a sum that no variable takes.
-    #[inline(never)]
+    #[inline(always)]
     pub(super) fn sum_with_constant(&self, value: Ref, ty: Type) -> Option<(Ref, i32)> {
         let sum = self.at(value);
         if sum.op() != Op::ADD

@@ -25,6 +25,14 @@ pub(super) fn brand(count: u32, workspace: usize) -> u32 {
     ((mixed & 0x7ff) + 1) << BRAND_SHIFT
 }
 
+/// Being opaque keeps each test before it a branch, which is shorter than computing a truth value.
+#[inline(always)]
+pub(super) fn missing<T>() -> Option<T> {
+    core::hint::cold_path();
+    core::hint::black_box(());
+    None
+}
+
 macro_rules! handle {
     ($(#[doc = $doc:literal])* $name:ident) => {
         $(#[doc = $doc])*
@@ -129,16 +137,25 @@ impl Builder<'_> {
         }
     }
 
+    /// `value`, if it is of type `ty` and this region made it.
+    #[inline(always)]
+    pub(super) fn in_region(&self, value: Value, ty: Type) -> Option<Ref> {
+        let at = Ref::new(value.0 ^ self.handle(Kind::Value, ty, Ref::NONE));
+        (self.region..self.function.end).contains(&at).then_some(at)
+    }
+
     /// `value`, if it is of type `ty` and can be an operand as it is.
     #[inline(always)]
     pub(super) fn local(&self, value: Value, ty: Type) -> Option<Ref> {
         let at = Ref::new(value.0 ^ self.handle(Kind::Value, ty, Ref::NONE));
-        let is_usable = if at < self.function.end {
-            at >= self.region || self.at(at).is_constant()
-        } else {
-            at.index() >> 12 == Ref::SMALL >> 12
-        };
-        is_usable.then_some(at)
+        if at >= self.function.end {
+            if at.index() >> 12 != Ref::SMALL >> 12 {
+                return missing();
+            }
+        } else if at < self.region && !self.at(at).is_constant() {
+            return missing();
+        }
+        Some(at)
     }
 
     #[inline(never)]

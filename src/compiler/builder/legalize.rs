@@ -4,18 +4,14 @@
 //! Expansions may use operations that expand in turn. They run on a small stack of their own,
 //! whose size the generator works out, so nothing here recurses.
 
-use super::{Builder, EXPRESSION_BUCKETS};
+use super::Builder;
 use crate::Type;
 use crate::compiler::Error;
-use crate::compiler::bounds::UNKNOWN_BITS;
-use crate::compiler::record::{Field, Op, Ref, flag, type_from_bits};
+use crate::compiler::record::{Field, Op, Ref, type_from_bits};
 use crate::compiler::tables::{
-    ActionKind, CONSTANTS, Custom, EXPANSION_DEPTH, EXPANSION_VALUES, HAS_PAIR_RULES, Leaf,
-    PROGRAMS, ROUTINE_CALLS, leaf_matches, property, word,
+    Action, ActionKind, CONSTANTS, Custom, EXPANSION_DEPTH, EXPANSION_VALUES, HAS_PAIR_RULES, Leaf,
+    PROGRAMS, ROUTINE_CALLS, leaf_matches, word,
 };
-
-/// An expression further back than this is computed again, not kept in a register that long.
-const REUSE_DISTANCE: u32 = 96;
 
 /// An operation that is not in the list yet. Operands that it does not have are `Ref::ZERO`.
 #[derive(Clone, Copy)]
@@ -86,46 +82,13 @@ impl Builder<'_> {
         self.apply3(op, ty, a, b, Ref::ZERO)
     }
 
-    #[inline(never)]
-    pub(super) fn apply3(&mut self, op: Op, ty: Type, a: Ref, b: Ref, c: Ref) -> Ref {
-        if self.is_plain(op, ty, a, b) {
-            self.share_or_append(op, ty, a, b, c)
-        } else {
-            self.apply_any(op, ty, a, b, c)
-        }
-    }
-
-    /// Whether the operation is legal as it stands, and folding would most likely leave it so.
-    /// Most are, and this spares them both searches.
-    #[inline(always)]
-    fn is_plain(&self, op: Op, ty: Type, a: Ref, b: Ref) -> bool {
-        let (info, records) = (op.info(), self.function.records);
-        if ty != Type::I32 || !self.config.predicates.hold(info.legal) {
-            return false;
-        } else if info.properties & (property::FOLDED | property::MINDS_CONSTANTS) == 0 {
-            return true;
-        }
-        let Some(left) = records.varying(a) else { return false };
-        if records.varying(b).is_some() {
-            return a != b;
-        }
-        let is_sum_of_sum = op == Op::ADD && left.op() == Op::ADD;
-        // Bounds and alignment are worked out from amounts that folding has brought into range.
-        let shifts_too_far = matches!(op, Op::SHL | Op::SHR_U) && b.small_value() as u32 >= 32;
-        b != Ref::ZERO
-            && !shifts_too_far
-            && info.properties & property::MINDS_CONSTANTS == 0
-            && !is_sum_of_sum
-            && (left.tag.get() >= UNKNOWN_BITS || op == Op::ADD)
-    }
-
     #[inline(always)]
     pub(super) fn apply(&mut self, node: &mut Node) -> Ref {
         self.apply3(node.op, node.ty, node.a, node.b, node.c)
     }
 
     #[inline(never)]
-    fn apply_any(&mut self, op: Op, ty: Type, a: Ref, b: Ref, c: Ref) -> Ref {
+    pub(super) fn apply3(&mut self, op: Op, ty: Type, a: Ref, b: Ref, c: Ref) -> Ref {
         let node = &mut Node { op, ty, a, b, c };
         match self.legalize(node) {
             Outcome::Done(value) => value,
@@ -139,14 +102,9 @@ impl Builder<'_> {
             if let Some(value) = self.fold(node) {
                 return Outcome::Done(value);
             }
-            let info = node.op.info();
-            if node.ty == Type::I32
-                && info.properties & property::MINDS_CONSTANTS == 0
-                && self.config.predicates.hold(info.legal)
-            {
-                return Outcome::Done(
-                    self.share_or_append(node.op, node.ty, node.a, node.b, node.c),
-                );
+            let plain = self.plain;
+            if node.ty == Type::I32 && plain.has(node.op) && plain.takes_constant(node.op) {
+                return Outcome::Done(self.share_plain(node.op, node.a, node.b));
             }
         }
         self.look_up(node)
@@ -154,35 +112,37 @@ impl Builder<'_> {
 
     #[inline(never)]
     fn look_up(&mut self, node: &mut Node) -> Outcome {
-        'rewritten: loop {
-            for action in node.op.actions() {
-                if action.ty != node.ty
-                    || !self.config.predicates.hold(action.predicate)
-                    || (action.leaf != Leaf::ANYTHING && !self.second_operand_is(node, action.leaf))
-                {
+        while let Some(action) = self.find_action(node) {
+            trace!(Used(crate::compiler::rows::row_of(action)));
+            return Outcome::Done(match action.kind {
+                ActionKind::Custom(Custom::InPairs) if HAS_PAIR_RULES => self.in_pairs(node),
+                ActionKind::Legal | ActionKind::Custom(Custom::InPairs) => self.share(node),
+                ActionKind::Unchanged => node.a,
+                ActionKind::Expand(start) => {
+                    return Outcome::Expand(u16::from_le_bytes(start).into());
+                }
+                ActionKind::Call(row) => self.call_routine(row.into(), node.a, node.b),
+                ActionKind::Custom(Custom::Pair) => self.pair(node.a, node.b),
+                ActionKind::Custom(Custom::LowHalf) => self.low_half(node.a),
+                ActionKind::Custom(Custom::HighHalf) => self.high_half(node.a),
+                ActionKind::Custom(Custom::Select) => self.select_by_branch(node),
+                ActionKind::Custom(Custom::Reciprocal) => {
+                    self.divide_by_reciprocal(node);
                     continue;
                 }
-                trace!(Used(crate::compiler::rows::row_of(action)));
-                return Outcome::Done(match action.kind {
-                    ActionKind::Custom(Custom::InPairs) if HAS_PAIR_RULES => self.in_pairs(node),
-                    ActionKind::Legal | ActionKind::Custom(Custom::InPairs) => {
-                        self.share_or_append(node.op, node.ty, node.a, node.b, node.c)
-                    }
-                    ActionKind::Unchanged => node.a,
-                    ActionKind::Expand(start) => return Outcome::Expand(start.into()),
-                    ActionKind::Custom(Custom::Pair) => self.pair(node.a, node.b),
-                    ActionKind::Custom(Custom::LowHalf) => self.low_half(node.a),
-                    ActionKind::Custom(Custom::HighHalf) => self.high_half(node.a),
-                    ActionKind::Custom(Custom::Select) => self.select_by_branch(node),
-                    ActionKind::Custom(Custom::Reciprocal) => {
-                        self.divide_by_reciprocal(node);
-                        continue 'rewritten;
-                    }
-                });
-            }
-            self.refuse(Error::Unsupported);
-            return Outcome::Done(Ref::ZERO);
+            });
         }
+        self.refuse(Error::Unsupported);
+        Outcome::Done(Ref::ZERO)
+    }
+
+    #[inline(never)]
+    fn find_action(&self, node: &Node) -> Option<&'static Action> {
+        node.op.actions().iter().find(|action| {
+            action.ty == node.ty
+                && self.config.predicates.hold(action.predicate)
+                && (action.leaf == Leaf::ANYTHING || self.second_operand_is(node, action.leaf))
+        })
     }
 
     #[inline(always)]
@@ -193,45 +153,6 @@ impl Builder<'_> {
     #[inline(never)]
     fn second_operand_is(&self, node: &Node, leaf: Leaf) -> bool {
         self.function.records.constant(node.b).is_some_and(|value| leaf_matches(leaf, value))
-    }
-
-    #[inline(never)]
-    fn share_or_append(&mut self, op: Op, ty: Type, a: Ref, b: Ref, c: Ref) -> Ref {
-        let (info, at) = (op.info(), self.function.end);
-        let mut flags = ty as u8;
-        if info.properties & (property::HAS_EFFECT | property::READS_MEMORY) == 0 {
-            let hash = (a.index() << 2 ^ a.index() ^ b.index()).wrapping_add(op.0 << 3);
-            let Some(bucket) = self.buckets.get(hash as usize % EXPRESSION_BUCKETS) else {
-                return Ref::NONE;
-            };
-            let earlier = bucket.get();
-            if earlier >= self.reuse_from && earlier < at {
-                let record = self.at(earlier);
-                if record.a.get() == a
-                    && record.b.get() == b
-                    && record.op() == op
-                    && record.ty() == ty
-                    && (record.c.get() == c || record.has(flag::ASSIGNS))
-                    && at <= earlier.after(REUSE_DISTANCE)
-                {
-                    return earlier;
-                }
-            }
-            bucket.set(at);
-        } else if self.reachable
-            && (info.properties & property::HAS_EFFECT != 0 || self.access_flags != 0)
-        {
-            flags |= flag::EFFECT;
-            self.last_effect = at;
-        }
-        let Some(record) = self.next_record() else { return self.overflow() };
-        record.init(op, flags, [a, b, c]);
-        if info.result_bits != 0 {
-            record.tag.set(info.result_bits);
-        } else if op == Op::AND || op == Op::SHR_U || self.at(a).tag.get() < UNKNOWN_BITS {
-            return self.function.records.bound(record, at);
-        }
-        at
     }
 
     #[inline(never)]
@@ -247,34 +168,34 @@ impl Builder<'_> {
             let (word, argument) = (u32::from(word), usize::from(word) & word::ARGUMENT as usize);
             let kind = word >> word::KIND_SHIFT;
             let value = if kind == word::LOCAL {
-                values.at(base.wrapping_add(argument)).get()
+                let local = values.at(base.wrapping_add(argument)).get();
+                if word & word::LOW_HALF != 0 {
+                    self.low_half(local)
+                } else if word & word::HIGH_HALF != 0 {
+                    self.high_half(local)
+                } else {
+                    local
+                }
             } else if kind == word::APPLY {
                 let (op, ty) =
                     (Op::numbered(argument as u32), type_from_bits(word >> word::TYPE_SHIFT));
-                // These two are half of all that 64-bit arithmetic applies.
-                if op == Op::LOW_HALF {
-                    trace!(Used(crate::compiler::rows::only_row_of(op)));
-                    self.low_half(values.pop())
-                } else if op == Op::HIGH_HALF {
-                    trace!(Used(crate::compiler::rows::only_row_of(op)));
-                    self.high_half(values.pop())
+                let [a, b, c] = values.pop_operands(op.info().arity);
+                if ty == Type::I32 && self.is_plain(op, a, b) {
+                    self.share_plain(op, a, b)
+                } else if op == Op::PAIR {
+                    self.pair(a, b)
                 } else {
-                    let [a, b, c] = values.pop_operands(op.info().arity);
-                    if self.is_plain(op, ty, a, b) {
-                        self.share_or_append(op, ty, a, b, c)
-                    } else {
-                        *node = Node { op, ty, a, b, c };
-                        match self.legalize(node) {
-                            Outcome::Done(value) => value,
-                            Outcome::Expand(start)
-                                if callers.push((next as u16, base as u8)).is_ok() =>
-                            {
-                                (next, base) = (start as usize, values.len);
-                                values.push_operands(node);
-                                continue;
-                            }
-                            Outcome::Expand(_) => break,
+                    *node = Node { op, ty, a, b, c };
+                    match self.legalize(node) {
+                        Outcome::Done(value) => value,
+                        Outcome::Expand(start)
+                            if callers.push((next as u16, base as u8)).is_ok() =>
+                        {
+                            (next, base) = (start as usize, values.len);
+                            values.push_operands(node);
+                            continue;
                         }
+                        Outcome::Expand(_) => break,
                     }
                 }
             } else if word >= word::SMALL {
@@ -284,7 +205,7 @@ impl Builder<'_> {
             } else if kind == word::CALL {
                 let Some(call) = ROUTINE_CALLS.get(argument) else { break };
                 let [a, b, _] = values.pop_operands(call.arity);
-                self.call_routine(call, a, b)
+                self.call_routine(argument, a, b)
             } else {
                 let result = values.pop();
                 let Some((resume, outer)) = callers.pop() else { return result };
@@ -308,7 +229,7 @@ impl Builder<'_> {
             }
         }
         let end = self.function.end;
-        let at = self.share_or_append(node.op, node.ty, node.a, node.b, node.c);
+        let at = self.share(node);
         if type_from_bits(u32::from(node.op.info().results) >> (2 * node.ty as u32)) != Type::I64 {
             return at;
         }
@@ -320,6 +241,7 @@ impl Builder<'_> {
     }
 
     /// `node.a` is the condition.
+    #[inline(never)]
     fn select_by_branch(&mut self, node: &Node) -> Ref {
         let test = self.test_of(node.a, Type::I32);
         let condition = self.append(Op::SELECT_IF, test.ty as u8, test.a, test.b, Ref::NONE);

@@ -4,7 +4,7 @@ use super::handles::Kind;
 use super::legalize::Node;
 use super::{Builder, Slot, Value};
 use crate::Type;
-use crate::compiler::record::{Op, Record, Ref, flag};
+use crate::compiler::record::{Op, Record, Ref};
 use crate::compiler::tables::{offset_fits, split_offset};
 use crate::compiler::{Error, Limit, Operation};
 
@@ -203,32 +203,52 @@ impl Builder<'_> {
     }
 
     #[inline(never)]
-    fn access(&mut self, mut op: Op, ty: Type, access: Access, place: &Place, c: Ref) -> Ref {
-        if ty.is_float() && access != Access::Whole {
+    fn access(&mut self, op: Op, ty: Type, access: Access, place: &Place, c: Ref) -> Ref {
+        let (a, offset) = self.base_and_offset(place);
+        let is_allowed = self.config.misaligned_access || place.is_aligned;
+        if let Some(b) = Ref::small(offset)
+            && ty == Type::I32
+            && is_allowed
+            && !place.is_volatile
+            && self.config.predicates.hold(op.info().legal)
+        {
+            return self.append_access(op, ty, a, b, c);
+        }
+        self.any_access(&mut Node { op, ty, a, b: Ref::ZERO, c }, offset, access, place)
+    }
+
+    #[inline(never)]
+    fn any_access(
+        &mut self,
+        node: &mut Node,
+        mut offset: i32,
+        access: Access,
+        place: &Place,
+    ) -> Ref {
+        if node.ty.is_float() && access != Access::Whole {
             self.refuse(Error::TypeMismatch);
         }
-        let (mut a, mut offset) = self.base_and_offset(place);
         if !self.config.misaligned_access && !place.is_aligned {
             let size = match access {
                 Access::U8 | Access::S8 => 1,
                 Access::U16 | Access::S16 => 2,
                 Access::U32 | Access::S32 => 4,
-                Access::Whole => ty.size(false),
+                Access::Whole => node.ty.size(false),
             };
             let needed = size.min(self.config.word_bytes().max(self.config.float_bytes()));
-            if (self.possible_low_bits(a) | offset as u32) & needed.wrapping_sub(1) != 0 {
-                op = op.unaligned();
+            if (self.possible_low_bits(node.a) | offset as u32) & needed.wrapping_sub(1) != 0 {
+                node.op = node.op.unaligned();
                 // The test at run time looks at the base alone.
                 if size > 2 && offset as u32 & size.wrapping_sub(1) != 0 {
                     let addend = self.int(core::mem::take(&mut offset));
-                    a = self.apply2(Op::ADD, self.pointer_type(), a, addend);
+                    node.a = self.apply2(Op::ADD, self.pointer_type(), node.a, addend);
                 }
             }
         }
-        let b = self.int(offset);
-        self.access_flags = if place.is_volatile { flag::EFFECT } else { 0 };
-        let at = self.apply(&mut Node { op, ty, a, b, c });
-        self.access_flags = 0;
+        node.b = self.int(offset);
+        self.is_volatile = place.is_volatile;
+        let at = self.apply(node);
+        self.is_volatile = false;
         at
     }
 
@@ -237,27 +257,17 @@ impl Builder<'_> {
     fn base_and_offset(&mut self, place: &Place) -> (Ref, i32) {
         let (records, ty) = (self.function.records, self.pointer_type());
         let mut base = self.operand(place.pointer, ty);
-        let mut index = Ref::ZERO;
+        let (mut index, mut offset) = (Ref::ZERO, place.offset);
         if let Some(value) = place.index {
             index = self.operand(value, Type::I32);
             if self.is_rv64() {
                 index = self.apply2(Op::ZEXT_I64, Type::I32, index, Ref::ZERO);
             }
+            (index, offset) = self.move_addend(index, offset);
         }
-        let mut offset = place.offset;
-        for (part, takes_constant) in [(&mut base, place.index.is_none()), (&mut index, true)] {
-            let split = match records.constant(*part) {
-                // The constant base of an index stays whole, so that its accesses share a register.
-                Some(constant) => takes_constant.then_some((Ref::ZERO, constant)),
-                None => self.sum_with_constant(*part, ty),
-            };
-            if let Some((rest, addend)) = split {
-                // On RV32 a sum that wraps is still the right address.
-                let (sum, wrapped) = offset.overflowing_add(addend);
-                if !(wrapped && self.is_rv64()) {
-                    (*part, offset) = (rest, sum);
-                }
-            }
+        // The constant base of an index stays whole, so that its accesses share a register.
+        if place.index.is_none() || records.varying(base).is_some() {
+            (base, offset) = self.move_addend(base, offset);
         }
         if !offset_fits(offset) {
             let (mut high, mut low) = split_offset(offset);
@@ -274,9 +284,26 @@ impl Builder<'_> {
             };
         }
         if index != Ref::ZERO {
-            base = self.apply2(Op::ADD, ty, index, base);
+            base = if !self.is_rv64() && base != Ref::ZERO && self.plain.has(Op::ADD) {
+                self.share_plain(Op::ADD, index, base)
+            } else {
+                self.apply2(Op::ADD, ty, index, base)
+            };
         }
         (base, offset)
+    }
+
+    /// Moves the constant part of `term` to `offset`.
+    #[inline(never)]
+    fn move_addend(&self, term: Ref, offset: i32) -> (Ref, i32) {
+        let split = match self.function.records.constant(term) {
+            Some(constant) => Some((Ref::ZERO, constant)),
+            None => self.sum_with_constant(term, self.pointer_type()),
+        };
+        let Some((rest, addend)) = split else { return (term, offset) };
+        // On RV32 a sum that wraps is still the right address.
+        let (sum, wrapped) = offset.overflowing_add(addend);
+        if wrapped && self.is_rv64() { (term, offset) } else { (rest, sum) }
     }
 
     /// The bits that may be set among the lowest three of `address`.

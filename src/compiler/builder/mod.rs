@@ -14,6 +14,7 @@ mod fold;
 mod handles;
 mod legalize;
 mod memory;
+mod share;
 mod stack;
 mod traps;
 mod variables;
@@ -29,6 +30,7 @@ pub use memory::{Access, Atomic, Place};
 use super::function::{CALL_KINDS, Function};
 use super::record::{Field, Op, Record, Records, Ref};
 use super::sets::RegSet;
+use super::tables::PlainOperations;
 use super::workspace::{Arena, overlay};
 use super::{Config, Error, Limit, Operation};
 use crate::link::{Compiled, Linker};
@@ -64,15 +66,17 @@ pub struct Builder<'a> {
     reuse_from: Ref,
     /// Range checks before this cannot be made stricter: something observable lies between.
     last_effect: Ref,
-    /// The words that the records and the front end's stack have not taken.
-    free_words: usize,
-    least_free_words: usize,
     stack_len: usize,
+    /// The most words that the front end's stack has had. `function.records` stops short of them.
+    stack_room: usize,
+    /// The records as they are once the stack is gone.
+    all_records: Records<'a>,
+    plain: PlainOperations,
     /// The high bits of this builder's handles.
     brand: u32,
     reachable: bool,
-    /// The flags that memory operations get: `EFFECT` while a volatile access is expanded.
-    access_flags: u8,
+    /// Whether the access being expanded is volatile.
+    is_volatile: bool,
     last_check_code: u8,
     doing: Operation,
     error: Option<Error>,
@@ -104,10 +108,11 @@ impl<'a> Builder<'a> {
         super::workspace::zero(tables.get_mut(..BUCKETS / 2).unwrap_or_default());
         let words = Cell::from_mut(words).as_slice_of_cells();
         let spare = Cell::from_mut(&mut generation.spare).as_array_of_cells();
+        let records = Records::new(words, spare);
         let convention = signature.convention().unwrap_or(config.abi.convention());
         Builder {
             function: Function {
-                records: Records::new(words, spare),
+                records,
                 end: Ref::NONE,
                 convention,
                 last_variable: Ref::NONE,
@@ -131,12 +136,13 @@ impl<'a> Builder<'a> {
             region: Ref::FIRST,
             reuse_from: Ref::FIRST,
             last_effect: Ref::NONE,
-            free_words: words.len(),
-            least_free_words: words.len(),
             stack_len: 0,
+            stack_room: 0,
+            all_records: records,
+            plain: config.predicates.plain,
             brand,
             reachable: true,
-            access_flags: 0,
+            is_volatile: false,
             last_check_code: 0,
             doing: Operation::Param,
             error: None,
@@ -183,12 +189,14 @@ impl<'a> Builder<'a> {
             return Err(error);
         }
         let used = self.function.end.index() as usize;
+        let free_while_building = self.free_words();
+        self.function.records = self.all_records;
         // SAFETY: the front end's stack is never read again, and no record lies past `used`.
         // `choose_variables` takes the next few records from the arena and cuts the list there.
         let arena = unsafe { Arena::new(self.words.get(used..).unwrap_or(&[])) };
         let (mut summary, free) =
             super::compile(&mut self.function, arena, self.config, &mut self.linker)?;
-        let free = free.min(self.least_free_words).min(self.free_words);
+        let free = free.min(free_while_building);
         summary.workspace_bytes =
             self.words.len().wrapping_sub(free).wrapping_add(TABLE_WORDS).wrapping_mul(4);
         Ok(summary)
@@ -229,16 +237,22 @@ impl<'a> Builder<'a> {
     /// Takes the next record, if there is room.
     #[inline(always)]
     fn next_record(&mut self) -> Option<&'a Record> {
-        let free = self.free_words.checked_sub(Record::WORDS)?;
         let record = self.function.records.get(self.function.end)?;
-        (self.free_words, self.function.end) = (free, self.function.end.next());
+        self.function.end = self.function.end.next();
         Some(record)
+    }
+
+    /// The words between the records and the stack.
+    #[inline(always)]
+    fn free_words(&self) -> usize {
+        let taken = self.stack_room.wrapping_add(self.function.end.index() as usize);
+        self.words.len().saturating_sub(taken)
     }
 
     #[cold]
     #[inline(never)]
     fn overflow(&mut self) -> Ref {
-        self.fail(if self.free_words < Record::WORDS {
+        self.fail(if self.free_words() < Record::WORDS {
             Error::WorkspaceFull
         } else {
             Error::Limit(Limit::Operations)

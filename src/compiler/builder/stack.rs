@@ -4,6 +4,7 @@ use core::cell::Cell;
 
 use super::Builder;
 use crate::compiler::Error;
+use crate::compiler::record::Ref;
 
 /// A front end for a stack bytecode needs somewhere to keep its operands, locals and open
 /// blocks. This stack grows into the same workspace as the function does, and costs nothing once
@@ -12,22 +13,34 @@ impl Builder<'_> {
     /// Pushes `word`. If the workspace is full, that is the builder's [`error`](Self::error).
     #[inline]
     pub fn push(&mut self, word: u32) {
-        let Some(free) = self.free_words.checked_sub(1) else {
-            return self.fail(Error::WorkspaceFull);
-        };
-        self.free_words = free;
-        if let Some(top) = self.stack_word(self.stack_len) {
-            top.set(word);
+        if self.stack_len == self.stack_room {
+            return self.grow_and_push(word);
         }
         self.stack_len = self.stack_len.wrapping_add(1);
+        self.stack_set(self.stack_len.wrapping_sub(1), word);
+    }
+
+    #[inline(never)]
+    fn grow_and_push(&mut self, word: u32) {
+        if self.free_words() == 0 {
+            return self.fail(Error::WorkspaceFull);
+        }
+        self.stack_room = self.stack_room.wrapping_add(1);
+        let bottom = self.words.len().wrapping_sub(self.stack_room);
+        if bottom < Ref::SMALL as usize {
+            self.function.records = self.function.records.up_to(Ref::new(bottom as u32));
+        }
+        self.stack_len = self.stack_room;
+        self.stack_set(self.stack_len.wrapping_sub(1), word);
     }
 
     /// Pops a word, if there is one.
     #[inline]
     pub fn pop(&mut self) -> Option<u32> {
-        self.stack_len = self.stack_len.checked_sub(1)?;
-        self.release_stack(1);
-        self.stack_word(self.stack_len).map(Cell::get)
+        let top = self.stack_len.checked_sub(1)?;
+        let word = self.stack_get(top);
+        self.stack_len = top;
+        word
     }
 
     /// How many words are on the stack.
@@ -50,32 +63,29 @@ impl Builder<'_> {
         }
     }
 
-    /// Pops words until at most `len` are left.
+    /// The `N` words from `index` up, if there are that many, with the topmost first. It suits
+    /// something of several words, such as an open block.
     #[inline]
-    pub fn stack_truncate(&mut self, len: usize) {
-        if let Some(popped) = self.stack_len.checked_sub(len) {
-            self.release_stack(popped);
-            self.stack_len = len;
+    pub fn stack_words<const N: usize>(&mut self, index: usize) -> Option<&mut [u32; N]> {
+        let end = index.checked_add(N).filter(|&end| end <= self.stack_len)?;
+        // SAFETY: these are `N` of the stack's words, as in `pushed_word`. Nothing else refers to
+        // those, and they are in `Cell`s, so they may be written while the builder is borrowed.
+        unsafe {
+            let top = self.words.as_ptr().add(self.words.len().wrapping_sub(end));
+            Some(&mut *top.cast_mut().cast())
         }
     }
 
-    /// Free space only ever rises here, so this is where to note its low point.
-    #[inline(always)]
-    fn release_stack(&mut self, words: usize) {
-        self.least_free_words = self.least_free_words.min(self.free_words);
-        self.free_words = self.free_words.wrapping_add(words);
+    /// Pops words until at most `len` are left.
+    #[inline]
+    pub fn stack_truncate(&mut self, len: usize) {
+        self.stack_len = self.stack_len.min(len);
     }
 
     #[inline(always)]
     fn pushed_word(&self, index: usize) -> Option<&Cell<u32>> {
-        // SAFETY: each push took one of `free_words`, which start as all of `words`, so
-        // `stack_len` is at most their number.
+        // SAFETY: `stack_len` is at most `stack_room`, which grew only while a word was free.
         let top = || unsafe { self.words.get_unchecked(self.words.len().wrapping_add(!index)) };
         (index < self.stack_len).then(top)
-    }
-
-    #[inline(always)]
-    fn stack_word(&self, index: usize) -> Option<&Cell<u32>> {
-        self.words.get(self.words.len().wrapping_add(!index))
     }
 }

@@ -4,7 +4,6 @@ use super::control::Decision;
 use super::legalize::Node;
 use super::{Access, Builder, Condition, Place, Value};
 use crate::Type;
-use crate::compiler::bounds::is_known;
 use crate::compiler::record::{Op, Ref, flag};
 use crate::compiler::trap::TrapWord;
 use crate::compiler::{Error, Operation, TrapCode};
@@ -38,15 +37,26 @@ impl Builder<'_> {
     /// constant limit, it costs nothing where the index is known to be small, and checks of one
     /// index plus different constants become one.
     pub fn trap_compare(&mut self, condition: Condition, a: Value, b: Value, code: TrapCode) {
-        if condition == Condition::GeU
-            && let (Some(index), Some(limit)) = (self.local(a, Type::I32), self.local(b, Type::I32))
-            && let Some(limit @ 1..) = self.function.records.constant(limit)
-        {
-            return self.check_range(index, limit as u32, code);
-        }
         self.doing = Operation::Trap;
         let decision = self.decide_comparison(condition, a, b);
         self.trap_when(decision, code);
+    }
+
+    /// Traps unless the unsigned `i32` `index` is below `limit`. It compiles to what
+    /// [`trap_compare`](Self::trap_compare) gives for a constant limit, in less time.
+    pub fn trap_unless_below(&mut self, index: Value, limit: u32, code: TrapCode) {
+        if let Some(index) = self.local(index, Type::I32)
+            && limit.cast_signed() > 0
+        {
+            return self.check_range(index, limit, code);
+        }
+        self.trap_at_limit(index, limit, code);
+    }
+
+    #[inline(never)]
+    fn trap_at_limit(&mut self, index: Value, limit: u32, code: TrapCode) {
+        let limit = self.i32(limit.cast_signed());
+        self.trap_compare(Condition::GeU, index, limit, code);
     }
 
     /// Makes this function an entry from firmware. A trap in it or in generated code under it
@@ -115,8 +125,7 @@ impl Builder<'_> {
     #[inline(never)]
     fn check_range(&mut self, index: Ref, limit: u32, code: TrapCode) {
         let records = self.function.records;
-        let maximum = records.exact_maximum(index);
-        if !self.reachable || (is_known(maximum) && maximum < limit) {
+        if !self.reachable || records.is_below(index, limit) {
             return;
         }
         let (root, addend) = self.sum_with_constant(index, Type::I32).unwrap_or((index, 0));

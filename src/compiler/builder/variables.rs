@@ -2,10 +2,9 @@
 //!
 //! Within a region a variable is only a name for the value last assigned to it.
 
-use super::handles::Kind;
+use super::handles::{Kind, missing};
 use super::{Builder, Value, Variable};
 use crate::compiler::record::{Op, Ref, VariableRecord, flag};
-use crate::compiler::tables::property;
 use crate::compiler::{Error, Operation};
 use crate::{Reg, Type};
 
@@ -53,6 +52,11 @@ impl<'a> Builder<'a> {
         if record.stamp().get() == self.region {
             return self.value(Type::I32, record.current().get());
         }
+        self.first_get(at)
+    }
+
+    #[inline(never)]
+    fn first_get(&mut self, at: Ref) -> Value {
         let value = self.first_read(at);
         self.value(Type::I32, value)
     }
@@ -62,8 +66,10 @@ impl<'a> Builder<'a> {
     fn word_variable(&self, variable: Variable) -> Option<(Ref, VariableRecord<'a>)> {
         let at = Ref::new(variable.0 ^ self.handle(Kind::Variable, Type::I32, Ref::NONE));
         let record = self.function.records.get(at)?;
-        (at < self.function.end && record.op() == Op::VARIABLE)
-            .then_some((at, VariableRecord(record)))
+        if at >= self.function.end || record.op() != Op::VARIABLE {
+            return missing();
+        }
+        Some((at, VariableRecord(record)))
     }
 
     #[inline(never)]
@@ -87,10 +93,12 @@ impl<'a> Builder<'a> {
 
     /// Assigns `value`, which has the variable's type, to `variable`.
     pub fn set(&mut self, variable: Variable, value: Value) {
-        match (self.word_variable(variable), self.local(value, Type::I32)) {
-            (Some((at, _)), Some(value)) => self.write(at, value),
-            _ => self.set_any(variable, value),
+        if let Some((at, record)) = self.word_variable(variable)
+            && let Some(value) = self.local(value, Type::I32)
+        {
+            return self.write_record(at, record, value);
         }
+        self.set_any(variable, value);
     }
 
     #[inline(never)]
@@ -148,9 +156,12 @@ impl<'a> Builder<'a> {
         value
     }
 
-    #[inline(never)]
     fn write(&mut self, at: Ref, value: Ref) {
-        let variable = self.function.records.variable(at);
+        self.write_record(at, self.function.records.variable(at), value);
+    }
+
+    #[inline(never)]
+    fn write_record(&mut self, at: Ref, variable: VariableRecord<'_>, value: Ref) {
         if variable.0.has(flag::PINNED) {
             let reg = Ref::new(variable.0.tag.get().into());
             self.append_effect(Op::WRITE_REGISTER, 0, value, Ref::ZERO, reg);
@@ -159,13 +170,12 @@ impl<'a> Builder<'a> {
         variable.current().set(value);
         variable.stamp().set(self.region);
         let record = self.at(value);
-        let can_carry = value.next() == self.function.end
-            && record.op().is_from_spec()
-            && !record.has(flag::ASSIGNS)
-            && record.op().info().properties & property::THREE_OPERANDS == 0;
         record.mark(flag::ASSIGNED);
         if !self.reachable {
-        } else if can_carry {
+        } else if value.next() == self.function.end
+            && !record.has(flag::ASSIGNS)
+            && record.op().leaves_c_free()
+        {
             record.mark(flag::ASSIGNS);
             record.c.set(at);
         } else {

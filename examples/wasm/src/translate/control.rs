@@ -29,7 +29,13 @@ pub(super) enum Kind {
 #[derive(Clone, Copy)]
 struct Frame(usize);
 
-/// The words of a frame.
+impl Frame {
+    fn position_of(self, field: Field) -> usize {
+        self.0.wrapping_add(FRAME_WORDS - 1 - field as usize)
+    }
+}
+
+/// The words of a frame, from the top.
 #[derive(Clone, Copy)]
 enum Field {
     /// The floor's distance from `operand_base`, above the bits of `POLYMORPHIC` and the kind.
@@ -87,12 +93,18 @@ struct Cells<'m> {
 }
 
 impl<'a> Translator<'_, 'a, '_, '_> {
+    /// The words of `frame`, by `Field`. They are missing only after the builder has failed.
+    #[inline(always)]
+    fn fields(&mut self, frame: Frame) -> Option<&mut [u32; FRAME_WORDS]> {
+        self.b.stack_words(frame.0)
+    }
+
     fn field(&self, frame: Frame, field: Field) -> u32 {
-        self.word(frame.0.wrapping_add(field as usize))
+        self.word(frame.position_of(field))
     }
 
     fn set_field(&mut self, frame: Frame, field: Field, word: u32) {
-        self.set_word(frame.0.wrapping_add(field as usize), word);
+        self.set_word(frame.position_of(field), word);
     }
 
     /// The frame with `outer` frames around it.
@@ -116,10 +128,13 @@ impl<'a> Translator<'_, 'a, '_, '_> {
         BlockType(self.field(frame, Field::Type)).decode(self.context.module.bytes)
     }
 
+    fn header(&self, kind: Kind, floor: usize) -> u32 {
+        (floor.wrapping_sub(self.operand_base) as u32) << FLOOR_SHIFT | kind as u32
+    }
+
     /// Gives the innermost frame a new kind and floor, and makes it not polymorphic.
     fn set_header(&mut self, kind: Kind, floor: usize) {
-        let height = floor.wrapping_sub(self.operand_base) as u32;
-        self.set_field(self.innermost(), Field::Header, height << FLOOR_SHIFT | kind as u32);
+        self.set_field(self.innermost(), Field::Header, self.header(kind, floor));
         self.floor = floor;
     }
 
@@ -178,19 +193,26 @@ impl<'a> Translator<'_, 'a, '_, '_> {
         Some(self.field(frame, field)).filter(|&word| word != NO_LABEL).map(Label::from_bits)
     }
 
+    #[inline(never)]
     fn label(&mut self, frame: Frame, field: Field) -> Label {
-        self.made_label(frame, field).unwrap_or_else(|| {
-            let label = self.b.label();
-            self.set_field(frame, field, label.to_bits());
-            label
-        })
+        match self.b.stack_get(frame.position_of(field)) {
+            Some(word) if word != NO_LABEL => Label::from_bits(word),
+            _ => self.make_label(frame.position_of(field)),
+        }
+    }
+
+    #[inline(never)]
+    fn make_label(&mut self, position: usize) -> Label {
+        let label = self.b.label();
+        self.b.stack_set(position, label.to_bits());
+        label
     }
 
     fn read_block_type(&mut self) -> Checked<BlockType> {
         let offset = self.code.offset_in(self.context.module.bytes);
         // A type byte reads as a negative number, and a type index as a positive one.
         if let Some(BlockType::EMPTY_CODE..0x80) = self.code.peek() {
-            return match self.code.byte()? {
+            return match self.code.byte_in_line()? {
                 BlockType::EMPTY_CODE => Ok(BlockType::EMPTY),
                 code => check_value_type(code).and(Ok(BlockType::single_result(offset))),
             };
@@ -201,18 +223,19 @@ impl<'a> Translator<'_, 'a, '_, '_> {
     pub(super) fn open_function(&mut self, id: TypeId) -> Checked {
         self.operand_base = self.locals;
         let results = FunctionType::of(self.context.module.bytes, id).results;
-        self.push_frame(
-            Kind::Block,
-            BlockType::function(id),
-            &FunctionType { params: &[], results },
-        )
+        self.push_frame(Kind::Block, BlockType::function(id));
+        self.make_cells(Kind::Block, &FunctionType { params: &[], results })
     }
 
+    #[inline(never)]
     pub(super) fn open(&mut self, kind: Kind) -> Checked {
         self.mark_position();
         let block_type = self.read_block_type()?;
         let condition = if kind == Kind::If { Some(self.pop(Type::I32)?) } else { None };
-        self.push_frame(kind, block_type, &block_type.decode(self.context.module.bytes))?;
+        self.push_frame(kind, block_type);
+        if block_type != BlockType::EMPTY {
+            self.make_cells(kind, &block_type.decode(self.context.module.bytes))?;
+        }
         if !self.reachable {
             return Ok(());
         }
@@ -222,27 +245,50 @@ impl<'a> Translator<'_, 'a, '_, '_> {
             self.b.branch_unless(condition, otherwise);
         } else if kind == Kind::Loop {
             let header = self.label(frame, Field::Label);
-            self.join(header, self.cells(frame));
+            if block_type == BlockType::EMPTY {
+                self.b.bind(header);
+            } else {
+                self.join(header, self.cells(frame));
+            }
             self.use_fuel();
         }
         Ok(())
     }
 
-    fn push_frame(&mut self, kind: Kind, block_type: BlockType, ty: &FunctionType<'_>) -> Checked {
-        self.expect(ty.params)?;
+    /// Opens a block whose floor is the top of the stack.
+    #[inline(never)]
+    fn push_frame(&mut self, kind: Kind, block_type: BlockType) {
         let frame = self.frame(self.depth);
         if frame.0 == self.operand_base {
-            // Room for at least as many words as have to move keeps the cost of moving linear.
-            let operands = self.top(self.operand_base);
-            let room = (operands | (FRAME_WORDS - 1)).wrapping_add(1);
-            self.open_gap(self.operand_base, room);
-            self.operand_base = self.operand_base.wrapping_add(room);
+            self.make_room_for_frames();
         }
         self.depth = self.depth.wrapping_add(1);
-        self.set_field(frame, Field::Type, block_type.0);
-        self.set_field(frame, Field::Label, NO_LABEL);
-        self.set_field(frame, Field::ElseLabel, NO_LABEL);
+        self.floor = self.b.stack_len();
+        let header = self.header(kind, self.floor);
+        if let Some(fields) = self.fields(frame) {
+            *fields = [header, block_type.0, NO_LABEL, NO_LABEL];
+        }
+    }
 
+    #[inline(never)]
+    fn make_room_for_frames(&mut self) {
+        // Room for at least as many words as have to move keeps the cost of moving linear.
+        let operands = self.top(self.operand_base);
+        let room = (operands | (FRAME_WORDS - 1)).wrapping_add(1);
+        self.open_gap(self.operand_base, room);
+        self.operand_base = self.operand_base.wrapping_add(room);
+    }
+
+    /// Gives the block that was just opened its parameters, and cells for what its label takes.
+    #[inline(never)]
+    fn make_cells(&mut self, kind: Kind, ty: &FunctionType<'_>) -> Checked {
+        if !ty.params.is_empty() {
+            // The parameters are operands of the block around this one.
+            self.depth = self.depth.wrapping_sub(1);
+            self.floor = self.floor_of(self.innermost());
+            self.check_top(ty.params, true)?;
+            self.depth = self.depth.wrapping_add(1);
+        }
         let mut floor = self.top(ty.params.len());
         let carried = if kind == Kind::Loop { ty.params } else { ty.results };
         if !carried.is_empty() {
@@ -277,36 +323,50 @@ impl<'a> Translator<'_, 'a, '_, '_> {
         self.jump_to(frame)?;
         // The saved parameters are now the top of the stack, and become the operands.
         self.set_header(Kind::Block, self.floor.wrapping_sub(ty.params.len()));
-        self.bind_else(frame);
+        self.bind_if_made(self.field(frame, Field::ElseLabel));
         Ok(())
     }
 
-    fn bind_else(&mut self, frame: Frame) {
-        if let Some(label) = self.made_label(frame, Field::ElseLabel) {
-            self.b.bind(label);
+    #[inline(always)]
+    fn bind_if_made(&mut self, label: u32) {
+        if label != NO_LABEL {
             self.reachable = true;
+            self.b.bind(Label::from_bits(label));
         }
     }
 
     #[inline(never)]
     pub(super) fn end(&mut self) -> Checked {
         let frame = self.innermost();
-        let (mut results, mut cells) = (&[][..], Cells { types: &[], position: self.floor });
-        if !self.is_plain(frame) {
-            if self.is(frame, Kind::If) {
-                // The missing `else` passes its parameters on as results.
-                self.begin_else()?;
+        match self.fields(frame) {
+            Some(&mut [header, ty, label, otherwise]) if BlockType(ty) == BlockType::EMPTY => {
+                require(self.b.stack_len() == self.floor, Problem::ExtraOperand)?;
+                if header & KIND_MASK != Kind::Loop as u32 {
+                    self.bind_if_made(label);
+                }
+                if header & KIND_MASK == Kind::If as u32 {
+                    self.bind_if_made(otherwise);
+                }
             }
-            (results, cells) = (self.type_of(frame).results, self.cells(frame));
+            _ => self.end_with_values(frame)?,
         }
+        self.depth = self.depth.wrapping_sub(1);
+        self.floor = self.floor_of(self.innermost());
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn end_with_values(&mut self, frame: Frame) -> Checked {
+        if self.is(frame, Kind::If) {
+            // The missing `else` passes its parameters on as results.
+            self.begin_else()?;
+        }
+        let (results, cells) = (self.type_of(frame).results, self.cells(frame));
         self.expect_results(results)?;
         if let Some(label) = self.made_label(frame, Field::Label)
             && !self.is(frame, Kind::Loop)
         {
             self.join(label, cells);
-        }
-        if self.is(frame, Kind::If) {
-            self.bind_else(frame);
         }
         if self.depth == 1 && self.reachable {
             self.ret()?;
@@ -317,24 +377,26 @@ impl<'a> Translator<'_, 'a, '_, '_> {
             }
             build::truncate(self.b, cells.position.wrapping_add(results.len()));
         }
-        self.depth = self.depth.wrapping_sub(1);
-        self.floor = self.floor_of(self.innermost());
         Ok(())
     }
 
     fn read_target(&mut self) -> Checked<Frame> {
-        let inner = self.code.u32()? as usize;
+        let inner = self.code.small_u32()? as usize;
         let outer = self.depth.wrapping_sub(1).checked_sub(inner).ok_or(Problem::UnknownLabel)?;
         Ok(self.frame(outer))
     }
 
     /// Passes the top operands to `frame`.
+    #[inline(always)]
     fn prepare_branch(&mut self, frame: Frame, settle: bool) -> Checked {
-        if !self.is_plain(frame) {
-            let cells = self.cells(frame);
-            self.check_top(cells.types, settle)?;
-            self.fill_cells(cells);
-        }
+        if self.is_plain(frame) { Ok(()) } else { self.pass_operands(frame, settle) }
+    }
+
+    #[inline(never)]
+    fn pass_operands(&mut self, frame: Frame, settle: bool) -> Checked {
+        let cells = self.cells(frame);
+        self.check_top(cells.types, settle)?;
+        self.fill_cells(cells);
         Ok(())
     }
 
@@ -375,7 +437,7 @@ impl<'a> Translator<'_, 'a, '_, '_> {
         let (mut arity, mut default) = (None, Frame(0));
         for _ in 0..=count {
             let frame = self.read_target()?;
-            let own = self.cells(frame).types.len();
+            let own = if self.is_plain(frame) { 0 } else { self.cells(frame).types.len() };
             if *arity.get_or_insert(own) != own {
                 return refuse(Problem::TypeMismatch);
             }

@@ -1,7 +1,7 @@
 //! Loads, stores, and the size of memory.
 
 use super::Translator;
-use crate::error::{Checked, Problem, Proposal, require};
+use crate::error::{Checked, Problem, Proposal, refuse, require};
 use crate::memory_routines::Routine;
 use crate::trap::Trap;
 use crate::{build, opcode, state};
@@ -32,14 +32,17 @@ impl Translator<'_, '_, '_, '_> {
         let row = ACCESSES.get(usize::from(opcode.wrapping_sub(opcode::FIRST_LOAD)));
         let &(ty, access, width_shift) = row.ok_or(Problem::BadOpcode)?;
         // The alignment is only a hint, and the address may break it.
-        let alignment = self.code.u32()?;
-        require(alignment & NAMES_MEMORY == 0, Proposal::MultiMemory)?;
-        require(alignment <= width_shift.into(), Problem::AlignmentTooLarge)?;
-        let offset = self.code.u32()?;
+        let alignment = self.code.small_u32()?;
+        if alignment > width_shift.into() {
+            require(alignment & NAMES_MEMORY == 0, Proposal::MultiMemory)?;
+            return refuse(Problem::AlignmentTooLarge);
+        }
+        let offset = self.code.small_u32()?;
         require(self.context.module.memory.is_some(), Problem::UnknownMemory)?;
         let stored = if opcode >= opcode::FIRST_STORE { Some(self.pop(ty)?) } else { None };
-        let address = self.pop(I32)?;
-        self.check_bounds(address, offset.saturating_add(1u32.wrapping_shl(width_shift.into())));
+        let address = self.pop_in_line(I32)?;
+        let reach = offset.saturating_add(1u32.wrapping_shl(width_shift.into()));
+        self.check_bounds(address, reach);
         let place = self.guest_place(address, offset);
         match stored {
             Some(value) => self.b.store(access, place, value),
@@ -62,22 +65,23 @@ impl Translator<'_, '_, '_, '_> {
     }
 
     /// Traps unless memory goes on for `reach` bytes from `address`.
+    #[inline(always)]
     pub(super) fn check_bounds(&mut self, address: Value, reach: u32) {
-        if !self.context.options.checked {
-            return;
+        if reach.wrapping_sub(1) < self.fixed_size {
+            let limit = self.fixed_size.wrapping_sub(reach).wrapping_add(1);
+            self.b.trap_unless_below(address, limit, Trap::MemoryOutOfBounds.code());
+        } else if self.context.options.checked {
+            self.check_any_bounds(address, reach);
         }
-        let memory = &self.context.memory;
-        match memory.initial.checked_sub(reach) {
-            Some(last) if !memory.can_grow() && reach != 0 => {
-                let limit = build::word(self.b, last.wrapping_add(1));
-                self.trap_if(Condition::GeU, address, limit, Trap::MemoryOutOfBounds);
-            }
-            // Memory never shrinks, so this address is always inside it.
-            Some(last) if self.b.as_constant(address).is_some_and(|at| at <= last.into()) => {}
-            last => {
-                let reach = build::word(self.b, reach);
-                self.check_against_size(address, reach, last.is_some());
-            }
+    }
+
+    #[inline(never)]
+    fn check_any_bounds(&mut self, address: Value, reach: u32) {
+        let last = self.context.memory.initial.checked_sub(reach);
+        // Memory never shrinks, so such an address is always inside it.
+        if self.b.as_constant(address).zip(last).is_none_or(|(at, last)| at > last.into()) {
+            let reach = build::word(self.b, reach);
+            self.check_against_size(address, reach, last.is_some());
         }
     }
 

@@ -8,6 +8,7 @@ mod call;
 mod control;
 mod memory;
 mod numeric;
+mod quick;
 mod stack;
 mod variable;
 
@@ -30,6 +31,8 @@ struct Translator<'t, 'a, 'h, 'b> {
     locals: usize,
     operand_base: usize,
     floor: usize,
+    /// How many locals have an index of one byte.
+    short_locals: usize,
     /// Operands above those on the builder's stack; see `stack`.
     recent: [Value; stack::RECENT],
     recent_count: usize,
@@ -38,6 +41,8 @@ struct Translator<'t, 'a, 'h, 'b> {
     /// Whether control can get here. It never can when the innermost block is polymorphic, but
     /// it also cannot after a block whose end nothing reaches, where validation is as usual.
     reachable: bool,
+    /// The size of guest memory if accesses are checked and it cannot grow, else zero.
+    fixed_size: u32,
     /// The address of guest memory, once it has been needed.
     memory_base: Option<Value>,
 }
@@ -51,13 +56,16 @@ pub(crate) fn function<'a>(
     body: Reader<'a>,
 ) -> Result<(), Error> {
     let module = context.module.bytes;
+    let is_fixed = context.options.checked && !context.memory.can_grow();
     let mut translator = Translator {
+        fixed_size: if is_fixed { context.memory.initial } else { 0 },
         context,
         b,
         code: body,
         locals: 0,
         operand_base: 0,
         floor: 0,
+        short_locals: 0,
         recent: [Value::from_bits(0); stack::RECENT],
         recent_count: 0,
         depth: 0,
@@ -80,58 +88,34 @@ impl<'a> Translator<'_, 'a, '_, '_> {
             self.b.check_stack();
         }
         self.use_fuel();
-        let mut count = self.context.instruction_count;
-        loop {
+        while self.depth != 0 {
+            self.quick_instructions();
             *instruction = self.code;
-            count = count.wrapping_add(1);
-            let opcode = self.code.byte_in_line()?;
-            if !self.common_instruction(opcode)? {
-                self.rare_instruction(opcode)?;
-                if self.depth == 0 {
-                    break;
-                }
-            }
+            self.context.instruction_count = self.context.instruction_count.wrapping_add(1);
+            self.any_instruction()?;
         }
-        self.context.instruction_count = count;
         *instruction = self.code;
         require(self.code.is_empty(), Problem::TrailingBytes)
     }
 
-    /// Handles the instructions that make up nine tenths of compiled code, and says if it did.
     #[inline(always)]
-    fn common_instruction(&mut self, opcode: u8) -> Checked<bool> {
-        let result = match opcode {
-            opcode::LOCAL_GET..=opcode::LOCAL_TEE => {
-                let variable = self.local()?;
-                if opcode == opcode::LOCAL_GET {
-                    self.b.get(variable)
-                } else {
-                    let value = self.pop_in_line(variable.ty())?;
-                    self.b.set(variable, value);
-                    if opcode == opcode::LOCAL_SET {
-                        return Ok(true);
-                    }
-                    value
-                }
+    fn any_instruction(&mut self) -> Checked {
+        let opcode = self.code.byte_in_line()?;
+        match opcode {
+            opcode::FIRST_LOAD..=opcode::LAST_STORE => self.load_or_store(opcode),
+            opcode::FIRST_NUMERIC..=opcode::LAST_NUMERIC => self.numeric(opcode),
+            opcode::LOCAL_GET..=opcode::LOCAL_TEE => self.local(opcode),
+            opcode::I32_CONST..=opcode::F64_CONST => self.constant(opcode),
+            opcode::BR_IF => self.br_if(),
+            _ => {
+                self.flush();
+                self.rare_instruction(opcode)
             }
-            opcode::I32_CONST => {
-                let constant = self.code.small_i32()?;
-                self.b.i32(constant)
-            }
-            opcode::FIRST_NUMERIC..=opcode::LAST_NUMERIC => self.numeric(opcode)?,
-            opcode::FIRST_LOAD..=opcode::LAST_STORE => {
-                return self.load_or_store(opcode).and(Ok(true));
-            }
-            opcode::BR_IF => return self.br_if().and(Ok(true)),
-            _ => return Ok(false),
-        };
-        self.push_in_line(result);
-        Ok(true)
+        }
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn rare_instruction(&mut self, opcode: u8) -> Checked {
-        self.flush();
         match opcode {
             opcode::UNREACHABLE => {
                 self.mark_position();
@@ -155,7 +139,6 @@ impl<'a> Translator<'_, 'a, '_, '_> {
             opcode::GLOBAL_GET | opcode::GLOBAL_SET => self.global(opcode == opcode::GLOBAL_SET),
             opcode::MEMORY_SIZE => self.memory_size(),
             opcode::MEMORY_GROW => self.memory_grow(),
-            opcode::I64_CONST..=opcode::F64_CONST => self.wide_constant(opcode),
             opcode::PREFIX => self.prefixed(),
             _ => Err(opcode::refusal(opcode)),
         }
@@ -175,7 +158,7 @@ impl<'a> Translator<'_, 'a, '_, '_> {
     }
 
     #[inline(never)]
-    fn wide_constant(&mut self, opcode: u8) -> Checked {
+    fn constant(&mut self, opcode: u8) -> Checked {
         let (ty, bits) = read_constant(&mut self.code, opcode)?;
         let value = self.b.constant(ty, bits);
         self.push(value);

@@ -105,23 +105,22 @@ const F32_OUTSIDE: [[f32; 2]; 4] = [
 const F64_OUTSIDE: [[f64; 2]; 4] =
     [[-TWO_31 - 1.0, TWO_31], [-1.0, TWO_32], [(-TWO_63).next_down(), TWO_63], [-1.0, TWO_64]];
 
+/// What `opcode` computes, if it takes two `i32` to one and cannot trap.
+#[inline(always)]
+pub(super) fn word_arithmetic(opcode: u8) -> Option<Binary> {
+    match OPERATIONS.get(usize::from(opcode).wrapping_sub(opcode::FIRST_NUMERIC.into())) {
+        Some(&(I32, Arithmetic(binary))) => Some(binary),
+        _ => None,
+    }
+}
+
 impl Translator<'_, '_, '_, '_> {
-    #[inline(always)]
-    pub(super) fn numeric(&mut self, opcode: u8) -> Checked<Value> {
+    #[inline(never)]
+    pub(super) fn numeric(&mut self, opcode: u8) -> Checked {
         let row = OPERATIONS.get(usize::from(opcode.wrapping_sub(opcode::FIRST_NUMERIC)));
         let &(ty, operation) = row.ok_or(Problem::BadOpcode)?;
-        let last = self.pop_in_line(ty)?;
-        if let Arithmetic(binary) = operation {
-            let left = self.pop_in_line(ty)?;
-            return Ok(self.b.binary(binary, left, last));
-        }
-        self.other_numeric(ty, operation, last)
-    }
-
-    /// Any operation, given its last operand.
-    #[inline(never)]
-    fn other_numeric(&mut self, ty: Type, operation: Operation, last: Value) -> Checked<Value> {
-        Ok(match operation {
+        let last = self.pop(ty)?;
+        let result = match operation {
             Compare(condition) => {
                 let left = self.pop(ty)?;
                 self.b.compare(condition, left, last)
@@ -143,7 +142,9 @@ impl Translator<'_, '_, '_, '_> {
                 }
                 self.b.unary(unary, last)
             }
-        })
+        };
+        self.push(result);
+        Ok(())
     }
 
     #[inline(never)]

@@ -22,15 +22,15 @@ pub(super) const RECENT: usize = 8;
 /// An operand of any type, which only unreachable code has.
 pub(super) const UNKNOWN: u32 = u32::MAX;
 /// With a type byte's low two bits added, a cell without a variable.
-const EMPTY_CELL: u32 = 0xffff_fff0;
+pub(super) const EMPTY_CELL: u32 = 0xffff_fff0;
 
 pub(super) fn empty_cell(type_code: u8) -> u32 {
     EMPTY_CELL | u32::from(type_code & 3)
 }
 
 impl Translator<'_, '_, '_, '_> {
-    #[inline(always)]
-    pub(super) fn push_in_line(&mut self, value: Value) {
+    #[inline(never)]
+    pub(super) fn push(&mut self, value: Value) {
         if self.recent_count >= RECENT {
             self.flush();
         }
@@ -38,11 +38,6 @@ impl Translator<'_, '_, '_, '_> {
             *free = value;
         }
         self.recent_count = self.recent_count.wrapping_add(1);
-    }
-
-    #[inline(never)]
-    pub(super) fn push(&mut self, value: Value) {
-        self.push_in_line(value);
     }
 
     /// Moves the recent operands to the builder's stack.
@@ -163,14 +158,6 @@ impl Translator<'_, '_, '_, '_> {
     }
 
     /// The variable of the cell at `position`.
-    #[inline(always)]
-    pub(super) fn variable(&mut self, position: usize) -> Variable {
-        match self.b.stack_get(position) {
-            Some(cell) if cell < EMPTY_CELL => Variable::from_bits(cell),
-            _ => self.make_variable(position),
-        }
-    }
-
     #[inline(never)]
     pub(super) fn make_variable(&mut self, position: usize) -> Variable {
         let cell = self.word(position);

@@ -1,10 +1,11 @@
 //! Locals and globals.
 
 use super::Translator;
-use super::stack::empty_cell;
+use super::stack::{EMPTY_CELL, empty_cell};
 use crate::error::{Checked, Problem, require};
+use crate::reader::CONTINUES;
 use crate::types::{FunctionType, TypeId, check_value_type};
-use crate::{build, calls, limits};
+use crate::{build, calls, limits, opcode};
 use rvjit::{Address, Variable};
 
 impl Translator<'_, '_, '_, '_> {
@@ -28,14 +29,35 @@ impl Translator<'_, '_, '_, '_> {
             }
         }
         self.locals = total as usize;
+        self.short_locals = self.locals.min(CONTINUES.into());
         Ok(())
     }
 
+    /// The variable of the local whose index is the one byte `index`, if it has been made.
     #[inline(always)]
-    pub(super) fn local(&mut self) -> Checked<Variable> {
-        let index = self.code.small_u32()? as usize;
+    pub(super) fn quick_local(&self, index: u8) -> Option<Variable> {
+        let cell =
+            self.b.stack_get(index.into()).filter(|_| usize::from(index) < self.short_locals);
+        cell.filter(|&cell| cell < EMPTY_CELL).map(Variable::from_bits)
+    }
+
+    /// `local.get`, `local.set` or `local.tee`.
+    #[inline(never)]
+    pub(super) fn local(&mut self, opcode: u8) -> Checked {
+        let index = self.code.u32()? as usize;
         require(index < self.locals, Problem::UnknownLocal)?;
-        Ok(self.variable(index))
+        let variable = self.make_variable(index);
+        let value = if opcode == opcode::LOCAL_GET {
+            self.b.get(variable)
+        } else {
+            let value = self.pop(variable.ty())?;
+            self.b.set(variable, value);
+            value
+        };
+        if opcode != opcode::LOCAL_SET {
+            self.push(value);
+        }
+        Ok(())
     }
 
     #[inline(never)]

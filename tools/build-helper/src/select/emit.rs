@@ -2,16 +2,18 @@
 
 mod allocator;
 mod names;
+mod programs;
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use allocator::{allocation, constant_loader, primitives};
 use names::names;
+use programs::{Packed, Shortener};
 
 use super::Spec;
 use super::constants::Leaf;
-use super::legalize::{Action, Kind, Word, rows_of};
+use super::legalize::{Action, Kind, RoutineCall, Word, rows_of};
 use super::operation::{Operation, Type};
 use super::pattern::{Rule, Test};
 use super::proofs::Needs;
@@ -94,6 +96,7 @@ pub(super) fn write(
 ) -> Result<String, Diagnostic> {
     let mut loader = String::new();
 
+    let programs = Shortener::new(spec, actions);
     let plain_shifts = commonest_shifts(rules);
     let mut tables = Tables { numbers: numbers.to_vec(), plain_shifts, ..Tables::default() };
     tables.predicate(spec, &Condition::never());
@@ -123,7 +126,7 @@ pub(super) fn write(
         let mut covered = Covered::default();
         for action in actions.iter().filter(|_| !operation.is_branch) {
             if covered.is_reached(spec, action) {
-                tables.action(spec, action);
+                tables.action(spec, action, &programs);
             }
         }
     }
@@ -133,6 +136,7 @@ pub(super) fn write(
         (&tables.predicates, 255),
         (&tables.leaves, 255),
         (&tables.shapes, 255),
+        (&tables.routine_calls, 255),
         (&tables.fields, 223),
         (&tables.operations, 2047),
         (&tables.constants, 2047),
@@ -146,7 +150,8 @@ pub(super) fn write(
     let has_tied =
         rules.iter().any(|rule| rule.steps.tied.is_some() && spec.isa.is_possible(&rule.condition));
     let _ = writeln!(out, "\npub(in crate::compiler) const HAS_TIED_RULES: bool = {has_tied};");
-    let _ = writeln!(out, "pub(in crate::compiler) const PLAIN_SHIFTS: [u8; 4] = {plain_shifts:?};");
+    let _ =
+        writeln!(out, "pub(in crate::compiler) const PLAIN_SHIFTS: [u8; 4] = {plain_shifts:?};");
     out += &loader;
 
     let has_pairs =
@@ -170,9 +175,7 @@ fn shifts_of(step: &Step) -> [u32; 4] {
 /// The shifts of a rule that is one instruction on integer registers, and nothing more.
 fn shifts_if_simple(rule: &Rule<'_>) -> Option<[u32; 4]> {
     let (steps, [step]) = (&rule.steps, &rule.steps.list[..]) else { return None };
-    let is_small = |(slot, test): &(usize, Test)| {
-        matches!(test, Test::Constant(leaf) if *slot == 1 && leaf.small_range().is_some())
-    };
+    let is_small = |(slot, test): &(usize, Test)| matches!(test, Test::Constant(leaf) if *slot == 1 && leaf.small_range().is_some());
     let takes_two = match steps.captures[..] {
         [(0, true), (1, in_register), ref rest @ ..] => {
             (in_register || rule.checks.iter().any(is_small)) && rest.iter().all(|third| !third.1)
@@ -283,7 +286,7 @@ impl Tables {
         Ok(())
     }
 
-    fn action(&mut self, spec: &Spec<'_>, action: &Action<'_>) {
+    fn action(&mut self, spec: &Spec<'_>, action: &Action<'_>, programs: &Shortener) {
         if action.kind != Kind::Legal {
             self.action_sources.0.push(describe(spec, action.record, action.ty, &action.condition));
         }
@@ -291,19 +294,38 @@ impl Tables {
             Kind::Legal if action.has_pairs => "Custom(Custom::InPairs)".to_owned(),
             Kind::Legal => "Legal".to_owned(),
             Kind::Custom(hook) => format!("Custom(Custom::{hook})"),
-            Kind::Expand(program) if program[..] == [Word::Local(0)] => "Unchanged".to_owned(),
-            Kind::Expand(program) => {
-                let mut words: Vec<_> = program.iter().map(|word| self.word(word)).collect();
-                words.push("word::END".to_owned());
-                format!("Expand({})", self.programs.place(&words))
-            }
+            Kind::Expand(program) => match &programs.shorten(program)[..] {
+                [Packed::Word(Word::Local(0))] => "Unchanged".to_owned(),
+                [operands @ .., Packed::Word(Word::Call(call))]
+                    if operands.iter().cloned().eq((0..call.arity).map(Packed::local)) =>
+                {
+                    format!("Call({})", self.routine_call(call))
+                }
+                program => {
+                    let mut words: Vec<_> = program.iter().map(|word| self.word(word)).collect();
+                    words.push("word::END".to_owned());
+                    format!("Expand({}u16.to_le_bytes())", self.programs.place(&words))
+                }
+            },
         };
         let (predicate, leaf) =
             (self.predicate(spec, &action.condition), self.leaf(action.leaf.as_ref()));
         self.actions.0.push(format!("Action {{ predicate: {predicate}, ty: Type::{:?}, leaf: {leaf}, kind: ActionKind::{kind} }}", action.ty));
     }
 
-    fn word(&mut self, word: &Word) -> String {
+    fn routine_call(&mut self, call: &RoutineCall) -> usize {
+        self.routine_calls.one(format!(
+            "RoutineCall {{ routine: crate::Routine::{}, arity: {}, argument: Type::{:?}, result: Type::{:?} }}",
+            call.name, call.arity, call.argument, call.result
+        ))
+    }
+
+    fn word(&mut self, word: &Packed) -> String {
+        let word = match word {
+            Packed::Word(word) => word,
+            Packed::LowHalf(local) => return format!("word::low_half({local})"),
+            Packed::HighHalf(local) => return format!("word::high_half({local})"),
+        };
         match word {
             Word::Local(local) => format!("word::local({local})"),
             Word::Constant(value @ -2048..2048) => format!("word::small({value})"),
@@ -314,13 +336,7 @@ impl Tables {
             Word::Apply(op, ty) => {
                 format!("word::apply({}, Type::{ty:?})", self.numbers[*op].unwrap_or(2047))
             }
-            Word::Call(call) => {
-                let row = format!(
-                    "RoutineCall {{ routine: crate::Routine::{}, arity: {}, argument: Type::{:?}, result: Type::{:?} }}",
-                    call.name, call.arity, call.argument, call.result
-                );
-                format!("word::call({})", self.routine_calls.one(row))
-            }
+            Word::Call(call) => format!("word::call({})", self.routine_call(call)),
         }
     }
 
