@@ -364,7 +364,7 @@ impl<'a> Buffer<'a> {
     }
 
     fn near_jump_size(&self, link: Reg) -> u32 {
-        if compressed_jump(link, 0, &self.compressing_for).is_some() { 2 } else { 4 }
+        if compress_inline(word::jal(link, 0), &self.compressing_for).is_some() { 2 } else { 4 }
     }
 
     #[inline(never)]

@@ -5,7 +5,7 @@ use std::vec::Vec;
 use super::record::{Op, Ref};
 use super::tables::{
     ACTIONS, Action, ActionKind, Check, FIRST_INTRINSIC, Leaf, OPERATION_NAMES, ROW_SOURCES, RULES,
-    SHAPES, Test, leaf_matches,
+    Rule, SHAPES, Test, leaf_matches,
 };
 use crate::Type;
 
@@ -35,7 +35,8 @@ pub enum Shape {
 pub fn rows() -> Vec<Row> {
     let (mut patterns, mut others) = (Vec::new(), Vec::new());
     for op in (0..OPERATION_NAMES.len() as u32).map(Op::numbered) {
-        for rule in op.rules().1 {
+        let rules = RULES.get(op.first_rule()..).unwrap_or_default();
+        for rule in rules.split_inclusive(Rule::is_last).next().unwrap_or_default() {
             let checks = SHAPES.get(usize::from(rule.shape)).map_or(&[][..], |shape| shape.checks);
             let (first, more) = (Ref::new(rule.second.0.into()), i32::from(rule.second.1));
             let range = first.is_small().then(|| first.small_value()..=first.small_value() + more);

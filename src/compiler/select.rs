@@ -2,8 +2,8 @@
 
 use super::record::{Op, Record, Records, Ref, flag};
 use super::tables::{
-    HAS_PAIR_RULES, PLAIN_SHIFTS, Predicates, Rule, SHAPES, Shape, Step, StepOperand, Test,
-    immediate_field, leaf_matches,
+    HAS_PAIR_RULES, PLAIN_SHIFTS, Predicate, Predicates, RULES, Rule, SHAPES, Shape, Step,
+    StepOperand, Test, immediate_field, leaf_matches,
 };
 
 /// The most slots that a pattern fills; the generator refuses larger ones.
@@ -23,17 +23,19 @@ pub(super) fn select(
     record: &Record,
 ) -> Option<(Op, &'static Rule)> {
     let (ty, second) = (record.ty(), record.b.number());
-    let (mut number, rules) = op.rules();
-    for rule in rules {
+    let mut number = op.first_rule();
+    while let Some(rule) = RULES.get(number) {
         if second.wrapping_sub(rule.second.0.into()) <= rule.second.1.into()
-            && predicates.hold(rule.predicate)
+            && (rule.predicate == Predicate::ALWAYS || predicates.hold(rule.predicate))
             && (!HAS_SEVERAL_TYPES || rule.ty == ty)
             && SHAPES
                 .get(usize::from(rule.shape))
                 .is_none_or(|shape| capture(records, shape, record))
         {
-            trace!(Used(number as usize));
-            return Some((Op::numbered(number), rule));
+            trace!(Used(number));
+            return Some((Op::numbered(number as u32), rule));
+        } else if rule.is_last() {
+            break;
         }
         number = number.wrapping_add(1);
     }

@@ -15,6 +15,7 @@ pub(super) const TRACKED_VARIABLES: u32 = u32::BITS;
 pub(super) struct Var(pub u32);
 
 /// One `T` for each tracked variable.
+#[repr(transparent)]
 pub(super) struct ByVar<T>(pub [T; TRACKED_VARIABLES as usize]);
 
 impl<T> ByVar<T> {

@@ -5,9 +5,8 @@ use crate::{Target, Type};
 
 /// One of the spec's operations.
 pub(super) struct Operation {
-    /// Its rows of `ACTIONS` and `RULES` end where those of the next operation start.
+    /// Its rows of `ACTIONS` end where those of the next operation start.
     pub first_action: u16,
-    pub first_rule: u16,
     /// Where its first row for `i32` with any operands says `Legal`.
     pub legal: Predicate,
     pub arity: u8,
@@ -155,6 +154,11 @@ impl Rule {
     pub(super) const RESULT_PAIR: u8 = 1 << 7;
 
     #[inline(always)]
+    pub(super) fn is_last(&self) -> bool {
+        self.properties & rule_property::LAST != 0
+    }
+
+    #[inline(always)]
     pub(super) fn has_pairs(&self) -> bool {
         HAS_PAIR_RULES && self.registers >= Rule::FIRST_PAIR
     }
@@ -174,6 +178,8 @@ pub(super) mod rule_property {
     /// One instruction with its fields at `PLAIN_SHIFTS`, from a register and a register or small
     /// constant to any integer register. Most that are selected are.
     pub const PLAIN: u8 = 1 << 2;
+    /// No more rules of its operation follow.
+    pub const LAST: u8 = 1 << 3;
 }
 
 pub(super) struct Check {
@@ -222,8 +228,13 @@ impl Leaf {
 }
 
 /// A condition on the target.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct Predicate(pub u8);
+
+impl Predicate {
+    pub(super) const ALWAYS: Predicate = Predicate(0);
+    const NEVER: Predicate = Predicate(1);
+}
 
 /// What holds for a target.
 #[derive(Clone, Copy, Debug)]
@@ -307,14 +318,10 @@ impl Op {
         }
     }
 
-    /// Its rules, and the number of the first.
+    /// The number of its first rule, which is past `RULES` if it has none.
     #[inline(always)]
-    pub(super) fn rules(self) -> (u32, &'static [Rule]) {
-        let Some([this, next, ..]) = OPERATIONS.get(self.number()..) else { return (0, &[]) };
-        // SAFETY: the ranges in `OPERATIONS` are checked below.
-        (this.first_rule.into(), unsafe {
-            RULES.get_unchecked(this.first_rule.into()..next.first_rule.into())
-        })
+    pub(super) fn first_rule(self) -> usize {
+        FIRST_RULES.get(self.number()).map_or(usize::MAX, |&first| first.into())
     }
 
     /// Whether it is one of the spec's, and its record does not need `c`.
@@ -357,13 +364,6 @@ const _: () = {
     while let [rule, rest @ ..] = rules {
         assert!(rule.first_step as usize + rule.step_count as usize <= STEPS.len());
         rules = rest;
-    }
-    let mut operations: &[Operation] = &OPERATIONS;
-    while let [this, rest @ ..] = operations
-        && let [next, ..] = rest
-    {
-        assert!(this.first_rule <= next.first_rule && next.first_rule as usize <= RULES.len());
-        operations = rest;
     }
 };
 

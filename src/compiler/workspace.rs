@@ -88,6 +88,15 @@ impl<'a> Arena<'a> {
         overlay(taken).get(..len)
     }
 
+    /// Like `table`, with all its words zero.
+    #[inline]
+    pub(super) fn zeroed_table<T: Overlay>(&mut self, len: usize) -> Option<&'a [T]> {
+        let table = self.table::<T>(len)?;
+        // SAFETY: these are words of the arena, which are in `Cell`s.
+        unsafe { clear(table.as_ptr().cast_mut().cast(), size_of_val(table) / 4) };
+        Some(table)
+    }
+
     /// Room for one value of any type, which keeps it off the native stack.
     #[inline(always)]
     pub(super) fn room<T>(&mut self) -> Option<Room<'a, T>> {

@@ -79,6 +79,7 @@ impl<'m> Reader<'m> {
         Ok(byte)
     }
 
+    #[inline(always)]
     pub(crate) fn bytes(&mut self, count: u32) -> Checked<&'m [u8]> {
         let (bytes, rest) =
             self.rest.split_at_checked(count as usize).ok_or(Problem::UnexpectedEnd)?;
@@ -89,7 +90,15 @@ impl<'m> Reader<'m> {
     /// A length, then that many bytes.
     #[inline(never)]
     pub(crate) fn sized(&mut self) -> Checked<&'m [u8]> {
-        let count = self.small_u32()?;
+        match self.lone_byte() {
+            Some(count) => self.bytes(count.into()),
+            None => self.long_sized(),
+        }
+    }
+
+    #[inline(never)]
+    fn long_sized(&mut self) -> Checked<&'m [u8]> {
+        let count = self.long_u32()?;
         self.bytes(count)
     }
 

@@ -2,7 +2,7 @@
 
 use super::Allocator;
 use super::registers::{Purpose, class_of};
-use crate::abi::{SCRATCH, SECOND_SCRATCH, STACK_POINTER};
+use crate::abi::SECOND_SCRATCH;
 use crate::asm::SpliceId;
 use crate::compiler::function::{Destination, Site};
 use crate::compiler::record::{Op, Record, Ref};
@@ -109,12 +109,7 @@ impl<'a> Allocator<'a> {
             }
         }
         self.stack_bias = record.c.number();
-        self.add_constant(
-            STACK_POINTER,
-            STACK_POINTER,
-            (self.stack_bias as i32).wrapping_neg(),
-            SCRATCH,
-        );
+        self.move_stack((self.stack_bias as i32).wrapping_neg());
         self.write_moves();
         match route {
             Route::Own => self.code.call_label(self.start),
@@ -122,7 +117,7 @@ impl<'a> Allocator<'a> {
             Route::Through(reg) => self.code.emit(primitive::call_register(reg)),
         }
         let stack_bytes = core::mem::take(&mut self.stack_bias);
-        self.add_constant(STACK_POINTER, STACK_POINTER, stack_bytes as i32, SCRATCH);
+        self.move_stack(stack_bytes as i32);
 
         for reg in self.occupied - survivors {
             self.vacate(reg);

@@ -196,7 +196,7 @@ impl<'a> Allocator<'a> {
         self.after_edge(at);
     }
 
-    #[inline(never)]
+    #[inline(always)]
     pub(super) fn bind(&mut self, record: &Record) {
         let at = record.c.get();
         let label = self.records.label(at);
@@ -218,6 +218,7 @@ impl<'a> Allocator<'a> {
 
     /// No edge so far leads to the label `at`, so its variables can be anywhere.
     #[cold]
+    #[inline(never)]
     fn invent_state(&mut self, at: Ref) {
         self.forget_everything();
         self.set_framed(true);

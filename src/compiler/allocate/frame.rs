@@ -201,8 +201,11 @@ impl Allocator<'_> {
         self.code.end_splice(id);
     }
 
-    fn move_stack(&mut self, bytes: i32) {
-        self.add_constant(STACK_POINTER, STACK_POINTER, bytes, SCRATCH);
+    #[inline(never)]
+    pub(super) fn move_stack(&mut self, bytes: i32) {
+        if bytes != 0 {
+            self.add_constant(STACK_POINTER, STACK_POINTER, bytes, SCRATCH);
+        }
     }
 
     /// Traps unless the stack pointer is at least `margin` above the limit. A large margin

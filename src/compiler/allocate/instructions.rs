@@ -1,7 +1,8 @@
 //! Writes the instructions of the records that make values.
 
 use super::Allocator;
-use super::registers::{INTEGERS, class_of, is_float};
+use super::contents::NEIGHBOURS;
+use super::registers::{class_of, is_float};
 use super::slots::Slots;
 use crate::abi::SCRATCH;
 use crate::asm::Buffer;
@@ -14,8 +15,6 @@ use crate::compiler::tables::{
     rule_property, split_offset,
 };
 use crate::{Reg, Type};
-
-pub(super) const NEIGHBOURS: usize = 32;
 
 impl<'a> Allocator<'a> {
     #[inline(always)]
@@ -31,8 +30,8 @@ impl<'a> Allocator<'a> {
         } else {
             self.consume_in_line(record.b.get()).number() as i32
         };
-        self.reading = core::mem::replace(&mut self.locked, RegSet::EMPTY);
-        let result = self.choose_result_in_line(record, INTEGERS, self.reading);
+        let reading = core::mem::replace(&mut self.locked, RegSet::EMPTY);
+        let result = self.choose_integer_result(record, reading);
         self.define(record, result);
         trace!(Pattern);
         self.code.emit(encode_plain(rule, [a, b, 0, result.number() as i32]));
@@ -134,11 +133,6 @@ impl<'a> Allocator<'a> {
     pub(super) fn structural_value(&mut self, record: &'a Record) {
         let (op, ty, c) = (record.op(), record.ty(), record.c.get());
         let variable = self.records.variable(c);
-        if op == Op::SELECT {
-            return self.select(record);
-        } else if op == Op::RECEIVE {
-            return self.define(record, register(c.index()));
-        }
         let (wide, is_own_address) =
             (self.records.halves_constant(record), record.b.get() == Ref::ONE);
         self.reading = RegSet::EMPTY;
@@ -162,7 +156,6 @@ impl<'a> Allocator<'a> {
     #[inline(always)]
     pub(super) fn get(&mut self, get: &'a Record) {
         let Some(var) = self.records.variable(get.c.get()).tracked() else {
-            self.locked = RegSet::EMPTY;
             return self.structural_value(get);
         };
         let entry = self.state(var);
@@ -172,12 +165,12 @@ impl<'a> Allocator<'a> {
         if let Some(reg) = self.register_of(entry) {
             self.holder(reg).set(self.position);
         }
-        self.current.of(var).set(self.position);
+        self.contents.current.of(var).set(self.position);
     }
 
     /// A select is a branch over a move.
     #[inline(never)]
-    fn select(&mut self, record: &Record) {
+    pub(super) fn select(&mut self, record: &Record) {
         let condition = self.records.at(self.position.previous());
         let mut skip_when = self.test(condition);
         let (mut kept, mut moved) = (record.a.get(), record.b.get());
@@ -272,7 +265,7 @@ impl<'a> Allocator<'a> {
     #[inline(always)]
     fn step_from_neighbour(&self, reg: Reg, value: i32) -> Option<u32> {
         let (round, rest) = split_offset(value);
-        let note = self.neighbours.get((round as u32 >> 12) as usize % NEIGHBOURS)?;
+        let note = self.contents.neighbours.get((round as u32 >> 12) as usize % NEIGHBOURS)?;
         let from = register(note.replace(reg.index()).into());
         let other = self
             .records
@@ -293,10 +286,9 @@ impl<'a> Allocator<'a> {
         }
     }
 
-    #[inline(never)]
+    #[inline(always)]
     pub(super) fn check_range(&mut self, record: &Record) {
         let (root, addend) = (record.a.get(), record.c.get());
-        self.locked = RegSet::EMPTY;
         let mut index = self.use_register(root);
         let limit = self.use_register(record.b.get());
         if addend != Ref::ZERO {

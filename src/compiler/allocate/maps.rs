@@ -8,7 +8,7 @@ use crate::Reg;
 use crate::asm::Label;
 use crate::compiler::function::Destination;
 use crate::compiler::record::{Field, LabelRecord, Ref};
-use crate::compiler::sets::{REGISTERS, RegSet, Var, VarSet, register};
+use crate::compiler::sets::{REGISTERS, RegSet, Var, VarSet};
 use crate::compiler::workspace::Overlay;
 
 /// The value in each register, or `NONE`.
@@ -16,10 +16,6 @@ use crate::compiler::workspace::Overlay;
 pub(super) struct Holders([Field; REGISTERS]);
 
 impl Holders {
-    pub(super) const fn new() -> Holders {
-        Holders([const { Field::new(Ref::NONE) }; REGISTERS])
-    }
-
     #[inline(always)]
     pub(super) fn of(&self, reg: Reg) -> &Field {
         #[allow(clippy::indexing_slicing, reason = "the remainder is in range")]
@@ -118,7 +114,7 @@ impl<'a> Allocator<'a> {
         let in_loop = if self.is_in_loop(label) { self.loop_variables } else { VarSet::EMPTY };
         let (mut taken, mut clean, mut unplaced) = (RegSet::EMPTY, RegSet::EMPTY, VarSet::EMPTY);
         let (mut in_registers, steered) = (live, if steers { in_loop } else { VarSet::EMPTY });
-        map.holder.copy_from(&self.holder);
+        map.holder.copy_from(&self.contents.holders);
         for var in live {
             let value = self.records.at(self.current(var));
             if value.is_constant() {
@@ -207,7 +203,7 @@ impl<'a> Allocator<'a> {
     #[inline(never)]
     pub(super) fn adopt_map(&mut self, map: &Map, label: LabelRecord<'_>) {
         self.slots.release_all();
-        self.holder.copy_from(&map.holder);
+        self.contents.holders.copy_from(&map.holder);
         self.set_framed(map.is_framed());
         self.constants = map.constants.get();
         self.hoisted = self.constants & map.hoisted.get() & self.loop_registers;
@@ -234,7 +230,7 @@ impl<'a> Allocator<'a> {
     }
 
     pub(super) fn forget_everything(&mut self) {
-        self.holder = Holders::new();
+        self.occupied.for_each(|reg| self.holder(reg).set(Ref::NONE));
         self.constants_changed();
         (self.occupied, self.constants, self.hoisted) =
             (RegSet::EMPTY, RegSet::EMPTY, RegSet::EMPTY);

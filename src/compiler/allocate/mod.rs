@@ -14,6 +14,7 @@
 //! Invariant (frame first): nothing touches a saved register or a slot before the prologue.
 
 mod calls;
+mod contents;
 mod edges;
 mod frame;
 mod instructions;
@@ -29,13 +30,12 @@ mod traps;
 
 pub(super) use registers::{has_special_use, survivors};
 
-use core::cell::Cell;
 use core::mem::MaybeUninit;
 
 use super::analysis::{Notes, Plan, Variables};
 use super::function::{Destination, Function};
-use super::record::{Field, Op, Record, Records, Ref, VariableRecord, flag};
-use super::sets::{ByVar, REGISTERS, RegSet, Var, VarSet, register};
+use super::record::{Op, Record, Records, Ref, VariableRecord, flag};
+use super::sets::{REGISTERS, RegSet, Var, VarSet, register};
 use super::workspace::Arena;
 use super::{Config, Error, Limit};
 use crate::Address;
@@ -92,17 +92,9 @@ struct Allocator<'a> {
     free_maps: u32,
     maps_made: u32,
     code: Buffer<'a>,
-    holder: maps::Holders,
-    /// The value that each variable has now.
-    current: ByVar<Field>,
-    /// One more than the index of the register that each variable had at the last label where it
-    /// had one, or zero.
-    preferred: ByVar<Cell<u8>>,
+    contents: &'a contents::Contents,
     /// How many `PROMOTED` records have been passed.
     promoted: usize,
-    /// For each size of large constant, the register that last got one.
-    neighbours: [Cell<u8>; instructions::NEIGHBOURS],
-    small_constants: [Cell<u8>; registers::SMALL_CONSTANTS],
     /// How many words the buffer was lent.
     scratch_words: usize,
     notes: Notes<'a>,
@@ -153,7 +145,8 @@ fn start<'r, 'a>(
         function.most_sends.wrapping_add(if function.has_calls { REGISTERS as u32 } else { 1 });
     let map_count =
         function.most_open_labels.wrapping_add(plan.deepest_loop).wrapping_add(has_labels.into());
-    let (Some(moves), Some(maps), Some(owned)) = (
+    let (Some([contents]), Some(moves), Some(maps), Some(owned)) = (
+        arena.zeroed_table(1),
         arena.table(edge_moves.max(call_moves) as usize),
         arena.table(map_count as usize),
         arena.table(slots::Slots::owners(variables.count)),
@@ -194,12 +187,8 @@ fn start<'r, 'a>(
         maps_made: 0,
         start: code.here(),
         code,
-        holder: maps::Holders::new(),
-        current: ByVar([const { Field::new(Ref::NONE) }; _]),
-        preferred: ByVar([const { Cell::new(0) }; _]),
+        contents,
         promoted: 0,
-        neighbours: Default::default(),
-        small_constants: Default::default(),
         scratch_words,
         notes: plan.notes,
         live_at_entry: plan.live_at_entry,
@@ -257,24 +246,23 @@ impl<'a> Allocator<'a> {
                 continue;
             }
             self.position = position;
-            if op.is_from_spec() || op == Op::GET {
+            if op.is_from_spec() {
                 if record.end.get() < position {
                     self.pass_dead_value(record);
                     continue;
-                } else if op == Op::GET {
-                    self.get(record);
-                } else {
-                    self.operation(op, record);
                 }
-                if record.has(flag::ASSIGNS | flag::PROMOTED) || record.end.get() == position {
-                    self.finish_value(record);
+                self.operation(op, record);
+                if record.has(flag::ASSIGNS) {
+                    self.assign(record.c.get(), position);
                 }
             } else if op == Op::SET {
                 self.assign(record.c.get(), record.a.get());
-            } else if op == Op::CHECK_RANGE {
-                self.check_range(record);
-            } else if op != Op::SEND {
-                self.structure(record);
+                continue;
+            } else if !self.structure(op, record) {
+                continue;
+            }
+            if record.has(flag::PROMOTED) || record.end.get() == position {
+                self.finish_value(record);
             }
         }
         trace!(Step(crate::trace::Step::NOTHING));
@@ -286,20 +274,9 @@ impl<'a> Allocator<'a> {
         self.promoted = self.promoted.wrapping_add(record.has(flag::PROMOTED).into());
     }
 
-    /// Makes the assignments that the value just made carries, and frees it if nothing else needs it.
-    #[inline(always)]
-    fn finish_value(&mut self, record: &Record) {
-        if record.has(flag::ASSIGNS) {
-            self.assign(record.c.get(), self.position);
-        }
-        if record.has(flag::PROMOTED) || record.end.get() == self.position {
-            self.finish_any_value(record);
-        }
-    }
-
-    /// The rest of `finish_value`. Only the spec's operations carry `ASSIGNS`.
+    /// Gives the value just made to its hidden variable, and frees it if nothing else needs it.
     #[inline(never)]
-    fn finish_any_value(&mut self, record: &Record) {
+    fn finish_value(&mut self, record: &Record) {
         if record.has(flag::PROMOTED) {
             self.assign(self.variables.promoted(self.promoted), self.position);
             self.promoted = self.promoted.wrapping_add(1);
@@ -309,37 +286,66 @@ impl<'a> Allocator<'a> {
         }
     }
 
-    #[inline(never)]
-    fn structure(&mut self, record: &'a Record) {
-        let (a, c) = (record.a.get(), record.c.get());
+    /// Says whether the record made a value.
+    #[inline(always)]
+    fn structure(&mut self, op: Op, record: &'a Record) -> bool {
         let is_live = record.end.get() >= self.position;
         self.locked = RegSet::EMPTY;
-        match record.op() {
-            Op::SELECT | Op::RECEIVE | Op::READ_REGISTER | Op::WIDE_CONSTANT | Op::CODE_ADDRESS => {
-                if !is_live {
-                    return self.pass_dead_value(record);
-                }
+        match op {
+            Op::GET if is_live => self.get(record),
+            Op::RECEIVE if is_live => self.define(record, register(record.c.number())),
+            Op::SELECT if is_live => self.select(record),
+            Op::READ_REGISTER | Op::WIDE_CONSTANT | Op::CODE_ADDRESS if is_live => {
                 self.structural_value(record);
-                self.finish_any_value(record);
             }
-            Op::ENTRY => self.zero_variables(self.live_at_entry),
+            Op::GET
+            | Op::RECEIVE
+            | Op::SELECT
+            | Op::READ_REGISTER
+            | Op::WIDE_CONSTANT
+            | Op::CODE_ADDRESS => {
+                self.pass_dead_value(record);
+                return false;
+            }
+            _ => {
+                self.effect(op, record);
+                return false;
+            }
+        }
+        true
+    }
+
+    #[inline(always)]
+    fn effect(&mut self, op: Op, record: &'a Record) {
+        match op {
+            Op::CHECK_RANGE => self.check_range(record),
             Op::BRANCH => self.branch(record),
+            Op::BIND => self.bind(record),
+            Op::CALL if record.end.get() >= self.position => self.call(record),
+            Op::TAIL_CALL | Op::RETURN => self.leave(record),
+            Op::JUMP => self.jump(record),
+            Op::CASE => self.case(record),
+            Op::SEND | Op::SELECT_IF => {}
+            _ => self.rare_effect(op, record),
+        }
+    }
+
+    #[inline(never)]
+    fn rare_effect(&mut self, op: Op, record: &'a Record) {
+        let (a, c) = (record.a.get(), record.c.get());
+        match op {
+            Op::ENTRY => self.zero_variables(self.live_at_entry),
             Op::TRAP_IF => {
                 let test = self.test(record);
                 self.trap_if(test, c.index() as u8);
                 self.release_operands(record);
             }
-            Op::CALL if is_live => self.call(record),
-            Op::TAIL_CALL | Op::RETURN => self.leave(record),
             Op::WRITE_REGISTER => {
                 self.copy_to_register(register(c.index()), a);
                 self.release_if_done(a);
             }
-            Op::JUMP => self.jump(record),
             Op::TRAP => self.raise(c.index() as u8),
             Op::SWITCH => self.switch(record),
-            Op::CASE => self.case(record),
-            Op::BIND => self.bind(record),
             Op::POSITION => record.set_label(self.code.here()),
             _ => {}
         }
@@ -359,14 +365,14 @@ impl<'a> Allocator<'a> {
     /// The value that `var` has now.
     #[inline(always)]
     fn current(&self, var: Var) -> Ref {
-        self.current.of(var).get()
+        self.contents.current.of(var).get()
     }
 
     #[inline(never)]
     fn assign(&mut self, variable: Ref, value: Ref) {
         let variable = self.records.variable(variable);
         match variable.tracked() {
-            Some(var) => self.current.of(var).set(value),
+            Some(var) => self.contents.current.of(var).set(value),
             None if variable.0.tag.get() == VariableRecord::UNREAD => {}
             None => self.store_variable(variable, value),
         }

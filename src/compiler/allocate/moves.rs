@@ -31,11 +31,11 @@ impl Move {
     }
 
     fn swap(&self, other: &Move) {
-        for (ours, theirs) in [(&self.to, &other.to), (&self.value, &other.value)] {
-            let old = ours.get();
-            ours.set(theirs.get());
-            theirs.set(old);
-        }
+        let (to, value) = (self.to.get(), self.value.get());
+        self.to.set(other.to.get());
+        self.value.set(other.value.get());
+        other.to.set(to);
+        other.value.set(value);
     }
 }
 
@@ -46,16 +46,17 @@ impl<'a> Allocator<'a> {
     /// Plans a move, unless `value` is in that register already.
     #[inline(never)]
     pub(super) fn plan_move(&mut self, to: Destination, value: Ref) {
-        if let Site::Register(reg) = to.site() {
-            if self.holder(reg).get() == value {
-                return;
-            }
-            self.touch(reg);
+        let reg = if let Site::Register(reg) = to.site() { Some(reg) } else { None };
+        if reg.is_some_and(|reg| self.holder(reg).get() == value) {
+            return;
         }
         if let Some(planned) = self.moves.get(self.move_count) {
             planned.to.set_number(to.0);
             planned.value.set(value);
             self.move_count = self.move_count.wrapping_add(1);
+        }
+        if let Some(reg) = reg {
+            self.touch(reg);
         }
     }
 
@@ -81,13 +82,38 @@ impl<'a> Allocator<'a> {
     #[inline(always)]
     pub(super) fn write_moves(&mut self) {
         if self.move_count != 0 {
-            self.order_and_write_moves();
+            self.write_easy_moves();
+        }
+    }
+
+    /// Writes the moves in their order for as long as each goes to an empty register or is the last.
+    #[inline(never)]
+    fn write_easy_moves(&mut self) {
+        let mut pending = self.planned_moves();
+        while let [first, rest @ ..] = pending {
+            match first.to().site() {
+                Site::Register(reg) if rest.is_empty() || !self.occupied.contains(reg) => {
+                    self.move_to_register(reg, first.value());
+                }
+                _ => return self.order_and_write_moves(pending),
+            }
+            pending = rest;
+        }
+    }
+
+    #[inline(always)]
+    fn move_to_register(&mut self, reg: Reg, value: Ref) {
+        match self.records.varying(value) {
+            None => self.load_constant(reg, value),
+            Some(record) => match self.register_of(record) {
+                Some(from) => self.copy_register(reg, from, record.ty()),
+                None => self.write_move(Destination::register(reg), value, &None),
+            },
         }
     }
 
     #[inline(never)]
-    fn order_and_write_moves(&mut self) {
-        let mut pending = self.planned_moves();
+    fn order_and_write_moves(&mut self, mut pending: &[Move]) {
         let mut displaced = None;
         while let [first, rest @ ..] = pending {
             let is_ready = |candidate: &&Move| match candidate.to().site() {

@@ -2,6 +2,7 @@
 
 use core::cell::Cell;
 
+use super::contents::SMALL_CONSTANTS;
 use super::{Allocator, NO_REGISTER};
 use crate::abi::{Convention, FLOAT_SCRATCH, RETURN_ADDRESS, SCRATCH, STACK_POINTER};
 use crate::compiler::analysis::Hint;
@@ -19,8 +20,6 @@ pub(super) const FLOATS: RegSet = RegSet::from_mask(FLOAT_REGISTERS);
 /// The registers that most compressed instructions can name.
 const COMPACT: RegSet = RegSet::from_mask(COMPACT_REGISTERS);
 
-/// How many small constants can be told apart by their low bits.
-pub(super) const SMALL_CONSTANTS: usize = 32;
 /// Three operands and a result.
 const FEWEST_REGISTERS: i32 = 4;
 /// How many records ahead eviction looks for the next uses. It bounds the cost of each eviction.
@@ -100,7 +99,7 @@ pub(super) enum Purpose {
 impl<'a> Allocator<'a> {
     #[inline(always)]
     pub(super) fn holder(&self, reg: Reg) -> &crate::compiler::record::Field {
-        self.holder.of(reg)
+        self.contents.holders.of(reg)
     }
 
     #[inline(always)]
@@ -214,7 +213,7 @@ impl<'a> Allocator<'a> {
         match self.records.get(constant) {
             Some(record) => &record.tag,
             #[allow(clippy::indexing_slicing, reason = "the remainder is in range")]
-            None => &self.small_constants[constant.index() as usize % SMALL_CONSTANTS],
+            None => &self.contents.small_constants[constant.index() as usize % SMALL_CONSTANTS],
         }
     }
 
@@ -325,27 +324,49 @@ impl<'a> Allocator<'a> {
 
     #[inline(always)]
     pub(super) fn preferred(&self, var: Var) -> Option<Reg> {
-        self.preferred.of(var).get().checked_sub(1).map(|index| register(index.into()))
+        self.contents.preferred.of(var).get().checked_sub(1).map(|index| register(index.into()))
     }
 
     #[inline(always)]
     pub(super) fn prefer(&self, var: Var, reg: Reg) {
-        self.preferred.of(var).set(reg.index().wrapping_add(1));
+        self.contents.preferred.of(var).set(reg.index().wrapping_add(1));
+    }
+
+    /// `choose_result` for an instruction that reads `reading` and has locked nothing. It has short
+    /// cuts to the same choices.
+    #[inline(always)]
+    pub(super) fn choose_integer_result(&mut self, record: &Record, reading: RegSet) -> Reg {
+        let open = self.free() & INTEGERS;
+        let is_brief = match Hint::of(record) {
+            Hint::None => true,
+            Hint::Variable(var) => match self.preferred(var) {
+                Some(reg) if open.contains(reg) => {
+                    if self.loop_variables.contains(var) {
+                        return reg;
+                    }
+                    false
+                }
+                _ => !record.has(flag::ASSIGNED),
+            },
+            Hint::Register(_) => false,
+        };
+        if is_brief && !record.has(flag::CROSSES_CALL) {
+            let open = open - self.loop_registers;
+            let mut best = open & reading;
+            if best.is_empty() {
+                best = (open & COMPACT) - self.guarded - self.call_safe;
+            }
+            if let Some(reg) = best.next() {
+                return reg;
+            }
+        }
+        self.reading = reading;
+        self.choose_result(record, INTEGERS, reading)
     }
 
     /// An empty register of `class` for the value of `record`, which may be `reusable`.
     #[inline(never)]
     pub(super) fn choose_result(
-        &mut self,
-        record: &Record,
-        class: RegSet,
-        reusable: RegSet,
-    ) -> Reg {
-        self.choose_result_in_line(record, class, reusable)
-    }
-
-    #[inline(always)]
-    pub(super) fn choose_result_in_line(
         &mut self,
         record: &Record,
         class: RegSet,

@@ -194,8 +194,8 @@ impl<'a> Allocator<'a> {
     #[inline(never)]
     pub(super) fn find_slot(&mut self, value: Ref) -> Slot {
         self.ensure_frame();
-        let mut currents = self.current.0.iter().take(self.variables.count as usize);
-        let var = currents.position(|current| current.get() == value).map(|at| Var(at as u32));
+        let currents = self.contents.current.0.get(..self.variables.count as usize).unwrap_or(&[]);
+        let var = currents.iter().position(|now| now.get() == value).map(|at| Var(at as u32));
         self.slots.put(self.records.at(value), var)
     }
 
@@ -267,7 +267,7 @@ impl<'a> Allocator<'a> {
     pub(super) fn zero_variables(&mut self, live: VarSet) {
         for var in live {
             let (entry, state) = (self.entry_value(var), self.state(var));
-            self.current.of(var).set(Ref::ZERO);
+            self.contents.current.of(var).set(Ref::ZERO);
             if is_float(state.ty()) {
                 let reg = self.take(super::registers::FLOATS, super::registers::Purpose::Lasting);
                 self.reset_entry_value(var);
@@ -299,7 +299,7 @@ impl<'a> Allocator<'a> {
         let state = self.state(var);
         Slots::clear(state);
         state.tag.set(NO_REGISTER);
-        self.current.of(var).set(self.entry_value(var));
+        self.contents.current.of(var).set(self.entry_value(var));
         state
     }
 }

@@ -121,17 +121,15 @@ impl<'a> Walk<'a, '_> {
                 self.assign_own_value(record);
             }
             if op.is_from_spec() {
-                if self.define(record) {
+                if self.define_in_line(record) {
                     self.operation(op, record);
                 }
             } else if op == Op::GET {
                 self.get(record);
             } else if op == Op::SET {
                 self.assign(record.c.get(), record.a.get());
-            } else if op == Op::SEND {
-                self.send(record);
             } else {
-                self.structure(record);
+                self.structure(op, record);
             }
         }
     }
@@ -148,8 +146,13 @@ impl<'a> Walk<'a, '_> {
     }
 
     /// Passes the definition of a value, and says whether it must be computed.
-    #[inline(always)]
+    #[inline(never)]
     fn define(&mut self, record: &Record) -> bool {
+        self.define_in_line(record)
+    }
+
+    #[inline(always)]
+    fn define_in_line(&mut self, record: &Record) -> bool {
         let end = record.end.get();
         if end < self.position {
             if !record.has(flag::EFFECT) {
@@ -184,11 +187,13 @@ impl<'a> Walk<'a, '_> {
         if rule.registers & 1 != 0 {
             self.use_in_line(record.a.get(), hint);
         }
-        if rule.registers & 2 != 0 {
-            self.use_in_register(record.b.get(), hint);
-        }
-        if rule.registers & 4 != 0 {
-            self.use_in_register(record.c.get(), hint);
+        if rule.registers & 6 != 0 {
+            if rule.registers & 2 != 0 {
+                self.use_in_register(record.b.get(), hint);
+            }
+            if rule.registers & 4 != 0 {
+                self.use_in_register(record.c.get(), hint);
+            }
         }
     }
 
@@ -322,26 +327,30 @@ impl<'a> Walk<'a, '_> {
         if record.end.get() < self.position {
             return;
         }
-        if let Some(var) = self.records.variable(record.c.get()).tracked() {
-            let state = self.state(var);
-            if self.live.contains(var) {
-                self.keep_record_until(record, self.needed_until(var, state));
-            } else {
-                self.live.insert(var);
-                self.pressure = self.pressure.wrapping_add(1);
-            }
-            if record.end.get() > self.next_call {
-                self.across_calls.insert(var);
-            }
-            state.a.set(self.position);
+        let Some(var) = self.records.variable(record.c.get()).tracked() else {
+            self.define(record);
+            return;
+        };
+        let state = self.state(var);
+        state.a.set(self.position);
+        if self.live.contains(var) {
+            record.end.set(record.end.get().max(self.needed_until(var, state)));
+        } else {
+            self.live.insert(var);
+            self.pressure = self.pressure.wrapping_add(1);
         }
-        self.define(record);
+        if record.end.get() > self.next_call {
+            self.across_calls.insert(var);
+        }
+        // The variable now counts in place of its value.
+        self.pressure = self.pressure.wrapping_sub(record.has(flag::COUNTED).into());
     }
 
-    #[inline(never)]
-    fn structure(&mut self, record: &'a Record) {
+    #[inline(always)]
+    fn structure(&mut self, op: Op, record: &'a Record) {
         let (a, b, c) = (record.a.get(), record.b.get(), record.c.get());
-        match record.op() {
+        match op {
+            Op::SEND => self.send(record),
             Op::BRANCH => {
                 let label = self.records.label(c);
                 let has_one_edge = label.0.tag.get() == 1

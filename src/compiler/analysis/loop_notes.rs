@@ -47,7 +47,7 @@ impl<'a> Notes<'a> {
         self.len = self.len.wrapping_add(1);
     }
 
-    #[inline(never)]
+    #[inline(always)]
     pub(in crate::compiler) fn pop(&mut self) -> u32 {
         self.len = self.len.wrapping_sub(1);
         self.words.get(self.len).map_or(0, Cell::get)

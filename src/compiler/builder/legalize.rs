@@ -170,8 +170,10 @@ impl Builder<'_> {
             let value = if kind == word::LOCAL {
                 let local = values.at(base.wrapping_add(argument)).get();
                 if word & word::LOW_HALF != 0 {
+                    trace!(Used(crate::compiler::rows::only_row_of(Op::LOW_HALF)));
                     self.low_half(local)
                 } else if word & word::HIGH_HALF != 0 {
+                    trace!(Used(crate::compiler::rows::only_row_of(Op::HIGH_HALF)));
                     self.high_half(local)
                 } else {
                     local
@@ -183,6 +185,7 @@ impl Builder<'_> {
                 if ty == Type::I32 && self.is_plain(op, a, b) {
                     self.share_plain(op, a, b)
                 } else if op == Op::PAIR {
+                    trace!(Used(crate::compiler::rows::only_row_of(op)));
                     self.pair(a, b)
                 } else {
                     *node = Node { op, ty, a, b, c };

@@ -72,6 +72,7 @@ struct Tables {
     programs: Pool,
     constants: Pool,
     routine_calls: Pool,
+    first_rules: Pool,
     rules: Pool,
     shapes: Pool,
     steps: Pool,
@@ -99,6 +100,8 @@ pub(super) fn write(
     let programs = Shortener::new(spec, actions);
     let plain_shifts = commonest_shifts(rules);
     let mut tables = Tables { numbers: numbers.to_vec(), plain_shifts, ..Tables::default() };
+    // In the order of `Predicate::ALWAYS` and `Predicate::NEVER`.
+    tables.predicates.0.push("true".to_owned());
     tables.predicate(spec, &Condition::never());
     for (op, operation) in spec.operations.all.iter().enumerate() {
         if numbers[op].is_none() {
@@ -118,10 +121,16 @@ pub(super) fn write(
             .filter(|row| row.ty == Type::I32 && spec.isa.is_possible(&row.condition))
             .collect();
         tables.operation(spec, operation, captures_three, &rows)?;
-        if operation.record.name() == "immediate" {
+        let is_immediate = operation.record.name() == "immediate";
+        let first_rule =
+            if rules.is_empty() || is_immediate { 0xffff } else { tables.rules.0.len() };
+        tables.first_rules.0.push(first_rule.to_string());
+        if is_immediate {
             loader = constant_loader(spec, &rules);
         } else {
-            rules.into_iter().for_each(|rule| tables.rule(spec, rule));
+            for (index, rule) in rules.iter().enumerate() {
+                tables.rule(spec, rule, index + 1 == rules.len());
+            }
         }
         let mut covered = Covered::default();
         for action in actions.iter().filter(|_| !operation.is_branch) {
@@ -130,8 +139,8 @@ pub(super) fn write(
             }
         }
     }
-    let (action_count, rule_count) = (tables.actions.0.len(), tables.rules.0.len());
-    tables.operations.0.push(format!("Operation {{ first_action: {action_count}, first_rule: {rule_count}, legal: Predicate(0), arity: 0, properties: 0, result_bits: 32, types: 0, results: 0 }}"));
+    let action_count = tables.actions.0.len();
+    tables.operations.0.push(format!("Operation {{ first_action: {action_count}, legal: Predicate::NEVER, arity: 0, properties: 0, result_bits: 32, types: 0, results: 0 }}"));
     let limits = [
         (&tables.predicates, 255),
         (&tables.leaves, 255),
@@ -141,6 +150,7 @@ pub(super) fn write(
         (&tables.operations, 2047),
         (&tables.constants, 2047),
         (&tables.programs, 65535),
+        (&tables.rules, 65535),
     ];
     if limits.iter().any(|(pool, most)| pool.0.len() > *most) {
         return Err(spec.allocation.error("the selection tables are too large").note("they hold 255 conditions on targets, 255 kinds of constants, 223 kinds of immediates and 2,047 operations"));
@@ -277,10 +287,9 @@ impl Tables {
             all | (operation.result.given(ty).unwrap_or(ty) as u8) << (2 * ty as u8)
         });
         self.operations.0.push(format!(
-            "/* {} */ Operation {{ first_action: {}, first_rule: {}, legal: {legal}, arity: {arity}, properties: {properties}, result_bits: {}, types: {types:#06b}, results: {results:#010b} }}",
+            "/* {} */ Operation {{ first_action: {}, legal: {legal}, arity: {arity}, properties: {properties}, result_bits: {}, types: {types:#06b}, results: {results:#010b} }}",
             Ident::upper_case(operation.record.name(), operation.record)?.as_str(),
             self.actions.0.len(),
-            self.rules.0.len(),
             operation.record.int_as::<u8>("ResultBits")?.min(32),
         ));
         Ok(())
@@ -340,7 +349,7 @@ impl Tables {
         }
     }
 
-    fn rule(&mut self, spec: &Spec<'_>, rule: &Rule<'_>) {
+    fn rule(&mut self, spec: &Spec<'_>, rule: &Rule<'_>, is_last: bool) {
         self.rule_sources.0.push(describe(spec, rule.record, rule.ty, &rule.condition));
         let (mut second, mut checks) = ("(0, u16::MAX)".to_owned(), Vec::new());
         for (slot, test) in &rule.checks {
@@ -383,6 +392,7 @@ impl Tables {
                 &[
                     (rule.steps.is_early_clobber, "EARLY_CLOBBER"),
                     (rule.steps.has_branches, "UNCOMPRESSED"),
+                    (is_last, "LAST"),
                     (shifts_if_simple(rule) == Some(self.plain_shifts), "PLAIN")
                 ]
             ),
@@ -437,6 +447,7 @@ impl Tables {
             self.programs.table("PROGRAMS", "u16"),
             self.constants.table("CONSTANTS", "i32"),
             self.routine_calls.table("ROUTINE_CALLS", "RoutineCall"),
+            self.first_rules.table("FIRST_RULES", "u16"),
             self.rules.table("RULES", "Rule"),
             self.shapes.table("SHAPES", "Shape"),
             self.steps.table("STEPS", "Step"),
