@@ -47,8 +47,7 @@ fn a_short_workspace_is_an_error_from_which_a_retry_recovers() {
         let needed = reported_workspace(&case, &profile);
         let mut rig = Rig::new(&case.module, &profile);
         let mut buffers = rig.bed.buffers(PLENTY, PLENTY).unwrap();
-        // The library rounds a workspace down to whole words.
-        for bytes in (0..=needed).filter(|bytes| bytes % 4 == 0 || bytes % 64 < 4) {
+        for bytes in 0..=needed {
             let context = format!("seed {seed}, {profile}, {bytes} of {needed} bytes");
             let mut lent = [&GUARD[..], &vec![0xff; bytes], &GUARD].concat();
             let (memory, spare) = buffers.split();

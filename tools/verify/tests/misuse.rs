@@ -6,7 +6,7 @@ use rvjit::{
 };
 use rvjit_cli::ir;
 use rvjit_emulator::Testbed;
-use rvjit_verify::{Problem, Profile, Verdict, check, generate};
+use rvjit_verify::{ISAS, Problem, Profile, Verdict, check, generate};
 
 const SIGNATURE: Signature = Signature::new(&[Type::I32, Type::I64, Type::F32], &[Type::I32]);
 
@@ -123,6 +123,36 @@ fn a_value_is_refused_where_its_definition_does_not_reach() {
         b.ret(&[square]);
     });
     assert_eq!(skipped, Error::UndefinedValue);
+}
+
+#[test]
+fn a_variable_is_zero_until_it_is_set() {
+    for (isa, ty) in ISAS.iter().flat_map(|isa| Type::ALL.map(|ty| (isa, ty))) {
+        let mut bed = Testbed::new(Target::parse(isa).unwrap()).unwrap();
+        let mut buffers = bed.buffers(4096, 16384).unwrap();
+        let mut jit = buffers.jit();
+        let types = [ty, Type::I32];
+        let signature = Signature::new(&types, &types[..1]);
+        let mut b = jit.function(&signature);
+        let (given, skips, variable, join) = (b.param(0), b.param(1), b.variable(ty), b.label());
+        b.branch_if(skips, join);
+        b.set(variable, given);
+        b.bind(join);
+        let read = b.get(variable);
+        b.ret(&[read]);
+        let address = b.finish().unwrap().address();
+        let results = [0, 1].map(|skips| bed.call(address, &signature, &[77, skips]).unwrap()[0]);
+        assert_eq!(results, [77, 0], "{ty} on {isa}");
+    }
+}
+
+#[test]
+fn code_that_cannot_run_is_still_checked() {
+    let after_return = refusal(|b, [int, long, _]| {
+        b.ret(&[int]);
+        b.add(int, long);
+    });
+    assert_eq!(after_return, Error::TypeMismatch(Operation::Binary(Binary::Add)));
 }
 
 #[test]

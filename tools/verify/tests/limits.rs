@@ -1,0 +1,116 @@
+//! The exact limits of `docs/guarantees.md`: at each one the code works, and one past it the call
+//! that goes too far is refused at once.
+
+use rvjit::{Access, Builder, Callee, Error, Limit, Place, Signature, Target, Type, Value};
+use rvjit_emulator::Testbed;
+
+const UNARY: Signature = Signature::new(&[Type::I32], &[Type::I32]);
+const MOST_CASES: u32 = 61_439;
+const MOST_SLOT_BYTES: u32 = 16 << 20;
+const MOST_STACK_ARGUMENT_BYTES: usize = 2032;
+const MOST_RESULTS: usize = 8;
+
+/// Each with the bytes in a register.
+const ISAS: [(&str, usize); 2] = [("rv32imac", 4), ("rv64imac", 8)];
+
+fn board(isa: &str) -> Testbed {
+    let config = rvjit::Config::new(Target::parse(isa).unwrap());
+    Testbed::with_stack(config, MOST_SLOT_BYTES + (1 << 16)).unwrap()
+}
+
+/// The result for `argument` of the function that `body` builds. A refusal must not wait for `finish`.
+fn run(
+    bed: &mut Testbed,
+    argument: u32,
+    body: impl FnOnce(&mut Builder, Value),
+) -> Result<u64, Error> {
+    let mut buffers = bed.buffers(1 << 20, 1 << 20).unwrap();
+    let mut jit = buffers.jit();
+    let mut b = jit.function(&UNARY);
+    let x = b.param(0);
+    body(&mut b, x);
+    b.error().map_or(Ok(()), Err)?;
+    Ok(bed.call(b.finish().unwrap().address(), &UNARY, &[argument.into()]).unwrap()[0])
+}
+
+#[test]
+fn cases_in_a_switch() {
+    // The default gives 3, and a case its index modulo 3.
+    let switch = |count: u32| {
+        move |b: &mut Builder, x| {
+            let targets = [(); 4].map(|()| b.label());
+            let cases: Vec<_> = (0..count).map(|index| targets[index as usize % 3]).collect();
+            b.switch(x, &cases, targets[3]);
+            for (number, target) in (0..).zip(targets) {
+                b.bind(target);
+                let number = b.i32(number);
+                b.ret(&[number]);
+            }
+        }
+    };
+    for (isa, _) in ISAS {
+        for index in [0, 1, MOST_CASES - 2, MOST_CASES - 1] {
+            assert_eq!(run(&mut board(isa), index, switch(MOST_CASES)), Ok((index % 3).into()));
+        }
+        assert_eq!(run(&mut board(isa), MOST_CASES, switch(MOST_CASES)), Ok(3));
+        let refusal = run(&mut board(isa), 0, switch(MOST_CASES + 1)).unwrap_err();
+        assert_eq!(refusal, Error::Limit(Limit::Operations));
+        assert!(refusal.to_string().contains("over 61,439 cases"), "{refusal}");
+    }
+}
+
+#[test]
+fn bytes_of_slots() {
+    let through_last_byte = |bytes: u32| {
+        move |b: &mut Builder, x| {
+            let slot = b.slot(bytes, 1);
+            let last = Place::new(b.slot_address(slot)).offset(bytes as i32 - 1).volatile();
+            b.store(Access::U8, last, x);
+            let loaded = b.load(Type::I32, Access::U8, last);
+            b.ret(&[loaded]);
+        }
+    };
+    for (isa, _) in ISAS {
+        assert_eq!(run(&mut board(isa), 0x1234, through_last_byte(MOST_SLOT_BYTES)), Ok(0x34));
+        let too_large = run(&mut board(isa), 0, through_last_byte(MOST_SLOT_BYTES + 1));
+        assert_eq!(too_large, Err(Error::Limit(Limit::FrameSize)));
+    }
+}
+
+#[test]
+fn stack_arguments_of_a_call() {
+    let sum_of_copies = |isa, count: usize| {
+        let (mut bed, params) = (board(isa), vec![Type::I32; count]);
+        let signature = Signature::new(&params, &[Type::I32]);
+        let sum = bed.firmware(&signature, |_, arguments| Ok(vec![arguments.iter().sum()]));
+        run(&mut bed, 3, |b, x| {
+            let results = b.call(Callee::Firmware(sum), &signature, &vec![x; count]);
+            b.ret(&results);
+        })
+    };
+    for (isa, word) in ISAS {
+        let most = 8 + MOST_STACK_ARGUMENT_BYTES / word;
+        assert_eq!(sum_of_copies(isa, most), Ok(3 * most as u64));
+        assert_eq!(sum_of_copies(isa, most + 1), Err(Error::Limit(Limit::Arguments)));
+    }
+}
+
+#[test]
+fn results() {
+    let counting = |isa, count: usize| {
+        let (mut bed, types) = (board(isa), vec![Type::I32; count]);
+        let fast = bed.config().get_abi().fast();
+        let signature = Signature::new(&[], &types).with_convention(fast);
+        let mut buffers = bed.buffers(4096, 16384).unwrap();
+        let mut jit = buffers.jit();
+        let mut b = jit.function(&signature);
+        let numbers: Vec<_> = (0..count).map(|number| b.i32(number as i32)).collect();
+        b.ret(&numbers);
+        let address = b.finish()?.address();
+        Ok(bed.call(address, &signature, &[]).unwrap())
+    };
+    for (isa, _) in ISAS {
+        assert_eq!(counting(isa, MOST_RESULTS), Ok((0..MOST_RESULTS as u64).collect()));
+        assert_eq!(counting(isa, MOST_RESULTS + 1), Err(Error::Limit(Limit::Arguments)));
+    }
+}
