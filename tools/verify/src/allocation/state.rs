@@ -68,9 +68,11 @@ impl State {
             .zip(&other.registers)
             .for_each(|(ours, theirs)| narrow(ours, theirs));
         let common_width = |(&offset, (ours, _)): (&i64, &(i64, Names))| {
-            // Zero takes on the width of what the other path stored.
+            // Zero takes on the width of what the other path stored, the wider if both will do.
             let theirs = other.stack.get(&offset).map(|(width, _)| *width);
-            theirs.filter(|&width| !self.load(offset, width).is_empty()).unwrap_or(*ours)
+            let is_better = |&width: &i64| width > *ours || other.load(offset, *ours).is_empty();
+            let fits = |&width: &i64| !self.load(offset, width).is_empty();
+            theirs.filter(is_better).filter(fits).unwrap_or(*ours)
         };
         let widths: Vec<_> = self.stack.iter().map(common_width).collect();
         for ((&offset, (bytes, ours)), width) in self.stack.iter_mut().zip(widths) {
