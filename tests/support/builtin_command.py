@@ -1,11 +1,9 @@
 """Drives `rvjit builtin`, for the checks in conformance.d."""
 
-import json
 import subprocess
 import sys
-from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[2]
+from built import ROOT, built
 
 
 def run(*command, text=None):
@@ -17,9 +15,7 @@ def run(*command, text=None):
 
 class Command:
     def __init__(self):
-        messages = run("cargo", "build", "-q", "-p", "rvjit-cli", "--message-format=json")
-        built = (json.loads(line).get("executable") for line in messages.splitlines())
-        self.path = next(path for path in built if path)
+        self.path = built("rvjit")
 
     def prototypes(self, march, *options):
         """Each builtin's result and parameters, as C types, by spelling."""

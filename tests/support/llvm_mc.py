@@ -1,6 +1,5 @@
 """Drives llvm-mc-22 and the rvjit command over many lines at once, for the conformance checks."""
 
-import json
 import re
 import subprocess
 import sys
@@ -32,13 +31,6 @@ def widest_targets(xlen):
         Target(base, EXTENSIONS + ["d", "c", "zcb"]),
         Target(base, EXTENSIONS + ["zca", "zcb", "zcmp"]),
     ]
-
-
-def build_rvjit():
-    """Builds the command and returns its path."""
-    command = ["cargo", "build", "--quiet", "-p", "rvjit-cli", "--message-format=json"]
-    messages = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
-    return [path for m in messages.splitlines() if (path := json.loads(m).get("executable"))][-1]
 
 
 def run(command, lines):

@@ -5,6 +5,9 @@ import subprocess
 import sys
 from pathlib import Path
 
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "support"))
+from built import built
+
 ROOT = Path(__file__).resolve().parents[2]
 BENCH = Path(os.environ.get("RVJIT_SHARED", ROOT.parent / "shared")) / "bench"
 PROFILES = [
@@ -24,11 +27,6 @@ def output(*command, **options):
     return subprocess.run(words, check=True, stdout=subprocess.PIPE, text=True, **options).stdout
 
 
-def build_rvjit():
-    output("cargo", "build", "--quiet", "-p", "rvjit-cli", cwd=ROOT)
-    return Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")) / "debug" / "rvjit"
-
-
 def kernels():
     found = sorted((BENCH / "kernels").glob("*.c"))
     if not found:
@@ -46,7 +44,7 @@ class Tally:
     """Runs modules with `rvjit run`, and counts those that give the wrong answer."""
 
     def __init__(self):
-        self.rvjit = build_rvjit()
+        self.rvjit = built("rvjit")
         self.runs = self.failures = 0
 
     def expect(self, checksum, module, *options):
