@@ -30,6 +30,7 @@
 //! |---|---|
 //! | Choose the chip | [`Target`], [`Config`] |
 //! | Build a function | [`Builder`], [`Unary`], [`Binary`], [`Condition`], [`Place`] |
+//! | Use a chip's special instructions | [`Builtin`], [`Builder::builtin`] |
 //! | Call, replace or release functions | [`Jit`] |
 //! | Keep code in flash | [`Jit::storable`], [`StoredCode`] |
 //! | Write instructions yourself | [`Assembler`], [`asm::TextAssembler`] |
@@ -47,6 +48,8 @@
 //! | `rv64`, `e` | The other base instruction sets |
 //! | `f`, `d`, `zba`, `zbb`, `zcmp`, ... | The extension of that name |
 //! | `packed-simd` | The drafts of the P extension |
+//! | `portable-builtins` | Expansions of builtins for cores that lack their instructions |
+//! | `extra-builtins` | Builtins for CSRs, and for 8- and 16-bit rotations and swaps |
 //! | `full` | All of the above |
 //! | `defmt` | `defmt::Format` for the public types |
 

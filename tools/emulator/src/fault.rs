@@ -3,6 +3,9 @@
 use crate::Register;
 use std::fmt;
 
+/// The major opcodes that the ISA leaves to vendors.
+const CUSTOM_OPCODES: [u32; 4] = [0x0b, 0x2b, 0x5b, 0x7b];
+
 /// Guest code did something that a real core, or its calling convention, forbids.
 #[derive(Clone, PartialEq, Eq)]
 #[non_exhaustive]
@@ -67,7 +70,11 @@ impl fmt::Display for Cause {
         match self {
             Self::IllegalInstruction(word) => {
                 let digits = if word & 3 == 3 { 8 } else { 4 };
-                write!(f, "instruction 0x{word:0digits$x} is reserved or outside the ISA")
+                write!(f, "instruction 0x{word:0digits$x} is reserved or outside the ISA")?;
+                if CUSTOM_OPCODES.contains(&(word & 0x7f)) {
+                    write!(f, "; `Machine::custom_instruction` adds a vendor's")?;
+                }
+                Ok(())
             }
             Self::Breakpoint => write!(f, "ebreak"),
             Self::EnvironmentCall => write!(f, "ecall"),
