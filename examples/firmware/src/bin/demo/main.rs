@@ -4,6 +4,7 @@
 #![no_std]
 #![no_main]
 
+mod c_types;
 mod interrupt;
 #[path = "../../../../tiny/language.rs"]
 mod language;
@@ -45,6 +46,7 @@ fn main() -> ! {
     living::replace_and_release(&mut lent);
     living::compile_on_first_call(&mut lent);
     living::store(&mut lent);
+    c_types::run(&mut lent);
     interrupt::run(&mut lent);
     defmt::println!("done");
     exit(Exit::Success)
