@@ -204,8 +204,8 @@ impl<'a> CodeMemory<'a> {
     pub(crate) fn open(&mut self) -> (&mut [u8], Address, Uncommitted<'_>) {
         let (offset, address) = (self.next_offset(), self.next_address());
         // The image of the memory must not depend on what it held before.
-        for padding in self.bytes.get_mut(self.used..offset).unwrap_or_default() {
-            *padding = 0;
+        if offset != self.used {
+            self.bytes.get_mut(self.used..offset).unwrap_or_default().fill(0);
         }
         let uncommitted = Uncommitted { used: &mut self.used, offset, publish: self.publish };
         (self.bytes.get_mut(offset..).unwrap_or_default(), address, uncommitted)

@@ -89,6 +89,8 @@ pub(crate) struct Buffer<'a> {
     /// Where the latest fixup ends, or where the open splice starts.
     anchor: usize,
     splices: [Splice; SPLICES],
+    /// How many of the fixups are places for splices.
+    splice_places: usize,
 }
 
 impl<'a> Buffer<'a> {
@@ -118,6 +120,7 @@ impl<'a> Buffer<'a> {
             anchoring_fixups: 0,
             anchor: 0,
             splices: [Splice::default(); SPLICES],
+            splice_places: 0,
         }
     }
 
@@ -317,7 +320,8 @@ impl<'a> Buffer<'a> {
 
     /// Lays the code out and writes every fixup. Call it once, last.
     pub(crate) fn finish(&mut self) -> Result<(), Fault> {
-        if self.fault.is_none() && self.fixups != 0 {
+        let are_all_empty = self.fixups == self.splice_places && !self.has_splice_contents();
+        if self.fault.is_none() && !are_all_empty {
             let growth = self.relax();
             if self.fault.is_none() {
                 self.place(growth);

@@ -37,32 +37,41 @@ impl Records<'_> {
     /// Works out the bound of the new `record` from those of its operands, and gives `at` back.
     #[inline(never)]
     pub(super) fn bound(self, record: &Record, at: Ref) -> Ref {
-        record.tag.set(self.result_bits(record));
+        let (op, b) = (record.op(), record.b.get());
+        let left = self.bits(record.a.get());
+        let is_known = left < UNKNOWN_BITS.into();
+        let bits = match (op, b.small_value() as u32) {
+            (Op::SHR_U, shift @ ..64) if is_known => left.saturating_sub(shift),
+            (Op::SHR_U, shift @ ..64) => width(record).saturating_sub(shift),
+            (Op::SHR_U, _) => left,
+            (Op::SHL, shift @ ..32) => left.wrapping_add(shift),
+            (Op::AND | Op::OR | Op::XOR | Op::ADD | Op::MUL, _) => match (op, self.bits(b)) {
+                (Op::AND, right) => left.min(right),
+                (Op::MUL, right) => left.wrapping_add(right),
+                (_, right) => left.max(right).wrapping_add((op == Op::ADD).into()),
+            },
+            _ => UNKNOWN_BITS.into(),
+        };
+        record.tag.set(bits.min(UNKNOWN_BITS.into()) as u8);
         at
     }
 
     #[inline(always)]
-    fn result_bits(self, record: &Record) -> u8 {
-        let width: u32 =
-            if cfg!(feature = "rv64") && record.ty() == crate::Type::I64 { 64 } else { 32 };
-        let (op, a, b) = (record.op(), record.a.get(), record.b.get());
-        let left = self.maximum(a);
-        let bound = match op {
-            Op::AND => left.min(self.maximum(b)),
-            Op::SHR_U if left > LARGEST_KNOWN => {
-                let shift = self.constant(b).unwrap_or(0) as u32;
-                return width.wrapping_sub(shift).min(32) as u8;
-            }
-            _ if left > LARGEST_KNOWN => return UNKNOWN_BITS,
-            Op::OR | Op::XOR => left | self.maximum(b),
-            Op::ADD => left.saturating_add(self.maximum(b)),
-            Op::MUL => left.saturating_mul(self.maximum(b)),
-            Op::SHR_U => left.wrapping_shr(self.constant(b).unwrap_or(0).min(31) as u32),
-            Op::SHL => left.saturating_mul(1u32.checked_shl(self.maximum(b)).unwrap_or(u32::MAX)),
-            _ => return UNKNOWN_BITS,
-        };
-        if bound > LARGEST_KNOWN { UNKNOWN_BITS } else { bit_length(bound) }
+    fn bits(self, value: Ref) -> u32 {
+        match self.varying(value) {
+            Some(record) => record.tag.get().into(),
+            None => self.constant_bits(value),
+        }
     }
+
+    #[inline(never)]
+    fn constant_bits(self, constant: Ref) -> u32 {
+        bit_length(self.constant(constant).unwrap_or(-1) as u32).into()
+    }
+}
+
+fn width(record: &Record) -> u32 {
+    if cfg!(feature = "rv64") && record.ty() == crate::Type::I64 { 64 } else { 32 }
 }
 
 pub(super) fn is_known(maximum: u32) -> bool {
@@ -76,5 +85,13 @@ fn all_ones(record: &Record) -> u32 {
 
 #[inline(never)]
 pub(super) fn bit_length(value: u32) -> u8 {
-    (u32::BITS - value.leading_zeros()) as u8
+    // Shorter than `leading_zeros` without Zbb, and quicker for the small numbers that are usual.
+    let (mut length, mut rest) = (0u8, value);
+    while rest >= 16 {
+        (length, rest) = (length.wrapping_add(4), rest >> 4);
+    }
+    while rest != 0 {
+        (length, rest) = (length.wrapping_add(1), rest >> 1);
+    }
+    length
 }

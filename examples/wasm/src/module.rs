@@ -111,7 +111,7 @@ impl<'m> Module<'m> {
 
     /// The entries of a section that is a vector, and how many there are.
     pub(crate) fn entries(&self, section: Section) -> (Reader<'m>, u32) {
-        let mut reader = self.section(section).unwrap_or_default();
+        let Some(mut reader) = self.section(section) else { return (Reader::default(), 0) };
         let count = reader.u32().unwrap_or(0);
         (reader, count)
     }

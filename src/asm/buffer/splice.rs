@@ -33,7 +33,12 @@ impl Buffer<'_> {
     /// Marks a place where the contents of splice `id` go. They are empty until given.
     pub(crate) fn splice(&mut self, id: SpliceId) {
         trace!(Splice(id as usize));
+        self.splice_places = self.splice_places.wrapping_add(1);
         self.push(Fixup::new(Kind::Splice, id as u32, Label(0), 0));
+    }
+
+    pub(super) fn has_splice_contents(&self) -> bool {
+        self.splices.iter().any(|splice| splice.bytes != 0)
     }
 
     /// Starts the contents of a splice. Only `emit`, `load_constant` and skips may follow
@@ -48,8 +53,8 @@ impl Buffer<'_> {
     pub(crate) fn end_splice(&mut self, id: SpliceId) {
         trace!(EndSplice(id as usize));
         let (first_word, bytes) = (self.labels, self.len.wrapping_sub(self.anchor));
-        for _ in 0..bytes.div_ceil(4) {
-            self.new_label();
+        if self.take_words(bytes.div_ceil(4)) {
+            self.labels = first_word.wrapping_add(bytes.div_ceil(4));
         }
         let stash = self.scratch.get_mut(first_word..self.labels).unwrap_or_default();
         let contents = self.code.get(self.anchor..self.len).unwrap_or_default();

@@ -112,7 +112,7 @@ impl<'a> Allocator<'a> {
         self.move_stack((self.stack_bias as i32).wrapping_neg());
         self.write_moves();
         match route {
-            Route::Own => self.code.call_label(self.start),
+            Route::Own => self.code.call_label(super::START),
             Route::At(address) => self.code.call(address),
             Route::Through(reg) => self.code.emit(primitive::call_register(reg)),
         }
@@ -151,7 +151,7 @@ impl<'a> Allocator<'a> {
             self.code.splice(SpliceId::Epilogue);
         }
         match route {
-            Route::Own => self.code.jump(self.start),
+            Route::Own => self.code.jump(super::START),
             Route::At(address) => self.code.jump_to(address),
             Route::Through(reg) => self.code.emit(primitive::jump_register(reg)),
         }

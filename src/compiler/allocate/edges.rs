@@ -27,9 +27,9 @@ impl<'a> Allocator<'a> {
         if known.map_or(!needs_no_frame, Map::is_framed) {
             self.ensure_frame();
         }
-        let mut edge = Edge { label: self.start, drops_frame: false };
+        let mut edge = Edge { label: super::START, drops_frame: false };
         let Some(map) = known else {
-            edge.label = self.make_map(at, is_unconditional).map_or(self.start, Map::label);
+            edge.label = self.make_map(at, is_unconditional).map_or(super::START, Map::label);
             return edge;
         };
         // Until a label's code is written, its map can still promise less.

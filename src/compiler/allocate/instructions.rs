@@ -146,7 +146,7 @@ impl<'a> Allocator<'a> {
                 self.code.load_constant(reg, wide.unwrap_or(0) as i64)
             }
             _ => {
-                let label = if is_own_address { self.start } else { self.landing() };
+                let label = if is_own_address { super::START } else { self.landing() };
                 self.code.load_label_address(reg, label);
             }
         }

@@ -45,6 +45,9 @@ use crate::link::{Linker, Output, Positions, Summary};
 use maps::Map;
 use moves::Move;
 
+/// The first label, which is bound to the start of the function.
+const START: Label = Label(0);
+
 /// The tag of a value that is in no register.
 const NO_REGISTER: u8 = 0xff;
 
@@ -100,7 +103,6 @@ struct Allocator<'a> {
     notes: Notes<'a>,
     live_at_entry: VarSet,
     exits: traps::Exits,
-    start: Label,
     function: &'a Function<'a>,
     variables: &'a Variables<'a>,
     first_variable: Ref,
@@ -154,7 +156,6 @@ fn start<'r, 'a>(
         return Err(Error::WorkspaceFull);
     };
     let scratch_words = arena.free_words();
-    let mut code = Buffer::new(code, address, config.target, arena.into_rest());
     let saved = registers::must_save(function, config);
     trace!(Function(function.convention.saved() & config.target.registers() & !config.reserved));
     Ok(room.write(Allocator {
@@ -185,8 +186,7 @@ fn start<'r, 'a>(
         maps,
         free_maps: 0,
         maps_made: 0,
-        start: code.here(),
-        code,
+        code: Buffer::new(code, address, config.target, arena.into_rest()),
         contents,
         promoted: 0,
         scratch_words,
@@ -235,6 +235,8 @@ impl<'a> Allocator<'a> {
     #[inline(never)]
     fn run(&mut self) {
         self.records.at(Ref::STACK_POINTER).tag.set(STACK_POINTER.index());
+        // This is `START`.
+        self.code.here();
         self.begin_frame();
         self.zero_variables_in_memory();
         let mut position = Ref::STACK_POINTER;

@@ -15,7 +15,8 @@ use crate::compiler::trap::TrapWord;
 const SHARED_TRAPS: usize = 6;
 
 pub(super) struct Exits {
-    traps: heapless::Vec<(u8, Label), SHARED_TRAPS>,
+    /// The code of each, and its label. There is no trap code zero.
+    traps: [(u8, Label); SHARED_TRAPS],
     landing: Option<Label>,
     /// The epilogue and return that others can jump to.
     shared_return: Option<Label>,
@@ -23,7 +24,7 @@ pub(super) struct Exits {
 
 impl Exits {
     pub(super) const NONE: Exits =
-        Exits { traps: heapless::Vec::new(), landing: None, shared_return: None };
+        Exits { traps: [(0, Label(0)); _], landing: None, shared_return: None };
 }
 
 impl Allocator<'_> {
@@ -46,16 +47,15 @@ impl Allocator<'_> {
     /// Traps if the instruction `test` branches.
     #[inline(never)]
     pub(super) fn trap_if(&mut self, test: u32, code: u8) {
-        let mut shared = self.exits.traps.iter().find(|trap| trap.0 == code).map(|trap| trap.1);
+        let entry = self.exits.traps.iter_mut().find(|trap| trap.0 == code || trap.0 == 0);
         // With positions, each trap needs an address of its own.
-        if shared.is_none() && !self.config.tracks_positions && !self.exits.traps.is_full() {
-            let label = self.code.new_label();
-            shared = self.exits.traps.push((code, label)).ok().map(|()| label);
+        let Some(entry) = entry.filter(|_| !self.config.tracks_positions) else {
+            return self.trap_in_line(test, code);
+        };
+        if entry.0 == 0 {
+            *entry = (code, self.code.new_label());
         }
-        match shared {
-            Some(label) => self.code.branch(test, label),
-            None => self.trap_in_line(test, code),
-        }
+        self.code.branch(test, entry.1);
     }
 
     pub(super) fn trap_in_line(&mut self, test: u32, code: u8) {
@@ -93,7 +93,8 @@ impl Allocator<'_> {
 
     #[inline(never)]
     pub(super) fn write_exits(&mut self) {
-        while let Some((code, label)) = self.exits.traps.pop() {
+        for index in 0..SHARED_TRAPS {
+            let Some(&(code @ 1.., label)) = self.exits.traps.get(index) else { break };
             self.code.bind(label);
             self.raise(code);
         }

@@ -148,8 +148,7 @@ impl Builder<'_> {
     /// An operation on one value.
     pub fn unary(&mut self, op: Unary, a: Value) -> Value {
         self.doing = Operation::Unary(op);
-        let operand = self.operand(a, a.ty());
-        self.compute(op.op(), a.ty(), operand, Ref::ZERO)
+        self.any_binary(op.op(), a, self.value(a.ty(), Ref::ZERO))
     }
 
     /// An operation on two values of one type.
@@ -161,12 +160,15 @@ impl Builder<'_> {
 
     #[inline(never)]
     fn two_operands(&mut self, op: Op, a: Value, b: Value) -> Value {
-        // A plain operation's first operand is no constant.
-        if let Some(left) = self.in_region(a, Type::I32)
+        // Those that the builder folds all take and give integers.
+        if let Some(left) = self.in_region(a, Type::I32).filter(|_| op <= Op::LAST_FOLDED)
             && let Some(right) = self.local(b, Type::I32)
-            && self.is_plain(op, left, right)
         {
-            let at = self.share_plain(op, left, right);
+            let at = if self.is_plain(op, left, right) {
+                self.share_plain(op, left, right)
+            } else {
+                self.apply2(op, Type::I32, left, right)
+            };
             return self.value(Type::I32, at);
         }
         self.any_binary(op, a, b)
@@ -183,6 +185,12 @@ impl Builder<'_> {
     /// The `i32` 1 if `condition` holds between two values of one type, else 0.
     pub fn compare(&mut self, condition: Condition, a: Value, b: Value) -> Value {
         self.doing = Operation::Compare;
+        self.truth_of(condition, a, b)
+    }
+
+    /// [`compare`](Self::compare), as part of the method that is being called.
+    #[inline(never)]
+    pub(super) fn truth_of(&mut self, condition: Condition, a: Value, b: Value) -> Value {
         let (a, b) = if condition.swaps() { (b, a) } else { (a, b) };
         self.two_operands(condition.op(), a, b)
     }
@@ -211,7 +219,7 @@ impl Builder<'_> {
         self.operand(value, if value.ty() == Type::I64 { Type::I64 } else { Type::I32 })
     }
 
-    #[inline(never)]
+    #[inline(always)]
     pub(super) fn compute(&mut self, op: Op, ty: Type, a: Ref, b: Ref) -> Value {
         let info = op.info();
         if info.types >> ty as u8 & 1 == 0 {

@@ -271,7 +271,7 @@ impl Builder<'_> {
         if node.op.is_comparison() && self.fits_integer_register(node.ty) {
             return self.decide_node(node);
         }
-        let holds = self.compute(node.op, node.ty, node.a, node.b);
+        let holds = self.truth_of(condition, a, b);
         self.decide(holds, Op::NE)
     }
 

@@ -31,13 +31,17 @@ pub(super) fn empty_cell(type_code: u8) -> u32 {
 impl Translator<'_, '_, '_, '_> {
     #[inline(never)]
     pub(super) fn push(&mut self, value: Value) {
-        if self.recent_count >= RECENT {
-            self.flush();
-        }
-        if let Some(free) = self.recent.get_mut(self.recent_count) {
-            *free = value;
-        }
+        let Some(free) = self.recent.get_mut(self.recent_count) else {
+            return self.flush_and_push(value);
+        };
+        *free = value;
         self.recent_count = self.recent_count.wrapping_add(1);
+    }
+
+    #[inline(never)]
+    fn flush_and_push(&mut self, value: Value) {
+        self.move_recent();
+        (self.recent[0], self.recent_count) = (value, 1);
     }
 
     /// Moves the recent operands to the builder's stack.
@@ -160,12 +164,12 @@ impl Translator<'_, '_, '_, '_> {
     /// The variable of the cell at `position`.
     #[inline(never)]
     pub(super) fn make_variable(&mut self, position: usize) -> Variable {
-        let cell = self.word(position);
+        let cell = self.b.stack_get(position).unwrap_or(UNKNOWN);
         if cell < EMPTY_CELL {
             return Variable::from_bits(cell);
         }
         let variable = self.b.variable(value_type(cell as u8));
-        self.set_word(position, variable.to_bits());
+        self.b.stack_set(position, variable.to_bits());
         variable
     }
 }
