@@ -24,6 +24,14 @@ fn includes_are_found_in_the_given_directory() {
 }
 
 #[test]
+fn the_spec_needs_no_include_directory() {
+    let spec = concat!(env!("CARGO_MANIFEST_DIR"), "/../../spec/riscv.td");
+    let (status, output, errors) = rvjit(&["spec", spec], "");
+    assert_eq!((status, errors.as_str()), (0, ""));
+    assert!(output.contains("def ADDI {"));
+}
+
+#[test]
 fn refused_input_is_status_1_with_no_colour_in_a_pipe() {
     let (status, output, errors) = rvjit(&["spec", "-", "--json"], "def A : B;");
     assert_eq!((status, output.as_str()), (1, ""));

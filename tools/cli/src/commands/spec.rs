@@ -1,7 +1,7 @@
 //! `rvjit spec`: reads TableGen and prints its records.
 
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 use rvjit_build::tablegen::Reader;
@@ -38,6 +38,7 @@ pub fn command() -> Command {
 
 pub fn run(matches: &ArgMatches, output: &mut Output) -> Result<(), Failure> {
     let input = Input::read(matches)?;
+    let root = Path::new(&input.name).parent().unwrap_or(Path::new("")).to_owned();
     let mut reader = Reader::new().text(input.name, input.bytes);
     for directory in matches.get_many::<PathBuf>("include").into_iter().flatten() {
         reader = reader.include_directory(directory);
@@ -45,8 +46,9 @@ pub fn run(matches: &ArgMatches, output: &mut Output) -> Result<(), Failure> {
     for name in matches.get_many::<String>("define").into_iter().flatten() {
         reader = reader.define(name);
     }
-    // llvm-tblgen looks in the working directory too.
-    let reading = reader.include_directory(".").read();
+    // llvm-tblgen looks in the working directory too. A file in a subdirectory may name others from
+    // the root, as those of rvjit's spec do.
+    let reading = reader.include_directory(".").include_directory(root).read();
     for dump in &reading.dumps {
         writeln!(io::stderr(), "{dump}")?;
     }
