@@ -33,6 +33,24 @@ fn an_entry_passes_every_type_and_zero_extends_results() {
 }
 
 #[test]
+fn an_index_traps_from_its_limit_up() {
+    let edges = [0, 1, 2047, 2048, 0x7fff_ffff, 0x8000_0000, 0x8000_0001, u32::MAX];
+    for limit in edges {
+        let (mut bed, mut jit) = board();
+        let checked = function(&mut jit, |b, x| {
+            b.trap_unless_below(x, limit, SEVEN);
+            x
+        });
+        let entry = jit.entry_for(checked, &UNARY).unwrap();
+        for index in edges {
+            let trap = bed.call_entry(&entry, &mut [index.into()]).err();
+            let code = trap.map(|stop| stop.trap_code().unwrap());
+            assert_eq!(code, (index >= limit).then_some(SEVEN), "{index} against {limit}");
+        }
+    }
+}
+
+#[test]
 fn a_trap_returns_to_the_innermost_entry() {
     let (mut bed, mut jit) = board();
     let inner = function(&mut jit, |b, x| {
