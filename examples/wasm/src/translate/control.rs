@@ -31,7 +31,7 @@ struct Frame(usize);
 
 impl Frame {
     fn position_of(self, field: Field) -> usize {
-        self.0.wrapping_add(FRAME_WORDS - 1 - field as usize)
+        self.0.wrapping_add((FRAME_WORDS - 1).wrapping_sub(field as usize))
     }
 }
 
