@@ -9,7 +9,7 @@ foreach type = Integers in
 def copy     : Primitive<(ADDI $to, $from, 0)>;
 def copy_f32 : Primitive<(FSGNJ_S $to, $from, $from)>;
 def copy_f64 : Primitive<(FSGNJ_D $to, $from, $from)>;
-def zero_f32 : Primitive<(FMV_W_X $to, X0)>;
+def f32_from_bits : Primitive<(FMV_W_X $to, $from)>;
 def zero_f64 : Primitive<(FCVT_D_W $to, X0, Nearest)>;
 def load_i32  : Primitive<(LW  $to, $base, $offset)>;
 def load_i64  : Primitive<(LD  $to, $base, $offset)>;

@@ -29,6 +29,7 @@ impl Ref {
     pub(super) const SMALL: u32 = 0xf000;
     pub(super) const ZERO: Ref = Ref(0xf800);
     pub(super) const ONE: Ref = Ref(0xf801);
+    pub(super) const ALL_ONES: Ref = Ref(0xf7ff);
     /// A position after every record.
     pub(super) const NEVER: Ref = Ref(0xffff);
 
@@ -130,7 +131,8 @@ impl Op {
     pub(super) const ENTRY: Op = Op(6);
     /// The front end's position, whose halves are `a` and `b`.
     pub(super) const POSITION: Op = Op(5);
-    /// A constant, whose halves are `a` and `b`. `c` is the next in its hash bucket.
+    /// A constant, whose halves are `a` and `b`. `c` is the next in its hash bucket. Its type is
+    /// `I32`, or `F32` if it goes in a float register.
     /// From here on, records only describe something, and their place in the list means nothing.
     pub(super) const CONSTANT: Op = Op(0);
     /// A 64-bit value on RV32, with the halves `a` and `b`. After building, only an operation

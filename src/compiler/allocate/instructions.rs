@@ -11,10 +11,10 @@ use crate::compiler::record::{Op, Record, Ref};
 use crate::compiler::select::{encode, encode_plain};
 use crate::compiler::sets::{RegSet, register};
 use crate::compiler::tables::{
-    HAS_TIED_RULES, NO_SHAPE, REGISTER_MASKS, RULES, Rule, addend_fits, load_immediate, primitive,
-    rule_property, split_offset,
+    HAS_TIED_RULES, NO_SHAPE, REGISTER_MASKS, RULES, Rule, ZERO_REGISTER, addend_fits,
+    load_immediate, primitive, rule_property, split_offset,
 };
-use crate::{Reg, Type};
+use crate::{Feature, Reg, Type};
 
 impl<'a> Allocator<'a> {
     #[inline(always)]
@@ -213,7 +213,7 @@ impl<'a> Allocator<'a> {
         let record = self.records.at(value);
         if record.is_constant() {
             match self.find_constant(value).filter(|_| !value.is_small()) {
-                Some(from) => self.copy_register(reg, from, Type::I32),
+                Some(from) => self.copy_register(reg, from, record.ty()),
                 None => self.load_constant(reg, value),
             }
         } else if let Some(from) = self.register_of(record) {
@@ -238,6 +238,14 @@ impl<'a> Allocator<'a> {
     #[inline(never)]
     pub(super) fn load_constant(&mut self, reg: Reg, constant: Ref) {
         let value = self.records.constant(constant).unwrap_or(0);
+        if Feature::F.is_built() && reg.is_float() {
+            let mut bits = ZERO_REGISTER;
+            if value != 0 {
+                bits = SCRATCH;
+                self.code.load_i32(bits, value);
+            }
+            return self.code.emit(primitive::f32_from_bits(reg, bits));
+        }
         load_immediate(&self.config.target, reg, value, |word| self.code.emit(word));
     }
 
@@ -248,6 +256,7 @@ impl<'a> Allocator<'a> {
         match self
             .records
             .get(constant)
+            .filter(|record| !is_float(record.ty()))
             .and_then(|large| self.step_from_neighbour(reg, large.payload() as i32))
         {
             Some(word) => self.code.emit(word),

@@ -97,8 +97,7 @@ fn templates(records: Records<'_>, rule: &Rule, record: &Record) -> Vec<Template
             .filter(|operand| operand.field < 32 && is_register(operand.source));
         for StepOperand { source: number, field } in fields {
             if let Some(&capture) = captures.get(usize::from(number)) {
-                let is_float =
-                    records.constant(capture).is_none() && records.at(capture).ty().is_float();
+                let is_float = records.at(capture).ty().is_float();
                 template.reads.push((field, source(records, capture), is_float));
             } else if number == StepOperand::RESULT {
                 template.result = Some((field, rule.result.is_some_and(|ty| ty.is_float())));

@@ -3,13 +3,15 @@
 use core::cell::Cell;
 
 use super::Allocator;
-use super::registers::{INTEGERS, Purpose, class_of};
+use super::registers::{INTEGERS, Purpose, class_of, is_float};
 use crate::compiler::analysis::LoopNotes;
 use crate::compiler::record::{LabelRecord, Record, Ref};
 use crate::compiler::sets::{RegSet, VarSet};
 
 /// How many registers stay free for brief values when a loop has more variables than fit.
 const BRIEF_REGISTERS: i32 = 3;
+/// The same for floats, when it has more constants. Their pressure is not counted by itself.
+const BRIEF_FLOAT_REGISTERS: i32 = 8;
 
 impl Allocator<'_> {
     /// Whether `label` is inside the present loop.
@@ -136,10 +138,15 @@ impl Allocator<'_> {
     fn hoist_constants(&mut self, constants: &[Cell<u32>], mut room: i32, has_call: bool) {
         for word in constants.iter().rev().map(Cell::get) {
             let (constant, weight) = (Ref::new(word & 0xffff), word >> 16);
-            let mut open = self.free() & INTEGERS;
-            // If it is evicted after all, making it again costs no more than it would have.
-            let is_worth_trying = room > 0 || (weight >= 8 && open.size() > BRIEF_REGISTERS);
-            room = room.wrapping_sub(1);
+            let ty = self.records.at(constant).ty();
+            let mut open = self.free() & class_of(ty);
+            let is_worth_trying = if is_float(ty) {
+                open.size() > BRIEF_FLOAT_REGISTERS
+            } else {
+                room = room.wrapping_sub(1);
+                // If it is evicted after all, making it again costs no more than it would have.
+                room >= 0 || (weight >= 8 && open.size() > BRIEF_REGISTERS)
+            };
             if let Some(reg) = self.find_constant(constant) {
                 if !is_worth_trying {
                     self.vacate(reg);

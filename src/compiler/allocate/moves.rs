@@ -154,8 +154,7 @@ impl<'a> Allocator<'a> {
 
     #[inline(never)]
     fn write_move(&mut self, to: Destination, value: Ref, displaced: &Displaced) {
-        let record = self.records.at(value);
-        let ty = if record.is_constant() { Type::I32 } else { record.ty() };
+        let ty = self.records.at(value).ty();
         let through = match to.site() {
             Site::Register(reg) => reg,
             _ => scratch_for(ty),

@@ -306,7 +306,7 @@ impl<'a> Allocator<'a> {
     fn fetch(&mut self, value: Ref) -> Reg {
         let Some(record) = self.records.varying(value) else {
             let reg = self.find_constant(value).unwrap_or_else(|| {
-                let reg = self.take(INTEGERS, Purpose::Lasting);
+                let reg = self.take(class_of(self.records.at(value).ty()), Purpose::Lasting);
                 self.cache_constant(reg, value);
                 reg
             });

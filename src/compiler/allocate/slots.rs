@@ -276,7 +276,7 @@ impl<'a> Allocator<'a> {
                 self.code.emit(if is_double {
                     primitive::zero_f64(reg)
                 } else {
-                    primitive::zero_f32(reg)
+                    primitive::f32_from_bits(reg, ZERO_REGISTER)
                 });
             }
         }

@@ -5,7 +5,7 @@ use super::legalize::Node;
 use super::{Builder, CONSTANT_BUCKETS, EXPRESSION_BUCKETS, Value};
 use crate::compiler::record::{Op, Record, Ref, Word, flag, type_from_bits};
 use crate::compiler::{Binary, Error, Operation, Unary};
-use crate::{Address, Type};
+use crate::{Address, Feature, Type};
 
 /// How [`Builder::compare`] compares. `S` is signed, `U` unsigned and `F` for floats.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -103,19 +103,17 @@ impl Builder<'_> {
     #[inline(never)]
     pub fn constant(&mut self, ty: Type, bits: u64) -> Value {
         let ty = ty.resolve(self.is_rv64());
-        let is_wide = matches!(ty, Type::I64 | Type::F64);
+        if self.held_as(ty) == Type::F32 {
+            let at = self.constant_record(bits as u32, Type::F32);
+            return self.value(ty, at);
+        }
         let mut at = self.int(bits as i32);
-        if is_wide {
+        if matches!(ty, Type::I64 | Type::F64) {
             let high = self.int((bits >> 32) as i32);
             at = self.pair(at, high);
         }
-        if self.held_as(ty).is_float() {
-            at = self.apply2(
-                Op::FROM_BITS,
-                if is_wide { Type::I64 } else { Type::I32 },
-                at,
-                Ref::ZERO,
-            );
+        if self.held_as(ty) == Type::F64 {
+            at = self.apply2(Op::FROM_BITS, Type::I64, at, Ref::ZERO);
         }
         self.value(ty, at)
     }
@@ -233,13 +231,13 @@ impl Builder<'_> {
     pub(super) fn int(&mut self, value: i32) -> Ref {
         match Ref::small(value) {
             Some(small) => small,
-            None => self.large_int(value as u32),
+            None => self.constant_record(value as u32, Type::I32),
         }
     }
 
     /// Equal constants share a record, so that the allocator sees that they can share a register.
     #[inline(never)]
-    fn large_int(&mut self, value: u32) -> Ref {
+    fn constant_record(&mut self, value: u32, ty: Type) -> Ref {
         let hash = (value.wrapping_mul(0x9e37_79b9) >> (32 - CONSTANT_BUCKETS.ilog2())) as usize;
         let Some(bucket) = self.buckets.get(EXPRESSION_BUCKETS + hash) else { return Ref::NONE };
         let (first, [low, high, _]) = (bucket.get(), Record::split_payload(value));
@@ -248,14 +246,15 @@ impl Builder<'_> {
             && left != 0
             && let Some(record) = self.function.records.get(at)
         {
-            if record.a.get() == low && record.b.get() == high {
+            let has_type = !Feature::F.is_built() || record.ty() == ty;
+            if record.a.get() == low && record.b.get() == high && has_type {
                 return at;
             }
             (at, left) = (record.c.get(), left.wrapping_sub(1));
         }
         // If the record does not fit, the builder has failed, and chains may lead anywhere.
         bucket.set(self.function.end);
-        self.append(Op::CONSTANT, 0, low, high, first)
+        self.append(Op::CONSTANT, ty as u8, low, high, first)
     }
 
     /// A constant of type `ty`, which fits a register.

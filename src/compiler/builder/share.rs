@@ -29,7 +29,8 @@ impl<'a> Builder<'a> {
             // Bounds and alignment are worked out from amounts that folding has brought into range.
             (b.small_value() as u32) < 32 && self.plain.takes_constant(op)
         } else {
-            self.plain.takes_constant(op) && (b != Ref::ONE || !op.is_comparison())
+            let may_fold = if op.is_comparison() { Ref::ONE } else { Ref::ALL_ONES };
+            self.plain.takes_constant(op) && b != may_fold
         }
     }
 

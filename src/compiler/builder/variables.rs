@@ -121,7 +121,7 @@ impl<'a> Builder<'a> {
 
     #[inline(never)]
     fn new_variable(&mut self, ty: Type, flags: u8) -> Ref {
-        // Before the first label its value is known. There are no constants in float registers.
+        // Before the first label its value is known. `Ref::ZERO` is for integer registers.
         let is_zero = self.region == Ref::FIRST && !ty.is_float();
         let stamp = if is_zero { self.region } else { Ref::NONE };
         let at = self.append(Op::VARIABLE, ty as u8 | flags, Ref::ZERO, stamp, Ref::NONE);

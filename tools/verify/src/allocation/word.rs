@@ -156,6 +156,7 @@ impl Word {
             }
             // A move or a conversion of `x0` to a float register.
             (OP_FLOAT, _, 0x68 | 0x69 | 0x78 | 0x79) if from == 0 => Meaning::Constant(0),
+            (OP_FLOAT, 0, 0x78) => Meaning::Copy { from },
             (LOAD | LOAD_FLOAT, ..) => Meaning::Load { base: from, offset: immediate, bytes },
             (STORE | STORE_FLOAT, ..) => Meaning::Store {
                 from: self.register(20, self.opcode() == STORE_FLOAT),
