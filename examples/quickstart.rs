@@ -8,7 +8,7 @@ const SUM_OF_SQUARES: Signature = Signature::new(&[Type::I32], &[Type::I32]);
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     // On a board, the two buffers are arrays of the firmware and `Jit::new` takes them.
     let mut board = Testbed::new(Target::RV32IMAC)?;
-    let mut buffers = board.buffers(256, 2048)?;
+    let mut buffers = board.buffers(256, 4096)?;
     let mut jit = buffers.jit();
 
     // do { i += 1; sum += i * i } while (i < n); return sum
