@@ -1,4 +1,6 @@
 //! Reads the TableGen spec and generates the constant tables of `rvjit`.
+//!
+//! Only rvjit's build script and command use this, so any release may change its API.
 
 mod build_script;
 mod builtins;

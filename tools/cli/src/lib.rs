@@ -1,4 +1,6 @@
 //! The `rvjit` command, as a library so that tests and tools can share its parts.
+//!
+//! The command line is stable, but any release may change this API.
 
 mod commands;
 mod failure;
