@@ -3,7 +3,7 @@
 use core::ops::Deref;
 
 use super::c_call::CResult;
-use super::call_pieces::{MOST_STACK_BYTES, Transfer};
+use super::call_pieces::{MOST_STACK_BYTES, Transfer, place};
 use super::{Access, Builder, Value};
 use crate::abi::{Convention, Location, Placer, Position};
 use crate::compiler::function::{CALL_KINDS, Destination};
@@ -100,7 +100,7 @@ impl Builder<'_> {
             return result.ret(self, value);
         }
         let (run, mut size) = (self.run(), 0);
-        let mut placer = Placer::results(self.function.convention, &self.config.target);
+        let mut placer = self.result_placer(self.function.convention);
         for (index, &value) in results.iter().enumerate() {
             if let Some(pointer) = self.own.hidden_pointer {
                 let field = self.next_field(pointer, &mut size, value.ty());
@@ -161,12 +161,10 @@ impl Builder<'_> {
     pub fn tail_call_with_stack(&mut self, callee: Callee, signature: &Signature<'_>) {
         self.doing = Operation::TailCall;
         let (own, theirs) = (self.function.convention, self.convention_of(signature));
-        let mut ours = Placer::results(own, &self.config.target);
-        let mut placer = Placer::results(theirs, &self.config.target);
-        let same_places = signature.results().iter().all(|&ty| {
-            let places = |placer: &mut Placer| placer.place(ty).map(|at| (at.first(), at.second()));
-            places(&mut ours) == places(&mut placer)
-        });
+        let mut ours = self.result_placer(own);
+        let mut placer = self.result_placer(theirs);
+        let same_places =
+            signature.results().iter().all(|&ty| place(&mut ours, ty) == place(&mut placer, ty));
         if self.function.catches_traps {
             self.refuse(Error::Misplaced);
         } else if self.pack_types(signature.results().iter().copied()) != self.own.results {
@@ -207,7 +205,7 @@ impl Builder<'_> {
             (lowering.enter)(self, signature);
         } else {
             let hidden = self.needs_hidden_pointer(convention, signature.results());
-            let placer = Placer::arguments(convention, &self.config.target);
+            let placer = self.argument_placer(convention);
             self.receive(placer, hidden, signature.params(), Ref::ZERO, Position::Argument);
             self.own.hidden_pointer = self.stack_get(0).filter(|_| hidden).map(Value);
             first = usize::from(hidden);
@@ -239,12 +237,12 @@ impl Builder<'_> {
     /// A routine has so few arguments that all go in registers.
     #[inline(never)]
     fn send_to_routine(&mut self, placer: &mut Placer, ty: Type, value: Ref) {
-        let Some(at) = placer.place(ty) else { return };
+        let Some((first, second)) = place(placer, ty) else { return };
         let to = |reg| Ref::new(Destination::register(reg).0);
-        if let Some(Location::Reg(reg)) = at.first() {
+        if let Some(Location::Reg(reg)) = first {
             self.append(Op::SEND, 0, self.low_half(value), Ref::ZERO, to(reg));
         }
-        if let Some(Location::Reg(reg)) = at.second() {
+        if let Some(Location::Reg(reg)) = second {
             self.append(Op::SEND, 0, self.high_half(value), Ref::ZERO, to(reg));
         }
     }
@@ -259,9 +257,9 @@ impl Builder<'_> {
             self.refuse(Error::Unsupported);
             return Ref::ZERO;
         };
-        let (convention, target) = (self.config.abi.convention(), &self.config.target);
+        let convention = self.config.abi.convention();
         let callee = self.address_constant(address);
-        let mut placer = Placer::arguments(convention, target);
+        let mut placer = self.argument_placer(convention);
         self.send_to_routine(&mut placer, call.argument, a);
         if call.arity > 1 {
             self.send_to_routine(&mut placer, call.argument, b);
@@ -269,15 +267,15 @@ impl Builder<'_> {
         self.function.most_sends = self.function.most_sends.max(4);
         let record = self.append(Op::CALL, 0, callee, Ref::ZERO, Ref::NONE);
         self.note_call(record, convention);
-        let Some(at) = Placer::results(convention, target).place(call.result) else {
+        let Some((first, second)) = place(&mut self.result_placer(convention), call.result) else {
             return Ref::ZERO;
         };
         let ty = self.word_type(call.result);
-        let low = self.receive_word(at.first(), ty, record);
-        if at.second().is_none() {
+        let low = self.receive_word(first, ty, record);
+        if second.is_none() {
             return low;
         }
-        let high = self.receive_word(at.second(), ty, record);
+        let high = self.receive_word(second, ty, record);
         self.pair(low, high)
     }
 
@@ -330,7 +328,7 @@ impl Builder<'_> {
         }
         let destination = self.destination(callee, signature);
         let run = self.run();
-        let mut placer = Placer::arguments(convention, &self.config.target);
+        let mut placer = self.argument_placer(convention);
         let hidden = self.needs_hidden_pointer(convention, results).then(|| {
             let pointer = self.own.hidden_pointer.filter(|_| is_tail);
             let pointer = pointer.unwrap_or_else(|| self.room_for_results(results.len()));
@@ -351,7 +349,7 @@ impl Builder<'_> {
             _ if is_tail => {}
             Some(pointer) => self.load_results(pointer, results),
             None => {
-                let placer = Placer::results(convention, &self.config.target);
+                let placer = self.result_placer(convention);
                 self.receive(placer, false, results, call, Position::Result);
             }
         }

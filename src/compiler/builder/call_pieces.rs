@@ -20,6 +20,15 @@ pub(super) enum Transfer {
     Return,
 }
 
+/// Where a value goes, or its two halves. Nowhere is through a hidden pointer.
+pub(super) type Locations = (Option<Location>, Option<Location>);
+
+/// The one copy of the automaton's step that the builder links.
+#[inline(never)]
+pub(super) fn place(placer: &mut Placer, ty: Type) -> Option<Locations> {
+    placer.place(ty).map(|at| (at.first(), at.second()))
+}
+
 /// Where the values that a call, a return or the entry handles are, in order. They go through the
 /// top of the front end's stack, which has room for any number.
 pub(super) struct Run {
@@ -27,6 +36,16 @@ pub(super) struct Run {
 }
 
 impl Builder<'_> {
+    #[inline(never)]
+    pub(super) fn argument_placer(&self, convention: Convention) -> Placer {
+        Placer::arguments(convention, &self.config.target)
+    }
+
+    #[inline(never)]
+    pub(super) fn result_placer(&self, convention: Convention) -> Placer {
+        Placer::results(convention, &self.config.target)
+    }
+
     pub(super) fn run(&self) -> Run {
         Run { start: self.stack_len }
     }
@@ -91,8 +110,8 @@ impl Builder<'_> {
     /// Whether results of these types go through a hidden pointer. If one must, all do.
     #[inline(never)]
     pub(super) fn needs_hidden_pointer(&self, convention: Convention, results: &[Type]) -> bool {
-        let mut placer = Placer::results(convention, &self.config.target);
-        results.iter().any(|&ty| placer.place(ty).is_some_and(|at| at.first().is_none()))
+        let mut placer = self.result_placer(convention);
+        results.iter().any(|&ty| matches!(place(&mut placer, ty), Some((None, _))))
     }
 
     /// Where the next result of type `ty` goes in the struct at `pointer`, which is `*size` long.
@@ -121,9 +140,7 @@ impl Builder<'_> {
         ty: Type,
         position: Position,
     ) -> Option<(Location, Option<Location>)> {
-        let Some((first, second)) =
-            placer.place(ty).and_then(|at| Some((at.first()?, at.second())))
-        else {
+        let Some((Some(first), second)) = place(placer, ty) else {
             self.fail(Error::Placement(PlaceError::NoRule { position, ty: ty.into() }));
             return None;
         };
@@ -204,12 +221,12 @@ impl Builder<'_> {
         self.stack_truncate(run.start);
         let mut placer = placer;
         for ty in indices.map(type_at) {
-            let (Some(at), ty) = (placer.place(ty), ty.resolve(self.is_rv64())) else { return };
-            let Some(first) = at.first() else { return };
-            let is_float = self.held_as(ty).is_float() && is_for_float(first, at.second());
+            let Some((Some(first), second)) = place(&mut placer, ty) else { return };
+            let ty = ty.resolve(self.is_rv64());
+            let is_float = self.held_as(ty).is_float() && is_for_float(first, second);
             let piece_type = if is_float { ty } else { self.word_type(bits_type(ty)) };
             let mut value = self.piece(first, piece_type, &mut claimed);
-            if let Some(second) = at.second() {
+            if let Some(second) = second {
                 let high = self.piece(second, piece_type, &mut claimed);
                 value = self.pair(value, high);
             }

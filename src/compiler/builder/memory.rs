@@ -307,28 +307,28 @@ impl Builder<'_> {
     }
 
     /// The bits that may be set among the lowest three of `address`.
-    #[inline(never)]
     fn possible_low_bits(&self, address: Ref) -> u32 {
-        let records = self.function.records;
-        let of_term = |term: Ref| {
-            let record = records.at(term);
-            match (record.op(), records.word(term), records.constant(record.b.get())) {
-                (_, Some(constant), _) => constant as u32,
-                _ if term == Ref::STACK_POINTER => {
-                    self.function.convention.stack_alignment().wrapping_neg()
-                }
-                (Op::SHL, _, Some(shift)) => u32::MAX.wrapping_shl(shift.min(3) as u32),
-                (Op::AND, _, Some(mask)) => mask as u32,
-                (Op::MUL, _, Some(factor)) => (factor | factor.wrapping_neg()) as u32,
-                _ => u32::MAX,
-            }
-        };
-        let record = records.at(address);
+        let record = self.at(address);
         // A carry only moves upwards, and a mask of low bits asks about no bit above a set one.
         if record.op() == Op::ADD {
-            of_term(record.a.get()) | of_term(record.b.get())
+            self.low_bits_of_term(record.a.get()) | self.low_bits_of_term(record.b.get())
         } else {
-            of_term(address)
+            self.low_bits_of_term(address)
+        }
+    }
+
+    #[inline(never)]
+    fn low_bits_of_term(&self, term: Ref) -> u32 {
+        let (records, record) = (self.function.records, self.at(term));
+        match (record.op(), records.word(term), records.constant(record.b.get())) {
+            (_, Some(constant), _) => constant as u32,
+            _ if term == Ref::STACK_POINTER => {
+                self.function.convention.stack_alignment().wrapping_neg()
+            }
+            (Op::SHL, _, Some(shift)) => u32::MAX.wrapping_shl(shift.min(3) as u32),
+            (Op::AND, _, Some(mask)) => mask as u32,
+            (Op::MUL, _, Some(factor)) => (factor | factor.wrapping_neg()) as u32,
+            _ => u32::MAX,
         }
     }
 }

@@ -19,7 +19,7 @@ impl<'a> Builder<'a> {
         let Some(left) = records.varying(a).filter(|_| self.plain.has(op)) else { return false };
         if records.varying(b).is_some() {
             a != b
-        } else if b == Ref::ZERO {
+        } else if b == Ref::ZERO || !self.plain.takes_constant(op) {
             false
         } else if op == Op::ADD {
             left.op() != Op::ADD || records.varying(left.b.get()).is_some()
@@ -27,10 +27,9 @@ impl<'a> Builder<'a> {
             false
         } else if matches!(op, Op::SHL | Op::SHR_U | Op::SHR_S) {
             // Bounds and alignment are worked out from amounts that folding has brought into range.
-            (b.small_value() as u32) < 32 && self.plain.takes_constant(op)
+            (b.small_value() as u32) < 32
         } else {
-            let may_fold = if op.is_comparison() { Ref::ONE } else { Ref::ALL_ONES };
-            self.plain.takes_constant(op) && b != may_fold
+            b != if op.is_comparison() { Ref::ONE } else { Ref::ALL_ONES }
         }
     }
 
