@@ -99,8 +99,9 @@ impl Builder<'_> {
     pub fn consume_fuel(&mut self, counter: Place, amount: u32) {
         let counter = counter.aligned();
         let fuel = self.load(Type::I32, Access::Whole, counter);
+        let too_little = if amount > i32::MAX as u32 { Condition::LeS } else { Condition::LtS };
         let amount = self.i32(amount.min(i32::MAX as u32) as i32);
-        self.trap_compare(Condition::LtS, fuel, amount, TrapCode::OUT_OF_FUEL);
+        self.trap_compare(too_little, fuel, amount, TrapCode::OUT_OF_FUEL);
         let left = self.sub(fuel, amount);
         self.store(Access::Whole, counter, left);
     }
