@@ -85,6 +85,8 @@ fn mistakes_are_shown_at_their_place() {
     wrong("$sum, %byte", "$sum, byte", &["did you mean `%byte`?"]);
     wrong("%more = ", "%byte = ", &["defined twice", "$variable"]);
     wrong("%count, 8", "%count, 0x100000000", &["the range is"]);
+    wrong("%too_many, 1", "%too_many, 0", &["<stdin>:10:", "from 1 to 255"]);
+    wrong("return $sum", "trap 256", &["from 1 to 255"]);
     wrong("load i32", "load i64", &["<stdin>:14:5", "`add`", "the operands are i32, i64"]);
     wrong("    return $sum\n", "", &["<stdin>:6:10", "end"]);
     wrong("\n}", "", &["no closing"]);

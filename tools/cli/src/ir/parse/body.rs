@@ -253,9 +253,9 @@ impl<'a> Body<'a> {
                     line.eat("->").then(|| ty(line)).transpose()?,
                 )
             }
-            "trap" => Operation::Trap(integer(line, "a trap code")?),
+            "trap" => Operation::Trap(trap_code(line)?),
             "trap_if" | "trap_unless" => {
-                Operation::TrapWhen(when, self.leading(line, None)?, integer(line, "a trap code")?)
+                Operation::TrapWhen(when, self.leading(line, None)?, trap_code(line)?)
             }
             "catch_traps" => Operation::CatchTraps(self.operand(line, pointer)?),
             "check_stack" => Operation::CheckStack,
@@ -286,6 +286,13 @@ impl<'a> Body<'a> {
                 .suggesting(word.text, known))
         }
     }
+}
+
+/// The library would turn 0 into 1, and the file would then say one thing and do another.
+fn trap_code(line: &mut Line) -> Result<u8, Diagnostic> {
+    let span = line.span();
+    let code = u8::try_from(integer::<i128>(line, "a trap code")?).ok().filter(|&code| code != 0);
+    code.ok_or_else(|| Diagnostic::new(span, "a trap code is from 1 to 255"))
 }
 
 fn access(line: &mut Line) -> Result<Access, Diagnostic> {
