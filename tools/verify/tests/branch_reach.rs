@@ -1,14 +1,16 @@
 //! Branches and jumps at every distance around the end of each form's reach.
 
-use rvjit_verify::{Case, Profile, Verdict, check};
-use std::fmt::Write;
+use rvjit::isa::decode;
+use rvjit_verify::{Case, Profile, Rig, Verdict, check};
+use std::collections::BTreeSet;
 
 /// A loop with a forward branch and a forward jump inside, all spanning `stores` stores.
 /// The swap puts moves on the edges, and the frame puts an epilogue among the code they span.
-fn spanning(stores: usize, short_store: bool) -> Case {
+fn spanning(stores: usize, two_more_bytes: bool) -> Case {
     let mut padding = "store u8 [%p + 33] volatile, $a\n".repeat(stores);
-    if short_store {
-        writeln!(padding, "store [%p + 4] aligned volatile, $a").unwrap();
+    if two_more_bytes {
+        // Unlike a store, this compresses in any register.
+        padding += "$a = add $a, 1";
     }
     let text = format!(
         "; run: outer(0)\n; run: outer(1)\n; run: outer(2)\n; run: outer(7)
@@ -54,19 +56,43 @@ fn spanning(stores: usize, short_store: bool) -> Case {
     Case::parse("spanning.ir", &text).unwrap_or_else(|error| panic!("{error}")).0
 }
 
+/// The size and the distance of each branch and jump in the code of `case`.
+fn branches(case: &Case, profile: &Profile) -> Vec<(usize, i32)> {
+    let mut rig = Rig::new(&case.module, profile);
+    let mut buffers = rig.bed.buffers(1 << 14, 1 << 17).unwrap();
+    let mut jit = buffers.jit();
+    let inner = rig.compile(&mut jit).unwrap().pop().unwrap();
+    let start = inner.address().get() - jit.memory().start().get();
+    let (mut code, mut found) = (&jit.memory().code()[start as usize..], Vec::new());
+    while let Some(decoded) = decode(code, profile.config().target()) {
+        found.extend(decoded.branch_offset().map(|distance| (decoded.size(), distance)));
+        code = &code[decoded.size()..];
+    }
+    found
+}
+
 #[test]
 fn branches_land_at_every_distance_near_a_limit() {
+    let mut seen = BTreeSet::new();
     for profile in ["rv32imac", "rv32i"].map(Profile::named) {
         for reach in [256, 2048, 4096] {
-            for (stores, short_store) in
+            for (stores, two_more_bytes) in
                 (reach / 4 - 28..reach / 4 + 2).flat_map(|stores| [(stores, false), (stores, true)])
             {
-                let verdict = check(&spanning(stores, short_store), &profile);
+                let case = spanning(stores, two_more_bytes);
+                let verdict = check(&case, &profile);
                 assert!(
                     matches!(verdict, Verdict::Agrees(_)),
-                    "{profile}, {stores} stores, {short_store}: {verdict:?}"
+                    "{profile}, {stores} stores, {two_more_bytes}: {verdict:?}"
                 );
+                seen.extend(branches(&case, &profile));
             }
         }
+    }
+    // Otherwise a change to the compiler has moved the cases off the edges.
+    for edge in
+        [(2, 252), (2, 254), (2, 2044), (2, 2046), (4, 2050), (4, 4092), (4, 4094), (4, -4096)]
+    {
+        assert!(seen.contains(&edge), "no branch or jump has the size and distance {edge:?}");
     }
 }
