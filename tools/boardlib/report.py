@@ -1,4 +1,4 @@
-"""Writes the recorded figures into docs/performance.md and its chart."""
+"""Writes the recorded figures into docs/performance.md, its chart and the README."""
 
 import math
 import re
@@ -7,6 +7,7 @@ from . import ROOT, Failure, budgets
 from .budgets import BUDGETS, text
 
 PAGE = ROOT / "docs/performance.md"
+README = ROOT / "README.md"
 CHART = ROOT / "docs/performance.svg"
 ENGINES = {"": "rvjit", "peer/silverfir/": "Silverfir-nano", "peer/wasmi/": "wasmi"}
 COMPARED = {
@@ -51,6 +52,7 @@ def tables(figures):
         "budgets": markdown(["", "Measured", "Required", "Aim"], lines),
         "kernels": markdown(["Kernel", *columns.values()], by_kernel),
         "peers": markdown(["", *ENGINES.values()], by_engine),
+        "headline": markdown(["", *ENGINES.values()], by_engine[: len(COMPARED)]),
     }
 
 
@@ -80,11 +82,18 @@ def chart(figures):
     return "\n".join([*parts, f'<text x="16" y="{height - 12}" fill="#555">{note}</text>', "</svg>\n"])
 
 
-def main(options):
-    figures, page = budgets.recorded(), PAGE.read_text()
+def filled_in(path, figures):
+    """A page with the text between each `<!-- name -->` and `<!-- end -->` made anew."""
+    page = path.read_text()
     for name, table in tables(figures).items():
         page = re.sub(rf"(<!-- {name} -->\n).*?(<!-- end -->)", lambda m: m[1] + table + m[2], page, flags=re.S)
-    for path, content in ((PAGE, page), (CHART, chart(figures))):
+    return page
+
+
+def main(options):
+    figures = budgets.recorded()
+    pages = {path: filled_in(path, figures) for path in (PAGE, README)}
+    for path, content in {**pages, CHART: chart(figures)}.items():
         if not options.check:
             path.write_text(content)
         elif not path.is_file() or path.read_text() != content:
