@@ -140,7 +140,7 @@ impl<'a> Reader<'_, 'a> {
             let target = self.isa.describe(&Condition { terms: vec![*term] });
             return Err(record
                 .error(format!("`{intrinsic}` on {ty} has no way to be selected with {target}"))
-                .help("give it a `Pat` or an `Expand`, or narrow the builtin's features"));
+                .help("give it a `Pat` or an `Expand`, or narrow the features, as `32bit` does"));
         }
 
         let misfit = |what: String, declared: CType| {
