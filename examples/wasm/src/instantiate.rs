@@ -83,13 +83,7 @@ impl<'m> Module<'m> {
             let _ = jit.release(mark);
             return Err(error);
         }
-        Ok(Instance {
-            module: self.clone(),
-            first_function: context.first_function,
-            state: context.state.region.address,
-            instruction_count: context.instruction_count,
-            traps: context.traps,
-        })
+        context.instance(self)
     }
 }
 
@@ -143,6 +137,18 @@ impl Context<'_, '_> {
         self.state.write(state::MEMORY_SIZE, self.memory.initial);
         self.state.write(state::FUEL, self.options.fuel.unwrap_or(0).min(i32::MAX as u32));
         self.initialise_data(Some(memory))
+    }
+
+    /// Out of line, so that the copy of the module is not on the stack while compiling.
+    #[inline(never)]
+    fn instance<'m>(&self, module: &Module<'m>) -> Result<Instance<'m>, Error> {
+        Ok(Instance {
+            module: module.clone(),
+            first_function: self.first_function,
+            state: self.state.region.address,
+            instruction_count: self.instruction_count,
+            traps: self.traps,
+        })
     }
 
     pub(crate) fn function_id(&self, index: u32) -> FunctionId {

@@ -31,8 +31,8 @@ struct Translator<'t, 'a, 'h, 'b> {
     locals: usize,
     operand_base: usize,
     floor: usize,
-    /// The bits of the variables of the first locals, or zero before their first use.
-    first_locals: [u32; variable::FIRST_LOCALS],
+    /// How many locals have an index of one byte.
+    short_locals: usize,
     /// Operands above those on the builder's stack; see `stack`.
     recent: [Value; stack::RECENT],
     recent_count: usize,
@@ -65,7 +65,7 @@ pub(crate) fn function<'a>(
         locals: 0,
         operand_base: 0,
         floor: 0,
-        first_locals: [0; _],
+        short_locals: 0,
         recent: [Value::from_bits(0); stack::RECENT],
         recent_count: 0,
         depth: 0,

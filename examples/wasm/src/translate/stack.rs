@@ -22,7 +22,7 @@ pub(super) const RECENT: usize = 8;
 /// An operand of any type, which only unreachable code has.
 pub(super) const UNKNOWN: u32 = u32::MAX;
 /// With a type byte's low two bits added, a cell without a variable.
-const EMPTY_CELL: u32 = 0xffff_fff0;
+pub(super) const EMPTY_CELL: u32 = 0xffff_fff0;
 
 pub(super) fn empty_cell(type_code: u8) -> u32 {
     EMPTY_CELL | u32::from(type_code & 3)

@@ -1,14 +1,12 @@
 //! Locals and globals.
 
 use super::Translator;
-use super::stack::empty_cell;
+use super::stack::{EMPTY_CELL, empty_cell};
 use crate::error::{Checked, Problem, require};
+use crate::reader::CONTINUES;
 use crate::types::{FunctionType, TypeId, check_value_type};
 use crate::{build, calls, limits, opcode};
 use rvjit::{Address, Variable};
-
-/// How many locals `first_locals` has room for. Compilers number the busiest first.
-pub(super) const FIRST_LOCALS: usize = 32;
 
 impl Translator<'_, '_, '_, '_> {
     #[inline(never)]
@@ -31,14 +29,16 @@ impl Translator<'_, '_, '_, '_> {
             }
         }
         self.locals = total as usize;
+        self.short_locals = self.locals.min(CONTINUES.into());
         Ok(())
     }
 
-    /// The variable of the local whose index starts with the byte `index`, if it is at hand.
+    /// The variable of the local whose index is the one byte `index`, if it has been made.
     #[inline(always)]
     pub(super) fn quick_local(&self, index: u8) -> Option<Variable> {
-        let known = self.first_locals.get(usize::from(index)).filter(|&&bits| bits != 0);
-        known.copied().map(Variable::from_bits)
+        let cell =
+            self.b.stack_get(index.into()).filter(|_| usize::from(index) < self.short_locals);
+        cell.filter(|&cell| cell < EMPTY_CELL).map(Variable::from_bits)
     }
 
     /// `local.get`, `local.set` or `local.tee`.
@@ -47,9 +47,6 @@ impl Translator<'_, '_, '_, '_> {
         let index = self.code.u32()? as usize;
         require(index < self.locals, Problem::UnknownLocal)?;
         let variable = self.make_variable(index);
-        if let Some(known) = self.first_locals.get_mut(index) {
-            *known = variable.to_bits();
-        }
         let value = if opcode == opcode::LOCAL_GET {
             self.b.get(variable)
         } else {
