@@ -1,7 +1,8 @@
 //! Calls, tail calls and returns.
 
 use super::Allocator;
-use super::registers::{Purpose, class_of};
+use super::choice::Purpose;
+use super::registers::class_of;
 use crate::abi::SECOND_SCRATCH;
 use crate::asm::SpliceId;
 use crate::compiler::function::{Destination, Site};

@@ -1,8 +1,9 @@
 //! Branches, jumps, switches and labels: making the state here fit the map there.
 
 use super::Allocator;
+use super::choice::Purpose;
 use super::maps::Map;
-use super::registers::{Purpose, class_of};
+use super::registers::class_of;
 use crate::abi::SCRATCH;
 use crate::asm::{Buffer, Label, SpliceId};
 use crate::compiler::function::{Destination, Site};

@@ -3,7 +3,8 @@
 use core::cell::Cell;
 
 use super::Allocator;
-use super::registers::{INTEGERS, Purpose, class_of, is_float};
+use super::choice::Purpose;
+use super::registers::{INTEGERS, class_of, is_float};
 use crate::compiler::analysis::LoopNotes;
 use crate::compiler::record::{LabelRecord, Record, Ref};
 use crate::compiler::sets::{RegSet, VarSet};

@@ -3,7 +3,8 @@
 use core::cell::Cell;
 
 use super::Allocator;
-use super::registers::{Purpose, class_of};
+use super::choice::Purpose;
+use super::registers::class_of;
 use crate::Reg;
 use crate::asm::Label;
 use crate::compiler::function::Destination;

@@ -14,6 +14,7 @@
 //! Invariant (frame first): nothing touches a saved register or a slot before the prologue.
 
 mod calls;
+mod choice;
 mod contents;
 mod edges;
 mod frame;

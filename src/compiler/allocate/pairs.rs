@@ -4,7 +4,8 @@
 //! copy made for that belongs to no value, so its lock is all that keeps it. A wide result is
 //! taken by the two `RECEIVE`s that follow the record.
 
-use super::registers::{INTEGERS, Purpose};
+use super::choice::Purpose;
+use super::registers::INTEGERS;
 use super::slots::Slots;
 use super::{Allocator, NO_REGISTER};
 use crate::Reg;

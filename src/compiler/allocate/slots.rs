@@ -269,7 +269,7 @@ impl<'a> Allocator<'a> {
             let (entry, state) = (self.entry_value(var), self.state(var));
             self.contents.current.of(var).set(Ref::ZERO);
             if is_float(state.ty()) {
-                let reg = self.take(super::registers::FLOATS, super::registers::Purpose::Lasting);
+                let reg = self.take(super::registers::FLOATS, super::choice::Purpose::Lasting);
                 self.reset_entry_value(var);
                 self.occupy(reg, entry);
                 let is_double = state.ty() == Type::F64;

@@ -146,7 +146,7 @@ impl Builder<'_> {
     /// An operation on one value.
     pub fn unary(&mut self, op: Unary, a: Value) -> Value {
         self.doing = Operation::Unary(op);
-        self.any_binary(op.op(), a, self.value(a.ty(), Ref::ZERO))
+        self.compute(op.op(), a, self.value(a.ty(), Ref::ZERO))
     }
 
     /// An operation on two values of one type.
@@ -169,13 +169,7 @@ impl Builder<'_> {
             };
             return self.value(Type::I32, at);
         }
-        self.any_binary(op, a, b)
-    }
-
-    #[inline(never)]
-    fn any_binary(&mut self, op: Op, a: Value, b: Value) -> Value {
-        let (left, right) = (self.operand(a, a.ty()), self.operand(b, a.ty()));
-        self.compute(op, a.ty(), left, right)
+        self.compute(op, a, b)
     }
 
     shorthands!(add Add, sub Sub, mul Mul, and And, or Or, xor Xor);
@@ -217,9 +211,11 @@ impl Builder<'_> {
         self.operand(value, if value.ty() == Type::I64 { Type::I64 } else { Type::I32 })
     }
 
-    #[inline(always)]
-    pub(super) fn compute(&mut self, op: Op, ty: Type, a: Ref, b: Ref) -> Value {
-        let info = op.info();
+    /// Any operation on one value or two of one type. If it takes one, `b` is zero.
+    #[inline(never)]
+    fn compute(&mut self, op: Op, a: Value, b: Value) -> Value {
+        let (info, ty) = (op.info(), a.ty());
+        let (a, b) = (self.operand(a, ty), self.operand(b, ty));
         if info.types >> ty as u8 & 1 == 0 {
             self.refuse(Error::TypeMismatch);
         }
