@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -58,8 +59,8 @@ def ir():
     yield from examples("ir")
     yield from (text.split("\n; ==== ")[0] for text in texts("tests/filetests/*.ir"))
     with tempfile.TemporaryDirectory() as folder:
-        output("cargo", "run", "-p", "rvjit-verify", "--", "--run-only",
-               "--functions", str(RANDOM_FUNCTIONS), "--keep", folder)
+        verify = output(sys.executable, "tests/support/built.py", "rvjit-verify").strip()
+        output(verify, "--run-only", "--functions", str(RANDOM_FUNCTIONS), "--keep", folder)
         yield from (path.read_text() for path in Path(folder).iterdir())
 
 
