@@ -142,14 +142,16 @@ impl Allocator<'_> {
         let save_bytes = (saves - pushed_registers)
             .fold(top, |depth, reg| next_depth(depth, self.save_type(reg).1));
         let locals = self.slots.offset(Slot(self.slots.count()));
-        let (mut near, mut far) = (round(save_bytes.wrapping_add(locals), align), 0);
+        // The first step is final before it is tested: one that does not fit an instruction would
+        // need the return address as a scratch register before that is saved.
+        let unit = if pushed.is_some() { align.max(PUSH_UNIT) } else { align };
+        let (mut near, mut far) = (round(save_bytes.wrapping_add(locals), unit), 0);
         if !addend_fits(near as i32) {
             saves |= RegSet::of(RETURN_ADDRESS);
-            near = round(save_bytes.wrapping_add(word.wrapping_mul(2)), align);
+            near = round(save_bytes.wrapping_add(word.wrapping_mul(2)), unit);
             far = round(locals, align);
         }
         if let Some(push) = &mut pushed {
-            near = round(near, PUSH_UNIT);
             push.extra = near.wrapping_sub(push.base).min(3 * PUSH_UNIT);
         }
         Layout { pushed, saves: saves - pushed_registers, near, far }
