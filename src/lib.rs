@@ -98,15 +98,15 @@ pub use address::Address;
 pub use asm::Assembler;
 pub use builtins::{Builtin, BuiltinError, Intrinsic, Param, Prototype, has_builtin};
 pub use compiler::{
-    Access, Atomic, Binary, Builder, Callee, Condition, Config, Error, Label, Limit, Operation,
-    Place, Results, Signature, Slot, TrapCode, TrapRecord, Unary, Value, Variable,
+    Access, Atomic, Binary, Builder, Callee, Compiled, Condition, Config, Error, Label, Limit,
+    Operation, Place, Results, Signature, Slot, TrapCode, TrapRecord, Unary, Value, Variable,
 };
 pub use isa::{Csr, Feature, Reg, RegisterClass, Target, TargetError};
 pub use jit::{
     CallError, Entry, ExternFn, Jit, Listing, Mark, Origin, Pointer, Returned, Scalar, StoredCode,
     StoredError, Trap, Typed,
 };
-pub use link::{Compiled, FunctionId, LinkError};
+pub use link::{FunctionId, LinkError};
 pub use memory::{CodeMark, CodeMemory, PublishHook, Published, fence_i};
 pub use routines::{Routine, Routines};
 pub use types::Type;

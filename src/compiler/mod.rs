@@ -4,9 +4,11 @@ mod allocate;
 mod analysis;
 mod bounds;
 mod builder;
+mod compiled;
 mod config;
 mod error;
 mod function;
+mod linker;
 mod record;
 #[cfg(all(feature = "trace", not(target_os = "none")))]
 mod rows;
@@ -21,16 +23,18 @@ pub(crate) use builder::Generation;
 pub use builder::{
     Access, Atomic, Builder, Callee, Condition, Label, Place, Results, Slot, Value, Variable,
 };
+pub use compiled::Compiled;
 pub use config::Config;
 pub use error::{Error, Limit, Operation};
+pub(crate) use linker::{Linker, Shared};
 #[cfg(all(feature = "trace", not(target_os = "none")))]
 pub use rows::{Row, Shape, rows};
 pub use signature::Signature;
 pub use tables::{Binary, Unary};
 pub use trap::{TrapCode, TrapRecord};
 
-use crate::link::{Linker, Summary};
 use function::Function;
+use linker::Summary;
 use workspace::Arena;
 
 /// The pipeline. It also gives how many words of the arena it never touched.

@@ -3,8 +3,9 @@
 use core::fmt;
 
 use super::builder::{LOWERING, Lowering};
-use crate::Type;
 use crate::abi::{Abi, CFunction, CSignature, CType, Convention};
+use crate::link::Shape;
+use crate::{Target, Type};
 
 /// The parameter and result types of a function, and its calling convention.
 ///
@@ -105,8 +106,22 @@ impl<'a> Signature<'a> {
         self.c.and_then(CSignature::result).is_some_and(|ty| ty.value_type().is_bytes())
     }
 
+    /// What a call and its callee must agree on.
+    pub(crate) fn shape(&self, target: &Target) -> Shape {
+        let pointer = if target.is_rv64() { Type::I64 } else { Type::I32 };
+        let mut hash = self.hash_of_rest().wrapping_mul(31).wrapping_add(1);
+        for types in [self.params, self.results] {
+            for &ty in types {
+                let ty = if ty == Type::Ptr { pointer } else { ty };
+                hash = hash.wrapping_mul(7).wrapping_add(ty as u32);
+            }
+            hash = hash.wrapping_mul(7).wrapping_add(6);
+        }
+        Shape::from_hash(hash)
+    }
+
     /// A hash of what `params` and `results` leave out. It is zero for an ABI's C convention.
-    pub(crate) fn hash_of_rest(&self) -> u32 {
+    fn hash_of_rest(&self) -> u32 {
         let is_special = |it: &Convention| !Abi::ALL.iter().any(|abi| abi.convention() == *it);
         let convention =
             self.convention.filter(is_special).map_or(0, |it| u32::from(it.index()) + 1);

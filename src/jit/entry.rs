@@ -3,7 +3,7 @@
 use core::fmt;
 
 use super::{Jit, builtin_thunk};
-use crate::link::{Flags, FunctionId, LinkError, Shape};
+use crate::link::{Flags, FunctionId, LinkError};
 use crate::{
     Access, Address, Builder, Callee, Error, Place, Signature, TrapCode, TrapRecord, Type, Unary,
     Value,
@@ -121,7 +121,7 @@ impl Jit<'_> {
     pub fn entry_for(&mut self, id: FunctionId, signature: &Signature<'_>) -> Result<Entry, Error> {
         let function = self.address(id).ok_or(LinkError::Undefined(id))?;
         let row = self.row(id)?;
-        if !row.shape().agrees_with(Shape::of(signature, self.config.target())) {
+        if !row.shape().agrees_with(signature.shape(self.config.target())) {
             return Err(LinkError::SignatureMismatch(id).into());
         }
         let stays_here = self.memory.is_executable() && self.firmware.is_none();
@@ -142,7 +142,7 @@ impl Jit<'_> {
 
     /// Whether an entry's thunk has not been released.
     pub(super) fn holds(&self, entry: &Entry) -> bool {
-        let shape = Shape::of(&THUNK, self.config.target());
+        let shape = THUNK.shape(self.config.target());
         self.address(entry.id) == Some(entry.thunk)
             && (entry.is_builtin || self.row(entry.id).is_ok_and(|row| row.shape() == shape))
     }

@@ -14,9 +14,8 @@ pub use release::Mark;
 pub use stored::{StoredCode, StoredError};
 pub use typed::{CallError, ExternFn, Pointer, Returned, Scalar, Typed};
 
-use crate::link::{
-    Flags, FunctionId, LinkError, Linker, Offset, Row, Shape, Shared, Table, Totals, stub_bytes,
-};
+use crate::compiler::{Linker, Shared};
+use crate::link::{Flags, FunctionId, LinkError, Offset, Row, Table, Totals, stub_bytes};
 use crate::{Address, Builder, CodeMemory, Compiled, Config, Error, Signature};
 
 /// A compiler with its memory, and the functions that it has compiled.
@@ -98,7 +97,7 @@ impl<'a> Jit<'a> {
         self.memory.unused().0.get_mut(..bytes).ok_or(Error::CodeMemoryFull)?.fill(0);
         let id = self.declare()?;
         let stub = Offset::of(self.memory.commit(bytes), self.totals.origin);
-        let shape = Shape::of(signature, self.config.target());
+        let shape = signature.shape(self.config.target());
         let mut table = self.table();
         let row = table.row(id)?;
         row.stub = stub;

@@ -10,7 +10,7 @@ use core::fmt;
 use core::hash::{Hash, Hasher};
 
 use super::{Entry, ExternFn, Jit, Pointer};
-use crate::link::{Flags, FunctionId, LinkError, Offset, Shape};
+use crate::link::{Flags, FunctionId, LinkError, Offset};
 use crate::{Address, CodeMemory, Config, Error};
 
 const MAGIC: u32 = u32::from_le_bytes(*b"rvj1");
@@ -156,7 +156,7 @@ impl<'a> StoredCode<'a> {
     /// A function of type `F` that cannot trap, to call directly.
     pub fn pointer<F: ExternFn>(&self, id: FunctionId) -> Result<Pointer<'a, F>, LinkError> {
         let (address, shape) = self.row(id)?;
-        if shape & !MAY_TRAP != Shape::of(&F::SIGNATURE, &self.target).0 {
+        if shape & !MAY_TRAP != F::SIGNATURE.shape(&self.target).0 {
             return Err(LinkError::SignatureMismatch(id));
         }
         if shape & MAY_TRAP != 0 {

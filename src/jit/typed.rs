@@ -5,7 +5,7 @@ use core::marker::PhantomData;
 
 use super::{Entry, Jit, Trap};
 use crate::abi::CFunction;
-use crate::link::{Flags, FunctionId, LinkError, Row, Shape};
+use crate::link::{Flags, FunctionId, LinkError, Row};
 use crate::{Address, Builder, Callee, Error, Results, Signature, Type, Value};
 
 /// The most parameters of an [`ExternFn`].
@@ -311,7 +311,7 @@ impl Jit<'_> {
 
     fn row_of_type(&self, id: FunctionId, signature: &Signature<'_>) -> Result<&Row, LinkError> {
         let row = self.row(id)?;
-        let shape = Shape::of(signature, self.config.target());
+        let shape = signature.shape(self.config.target());
         if !row.shape().agrees_with(shape) || row.has(Flags::OWN_CONVENTION) {
             return Err(LinkError::SignatureMismatch(id));
         }

@@ -10,16 +10,14 @@
 //! Invariant (calls go backwards): code calls itself, earlier code, or an earlier stub. So only
 //! stubs ever point forwards, and releasing code needs to repair nothing else.
 
-mod compiled;
 mod error;
-mod linker;
+mod memory;
 mod positions;
 mod stub;
 mod table;
 
-pub use compiled::Compiled;
 pub use error::LinkError;
-pub(crate) use linker::{Link, Linker, Output, Shared, Summary};
+pub(crate) use memory::Memory;
 pub(crate) use positions::{Positions, position_at};
 pub(crate) use stub::{clear_stub, point_stub, stub_bytes};
 pub use table::FunctionId;

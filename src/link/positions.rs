@@ -8,12 +8,12 @@ const PAIR: usize = 2 * WORD;
 pub(crate) struct Positions<'a>(&'a mut [u8]);
 
 impl<'a> Positions<'a> {
-    pub(super) fn bytes_for(count: usize) -> usize {
+    pub fn bytes_for(count: usize) -> usize {
         count.saturating_mul(PAIR).saturating_add(WORD)
     }
 
     /// Pairs that are never filled keep an offset that no code reaches.
-    pub(super) fn new(bytes: &'a mut [u8]) -> Self {
+    pub fn new(bytes: &'a mut [u8]) -> Self {
         let Some((pairs, count)) = bytes.split_last_chunk_mut() else { return Positions(&mut []) };
         *count = ((pairs.len() / PAIR) as u32).to_le_bytes();
         pairs.fill(0xff);

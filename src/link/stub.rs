@@ -1,8 +1,7 @@
 //! A stub is a jump that can be pointed somewhere else. One with nowhere to go holds zeros, which
 //! no core executes.
 
-use super::Totals;
-use super::linker::Memory;
+use super::{Memory, Totals};
 use crate::abi::SCRATCH;
 use crate::asm::word;
 use crate::{Address, Reg};

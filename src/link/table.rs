@@ -4,7 +4,7 @@
 use core::fmt;
 
 use super::LinkError;
-use crate::{Address, Signature, Target, Type};
+use crate::Address;
 
 /// A function of a [`Jit`](crate::Jit). Ids count up from zero in the order of declaration.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -61,16 +61,8 @@ pub(crate) struct Shape(pub u32);
 impl Shape {
     pub const UNKNOWN: Shape = Shape(0);
 
-    pub fn of(signature: &Signature<'_>, target: &Target) -> Shape {
-        let pointer = if target.is_rv64() { Type::I64 } else { Type::I32 };
-        let mut hash = signature.hash_of_rest().wrapping_mul(31).wrapping_add(1);
-        for types in [signature.params(), signature.results()] {
-            for &ty in types {
-                let ty = if ty == Type::Ptr { pointer } else { ty };
-                hash = hash.wrapping_mul(7).wrapping_add(ty as u32);
-            }
-            hash = hash.wrapping_mul(7).wrapping_add(6);
-        }
+    /// Leaves room for a row's flags, and is never [`UNKNOWN`](Self::UNKNOWN).
+    pub fn from_hash(hash: u32) -> Shape {
         Shape(hash << Flags::BITS | 1 << u32::BITS.wrapping_sub(1))
     }
 

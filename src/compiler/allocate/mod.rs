@@ -35,6 +35,7 @@ use core::mem::MaybeUninit;
 
 use super::analysis::{Notes, Plan, Variables};
 use super::function::{Destination, Function};
+use super::linker::{Linker, Output, Summary};
 use super::record::{Op, Record, Records, Ref, VariableRecord, flag};
 use super::sets::{REGISTERS, RegSet, Var, VarSet, register};
 use super::workspace::Arena;
@@ -42,7 +43,7 @@ use super::{Config, Error, Limit};
 use crate::Address;
 use crate::abi::STACK_POINTER;
 use crate::asm::{Buffer, Fault, Label};
-use crate::link::{Linker, Output, Positions, Summary};
+use crate::link::Positions;
 use maps::Map;
 use moves::Move;
 

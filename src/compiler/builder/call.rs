@@ -7,11 +7,12 @@ use super::call_pieces::{MOST_STACK_BYTES, Transfer, place};
 use super::{Access, Builder, Value};
 use crate::abi::{Convention, Location, Placer, Position};
 use crate::compiler::function::{CALL_KINDS, Destination};
+use crate::compiler::linker::Link;
 use crate::compiler::record::{Op, Ref};
 use crate::compiler::sets::RegSet;
 use crate::compiler::tables::ROUTINE_CALLS;
 use crate::compiler::{Error, Limit, Operation, allocate};
-use crate::link::{FunctionId, Link};
+use crate::link::FunctionId;
 use crate::{Address, Signature, Type};
 
 const MOST_RESULTS: usize = 8;

@@ -28,12 +28,12 @@ pub use handles::{Label, Slot, Value, Variable};
 pub use memory::{Access, Atomic, Place};
 
 use super::function::{CALL_KINDS, Function};
+use super::linker::{Linker, Summary};
 use super::record::{Field, Op, Record, Records, Ref};
 use super::sets::RegSet;
 use super::tables::PlainOperations;
 use super::workspace::{Arena, overlay};
-use super::{Config, Error, Limit, Operation};
-use crate::link::{Compiled, Linker};
+use super::{Compiled, Config, Error, Limit, Operation};
 use crate::{Signature, Type};
 
 const EXPRESSION_BUCKETS: usize = 64;
@@ -182,7 +182,7 @@ impl<'a> Builder<'a> {
         self.linker.commit(summary)
     }
 
-    fn compile(&mut self) -> Result<crate::link::Summary, Error> {
+    fn compile(&mut self) -> Result<Summary, Error> {
         self.check_control_flow();
         self.check_interrupt_handler();
         if let Some(error) = self.error {

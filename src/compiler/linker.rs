@@ -3,34 +3,14 @@
 //! Invariant (nothing until commit): a linker writes only to unused code memory, and the only rows
 //! that it changes before `commit` are those that it gives stubs, which dropping it takes back.
 
-use super::{
-    Compiled, Flags, FunctionId, LinkError, Offset, Positions, Row, Shape, Table, Totals, stub,
+use super::{Compiled, Error, Signature};
+use crate::link::{
+    Flags, FunctionId, LinkError, Memory, Offset, Positions, Row, Shape, Table, Totals, point_stub,
 };
-use crate::{Address, CodeMemory, Error, Signature, Target};
+use crate::{Address, Target};
 
 /// Code and tables start on a word boundary.
 const WORD: usize = size_of::<u32>();
-
-/// A [`CodeMemory`] without its lifetime, so that a builder needs only one.
-pub(crate) trait Memory {
-    fn unused(&mut self) -> (&mut [u8], Address);
-    fn commit(&mut self, len: usize);
-    fn patch(&mut self, address: Address, bytes: &[u8]) -> bool;
-}
-
-impl Memory for CodeMemory<'_> {
-    fn unused(&mut self) -> (&mut [u8], Address) {
-        CodeMemory::unused(self)
-    }
-
-    fn commit(&mut self, len: usize) {
-        CodeMemory::commit(self, len);
-    }
-
-    fn patch(&mut self, address: Address, bytes: &[u8]) -> bool {
-        CodeMemory::patch(self, address, bytes)
-    }
-}
 
 /// Where a call goes.
 #[derive(Clone, Copy)]
@@ -88,7 +68,7 @@ impl<'a> Linker<'a> {
     #[inline]
     pub fn new(jit: Shared<'a>, id: FunctionId, signature: &Signature<'_>, is_new: bool) -> Self {
         Linker {
-            shape: Shape::of(signature, jit.target),
+            shape: signature.shape(jit.target),
             jit,
             id,
             own_convention: signature.convention().is_some(),
@@ -139,8 +119,7 @@ impl<'a> Linker<'a> {
         id: FunctionId,
         signature: Option<&Signature<'_>>,
     ) -> Result<Link, Error> {
-        let shape =
-            signature.map_or(Shape::UNKNOWN, |signature| Shape::of(signature, self.jit.target));
+        let shape = signature.map_or(Shape::UNKNOWN, |signature| signature.shape(self.jit.target));
         let row = *self.jit.table.row(id)?;
         if !shape.agrees_with(if id == self.id { self.shape } else { row.shape() }) {
             return Err(LinkError::SignatureMismatch(id).into());
@@ -211,7 +190,7 @@ impl<'a> Linker<'a> {
         row.set(Flags::CALLS, summary.calls_generated);
         row.set(Flags::OWN_CONVENTION, self.own_convention);
         if let Some(at) = row.stub.address(origin) {
-            stub::point_stub(self.jit.memory, self.jit.totals, at, address);
+            point_stub(self.jit.memory, self.jit.totals, at, address);
         }
         Ok(Compiled {
             id,

@@ -1,7 +1,7 @@
 //! What a successful compile reports.
 
-use super::FunctionId;
 use crate::Address;
+use crate::link::FunctionId;
 
 /// A function that was compiled and published, and what that took.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
