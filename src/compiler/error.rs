@@ -56,7 +56,7 @@ pub enum Error {
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
 #[non_exhaustive]
 pub enum Limit {
-    /// About 20,000 operations, variables, labels and distinct switch targets together, or
+    /// About 60,000 operations, variables, labels and distinct switch targets together, or
     /// 61,439 cases in one switch.
     Operations,
     /// 16 MiB of stack slots, and 32,000 spilled values.
@@ -160,7 +160,7 @@ impl fmt::Display for Limit {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Limit::Operations => {
-                "the function has over 20,000 operations, variables, labels and switch targets, \
+                "the function has over 60,000 operations, variables, labels and switch targets, \
                  or a switch of over 61,439 cases; split it"
             }
             Limit::FrameSize => {

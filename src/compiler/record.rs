@@ -9,13 +9,16 @@
 //! Records are made of `Cell`s so that a pass can hold several at once.
 
 use core::cell::Cell;
-use core::marker::PhantomData;
-use core::ptr::NonNull;
 
 use super::sets::{TRACKED_VARIABLES, Var};
+use super::workspace::overlay;
 use crate::Type;
 
-/// Names a record by its offset in words, or is a small constant itself. Also serves as a position in the function.
+/// Names a record by its index, or is a small constant itself. Also serves as a position in the
+/// function.
+///
+/// An offset in words would compile about 2% faster, but reach a third as many records, which is
+/// fewer than clang puts in some functions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Ref(u32);
 
@@ -60,7 +63,7 @@ impl Ref {
     /// The position `count` records further on.
     #[inline(always)]
     pub(super) const fn after(self, count: u32) -> Ref {
-        Ref(self.0.wrapping_add(count.wrapping_mul(Record::WORDS as u32)))
+        Ref(self.0.wrapping_add(count))
     }
 
     #[inline(always)]
@@ -69,7 +72,13 @@ impl Ref {
     }
 
     pub(super) const fn previous(self) -> Ref {
-        Ref(self.0.wrapping_sub(Record::WORDS as u32))
+        Ref(self.0.wrapping_sub(1))
+    }
+
+    /// The words that the records before it take.
+    #[inline(always)]
+    pub(super) const fn words_before(self) -> usize {
+        (self.0 as usize).wrapping_mul(Record::WORDS)
     }
 }
 
@@ -336,12 +345,7 @@ pub(super) const fn type_from_bits(bits: u32) -> Type {
 
 /// All records. There is always at least [`Ref::NONE`], and none reaches [`Ref::SMALL`].
 #[derive(Clone, Copy)]
-pub(super) struct Records<'a> {
-    words: NonNull<Cell<u32>>,
-    /// A whole record lies at every offset below this, which is at least one.
-    limit: u32,
-    workspace: PhantomData<&'a [Cell<u32>]>,
-}
+pub(super) struct Records<'a>(&'a [Record]);
 
 impl<'a> Records<'a> {
     /// The records in `words`, or `spare` alone if there is no room for one.
@@ -350,43 +354,36 @@ impl<'a> Records<'a> {
         spare: &'a [Cell<u32>; Record::WORDS],
     ) -> Records<'a> {
         let words = if words.len() < Record::WORDS { spare } else { words };
-        let limit = words.len().min(Ref::SMALL as usize).wrapping_sub(Record::WORDS - 1) as u32;
-        Records { words: NonNull::from(words).cast(), limit, workspace: PhantomData }
+        Records(overlay(words)).up_to(Ref(Ref::SMALL))
     }
 
     /// Only the records before `end`, if there are any.
     pub(super) fn up_to(self, end: Ref) -> Records<'a> {
-        Records { limit: self.limit.min(end.0.saturating_sub(Record::WORDS as u32) + 1), ..self }
+        Records(self.0.get(..end.0.max(1) as usize).unwrap_or(self.0))
     }
 
     /// The record that `at` names, unless it is a small constant.
     #[inline(always)]
     pub(super) fn get(self, at: Ref) -> Option<&'a Record> {
-        if at.0 >= self.limit {
+        let Some(record) = self.0.get(at.0 as usize) else {
             // This keeps the test a branch. Without it, it becomes six instructions of masking.
             core::hint::black_box(());
             return None;
-        }
-        // SAFETY: a whole record lies at every offset below `limit`, so the address is not null,
-        // and `Record` is an `Overlay`.
-        unsafe {
-            let record = self.words.add(at.0 as usize).cast::<Record>();
-            core::hint::assert_unchecked(record.as_ptr().addr() != 0);
-            Some(record.as_ref())
-        }
+        };
+        Some(record)
     }
 
     /// The record that `at` names. Small constants give [`Ref::NONE`], which is a constant too.
     #[inline(always)]
     pub(super) fn at(self, at: Ref) -> &'a Record {
-        let mut offset = at.0 as usize;
-        if at.0 >= self.limit {
+        let mut index = at.0 as usize;
+        if index >= self.0.len() {
             core::hint::cold_path();
             core::hint::black_box(());
-            offset = 0;
+            index = 0;
         }
-        // SAFETY: a whole record lies at every offset below `limit`, which is at least one.
-        unsafe { self.words.add(offset).cast().as_ref() }
+        // SAFETY: the index is in range or zero, and there is always one record.
+        unsafe { self.0.get_unchecked(index) }
     }
 
     /// The record of `value`, unless it is a constant.
@@ -403,14 +400,7 @@ impl<'a> Records<'a> {
     /// The records from `start` up to but not including `end`.
     #[inline(never)]
     pub(super) fn range(self, start: Ref, end: Ref) -> &'a [Record] {
-        // SAFETY: these are the words that `new` was given, or the first of them.
-        let words = unsafe {
-            core::slice::from_raw_parts(
-                self.words.as_ptr(),
-                self.limit as usize + Record::WORDS - 1,
-            )
-        };
-        super::workspace::overlay(words.get(start.0 as usize..end.0 as usize).unwrap_or(&[]))
+        self.0.get(start.0 as usize..end.0 as usize).unwrap_or(&[])
     }
 
     /// The value of `at`, if it is a constant that fits 32 bits.

@@ -188,7 +188,7 @@ impl<'a> Builder<'a> {
         if let Some(error) = self.error {
             return Err(error);
         }
-        let used = self.function.end.index() as usize;
+        let used = self.function.end.words_before();
         let free_while_building = self.free_words();
         self.function.records = self.all_records;
         // SAFETY: the front end's stack is never read again, and no record lies past `used`.
@@ -245,7 +245,7 @@ impl<'a> Builder<'a> {
     /// The words between the records and the stack.
     #[inline(always)]
     fn free_words(&self) -> usize {
-        let taken = self.stack_room.wrapping_add(self.function.end.index() as usize);
+        let taken = self.stack_room.wrapping_add(self.function.end.words_before());
         self.words.len().saturating_sub(taken)
     }
 

@@ -4,7 +4,7 @@ use core::cell::Cell;
 
 use super::Builder;
 use crate::compiler::Error;
-use crate::compiler::record::Ref;
+use crate::compiler::record::{Record, Ref};
 
 /// A front end for a stack bytecode needs somewhere to keep its operands, locals and open
 /// blocks. This stack grows into the same workspace as the function does, and costs nothing once
@@ -27,8 +27,9 @@ impl Builder<'_> {
         }
         self.stack_room = self.stack_room.wrapping_add(1);
         let bottom = self.words.len().wrapping_sub(self.stack_room);
-        if bottom < Ref::SMALL as usize {
-            self.function.records = self.function.records.up_to(Ref::new(bottom as u32));
+        if bottom < Ref::new(Ref::SMALL).words_before() {
+            let end = Ref::new((bottom / Record::WORDS) as u32);
+            self.function.records = self.function.records.up_to(end);
         }
         self.stack_len = self.stack_room;
         self.stack_set(self.stack_len.wrapping_sub(1), word);

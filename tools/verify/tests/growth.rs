@@ -224,10 +224,10 @@ fn compile_time_is_not_quadratic() {
 #[test]
 fn limits_are_errors_and_what_is_below_them_works() {
     let error = |body: fn(&mut Builder, Value) -> u32| compile("rv32imac", body).err();
-    assert_eq!(error(|b, x| straight_line(b, x, 9_500)), None);
-    assert_eq!(error(|b, x| straight_line(b, x, 21_000)), Some(Error::Limit(Limit::Operations)));
-    assert_eq!(error(|b, x| switch(b, x, 21_000)), Some(Error::Limit(Limit::Operations)));
-    assert_eq!(error(|b, x| live_variables(b, x, 21_000)), Some(Error::Limit(Limit::Operations)));
+    assert_eq!(error(|b, x| straight_line(b, x, 29_000)), None);
+    assert_eq!(error(|b, x| straight_line(b, x, 31_000)), Some(Error::Limit(Limit::Operations)));
+    assert_eq!(error(|b, x| switch(b, x, 31_000)), Some(Error::Limit(Limit::Operations)));
+    assert_eq!(error(|b, x| live_variables(b, x, 31_000)), Some(Error::Limit(Limit::Operations)));
 
     let huge_slots = |b: &mut Builder, x| {
         for size in [1 << 24, u32::MAX] {

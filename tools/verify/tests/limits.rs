@@ -1,10 +1,12 @@
-//! The exact limits of `docs/guarantees.md`: at each one the code works, and one past it the call
-//! that goes too far is refused at once.
+//! The limits of `docs/guarantees.md`: up to each one the code works, and past it the function is
+//! refused. Only spills are counted too late for the call that goes too far to be refused at once.
 
 use rvjit::{Access, Builder, Callee, Error, Limit, Place, Signature, Target, Type, Value};
 use rvjit_emulator::Testbed;
 
 const UNARY: Signature = Signature::new(&[Type::I32], &[Type::I32]);
+const STATED_OPERATIONS: usize = 60_000;
+const STATED_SPILLS: usize = 32_000;
 const MOST_CASES: u32 = 61_439;
 const MOST_SLOT_BYTES: u32 = 16 << 20;
 const MOST_STACK_ARGUMENT_BYTES: usize = 2032;
@@ -31,6 +33,63 @@ fn run(
     body(&mut b, x);
     b.error().map_or(Ok(()), Err)?;
     Ok(bed.call(b.finish().unwrap().address(), &UNARY, &[argument.into()]).unwrap()[0])
+}
+
+/// Makes `count` values, each from the last one and the one `lag` before, so that `lag` are live.
+fn recurrence<T: Copy>(
+    first: T,
+    count: usize,
+    lag: usize,
+    mut combine: impl FnMut(bool, T, T) -> T,
+) -> T {
+    let mut values = vec![first; lag];
+    for index in 0..count {
+        values.push(combine(index % 3 != 2, values[index + lag - 1], values[index]));
+    }
+    values[count + lag - 1]
+}
+
+/// Whether the compiled recurrence gives the host's result.
+fn recurrence_is_right(isa: &str, count: usize, lag: usize) -> Result<bool, Error> {
+    const FIRST: u32 = 0x9e37_79b9;
+    let mut bed = board(isa);
+    let mut buffers = bed.buffers(2 << 20, 1 << 20).unwrap();
+    let mut jit = buffers.jit();
+    let mut b = jit.function(&UNARY);
+    let x = b.param(0);
+    let last = recurrence(x, count, lag, |adds, a, c| if adds { b.add(a, c) } else { b.xor(a, c) });
+    b.ret(&[last]);
+    let address = b.finish()?.address();
+    let expected =
+        recurrence(FIRST, count, lag, |adds, a, c| if adds { a.wrapping_add(c) } else { a ^ c });
+    assert_ne!(expected, 0, "a result that lost its bits shows nothing");
+    Ok(bed.call(address, &UNARY, &[FIRST.into()]).unwrap() == [u64::from(expected)])
+}
+
+#[test]
+fn operations() {
+    const LAG: usize = 7;
+    for (isa, _) in ISAS {
+        // The bisection tries the last size that fits and the first that doesn't.
+        let sizes: Vec<_> = (STATED_OPERATIONS..1 << 16).collect();
+        let fitting = sizes.partition_point(|&count| match recurrence_is_right(isa, count, LAG) {
+            Ok(true) => true,
+            Err(Error::Limit(Limit::Operations)) => false,
+            other => panic!("{count} operations on {isa}: {other:?}"),
+        });
+        assert!(0 < fitting && fitting < sizes.len(), "{isa}: {fitting}");
+    }
+}
+
+#[test]
+fn spilled_values() {
+    // So many are live that nearly every value is spilled to a slot of its own.
+    const LAG: usize = 1000;
+    for (isa, _) in ISAS {
+        assert_eq!(recurrence_is_right(isa, STATED_SPILLS, LAG), Ok(true));
+        let refusal = recurrence_is_right(isa, STATED_OPERATIONS, LAG);
+        assert_eq!(refusal, Err(Error::Limit(Limit::FrameSize)));
+    }
 }
 
 #[test]
