@@ -191,7 +191,7 @@ impl Printer<'_> {
             Operand::Value(id) => named("%", &self.function.values[id.0].name, id.0),
             Operand::Variable(id) => named("$", &self.function.variables[id.0].name, id.0),
             Operand::Slot(id) => named("&", &self.function.slots[id.0].name, id.0),
-            Operand::Constant(Type::I32, bits) => print_literal(Type::I32, bits),
+            // Even an `i32` says its type, since a bare literal takes the one that its place wants.
             Operand::Constant(ty, bits) => format!("{}:{}", print_literal(ty, bits), ty.name()),
             Operand::Symbol(symbol) => format!("@{}", self.symbol(symbol)),
         }
@@ -222,13 +222,8 @@ impl Printer<'_> {
     }
 
     fn place(&self, place: &Place) -> String {
-        let index = match place.index {
-            Some(index @ Operand::Constant(Type::I32, _)) => {
-                format!(" + {}:i32", self.operand(index))
-            }
-            Some(index) => format!(" + {}", self.operand(index)),
-            None => String::new(),
-        };
+        let index =
+            place.index.map(|index| format!(" + {}", self.operand(index))).unwrap_or_default();
         let offset = match place.offset {
             0 => String::new(),
             ..0 => format!(" - {}", place.offset.unsigned_abs()),
@@ -252,5 +247,29 @@ impl Printer<'_> {
             Callee::FirmwarePointer(pointer, prototype) => ("firmware", pointer, prototype),
         };
         format!("{kind} {}({arguments}){}", self.operand(*pointer), after_params(prototype))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::ir::parse;
+
+    #[test]
+    fn a_constant_keeps_its_type_where_another_is_expected() {
+        for statement in [
+            "%a = and 2.5:f64, 12:i32",
+            "%a = add %wide, 12:i32",
+            "$wide = 12:i32",
+            "$wide = add 1:i32, 12:i32",
+            "%a = load i32 [12:i32]",
+            "%a = call f(12:i32)",
+            "return 12:i32",
+        ] {
+            let head = "version 1\nfunction f(%wide: i64) -> i64 {\nvariable $wide: i64";
+            let text = format!("{head}\n{statement}\nreturn %wide\n}}");
+            let printed = parse(&text).unwrap().to_string();
+            assert!(printed.contains(statement), "{statement} became {printed}");
+            assert_eq!(parse(&printed).unwrap().to_string(), printed);
+        }
     }
 }
