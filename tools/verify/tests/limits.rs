@@ -1,10 +1,11 @@
 //! The limits of `docs/guarantees.md`: up to each one the code works, and past it the function is
-//! refused. Only spills are counted too late for the call that goes too far to be refused at once.
+//! refused at once. Only spills, and the few records that the passes add, are counted in `finish`.
 
 use rvjit::{Access, Builder, Callee, Error, Limit, Place, Signature, Target, Type, Value};
 use rvjit_emulator::Testbed;
 
 const UNARY: Signature = Signature::new(&[Type::I32], &[Type::I32]);
+const SEED: u32 = 0x9e37_79b9;
 const STATED_OPERATIONS: usize = 60_000;
 const STATED_SPILLS: usize = 32_000;
 const MOST_CASES: u32 = 61_439;
@@ -20,19 +21,33 @@ fn board(isa: &str) -> Testbed {
     Testbed::with_stack(config, MOST_SLOT_BYTES + (1 << 16)).unwrap()
 }
 
-/// The result for `argument` of the function that `body` builds. A refusal must not wait for `finish`.
+/// The result for `argument` of the function that `body` builds, or its refusal at any stage.
+fn finish_and_call(
+    bed: &mut Testbed,
+    argument: u32,
+    body: impl FnOnce(&mut Builder, Value),
+) -> Result<u64, Error> {
+    let mut buffers = bed.buffers(2 << 20, 1 << 20).unwrap();
+    let mut jit = buffers.jit();
+    let mut b = jit.function(&UNARY);
+    let x = b.param(0);
+    body(&mut b, x);
+    Ok(bed.call(b.finish()?.address(), &UNARY, &[argument.into()]).unwrap()[0])
+}
+
+/// The same, but a refusal must not wait for `finish`.
 fn run(
     bed: &mut Testbed,
     argument: u32,
     body: impl FnOnce(&mut Builder, Value),
 ) -> Result<u64, Error> {
-    let mut buffers = bed.buffers(1 << 20, 1 << 20).unwrap();
-    let mut jit = buffers.jit();
-    let mut b = jit.function(&UNARY);
-    let x = b.param(0);
-    body(&mut b, x);
-    b.error().map_or(Ok(()), Err)?;
-    Ok(bed.call(b.finish().unwrap().address(), &UNARY, &[argument.into()]).unwrap()[0])
+    let mut at_once = None;
+    let result = finish_and_call(bed, argument, |b, x| {
+        body(b, x);
+        at_once = b.error();
+    });
+    assert_eq!(result.err(), at_once);
+    result
 }
 
 /// Makes `count` values, each from the last one and the one `lag` before, so that `lag` are live.
@@ -49,21 +64,19 @@ fn recurrence<T: Copy>(
     values[count + lag - 1]
 }
 
-/// Whether the compiled recurrence gives the host's result.
-fn recurrence_is_right(isa: &str, count: usize, lag: usize) -> Result<bool, Error> {
-    const FIRST: u32 = 0x9e37_79b9;
-    let mut bed = board(isa);
-    let mut buffers = bed.buffers(2 << 20, 1 << 20).unwrap();
-    let mut jit = buffers.jit();
-    let mut b = jit.function(&UNARY);
-    let x = b.param(0);
-    let last = recurrence(x, count, lag, |adds, a, c| if adds { b.add(a, c) } else { b.xor(a, c) });
-    b.ret(&[last]);
-    let address = b.finish()?.address();
-    let expected =
-        recurrence(FIRST, count, lag, |adds, a, c| if adds { a.wrapping_add(c) } else { a ^ c });
-    assert_ne!(expected, 0, "a result that lost its bits shows nothing");
-    Ok(bed.call(address, &UNARY, &[FIRST.into()]).unwrap() == [u64::from(expected)])
+fn build_recurrence(count: usize, lag: usize) -> impl Fn(&mut Builder, Value) {
+    move |b, x| {
+        let last =
+            recurrence(x, count, lag, |adds, a, c| if adds { b.add(a, c) } else { b.xor(a, c) });
+        b.ret(&[last]);
+    }
+}
+
+fn recurrence_on_host(count: usize, lag: usize) -> u64 {
+    let last =
+        recurrence(SEED, count, lag, |adds, a, c| if adds { a.wrapping_add(c) } else { a ^ c });
+    assert_ne!(last, 0, "a result that lost its bits shows nothing");
+    last.into()
 }
 
 #[test]
@@ -72,12 +85,18 @@ fn operations() {
     for (isa, _) in ISAS {
         // The bisection tries the last size that fits and the first that doesn't.
         let sizes: Vec<_> = (STATED_OPERATIONS..1 << 16).collect();
-        let fitting = sizes.partition_point(|&count| match recurrence_is_right(isa, count, LAG) {
-            Ok(true) => true,
-            Err(Error::Limit(Limit::Operations)) => false,
-            other => panic!("{count} operations on {isa}: {other:?}"),
+        let fitting = sizes.partition_point(|&count| {
+            match finish_and_call(&mut board(isa), SEED, build_recurrence(count, LAG)) {
+                Err(Error::Limit(Limit::Operations)) => false,
+                result => {
+                    assert_eq!(result, Ok(recurrence_on_host(count, LAG)), "{count} on {isa}");
+                    true
+                }
+            }
         });
         assert!(0 < fitting && fitting < sizes.len(), "{isa}: {fitting}");
+        let too_many = run(&mut board(isa), SEED, build_recurrence(1 << 16, LAG));
+        assert_eq!(too_many, Err(Error::Limit(Limit::Operations)));
     }
 }
 
@@ -86,9 +105,9 @@ fn spilled_values() {
     // So many are live that nearly every value is spilled to a slot of its own.
     const LAG: usize = 1000;
     for (isa, _) in ISAS {
-        assert_eq!(recurrence_is_right(isa, STATED_SPILLS, LAG), Ok(true));
-        let refusal = recurrence_is_right(isa, STATED_OPERATIONS, LAG);
-        assert_eq!(refusal, Err(Error::Limit(Limit::FrameSize)));
+        let spilling = |count| finish_and_call(&mut board(isa), SEED, build_recurrence(count, LAG));
+        assert_eq!(spilling(STATED_SPILLS), Ok(recurrence_on_host(STATED_SPILLS, LAG)));
+        assert_eq!(spilling(STATED_OPERATIONS), Err(Error::Limit(Limit::FrameSize)));
     }
 }
 
