@@ -354,12 +354,12 @@ impl<'a> Records<'a> {
         spare: &'a [Cell<u32>; Record::WORDS],
     ) -> Records<'a> {
         let words = if words.len() < Record::WORDS { spare } else { words };
-        Records(overlay(words)).up_to(Ref(Ref::SMALL))
+        Records(overlay(words)).first(Ref::SMALL as usize)
     }
 
-    /// Only the records before `end`, if there are any.
-    pub(super) fn up_to(self, end: Ref) -> Records<'a> {
-        Records(self.0.get(..end.0.max(1) as usize).unwrap_or(self.0))
+    /// At most `count` of the records, and at least one.
+    pub(super) fn first(self, count: usize) -> Records<'a> {
+        Records(self.0.get(..count.max(1)).unwrap_or(self.0))
     }
 
     /// The record that `at` names, unless it is a small constant.

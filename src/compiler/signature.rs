@@ -108,12 +108,10 @@ impl<'a> Signature<'a> {
 
     /// What a call and its callee must agree on.
     pub(crate) fn shape(&self, target: &Target) -> Shape {
-        let pointer = if target.is_rv64() { Type::I64 } else { Type::I32 };
         let mut hash = self.hash_of_rest().wrapping_mul(31).wrapping_add(1);
         for types in [self.params, self.results] {
             for &ty in types {
-                let ty = if ty == Type::Ptr { pointer } else { ty };
-                hash = hash.wrapping_mul(7).wrapping_add(ty as u32);
+                hash = hash.wrapping_mul(7).wrapping_add(ty.resolve(target.is_rv64()) as u32);
             }
             hash = hash.wrapping_mul(7).wrapping_add(6);
         }

@@ -88,7 +88,7 @@ pub(in crate::compiler) fn choose_variables<'a>(
         return Err(Error::Limit(Limit::Operations));
     }
     arena.table::<Record>(count as usize).ok_or(Error::WorkspaceFull)?;
-    function.records = function.records.up_to(end);
+    function.records = function.records.first(end.index() as usize);
     let promoted: &[Field] =
         arena.table(function.promoted_values as usize).ok_or(Error::WorkspaceFull)?;
     let live_at: &[Cell<VarSet>] =

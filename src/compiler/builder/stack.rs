@@ -4,7 +4,7 @@ use core::cell::Cell;
 
 use super::Builder;
 use crate::compiler::Error;
-use crate::compiler::record::{Record, Ref};
+use crate::compiler::record::Record;
 
 /// A front end for a stack bytecode needs somewhere to keep its operands, locals and open
 /// blocks. This stack grows into the same workspace as the function does, and costs nothing once
@@ -27,10 +27,7 @@ impl Builder<'_> {
         }
         self.stack_room = self.stack_room.wrapping_add(1);
         let bottom = self.words.len().wrapping_sub(self.stack_room);
-        if bottom < Ref::new(Ref::SMALL).words_before() {
-            let end = Ref::new((bottom / Record::WORDS) as u32);
-            self.function.records = self.function.records.up_to(end);
-        }
+        self.function.records = self.function.records.first(bottom / Record::WORDS);
         self.stack_len = self.stack_room;
         self.stack_set(self.stack_len.wrapping_sub(1), word);
     }
