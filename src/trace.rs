@@ -8,13 +8,16 @@ use std::vec::Vec;
 
 pub use crate::compiler::{Row, Shape, rows};
 
-/// Something that the compiler did.
+/// Something that the compiler did. It writes a function in pieces, and each piece from its last
+/// instruction to its first. What follows describes the events of a piece once they are reversed.
 #[derive(Clone, Debug)]
 pub enum Event {
     /// It used this one of [`rows`].
     Used(usize),
     /// It starts on a function that must give these registers back, one bit for each.
     Function(u64),
+    /// The events since the last piece are the body, or the epilogue of tail calls or of returns.
+    EndPiece(Option<Exit>),
     /// What follows is written for this step of the function.
     Step(Step),
     /// The next words are those of the step's pattern.
@@ -25,20 +28,29 @@ pub enum Event {
     Word(u32),
     /// A label is bound.
     Label(u32),
-    /// A branch instruction, and its label.
+    /// A branch or jump instruction, and its label.
     Branch(u32, u32),
-    /// A jump to a label.
-    Jump(u32),
+    /// A branch to code that raises a trap.
+    Trap(u32),
     /// A branch to the matching `EndSkip`.
     Skip(u32),
     /// Where that lands.
     EndSkip,
-    /// The contents of this splice, such as the prologue, go here.
-    Splice(usize),
-    /// The contents of a splice start.
-    BeginSplice,
-    /// They end, and were this splice's.
-    EndSplice(usize),
+    /// A jump to the next `EndAside`, which writes a register as this instruction does.
+    Aside(u32),
+    /// Where that lands. Only a trap leads to the code between.
+    EndAside,
+    /// A jump to this epilogue.
+    Epilogue(Exit),
+}
+
+/// A way out of a function.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exit {
+    /// To its caller.
+    Return,
+    /// To the callee of a tail call.
+    TailCall,
 }
 
 /// One step of the function as it was before allocation.
@@ -55,6 +67,8 @@ pub struct Step {
 impl Step {
     /// What code that belongs to no step is written for.
     pub const NOTHING: Step = Step { value: 0, intent: Intent::Nothing, assigns: Vec::new() };
+    /// The parameters are in place.
+    pub const ENTRY: Step = Step { value: 0, intent: Intent::Entry, assigns: Vec::new() };
 }
 
 /// An operand.

@@ -1,4 +1,4 @@
-//! The code buffer under both the assembler and the compiler.
+//! The code buffer under the assembler.
 //!
 //! Instructions go straight into the code memory. Anything whose bits depend on where code
 //! ends up reserves its shortest form and leaves a [`Fixup`]; `relax` grows the fixups until
@@ -18,11 +18,8 @@ mod fixup;
 mod place;
 mod records;
 mod relax;
-mod splice;
 
 use self::fixup::{Anchor, FIXUP_WORDS, Fixup, Kind};
-pub(crate) use self::splice::SpliceId;
-use self::splice::{SPLICES, Splice};
 use super::word::{self, LINK, SCRATCH, ZERO};
 use crate::isa::compress_inline;
 use crate::{Address, Reg, Target};
@@ -56,7 +53,7 @@ pub(crate) enum Fault {
     UnboundLabel,
     /// The label was bound before, or is not this buffer's.
     BadLabel,
-    /// A skip is too long, or a destination is at an odd address.
+    /// A destination is at an odd address.
     OutOfReach,
 }
 
@@ -86,11 +83,8 @@ pub(crate) struct Buffer<'a> {
     least_free_words: usize,
     /// The number of fixups when a label was last bound; later ones anchor no label.
     anchoring_fixups: usize,
-    /// Where the latest fixup ends, or where the open splice starts.
+    /// Where the latest fixup ends.
     anchor: usize,
-    splices: [Splice; SPLICES],
-    /// How many of the fixups are places for splices.
-    splice_places: usize,
 }
 
 impl<'a> Buffer<'a> {
@@ -119,8 +113,6 @@ impl<'a> Buffer<'a> {
             least_free_words: words,
             anchoring_fixups: 0,
             anchor: 0,
-            splices: [Splice::default(); SPLICES],
-            splice_places: 0,
         }
     }
 
@@ -158,7 +150,6 @@ impl<'a> Buffer<'a> {
     /// Appends a 32-bit instruction, compressed if the target has a short form for it.
     #[inline(never)]
     pub(crate) fn emit(&mut self, word: u32) {
-        trace!(Word(word));
         match compress_inline(word, &self.compressing_for) {
             Some(half) => self.append(half.to_le_bytes()),
             None => self.append(word.to_le_bytes()),
@@ -169,10 +160,7 @@ impl<'a> Buffer<'a> {
     #[inline(always)]
     pub(crate) fn emit_specialised(&mut self, word: u32) {
         match compress_inline(word, &self.compressing_for) {
-            Some(half) => {
-                trace!(Word(word));
-                self.emit_half(half);
-            }
+            Some(half) => self.emit_half(half),
             None => self.emit_uncompressed(word),
         }
     }
@@ -185,7 +173,6 @@ impl<'a> Buffer<'a> {
     /// Appends four bytes as they are.
     #[inline(never)]
     pub(crate) fn emit_uncompressed(&mut self, word: u32) {
-        trace!(Word(word));
         self.append(word.to_le_bytes());
     }
 
@@ -202,7 +189,6 @@ impl<'a> Buffer<'a> {
     }
 
     pub(crate) fn emit_bytes(&mut self, bytes: &[u8]) {
-        trace!(Word(bytes.iter().rfold(0, |word, &byte| word << 8 | u32::from(byte))));
         for (to, from) in self.reserve(bytes.len()).iter_mut().zip(bytes) {
             *to = *from;
         }
@@ -235,7 +221,6 @@ impl<'a> Buffer<'a> {
 
     #[inline(never)]
     fn anchor_label(&mut self, label: Label) {
-        trace!(Label(label.0));
         if self.len.wrapping_sub(self.anchor) > Anchor::MAX_DISTANCE {
             // Aligning to one byte adds nothing, and restores (anchored labels).
             self.record(Fixup::new(Kind::Align, 0, Label(0), 0));
@@ -256,23 +241,8 @@ impl<'a> Buffer<'a> {
         label
     }
 
-    /// The branch with the opposite condition.
-    pub(crate) const fn invert_branch(branch: u32) -> u32 {
-        word::invert_branch(branch)
-    }
-
-    /// A jump to `label`, which takes no bytes if the label is bound right after it.
-    ///
-    /// Beyond the reach of `jal` it clobbers the scratch register.
-    #[inline(never)]
-    pub(crate) fn jump(&mut self, label: Label) {
-        trace!(Jump(label.0));
-        self.push(Fixup::new(Kind::Jump, ZERO.index().into(), label, 0));
-    }
-
     /// A call of `label`.
     pub(crate) fn call_label(&mut self, label: Label) {
-        trace!(Word(word::jal(LINK, 0)));
         self.jump_and_link(LINK, label);
     }
 
@@ -295,7 +265,6 @@ impl<'a> Buffer<'a> {
 
     /// Loads the run address of `label`, in eight bytes.
     pub(crate) fn load_label_address(&mut self, rd: Reg, label: Label) {
-        trace!(Word(word::auipc(rd, 0)));
         self.push(Fixup::new(Kind::LoadAddress, rd.index().into(), label, 8));
     }
 
@@ -320,8 +289,7 @@ impl<'a> Buffer<'a> {
 
     /// Lays the code out and writes every fixup. Call it once, last.
     pub(crate) fn finish(&mut self) -> Result<(), Fault> {
-        let are_all_empty = self.fixups == self.splice_places && !self.has_splice_contents();
-        if self.fault.is_none() && !are_all_empty {
+        if self.fault.is_none() && self.fixups != 0 {
             let growth = self.relax();
             if self.fault.is_none() {
                 self.place(growth);
@@ -354,7 +322,6 @@ impl<'a> Buffer<'a> {
         if destination.get() & 1 != 0 {
             self.fail(Fault::OutOfReach);
         } else if relative {
-            trace!(Word(word::jal(link, 0)));
             self.push(Fixup::new(kind, offset as u32, Label(0), self.near_jump_size(link)));
         } else {
             let low = word::low_part(destination.get() as i32);

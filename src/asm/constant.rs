@@ -1,6 +1,6 @@
 //! Loading a constant into a register, with no other register and no memory.
 
-mod wide;
+pub(crate) mod wide;
 
 use super::buffer::Buffer;
 use super::word::{self, ZERO};

@@ -13,6 +13,6 @@ pub(crate) mod word;
 
 pub use assembler::{Assembled, Assembler, Destination};
 pub use buffer::Label;
-pub(crate) use buffer::{Buffer, Fault, SpliceId};
+pub(crate) use constant::wide::shortest as wide_constant;
 pub use error::Error;
 pub use text::{Program, TextAssembler, TextError};

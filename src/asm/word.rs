@@ -63,7 +63,7 @@ pub(crate) const fn invert_branch(branch: u32) -> u32 {
 
 /// `branch`, whose offset is zero, with this one.
 #[inline(always)]
-pub(super) const fn with_branch_offset(branch: u32, offset: i32) -> u32 {
+pub(crate) const fn with_branch_offset(branch: u32, offset: i32) -> u32 {
     branch | (beq(ZERO, ZERO, offset) ^ beq(ZERO, ZERO, 0))
 }
 

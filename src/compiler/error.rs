@@ -59,8 +59,10 @@ pub enum Limit {
     /// About 60,000 operations, variables, labels and distinct switch targets together, or
     /// 61,439 cases in one switch.
     Operations,
-    /// 16 MiB of stack slots, and 32,000 spilled values.
+    /// 16 MiB of stack slots.
     FrameSize,
+    /// 768 KiB of code in one function.
+    CodeSize,
     /// 2,032 bytes of stack arguments in a call, and eight results.
     Arguments,
     /// A tail call's stack arguments must fit where the caller's own came.
@@ -164,8 +166,9 @@ impl fmt::Display for Limit {
                  or a switch of over 61,439 cases; split it"
             }
             Limit::FrameSize => {
-                "the frame has over 16 MiB of slots or 32,000 spilled values; keep the data elsewhere"
+                "the frame has over 16 MiB of slots; keep the data elsewhere"
             }
+            Limit::CodeSize => "the function has over 768 KiB of code; split it",
             Limit::Arguments => {
                 "a signature has over 2,032 bytes of stack arguments or eight results; pass a pointer"
             }

@@ -39,15 +39,14 @@ use workspace::Arena;
 
 /// The pipeline. It also gives how many words of the arena it never touched.
 fn compile<'a>(
-    function: &mut Function<'a>,
+    function: &Function<'a>,
     mut arena: Arena<'a>,
     config: &'a Config,
     linker: &mut Linker<'_>,
 ) -> Result<(Summary, usize), Error> {
     let variables = analysis::choose_variables(function, &mut arena)?;
     let (is_exact, spare) = analysis::find_loop_liveness(function, &variables, &arena)?;
-    let plan = analysis::select_and_plan(function, &variables, config, &mut arena, is_exact)?;
     let (summary, free) =
-        allocate::allocate_and_emit(function, &variables, plan, config, arena, linker)?;
+        allocate::allocate_and_emit(function, &variables, is_exact, config, arena, linker)?;
     Ok((summary, free.min(spare)))
 }

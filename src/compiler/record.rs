@@ -10,7 +10,7 @@
 
 use core::cell::Cell;
 
-use super::sets::{TRACKED_VARIABLES, Var};
+use super::sets::VarSet;
 use super::workspace::overlay;
 use crate::Type;
 
@@ -83,7 +83,7 @@ impl Ref {
 }
 
 /// What a record does. Those below give a function its structure. The spec's operations count up
-/// from `FIRST_FROM_SPEC`, and so do the rules that selection replaces them by.
+/// from `FIRST_FROM_SPEC`.
 ///
 /// Unless it says otherwise below, `a` and `b` are operands and `c` is not.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -107,11 +107,11 @@ impl Op {
     /// Puts `a` at location `c` for the call or return that ends this run of records.
     pub(super) const SEND: Op = Op(20);
     /// Calls `a`, or the function itself if `b` is one, with `c` bytes of stack arguments.
-    /// `tag` says which registers survive.
+    /// `tag` says which registers survive, and `end` is the call before it.
     pub(super) const CALL: Op = Op(19);
     /// Like `CALL`, in place of a return.
     pub(super) const TAIL_CALL: Op = Op(18);
-    /// What is in register `c` after call `a`, or on entry.
+    /// What is in register `b` after the call before this run of records, or on entry.
     pub(super) const RECEIVE: Op = Op(17);
     /// A copy of register `c`, which is not allocated.
     pub(super) const READ_REGISTER: Op = Op(16);
@@ -126,20 +126,19 @@ impl Op {
     pub(super) const JUMP: Op = Op(11);
     /// Traps with code `c`.
     pub(super) const TRAP: Op = Op(10);
-    /// Goes to address `a`, which came from the table at the constant offset `b` in code
-    /// memory. Its cases follow.
+    /// Goes to address `a`, which came from the table of `c` entries at the constant offset `b`
+    /// in code memory. Its cases follow.
     pub(super) const SWITCH: Op = Op(9);
-    /// All the entries of a switch table that lead to label `c`. They form a list in the table
+    /// All the entries of the table at `b` that lead to label `c`. They form a list in the table
     /// itself until it is filled in: `a` is the last one's index plus one, and each entry holds
     /// the same for the one before it, or zero.
     /// From here on, no field is an operand.
     pub(super) const CASE: Op = Op(8);
-    /// Binds label `c`. The allocator keeps the enclosing loop in `a`.
+    /// Binds label `c`. Its payload is what is live there, and then where its code is. At the head
+    /// of a loop, `end` is the loop's number.
     pub(super) const BIND: Op = Op(7);
-    /// The parameters are in place, and variables start at zero.
-    pub(super) const ENTRY: Op = Op(6);
     /// The front end's position, whose halves are `a` and `b`.
-    pub(super) const POSITION: Op = Op(5);
+    pub(super) const POSITION: Op = Op(6);
     /// A constant, whose halves are `a` and `b`. `c` is the next in its hash bucket. Its type is
     /// `I32`, or `F32` if it goes in a float register.
     /// From here on, records only describe something, and their place in the list means nothing.
@@ -156,7 +155,7 @@ impl Op {
 
     const FIRST_FROM_SPEC: u32 = 32;
 
-    /// The spec's operation, or the rule, with this number.
+    /// The spec's operation with this number.
     #[inline(always)]
     pub(super) const fn numbered(number: u32) -> Op {
         Op(number.wrapping_add(Op::FIRST_FROM_SPEC))
@@ -173,9 +172,10 @@ impl Op {
         self.0 >= Op::FIRST_FROM_SPEC
     }
 
+    /// Whether it leads to label `c`.
     #[inline(always)]
-    pub(super) fn has_operands(self) -> bool {
-        self > Op::CASE
+    pub(super) fn is_edge(self) -> bool {
+        matches!(self, Op::BRANCH | Op::JUMP | Op::CASE)
     }
 
     #[inline(always)]
@@ -190,26 +190,24 @@ pub(super) mod flag {
     pub const EFFECT: u8 = 1 << 2;
     /// It also assigns its value to variable `c`, which saves a `SET`.
     pub const ASSIGNS: u8 = 1 << 3;
-    /// It also assigns its value to a hidden variable, because a later region uses it.
+    /// It also assigns its value to the hidden variable `end`, because a later region uses it.
     pub const PROMOTED: u8 = 1 << 4;
-    /// Some variable takes its value. Reaching past it to its operands would lengthen their
-    /// lives and save nothing.
+    /// Some variable takes its value, or it is needed anyway. Reaching past it to its operands
+    /// would lengthen their lives and save nothing.
     pub const ASSIGNED: u8 = 1 << 5;
-    /// Its value is probably live across a call.
-    pub const CROSSES_CALL: u8 = 1 << 6;
-    /// Its value counts towards the register pressure.
-    pub const COUNTED: u8 = 1 << 7;
-
-    /// On a `GET` of a high half, until the backward pass: nothing has asked for it.
+    /// It is the value of variable `c`, from its assignment until the position `end` if that is set.
+    pub const ALIAS: u8 = 1 << 6;
+    /// On a `GET` of a high half: nothing has asked for it.
     pub const UNUSED: u8 = 1 << 7;
+
     /// On a `BIND`: the code before it runs into it.
     pub const FALLS_IN: u8 = 1 << 6;
-    /// On a `BRANCH` or `JUMP`: it may be taken before the frame is set up.
-    pub const NEEDS_NO_FRAME: u8 = 1 << 6;
-    /// On a label: a return follows with no call or branch before it.
-    pub const QUICK_EXIT: u8 = 1 << 6;
     /// On a variable: the builder made it, for a value that crosses a label.
-    pub const HIDDEN: u8 = 1 << 6;
+    pub const HIDDEN: u8 = 1 << 2;
+    /// On a variable: some region reads what it had at the top.
+    pub const READ: u8 = 1 << 5;
+    /// On a hidden variable, once allocation has started: its value is a parameter.
+    pub const PARAMETER: u8 = 1 << 3;
     /// On a variable: it lives in the register in `tag`.
     pub const PINNED: u8 = 1 << 7;
 }
@@ -238,12 +236,6 @@ impl Field {
         u32::from(self.0.get())
     }
 
-    /// Whether its top bit is set, which takes one instruction to test.
-    #[inline(always)]
-    pub(super) fn is_negative(&self) -> bool {
-        self.0.get().cast_signed() < 0
-    }
-
     #[inline(always)]
     pub(super) fn set_number(&self, value: u32) {
         self.0.set(value as u16);
@@ -252,15 +244,15 @@ impl Field {
 
 #[repr(C, align(4))]
 pub(super) struct Record {
-    /// Once the allocator has passed a value, `a` and `b` say where it is in the frame.
     pub a: Field,
     pub b: Field,
     pub c: Field,
-    /// The last position that needs the value, from the backward pass on.
+    /// For a value that is `ALIAS` or `PROMOTED`, what those say. Otherwise one more than the number
+    /// of its slot in the frame, or `NONE`.
     pub end: Field,
     op: Cell<u16>,
     flags: Cell<u8>,
-    /// For a value: how many bits it can have while building, then a hint, then its register.
+    /// For a value: how many bits it can have while building, then the register that it last had.
     pub tag: Cell<u8>,
 }
 
@@ -291,15 +283,19 @@ impl Record {
         self.op.set(op.0 as u16);
     }
 
-    /// The type that the operation works on; after selection, the type of its result.
+    /// The type that the operation works on.
     #[inline(always)]
     pub(super) fn ty(&self) -> Type {
         type_from_bits(u32::from(self.flags.get()))
     }
 
+    /// A type of the same class of registers as its value, and for a float the same.
     #[inline(always)]
-    pub(super) fn set_type(&self, ty: Type) {
-        self.flags.set(self.flags.get() & !3 | ty as u8);
+    pub(super) fn value_type(&self) -> Type {
+        if !crate::Feature::F.is_built() || !self.op().is_from_spec() {
+            return self.ty();
+        }
+        type_from_bits(u32::from(self.op().info().results) >> (2 * self.ty() as u32))
     }
 
     #[inline(always)]
@@ -326,6 +322,12 @@ impl Record {
     #[inline(always)]
     pub(super) fn payload(&self) -> u32 {
         self.a.number() | self.b.number() << 16
+    }
+
+    #[inline(always)]
+    pub(super) fn set_payload(&self, payload: u32) {
+        self.a.set_number(payload);
+        self.b.set_number(payload >> 16);
     }
 
     pub(super) const fn split_payload(payload: u32) -> [Ref; 3] {
@@ -453,7 +455,7 @@ pub(super) type Word = i64;
 #[cfg(not(feature = "rv64"))]
 pub(super) type Word = i32;
 
-/// The record that describes a label. `tag` counts the forward edges into it, up to 255.
+/// The record that describes a label.
 #[derive(Clone, Copy)]
 pub(super) struct LabelRecord<'a>(pub &'a Record);
 
@@ -468,9 +470,9 @@ impl<'a> LabelRecord<'a> {
         &self.0.b
     }
 
-    /// Its place in tables that have a row for each label.
-    pub(super) fn number(self) -> usize {
-        self.0.c.number() as usize
+    /// The first edge that goes forward to it, or `NONE`.
+    pub(super) fn first_edge(self) -> &'a Field {
+        &self.0.c
     }
 
     /// While building: its latest `CASE`.
@@ -478,7 +480,7 @@ impl<'a> LabelRecord<'a> {
         &self.0.end
     }
 
-    /// While allocating: one more than the number of its register map, or 0.
+    /// While allocating: the number of its register map.
     pub(super) fn map(self) -> &'a Field {
         &self.0.end
     }
@@ -488,23 +490,11 @@ impl<'a> LabelRecord<'a> {
     }
 }
 
-/// The record that describes a variable. After building, `tag` is its number in the sets of
-/// live variables, or one of the constants below.
+/// The record that describes a variable.
 #[derive(Clone, Copy)]
 pub(super) struct VariableRecord<'a>(pub &'a Record);
 
 impl<'a> VariableRecord<'a> {
-    /// No region reads what an earlier one assigned, so assignments can go.
-    pub(super) const UNREAD: u8 = 0xfe;
-    /// It lost the contest for a number, and lives in its slot.
-    pub(super) const IN_MEMORY: u8 = 0xff;
-
-    /// After building: its number, if it has one.
-    #[inline(always)]
-    pub(super) fn tracked(self) -> Option<Var> {
-        Some(Var(self.0.tag.get().into())).filter(|var| var.0 < TRACKED_VARIABLES)
-    }
-
     /// While building: its value, if `stamp` is in the present region.
     pub(super) fn current(self) -> &'a Field {
         &self.0.a
@@ -514,18 +504,14 @@ impl<'a> VariableRecord<'a> {
         &self.0.b
     }
 
-    /// After building: the slot of an `IN_MEMORY` variable.
-    pub(super) fn slot(self) -> &'a Field {
-        &self.0.a
-    }
-
-    /// How much it is read.
-    pub(super) fn weight(self) -> &'a Field {
-        &self.0.c
+    /// After building: the set of it alone, which is empty unless it is `READ`.
+    #[inline(always)]
+    pub(super) fn bit(self) -> VarSet {
+        VarSet(self.0.payload())
     }
 
     /// The variable that was made before it.
     pub(super) fn previous(self) -> &'a Field {
-        &self.0.end
+        &self.0.c
     }
 }

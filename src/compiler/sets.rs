@@ -1,60 +1,27 @@
 //! Bit sets of variables and of registers.
 
 use core::cell::Cell;
+use core::num::NonZero;
 use core::ops::{BitAnd, BitAndAssign, BitOr, BitOrAssign, Sub, SubAssign};
 
 use super::workspace::Overlay;
 use crate::Reg;
 
-/// How many variables get a number, and with it a chance of a register. A set of them is one word,
-/// and there are fewer registers than that.
-pub(super) const TRACKED_VARIABLES: u32 = u32::BITS;
-
-/// The number of a tracked variable.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct Var(pub u32);
-
-/// One `T` for each tracked variable.
-#[repr(transparent)]
-pub(super) struct ByVar<T>(pub [T; TRACKED_VARIABLES as usize]);
-
-impl<T> ByVar<T> {
-    #[inline(always)]
-    pub(super) fn of(&self, var: Var) -> &T {
-        #[allow(clippy::indexing_slicing, reason = "the remainder is in range")]
-        &self.0[(var.0 % TRACKED_VARIABLES) as usize]
-    }
-}
+/// How many variables get a bit of their own, and with it a chance to go round a loop in a
+/// register. There are fewer registers than that.
+pub(super) const TRACKED_VARIABLES: u32 = u32::BITS - 1;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct VarSet(pub u32);
 
 impl VarSet {
     pub(super) const EMPTY: VarSet = VarSet(0);
+    /// The one bit that all the other variables share.
+    pub(super) const UNTRACKED: VarSet = VarSet(1 << TRACKED_VARIABLES);
 
-    /// The variables numbered below `count`.
-    pub(super) fn first(count: u32) -> VarSet {
-        VarSet(1u32.checked_shl(count).unwrap_or(0).wrapping_sub(1))
-    }
-
-    #[inline(always)]
-    pub(super) fn of(var: Var) -> VarSet {
-        VarSet(1u32.wrapping_shl(var.0))
-    }
-
-    #[inline(always)]
-    pub(super) fn contains(self, var: Var) -> bool {
-        self.0.wrapping_shr(var.0) & 1 != 0
-    }
-
-    #[inline(always)]
-    pub(super) fn insert(&mut self, var: Var) {
-        *self |= VarSet::of(var);
-    }
-
-    #[inline(always)]
-    pub(super) fn remove(&mut self, var: Var) {
-        *self -= VarSet::of(var);
+    /// The variables numbered below `count`, which is at most `TRACKED_VARIABLES`.
+    pub(super) fn first(count: usize) -> VarSet {
+        VarSet(1u32.wrapping_shl(count as u32).wrapping_sub(1))
     }
 
     #[inline(always)]
@@ -62,21 +29,42 @@ impl VarSet {
         self.0 == 0
     }
 
-    #[inline(never)]
-    pub(super) fn size(self) -> u32 {
-        self.0.count_ones()
+    #[inline(always)]
+    pub(super) fn meets(self, other: VarSet) -> bool {
+        !(self & other).is_empty()
     }
 }
 
-impl Iterator for VarSet {
-    type Item = Var;
+impl core::ops::Not for VarSet {
+    type Output = VarSet;
 
     #[inline(always)]
-    fn next(&mut self) -> Option<Var> {
+    fn not(self) -> VarSet {
+        VarSet(!self.0)
+    }
+}
+
+/// Gives the numbers of the variables.
+impl Iterator for VarSet {
+    type Item = usize;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<usize> {
         let bits = self.0;
         self.0 = bits & bits.wrapping_sub(1);
-        (bits != 0).then(|| Var(bits.trailing_zeros()))
+        NonZero::new(bits).map(|bits| lowest_bit(bits) as usize)
     }
+}
+
+/// Without Zbb this is eight instructions and a table, which are worth sharing.
+#[inline(never)]
+pub(super) fn lowest_bit(bits: NonZero<u32>) -> u32 {
+    bits.trailing_zeros()
+}
+
+#[inline(never)]
+pub(super) fn count_bits(bits: u32) -> u32 {
+    bits.count_ones()
 }
 
 #[cfg(feature = "f")]
@@ -91,8 +79,10 @@ pub(super) const REGISTERS: usize = RegBits::BITS as usize;
 #[repr(C, packed(4))]
 pub(super) struct RegSet(RegBits);
 
+#[allow(clippy::unnecessary_cast, clippy::useless_conversion, reason = "`RegBits` varies")]
 impl RegSet {
     pub(super) const EMPTY: RegSet = RegSet(0);
+    pub(super) const ALL: RegSet = RegSet(RegBits::MAX);
 
     /// From one bit for each register, by index.
     pub(super) const fn from_mask(mask: u64) -> RegSet {
@@ -120,14 +110,17 @@ impl RegSet {
         if (self & preferred).is_empty() { self } else { self & preferred }
     }
 
-    #[inline(never)]
+    #[inline(always)]
     pub(super) fn lowest(self) -> Option<Reg> {
-        { self }.next()
+        let low = NonZero::new(self.0 as u32).map(lowest_bit);
+        let high = || NonZero::new((u64::from(self.0) >> 32) as u32).map(lowest_bit);
+        low.or_else(|| Some(high()? | 32)).map(register)
     }
 
-    #[inline(never)]
-    pub(super) fn size(self) -> i32 {
-        { self.0 }.count_ones() as i32
+    #[inline(always)]
+    pub(super) fn size(self) -> u32 {
+        let high = (u64::from(self.0) >> 32) as u32;
+        count_bits(self.0 as u32).wrapping_add(if REGISTERS > 32 { count_bits(high) } else { 0 })
     }
 }
 
@@ -136,16 +129,25 @@ impl Iterator for RegSet {
 
     #[inline(always)]
     fn next(&mut self) -> Option<Reg> {
-        let bits = self.0;
-        self.0 = bits & bits.wrapping_sub(1);
-        (bits != 0).then(|| register(bits.trailing_zeros()))
+        let lowest = self.lowest()?;
+        self.0 = self.0 & self.0.wrapping_sub(1);
+        Some(lowest)
+    }
+}
+
+impl core::ops::Not for RegSet {
+    type Output = RegSet;
+
+    #[inline(always)]
+    fn not(self) -> RegSet {
+        RegSet(!self.0)
     }
 }
 
 /// The register with an index that the compiler itself stored.
 #[inline(always)]
 pub(super) fn register(index: u32) -> Reg {
-    Reg::from_index_wrapping(index as u8)
+    Reg::from_index_wrapping((index % REGISTERS as u32) as u8)
 }
 
 macro_rules! set_operators {

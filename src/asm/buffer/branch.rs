@@ -5,17 +5,9 @@
 //! loops and conditions, which then keep no scratch.
 
 use super::fixup::{FIXUP_WORDS, Fixup, Kind};
-use super::{Buffer, Fault, Label};
-use crate::asm::word::{self, reaches};
+use super::{Buffer, Label};
+use crate::asm::word;
 use crate::isa::compress_inline;
-
-/// A forward branch of fixed size, from [`Buffer::skip_if`].
-#[must_use]
-pub(crate) struct Skip {
-    at: usize,
-    size: u32,
-    branch: u32,
-}
 
 impl Buffer<'_> {
     /// A conditional branch to `label`; `branch` has its registers and a zero offset.
@@ -23,7 +15,6 @@ impl Buffer<'_> {
     /// Beyond the reach of `jal` it clobbers the scratch register when taken.
     #[inline(never)]
     pub(crate) fn branch(&mut self, branch: u32, label: Label) {
-        trace!(Branch(branch, label.0));
         let size = self.near_branch_size(branch);
         let Some(distance) = self.settled_distance(label) else {
             if self.advance(size) {
@@ -49,27 +40,6 @@ impl Buffer<'_> {
             self.fail_code_full();
         }
         fits
-    }
-
-    /// Starts a short forward branch that needs no scratch. Only `emit`, `load_constant`
-    /// and other skips may come before `end_skip`, in under 250 bytes.
-    #[inline(never)]
-    pub(crate) fn skip_if(&mut self, branch: u32) -> Skip {
-        trace!(Skip(branch));
-        let (at, size) = (self.len, self.near_branch_size(branch));
-        self.reserve(size as usize);
-        Skip { at, size, branch }
-    }
-
-    /// Makes `skip` land here.
-    pub(crate) fn end_skip(&mut self, skip: Skip) {
-        trace!(EndSkip);
-        let distance = self.len.wrapping_sub(skip.at) as i32;
-        if reaches(distance, word::COMPRESSED_BRANCH_REACH) {
-            self.write_branch(skip.at, skip.size, skip.branch, distance);
-        } else {
-            self.fail(Fault::OutOfReach);
-        }
     }
 
     /// Settles the latest fixup if it is a short branch to `label`, which is about to be bound.

@@ -47,8 +47,6 @@ impl Kind {
     pub(super) const Align: Kind = Kind(5);
     /// The alignment less one, and the byte to fill with in the upper half.
     pub(super) const AlignData: Kind = Kind(6);
-    /// The `SpliceId`.
-    pub(super) const Splice: Kind = Kind(7);
 
     pub(super) fn has_label(self) -> bool {
         self < Kind::CallAddress

@@ -100,9 +100,6 @@ impl Buffer<'_> {
     #[inline(always)]
     fn write_filler(&mut self, fixup: Fixup) {
         let end = fixup.end as usize;
-        if fixup.kind() == Kind::Splice {
-            return self.write_splice(fixup);
-        }
         while self.len < end && self.fault.is_none() {
             let left = end.wrapping_sub(self.len);
             if fixup.kind() == Kind::AlignData || left & 1 != 0 {

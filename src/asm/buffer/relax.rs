@@ -9,7 +9,7 @@
 use core::cell::Cell;
 
 use super::fixup::{Anchor, FIXUP_WORDS, Fixup, Kind};
-use super::{Buffer, Fault, Label, MAX_CODE_BYTES, SPLICES, Splice};
+use super::{Buffer, Fault, Label, MAX_CODE_BYTES};
 use crate::asm::word::{self, ZERO, reaches};
 
 const PASSES_PER_ROUND: u32 = 16;
@@ -20,7 +20,6 @@ impl Buffer<'_> {
     pub(super) fn relax(&mut self) -> u32 {
         let mut layout = Layout {
             start: self.start.get() as u32,
-            splices: self.splices,
             short_jump: self.near_jump_size(ZERO),
             least_distance: 0,
         };
@@ -58,7 +57,6 @@ impl Buffer<'_> {
 /// What sizes depend on, besides distances.
 struct Layout {
     start: u32,
-    splices: [Splice; SPLICES],
     /// The size of the shortest plain jump.
     short_jump: u32,
     /// Every distance counts as at least this.
@@ -113,9 +111,7 @@ impl Layout {
     fn growth(&self, fixup: Fixup, destination: u32, ahead: bool) -> u32 {
         let (kind, old_size) = (fixup.kind(), fixup.size());
         let at = fixup.end.wrapping_sub(old_size);
-        let size = if kind == Kind::Splice {
-            Splice::of(fixup, &self.splices).bytes
-        } else if kind.is_filler() {
+        let size = if kind.is_filler() {
             u32::from((self.start.wrapping_add(at).wrapping_neg() & fixup.operand) as u16)
         } else {
             let distance = destination.wrapping_sub(at) as i32;

@@ -13,7 +13,7 @@ const HIGH_HALF: i64 = -1 << 32;
 
 /// Instructions, collected from the last to the first.
 #[derive(Clone, Copy)]
-pub(super) struct Sequence {
+pub(crate) struct Sequence {
     words: [u32; CAPACITY],
     first: usize,
 }
@@ -28,7 +28,7 @@ impl Sequence {
         }
     }
 
-    pub(super) fn words(&self) -> &[u32] {
+    pub(crate) fn words(&self) -> &[u32] {
         self.words.get(self.first..).unwrap_or_default()
     }
 }
@@ -39,7 +39,7 @@ struct Search<'a> {
     best: Sequence,
 }
 
-pub(super) fn shortest(rd: Reg, value: i64, target: &Target) -> Sequence {
+pub(crate) fn shortest(rd: Reg, value: i64, target: &Target) -> Sequence {
     let mut search = Search { rd, target, best: Sequence { first: 0, ..Sequence::EMPTY } };
     search.consider(value, &[]);
     let zeros = value.trailing_zeros() % 64;

@@ -7,10 +7,9 @@
 //! A call's stack arguments go below, and the stack pointer moves for the time of that call.
 
 use super::Allocator;
+use super::slots::Direction;
 use crate::abi::{FLOAT_SCRATCH, RETURN_ADDRESS, SCRATCH, SECOND_SCRATCH, STACK_POINTER};
-use crate::asm::SpliceId;
 use crate::compiler::TrapCode;
-use crate::compiler::function::Slot;
 use crate::compiler::sets::RegSet;
 use crate::compiler::tables::{addend_fits, primitive};
 use crate::compiler::trap::TrapWord;
@@ -23,14 +22,11 @@ const LARGEST_LATE_CHECK: u32 = 256;
 /// `cm.push` moves the stack pointer in these units, by up to three more than its registers need.
 const PUSH_UNIT: u32 = 16;
 
-pub(super) struct FrameSummary {
+/// The stack pointer moves in two steps, so that saved registers are always near it.
+pub(super) struct Frame {
     /// The most stack that the function itself takes.
     pub bytes: u32,
     pub is_checked: bool,
-}
-
-/// The stack pointer moves in two steps, so that saved registers are always near it.
-struct Layout {
     /// What `cm.push` saves, at the very top.
     pushed: Option<Push>,
     /// The registers that are stored one by one, below that.
@@ -49,7 +45,11 @@ struct Push {
     extra: u32,
 }
 
-impl Layout {
+impl Frame {
+    pub(super) fn is_empty(&self) -> bool {
+        self.near == 0
+    }
+
     fn pushed_bytes(&self) -> u32 {
         self.pushed.map_or(0, |push| push.base.wrapping_add(push.extra))
     }
@@ -61,36 +61,16 @@ fn next_depth(depth: u32, size: u32) -> u32 {
 }
 
 impl Allocator<'_> {
-    /// Sets the frame up at once, unless some path may well do without.
-    pub(super) fn begin_frame(&mut self) {
-        let function = self.function;
-        if function.catches_traps {
-            self.will_save(self.saved);
+    /// The registers that the function has written and must give back.
+    fn written_and_saved(&self) -> RegSet {
+        if self.function.catches_traps {
+            return self.saved;
         }
-        // A convention that saves the scratch registers has them saved first of all.
+        // A convention that saves the scratch registers has them saved whether or not they are used.
         let float_scratch =
             if self.config.float_bytes() == 0 { RegSet::EMPTY } else { RegSet::of(FLOAT_SCRATCH) };
-        let scratch =
-            self.saved & (RegSet::of(SCRATCH) | RegSet::of(SECOND_SCRATCH) | float_scratch);
-        self.will_save(scratch);
-        let uses_stack =
-            function.slot_bytes != 0 || function.has_stack_params || self.variables.in_memory != 0;
-        if !function.has_calls || uses_stack || function.catches_traps || !scratch.is_empty() {
-            self.ensure_frame();
-        }
-    }
-
-    #[inline(always)]
-    pub(super) fn ensure_frame(&mut self) {
-        if !self.is_framed {
-            self.mark_prologue();
-        }
-    }
-
-    #[inline(never)]
-    fn mark_prologue(&mut self) {
-        self.set_framed(true);
-        self.code.splice(SpliceId::Prologue);
+        let scratch = RegSet::of(SCRATCH) | RegSet::of(SECOND_SCRATCH) | float_scratch;
+        self.saved & (self.inner.written | scratch)
     }
 
     fn save_type(&self, reg: Reg) -> (Type, u32) {
@@ -103,11 +83,6 @@ impl Allocator<'_> {
 
     fn uses_zcmp(&self) -> bool {
         self.config.target.has(Feature::Zcmp) && self.config.push_pop
-    }
-
-    /// Whether a return with a frame is all in the splice, so that it can be a `cm.popret`.
-    pub(super) fn returns_in_epilogue(&self) -> bool {
-        self.uses_zcmp() && self.config.pop_return && !self.function.convention.is_interrupt()
     }
 
     /// A handler's float operations must not show in the interrupted code's exception flags.
@@ -128,11 +103,12 @@ impl Allocator<'_> {
         best
     }
 
-    fn layout(&self) -> Layout {
+    #[inline(always)]
+    fn lay_out_frame(&self) -> Frame {
         let (word, align) = (self.config.word_bytes(), self.function.convention.stack_alignment());
         let round =
             |bytes: u32, to: u32| bytes.wrapping_add(to.wrapping_sub(1)) & to.wrapping_neg();
-        let mut saves = self.saved - self.costly;
+        let mut saves = self.written_and_saved();
         let mut pushed = self.push_list(saves).map(|list| {
             let base = round(list.mask().count_ones().wrapping_mul(word), PUSH_UNIT);
             Push { list, base, extra: 0 }
@@ -141,7 +117,7 @@ impl Allocator<'_> {
         let top = self.top_bytes(pushed);
         let save_bytes = (saves - pushed_registers)
             .fold(top, |depth, reg| next_depth(depth, self.save_type(reg).1));
-        let locals = self.slots.offset(Slot(self.slots.count()));
+        let locals = self.slots.end();
         // The first step is final before it is tested: one that does not fit an instruction would
         // need the return address as a scratch register before that is saved.
         let unit = if pushed.is_some() { align.max(PUSH_UNIT) } else { align };
@@ -154,7 +130,10 @@ impl Allocator<'_> {
         if let Some(push) = &mut pushed {
             push.extra = near.wrapping_sub(push.base).min(3 * PUSH_UNIT);
         }
-        Layout { pushed, saves: saves - pushed_registers, near, far }
+        let bytes = near.wrapping_add(far).wrapping_add(self.function.outgoing_bytes);
+        // An entry has no record to check against until it has run.
+        let is_checked = self.function.checks_stack && !self.function.catches_traps && bytes != 0;
+        Frame { bytes, is_checked, pushed, saves: saves - pushed_registers, near, far }
     }
 
     /// The bytes at the top of the frame that come before the registers stored one by one:
@@ -166,44 +145,28 @@ impl Allocator<'_> {
 
     /// Stores or loads the saved registers.
     #[inline(never)]
-    fn transfer_saves(&mut self, layout: &Layout, transfer: fn(&mut Self, Reg, Reg, i32, Type)) {
-        let mut depth = self.top_bytes(layout.pushed);
-        for reg in layout.saves {
+    fn transfer_saves(&mut self, frame: &Frame, direction: Direction) {
+        let mut depth = self.top_bytes(frame.pushed);
+        for reg in frame.saves {
             let (ty, size) = self.save_type(reg);
             depth = next_depth(depth, size);
-            transfer(self, reg, STACK_POINTER, layout.near.wrapping_sub(depth) as i32, ty);
+            self.access(direction, reg, STACK_POINTER, frame.near.wrapping_sub(depth) as i32, ty);
         }
     }
 
-    fn float_status_offset(&self, layout: &Layout) -> i32 {
-        layout.near.wrapping_sub(self.top_bytes(layout.pushed)) as i32
+    fn transfer_float_status(&mut self, frame: &Frame, direction: Direction) {
+        let offset = frame.near.wrapping_sub(self.top_bytes(frame.pushed)) as i32;
+        self.access(direction, SCRATCH, STACK_POINTER, offset, Type::I32);
     }
 
     /// Emits one of `cm.push`, `cm.pop` and `cm.popret`.
     fn emit_push_or_pop(&mut self, encode: fn(RegisterList, i32) -> u32, push: Push) {
-        self.code.emit_bytes(&(encode(push.list, push.extra as i32) as u16).to_le_bytes());
+        let half = encode(push.list, push.extra as i32);
+        trace!(Word(half));
+        self.code.put((half as u16).to_le_bytes());
     }
 
-    /// Writes the contents of the `Epilogue` or the `Return` splice.
-    fn write_epilogue(&mut self, layout: &Layout, id: SpliceId) {
-        self.code.begin_splice();
-        self.move_stack(layout.far as i32);
-        if self.saves_float_status() {
-            self.load(SCRATCH, STACK_POINTER, self.float_status_offset(layout), Type::I32);
-            self.code.emit(primitive::write_float_status(SCRATCH));
-        }
-        self.transfer_saves(layout, Self::load);
-        self.move_stack(layout.near.wrapping_sub(layout.pushed_bytes()) as i32);
-        match (layout.pushed, self.returns_in_epilogue() && id == SpliceId::Return) {
-            (Some(push), true) => self.emit_push_or_pop(word::cm_popret, push),
-            (Some(push), false) => self.emit_push_or_pop(word::cm_pop, push),
-            (None, true) => self.code.emit(primitive::jump_register(RETURN_ADDRESS)),
-            (None, false) => {}
-        }
-        self.code.end_splice(id);
-    }
-
-    #[inline(never)]
+    #[inline(always)]
     pub(super) fn move_stack(&mut self, bytes: i32) {
         if bytes != 0 {
             self.add_constant(STACK_POINTER, STACK_POINTER, bytes, SCRATCH);
@@ -212,60 +175,78 @@ impl Allocator<'_> {
 
     /// Traps unless the stack pointer is at least `margin` above the limit. A large margin
     /// overwrites the return address, which a large frame has saved by then.
+    #[inline(never)]
     fn check_stack(&mut self, margin: u32) {
-        self.load(
-            SCRATCH,
-            self.config.abi.trap_frame(),
-            self.trap_word(TrapWord::StackLimit),
-            Type::I32,
-        );
+        let test = primitive::branch_if_below(STACK_POINTER, SCRATCH);
+        self.trap_in_line(test, TrapCode::STACK_OVERFLOW.get().into());
         self.add_constant(SCRATCH, SCRATCH, margin as i32, RETURN_ADDRESS);
-        self.trap_in_line(
-            primitive::branch_if_below(STACK_POINTER, SCRATCH),
-            TrapCode::STACK_OVERFLOW.get(),
-        );
+        self.access_trap_word(Direction::Load, SCRATCH, TrapWord::StackLimit);
     }
 
-    #[inline(never)]
-    pub(super) fn write_frame(&mut self) -> FrameSummary {
-        let layout = self.layout();
-        let frame_bytes = layout.near.wrapping_add(layout.far);
-        let bytes = frame_bytes.wrapping_add(self.function.outgoing_bytes);
-        // An entry has no record to check against until it has run.
-        let is_checked = self.function.checks_stack && !self.function.catches_traps && bytes != 0;
-        if bytes == 0 && !self.function.has_stack_params && !self.returns_in_epilogue() {
-            return FrameSummary { bytes, is_checked };
+    /// Like all code, the prologue is written last instruction first.
+    #[inline(always)]
+    pub(super) fn write_prologue(&mut self) -> Frame {
+        let frame = self.lay_out_frame();
+        if self.function.has_stack_params {
+            let size = frame.near.wrapping_add(frame.far);
+            self.add_constant(SCRATCH, STACK_POINTER, size as i32, SCRATCH);
         }
-        let is_large = layout.near > LARGEST_LATE_CHECK;
-        self.code.begin_splice();
-        if is_checked && is_large {
-            self.check_stack(layout.near);
+        if frame.bytes == 0 {
+            return frame;
         }
-        if let Some(push) = layout.pushed {
-            self.emit_push_or_pop(word::cm_push, push);
+        self.move_stack((frame.far as i32).wrapping_neg());
+        if frame.is_checked && frame.bytes != frame.near {
+            self.check_stack(frame.bytes.wrapping_sub(frame.near));
         }
-        self.move_stack(layout.pushed_bytes().wrapping_sub(layout.near) as i32);
-        if is_checked && !is_large {
+        if self.saves_float_status() {
+            self.transfer_float_status(&frame, Direction::Store);
+            self.code.emit(primitive::read_float_status(SCRATCH));
+        }
+        self.transfer_saves(&frame, Direction::Store);
+        let is_large = frame.near > LARGEST_LATE_CHECK;
+        if frame.is_checked && !is_large {
             self.check_stack(0);
         }
-        self.transfer_saves(&layout, Self::store);
-        if self.saves_float_status() {
-            self.code.emit(primitive::read_float_status(SCRATCH));
-            self.store(SCRATCH, STACK_POINTER, self.float_status_offset(&layout), Type::I32);
+        self.move_stack(frame.pushed_bytes().wrapping_sub(frame.near) as i32);
+        if let Some(push) = frame.pushed {
+            self.emit_push_or_pop(word::cm_push, push);
         }
-        if is_checked && bytes != layout.near {
-            self.check_stack(bytes.wrapping_sub(layout.near));
+        if frame.is_checked && is_large {
+            self.check_stack(frame.near);
         }
-        self.move_stack((layout.far as i32).wrapping_neg());
-        if self.function.has_stack_params {
-            self.add_constant(SCRATCH, STACK_POINTER, frame_bytes as i32, SCRATCH);
-        }
-        self.code.end_splice(SpliceId::Prologue);
+        frame
+    }
 
-        self.write_epilogue(&layout, SpliceId::Epilogue);
-        if self.returns_in_epilogue() {
-            self.write_epilogue(&layout, SpliceId::Return);
+    /// Writes a piece that takes the frame down and returns, or goes on to the callee of a tail
+    /// call, and gives its offset.
+    #[inline(never)]
+    pub(super) fn write_epilogue(&mut self, frame: &Frame, is_tail_call: bool) -> u32 {
+        let is_interrupt = self.function.convention.is_interrupt();
+        match frame.pushed {
+            Some(push) if self.config.pop_return && !is_interrupt && !is_tail_call => {
+                self.emit_push_or_pop(word::cm_popret, push);
+            }
+            pushed => {
+                self.code.emit(match is_interrupt {
+                    true => primitive::return_from_interrupt(),
+                    false if is_tail_call => primitive::jump_register(SECOND_SCRATCH),
+                    false => primitive::jump_register(RETURN_ADDRESS),
+                });
+                if let Some(push) = pushed {
+                    self.emit_push_or_pop(word::cm_pop, push);
+                }
+            }
         }
-        FrameSummary { bytes, is_checked }
+        if !frame.is_empty() {
+            self.move_stack(frame.near.wrapping_sub(frame.pushed_bytes()) as i32);
+            self.transfer_saves(frame, Direction::Load);
+            if self.saves_float_status() {
+                self.code.emit(primitive::write_float_status(SCRATCH));
+                self.transfer_float_status(frame, Direction::Load);
+            }
+            self.move_stack(frame.far as i32);
+        }
+        trace!(EndPiece(Some(super::intent::exit(is_tail_call))));
+        self.code.close()
     }
 }

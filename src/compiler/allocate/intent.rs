@@ -1,38 +1,73 @@
-//! Tells the trace what each record asks for. It reads nothing that the allocator has decided.
+//! Tells the trace what each record asks for. Of what the allocator decides, it reads only which
+//! rule a record gets, and whether it gets one.
 
+use std::cell::RefCell;
 use std::vec::Vec;
 
-use crate::compiler::analysis::Variables;
 use crate::compiler::function::{Destination, Function, Site};
 use crate::compiler::record::{Op, Record, Records, Ref, flag};
-use crate::compiler::tables::{RULES, Rule, StepOperand};
-use crate::trace::{self, Intent, Source, Step, Template};
+use crate::compiler::tables::{Rule, StepOperand};
+use crate::trace::{self, Exit, Intent, Source, Step, Template};
 
-/// The step of the record at `at`, which `promoted` promoted records come before.
-pub(super) fn step(
-    function: &Function<'_>,
-    variables: &Variables<'_>,
-    at: Ref,
-    promoted: usize,
-) -> Step {
-    let record = function.records.at(at);
-    let mut assigns = Vec::new();
-    if !record.op().only_describes() && record.op() != Op::BIND {
+std::thread_local! {
+    /// The instructions of the rule that the present record got, and its tied operand.
+    static RULE: RefCell<Option<(Vec<Template>, Option<Source>)>> = const { RefCell::new(None) };
+}
+
+/// A step, as its record was before the allocator came to it.
+pub(super) struct Pending {
+    step: Step,
+    op: Op,
+    operands: [Source; 2],
+}
+
+impl Pending {
+    pub(super) fn new(function: &Function<'_>, at: Ref) -> Pending {
+        let (records, record) = (function.records, function.records.at(at));
+        let operands = [&record.a, &record.b].map(|field| source(records, field.get()));
+        let mut assigns = Vec::new();
         if record.has(flag::ASSIGNS) {
             assigns.push((record.c.number(), Source::Value(at.index())));
         }
         if record.has(flag::PROMOTED) {
-            assigns.push((variables.promoted(promoted).index(), Source::Value(at.index())));
+            assigns.push((record.end.number(), Source::Value(at.index())));
         }
+        if record.op() == Op::SET {
+            assigns.push((record.c.number(), operands[0]));
+        }
+        let intent = intent(function, record, operands).unwrap_or(Intent::Nothing);
+        RULE.set(None);
+        Pending { step: Step { value: at.index(), intent, assigns }, op: record.op(), operands }
     }
-    if record.op() == Op::SET {
-        assigns.push((record.c.number(), source(function.records, record.a.get())));
+
+    pub(super) fn finish(self) -> Step {
+        let Some((mut templates, tied)) = RULE.take() else { return self.step };
+        let [a, b] = self.operands;
+        let intent = match self.op {
+            op if op.is_from_spec() => Intent::Pattern(templates, tied),
+            Op::SELECT => Intent::Select(templates.pop().unwrap_or_default(), a, b),
+            _ => Intent::Test(templates.pop().unwrap_or_default()),
+        };
+        Step { intent, ..self.step }
     }
-    Step {
-        value: at.index(),
-        intent: intent(function, record, at).unwrap_or(Intent::Nothing),
-        assigns,
+}
+
+pub(super) fn note_rule(records: Records<'_>, rule: &Rule, record: &Record) {
+    let operands = [&record.a, &record.b, &record.c];
+    let tied = operands.get(usize::from(rule.tied)).map(|field| source(records, field.get()));
+    RULE.set(Some((templates(records, rule, record), tied)));
+}
+
+/// Says that these `RECEIVE`s take their values here.
+pub(super) fn note_results(records: Records<'_>, results: impl Iterator<Item = Ref>) {
+    for at in results {
+        let intent = Intent::Receive(records.at(at).b.number() as u8);
+        trace!(Step(Step { value: at.index(), intent, assigns: Vec::new() }));
     }
+}
+
+pub(super) fn exit(is_tail_call: bool) -> Exit {
+    if is_tail_call { Exit::TailCall } else { Exit::Return }
 }
 
 fn source(records: Records<'_>, value: Ref) -> Source {
@@ -43,37 +78,21 @@ fn source(records: Records<'_>, value: Ref) -> Source {
     }
 }
 
-fn intent(function: &Function<'_>, record: &Record, at: Ref) -> Option<Intent> {
-    let records = function.records;
-    let [a, b, c] = [&record.a, &record.b, &record.c].map(|field| source(records, field.get()));
-    let (is_live, number) = (record.end.get() >= at, record.c.number());
+fn intent(function: &Function<'_>, record: &Record, [a, b]: [Source; 2]) -> Option<Intent> {
+    let (records, number) = (function.records, record.c.number());
     let pointer =
         (record.b.get() != Ref::ONE && records.word(record.a.get()).is_none()).then_some(a);
-    let test = |record: &Record| {
-        templates(records, RULES.get(record.end.number() as usize)?, record).pop()
-    };
     Some(match record.op() {
-        op if op.is_from_spec() && is_live => {
-            let rule = RULES.get(op.number())?;
-            Intent::Pattern(
-                templates(records, rule, record),
-                [a, b, c].get(usize::from(rule.tied)).copied(),
-            )
-        }
-        Op::ENTRY => Intent::Entry,
-        Op::GET if is_live => Intent::Get(number),
-        Op::RECEIVE | Op::READ_REGISTER if is_live => Intent::Receive(number as u8),
+        Op::GET => Intent::Get(number),
+        Op::READ_REGISTER => Intent::Receive(number as u8),
         Op::WRITE_REGISTER => Intent::WriteRegister(number as u8, a),
-        Op::WIDE_CONSTANT | Op::CODE_ADDRESS if is_live => Intent::Compute,
-        Op::SELECT if is_live => Intent::Select(test(records.at(at.previous()))?, a, b),
-        Op::BRANCH | Op::TRAP_IF => Intent::Test(test(record)?),
+        Op::WIDE_CONSTANT | Op::CODE_ADDRESS => Intent::Compute,
         Op::CHECK_RANGE => Intent::CheckRange(a, records.constant(record.c.get())?, b),
         Op::SEND => match Destination(number).site() {
             Site::Register(reg) => Intent::Send(trace::Site::Register(reg.index()), a),
             Site::Argument(offset) => Intent::Send(trace::Site::Stack(offset), a),
-            Site::Slot(_) => return None,
         },
-        Op::CALL if is_live => {
+        Op::CALL => {
             let survivors = function.survivors.get(usize::from(record.tag.get())).copied();
             Intent::Call(pointer, survivors.into_iter().flatten().map(|reg| 1 << reg.index()).sum())
         }
@@ -97,7 +116,7 @@ fn templates(records: Records<'_>, rule: &Rule, record: &Record) -> Vec<Template
             .filter(|operand| operand.field < 32 && is_register(operand.source));
         for StepOperand { source: number, field } in fields {
             if let Some(&capture) = captures.get(usize::from(number)) {
-                let is_float = records.at(capture).ty().is_float();
+                let is_float = records.at(capture).value_type().is_float();
                 template.reads.push((field, source(records, capture), is_float));
             } else if number == StepOperand::RESULT {
                 template.result = Some((field, rule.result.is_some_and(|ty| ty.is_float())));

@@ -1,95 +1,87 @@
-//! Which registers there are, and what they hold.
+//! What the registers hold, and the steps by which the demand on them changes.
 
 use core::cell::Cell;
 
-use super::choice::Purpose;
-use super::contents::SMALL_CONSTANTS;
-use super::{Allocator, NO_REGISTER};
-use crate::abi::{Convention, FLOAT_SCRATCH, RETURN_ADDRESS, SCRATCH, STACK_POINTER};
-use crate::compiler::function::Function;
-use crate::compiler::record::{Record, Ref};
-use crate::compiler::sets::{REGISTERS, RegSet, register};
-use crate::compiler::tables::{FLOAT_REGISTERS, INTEGER_REGISTERS, ZERO_REGISTER};
-use crate::compiler::{Config, Error};
+use super::Allocator;
+use super::roles::is_float;
+use crate::abi::SCRATCH;
+use crate::compiler::record::{Field, Record, Ref, flag};
+use crate::compiler::sets::{RegSet, register};
+use crate::compiler::tables::{ZERO_REGISTER, addend_fits, load_immediate, primitive};
 use crate::{Feature, Reg, Type};
 
-pub(super) const INTEGERS: RegSet = RegSet::from_mask(INTEGER_REGISTERS);
-pub(super) const FLOATS: RegSet = RegSet::from_mask(FLOAT_REGISTERS);
+/// Small constants have no records, so those with the same low bits share a tag.
+#[derive(Default)]
+#[repr(align(4))]
+pub(super) struct SmallConstantTags([Cell<u8>; 16]);
 
-/// Three operands and a result.
-const FEWEST_REGISTERS: i32 = 4;
+/// A hint that is never taken.
+pub(super) const NO_HINT: Reg = ZERO_REGISTER;
 
-/// Whether the compiler needs `reg` for itself even when the user reserves it.
-pub(in crate::compiler) fn has_special_use(reg: Reg, config: &Config) -> bool {
-    special_registers().contains(reg)
-        || reg == config.abi.trap_frame()
-        || reg == crate::abi::SECOND_SCRATCH
+/// A variable, or a value for which no variable stands.
+#[derive(Clone, Copy)]
+pub(super) struct Holder<'a> {
+    pub at: Ref,
+    pub record: &'a Record,
 }
 
-fn special_registers() -> RegSet {
-    let floats = if Feature::F.is_built() { RegSet::of(FLOAT_SCRATCH) } else { RegSet::EMPTY };
-    RegSet::of(ZERO_REGISTER)
-        | RegSet::of(STACK_POINTER)
-        | RegSet::of(RETURN_ADDRESS)
-        | RegSet::of(SCRATCH)
-        | floats
-}
-
-/// The registers whose whole contents a function in `convention` gives back.
-pub(in crate::compiler) fn survivors(convention: Convention, config: &Config) -> RegSet {
-    let saved = RegSet::from_mask(convention.saved());
-    if convention.saved_float_size() < config.float_bytes() { saved - FLOATS } else { saved }
-}
-
-/// The registers that the function saves if it writes them. Reserved ones are the user's to keep.
-pub(super) fn must_save(function: &Function<'_>, config: &Config) -> RegSet {
-    let saved = RegSet::from_mask(function.convention.saved() & config.present);
-    // One that C functions may overwrite is still saved, or calling them would change it.
-    let reserved = RegSet::from_mask(config.reserved & config.abi.convention().saved())
-        - RegSet::of(config.abi.trap_frame());
-    (saved - reserved) | RegSet::of(RETURN_ADDRESS)
-}
-
-pub(super) fn call_safe(function: &Function<'_>) -> RegSet {
-    let [first, rest @ ..] = function.survivors;
-    rest.iter().filter(|kind| !kind.is_empty()).fold(first, |safe, &kind| safe & kind)
-}
-
-pub(super) fn allocatable(function: &Function<'_>, config: &Config) -> Result<RegSet, Error> {
-    let present = config.present & !function.convention.reserved() & !config.reserved;
-    let mut registers = (RegSet::from_mask(present) & (INTEGERS | FLOATS)) - special_registers();
-    let needs_trap_frame = function.traps || function.calls_generated || function.catches_traps;
-    if needs_trap_frame || function.checks_stack {
-        registers -= RegSet::of(config.abi.trap_frame());
-    }
-    let has_floats = config.float_bytes() == 0 || (registers & FLOATS).size() >= FEWEST_REGISTERS;
-    if has_floats && (registers & INTEGERS).size() >= FEWEST_REGISTERS {
-        Ok(registers)
-    } else {
-        Err(Error::TooFewRegisters)
+impl Holder<'_> {
+    #[inline(always)]
+    pub(super) fn last_register(self) -> Reg {
+        register(self.record.tag.get().into())
     }
 }
 
+/// From here back, the variable of `value` no longer stands for it.
 #[inline(always)]
-pub(super) fn class_of(ty: Type) -> RegSet {
-    if is_float(ty) { FLOATS } else { INTEGERS }
-}
-
-#[inline(always)]
-pub(super) fn is_float(ty: Type) -> bool {
-    Feature::F.is_built() && ty.is_float()
+pub(super) fn detach(value: &Record) {
+    value.unmark(flag::ALIAS);
+    value.end.set(Ref::NONE);
 }
 
 impl<'a> Allocator<'a> {
     #[inline(always)]
-    pub(super) fn holder(&self, reg: Reg) -> &crate::compiler::record::Field {
-        self.contents.holders.of(reg)
+    pub(super) fn holder(&self, reg: Reg) -> &Field {
+        self.holders.of(reg)
     }
 
     #[inline(always)]
-    pub(super) fn register_of(&self, value: &Record) -> Option<Reg> {
-        let tag = value.tag.get();
-        (usize::from(tag) < REGISTERS).then(|| register(tag.into()))
+    pub(super) fn named(&self, at: Ref) -> Holder<'a> {
+        Holder { at, record: self.records.at(at) }
+    }
+
+    /// What stands here for the value `at`, whose record is `record`.
+    #[inline(always)]
+    pub(super) fn stand_in(&self, at: Ref, record: &'a Record) -> Holder<'a> {
+        if record.has(flag::ALIAS | flag::PROMOTED) {
+            self.variable_for(at, record)
+        } else {
+            Holder { at, record }
+        }
+    }
+
+    #[inline(never)]
+    fn variable_for(&self, at: Ref, record: &'a Record) -> Holder<'a> {
+        if record.has(flag::PROMOTED) {
+            return self.named(record.end.get());
+        }
+        let variable = self.named(record.c.get());
+        if variable.record.has(flag::READ) && self.position <= record.end.get().previous() {
+            return variable;
+        }
+        detach(record);
+        Holder { at, record }
+    }
+
+    /// What stands for the value of the present record.
+    #[inline(always)]
+    pub(super) fn own(&self, record: &'a Record) -> Holder<'a> {
+        self.stand_in(self.position, record)
+    }
+
+    #[inline(always)]
+    pub(super) fn register_of(&self, holder: Holder<'_>) -> Option<Reg> {
+        Some(holder.last_register()).filter(|&reg| self.holder(reg).get() == holder.at)
     }
 
     #[inline(always)]
@@ -97,212 +89,188 @@ impl<'a> Allocator<'a> {
         self.allocatable - self.occupied
     }
 
-    /// The registers that can be written now at no cost to the frame.
     #[inline(always)]
-    pub(super) fn cheap(&self) -> RegSet {
-        self.allocatable - self.guarded
-    }
-
-    /// Notes that `reg` is about to be written.
-    #[inline(always)]
-    pub(super) fn touch(&mut self, reg: Reg) {
-        if self.guarded.contains(reg) {
-            self.touch_saved(reg);
-        }
-    }
-
-    #[inline(never)]
-    fn touch_saved(&mut self, reg: Reg) {
-        self.will_save(RegSet::of(reg));
-        self.ensure_frame();
-    }
-
-    /// Makes the prologue save those of `registers` that this function must keep.
-    #[inline(always)]
-    pub(super) fn will_save(&mut self, registers: RegSet) {
-        self.costly -= registers;
-        self.set_framed(self.is_framed);
-    }
-
-    #[inline(always)]
-    pub(super) fn set_framed(&mut self, is_framed: bool) {
-        self.is_framed = is_framed;
-        self.guarded = if is_framed { self.costly } else { self.saved };
-    }
-
-    /// Gives the free `reg` to `value`.
-    #[inline(never)]
-    pub(super) fn occupy(&mut self, reg: Reg, value: Ref) {
-        self.touch(reg);
-        self.occupied |= RegSet::of(reg);
-        self.holder(reg).set(value);
-        self.records.at(value).tag.set(reg.index());
-    }
-
-    /// Empties `reg`, whose value is dead, constant or also in a slot.
-    #[inline(never)]
-    pub(super) fn vacate(&mut self, reg: Reg) {
-        let (value, bit) = (self.holder(reg).get(), RegSet::of(reg));
-        self.holder(reg).set(Ref::NONE);
-        self.occupied -= bit;
-        if self.constants.contains(reg) {
-            self.constants -= bit;
-            self.hoisted -= bit;
-            self.constants_changed();
-        } else {
-            self.records.at(value).tag.set(NO_REGISTER);
-        }
-    }
-
-    #[inline(always)]
-    pub(super) fn constants_changed(&mut self) {
-        self.constants_stamp = self.new_stamp();
-    }
-
-    #[inline(always)]
-    pub(super) fn new_stamp(&mut self) -> u32 {
-        self.stamps = self.stamps.wrapping_add(1);
-        self.stamps
-    }
-
-    /// Frees the register and the slot of a value that is not a constant.
-    #[inline(never)]
-    pub(super) fn release(&mut self, value: &Record) {
-        if let Some(reg) = self.register_of(value) {
-            value.tag.set(NO_REGISTER);
-            self.holder(reg).set(Ref::NONE);
-            self.occupied -= RegSet::of(reg);
-        }
-        self.slots.release(value);
-    }
-
-    #[inline(never)]
-    pub(super) fn release_if_done(&mut self, value: Ref) {
-        if let Some(record) = self.records.varying(value)
-            && record.end.get() <= self.position
-        {
-            self.release(record);
-        }
-    }
-
-    #[inline(never)]
-    pub(super) fn release_operands(&mut self, record: &Record) {
-        self.release_if_done(record.a.get());
-        self.release_if_done(record.b.get());
-    }
-
-    /// Where the register that last got `constant` is noted. It may have been reused since.
-    #[inline(always)]
-    fn constant_note(&self, constant: Ref) -> &Cell<u8> {
-        match self.records.get(constant) {
+    pub(super) fn tag_of(&self, at: Ref) -> &Cell<u8> {
+        let small = &self.small_constant_tags.0;
+        match self.records.get(at) {
             Some(record) => &record.tag,
             #[allow(clippy::indexing_slicing, reason = "the remainder is in range")]
-            None => &self.contents.small_constants[constant.index() as usize % SMALL_CONSTANTS],
+            None => &small[at.index() as usize % small.len()],
         }
     }
 
-    #[inline(always)]
-    pub(super) fn note_constant(&self, reg: Reg, constant: Ref) {
-        self.constant_note(constant).set(reg.index());
-    }
-
-    /// A register that holds `constant`, if one is known to.
-    #[inline(always)]
-    pub(super) fn find_constant(&self, constant: Ref) -> Option<Reg> {
-        let reg = register(u32::from(self.constant_note(constant).get()) % REGISTERS as u32);
-        if self.holder(reg).get() == constant {
-            Some(reg)
-        } else {
-            (constant == Ref::ZERO).then_some(ZERO_REGISTER)
-        }
-    }
-
-    /// Brings `value` into a register, which stays its own until the next record.
+    /// Demands `at` in the free `reg`.
     #[inline(never)]
-    pub(super) fn use_register(&mut self, value: Ref) -> Reg {
-        match self.records.varying(value).and_then(|record| self.register_of(record)) {
-            Some(reg) => self.lock(reg),
-            None => self.fetch(value),
-        }
+    pub(super) fn occupy(&mut self, reg: Reg, at: Ref) {
+        self.occupied |= RegSet::of(reg);
+        self.holder(reg).set(at);
+        self.tag_of(at).set(reg.index());
     }
 
+    /// Drops the demand on `reg`, which the code that is written next meets.
     #[inline(always)]
-    fn lock(&mut self, reg: Reg) -> Reg {
+    pub(super) fn vacate(&mut self, reg: Reg) {
+        self.holder(reg).set(Ref::NONE);
+        self.occupied -= RegSet::of(reg);
+        self.inner.written |= RegSet::of(reg);
+    }
+
+    /// Has `value` in a register, which is locked. One that has none yet gets `hint` if it can.
+    #[inline(never)]
+    pub(super) fn read(&mut self, value: Ref, hint: Reg) -> Reg {
+        let Some(record) = self.records.varying(value) else { return self.read_constant(value) };
+        let holder = self.stand_in(value, record);
+        let Some(reg) = self.register_of(holder) else { return self.place(holder, value, hint) };
         self.locked |= RegSet::of(reg);
         reg
     }
 
-    /// Like `use_register`, and frees the register if this is the value's last use. The lock keeps
-    /// it from other operands, and the tag stays in case one of those is the same value.
+    /// Meets the demand for `holder` with the instruction that is written next, and gives the
+    /// register for that to write. There is none if nothing demands it.
     #[inline(never)]
-    pub(super) fn consume(&mut self, value: Ref) -> Reg {
-        self.consume_in_line(value)
-    }
-
-    #[inline(always)]
-    pub(super) fn consume_in_line(&mut self, value: Ref) -> Reg {
-        let Some(record) = self.records.varying(value) else { return self.use_constant(value) };
-        let Some(reg) = self.register_of(record) else { return self.consume_from_slot(value) };
-        self.lock(reg);
-        if record.end.get() <= self.position {
-            self.holder(reg).set(Ref::NONE);
-            self.occupied -= RegSet::of(reg);
-            self.slots.release(record);
+    pub(super) fn define(&mut self, holder: Holder<'a>) -> Option<Reg> {
+        let mut reg = self.register_of(holder);
+        if self.is_wanted_in_slot(holder) {
+            let from = reg.unwrap_or_else(|| self.take_brief(holder.record.value_type()));
+            self.meet_slot(holder, from);
+            reg = Some(from);
         }
+        self.note_assigned(holder);
+        self.vacate(reg?);
         reg
     }
 
+    /// Passes the assignment of `value` to `variable`.
     #[inline(never)]
-    fn consume_from_slot(&mut self, value: Ref) -> Reg {
-        let reg = self.fetch(value);
+    pub(super) fn assign(&mut self, variable: Ref, value: Ref) {
         let record = self.records.at(value);
-        if record.end.get() <= self.position {
-            self.release(record);
-            record.tag.set(reg.index());
+        if record.has(flag::ALIAS) && record.c.get() == variable {
+            detach(record);
         }
-        reg
+        let variable = self.named(variable);
+        if variable.record.has(flag::READ) {
+            self.copy(variable, value);
+        }
     }
 
+    /// Meets the demand for `to` with `value`.
     #[inline(never)]
-    fn use_constant(&mut self, constant: Ref) -> Reg {
-        match self.find_constant(constant) {
-            Some(reg) => self.lock(reg),
-            None => self.fetch(constant),
+    pub(super) fn copy(&mut self, to: Holder<'a>, value: Ref) {
+        if self.register_of(to).is_none() && self.is_wanted_in_slot(to) {
+            let from = self.read(value, NO_HINT);
+            self.note_assigned(to);
+            self.meet_slot(to, from);
+        } else if let Some(reg) = self.define(to) {
+            if self.records.varying(value).is_none() {
+                return self.load_constant(reg, value);
+            }
+            let from = self.read(value, reg);
+            self.copy_register(reg, from, to.record.value_type());
         }
+        self.locked = RegSet::EMPTY;
     }
 
-    /// Like `use_register`, for an instruction that can name only `allowed`.
-    pub(super) fn use_register_among(&mut self, value: Ref, allowed: RegSet) -> Reg {
-        let reg = self.use_register(value);
-        if allowed.contains(reg) {
-            return reg;
-        }
-        // The copy belongs to no value, so the lock is all that keeps it.
-        let copy = self.take(allowed, Purpose::Brief);
-        self.touch(copy);
-        self.copy_register(copy, reg, Type::I32);
-        self.locked |= RegSet::of(copy);
-        copy
-    }
-
-    /// `use_register` for a constant, or a value that is only in its slot.
+    /// Puts `value` in `reg`, which is free, for code that is written already. It takes no other
+    /// register, unless `reg` is not the allocator's to give.
     #[inline(never)]
-    fn fetch(&mut self, value: Ref) -> Reg {
+    pub(super) fn feed(&mut self, reg: Reg, value: Ref) {
         let Some(record) = self.records.varying(value) else {
-            let reg = self.find_constant(value).unwrap_or_else(|| {
-                let reg = self.take(class_of(self.records.at(value).ty()), Purpose::Lasting);
-                self.cache_constant(reg, value);
-                reg
+            self.inner.written |= RegSet::of(reg);
+            return self.load_constant(reg, value);
+        };
+        let holder = self.stand_in(value, record);
+        if self.register_of(holder).is_none() && self.allocatable.contains(reg) {
+            holder.record.mark(flag::ASSIGNED);
+            return self.occupy(reg, holder.at);
+        }
+        let from = self.read(value, NO_HINT);
+        self.inner.written |= RegSet::of(reg);
+        self.copy_register(reg, from, record.value_type());
+    }
+
+    /// Meets the demand on the occupied `reg` from a slot, or by making its constant.
+    #[inline(never)]
+    pub(super) fn evict(&mut self, reg: Reg) {
+        let at = self.holder(reg).get();
+        self.vacate(reg);
+        if self.constants.contains(reg) {
+            self.constants -= RegSet::of(reg);
+            self.load_constant(reg, at);
+        } else {
+            self.reload(self.named(at), reg);
+        }
+    }
+
+    /// Moves the demand on the occupied `reg` to one of `refuges`, or else evicts it.
+    #[inline(never)]
+    pub(super) fn displace(&mut self, reg: Reg, refuges: RegSet) {
+        let open = (self.free() & refuges & super::roles::class_with(reg)) - self.locked;
+        if open.is_empty() || self.constants.contains(reg) {
+            return self.evict(reg);
+        }
+        let refuge = self.best_of(open, RegSet::ALL);
+        self.force(self.named(self.holder(reg).get()), refuge);
+    }
+
+    /// Demands `holder` in the free `reg`, and in no other.
+    #[inline(never)]
+    pub(super) fn force(&mut self, holder: Holder<'a>, reg: Reg) {
+        if let Some(old) = self.register_of(holder) {
+            self.vacate(old);
+            self.copy_register(old, reg, holder.record.value_type());
+        }
+        self.occupy(reg, holder.at);
+    }
+
+    #[inline(never)]
+    pub(super) fn copy_register(&mut self, to: Reg, from: Reg, ty: Type) {
+        if to != from {
+            self.code.emit(match ty {
+                Type::F32 if is_float(ty) => primitive::copy_f32(to, from),
+                Type::F64 if is_float(ty) => primitive::copy_f64(to, from),
+                _ => primitive::copy(to, from),
             });
-            return self.lock(reg);
-        };
-        let class = class_of(record.ty());
-        let preferred = self.slots.home_owner(record).and_then(|var| self.preferred(var));
-        let reg = match preferred {
-            Some(reg) if ((self.free() & class) - self.locked).contains(reg) => reg,
-            _ => self.take(class, Purpose::Brief),
-        };
-        self.reload(reg, value);
-        self.lock(reg)
+        }
+    }
+
+    #[inline(never)]
+    pub(super) fn load_constant(&mut self, reg: Reg, constant: Ref) {
+        let value = self.records.constant(constant).unwrap_or(0);
+        if !Feature::F.is_built() || !reg.is_float() {
+            self.load_number(reg, value);
+        } else if value == 0 {
+            self.code.emit(primitive::f32_from_bits(reg, ZERO_REGISTER));
+        } else {
+            self.code.emit(primitive::f32_from_bits(reg, SCRATCH));
+            self.load_number(SCRATCH, value);
+        }
+    }
+
+    /// Writes the instructions that the spec has for `value`.
+    #[inline(never)]
+    pub(super) fn load_number(&mut self, reg: Reg, value: i32) {
+        load_immediate(&self.config.target, reg, value, |word| self.code.emit(word));
+    }
+
+    /// Loads a number as wide as a register.
+    pub(super) fn load_wide_number(&mut self, reg: Reg, value: i64) {
+        if !self.config.target.is_rv64() || i32::try_from(value).is_ok() {
+            return self.load_number(reg, value as i32);
+        }
+        for &word in crate::asm::wide_constant(reg, value, &self.config.target).words().iter().rev()
+        {
+            self.code.emit(word);
+        }
+    }
+
+    /// `to = from + addend`, at the width of a register. It may overwrite `temporary`.
+    #[inline(never)]
+    pub(super) fn add_constant(&mut self, to: Reg, from: Reg, addend: i32, temporary: Reg) {
+        if !addend_fits(addend) {
+            self.code.emit(primitive::add_register(to, from, temporary));
+            self.load_number(temporary, addend);
+        } else if addend != 0 || to != from {
+            self.code.emit(primitive::add_immediate(to, from, addend));
+        }
     }
 }

@@ -1,305 +1,142 @@
-//! Slots in the frame, for values that lose their registers.
+//! Slots in the frame, for what loses its register.
 //!
-//! A slot is made the first time that its *owner* needs one. Each tracked variable is an owner,
-//! and its slot, its *home*, is where a map expects it if not in a register. Further owners lend
-//! their slots to other values. A value keeps its slot in `a` and the owner in `b`.
+//! A variable keeps its slot, its *home*, throughout. A value has one from its last reload back to
+//! its definition, and others can then have it.
 
-use super::registers::is_float;
-use super::{Allocator, NO_REGISTER};
+use core::num::NonZero;
+
+use super::Allocator;
+use super::registers::Holder;
+use super::roles::is_float;
 use crate::abi::{RETURN_ADDRESS, STACK_POINTER};
 use crate::compiler::Config;
-use crate::compiler::analysis::Variables;
-use crate::compiler::function::{Function, Slot};
-use crate::compiler::record::{Field, Record, Ref, VariableRecord};
-use crate::compiler::sets::{RegSet, Var, VarSet};
-use crate::compiler::tables::{ZERO_REGISTER, offset_fits, primitive, split_offset};
+use crate::compiler::function::Function;
+use crate::compiler::record::{Op, Ref, VariableRecord};
+use crate::compiler::sets::{RegSet, VarSet, lowest_bit};
+use crate::compiler::tables::{offset_fits, primitive, split_offset};
 use crate::{Reg, Type};
 
-const LENDERS: u32 = u32::BITS;
-/// Stands for no slot and for no owner.
-const NOTHING: u32 = 0xffff;
-
-pub(super) struct Slots<'a> {
-    /// The slot of each owner: variables first.
-    owned: &'a [Field],
-    variables: u32,
-    busy_homes: VarSet,
-    busy_lenders: u32,
-    /// The lenders that have a slot yet.
-    known_lenders: u32,
+pub(super) struct Slots {
+    /// One bit for each of the first slots that was a value's and is free again.
+    spare: u32,
     count: u32,
     /// The offset of the first from the stack pointer, and the size of each.
     start: u32,
     size: u32,
 }
 
-impl<'a> Slots<'a> {
-    pub(super) fn owners(variables: u32) -> usize {
-        variables.wrapping_add(LENDERS) as usize
-    }
-
-    pub(super) fn new(
-        owned: &'a [Field],
-        variables: &Variables<'_>,
-        function: &Function<'_>,
-        config: &Config,
-    ) -> Self {
-        owned.iter().take(variables.count as usize).for_each(|slot| slot.set_number(NOTHING));
+impl Slots {
+    #[inline(always)]
+    pub(super) fn new(function: &Function<'_>, config: &Config) -> Self {
         let size = config.word_bytes().max(config.float_bytes());
-        Slots {
-            owned,
-            variables: variables.count,
-            busy_homes: VarSet::EMPTY,
-            busy_lenders: 0,
-            known_lenders: 0,
-            count: variables.in_memory,
-            start: function.slot_bytes.wrapping_add(size.wrapping_sub(1)) & size.wrapping_neg(),
-            size,
-        }
+        let start = function.slot_bytes.wrapping_add(size.wrapping_sub(1)) & size.wrapping_neg();
+        Slots { spare: 0, count: 0, start, size }
     }
 
-    pub(super) fn count(&self) -> u32 {
-        self.count
+    /// Where the last slot ends.
+    pub(super) fn end(&self) -> u32 {
+        self.offset(self.count)
     }
 
-    /// The offset of `slot` from the stack pointer.
-    pub(super) fn offset(&self, slot: Slot) -> u32 {
-        self.start.wrapping_add(slot.0.wrapping_mul(self.size))
+    /// Notes that the stack pointer is `bytes` lower from here back.
+    pub(super) fn lower_stack(&mut self, bytes: i32) {
+        self.start = self.start.wrapping_add_signed(bytes);
     }
 
-    fn fresh(&mut self) -> u32 {
-        self.count = self.count.wrapping_add(1);
-        self.count.wrapping_sub(1)
-    }
-
-    #[inline(always)]
-    pub(super) fn home(&mut self, var: Var) -> Slot {
-        let Some(slot) = self.owned.get(var.0 as usize) else { return Slot(0) };
-        if slot.number() == NOTHING {
-            slot.set_number(self.fresh());
-        }
-        Slot(slot.number())
-    }
-
-    pub(super) fn is_home_busy(&self, var: Var) -> bool {
-        self.busy_homes.contains(var)
-    }
-
-    /// A slot that no live value is in, and its owner. When all lenders are busy, it is a new one
-    /// that is never reused.
-    #[inline(never)]
-    pub(super) fn spare(&mut self) -> (Slot, u32) {
-        let lender = self.busy_lenders.trailing_ones();
-        let owner = self.variables.wrapping_add(lender);
-        let Some(slot) = self.owned.get(owner as usize) else {
-            return (Slot(self.fresh()), NOTHING);
-        };
-        if lender == self.known_lenders {
-            self.known_lenders = lender.wrapping_add(1);
-            slot.set_number(self.fresh());
-        }
-        (Slot(slot.number()), owner)
-    }
-
-    #[inline(always)]
-    pub(super) fn clear(value: &Record) {
-        value.a.set_number(NOTHING);
-        value.b.set_number(NOTHING);
-    }
-
-    #[inline(always)]
-    pub(super) fn slot_of(&self, value: &Record) -> Option<Slot> {
-        Some(Slot(value.a.number())).filter(|slot| slot.0 != NOTHING)
-    }
-
-    /// The variable in whose home `value` is.
-    #[inline(always)]
-    pub(super) fn home_owner(&self, value: &Record) -> Option<Var> {
-        Some(Var(value.b.number())).filter(|var| var.0 < self.variables)
-    }
-
-    /// Whether `value`, which may be a constant, is in the home of `var`.
-    #[inline(always)]
-    pub(super) fn is_at_home(&self, value: &Record, var: Var) -> bool {
-        value.b.number() == var.0 && !value.is_constant()
-    }
-
-    #[inline(never)]
-    pub(super) fn put_at_home(&mut self, value: &Record, var: Var) -> Slot {
-        let slot = self.home(var);
-        self.busy_homes.insert(var);
-        value.a.set_number(slot.0);
-        value.b.set_number(var.0);
-        slot
-    }
-
-    /// Gives `value` a slot: the home of `var` if that is free.
-    pub(super) fn put(&mut self, value: &Record, var: Option<Var>) -> Slot {
-        if let Some(var) = var.filter(|&var| !self.is_home_busy(var)) {
-            return self.put_at_home(value, var);
-        }
-        let (slot, owner) = self.spare();
-        if owner != NOTHING {
-            self.busy_lenders |= 1u32.wrapping_shl(owner.wrapping_sub(self.variables));
-        }
-        value.a.set_number(slot.0);
-        value.b.set_number(owner);
-        slot
-    }
-
-    #[inline(always)]
-    pub(super) fn release(&mut self, value: &Record) {
-        if !value.b.is_negative() {
-            self.release_owned(value);
-        }
-    }
-
-    #[inline(never)]
-    fn release_owned(&mut self, value: &Record) {
-        let owner = value.b.number();
-        match owner.checked_sub(self.variables) {
-            None => self.busy_homes.remove(Var(owner)),
-            Some(lender) => self.busy_lenders &= !1u32.wrapping_shl(lender),
-        }
-        Slots::clear(value);
-    }
-
-    pub(super) fn release_all(&mut self) {
-        (self.busy_homes, self.busy_lenders) = (VarSet::EMPTY, 0);
+    fn offset(&self, slot: u32) -> u32 {
+        self.start.wrapping_add(slot.wrapping_mul(self.size))
     }
 }
 
+/// The set of `holder` alone if it is a variable, and otherwise the empty set.
+#[inline(always)]
+pub(super) fn bit(holder: Holder<'_>) -> VarSet {
+    let is_variable = holder.record.op() == Op::VARIABLE;
+    if is_variable { VariableRecord(holder.record).bit() } else { VarSet::EMPTY }
+}
+
+/// Whether an access of the frame loads or stores.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Direction {
+    Load,
+    Store,
+}
+
 impl<'a> Allocator<'a> {
-    /// Empties the occupied `reg`, after making sure that its value can be had again.
-    #[inline(never)]
-    pub(super) fn evict(&mut self, reg: Reg) {
-        if !self.constants.contains(reg) {
-            self.spill(reg);
+    #[inline(always)]
+    pub(super) fn is_wanted_in_slot(&self, holder: Holder<'_>) -> bool {
+        if holder.record.op() == Op::VARIABLE {
+            self.at_home.meets(bit(holder))
+        } else {
+            holder.record.end.get() != Ref::NONE
         }
-        self.vacate(reg);
-    }
-
-    /// Stores the value in `reg`, unless it is in a slot already.
-    #[inline(never)]
-    pub(super) fn spill(&mut self, reg: Reg) {
-        let value = self.holder(reg).get();
-        let record = self.records.at(value);
-        if self.slots.slot_of(record).is_none() {
-            let slot = self.find_slot(value);
-            self.store_slot(reg, slot, record.ty());
-        }
-    }
-
-    /// Gives `value` a slot, if possible the home of a variable that has it or soon will.
-    #[inline(never)]
-    pub(super) fn find_slot(&mut self, value: Ref) -> Slot {
-        self.ensure_frame();
-        let currents = self.contents.current.0.get(..self.variables.count as usize).unwrap_or(&[]);
-        let var = currents.iter().position(|now| now.get() == value).map(|at| Var(at as u32));
-        self.slots.put(self.records.at(value), var)
-    }
-
-    /// Loads `value` from its slot into the free `reg`.
-    #[inline(never)]
-    pub(super) fn reload(&mut self, reg: Reg, value: Ref) {
-        self.occupy(reg, value);
-        let record = self.records.at(value);
-        self.load_slot(reg, self.slots.slot_of(record).unwrap_or(Slot(0)), record.ty());
-    }
-
-    #[inline(never)]
-    pub(super) fn load_slot(&mut self, reg: Reg, slot: Slot, ty: Type) {
-        let (base, offset) =
-            self.frame_address(self.slots.offset(slot).wrapping_add(self.stack_bias));
-        self.load(reg, base, offset, ty);
-    }
-
-    #[inline(never)]
-    pub(super) fn store_slot(&mut self, reg: Reg, slot: Slot, ty: Type) {
-        let (base, offset) =
-            self.frame_address(self.slots.offset(slot).wrapping_add(self.stack_bias));
-        self.store(reg, base, offset, ty);
     }
 
     #[inline(always)]
-    fn frame_address(&mut self, offset: u32) -> (Reg, i32) {
-        if offset_fits(offset as i32) {
-            return (STACK_POINTER, offset as i32);
-        }
-        let (high, low) = split_offset(offset as i32);
-        self.will_save(RegSet::of(RETURN_ADDRESS));
-        self.add_constant(RETURN_ADDRESS, STACK_POINTER, high, RETURN_ADDRESS);
-        (RETURN_ADDRESS, low)
+    pub(super) fn note_assigned(&mut self, holder: Holder<'_>) {
+        self.inner.assigned |= bit(holder);
     }
 
-    /// Loads a whole integer register, or a float of type `ty`.
-    #[inline(never)]
-    pub(super) fn load(&mut self, reg: Reg, base: Reg, offset: i32, ty: Type) {
-        self.code.emit(match ty {
-            Type::F32 if is_float(ty) => primitive::load_f32(reg, base, offset),
-            Type::F64 if is_float(ty) => primitive::load_f64(reg, base, offset),
-            _ if self.config.target.is_rv64() => primitive::load_i64(reg, base, offset),
-            _ => primitive::load_i32(reg, base, offset),
-        });
+    /// Loads `holder` into `reg`, and so demands it in its slot.
+    #[inline(always)]
+    pub(super) fn reload(&mut self, holder: Holder<'a>, reg: Reg) {
+        self.at_home |= bit(holder);
+        self.access_slot(holder, reg, Direction::Load);
     }
 
+    /// Meets the demand for `holder` in its slot with a store of `reg`.
     #[inline(never)]
-    pub(super) fn store(&mut self, reg: Reg, base: Reg, offset: i32, ty: Type) {
-        self.code.emit(match ty {
-            Type::F32 if is_float(ty) => primitive::store_f32(reg, base, offset),
-            Type::F64 if is_float(ty) => primitive::store_f64(reg, base, offset),
-            _ if self.config.target.is_rv64() => primitive::store_i64(reg, base, offset),
-            _ => primitive::store_i32(reg, base, offset),
-        });
-    }
-
-    /// Assigns to a variable that lives in its slot.
-    #[inline(never)]
-    pub(super) fn store_variable(&mut self, variable: VariableRecord<'_>, value: Ref) {
-        self.write_slot(Slot(variable.slot().number()), value);
-        // A value that carries its own assignments is freed after the last of them.
-        if value != self.position {
-            self.release_if_done(value);
+    pub(super) fn meet_slot(&mut self, holder: Holder<'a>, reg: Reg) {
+        self.access_slot(holder, reg, Direction::Store);
+        if holder.record.op() == Op::VARIABLE {
+            self.at_home -= bit(holder) - VarSet::UNTRACKED;
+        } else {
+            let slot = holder.record.end.number().wrapping_sub(1);
+            self.slots.spare |= 1u32.checked_shl(slot).unwrap_or(0);
+            holder.record.end.set(Ref::NONE);
         }
     }
 
-    /// Starts the variables that can be read before they are assigned.
-    pub(super) fn zero_variables(&mut self, live: VarSet) {
-        for var in live {
-            let (entry, state) = (self.entry_value(var), self.state(var));
-            self.contents.current.of(var).set(Ref::ZERO);
-            if is_float(state.ty()) {
-                let reg = self.take(super::registers::FLOATS, super::choice::Purpose::Lasting);
-                self.reset_entry_value(var);
-                self.occupy(reg, entry);
-                let is_double = state.ty() == Type::F64;
-                self.code.emit(if is_double {
-                    primitive::zero_f64(reg)
-                } else {
-                    primitive::f32_from_bits(reg, ZERO_REGISTER)
-                });
+    #[inline(never)]
+    fn access_slot(&mut self, holder: Holder<'a>, reg: Reg, direction: Direction) {
+        let (slots, number) = (&mut self.slots, &holder.record.end);
+        if number.get() == Ref::NONE {
+            // A loop may bring a variable back to code that has used a spare slot.
+            match NonZero::new(slots.spare).filter(|_| holder.record.op() != Op::VARIABLE) {
+                Some(spare) => {
+                    number.set_number(lowest_bit(spare).wrapping_add(1));
+                    slots.spare &= spare.get().wrapping_sub(1);
+                }
+                None => {
+                    slots.count = slots.count.wrapping_add(1);
+                    number.set_number(slots.count);
+                }
             }
         }
-    }
-
-    pub(super) fn zero_variables_in_memory(&mut self) {
-        let (start, end) =
-            (self.slots.offset(Slot(0)), self.slots.offset(Slot(self.variables.in_memory)));
-        let mut at = start;
-        while at < end {
-            let (base, offset) = self.frame_address(at);
-            at = at.wrapping_add(self.config.word_bytes());
-            self.store(ZERO_REGISTER, base, offset, Type::I32);
+        let offset = slots.offset(number.number().wrapping_sub(1)) as i32;
+        let ty = holder.record.value_type();
+        if offset_fits(offset) {
+            return self.access(direction, reg, STACK_POINTER, offset, ty);
         }
+        let (high, low) = split_offset(offset);
+        self.access(direction, reg, RETURN_ADDRESS, low, ty);
+        self.add_constant(RETURN_ADDRESS, STACK_POINTER, high, RETURN_ADDRESS);
+        self.inner.written |= RegSet::of(RETURN_ADDRESS);
     }
 
-    /// Makes the record of `var` its current value, which is nowhere yet.
-    #[inline(always)]
-    pub(super) fn reset_entry_value(&self, var: Var) -> &'a Record {
-        let state = self.state(var);
-        Slots::clear(state);
-        state.tag.set(NO_REGISTER);
-        self.contents.current.of(var).set(self.entry_value(var));
-        state
+    /// Loads or stores a whole integer register, or a float of type `ty`.
+    #[inline(never)]
+    pub(super) fn access(&mut self, direction: Direction, reg: Reg, base: Reg, at: i32, ty: Type) {
+        let is_rv64 = self.config.target.is_rv64();
+        self.code.emit(match (direction, ty) {
+            (Direction::Load, Type::F32) if is_float(ty) => primitive::load_f32(reg, base, at),
+            (Direction::Load, Type::F64) if is_float(ty) => primitive::load_f64(reg, base, at),
+            (Direction::Load, _) if is_rv64 => primitive::load_i64(reg, base, at),
+            (Direction::Load, _) => primitive::load_i32(reg, base, at),
+            (_, Type::F32) if is_float(ty) => primitive::store_f32(reg, base, at),
+            (_, Type::F64) if is_float(ty) => primitive::store_f64(reg, base, at),
+            _ if is_rv64 => primitive::store_i64(reg, base, at),
+            _ => primitive::store_i32(reg, base, at),
+        });
     }
 }

@@ -1,111 +1,104 @@
-//! The code that raises traps, the landing that catches them, and the shared return.
+//! The code that raises traps, and the landing that catches them.
 //!
 //! A trap puts its code in the second scratch register and calls the landing that the trap
 //! record names. The landing takes the entry's stack pointer from the record, and returns from
 //! the entry, which saved every register.
 
 use super::Allocator;
-use crate::Type;
+use super::code::JUMP;
+use super::registers::NO_HINT;
+use super::slots::Direction;
 use crate::abi::{RETURN_ADDRESS, SCRATCH, SECOND_SCRATCH, STACK_POINTER};
-use crate::asm::{Buffer, Label, SpliceId};
-use crate::compiler::tables::primitive;
+use crate::asm::word;
+use crate::compiler::record::{Op, Record, Ref};
+use crate::compiler::tables::{addend_fits, primitive};
 use crate::compiler::trap::TrapWord;
+use crate::{Reg, Type};
 
-/// How many trap codes get code at the end of the function. Further ones are written in line.
-const SHARED_TRAPS: usize = 6;
+/// What a branch is expected to reach, with room for the epilogue and for other traps' code.
+const NEAR: u32 = word::BRANCH_REACH as u32 - 256;
 
-pub(super) struct Exits {
-    /// The code of each, and its label. There is no trap code zero.
-    traps: [(u8, Label); SHARED_TRAPS],
-    landing: Option<Label>,
-    /// The epilogue and return that others can jump to.
-    shared_return: Option<Label>,
-}
-
-impl Exits {
-    pub(super) const NONE: Exits =
-        Exits { traps: [(0, Label(0)); _], landing: None, shared_return: None };
-}
-
-impl Allocator<'_> {
-    pub(super) fn trap_word(&self, word: TrapWord) -> i32 {
-        word.offset(self.config.word_bytes())
+impl<'a> Allocator<'a> {
+    #[inline(never)]
+    pub(super) fn access_trap_word(&mut self, direction: Direction, reg: Reg, word: TrapWord) {
+        let offset = word.offset(self.config.word_bytes());
+        self.access(direction, reg, self.config.abi.trap_frame(), offset, Type::I32);
     }
 
     #[inline(never)]
-    pub(super) fn raise(&mut self, code: u8) {
-        self.code.load_i32(SECOND_SCRATCH, code.into());
-        self.load(
-            SCRATCH,
-            self.config.abi.trap_frame(),
-            self.trap_word(TrapWord::Landing),
-            Type::I32,
-        );
+    pub(super) fn raise(&mut self, code: u32) {
         self.code.emit(primitive::call_register(SCRATCH));
+        self.access_trap_word(Direction::Load, SCRATCH, TrapWord::Landing);
+        self.load_number(SECOND_SCRATCH, code as i32);
+    }
+
+    /// A `TRAP_IF` or a `CHECK_RANGE`.
+    #[inline(never)]
+    pub(super) fn trap_if(&mut self, record: &'a Record) {
+        let (test, code, mut sum) = if record.op() == Op::TRAP_IF {
+            (self.test(record), record.c.number(), None)
+        } else {
+            let (test, sum) = self.range_test(record);
+            (test, record.tag.get().into(), sum)
+        };
+        let (here, (relay_code, relay)) = (self.code.here(), self.trap_relay);
+        let is_near = self.code.end().0.wrapping_sub(here.0) < NEAR;
+        if self.config.tracks_positions {
+            // Each trap needs an address of its own.
+            self.trap_in_line(test, code);
+        } else if relay_code == code && relay.0.wrapping_sub(here.0) < NEAR {
+            trace!(Trap(test));
+            self.code.go(test, relay);
+        } else {
+            trace!(Trap(test));
+            record.a.set_number(code);
+            self.go_later(record, test, is_near);
+            if !is_near {
+                self.trap_relay = (code, super::code::Mark(here.0.wrapping_sub(4)));
+            }
+        }
+        if let Some(sum) = sum.take() {
+            self.code.emit(sum);
+        }
+    }
+
+    /// The branch of a `CHECK_RANGE`, and any addition that comes before it.
+    #[inline(always)]
+    fn range_test(&mut self, record: &Record) -> (u32, Option<u32>) {
+        let index = self.read(record.a.get(), NO_HINT);
+        let (limit, addend) = (self.read(record.b.get(), NO_HINT), record.c.get());
+        if addend == Ref::ZERO {
+            return (primitive::branch_if_at_least(index, limit), None);
+        }
+        let is_rv64 = self.config.target.is_rv64();
+        let sum = match self.records.constant(addend).filter(|&addend| addend_fits(addend)) {
+            Some(addend) if is_rv64 => primitive::add_immediate_word(SCRATCH, index, addend),
+            Some(addend) => primitive::add_immediate(SCRATCH, index, addend),
+            None if is_rv64 => primitive::add_word(SCRATCH, index, self.read(addend, NO_HINT)),
+            None => primitive::add_register(SCRATCH, index, self.read(addend, NO_HINT)),
+        };
+        (primitive::branch_if_at_least(SCRATCH, limit), Some(sum))
     }
 
     /// Traps if the instruction `test` branches.
     #[inline(never)]
-    pub(super) fn trap_if(&mut self, test: u32, code: u8) {
-        let entry = self.exits.traps.iter_mut().find(|trap| trap.0 == code || trap.0 == 0);
-        // With positions, each trap needs an address of its own.
-        let Some(entry) = entry.filter(|_| !self.config.tracks_positions) else {
-            return self.trap_in_line(test, code);
-        };
-        if entry.0 == 0 {
-            *entry = (code, self.code.new_label());
-        }
-        self.code.branch(test, entry.1);
-    }
-
-    pub(super) fn trap_in_line(&mut self, test: u32, code: u8) {
-        let skip = self.code.skip_if(Buffer::invert_branch(test));
+    pub(super) fn trap_in_line(&mut self, test: u32, code: u32) {
+        let end = self.code.here();
+        trace!(EndSkip);
         self.raise(code);
-        self.code.end_skip(skip);
+        self.skip(word::invert_branch(test), end);
     }
 
-    pub(super) fn landing(&mut self) -> Label {
-        *self.exits.landing.get_or_insert_with(|| self.code.new_label())
-    }
-
-    #[inline(never)]
-    pub(super) fn write_return(&mut self) {
-        if self.is_framed {
-            // While the epilogue may yet be empty, a copy of it is shorter than a jump to it.
-            let has_frame =
-                self.function.has_calls || self.costly != self.saved || self.slots.count() != 0;
-            match self.exits.shared_return {
-                Some(label) if has_frame => return self.code.jump(label),
-                _ => self.exits.shared_return = Some(self.code.here()),
-            }
-            if self.returns_in_epilogue() {
-                return self.code.splice(SpliceId::Return);
-            }
-            self.code.splice(SpliceId::Epilogue);
-        }
-        let is_interrupt = self.function.convention.is_interrupt();
-        self.code.emit(if is_interrupt {
-            primitive::return_from_interrupt()
-        } else {
-            primitive::jump_register(RETURN_ADDRESS)
-        });
-    }
-
-    #[inline(never)]
-    pub(super) fn write_exits(&mut self) {
-        for index in 0..SHARED_TRAPS {
-            let Some(&(code @ 1.., label)) = self.exits.traps.get(index) else { break };
-            self.code.bind(label);
-            self.raise(code);
-        }
-        if let Some(landing) = self.exits.landing {
-            let record = self.config.abi.trap_frame();
-            self.code.bind(landing);
-            self.load(STACK_POINTER, record, self.trap_word(TrapWord::StackPointer), Type::I32);
-            self.store(SECOND_SCRATCH, record, self.trap_word(TrapWord::Code), Type::I32);
-            self.store(RETURN_ADDRESS, record, self.trap_word(TrapWord::Address), Type::I32);
-            self.set_framed(true);
-            self.write_return();
-        }
+    /// Writes the landing, and before it a jump over it that leaves its address in `reg`.
+    pub(super) fn write_landing(&mut self, reg: Reg) {
+        let end = self.code.here();
+        trace!(EndAside);
+        self.has_returns = true;
+        self.code.go(JUMP, self.code.end());
+        self.access_trap_word(Direction::Store, RETURN_ADDRESS, TrapWord::Address);
+        self.access_trap_word(Direction::Store, SECOND_SCRATCH, TrapWord::Code);
+        self.access_trap_word(Direction::Load, STACK_POINTER, TrapWord::StackPointer);
+        self.code.go(word::jal(reg, 0), end);
+        trace!(Aside(word::auipc(reg, 0)));
     }
 }

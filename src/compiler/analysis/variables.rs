@@ -1,161 +1,97 @@
-//! Chooses which variables are tracked, and so can stay in registers across labels.
-//!
-//! It leaves each variable's number in its tag, and appends one record for each tracked one.
+//! Chooses which variables are tracked, and gives each variable its bit.
 
 use core::cell::Cell;
 
-use crate::compiler::function::{Destination, Function};
-use crate::compiler::record::{Field, LabelRecord, Op, Record, Ref, VariableRecord, flag};
-use crate::compiler::sets::{TRACKED_VARIABLES, Var, VarSet};
+use crate::compiler::Error;
+use crate::compiler::function::Function;
+use crate::compiler::record::{Field, Op, Ref, VariableRecord, flag};
+use crate::compiler::sets::{TRACKED_VARIABLES, VarSet};
 use crate::compiler::workspace::Arena;
-use crate::compiler::{Error, Limit};
+
+/// Loops deeper than this weigh no more.
+const DEEPEST_WEIGHED: u32 = 5;
+/// Weights from here up count as equal.
+const HEAVY: u32 = 4 << (2 * DEEPEST_WEIGHED);
 
 pub(in crate::compiler) struct Variables<'a> {
-    /// The record of the first tracked variable. Each stands for its variable's value at the top
-    /// of a region, and has room for what a pass knows about the variable.
-    pub first: Ref,
-    pub count: u32,
-    /// Those that the builder made for values that cross labels.
-    pub hidden: VarSet,
-    /// How many have a slot of their own instead, which are the first slots.
-    pub in_memory: u32,
-    /// The hidden variable of each `PROMOTED` record, in order.
-    pub promoted: &'a [Field],
-    /// For each label, the variables that are live there.
-    pub live_at: &'a [Cell<VarSet>],
+    /// The record of each tracked variable, by its number.
+    pub tracked: &'a [Field],
+    /// For each loop, about which variables it reads or assigns.
+    pub used_in_loop: &'a [Cell<VarSet>],
 }
 
-impl Variables<'_> {
-    #[inline(always)]
-    pub(in crate::compiler) fn entry_value(&self, var: Var) -> Ref {
-        self.first.after(var.0)
-    }
-
-    #[inline(always)]
-    pub(in crate::compiler) fn live_at(&self, label: LabelRecord<'_>) -> VarSet {
-        self.live_at.get(label.number()).map_or(VarSet::EMPTY, Cell::get)
-    }
-
-    /// Adds to what is live at `label`, and gives all of that.
-    pub(super) fn add_live_at(&self, label: LabelRecord<'_>, live: VarSet) -> VarSet {
-        let Some(known) = self.live_at.get(label.number()) else { return live };
-        known.set(known.get() | live);
-        known.get()
-    }
-
-    #[inline(always)]
-    pub(in crate::compiler) fn promoted(&self, index: usize) -> Ref {
-        self.promoted.get(index).map_or(Ref::NONE, Field::get)
-    }
-}
-
-fn all_variables<'a>(
+#[inline(always)]
+pub(in crate::compiler) fn all_variables<'a>(
     function: &Function<'a>,
-) -> impl Iterator<Item = VariableRecord<'a>> + use<'a> {
+) -> impl Iterator<Item = (Ref, VariableRecord<'a>)> + use<'a> {
     let (records, mut next) = (function.records, function.last_variable);
     core::iter::from_fn(move || {
         let variable = (next != Ref::NONE).then(|| records.variable(next))?;
-        next = variable.previous().get();
-        Some(variable)
+        Some((core::mem::replace(&mut next, variable.previous().get()), variable))
     })
 }
 
-#[inline(never)]
-fn count_at_least(function: &Function<'_>, weight: u32) -> u32 {
-    all_variables(function).filter(|variable| variable.weight().number() >= weight).count() as u32
-}
-
-#[inline(never)]
+#[inline(always)]
 pub(in crate::compiler) fn choose_variables<'a>(
-    function: &mut Function<'a>,
+    function: &Function<'a>,
     arena: &mut Arena<'a>,
 ) -> Result<Variables<'a>, Error> {
-    let read = count_at_least(function, 1);
-    let count = read.min(TRACKED_VARIABLES);
-    // Those above this weight are all tracked, and those of this weight while there is room.
-    let (mut cut, mut room) = (1, count);
-    if read > count {
-        weigh_by_loop_depth(function);
-        for bit in (0..16).rev() {
-            if count_at_least(function, cut + (1 << bit)) >= count {
-                cut += 1 << bit;
-            }
-        }
-        room = count.wrapping_sub(count_at_least(function, cut.wrapping_add(1)));
-    }
-    let end = function.end.after(count);
-    if end.is_small() || read.wrapping_sub(count) > Destination::MOST_SLOTS {
-        return Err(Error::Limit(Limit::Operations));
-    }
-    arena.table::<Record>(count as usize).ok_or(Error::WorkspaceFull)?;
-    function.records = function.records.first(end.index() as usize);
-    let promoted: &[Field] =
-        arena.table(function.promoted_values as usize).ok_or(Error::WorkspaceFull)?;
-    let live_at: &[Cell<VarSet>] =
-        arena.table(function.labels as usize).ok_or(Error::WorkspaceFull)?;
-    live_at.iter().for_each(|live| live.set(VarSet::EMPTY));
-    let mut variables = Variables {
-        first: function.end,
-        count: 0,
-        hidden: VarSet::EMPTY,
-        in_memory: 0,
-        promoted,
-        live_at,
+    let count = function.read_variables.min(TRACKED_VARIABLES);
+    let (Some(tracked), Some(used_in_loop)) =
+        (arena.table::<Field>(count as usize), arena.table(function.loops as usize))
+    else {
+        return Err(Error::WorkspaceFull);
     };
-    for variable in all_variables(function) {
-        let weight = variable.weight().number();
-        if weight == 0 {
-            variable.0.tag.set(VariableRecord::UNREAD);
-        } else if weight > cut || (weight == cut && room != 0) {
-            room = room.wrapping_sub((weight == cut).into());
-            let var = Var(variables.count);
-            variable.0.tag.set(var.0 as u8);
-            let value = function.records.at(variables.entry_value(var));
-            value.init(Op::VARIABLE, variable.0.ty() as u8, [Ref::NEVER; 3]);
-            value.end.set(Ref::NEVER);
-            if variable.0.has(flag::HIDDEN) {
-                variables.hidden.insert(var);
+    // Each round takes the variables of at least half the weight of the round before.
+    let mut least = 0;
+    if function.read_variables > count {
+        weigh_by_loop_depth(function);
+        least = HEAVY;
+    }
+    let (mut free, mut bit) = (tracked.iter(), 1u32);
+    loop {
+        for (at, VariableRecord(variable)) in all_variables(function) {
+            if !variable.has(flag::READ) {
+                variable.set_payload(0);
+            } else if variable.end.number() >= least {
+                variable.end.set(Ref::NONE);
+                variable.set_payload(bit);
+                // The bit after the last tracked variable's is that of all the others.
+                if let Some(entry) = free.next() {
+                    entry.set(at);
+                    bit <<= 1;
+                }
             }
-            variables.count = variables.count.wrapping_add(1);
-        } else {
-            variable.0.tag.set(VariableRecord::IN_MEMORY);
-            variable.slot().set_number(variables.in_memory);
-            variables.in_memory = variables.in_memory.wrapping_add(1);
+        }
+        least >>= 1;
+        if least == 0 {
+            return Ok(Variables { tracked, used_in_loop });
         }
     }
-    if !promoted.is_empty() {
-        let records = function.records.range(Ref::FIRST, function.end);
-        for (record, variable) in
-            records.iter().filter(|record| record.has(flag::PROMOTED)).zip(promoted)
-        {
-            variable.set(record.end.get());
-            record.end.set(Ref::NONE);
-        }
-    }
-    Ok(variables)
 }
 
-/// Makes each variable's weight the number of regions that read it, times four for each loop
+/// Makes each variable's `end` the number of regions that read it, times four for each loop
 /// around one.
-#[cold]
+#[inline(always)]
 fn weigh_by_loop_depth(function: &Function<'_>) {
     let records = function.records;
     let mut depth = 0u32;
     let mut position = Ref::STACK_POINTER;
     for record in records.range(Ref::FIRST, function.end) {
         position = position.next();
+        let op = record.op();
+        if op.is_from_spec() {
+            continue;
+        }
         let label = records.label(record.c.get());
-        match record.op() {
-            Op::BIND => depth = depth.wrapping_add(label.heads_loop().into()),
-            Op::BRANCH | Op::JUMP | Op::CASE if label.loop_end().get() == position => {
-                depth = depth.wrapping_sub(1)
-            }
-            Op::GET => {
-                let weight = records.variable(record.c.get()).weight();
-                weight
-                    .set_number(weight.number().wrapping_add(1 << (2 * depth.min(5))).min(0xffff));
-            }
-            _ => {}
+        if op == Op::GET {
+            let weight = &label.0.end;
+            let more = 1 << (2 * depth.min(DEEPEST_WEIGHED));
+            weight.set_number(weight.number().wrapping_add(more).min(HEAVY));
+        } else if op == Op::BIND {
+            depth = depth.wrapping_add(label.heads_loop().into());
+        } else if op.is_edge() && label.loop_end().get() == position {
+            depth = depth.wrapping_sub(1);
         }
     }
 }

@@ -5,7 +5,7 @@ use core::ops::Deref;
 use super::c_call::CResult;
 use super::call_pieces::{MOST_STACK_BYTES, Transfer, place};
 use super::{Access, Builder, Value};
-use crate::abi::{Convention, Location, Placer, Position};
+use crate::abi::{Convention, Location, Placer, Position, SECOND_SCRATCH};
 use crate::compiler::function::{CALL_KINDS, Destination};
 use crate::compiler::linker::Link;
 use crate::compiler::record::{Op, Ref};
@@ -170,7 +170,10 @@ impl Builder<'_> {
             self.refuse(Error::Misplaced);
         } else if self.pack_types(signature.results().iter().copied()) != self.own.results {
             self.refuse(Error::TypeMismatch);
-        } else if !same_places || own.saved() & !theirs.saved() != 0 || own.is_interrupt() {
+        } else if !same_places
+            || own.saved() & (!theirs.saved() | 1 << SECOND_SCRATCH.index()) != 0
+            || own.is_interrupt()
+        {
             self.refuse(Error::Unsupported);
         }
         self.transfer(callee, signature, Transfer::TailCall);
@@ -265,7 +268,6 @@ impl Builder<'_> {
         if call.arity > 1 {
             self.send_to_routine(&mut placer, call.argument, b);
         }
-        self.function.most_sends = self.function.most_sends.max(4);
         let record = self.append(Op::CALL, 0, callee, Ref::ZERO, Ref::NONE);
         self.note_call(record, convention);
         let Some((first, second)) = place(&mut self.result_placer(convention), call.result) else {
@@ -434,7 +436,7 @@ impl Builder<'_> {
             };
         }
         self.at(at).tag.set(if survivors.is_empty() { u8::MAX } else { kind as u8 });
-        self.function.has_calls = true;
+        self.at(at).end.set(core::mem::replace(&mut self.function.last_call, at));
         self.reuse_from = self.function.end;
     }
 }

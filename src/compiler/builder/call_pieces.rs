@@ -4,7 +4,7 @@ use super::legalize::Node;
 use super::{Access, Builder, Place, Value};
 use crate::abi::{Convention, Location, PlaceError, Placer, Position, SCRATCH};
 use crate::compiler::function::Destination;
-use crate::compiler::record::{Op, Ref, flag, type_from_bits};
+use crate::compiler::record::{Op, Ref, type_from_bits};
 use crate::compiler::sets::RegSet;
 use crate::compiler::{Error, Limit};
 use crate::{Reg, Type};
@@ -161,8 +161,6 @@ impl Builder<'_> {
                 self.append(Op::SEND, 0, Ref::new(word & 0xffff), Ref::ZERO, Ref::new(word >> 16));
             }
         }
-        let count = self.stack_len.wrapping_sub(run.start) as u32;
-        self.function.most_sends = self.function.most_sends.max(count);
         self.stack_truncate(run.start);
     }
 
@@ -245,17 +243,10 @@ impl Builder<'_> {
         if stack_bytes > MOST_STACK_BYTES {
             self.fail(Error::Limit(Limit::Arguments));
         }
-        self.append(Op::ENTRY, flag::EFFECT, Ref::NONE, Ref::NONE, Ref::NONE);
         if stack_bytes != 0 {
             // The prologue leaves this address in the scratch register.
-            let scratch = Ref::new(SCRATCH.index().into());
-            self.own.stack_address = self.append(
-                Op::READ_REGISTER,
-                self.pointer_type() as u8,
-                Ref::ZERO,
-                Ref::ZERO,
-                scratch,
-            );
+            self.own.stack_address =
+                self.receive_word(Some(Location::Reg(SCRATCH)), self.pointer_type(), Ref::ZERO);
             self.own.stack_bytes = stack_bytes;
             self.function.has_stack_params = true;
         }
@@ -265,7 +256,7 @@ impl Builder<'_> {
     pub(super) fn receive_word(&mut self, location: Option<Location>, ty: Type, call: Ref) -> Ref {
         match location {
             Some(Location::Reg(reg)) => {
-                self.append(Op::RECEIVE, ty as u8, call, Ref::ZERO, Ref::new(reg.index().into()))
+                self.append(Op::RECEIVE, ty as u8, call, Ref::new(reg.index().into()), Ref::NONE)
             }
             _ => Ref::ZERO,
         }

@@ -33,10 +33,7 @@ pub(super) enum Decision {
 impl Builder<'_> {
     /// A new label, to be bound once.
     pub fn label(&mut self) -> Label {
-        let number = Ref::new(self.function.labels);
-        let at = self.append(Op::LABEL, 0, Ref::NONE, Ref::NONE, number);
-        self.at(at).tag.set(0);
-        self.function.labels = self.function.labels.wrapping_add(1);
+        let at = self.append(Op::LABEL, 0, Ref::NONE, Ref::NONE, Ref::NONE);
         Label(self.handle(Kind::Label, Type::I32, at))
     }
 
@@ -51,7 +48,7 @@ impl Builder<'_> {
         if label.position().get() != Ref::NONE {
             return self.fail(Error::LabelBoundTwice);
         }
-        if label.0.tag.get() != 0 {
+        if label.first_edge().get() != Ref::NONE {
             self.open_labels = self.open_labels.wrapping_sub(1);
         }
         let flags = if self.reachable { flag::FALLS_IN } else { 0 };
@@ -122,8 +119,7 @@ impl Builder<'_> {
             let entry = self.apply2(Op::ADD, ty, scaled, table);
             let destination = self.apply2(Op::LOAD, ty, entry, Ref::ZERO);
             let offset = self.int(offset as i32);
-            at = self.append_effect(Op::SWITCH, 0, destination, offset, Ref::NONE);
-            self.function.has_switches = true;
+            at = self.append_effect(Op::SWITCH, 0, destination, offset, Ref::new(count));
         }
         self.reachable = false;
         self.switch =
@@ -155,7 +151,8 @@ impl Builder<'_> {
                 let offset = (table.unwrap_or(0) as u32).wrapping_add(entry);
                 self.linker.write_reserved(offset as usize, earlier.to_le_bytes());
             } else {
-                let at = self.append(Op::CASE, flag::EFFECT, link, Ref::NONE, label);
+                let table = self.at(self.switch.at).b.get();
+                let at = self.append(Op::CASE, flag::EFFECT, link, table, label);
                 last.set(at);
                 self.note_edge(at, label);
             }
@@ -230,14 +227,12 @@ impl Builder<'_> {
     fn note_edge(&mut self, from: Ref, label: Ref) {
         let label = self.function.records.label(label);
         if label.position().get() != Ref::NONE {
+            self.function.loops = self.function.loops.wrapping_add((!label.heads_loop()).into());
             label.loop_end().set(from);
-            self.function.has_loops = true;
-            return;
+        } else if label.first_edge().get() == Ref::NONE {
+            label.first_edge().set(from);
+            self.open_labels = self.open_labels.wrapping_add(1);
         }
-        let edges = label.0.tag.get();
-        label.0.tag.set(edges.saturating_add(1));
-        self.open_labels = self.open_labels.wrapping_add((edges == 0).into());
-        self.function.most_open_labels = self.function.most_open_labels.max(self.open_labels);
     }
 
     /// Whether `condition` is (`EQ`) or is not (`NE`) zero.

@@ -69,8 +69,6 @@ pub struct Builder<'a> {
     stack_len: usize,
     /// The most words that the front end's stack has had. `function.records` stops short of them.
     stack_room: usize,
-    /// The records as they are once the stack is gone.
-    all_records: Records<'a>,
     plain: PlainOperations,
     /// The high bits of this builder's handles.
     brand: u32,
@@ -116,17 +114,13 @@ impl<'a> Builder<'a> {
                 end: Ref::NONE,
                 convention,
                 last_variable: Ref::NONE,
-                labels: 0,
-                most_open_labels: 0,
-                promoted_values: 0,
+                read_variables: 0,
+                loops: 0,
+                last_call: Ref::NONE,
                 positions: 0,
-                most_sends: 0,
                 slot_bytes: 0,
                 outgoing_bytes: 0,
                 survivors: [RegSet::EMPTY; CALL_KINDS],
-                has_loops: false,
-                has_calls: false,
-                has_switches: false,
                 has_stack_params: false,
                 calls_generated: false,
                 traps: false,
@@ -138,7 +132,6 @@ impl<'a> Builder<'a> {
             last_effect: Ref::NONE,
             stack_len: 0,
             stack_room: 0,
-            all_records: records,
             plain: config.predicates.plain,
             brand,
             reachable: true,
@@ -190,12 +183,11 @@ impl<'a> Builder<'a> {
         }
         let used = self.function.end.words_before();
         let free_while_building = self.free_words();
-        self.function.records = self.all_records;
+        self.function.records = self.function.records.first(self.function.end.index() as usize);
         // SAFETY: the front end's stack is never read again, and no record lies past `used`.
-        // `choose_variables` takes the next few records from the arena and cuts the list there.
         let arena = unsafe { Arena::new(self.words.get(used..).unwrap_or(&[])) };
         let (mut summary, free) =
-            super::compile(&mut self.function, arena, self.config, &mut self.linker)?;
+            super::compile(&self.function, arena, self.config, &mut self.linker)?;
         let free = free.min(free_while_building);
         summary.workspace_bytes =
             self.words.len().wrapping_sub(free).wrapping_add(TABLE_WORDS).wrapping_mul(4);

@@ -61,7 +61,7 @@ impl<'a> Builder<'a> {
         }
         let Some(bucket) = self.bucket(node.op, node.a, node.b) else { return Ref::NONE };
         let earlier = self.equal_record(bucket.get(), node.op, node.ty, node.a, node.b);
-        if earlier.is_some_and(|record| record.c.get() == node.c || record.has(flag::ASSIGNS)) {
+        if earlier.is_some_and(|record| record.c.get() == node.c || record.has(flag::ALIAS)) {
             return bucket.get();
         }
         bucket.set(at);

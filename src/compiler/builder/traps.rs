@@ -68,7 +68,7 @@ impl Builder<'_> {
         self.doing = Operation::CatchTraps;
         let function = &self.function;
         let has_left = self.region != Ref::FIRST || self.open_labels != 0 || !self.reachable;
-        if has_left || function.has_calls || function.traps || function.catches_traps {
+        if has_left || function.last_call != Ref::NONE || function.traps || function.catches_traps {
             return self.refuse(Error::Misplaced);
         }
         self.function.catches_traps = true;

@@ -124,8 +124,8 @@ impl<'a> Builder<'a> {
         // Before the first label its value is known. `Ref::ZERO` is for integer registers.
         let is_zero = self.region == Ref::FIRST && !ty.is_float();
         let stamp = if is_zero { self.region } else { Ref::NONE };
-        let at = self.append(Op::VARIABLE, ty as u8 | flags, Ref::ZERO, stamp, Ref::NONE);
-        self.function.records.variable(at).previous().set(self.function.last_variable);
+        let previous = self.function.last_variable;
+        let at = self.append(Op::VARIABLE, ty as u8 | flags, Ref::ZERO, stamp, previous);
         self.function.last_variable = at;
         at
     }
@@ -149,8 +149,11 @@ impl<'a> Builder<'a> {
         }
         let value = self.function.end;
         let Some(record) = self.next_record() else { return self.overflow() };
-        record.init(Op::GET, ty, [Ref::ZERO, Ref::ZERO, at]);
-        variable.weight().set(Ref::new(1));
+        record.init(Op::GET, ty | flag::ALIAS, [Ref::ZERO, Ref::ZERO, at]);
+        if !variable.0.has(flag::READ) {
+            variable.0.mark(flag::READ);
+            self.function.read_variables = self.function.read_variables.wrapping_add(1);
+        }
         variable.current().set(value);
         variable.stamp().set(self.region);
         value
@@ -167,20 +170,29 @@ impl<'a> Builder<'a> {
             self.append_effect(Op::WRITE_REGISTER, 0, value, Ref::ZERO, reg);
             return;
         }
+        if variable.stamp().get() == self.region {
+            let old = self.at(variable.current().get());
+            if old.c.get() == at && old.has(flag::ALIAS) && old.end.get() == Ref::NONE {
+                old.end.set(self.function.end);
+            }
+        }
         variable.current().set(value);
         variable.stamp().set(self.region);
+        if !self.reachable {
+            return;
+        }
         let record = self.at(value);
         record.mark(flag::ASSIGNED);
-        if !self.reachable {
-        } else if value.next() == self.function.end
-            && !record.has(flag::ASSIGNS)
-            && record.op().leaves_c_free()
+        let op = record.op();
+        if !record.has(flag::ALIAS) && (op.leaves_c_free() || op == Op::RECEIVE || op == Op::SELECT)
         {
-            record.mark(flag::ASSIGNS);
+            record.mark(flag::ALIAS);
             record.c.set(at);
-        } else {
-            self.append(Op::SET, 0, value, Ref::ZERO, at);
+            if value.next() == self.function.end {
+                return record.mark(flag::ASSIGNS);
+            }
         }
+        self.append(Op::SET, 0, value, Ref::ZERO, at);
     }
 
     /// A value of this region that equals `at`, which an earlier region made.
@@ -205,10 +217,9 @@ impl<'a> Builder<'a> {
             return self.stack_address(record.b.get());
         }
         if !record.has(flag::PROMOTED) {
-            record.unmark(flag::UNUSED);
+            record.unmark(flag::UNUSED | flag::ALIAS);
             record.mark(flag::PROMOTED | flag::ASSIGNED);
             record.end.set(self.new_variable(ty, flag::HIDDEN));
-            self.function.promoted_values = self.function.promoted_values.wrapping_add(1);
         }
         self.read(record.end.get())
     }

@@ -14,7 +14,7 @@ use program::{Item, Program};
 use rvjit::trace::{Event, Intent, Site, Source, Step, Template};
 use state::{Name, State};
 use std::collections::{BTreeMap, BTreeSet};
-use word::{RETURN_ADDRESS, SCRATCH, STACK_POINTER, Word};
+use word::{RETURN_ADDRESS, STACK_POINTER, Word};
 
 /// Checks every function in `events`, which must all have compiled.
 pub fn check_allocation(events: &[Event], is_rv64: bool) -> Result<(), String> {
@@ -76,18 +76,16 @@ impl Checker<'_> {
             Item::End => end(step, state)?,
             Item::Pattern(words) => pattern(words, step, state)?,
             Item::Word(word) => state.execute(*word),
-            Item::Branch { word, label, is_steps_test, may_be_far } => {
+            Item::Branch { word, label, is_steps_test } => {
                 let mut taken = state.clone();
                 if *is_steps_test {
                     test(*word, step, &mut taken, state)?;
                 }
-                if *may_be_far {
-                    taken.clobber(SCRATCH);
+                if let Some(label) = label {
+                    self.flow_to(self.program.position(*label), &taken);
                 }
-                self.flow_to(self.program.position(*label), &taken);
             }
             Item::Jump(label) => {
-                state.clobber(SCRATCH);
                 self.flow_to(self.program.position(*label), state);
                 return Ok(false);
             }

@@ -18,9 +18,9 @@ pub enum Item {
     Pattern(Vec<Word>),
     Branch {
         word: Word,
-        label: u32,
+        /// There is none for a trap, which does not come back.
+        label: Option<u32>,
         is_steps_test: bool,
-        may_be_far: bool,
     },
     Jump(u32),
     /// These must be in place by now.
@@ -74,14 +74,16 @@ impl<'a> Program<'a> {
             last_skip: u32::MAX,
             switch: 0,
         };
-        let mut events = spliced(events).into_iter().peekable();
+        let mut events = in_running_order(events).into_iter().peekable();
         while let Some(event) = events.next() {
             let mut words = |most: usize| -> Vec<Word> {
-                let next_word = || events.next_if(|event| matches!(event, Event::Word(_)));
+                let next_word =
+                    || events.next_if(|event| matches!(event, Event::Word(_) | Event::Aside(_)));
                 let words = std::iter::from_fn(next_word).take(most);
                 words
                     .filter_map(|event| {
-                        if let Event::Word(word) = event { Some(Word(*word)) } else { None }
+                        let (Event::Word(word) | Event::Aside(word)) = event else { return None };
+                        Some(Word(*word))
                     })
                     .collect()
             };
@@ -106,26 +108,14 @@ impl<'a> Program<'a> {
                     }
                     continue;
                 }
-                Event::Label(label) => {
-                    // Other returns may join this one here.
-                    program.check_sends(&mut cursor);
-                    program.bind(label)
-                }
-                Event::Branch(word, label) => cursor.branch(Word(word), label, true),
-                Event::Jump(label)
-                    if matches!(cursor.step.intent, Intent::Leave(_)) && label == 0 =>
-                {
-                    // The function's own start, which is entered as any callee is.
-                    program.transfer(Word(0), &mut cursor)
-                }
-                Event::Jump(label) => {
-                    program.check_sends(&mut cursor);
-                    Item::Jump(label)
-                }
+                Event::Label(label) => program.bind(label),
+                Event::Branch(word, label) if Word(word).transfers_control() => Item::Jump(label),
+                Event::Branch(word, label) => cursor.branch(Word(word), Some(label)),
+                Event::Trap(word) => cursor.branch(Word(word), None),
                 Event::Skip(word) => {
                     cursor.last_skip -= 1;
                     cursor.open_skips.push(cursor.last_skip);
-                    cursor.branch(Word(word), cursor.last_skip, false)
+                    cursor.branch(Word(word), Some(cursor.last_skip))
                 }
                 Event::EndSkip => program.bind(cursor.open_skips.pop()?),
                 Event::Case(label) => {
@@ -146,13 +136,15 @@ impl<'a> Program<'a> {
     }
 
     fn begin(&mut self, step: &'a Step, cursor: &mut Cursor<'a>) -> Item {
+        if matches!(cursor.step.intent, Intent::Call(..)) {
+            // Any that are left were for a call that was not needed.
+            cursor.sends.clear();
+        }
         (cursor.step, cursor.is_untested, cursor.sent) = (step, true, 0);
         match step.intent {
             Intent::Send(site, source) => cursor.sends.push((site, source)),
             Intent::Get(variable) => drop(self.variables.insert(variable)),
-            Intent::Call(..) | Intent::Leave(_) => {}
-            // The call that they were for was not needed.
-            _ => cursor.sends.clear(),
+            _ => {}
         }
         Item::Begin
     }
@@ -183,41 +175,30 @@ impl<'a> Program<'a> {
 }
 
 impl Cursor<'_> {
-    fn branch(&mut self, word: Word, label: u32, may_be_far: bool) -> Item {
-        Item::Branch {
-            word,
-            label,
-            is_steps_test: std::mem::take(&mut self.is_untested),
-            may_be_far,
-        }
+    fn branch(&mut self, word: Word, label: Option<u32>) -> Item {
+        Item::Branch { word, label, is_steps_test: std::mem::take(&mut self.is_untested) }
     }
 }
 
-/// The events with the contents of the prologue and the epilogue wherever they go. The prologue's
-/// stack check is left out, since it is no step's test and only overwrites what others may.
-fn spliced(events: &[Event]) -> Vec<&Event> {
-    let mut parts = events.split(|event| matches!(event, Event::BeginSplice));
-    let body = parts.next().unwrap_or_default();
-    let mut contents: [Vec<&Event>; 3] = Default::default();
-    for part in parts {
-        let Some((end, &Event::EndSplice(id))) =
-            part.iter().enumerate().find(|(_, event)| matches!(event, Event::EndSplice(_)))
-        else {
-            continue;
-        };
-        let mut rest = part[..end].iter();
-        while let Some(event) = rest.next() {
-            if matches!(event, Event::Skip(_)) {
-                rest.find(|event| matches!(event, Event::EndSkip));
-            } else {
-                contents[id].push(event);
+/// The events of the body from its first instruction on, with an epilogue in place of each jump to it.
+fn in_running_order(events: &[Event]) -> Vec<&Event> {
+    let pieces = || events.split_inclusive(|event| matches!(event, Event::EndPiece(_)));
+    let piece = |wanted| {
+        let is_it =
+            |piece: &&[Event]| matches!(piece.last(), Some(&Event::EndPiece(it)) if it == wanted);
+        pieces().find(is_it).unwrap_or_default().iter().rev()
+    };
+    let (mut ordered, mut body) = (Vec::new(), piece(None));
+    while let Some(event) = body.next() {
+        match event {
+            &Event::Epilogue(exit) => ordered.extend(piece(Some(exit))),
+            Event::Aside(_) => {
+                ordered.push(event);
+                body.find(|event| matches!(event, Event::EndAside));
             }
+            Event::Used(_) => {}
+            _ => ordered.push(event),
         }
     }
-    let expand = |event| match event {
-        &Event::Splice(id) => contents[id].clone(),
-        Event::Used(_) => Vec::new(),
-        _ => vec![event],
-    };
-    body.iter().flat_map(expand).collect()
+    ordered
 }

@@ -2,8 +2,6 @@
 
 pub const RETURN_ADDRESS: u8 = 1;
 pub const STACK_POINTER: u8 = 2;
-/// What a branch or jump may overwrite on its way to a distant label.
-pub const SCRATCH: u8 = 6;
 const FIRST_FLOAT: u8 = 32;
 
 const LOAD: u32 = 0x03;

@@ -22,7 +22,7 @@ pub(super) fn constant_loader(spec: &Spec<'_>, rules: &[&Rule<'_>]) -> String {
             .chain([format!("({})", spec.isa.rust_condition(&rule.condition, "target"))])
             .collect();
         let _ = writeln!(branches, "    if {} {{", tests.join(" && "));
-        for step in &rule.steps.list {
+        for step in rule.steps.list.iter().rev() {
             let field = |(source, field): &(Source, Field)| match (source, field) {
                 (Source::Result, Field::Shifted(bit)) => format!(" | to.number() << {bit}"),
                 (_, Field::Shifted(bit)) => format!(" | (value as u32) << {bit}"),
@@ -38,7 +38,7 @@ pub(super) fn constant_loader(spec: &Spec<'_>, rules: &[&Rule<'_>]) -> String {
         branches += "        return;\n    }\n";
     }
     format!(
-        "\n/// Gives `emit` the instructions that put `value` in `to`.\n#[inline(always)]\npub(in crate::compiler) fn load_immediate(target: &Target, to: Reg, value: i32, mut emit: impl FnMut(u32)) {{\n{branches}}}\n"
+        "\n/// Gives `emit` the instructions that put `value` in `to`, last first.\n#[inline(always)]\npub(in crate::compiler) fn load_immediate(target: &Target, to: Reg, value: i32, mut emit: impl FnMut(u32)) {{\n{branches}}}\n"
     )
 }
 

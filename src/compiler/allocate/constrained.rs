@@ -1,0 +1,163 @@
+//! Instructions that cannot take just any registers: those that overwrite an operand, name only a
+//! narrow class, or on RV32 keep 64 bits in an even and an odd register.
+//!
+//! Each such operand gets a register or a pair that is its own for the instruction, and is then fed
+//! to it. A wide result is taken by the two `RECEIVE`s that follow the record.
+
+use super::Allocator;
+use super::choice::COMPACT;
+use super::registers::NO_HINT;
+use super::roles::class_of;
+use crate::Reg;
+use crate::abi::SCRATCH;
+use crate::compiler::Error;
+use crate::compiler::record::{Record, Ref};
+use crate::compiler::sets::{RegSet, register};
+use crate::compiler::tables::{
+    HAS_PAIR_RULES, HAS_TIED_RULES, PAIR_REGISTERS, REGISTER_MASKS, Rule, rule_property,
+};
+
+/// The weights by which a pair is chosen.
+const COPY: u32 = 2;
+const EVICTION: u32 = 5;
+const SAVE: u32 = 3;
+
+fn both(even: Reg) -> [Reg; 2] {
+    [even, register(u32::from(even.index()) | 1)]
+}
+
+fn set_of([even, odd]: [Reg; 2]) -> RegSet {
+    RegSet::of(even) | RegSet::of(odd)
+}
+
+impl Rule {
+    #[inline(always)]
+    pub(super) fn is_constrained(&self) -> bool {
+        self.has_pairs()
+            || (HAS_TIED_RULES && self.tied < 3)
+            || usize::from(self.mask) < REGISTER_MASKS.len()
+    }
+}
+
+impl<'a> Allocator<'a> {
+    /// Whether the present record has a wide result, and a half of that is demanded.
+    #[inline(always)]
+    pub(super) fn has_demanded_pair(&self) -> bool {
+        HAS_PAIR_RULES && self.results().any(|result| self.is_demanded(result))
+    }
+
+    #[inline(never)]
+    pub(super) fn constrained_operation(&mut self, record: &'a Record, rule: &Rule) {
+        let mask = REGISTER_MASKS.get(usize::from(rule.mask)).copied();
+        let allowed = mask.map_or(RegSet::ALL, RegSet::from_mask);
+        let (result, written) = self.constrained_result(record, rule, allowed);
+        if rule.properties & rule_property::EARLY_CLOBBER != 0 || rule.tied < 3 {
+            self.locked = written;
+        }
+        let operands = [record.a.get(), record.b.get(), record.c.get()];
+        let has = |bits: u8, number: u8| bits.wrapping_shr(number.into()) & 1 != 0;
+        let mut fields = [0, 0, 0, result.number() as i32];
+        let mut feeds = heapless::Vec::<(Reg, Ref), 6>::new();
+        // Pairs go first, since a locked register spoils the pair that it is in.
+        for wants_pair in [true, false] {
+            for ((field, operand), number) in fields.iter_mut().zip(operands).zip(0..3) {
+                let (is_pair, is_tied) =
+                    (has(rule.registers / Rule::FIRST_PAIR, number), rule.tied == number);
+                if is_pair != wants_pair {
+                    continue;
+                } else if !has(rule.registers, number) {
+                    *field = self.records.constant(operand).unwrap_or(0);
+                    continue;
+                }
+                let reg = if is_pair {
+                    let halves = self.records.halves(operand);
+                    let even = if is_tied { result } else { self.cheapest_pair(halves) };
+                    for (reg, half) in both(even).into_iter().zip(halves) {
+                        self.reserve(reg, half, &mut feeds);
+                    }
+                    even
+                } else if is_tied {
+                    self.reserve(result, operand, &mut feeds)
+                } else if mask.is_some() {
+                    let class = allowed & class_of(self.records.at(operand).value_type());
+                    let reg = match self.place_of(operand).filter(|&reg| class.contains(reg)) {
+                        Some(reg) => reg,
+                        None => self.take(class, (self.free() & class) - self.locked, COMPACT),
+                    };
+                    self.reserve(reg, operand, &mut feeds)
+                } else {
+                    self.read(operand, NO_HINT)
+                };
+                *field = reg.number() as i32;
+            }
+        }
+        self.write_rule(rule, fields);
+        feeds.into_iter().for_each(|(reg, value)| self.feed(reg, value));
+    }
+
+    /// The register that the result's field names, and all that the result takes.
+    fn constrained_result(
+        &mut self,
+        record: &'a Record,
+        rule: &Rule,
+        allowed: RegSet,
+    ) -> (Reg, RegSet) {
+        if rule.registers & Rule::RESULT_PAIR != 0 {
+            let pair = both(self.cheapest_pair([1, 2].map(|step| self.position.after(step))));
+            for (reg, step) in pair.into_iter().zip(1..) {
+                self.records.at(self.position.after(step)).b.set_number(reg.index().into());
+            }
+            self.receive(!set_of(pair));
+            return (pair[0], set_of(pair));
+        }
+        let Some(ty) = rule.result else { return (NO_HINT, RegSet::EMPTY) };
+        let (holder, class) = (self.own(record), allowed & class_of(ty));
+        if !self.register_of(holder).is_some_and(|reg| class.contains(reg)) {
+            let reg = self.take(class, self.free() & class, COMPACT);
+            self.force(holder, reg);
+        }
+        let reg = self.define(holder).unwrap_or(SCRATCH);
+        (reg, RegSet::of(reg))
+    }
+
+    /// The register in which `value` is demanded.
+    fn place_of(&self, value: Ref) -> Option<Reg> {
+        self.register_of(self.stand_in(value, self.records.varying(value)?))
+    }
+
+    /// Locks `reg` for `value`, which must be fed to it unless it is there anyway.
+    fn reserve(&mut self, reg: Reg, value: Ref, feeds: &mut heapless::Vec<(Reg, Ref), 6>) -> Reg {
+        if self.place_of(value) != Some(reg) {
+            if self.occupied.contains(reg) {
+                self.evict(reg);
+            }
+            // There are at most three operands of two halves each.
+            let _ = feeds.push((reg, value));
+        }
+        self.locked |= RegSet::of(reg);
+        reg
+    }
+
+    /// The even register of the unlocked pair that suits `halves` best.
+    fn cheapest_pair(&mut self, halves: [Ref; 2]) -> Reg {
+        let cost = |(reg, half): (Reg, Ref)| match self.place_of(half) {
+            Some(there) if there == reg => 0,
+            there => {
+                let is_needed = (self.occupied - self.constants).contains(reg);
+                u32::from(there.is_some()) * COPY
+                    + u32::from(is_needed) * EVICTION
+                    + u32::from((self.costly | self.inner.kept).contains(reg)) * SAVE
+            }
+        };
+        let open = self.allocatable - self.locked;
+        let pairs = (RegSet::from_mask(PAIR_REGISTERS) & open).map(both);
+        let best = pairs
+            .filter(|&[_, odd]| open.contains(odd))
+            .min_by_key(|pair| pair.iter().copied().zip(halves).map(cost).sum::<u32>());
+        let Some([even, _]) = best else {
+            self.fail(Error::TooFewRegisters);
+            return SCRATCH;
+        };
+        even
+    }
+}

@@ -1,0 +1,81 @@
+//! Which registers a function may use, and which it must give back.
+
+use crate::abi::{Convention, FLOAT_SCRATCH, RETURN_ADDRESS, SCRATCH, STACK_POINTER};
+use crate::compiler::function::Function;
+use crate::compiler::sets::RegSet;
+use crate::compiler::tables::{FLOAT_REGISTERS, INTEGER_REGISTERS, ZERO_REGISTER};
+use crate::compiler::{Config, Error};
+use crate::{Feature, Reg, Type};
+
+pub(super) const INTEGERS: RegSet = RegSet::from_mask(INTEGER_REGISTERS);
+pub(super) const FLOATS: RegSet = RegSet::from_mask(FLOAT_REGISTERS);
+
+/// Three operands and a result.
+const FEWEST_REGISTERS: u32 = 4;
+
+/// Whether the compiler needs `reg` for itself even when the user reserves it.
+pub(in crate::compiler) fn has_special_use(reg: Reg, config: &Config) -> bool {
+    special_registers().contains(reg)
+        || reg == config.abi.trap_frame()
+        || reg == crate::abi::SECOND_SCRATCH
+}
+
+fn special_registers() -> RegSet {
+    let floats = if Feature::F.is_built() { RegSet::of(FLOAT_SCRATCH) } else { RegSet::EMPTY };
+    RegSet::of(ZERO_REGISTER)
+        | RegSet::of(STACK_POINTER)
+        | RegSet::of(RETURN_ADDRESS)
+        | RegSet::of(SCRATCH)
+        | floats
+}
+
+/// The registers whose whole contents a function in `convention` gives back.
+pub(in crate::compiler) fn survivors(convention: Convention, config: &Config) -> RegSet {
+    let saved = RegSet::from_mask(convention.saved());
+    if convention.saved_float_size() < config.float_bytes() { saved - FLOATS } else { saved }
+}
+
+/// The registers that the function saves if it writes them. Reserved ones are the user's to keep.
+pub(super) fn must_save(function: &Function<'_>, config: &Config) -> RegSet {
+    let saved = RegSet::from_mask(function.convention.saved() & config.present);
+    // One that C functions may overwrite is still saved, or calling them would change it.
+    let reserved = RegSet::from_mask(config.reserved & config.abi.convention().saved())
+        - RegSet::of(config.abi.trap_frame());
+    (saved - reserved) | RegSet::of(RETURN_ADDRESS)
+}
+
+pub(super) fn call_safe(function: &Function<'_>) -> RegSet {
+    let [first, rest @ ..] = function.survivors;
+    rest.iter().filter(|kind| !kind.is_empty()).fold(first, |safe, &kind| safe & kind)
+}
+
+pub(super) fn allocatable(function: &Function<'_>, config: &Config) -> Result<RegSet, Error> {
+    let present = config.present & !function.convention.reserved() & !config.reserved;
+    let mut registers = (RegSet::from_mask(present) & (INTEGERS | FLOATS)) - special_registers();
+    let needs_trap_frame = function.traps || function.calls_generated || function.catches_traps;
+    if needs_trap_frame || function.checks_stack {
+        registers -= RegSet::of(config.abi.trap_frame());
+    }
+    let has_floats = config.float_bytes() == 0 || (registers & FLOATS).size() >= FEWEST_REGISTERS;
+    if has_floats && (registers & INTEGERS).size() >= FEWEST_REGISTERS {
+        Ok(registers)
+    } else {
+        Err(Error::TooFewRegisters)
+    }
+}
+
+#[inline(always)]
+pub(super) fn class_of(ty: Type) -> RegSet {
+    if is_float(ty) { FLOATS } else { INTEGERS }
+}
+
+#[inline(always)]
+pub(super) fn is_float(ty: Type) -> bool {
+    Feature::F.is_built() && ty.is_float()
+}
+
+/// The class that `reg` is in.
+#[inline(always)]
+pub(super) fn class_with(reg: Reg) -> RegSet {
+    if Feature::F.is_built() && reg.is_float() { FLOATS } else { INTEGERS }
+}
