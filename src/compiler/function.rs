@@ -37,6 +37,7 @@ pub(super) struct Function<'a> {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct Destination(pub u32);
 
+#[derive(Clone, Copy)]
 pub(super) enum Site {
     Register(crate::Reg),
     /// An offset among the stack arguments of a call.

@@ -117,6 +117,17 @@ impl RegSet {
         low.or_else(|| Some(high()? | 32)).map(register)
     }
 
+    /// `lowest`, for a function that must call no other to stay quick.
+    #[inline(always)]
+    pub(super) fn lowest_in_line(self) -> Option<Reg> {
+        NonZero::new(self.0).map(|bits| register(bits.trailing_zeros()))
+    }
+
+    #[inline(always)]
+    pub(super) fn has_at_least(self, count: u32) -> bool {
+        (1..count).fold(self.0, |bits, _| bits & bits.wrapping_sub(1)) != 0
+    }
+
     #[inline(always)]
     pub(super) fn size(self) -> u32 {
         let high = (u64::from(self.0) >> 32) as u32;

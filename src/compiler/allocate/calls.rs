@@ -2,7 +2,7 @@
 
 use super::Allocator;
 use super::code::JUMP;
-use super::registers::{Holder, NO_HINT};
+use super::registers::{Holder, NO_REGISTER};
 use super::roles::is_float;
 use super::slots::Direction;
 use crate::abi::{RETURN_ADDRESS, SECOND_SCRATCH, STACK_POINTER};
@@ -13,14 +13,7 @@ use crate::compiler::function::{Destination, Site};
 use crate::compiler::record::{Op, Record, Ref, flag};
 use crate::compiler::sets::{RegSet, VarSet, register};
 use crate::compiler::tables::primitive;
-use crate::{Address, Reg, Type};
-
-/// A `RECEIVE`, and what stands for its value.
-#[derive(Clone, Copy)]
-pub(super) struct Received<'a> {
-    reg: Reg,
-    holder: Holder<'a>,
-}
+use crate::{Address, Type};
 
 impl<'a> Allocator<'a> {
     /// The `RECEIVE`s that follow the present record.
@@ -33,15 +26,10 @@ impl<'a> Allocator<'a> {
         })
     }
 
-    #[inline(never)]
-    fn received(&self, at: Ref) -> Received<'a> {
-        let record = self.records.at(at);
-        Received { reg: register(record.b.number()), holder: self.stand_in(at, record) }
-    }
-
+    #[inline(always)]
     pub(super) fn is_demanded(&self, result: Ref) -> bool {
-        let holder = self.received(result).holder;
-        self.register_of(holder).is_some() || self.is_wanted_in_slot(holder)
+        let record = self.stand_in(result).record;
+        record.register().is_some() || self.is_wanted_in_slot(record)
     }
 
     /// The `SEND`s of the present record, last first.
@@ -66,59 +54,74 @@ impl<'a> Allocator<'a> {
     /// Meets the demand for the present record's results, and moves all other demand to `survivors`.
     #[inline(never)]
     pub(super) fn receive(&mut self, mut survivors: RegSet) {
-        let mut results = RegSet::EMPTY;
+        let (mut arriving, mut present, mut are_all_met) = (RegSet::EMPTY, RegSet::EMPTY, true);
         for result in self.results() {
-            let Received { reg, holder } = self.received(result);
-            survivors -= RegSet::of(reg);
-            results |= self.register_of(holder).map_or(RegSet::EMPTY, RegSet::of);
+            let reg = register(self.records.at(result).b.number());
+            let record = self.stand_in(result).record;
+            arriving |= RegSet::of(reg);
+            self.note_assigned(record);
+            match record.register() {
+                _ if self.is_wanted_in_slot(record) => are_all_met = false,
+                Some(there) if there == reg => self.release(record, reg),
+                there => are_all_met &= there.is_none(),
+            }
+            present |= record.register().map_or(RegSet::EMPTY, RegSet::of);
         }
-        for reg in self.occupied - survivors - results {
+        survivors -= arriving;
+        for reg in self.occupied() - survivors - present {
             self.displace(reg, survivors);
         }
-        for result in self.results() {
-            let Received { reg, holder } = self.received(result);
-            let (present, needs_store) = (self.register_of(holder), self.is_wanted_in_slot(holder));
-            if present != Some(reg) && (present.is_some() || needs_store) {
-                if self.occupied.contains(reg) {
-                    self.displace(reg, RegSet::ALL);
-                }
-                self.force(holder, reg);
-            }
-            if needs_store {
-                self.meet_slot(holder, reg);
-            }
-            self.note_assigned(holder);
-        }
-        for reg in self.occupied - survivors {
-            self.vacate(reg);
+        if !are_all_met {
+            self.move_results(arriving);
         }
         #[cfg(all(feature = "trace", not(target_os = "none")))]
         super::intent::note_results(self.records, self.results());
     }
 
-    /// Feeds the arguments to their registers, none of which is demanded, and stores the rest.
-    #[inline(never)]
-    fn send(&mut self, registers: RegSet, pointer: Option<Ref>) {
-        self.locked = registers;
-        if let Some(pointer) = pointer {
-            self.feed(SECOND_SCRATCH, pointer);
-        }
-        let mut has_stack_arguments = false;
-        for (site, value) in self.sends() {
-            self.locked = registers;
-            match site {
-                Site::Register(reg) => self.feed(reg, value),
-                Site::Argument(_) => has_stack_arguments = true,
+    /// Meets the demand for those results that are wanted elsewhere than they arrive.
+    #[inline(always)]
+    fn move_results(&mut self, arriving: RegSet) {
+        for result in self.results() {
+            let reg = register(self.records.at(result).b.number());
+            let Holder { at, record } = self.stand_in(result);
+            if record.register() != Some(reg) && self.is_demanded(result) {
+                if self.occupied().contains(reg) {
+                    self.displace(reg, !arriving);
+                }
+                self.force(at, reg);
+            }
+            if self.is_wanted_in_slot(record) {
+                self.meet_slot(record, reg);
+            }
+            if record.register().is_some() {
+                self.release(record, reg);
             }
         }
-        if !has_stack_arguments {
-            return;
-        }
-        for (site, value) in self.sends() {
-            if let Site::Argument(offset) = site {
-                self.locked = RegSet::EMPTY;
-                let (from, ty) = (self.read(value, NO_HINT), self.records.at(value).value_type());
-                self.access(Direction::Store, from, STACK_POINTER, offset as i32, ty);
+    }
+
+    /// Feeds the arguments to their registers, none of which is demanded, and stores the rest.
+    #[inline(never)]
+    fn send(&mut self, pointer: Option<Ref>) {
+        // What may take any register runs first, while those of the other arguments are not yet needed.
+        let mut is_done = true;
+        let pointer = pointer.map(|pointer| (Site::Register(SECOND_SCRATCH), pointer));
+        for is_last_round in [false, true] {
+            let (mut sends, mut pointer) = (self.sends(), pointer);
+            while let Some((site, value)) = pointer.take().or_else(|| sends.next()) {
+                let is_ours = matches!(site, Site::Register(reg) if self.allocatable.contains(reg));
+                is_done &= is_ours;
+                match site {
+                    _ if is_ours == is_last_round => {}
+                    Site::Register(reg) => self.feed(reg, value),
+                    Site::Argument(offset) => {
+                        let ty = self.records.at(value).value_type();
+                        let from = self.read(value, NO_REGISTER);
+                        self.access(Direction::Store, from, STACK_POINTER, offset as i32, ty);
+                    }
+                }
+            }
+            if is_done {
+                return;
             }
         }
     }
@@ -167,7 +170,7 @@ impl<'a> Allocator<'a> {
                 self.load_wide_number(RETURN_ADDRESS, rest);
             }
         }
-        self.send(arguments, pointer);
+        self.send(pointer);
         self.move_stack(stack_bytes.wrapping_neg());
         self.slots.lower_stack(stack_bytes.wrapping_neg());
     }
@@ -191,7 +194,7 @@ impl<'a> Allocator<'a> {
             }
             self.inner.written |= RegSet::of(SECOND_SCRATCH);
         }
-        self.send(arguments, pointer);
+        self.send(pointer);
     }
 
     /// Steers the variables that the parameters start in to the registers that those come in.
@@ -199,10 +202,13 @@ impl<'a> Allocator<'a> {
     pub(super) fn hint_parameters(&mut self) {
         self.position = Ref::STACK_POINTER;
         for parameter in self.results() {
-            let Received { reg, holder } = self.received(parameter);
-            holder.record.tag.set(reg.index());
-            if self.records.at(parameter).has(flag::PROMOTED) {
-                holder.record.mark(flag::PARAMETER);
+            let record = self.records.at(parameter);
+            if record.has(flag::ALIAS | flag::PROMOTED) {
+                let variable = self.stand_in(parameter).record;
+                variable.tag.set(record.b.number() as u8);
+                if record.has(flag::ASSIGNS | flag::PROMOTED) {
+                    variable.mark(flag::PARAMETER);
+                }
             }
         }
     }
@@ -213,13 +219,14 @@ impl<'a> Allocator<'a> {
     pub(super) fn enter_function(&mut self, has_exact_liveness: bool) {
         (self.position, self.locked) = (Ref::STACK_POINTER, RegSet::EMPTY);
         self.make_constants(RegSet::ALL);
-        for (at, variable) in all_variables(self.function) {
-            let (holder, is_hidden) = (self.named(at), variable.0.has(flag::HIDDEN));
+        for (_, variable) in all_variables(self.function) {
             if !variable.0.has(flag::READ) || variable.0.has(flag::PARAMETER) {
                 continue;
             }
-            let Some(reg) = self.define(holder) else { continue };
-            if is_hidden && has_exact_liveness && variable.bit() != VarSet::UNTRACKED {
+            let reg = self.define(variable.0);
+            if reg == NO_REGISTER {
+                continue;
+            } else if variable.0.has(flag::HIDDEN) && has_exact_liveness && variable.bit() != VarSet::UNTRACKED {
                 self.fail(Error::UndefinedValue);
             }
             match variable.0.value_type() {

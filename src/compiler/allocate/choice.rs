@@ -7,7 +7,7 @@ use crate::abi::SCRATCH;
 use crate::compiler::Error;
 use crate::compiler::record::{Op, Ref, VariableRecord, flag};
 use crate::compiler::sets::{RegSet, register};
-use crate::compiler::tables::{COMPACT_REGISTERS, ZERO_REGISTER};
+use crate::compiler::tables::COMPACT_REGISTERS;
 use crate::{Reg, Type};
 
 /// The registers that most compressed instructions can name. Values that are soon gone get them.
@@ -16,124 +16,126 @@ pub(super) const COMPACT: RegSet = RegSet::from_mask(COMPACT_REGISTERS);
 const LOOKBEHIND: usize = 40;
 
 impl<'a> Allocator<'a> {
-    /// Gives a register to `holder`, which stands for `value` and has none, and locks it.
+    /// Gives a register to `holder`, which stands for `value` and has none.
     #[inline(never)]
-    pub(super) fn place(&mut self, holder: Holder<'a>, value: Ref, mut hint: Reg) -> Reg {
+    pub(super) fn place(&mut self, holder: Holder<'a>, mut value: Ref, hint: Reg) -> Reg {
         let (class, op) = (class_of(holder.record.value_type()), holder.record.op());
-        let mut open = (self.free() & class) - self.locked;
-        let (mut born, mut liked) = (value, COMPACT);
-        let mut own = None;
+        let (mut own, mut liked) = (RegSet::EMPTY, COMPACT);
         if op == Op::VARIABLE {
-            if self.records.at(value).op() == Op::GET && self.inner.head != Ref::NONE {
-                born = self.inner.head;
-            }
+            (own, liked) = (RegSet::of(holder.record.last_register()), !COMPACT);
             if !self.inner.variables.meets(VariableRecord(holder.record).bit()) {
-                open = open.narrowed(!self.inner.kept);
-            } else if self.inner.kept.contains(hint) {
-                hint = ZERO_REGISTER;
+                own -= self.inner.kept;
             }
-            (own, liked) = (Some(holder.last_register()), !COMPACT);
-        } else if op == Op::RECEIVE && !self.inner.kept.contains(hint) {
-            own = Some(register(holder.record.b.number()))
-                .filter(|&it| !self.inner.kept.contains(it));
+            // It may well have been assigned before any call of the loop.
+            if self.inner.head != Ref::NONE && self.records.at(value).op() == Op::GET {
+                value = self.inner.head;
+            }
+        } else if op == Op::RECEIVE {
+            own = RegSet::of(register(holder.record.b.number())) - self.inner.kept;
         }
-        if self.last_call > born {
+        let mut open = self.free & class;
+        if self.last_call > value {
             open = open.narrowed(self.call_safe);
         }
-        let reg = match own {
-            Some(own) if open.contains(own) => own,
-            _ if open.contains(hint) => hint,
-            _ => self.take(class, open, liked),
-        };
-        holder.record.mark(flag::ASSIGNED);
-        holder.record.tag.set(reg.index());
-        self.holder(reg).set(holder.at);
-        self.occupied |= RegSet::of(reg);
-        self.locked |= RegSet::of(reg);
-        reg
+        if (own & open).is_empty() {
+            own = RegSet::of(hint) - self.inner.kept;
+        }
+        if !(own & open).is_empty() {
+            open = own;
+        } else if (open - self.inner.kept - self.costly).is_empty() {
+            return self.place_dearly(holder.at, class, open, liked);
+        }
+        self.place_among(holder.at, open, liked)
     }
 
-    /// `read` for a constant. In a loop it gets a register that the loop has not written, if there
-    /// is one, and is then made before the loop.
+    /// `place` for a constant. In a loop it gets a register that the loop has not written, if there
+    /// is one, and is then made before the loop. `last` may be the one that it had.
     #[inline(never)]
-    pub(super) fn read_constant(&mut self, constant: Ref) -> Reg {
-        let mut reg = register(self.tag_of(constant).get().into());
-        if constant == Ref::ZERO {
-            return ZERO_REGISTER;
-        } else if self.holder(reg).get() != constant {
-            let class = class_of(self.records.at(constant).value_type());
-            let open = (self.free() & class) - self.locked;
-            let unwritten = open - self.inner.written;
-            if !(unwritten & self.inner.hoisted).contains(reg) {
-                let lasting = unwritten - self.inner.kept;
-                if self.inner.head == Ref::NONE || lasting.is_empty() {
-                    reg = self.take(class, open, !COMPACT);
-                } else {
-                    reg = self.best_of(lasting, !COMPACT);
-                    self.inner.hoisted |= RegSet::of(reg);
-                    self.inner.kept |= RegSet::of(reg);
-                }
-            }
-            self.occupy(reg, constant);
-            self.constants |= RegSet::of(reg);
+    pub(super) fn place_constant(&mut self, constant: Ref, last: Reg) -> Reg {
+        let class = class_of(self.records.at(constant).ty());
+        let open = self.free & class;
+        let unwritten = open - self.inner.written;
+        if (unwritten & self.inner.hoisted).contains(last) && self.holder(last).get() == constant {
+            return self.occupy(last, constant);
         }
-        self.locked |= RegSet::of(reg);
-        reg
+        let lasting = unwritten - self.inner.kept;
+        if self.inner.head == Ref::NONE || lasting.is_empty() {
+            return self.place_dearly(constant, class, open, !COMPACT);
+        }
+        let reg = self.best_of(lasting, !COMPACT);
+        self.inner.hoisted |= RegSet::of(reg);
+        self.inner.kept |= RegSet::of(reg);
+        self.occupy(reg, constant)
+    }
+
+    #[inline(never)]
+    fn place_among(&mut self, at: Ref, open: RegSet, liked: RegSet) -> Reg {
+        let reg = self.best_of(open, liked);
+        self.occupy(reg, at)
+    }
+
+    #[inline(never)]
+    fn place_dearly(&mut self, at: Ref, class: RegSet, open: RegSet, liked: RegSet) -> Reg {
+        let reg = self.take(class, open, liked);
+        self.occupy(reg, at)
     }
 
     /// A free register for a result that goes nowhere else, or only to a slot.
     pub(super) fn take_brief(&mut self, ty: Type) -> Reg {
-        self.take(class_of(ty), (self.free() & class_of(ty)) - self.locked, COMPACT)
+        self.take(class_of(ty), self.free & class_of(ty), COMPACT)
     }
 
     /// One of the free registers `open`, or one of `class` that is evicted for the purpose.
     #[inline(never)]
     pub(super) fn take(&mut self, class: RegSet, open: RegSet, liked: RegSet) -> Reg {
         if (open - self.inner.kept - self.costly).is_empty() {
-            let held = (self.allocatable & class & self.occupied) - self.locked;
-            let mut victims = (held & self.constants) - self.inner.kept;
-            if open.is_empty() && victims.is_empty() {
-                victims = self.furthest_used(held);
-            }
-            if let Some(victim) = victims.lowest() {
-                self.evict(victim);
-                return victim;
+            let held = (self.occupied() & class) - self.locked;
+            let spare = (held & self.constants) - self.inner.kept;
+            if !spare.is_empty() {
+                return self.evict_lowest(spare);
+            } else if open.is_empty() {
+                return self.evict_furthest_used(held);
             }
         }
         self.best_of(open, liked)
     }
 
-    /// The best of the free registers `open`.
+    /// The best of the free registers `open`, of which there is at least one.
     #[inline(never)]
     pub(super) fn best_of(&mut self, open: RegSet, liked: RegSet) -> Reg {
         let best = open.narrowed(!self.inner.kept).narrowed(!self.costly).narrowed(liked);
-        let Some(reg) = best.lowest() else {
-            // `allocatable` guarantees that something is open, except in a user's narrow class.
-            self.fail(Error::TooFewRegisters);
-            return SCRATCH;
-        };
+        let reg = best.lowest_in_line().unwrap_or(SCRATCH);
         self.costly -= RegSet::of(reg);
         reg
     }
 
-    /// Those of the occupied `candidates` that are best given up.
-    #[inline(always)]
-    fn furthest_used(&self, mut candidates: RegSet) -> RegSet {
-        let mut at = self.position.next();
-        for record in self.records.range(Ref::FIRST, at).iter().rev().take(LOOKBEHIND) {
-            at = at.previous();
+    #[inline(never)]
+    pub(super) fn evict_lowest(&mut self, candidates: RegSet) -> Reg {
+        let Some(victim) = candidates.lowest() else {
+            // `allocatable` guarantees that something is open, except in a user's narrow class.
+            self.fail(Error::TooFewRegisters);
+            return SCRATCH;
+        };
+        self.evict(victim);
+        victim
+    }
+
+    /// Evicts the one of the occupied `candidates` that is best given up.
+    #[inline(never)]
+    fn evict_furthest_used(&mut self, mut candidates: RegSet) -> Reg {
+        let records = self.records.range(Ref::FIRST, self.position.next());
+        for record in records.iter().rev().take(LOOKBEHIND) {
             // A field that is no operand can only match by chance, which merely spoils the choice.
-            for mut operand in [at, record.a.get(), record.b.get(), record.c.get()] {
-                let named = self.records.at(operand);
+            for mut named in [record, self.records.at(record.a.get()), self.records.at(record.b.get())]
+            {
                 if named.has(flag::ALIAS) {
-                    operand = named.c.get();
+                    named = self.records.at(named.c.get());
                 }
-                let reg = register(self.tag_of(operand).get().into());
-                if self.holder(reg).get() == operand {
+                if let Some(reg) = named.register() {
                     candidates = candidates.narrowed(!RegSet::of(reg));
                 }
             }
         }
-        candidates.narrowed(self.constants).narrowed(!self.inner.kept)
+        self.evict_lowest(candidates.narrowed(self.constants).narrowed(!self.inner.kept))
     }
 }

@@ -3,6 +3,8 @@
 //! A *piece* grows down from the end of the room, and moves to just after the pieces before it when
 //! it is closed. Whatever a forward branch goes over is thus written before the branch is.
 
+use core::marker::PhantomData;
+
 use crate::asm::word::{self, ZERO};
 use crate::isa::compress;
 use crate::{Address, Target};
@@ -19,16 +21,19 @@ pub(super) const JUMP: u32 = word::jal(ZERO, 0);
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct Mark(pub u32);
 
+#[repr(C)]
 pub(super) struct Code<'a> {
-    /// Where the open piece starts. It is never below `len` nor past the end of `room`.
-    at: usize,
-    /// The bytes that the closed pieces take.
-    len: usize,
-    room: &'a mut [u8],
+    /// Where the open piece starts. It is an even address from `closed` up to `end`.
+    at: *mut u8,
+    /// Where the closed pieces end. They begin at `start`.
+    closed: *mut u8,
     target: &'a Target,
+    start: *mut u8,
+    end: *mut u8,
     pub is_full: bool,
     /// Where the first piece will run.
     pub address: Address,
+    room: PhantomData<&'a mut [u8]>,
 }
 
 /// The branch or jump `word`, whose offset is zero, with this one if it reaches.
@@ -44,28 +49,37 @@ pub(super) fn with_offset(word: u32, offset: i32) -> Option<u32> {
 impl<'a> Code<'a> {
     #[inline(always)]
     pub(super) fn new(room: &'a mut [u8], address: Address, target: &'a Target) -> Self {
-        let at = room.len().min(MOST_BYTES) & !1;
-        let room = room.get_mut(..at).unwrap_or_default();
-        Code { at: room.len(), len: 0, room, target, is_full: false, address }
+        let len = room.len().min(MOST_BYTES);
+        let start = room.as_mut_ptr();
+        let end = start.wrapping_add(len.saturating_sub(start.addr().wrapping_add(len) & 1));
+        let room = PhantomData;
+        Code { at: end, closed: start, target, start, end, is_full: false, address, room }
     }
 
     pub(super) fn is_at_limit(&self) -> bool {
-        self.room.len() == MOST_BYTES
+        self.end().0 as usize >= MOST_BYTES - 1
     }
 
+    #[inline(always)]
+    fn offset_of(&self, place: *mut u8) -> usize {
+        place.addr().wrapping_sub(self.start.addr())
+    }
+
+    /// The bytes that the closed pieces take.
+    #[inline(always)]
     pub(super) fn len(&self) -> usize {
-        self.len
+        self.offset_of(self.closed)
     }
 
     #[inline(always)]
     pub(super) fn here(&self) -> Mark {
-        Mark(self.at as u32)
+        Mark(self.offset_of(self.at) as u32)
     }
 
     /// The end of the open piece.
     #[inline(always)]
     pub(super) fn end(&self) -> Mark {
-        Mark(self.room.len() as u32)
+        Mark(self.offset_of(self.end) as u32)
     }
 
     pub(super) fn is_near(&self, callee: Address) -> bool {
@@ -75,47 +89,52 @@ impl<'a> Code<'a> {
     }
 
     /// Puts an instruction before those so far, compressed if the target has a short form for it.
-    #[inline(never)]
+    #[inline(always)]
     pub(super) fn emit(&mut self, word: u32) {
         trace!(Word(word));
+        self.put_shortest(word);
+    }
+
+    #[inline(never)]
+    fn put_shortest(&mut self, word: u32) {
         match compress(word, self.target) {
-            Some(half) => self.put(half.to_le_bytes()),
-            None => self.put(word.to_le_bytes()),
+            Some(half) => self.put([half]),
+            None => self.put_word(word),
         }
     }
 
     #[inline(never)]
     pub(super) fn put_word(&mut self, word: u32) {
-        self.put(word.to_le_bytes());
+        self.put([word as u16, (word >> 16) as u16]);
     }
 
     #[inline(always)]
-    pub(super) fn put<const N: usize>(&mut self, bytes: [u8; N]) {
-        if self.at.wrapping_sub(self.len) < N {
+    pub(super) fn put<const N: usize>(&mut self, halves: [u16; N]) {
+        if self.at.addr().wrapping_sub(self.closed.addr()) < 2 * N {
             core::hint::cold_path();
             self.is_full = true;
             return;
         }
-        self.at = self.at.wrapping_sub(N);
-        // SAFETY: `at` was within `room`, and is now `N` less.
-        unsafe { self.room.as_mut_ptr().add(self.at).cast::<[u8; N]>().write(bytes) };
+        self.at = self.at.wrapping_sub(2 * N);
+        // SAFETY: the address is even, and the halves fit between `closed` and where `at` was.
+        unsafe { self.at.cast::<[u16; N]>().write(halves.map(u16::to_le)) };
     }
 
     /// The branch or jump `word` to `to`, in its shortest form. A jump to here takes no bytes.
     #[inline(never)]
     pub(super) fn go(&mut self, mut word: u32, to: Mark) {
         let mut over = to.0.wrapping_sub(self.here().0) as i32;
-        if over == 0 {
-            return;
-        }
-        loop {
-            if let Some(long) = with_offset(word, over.wrapping_add(4)) {
-                let short = with_offset(word, over.wrapping_add(2)).unwrap_or(long);
-                let is_short = word::reaches(over, word::COMPRESSED_JUMP_REACH);
-                return match compress(short, self.target).filter(|_| is_short) {
-                    Some(half) => self.put(half.to_le_bytes()),
-                    None => self.put_word(long),
-                };
+        while over != 0 {
+            let (before, long) = (self.at, with_offset(word, over.wrapping_add(4)));
+            if word::reaches(over, word::COMPRESSED_JUMP_REACH) {
+                self.put_shortest(with_offset(word, over.wrapping_add(2)).unwrap_or(0));
+                if self.at.wrapping_add(2) == before {
+                    return;
+                }
+                self.at = before;
+            }
+            if let Some(long) = long {
+                return self.put_word(long);
             }
             self.put_word(with_offset(JUMP, over.wrapping_add(4)).unwrap_or(0));
             (word, over) = (word::invert_branch(word), 4);
@@ -125,30 +144,28 @@ impl<'a> Code<'a> {
     /// Closes the open piece, and gives its offset from the start of the function.
     #[inline(never)]
     pub(super) fn close(&mut self) -> u32 {
-        let (offset, bytes) = (self.len, self.room.len().wrapping_sub(self.at));
-        let (by, span) = (self.at.wrapping_sub(offset), self.room.get_mut(offset..));
-        let span = span.unwrap_or_default();
-        // SAFETY: any bytes are valid halfwords, and the reverse.
-        match unsafe { span.align_to_mut::<u16>() } {
-            ([], halves, _) => shift_down(halves, by / 2),
-            _ => shift_down(span, by),
+        let (offset, mut from, mut to) = (self.len(), self.at, self.closed);
+        // SAFETY: `to` is never above `from`, and both stay in the room. Each cast is of an even
+        // address. Being volatile keeps the loops from becoming `memmove`, which is ten times larger.
+        unsafe {
+            while from < self.end && to.addr() & 1 == 0 {
+                to.cast::<u16>().write_volatile(from.cast::<u16>().read());
+                (from, to) = (from.add(2), to.add(2));
+            }
+            while from < self.end {
+                to.write_volatile(from.read());
+                (from, to) = (from.add(1), to.add(1));
+            }
         }
-        (self.len, self.at) = (offset.wrapping_add(bytes), self.room.len());
+        (self.closed, self.at) = (to, self.end);
         offset as u32
     }
 
     /// The four bytes at `offset` in the closed pieces.
     #[inline(always)]
     pub(super) fn word_at(&mut self, offset: u32) -> Option<&mut [u8; 4]> {
-        self.room.get_mut(offset as usize..)?.first_chunk_mut()
-    }
-}
-
-/// This is a tenth of `memmove`'s flash.
-#[inline(always)]
-fn shift_down<T: Copy>(items: &mut [T], by: usize) {
-    let items = core::cell::Cell::from_mut(items).as_slice_of_cells();
-    for (to, from) in items.iter().zip(items.get(by..).unwrap_or(&[])) {
-        to.set(from.get());
+        // SAFETY: the closed pieces are in the room, which is borrowed for as long as `self` is.
+        let closed = unsafe { core::slice::from_raw_parts_mut(self.start, self.len()) };
+        closed.get_mut(offset as usize..)?.first_chunk_mut()
     }
 }

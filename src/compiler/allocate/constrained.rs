@@ -6,7 +6,7 @@
 
 use super::Allocator;
 use super::choice::COMPACT;
-use super::registers::NO_HINT;
+use super::registers::NO_REGISTER;
 use super::roles::class_of;
 use crate::Reg;
 use crate::abi::SCRATCH;
@@ -21,6 +21,12 @@ use crate::compiler::tables::{
 const COPY: u32 = 2;
 const EVICTION: u32 = 5;
 const SAVE: u32 = 3;
+
+/// The registers that are set aside for an instruction, and what must be fed to them.
+struct Feeds {
+    reserved: RegSet,
+    pending: heapless::Vec<(Reg, Ref), 6>,
+}
 
 fn both(even: Reg) -> [Reg; 2] {
     [even, register(u32::from(even.index()) | 1)]
@@ -47,17 +53,17 @@ impl<'a> Allocator<'a> {
     }
 
     #[inline(never)]
-    pub(super) fn constrained_operation(&mut self, record: &'a Record, rule: &Rule) {
+    pub(super) fn constrained_operation(&mut self, record: &'a Record, rule: &Rule, to: Reg) {
         let mask = REGISTER_MASKS.get(usize::from(rule.mask)).copied();
         let allowed = mask.map_or(RegSet::ALL, RegSet::from_mask);
-        let (result, written) = self.constrained_result(record, rule, allowed);
+        let (result, written) = self.constrained_result(rule, to, allowed);
+        let mut feeds = Feeds { reserved: RegSet::EMPTY, pending: heapless::Vec::new() };
         if rule.properties & rule_property::EARLY_CLOBBER != 0 || rule.tied < 3 {
-            self.locked = written;
+            feeds.reserved = self.reserve(written);
         }
         let operands = [record.a.get(), record.b.get(), record.c.get()];
         let has = |bits: u8, number: u8| bits.wrapping_shr(number.into()) & 1 != 0;
         let mut fields = [0, 0, 0, result.number() as i32];
-        let mut feeds = heapless::Vec::<(Reg, Ref), 6>::new();
         // Pairs go first, since a locked register spoils the pair that it is in.
         for wants_pair in [true, false] {
             for ((field, operand), number) in fields.iter_mut().zip(operands).zip(0..3) {
@@ -73,68 +79,68 @@ impl<'a> Allocator<'a> {
                     let halves = self.records.halves(operand);
                     let even = if is_tied { result } else { self.cheapest_pair(halves) };
                     for (reg, half) in both(even).into_iter().zip(halves) {
-                        self.reserve(reg, half, &mut feeds);
+                        self.set_aside(reg, half, &mut feeds);
                     }
                     even
                 } else if is_tied {
-                    self.reserve(result, operand, &mut feeds)
+                    self.set_aside(result, operand, &mut feeds)
                 } else if mask.is_some() {
                     let class = allowed & class_of(self.records.at(operand).value_type());
                     let reg = match self.place_of(operand).filter(|&reg| class.contains(reg)) {
                         Some(reg) => reg,
-                        None => self.take(class, (self.free() & class) - self.locked, COMPACT),
+                        None => self.take(class, self.free & class, COMPACT),
                     };
-                    self.reserve(reg, operand, &mut feeds)
+                    self.set_aside(reg, operand, &mut feeds)
                 } else {
-                    self.read(operand, NO_HINT)
+                    self.read_and_lock(operand, NO_REGISTER)
                 };
                 *field = reg.number() as i32;
             }
         }
         self.write_rule(rule, fields);
-        feeds.into_iter().for_each(|(reg, value)| self.feed(reg, value));
+        self.free |= feeds.reserved;
+        feeds.pending.into_iter().for_each(|(reg, value)| self.feed(reg, value));
     }
 
-    /// The register that the result's field names, and all that the result takes.
-    fn constrained_result(
-        &mut self,
-        record: &'a Record,
-        rule: &Rule,
-        allowed: RegSet,
-    ) -> (Reg, RegSet) {
+    /// The register that the result's field names, and all that the result takes. A result of one
+    /// word is demanded in `to`.
+    fn constrained_result(&mut self, rule: &Rule, to: Reg, allowed: RegSet) -> (Reg, RegSet) {
         if rule.registers & Rule::RESULT_PAIR != 0 {
             let pair = both(self.cheapest_pair([1, 2].map(|step| self.position.after(step))));
             for (reg, step) in pair.into_iter().zip(1..) {
                 self.records.at(self.position.after(step)).b.set_number(reg.index().into());
             }
             self.receive(!set_of(pair));
+            self.inner.written |= set_of(pair);
             return (pair[0], set_of(pair));
         }
-        let Some(ty) = rule.result else { return (NO_HINT, RegSet::EMPTY) };
-        let (holder, class) = (self.own(record), allowed & class_of(ty));
-        if !self.register_of(holder).is_some_and(|reg| class.contains(reg)) {
-            let reg = self.take(class, self.free() & class, COMPACT);
-            self.force(holder, reg);
+        let Some(ty) = rule.result else { return (NO_REGISTER, RegSet::EMPTY) };
+        let (mut reg, class) = (to, allowed & class_of(ty));
+        if to == NO_REGISTER || !class.contains(to) {
+            reg = self.take(class, self.free & class, COMPACT);
+            self.vacate(reg);
+            if to != NO_REGISTER {
+                self.copy_register(to, reg, ty);
+            }
         }
-        let reg = self.define(holder).unwrap_or(SCRATCH);
         (reg, RegSet::of(reg))
     }
 
     /// The register in which `value` is demanded.
     fn place_of(&self, value: Ref) -> Option<Reg> {
-        self.register_of(self.stand_in(value, self.records.varying(value)?))
+        self.stand_in(value).record.register()
     }
 
     /// Locks `reg` for `value`, which must be fed to it unless it is there anyway.
-    fn reserve(&mut self, reg: Reg, value: Ref, feeds: &mut heapless::Vec<(Reg, Ref), 6>) -> Reg {
+    fn set_aside(&mut self, reg: Reg, value: Ref, feeds: &mut Feeds) -> Reg {
         if self.place_of(value) != Some(reg) {
-            if self.occupied.contains(reg) {
+            if (self.occupied() - feeds.reserved).contains(reg) {
                 self.evict(reg);
             }
             // There are at most three operands of two halves each.
-            let _ = feeds.push((reg, value));
+            let _ = feeds.pending.push((reg, value));
         }
-        self.locked |= RegSet::of(reg);
+        feeds.reserved |= self.reserve(RegSet::of(reg));
         reg
     }
 
@@ -143,7 +149,7 @@ impl<'a> Allocator<'a> {
         let cost = |(reg, half): (Reg, Ref)| match self.place_of(half) {
             Some(there) if there == reg => 0,
             there => {
-                let is_needed = (self.occupied - self.constants).contains(reg);
+                let is_needed = (self.occupied() - self.constants).contains(reg);
                 u32::from(there.is_some()) * COPY
                     + u32::from(is_needed) * EVICTION
                     + u32::from((self.costly | self.inner.kept).contains(reg)) * SAVE

@@ -17,15 +17,15 @@ impl<'a> Allocator<'a> {
     pub(super) fn edge(&mut self, record: &'a Record) {
         let (op, at, entries) = (record.op(), record.c.get(), (record.a.get(), record.b.get()));
         let label = self.records.label(at);
-        if label.loop_end().get() == self.position {
+        let ends_loop = label.loop_end().get() == self.position;
+        if ends_loop {
             // Control goes from a switch to each of its cases, and passes no code between them.
             self.enter_loop(label, op != Op::CASE);
         }
         let Some(map) = self.map(label.map().number()) else { return };
-        let (mut left, mut test) = (self.claim(map), JUMP);
+        let (mut left, mut test) = (if ends_loop { RegSet::EMPTY } else { self.claim(map) }, JUMP);
         if op == Op::BRANCH {
             let before = self.code.here();
-            self.locked = RegSet::EMPTY;
             test = self.test(record);
             if self.code.here() != before {
                 left = self.claim(map);
@@ -42,7 +42,8 @@ impl<'a> Allocator<'a> {
             self.claim(map);
             self.go_to(record, JUMP, label);
             if let Some(staying) = self.map(number) {
-                self.conform_to(staying);
+                let left = self.claim(staying);
+                self.conform_to(staying, left);
             }
             self.free_map(number);
             entry = self.code.here();

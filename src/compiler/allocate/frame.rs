@@ -163,7 +163,7 @@ impl Allocator<'_> {
     fn emit_push_or_pop(&mut self, encode: fn(RegisterList, i32) -> u32, push: Push) {
         let half = encode(push.list, push.extra as i32);
         trace!(Word(half));
-        self.code.put((half as u16).to_le_bytes());
+        self.code.put([half as u16]);
     }
 
     #[inline(always)]

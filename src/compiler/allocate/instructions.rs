@@ -2,56 +2,74 @@
 
 use super::Allocator;
 use super::code::JUMP;
-use super::registers::NO_HINT;
+use super::registers::NO_REGISTER;
 use crate::asm::word;
 use crate::compiler::record::{Op, Record, Ref, flag};
 use crate::compiler::select::{encode, encode_plain, select};
 use crate::compiler::sets::{RegSet, register};
 use crate::compiler::tables::{Rule, rule_property};
 use crate::compiler::{Error, Operation};
-use crate::{Reg, Type};
+use crate::Reg;
 
 impl<'a> Allocator<'a> {
     #[inline(always)]
     pub(super) fn operation(&mut self, op: Op, record: &'a Record) {
-        let holder = self.own(record);
-        let is_demanded = self.register_of(holder).is_some() || self.is_wanted_in_slot(holder);
-        if !is_demanded && !record.has(flag::EFFECT) && !self.has_demanded_pair() {
-            return;
-        }
+        let result = match record.register() {
+            Some(reg) if record.end.get() == Ref::NONE => {
+                self.vacate(reg);
+                reg
+            }
+            _ => match self.define(record) {
+                NO_REGISTER if !record.has(flag::EFFECT) && !self.has_demanded_pair() => return,
+                reg => reg,
+            },
+        };
         let Some(rule) = self.select_rule(op, record) else { return };
-        if rule.is_constrained() {
-            return self.constrained_operation(record, rule);
+        if rule.properties & rule_property::PLAIN == 0 || result == NO_REGISTER {
+            return self.any_operation(record, rule, result);
         }
-        let mut result = NO_HINT;
-        if let Some(ty) = rule.result {
-            result = self.define(holder).unwrap_or_else(|| self.discard(ty));
-        }
-        let hint = if rule.properties & rule_property::EARLY_CLOBBER == 0 {
-            result
-        } else {
-            self.locked = RegSet::of(result);
-            NO_HINT
-        };
         let (a, b) = (record.a.get(), record.b.get());
-        // A value in the register of a loop's variable is in the way of that variable's uses.
-        let is_kept = self.inner.kept.contains(hint);
-        let hint_for = |operand: Ref| {
-            if is_kept && operand.next() != self.position { NO_HINT } else { hint }
+        let (a, b) = if rule.registers & 2 == 0 {
+            (self.read(a, result).number() as i32, b.small_value())
+        } else {
+            // The earlier operand is the likelier to have a register of its own in mind.
+            let earlier = self.read(a.min(b), result);
+            self.locked = RegSet::of(earlier);
+            let later = self.read(a.max(b), result);
+            let (a, b) = if a < b { (earlier, later) } else { (later, earlier) };
+            (a.number() as i32, b.number() as i32)
         };
-        let (mut hint_a, hint_b) = (hint_for(a), hint_for(b));
-        if is_kept && self.records.at(b).has(flag::ALIAS) {
-            hint_a = NO_HINT;
+        self.code.emit(encode_plain(rule, [a, b, 0, result.number() as i32]));
+        trace!(Pattern);
+    }
+
+    #[inline(never)]
+    fn any_operation(&mut self, record: &'a Record, rule: &Rule, mut result: Reg) {
+        if rule.is_constrained() {
+            return self.constrained_operation(record, rule, result);
         }
-        let a = self.field(rule.registers & 1, a, hint_a);
-        let b = self.field(rule.registers & 2, b, hint_b);
-        if rule.properties & rule_property::PLAIN != 0 {
-            self.code.emit(encode_plain(rule, [a, b, 0, result.number() as i32]));
-            trace!(Pattern);
-            return;
+        if let (NO_REGISTER, Some(ty)) = (result, rule.result) {
+            result = self.take_brief(ty);
+            self.vacate(result);
         }
-        let c = self.field(rule.registers & 4, record.c.get(), NO_HINT);
+        let mut reserved = RegSet::EMPTY;
+        if rule.properties & rule_property::EARLY_CLOBBER != 0 {
+            reserved = self.reserve(RegSet::of(result));
+        }
+        let a = self.field(rule.registers & 1, record.a.get(), result);
+        let b = self.field(rule.registers & 2, record.b.get(), result);
+        let c = self.field(rule.registers & 4, record.c.get(), result);
+        self.free |= reserved;
         self.write_rule(rule, [a, b, c, result.number() as i32]);
+    }
+
+    /// Keeps operands out of those of `registers` that are free, and gives those to be freed again.
+    #[inline(always)]
+    pub(super) fn reserve(&mut self, registers: RegSet) -> RegSet {
+        let reserved = registers & self.free;
+        self.locked |= registers;
+        self.free -= registers;
+        reserved
     }
 
     /// Finds the rule of `op` for `record`, whose operands become the rule's.
@@ -82,21 +100,13 @@ impl<'a> Allocator<'a> {
         trace!(Pattern);
     }
 
-    /// A register for a result that nothing demands.
-    #[inline(never)]
-    pub(super) fn discard(&mut self, ty: Type) -> Reg {
-        let reg = self.take_brief(ty);
-        self.vacate(reg);
-        reg
-    }
-
     /// An operand's register number, or its value if it is an immediate.
-    #[inline(always)]
+    #[inline(never)]
     fn field(&mut self, in_register: u8, operand: Ref, hint: Reg) -> i32 {
         if in_register == 0 {
             self.records.constant(operand).unwrap_or(0)
         } else {
-            self.read(operand, hint).number() as i32
+            self.read_and_lock(operand, hint).number() as i32
         }
     }
 
@@ -111,7 +121,7 @@ impl<'a> Allocator<'a> {
         let mut fields = [0; 4];
         for ((field, operand), bit) in fields.iter_mut().zip([&record.a, &record.b]).zip([1, 2]) {
             if rule.registers & bit != 0 {
-                *field = self.read(operand.get(), NO_HINT).number() as i32;
+                *field = self.read_and_lock(operand.get(), NO_REGISTER).number() as i32;
             }
         }
         rule.steps().first().map_or(JUMP, |step| encode(step, fields))
@@ -119,8 +129,10 @@ impl<'a> Allocator<'a> {
 
     #[inline(never)]
     pub(super) fn structural_value(&mut self, record: &'a Record) {
-        let Some(reg) = self.define(self.own(record)) else { return };
-        if record.op() == Op::READ_REGISTER {
+        let reg = self.define(record);
+        if reg == NO_REGISTER {
+            return;
+        } else if record.op() == Op::READ_REGISTER {
             return self.copy_register(reg, register(record.c.number()), record.value_type());
         } else if record.op() == Op::WIDE_CONSTANT && self.config.target.is_rv64() {
             self.load_wide_number(reg, self.records.halves_constant(record).unwrap_or(0) as i64);
@@ -135,14 +147,14 @@ impl<'a> Allocator<'a> {
     /// A select is a branch over a move.
     #[inline(never)]
     pub(super) fn select(&mut self, record: &'a Record) {
-        let Some(reg) = self.define(self.own(record)) else { return };
+        let reg = self.define(record);
+        if reg == NO_REGISTER {
+            return;
+        }
         // The better an operand is to compute in the result's register, the higher its rank.
-        let rank = |value: Ref| match self.records.varying(value) {
-            Some(record) => match self.stand_in(value, record) {
-                holder if self.register_of(holder).is_some() => 0,
-                holder => 1 + u32::from(holder.last_register() == reg),
-            },
-            None => 0,
+        let rank = |value: Ref| match self.stand_in(value).record {
+            record if record.is_constant() || record.register().is_some() => 0,
+            record => 1 + u32::from(record.last_register() == reg),
         };
         let (mut kept, mut moved) = (record.a.get(), record.b.get());
         let (rank_true, rank_false) = (rank(kept), rank(moved));
@@ -153,9 +165,10 @@ impl<'a> Allocator<'a> {
         if is_in_place {
             self.feed(reg, kept);
         }
-        self.locked = RegSet::of(reg);
-        let from = self.records.varying(moved).map(|_| self.read(moved, NO_HINT));
+        let reserved = self.reserve(RegSet::of(reg));
+        let from = self.records.varying(moved).map(|_| self.read_and_lock(moved, NO_REGISTER));
         let mut skip_when = self.test(self.records.at(self.position.previous()));
+        self.free |= reserved;
         if rank_false > rank_true {
             skip_when = word::invert_branch(skip_when);
         }

@@ -4,11 +4,13 @@
 //! What the body demands in a register that it never writes needs no place in that map: the demand
 //! passes the head, and is met once, before the loop.
 
+use core::cell::Cell;
+
 use super::Allocator;
 use super::choice::COMPACT;
 use super::roles::class_of;
-use crate::compiler::record::{LabelRecord, Op, Ref, VariableRecord};
-use crate::compiler::sets::{RegSet, VarSet};
+use crate::compiler::record::{LabelRecord, Ref, VariableRecord};
+use crate::compiler::sets::{RegSet, VarSet, count_bits};
 
 /// How many registers a loop's own variables leave for brief values.
 const BRIEF_REGISTERS: u32 = 4;
@@ -34,15 +36,30 @@ pub(super) struct Loop {
 }
 
 impl Loop {
-    pub(super) const NONE: Loop = Loop {
-        written: RegSet::EMPTY,
-        kept: RegSet::EMPTY,
-        assigned: VarSet::EMPTY,
-        head: Ref::NONE,
-        variables: VarSet::EMPTY,
-        hoisted: RegSet::EMPTY,
-        first_edge: Ref::NEVER,
-    };
+    pub(super) const WORDS: usize = size_of::<Loop>() / 4;
+
+    #[inline(always)]
+    pub(super) const fn new(head: Ref) -> Loop {
+        Loop {
+            written: RegSet::EMPTY,
+            kept: RegSet::EMPTY,
+            assigned: VarSet::EMPTY,
+            head,
+            variables: VarSet::EMPTY,
+            hoisted: RegSet::EMPTY,
+            first_edge: Ref::NEVER,
+        }
+    }
+
+    /// Exchanges it for the one in `words`. Assigning a whole `Loop` would call `memcpy`.
+    #[inline(never)]
+    fn swap(&mut self, words: &[Cell<u32>; Loop::WORDS]) {
+        // SAFETY: a `Loop` is words with no padding, and any words are a valid one.
+        let own: &mut [u32; Loop::WORDS] = unsafe { &mut *core::ptr::from_mut(self).cast() };
+        for (own, other) in own.iter_mut().zip(words) {
+            *own = other.replace(*own);
+        }
+    }
 }
 
 impl Allocator<'_> {
@@ -55,85 +72,82 @@ impl Allocator<'_> {
         let used = self.variables.used_in_loop.get(bind.end.number().wrapping_sub(1) as usize);
         let used = used.map_or(live, |used| used.get() & live);
         let lasting = if self.last_call > head { self.call_safe } else { RegSet::ALL };
-        self.locked = RegSet::EMPTY;
         if may_write {
             self.make_constants(!self.inner.hoisted);
             self.make_room(used, lasting);
         }
         let (mut registers, mut variables) = (RegSet::EMPTY, VarSet::EMPTY);
-        let mut free = (self.free() & lasting).size();
-        for number in used.chain(live - used) {
-            let Some(at) = self.variables.tracked.get(number) else { break };
-            let holder = self.named(at.get());
-            let bit = VariableRecord(holder.record).bit();
-            let is_used = used.meets(bit);
-            let reg = match self.register_of(holder) {
-                Some(reg) => reg,
-                None => {
-                    let open = self.free() & lasting & class_of(holder.record.value_type());
-                    let least = match (is_used, lasting == RegSet::ALL) {
-                        (true, true) => BRIEF_REGISTERS,
-                        (true, false) => 0,
-                        (false, _) => ROOMY_REGISTERS,
-                    };
-                    if free <= least || open.is_empty() || (!is_used && self.at_home.meets(bit)) {
-                        self.at_home |= bit;
-                        continue;
-                    }
-                    free = free.wrapping_sub(1);
-                    let last = RegSet::of(holder.last_register());
-                    let reg = match (open & last).lowest() {
-                        Some(last) => last,
-                        None => self.best_of(open, !COMPACT),
-                    };
-                    self.occupy(reg, holder.at);
-                    reg
+        let mut free = (self.free & lasting).size();
+        let mut least = if lasting == RegSet::ALL { BRIEF_REGISTERS } else { 0 };
+        let (mut pending, mut later) = (used, live - used);
+        loop {
+            let Some(at) = pending.next().and_then(|number| self.variables.tracked.get(number))
+            else {
+                if later.is_empty() {
+                    break;
                 }
+                (pending, later, least) = (later, VarSet::EMPTY, ROOMY_REGISTERS);
+                continue;
             };
-            if is_used && may_write && self.at_home.meets(bit) {
+            let record = self.records.at(at.get());
+            let bit = VariableRecord(record).bit();
+            let mut reg = record.last_register();
+            if record.register().is_none() {
+                let open = self.free & lasting & class_of(record.ty());
+                if free <= least || open.is_empty() || (self.at_home - used).meets(bit) {
+                    continue;
+                }
+                free = free.wrapping_sub(1);
+                if !open.contains(reg) {
+                    reg = self.best_of(open, !COMPACT);
+                }
+                self.occupy(reg, at.get());
+            }
+            if (self.at_home & used).meets(bit) && may_write {
                 // Once after the loop is better than on every trip.
-                self.meet_slot(holder, reg);
+                self.meet_slot(record, reg);
             }
             registers |= RegSet::of(reg);
             variables |= bit;
         }
+        self.at_home |= live - variables;
         let number = self.save_demand();
         label.map().set_number(number);
         let Some(map) = self.map(number) else { return };
         map.occupied.set(registers);
-        map.constants.set(RegSet::EMPTY);
         map.at_home.set(live - variables);
         map.variables.set(variables);
         // One that overlaps the innermost loop without nesting is not followed.
         if head > self.inner.head {
             let hoisted = self.inner.hoisted & self.constants;
             let kept = registers | hoisted;
-            let inner = Loop { written: !lasting, kept, head, variables, hoisted, ..Loop::NONE };
-            map.outer.set(core::mem::replace(&mut self.inner, inner));
+            self.inner.swap(&map.outer);
+            self.inner = Loop { written: !lasting, kept, variables, hoisted, ..Loop::new(head) };
         }
     }
 
     /// Takes what the loop does not use out of registers that are scarce, or that its calls overwrite.
     #[inline(always)]
-    fn make_room(&mut self, used: VarSet, lasting: RegSet) {
-        let (mut idle, mut placed) = (RegSet::EMPTY, VarSet::EMPTY);
-        for reg in self.occupied {
-            let record = self.records.at(self.holder(reg).get());
-            let is_variable = record.op() == Op::VARIABLE;
-            let bit = if is_variable { VariableRecord(record).bit() & used } else { VarSet::EMPTY };
-            placed |= bit;
+    fn make_room(&mut self, mut used: VarSet, lasting: RegSet) {
+        let spare = if lasting == RegSet::ALL { ROOMY_REGISTERS } else { 1 };
+        let shortage = |this: &Self, used: VarSet| {
+            count_bits(used.0).wrapping_add(spare).saturating_sub((this.free & lasting).size())
+        };
+        if lasting == RegSet::ALL && shortage(self, used) == 0 {
+            return;
+        }
+        let mut idle = RegSet::EMPTY;
+        for reg in self.occupied() {
+            let bit = super::slots::bit(self.records.at(self.holder(reg).get())) & used;
+            used -= bit;
             if !lasting.contains(reg) {
                 self.displace(reg, lasting);
             } else if bit.is_empty() {
                 idle |= RegSet::of(reg);
             }
         }
-        let spare = if lasting == RegSet::ALL { ROOMY_REGISTERS } else { 1 };
-        let wanted = crate::compiler::sets::count_bits((used - placed).0).wrapping_add(spare);
-        for _ in (self.free() & lasting).size()..wanted {
-            let Some(reg) = idle.narrowed(self.constants).lowest() else { break };
-            idle -= RegSet::of(reg);
-            self.evict(reg);
+        for _ in 0..shortage(self, used).min(idle.size()) {
+            idle -= RegSet::of(self.evict_lowest(idle.narrowed(self.constants)));
         }
     }
 
@@ -150,31 +164,34 @@ impl Allocator<'_> {
             unchanged = !self.inner.assigned;
         }
         self.make_constants(!steady);
-        for reg in self.occupied - self.constants {
+        let left = self.claim(map);
+        for reg in self.occupied() - self.constants - (map.occupied.get() - left) {
             let bit = VariableRecord(self.records.at(self.holder(reg).get())).bit();
             if !map.variables.get().meets(bit) && !(steady.contains(reg) && unchanged.meets(bit)) {
                 self.evict(reg);
             }
         }
-        self.conform_to(map);
+        self.conform_to(map, left);
         for number in (self.at_home & map.variables.get()) - unchanged {
             let Some(at) = self.variables.tracked.get(number) else { break };
-            let holder = self.named(at.get());
-            self.meet_slot(holder, holder.last_register());
+            let record = self.records.at(at.get());
+            self.meet_slot(record, record.last_register());
         }
+        // One that is not followed may have its last edge beyond any loop around this place.
+        let mut first_edge = Ref::NONE;
         if is_followed {
-            let (inner, mut outer) = (self.inner, map.outer.get());
-            let hoisted = if outer.head == Ref::NONE { RegSet::EMPTY } else { self.constants };
-            outer.written |= inner.written;
-            outer.assigned |= inner.assigned;
-            outer.first_edge = outer.first_edge.min(inner.first_edge);
-            outer.hoisted |= hoisted - outer.written;
-            outer.kept |= outer.hoisted;
-            self.inner = outer;
-        } else {
-            // Its last edge may come from beyond any loop around this place.
-            self.inner.first_edge = Ref::NONE;
+            let Loop { written, assigned, .. } = self.inner;
+            first_edge = self.inner.first_edge;
+            self.inner.swap(&map.outer);
+            let outer = &mut self.inner;
+            outer.written |= written;
+            outer.assigned |= assigned;
+            if outer.head != Ref::NONE {
+                outer.hoisted |= self.constants - outer.written;
+                outer.kept |= outer.hoisted;
+            }
         }
+        self.inner.first_edge = self.inner.first_edge.min(first_edge);
         self.free_map(label.map().number());
     }
 }

@@ -5,7 +5,6 @@ use core::cell::Cell;
 use super::Allocator;
 use super::loops::Loop;
 use crate::Reg;
-use crate::abi::STACK_POINTER;
 use crate::compiler::Error;
 use crate::compiler::record::{Field, Ref};
 use crate::compiler::sets::{REGISTERS, RegSet, VarSet};
@@ -13,16 +12,31 @@ use crate::compiler::workspace::Overlay;
 
 pub(super) const NO_MAP: u32 = 0xffff;
 
-/// What each register holds, or `NONE`.
+/// What each occupied register holds. The other entries are left over from earlier.
 #[repr(C, align(4))]
 pub(super) struct Holders([Field; REGISTERS]);
 
-impl Holders {
-    #[inline(always)]
-    pub(super) fn new() -> Self {
-        Holders([const { Field::new(Ref::NONE) }; _])
-    }
+/// The allocator's tables. They need no clearing, since an entry counts only if a set says so.
+#[repr(C)]
+pub(super) struct Contents {
+    pub holders: Holders,
+    /// Small constants have no records, so those with the same low bits share a tag.
+    small_constant_tags: [Cell<u8>; 16],
+}
 
+// SAFETY: arrays of integer `Cell`s, each a whole number of words, so there is no padding.
+unsafe impl Overlay for Contents {}
+
+impl Contents {
+    #[inline(always)]
+    pub(super) fn small_constant_tag(&self, constant: Ref) -> &Cell<u8> {
+        let tags = &self.small_constant_tags;
+        #[allow(clippy::indexing_slicing, reason = "the remainder is in range")]
+        &tags[constant.index() as usize % tags.len()]
+    }
+}
+
+impl Holders {
     #[inline(always)]
     pub(super) fn of(&self, reg: Reg) -> &Field {
         #[allow(clippy::indexing_slicing, reason = "the remainder is in range")]
@@ -49,14 +63,12 @@ impl Holders {
 
 #[repr(C)]
 pub(super) struct Map {
-    /// Only the entries of these registers count.
     pub occupied: Cell<RegSet>,
-    pub constants: Cell<RegSet>,
     pub at_home: Cell<VarSet>,
     /// For the head of a loop: the variables in the registers, and the loop around it. A map that is
     /// not in use has the number of the next such map in place of the variables.
     pub variables: Cell<VarSet>,
-    pub outer: Cell<Loop>,
+    pub outer: [Cell<u32>; Loop::WORDS],
     pub holders: Holders,
 }
 
@@ -84,9 +96,8 @@ impl<'a> Allocator<'a> {
         if self.free_maps != NO_MAP {
             self.free_maps = map.variables.get().0;
         }
-        map.holders.copy_from(&self.holders);
-        map.occupied.set(self.occupied);
-        map.constants.set(self.constants);
+        map.holders.copy_from(&self.contents.holders);
+        map.occupied.set(self.occupied());
         map.at_home.set(self.at_home);
         number
     }
@@ -101,55 +112,43 @@ impl<'a> Allocator<'a> {
     /// The code before this does not run into it.
     #[inline(never)]
     pub(super) fn forget_demand(&mut self) {
-        for reg in self.occupied {
-            self.holder(reg).set(Ref::NONE);
+        for reg in self.occupied() {
+            self.empty(reg);
         }
-        self.occupy(STACK_POINTER, Ref::STACK_POINTER);
-        (self.occupied, self.constants) = (RegSet::EMPTY, RegSet::EMPTY);
         self.at_home = VarSet::UNTRACKED;
     }
 
     /// Adds as much of `map` to the demand as takes no code, and gives the registers that are left.
     #[inline(never)]
     pub(super) fn claim(&mut self, map: &Map) -> RegSet {
-        let mut left = RegSet::EMPTY;
-        for reg in map.occupied.get() {
+        let (mut rest, mut left) = (map.occupied.get(), RegSet::EMPTY);
+        while let Some(reg) = rest.lowest_in_line() {
+            rest -= RegSet::of(reg);
             let at = map.holders.of(reg).get();
-            if self.holder(reg).get() == at {
-                continue;
-            }
-            let is_constant = map.constants.get().contains(reg);
-            if self.occupied.contains(reg)
-                || (!is_constant && self.register_of(self.named(at)).is_some())
-            {
+            if !self.free.contains(reg) {
+                if self.holder(reg).get() != at {
+                    left |= RegSet::of(reg);
+                }
+            } else if self.records.at(at).register().is_some() {
                 left |= RegSet::of(reg);
             } else {
                 self.occupy(reg, at);
             }
         }
-        self.constants |= map.constants.get() - left;
         self.at_home |= map.at_home.get();
         left
     }
 
-    /// Adds all of `map` to the demand, with moves for whatever is demanded otherwise.
+    /// Adds what `claim` left of `map` to the demand, with moves for whatever is in the way.
     #[inline(never)]
-    pub(super) fn conform_to(&mut self, map: &Map) {
-        self.locked = map.occupied.get();
-        let mut left = self.claim(map);
+    pub(super) fn conform_to(&mut self, map: &Map, mut left: RegSet) {
         // A move out of a free register frees another, and only a cycle needs a detour.
-        while let Some(reg) = left.narrowed(!self.occupied).lowest() {
+        while let Some(reg) = left.narrowed(self.free).lowest() {
             left -= RegSet::of(reg);
-            if self.occupied.contains(reg) {
-                self.displace(reg, RegSet::ALL);
+            if !self.free.contains(reg) {
+                self.displace(reg, !map.occupied.get());
             }
-            let at = map.holders.of(reg).get();
-            if map.constants.get().contains(reg) {
-                self.occupy(reg, at);
-                self.constants |= RegSet::of(reg);
-            } else {
-                self.force(self.named(at), reg);
-            }
+            self.force(map.holders.of(reg).get(), reg);
         }
     }
 }

@@ -10,7 +10,7 @@
 //! Each label has a *map* of its demand, which its edges join to their own.
 //!
 //! Invariant (one register): a variable or a value is in at most one register, which its tag then
-//! names. Otherwise its tag is only a hint.
+//! names. Otherwise its tag is only a hint. The same holds for constants that have records.
 //!
 //! Invariant (scratch): the scratch register is never allocated and holds nothing from one record
 //! to the next. The return address register is a further scratch for far slots.
@@ -41,16 +41,18 @@ use super::record::{Op, Record, Records, Ref, flag};
 use super::sets::{RegSet, VarSet, register};
 use super::workspace::Arena;
 use super::{Config, Error, Limit};
+use crate::abi::STACK_POINTER;
 use code::{Code, Mark};
+use registers::IN_REGISTER;
 use loops::Loop;
-use maps::{Holders, Map};
+use maps::{Contents, Map};
 
 // The most used fields come first, where loads and stores of them compress.
 #[repr(C)]
 struct Allocator<'a> {
     records: Records<'a>,
     position: Ref,
-    occupied: RegSet,
+    free: RegSet,
     /// The occupied registers that hold a constant.
     constants: RegSet,
     /// The variables that must be in their slots, their *homes*. The untracked ones always must.
@@ -62,6 +64,7 @@ struct Allocator<'a> {
     costly: RegSet,
     /// The registers that survive this function's calls.
     call_safe: RegSet,
+    contents: &'a Contents,
     /// The nearest call before the position, or `NONE`.
     last_call: Ref,
     /// The innermost loop, or the function as a whole.
@@ -85,8 +88,6 @@ struct Allocator<'a> {
     tables: &'a mut [u8],
     has_returns: bool,
     error: Option<Error>,
-    holders: Holders,
-    small_constant_tags: registers::SmallConstantTags,
 }
 
 /// Also gives how many words of the arena it never touched.
@@ -96,25 +97,28 @@ pub(super) fn allocate_and_emit<'a>(
     variables: &'a Variables<'a>,
     has_exact_liveness: bool,
     config: &'a Config,
-    arena: Arena<'a>,
+    mut arena: Arena<'a>,
     linker: &'a mut Linker<'_>,
 ) -> Result<(Summary, usize), Error> {
     let positions = config.tracks_positions.then_some(function.positions as usize);
     let Output { code, address, reserved, mut positions } = linker.output(positions)?;
+    let contents = arena.table(1).and_then(<[_]>::first).ok_or(Error::WorkspaceFull)?;
+    let allocatable = roles::allocatable(function, config)?;
     let (saved, free_words) = (roles::must_save(function, config), arena.free_words());
     trace!(Function(function.convention.saved() & config.target.registers() & !config.reserved));
     let mut allocator = Allocator {
         records: function.records,
         position: function.end,
-        occupied: RegSet::EMPTY,
+        free: allocatable,
         constants: RegSet::EMPTY,
         at_home: VarSet::UNTRACKED,
         locked: RegSet::EMPTY,
-        allocatable: roles::allocatable(function, config)?,
+        allocatable,
+        contents,
         costly: if function.catches_traps { RegSet::EMPTY } else { saved },
         call_safe: roles::call_safe(function),
         last_call: function.last_call,
-        inner: Loop::NONE,
+        inner: Loop::new(Ref::NONE),
         code: Code::new(code, address, &config.target),
         config,
         function,
@@ -129,8 +133,6 @@ pub(super) fn allocate_and_emit<'a>(
         tables: reserved,
         has_returns: false,
         error: None,
-        holders: Holders::new(),
-        small_constant_tags: Default::default(),
     };
     let this = &mut allocator;
     this.run();
@@ -159,23 +161,33 @@ pub(super) fn allocate_and_emit<'a>(
 impl<'a> Allocator<'a> {
     #[inline(never)]
     fn run(&mut self) {
-        self.forget_demand();
+        self.records.at(Ref::STACK_POINTER).tag.set(STACK_POINTER.index() | IN_REGISTER);
         self.hint_parameters();
         let mut position = self.function.end;
+        // What comes between a terminator and a label cannot be reached, and has no effects.
+        let mut wanted = flag::EFFECT;
         for record in self.records.range(Ref::FIRST, position).iter().rev() {
             position = position.previous();
             let op = record.op();
-            if op.only_describes() {
+            if op.only_describes() || (wanted != 0 && !record.has(wanted)) {
                 continue;
             }
             #[cfg(all(feature = "trace", not(target_os = "none")))]
             let step = intent::Pending::new(self.function, position);
-            (self.position, self.locked) = (position, RegSet::EMPTY);
-            if record.has(flag::ASSIGNS) {
-                self.assign(record.c.get(), position);
+            (self.position, self.locked, wanted) = (position, RegSet::EMPTY, 0);
+            // Otherwise its variable still stands for it, and defining it is all that is needed.
+            if op == Op::SET || (record.has(flag::ASSIGNS) && !record.has(flag::ALIAS)) {
+                self.assign(record.c.get(), if op == Op::SET { record.a.get() } else { position });
             }
             if op.is_from_spec() {
                 self.operation(op, record);
+            } else if op == Op::GET {
+                if !record.has(flag::ALIAS) {
+                    self.copy(self.stand_in(position).record, record.c.get(), true);
+                }
+            } else if op == Op::BIND {
+                self.bind(record);
+                wanted = if record.has(flag::FALLS_IN) { 0 } else { flag::EFFECT };
             } else {
                 self.structure(op, record);
             }
@@ -186,12 +198,8 @@ impl<'a> Allocator<'a> {
     #[inline(always)]
     fn structure(&mut self, op: Op, record: &'a Record) {
         match op {
-            // Otherwise its variable has stood for it at every use.
-            Op::GET if !record.has(flag::ALIAS) => self.copy(self.own(record), record.c.get()),
-            Op::SET => self.assign(record.c.get(), record.a.get()),
             Op::CHECK_RANGE | Op::TRAP_IF => self.trap_if(record),
             Op::BRANCH | Op::JUMP | Op::CASE => self.edge(record),
-            Op::BIND => self.bind(record),
             Op::CALL => self.call(record),
             Op::TAIL_CALL | Op::RETURN => self.leave(record),
             Op::SELECT => self.select(record),

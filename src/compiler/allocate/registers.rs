@@ -1,48 +1,51 @@
 //! What the registers hold, and the steps by which the demand on them changes.
 
-use core::cell::Cell;
-
 use super::Allocator;
-use super::roles::is_float;
+use super::choice::COMPACT;
+use super::roles::{class_of, class_with, is_float};
 use crate::abi::SCRATCH;
-use crate::compiler::record::{Field, Record, Ref, flag};
+use crate::compiler::record::{Field, Op, Record, Ref, VariableRecord, flag};
 use crate::compiler::sets::{RegSet, register};
-use crate::compiler::tables::{ZERO_REGISTER, addend_fits, load_immediate, primitive};
+use crate::compiler::tables::{SHAPES, ZERO_REGISTER, addend_fits, load_immediate, primitive};
 use crate::{Feature, Reg, Type};
 
-/// Small constants have no records, so those with the same low bits share a tag.
-#[derive(Default)]
-#[repr(align(4))]
-pub(super) struct SmallConstantTags([Cell<u8>; 16]);
+/// In a tag: the rest of it is the register that has it now, and not only the last that did.
+pub(super) const IN_REGISTER: u8 = 0x80;
 
-/// A hint that is never taken.
-pub(super) const NO_HINT: Reg = ZERO_REGISTER;
+/// Stands for no register. It is never free.
+pub(super) const NO_REGISTER: Reg = ZERO_REGISTER;
 
-/// A variable, or a value for which no variable stands.
+/// A variable, a constant, or a value for which no variable stands.
 #[derive(Clone, Copy)]
 pub(super) struct Holder<'a> {
     pub at: Ref,
     pub record: &'a Record,
 }
 
-impl Holder<'_> {
+impl Record {
     #[inline(always)]
-    pub(super) fn last_register(self) -> Reg {
-        register(self.record.tag.get().into())
+    pub(super) fn last_register(&self) -> Reg {
+        register(self.tag.get().into())
+    }
+
+    #[inline(always)]
+    pub(super) fn register(&self) -> Option<Reg> {
+        (self.tag.get().cast_signed() < 0).then(|| self.last_register())
+    }
+
+    /// From here back, its variable no longer stands for it.
+    #[inline(always)]
+    fn detach(&self) {
+        self.unmark(flag::ALIAS);
+        self.end.set(Ref::NONE);
     }
 }
 
-/// From here back, the variable of `value` no longer stands for it.
-#[inline(always)]
-pub(super) fn detach(value: &Record) {
-    value.unmark(flag::ALIAS);
-    value.end.set(Ref::NONE);
-}
-
 impl<'a> Allocator<'a> {
+    /// What the occupied `reg` holds.
     #[inline(always)]
-    pub(super) fn holder(&self, reg: Reg) -> &Field {
-        self.holders.of(reg)
+    pub(super) fn holder(&self, reg: Reg) -> &'a Field {
+        self.contents.holders.of(reg)
     }
 
     #[inline(always)]
@@ -50,176 +53,251 @@ impl<'a> Allocator<'a> {
         Holder { at, record: self.records.at(at) }
     }
 
-    /// What stands here for the value `at`, whose record is `record`.
     #[inline(always)]
-    pub(super) fn stand_in(&self, at: Ref, record: &'a Record) -> Holder<'a> {
-        if record.has(flag::ALIAS | flag::PROMOTED) {
-            self.variable_for(at, record)
-        } else {
-            Holder { at, record }
-        }
+    pub(super) fn occupied(&self) -> RegSet {
+        self.allocatable - self.free
     }
 
+    /// What stands here for `value`.
     #[inline(never)]
-    fn variable_for(&self, at: Ref, record: &'a Record) -> Holder<'a> {
-        if record.has(flag::PROMOTED) {
-            return self.named(record.end.get());
+    pub(super) fn stand_in(&self, value: Ref) -> Holder<'a> {
+        self.stand_in_line(self.named(value))
+    }
+
+    #[inline(always)]
+    fn stand_in_line(&self, value: Holder<'a>) -> Holder<'a> {
+        let Holder { record, .. } = value;
+        if !record.has(flag::ALIAS | flag::PROMOTED) {
+            return value;
         }
-        let variable = self.named(record.c.get());
-        if variable.record.has(flag::READ) && self.position <= record.end.get().previous() {
+        let is_promoted = record.has(flag::PROMOTED);
+        let variable = self.named(if is_promoted { &record.end } else { &record.c }.get());
+        if is_promoted
+            || (variable.record.has(flag::READ) && self.position <= record.end.get().previous())
+        {
             return variable;
         }
-        detach(record);
-        Holder { at, record }
+        record.detach();
+        value
     }
 
-    /// What stands for the value of the present record.
-    #[inline(always)]
-    pub(super) fn own(&self, record: &'a Record) -> Holder<'a> {
-        self.stand_in(self.position, record)
-    }
-
-    #[inline(always)]
-    pub(super) fn register_of(&self, holder: Holder<'_>) -> Option<Reg> {
-        Some(holder.last_register()).filter(|&reg| self.holder(reg).get() == holder.at)
-    }
-
-    #[inline(always)]
-    pub(super) fn free(&self) -> RegSet {
-        self.allocatable - self.occupied
-    }
-
-    #[inline(always)]
-    pub(super) fn tag_of(&self, at: Ref) -> &Cell<u8> {
-        let small = &self.small_constant_tags.0;
+    /// Demands `at` in the free `reg`, and gives that back.
+    #[inline(never)]
+    pub(super) fn occupy(&mut self, reg: Reg, at: Ref) -> Reg {
         match self.records.get(at) {
-            Some(record) => &record.tag,
-            #[allow(clippy::indexing_slicing, reason = "the remainder is in range")]
-            None => &small[at.index() as usize % small.len()],
+            Some(record) => {
+                if record.is_constant() {
+                    self.constants |= RegSet::of(reg);
+                }
+                self.give(reg, Holder { at, record })
+            }
+            None => {
+                self.constants |= RegSet::of(reg);
+                self.contents.small_constant_tag(at).set(reg.index());
+                self.take_for(reg, at)
+            }
         }
     }
 
-    /// Demands `at` in the free `reg`.
-    #[inline(never)]
-    pub(super) fn occupy(&mut self, reg: Reg, at: Ref) {
-        self.occupied |= RegSet::of(reg);
+    #[inline(always)]
+    fn give(&mut self, reg: Reg, holder: Holder<'_>) -> Reg {
+        holder.record.tag.set(reg.index() | IN_REGISTER);
+        if !SHAPES.is_empty() {
+            holder.record.mark(flag::ASSIGNED);
+        }
+        self.take_for(reg, holder.at)
+    }
+
+    #[inline(always)]
+    fn take_for(&mut self, reg: Reg, at: Ref) -> Reg {
+        self.free -= RegSet::of(reg);
         self.holder(reg).set(at);
-        self.tag_of(at).set(reg.index());
+        reg
     }
 
     /// Drops the demand on `reg`, which the code that is written next meets.
     #[inline(always)]
     pub(super) fn vacate(&mut self, reg: Reg) {
-        self.holder(reg).set(Ref::NONE);
-        self.occupied -= RegSet::of(reg);
+        self.free |= RegSet::of(reg) & self.allocatable;
         self.inner.written |= RegSet::of(reg);
     }
 
-    /// Has `value` in a register, which is locked. One that has none yet gets `hint` if it can.
+    /// `vacate`, for the register of `record`.
+    #[inline(always)]
+    pub(super) fn release(&mut self, record: &Record, reg: Reg) {
+        record.tag.set(reg.index());
+        self.vacate(reg);
+    }
+
+    /// Has `value` in a register. One that has none yet gets `hint` if that suits.
+    ///
+    /// This runs for nearly every operand, so it calls nothing that comes back to it.
     #[inline(never)]
     pub(super) fn read(&mut self, value: Ref, hint: Reg) -> Reg {
-        let Some(record) = self.records.varying(value) else { return self.read_constant(value) };
-        let holder = self.stand_in(value, record);
-        let Some(reg) = self.register_of(holder) else { return self.place(holder, value, hint) };
+        let Some(record) = self.records.get(value) else { return self.read_small_constant(value) };
+        let holder = self.stand_in_line(Holder { at: value, record });
+        if let Some(reg) = holder.record.register() {
+            return reg;
+        }
+        let open = self.free & class_of(holder.record.value_type());
+        let reg = if holder.record.op().is_from_spec() && self.last_call < value {
+            // A value in the register of a loop's variable is in the way of that variable's uses.
+            let is_adjacent = value.next() == self.position;
+            if (if is_adjacent { open } else { open - self.inner.kept }).contains(hint) {
+                hint
+            } else {
+                let handy = (open & COMPACT) - self.inner.kept - self.costly;
+                let Some(reg) = handy.lowest_in_line() else {
+                    return self.place(holder, value, hint);
+                };
+                reg
+            }
+        } else if holder.record.is_constant() {
+            return self.place_constant(value, holder.record.last_register());
+        } else {
+            return self.place(holder, value, hint);
+        };
+        self.give(reg, holder)
+    }
+
+    #[inline(never)]
+    fn read_small_constant(&mut self, constant: Ref) -> Reg {
+        if constant == Ref::ZERO {
+            return ZERO_REGISTER;
+        }
+        let last = register(self.contents.small_constant_tag(constant).get().into());
+        if self.constants.contains(last) && self.holder(last).get() == constant {
+            return last;
+        }
+        self.place_constant(constant, last)
+    }
+
+    /// `read`, for an operand that must keep its register while others get theirs.
+    #[inline(never)]
+    pub(super) fn read_and_lock(&mut self, value: Ref, hint: Reg) -> Reg {
+        let reg = self.read(value, hint);
         self.locked |= RegSet::of(reg);
         reg
     }
 
-    /// Meets the demand for `holder` with the instruction that is written next, and gives the
-    /// register for that to write. There is none if nothing demands it.
+    /// Meets the demand for the present record's value, or for a variable, with the instruction that
+    /// is written next. Gives the register for that to write, or `NO_REGISTER` if there is no demand.
     #[inline(never)]
-    pub(super) fn define(&mut self, holder: Holder<'a>) -> Option<Reg> {
-        let mut reg = self.register_of(holder);
-        if self.is_wanted_in_slot(holder) {
-            let from = reg.unwrap_or_else(|| self.take_brief(holder.record.value_type()));
-            self.meet_slot(holder, from);
-            reg = Some(from);
+    pub(super) fn define(&mut self, record: &'a Record) -> Reg {
+        let record = self.stand_in_line(Holder { at: self.position, record }).record;
+        if record.op() == Op::VARIABLE {
+            let bit = VariableRecord(record).bit();
+            self.inner.assigned |= bit;
+            if self.at_home.meets(bit) {
+                return self.define_and_store(record);
+            }
+        } else if record.end.get() != Ref::NONE {
+            return self.define_and_store(record);
         }
-        self.note_assigned(holder);
-        self.vacate(reg?);
+        let Some(reg) = record.register() else { return NO_REGISTER };
+        self.release(record, reg);
+        reg
+    }
+
+    #[inline(never)]
+    fn define_and_store(&mut self, record: &'a Record) -> Reg {
+        let reg = record.register().unwrap_or_else(|| self.take_brief(record.value_type()));
+        self.meet_slot(record, reg);
+        self.release(record, reg);
         reg
     }
 
     /// Passes the assignment of `value` to `variable`.
-    #[inline(never)]
+    #[inline(always)]
     pub(super) fn assign(&mut self, variable: Ref, value: Ref) {
         let record = self.records.at(value);
         if record.has(flag::ALIAS) && record.c.get() == variable {
-            detach(record);
+            record.detach();
         }
-        let variable = self.named(variable);
-        if variable.record.has(flag::READ) {
-            self.copy(variable, value);
+        let variable = self.records.at(variable);
+        if variable.has(flag::READ) {
+            self.copy(variable, value, record.has(flag::ALIAS));
         }
     }
 
-    /// Meets the demand for `to` with `value`.
+    /// Meets the demand for the variable or the value `to` with `value`. If that `is_variable`, it
+    /// may have a register that suits it better than that of `to`.
     #[inline(never)]
-    pub(super) fn copy(&mut self, to: Holder<'a>, value: Ref) {
-        if self.register_of(to).is_none() && self.is_wanted_in_slot(to) {
-            let from = self.read(value, NO_HINT);
+    pub(super) fn copy(&mut self, to: &'a Record, value: Ref, is_variable: bool) {
+        if to.register().is_none() && self.is_wanted_in_slot(to) {
+            let from = self.read(value, NO_REGISTER);
             self.note_assigned(to);
-            self.meet_slot(to, from);
-        } else if let Some(reg) = self.define(to) {
-            if self.records.varying(value).is_none() {
-                return self.load_constant(reg, value);
-            }
-            let from = self.read(value, reg);
-            self.copy_register(reg, from, to.record.value_type());
+            return self.meet_slot(to, from);
         }
-        self.locked = RegSet::EMPTY;
+        match self.define(to) {
+            NO_REGISTER => {}
+            reg if is_variable => self.read_into(reg, value),
+            reg => self.feed(reg, value),
+        }
+    }
+
+    #[inline(never)]
+    fn read_into(&mut self, reg: Reg, value: Ref) {
+        let from = self.read(value, reg);
+        self.copy_register(reg, from, self.records.at(value).value_type());
     }
 
     /// Puts `value` in `reg`, which is free, for code that is written already. It takes no other
     /// register, unless `reg` is not the allocator's to give.
     #[inline(never)]
     pub(super) fn feed(&mut self, reg: Reg, value: Ref) {
+        self.inner.written |= RegSet::of(reg);
         let Some(record) = self.records.varying(value) else {
-            self.inner.written |= RegSet::of(reg);
             return self.load_constant(reg, value);
         };
-        let holder = self.stand_in(value, record);
-        if self.register_of(holder).is_none() && self.allocatable.contains(reg) {
-            holder.record.mark(flag::ASSIGNED);
-            return self.occupy(reg, holder.at);
+        let holder = self.stand_in_line(Holder { at: value, record });
+        if holder.record.register().is_some() || !self.allocatable.contains(reg) {
+            return self.read_into(reg, value);
         }
-        let from = self.read(value, NO_HINT);
-        self.inner.written |= RegSet::of(reg);
-        self.copy_register(reg, from, record.value_type());
+        self.give(reg, holder);
+    }
+
+    /// Drops the demand on the occupied `reg`, and gives what it held.
+    #[inline(never)]
+    pub(super) fn empty(&mut self, reg: Reg) -> Holder<'a> {
+        let holder = self.named(self.holder(reg).get());
+        holder.record.tag.set(reg.index());
+        self.free |= RegSet::of(reg) & self.allocatable;
+        self.constants -= RegSet::of(reg);
+        holder
     }
 
     /// Meets the demand on the occupied `reg` from a slot, or by making its constant.
     #[inline(never)]
     pub(super) fn evict(&mut self, reg: Reg) {
-        let at = self.holder(reg).get();
-        self.vacate(reg);
-        if self.constants.contains(reg) {
-            self.constants -= RegSet::of(reg);
-            self.load_constant(reg, at);
-        } else {
-            self.reload(self.named(at), reg);
+        self.inner.written |= RegSet::of(reg);
+        match self.empty(reg) {
+            Holder { at, record } if record.is_constant() => self.load_constant(reg, at),
+            Holder { record, .. } => self.reload(record, reg),
         }
     }
 
     /// Moves the demand on the occupied `reg` to one of `refuges`, or else evicts it.
     #[inline(never)]
     pub(super) fn displace(&mut self, reg: Reg, refuges: RegSet) {
-        let open = (self.free() & refuges & super::roles::class_with(reg)) - self.locked;
+        let open = self.free & refuges & class_with(reg);
         if open.is_empty() || self.constants.contains(reg) {
             return self.evict(reg);
         }
         let refuge = self.best_of(open, RegSet::ALL);
-        self.force(self.named(self.holder(reg).get()), refuge);
+        self.force(self.holder(reg).get(), refuge);
     }
 
-    /// Demands `holder` in the free `reg`, and in no other.
+    /// Demands `at` in the free `reg`, and in no other.
     #[inline(never)]
-    pub(super) fn force(&mut self, holder: Holder<'a>, reg: Reg) {
-        if let Some(old) = self.register_of(holder) {
-            self.vacate(old);
-            self.copy_register(old, reg, holder.record.value_type());
+    pub(super) fn force(&mut self, at: Ref, reg: Reg) {
+        let record = self.records.at(at);
+        if let Some(old) = record.register() {
+            self.empty(old);
+            self.inner.written |= RegSet::of(old);
+            self.copy_register(old, reg, record.value_type());
         }
-        self.occupy(reg, holder.at);
+        self.occupy(reg, at);
     }
 
     #[inline(never)]

@@ -56,8 +56,8 @@ pub(super) fn allocatable(function: &Function<'_>, config: &Config) -> Result<Re
     if needs_trap_frame || function.checks_stack {
         registers -= RegSet::of(config.abi.trap_frame());
     }
-    let has_floats = config.float_bytes() == 0 || (registers & FLOATS).size() >= FEWEST_REGISTERS;
-    if has_floats && (registers & INTEGERS).size() >= FEWEST_REGISTERS {
+    let has_enough = |class| (registers & class).has_at_least(FEWEST_REGISTERS);
+    if has_enough(INTEGERS) && (config.float_bytes() == 0 || has_enough(FLOATS)) {
         Ok(registers)
     } else {
         Err(Error::TooFewRegisters)

@@ -6,12 +6,11 @@
 use core::num::NonZero;
 
 use super::Allocator;
-use super::registers::Holder;
 use super::roles::is_float;
 use crate::abi::{RETURN_ADDRESS, STACK_POINTER};
 use crate::compiler::Config;
 use crate::compiler::function::Function;
-use crate::compiler::record::{Op, Ref, VariableRecord};
+use crate::compiler::record::{Op, Record, Ref, VariableRecord};
 use crate::compiler::sets::{RegSet, VarSet, lowest_bit};
 use crate::compiler::tables::{offset_fits, primitive, split_offset};
 use crate::{Reg, Type};
@@ -48,11 +47,11 @@ impl Slots {
     }
 }
 
-/// The set of `holder` alone if it is a variable, and otherwise the empty set.
+/// The set of `record` alone if it is a variable, and otherwise the empty set.
 #[inline(always)]
-pub(super) fn bit(holder: Holder<'_>) -> VarSet {
-    let is_variable = holder.record.op() == Op::VARIABLE;
-    if is_variable { VariableRecord(holder.record).bit() } else { VarSet::EMPTY }
+pub(super) fn bit(record: &Record) -> VarSet {
+    let is_variable = record.op() == Op::VARIABLE;
+    if is_variable { VariableRecord(record).bit() } else { VarSet::EMPTY }
 }
 
 /// Whether an access of the frame loads or stores.
@@ -62,47 +61,47 @@ pub(super) enum Direction {
     Store,
 }
 
-impl<'a> Allocator<'a> {
+impl Allocator<'_> {
     #[inline(always)]
-    pub(super) fn is_wanted_in_slot(&self, holder: Holder<'_>) -> bool {
-        if holder.record.op() == Op::VARIABLE {
-            self.at_home.meets(bit(holder))
+    pub(super) fn is_wanted_in_slot(&self, record: &Record) -> bool {
+        if record.op() == Op::VARIABLE {
+            self.at_home.meets(bit(record))
         } else {
-            holder.record.end.get() != Ref::NONE
+            record.end.get() != Ref::NONE
         }
     }
 
     #[inline(always)]
-    pub(super) fn note_assigned(&mut self, holder: Holder<'_>) {
-        self.inner.assigned |= bit(holder);
+    pub(super) fn note_assigned(&mut self, record: &Record) {
+        self.inner.assigned |= bit(record);
     }
 
-    /// Loads `holder` into `reg`, and so demands it in its slot.
+    /// Loads `record` into `reg`, and so demands it in its slot.
     #[inline(always)]
-    pub(super) fn reload(&mut self, holder: Holder<'a>, reg: Reg) {
-        self.at_home |= bit(holder);
-        self.access_slot(holder, reg, Direction::Load);
+    pub(super) fn reload(&mut self, record: &Record, reg: Reg) {
+        self.at_home |= bit(record);
+        self.access_slot(record, reg, Direction::Load);
     }
 
-    /// Meets the demand for `holder` in its slot with a store of `reg`.
+    /// Meets the demand for `record` in its slot with a store of `reg`.
     #[inline(never)]
-    pub(super) fn meet_slot(&mut self, holder: Holder<'a>, reg: Reg) {
-        self.access_slot(holder, reg, Direction::Store);
-        if holder.record.op() == Op::VARIABLE {
-            self.at_home -= bit(holder) - VarSet::UNTRACKED;
+    pub(super) fn meet_slot(&mut self, record: &Record, reg: Reg) {
+        self.access_slot(record, reg, Direction::Store);
+        if record.op() == Op::VARIABLE {
+            self.at_home -= bit(record) - VarSet::UNTRACKED;
         } else {
-            let slot = holder.record.end.number().wrapping_sub(1);
+            let slot = record.end.number().wrapping_sub(1);
             self.slots.spare |= 1u32.checked_shl(slot).unwrap_or(0);
-            holder.record.end.set(Ref::NONE);
+            record.end.set(Ref::NONE);
         }
     }
 
     #[inline(never)]
-    fn access_slot(&mut self, holder: Holder<'a>, reg: Reg, direction: Direction) {
-        let (slots, number) = (&mut self.slots, &holder.record.end);
+    fn access_slot(&mut self, record: &Record, reg: Reg, direction: Direction) {
+        let (slots, number) = (&mut self.slots, &record.end);
         if number.get() == Ref::NONE {
             // A loop may bring a variable back to code that has used a spare slot.
-            match NonZero::new(slots.spare).filter(|_| holder.record.op() != Op::VARIABLE) {
+            match NonZero::new(slots.spare).filter(|_| record.op() != Op::VARIABLE) {
                 Some(spare) => {
                     number.set_number(lowest_bit(spare).wrapping_add(1));
                     slots.spare &= spare.get().wrapping_sub(1);
@@ -114,7 +113,7 @@ impl<'a> Allocator<'a> {
             }
         }
         let offset = slots.offset(number.number().wrapping_sub(1)) as i32;
-        let ty = holder.record.value_type();
+        let ty = record.value_type();
         if offset_fits(offset) {
             return self.access(direction, reg, STACK_POINTER, offset, ty);
         }

@@ -6,7 +6,7 @@
 
 use super::Allocator;
 use super::code::JUMP;
-use super::registers::NO_HINT;
+use super::registers::NO_REGISTER;
 use super::slots::Direction;
 use crate::abi::{RETURN_ADDRESS, SCRATCH, SECOND_SCRATCH, STACK_POINTER};
 use crate::asm::word;
@@ -65,8 +65,8 @@ impl<'a> Allocator<'a> {
     /// The branch of a `CHECK_RANGE`, and any addition that comes before it.
     #[inline(always)]
     fn range_test(&mut self, record: &Record) -> (u32, Option<u32>) {
-        let index = self.read(record.a.get(), NO_HINT);
-        let (limit, addend) = (self.read(record.b.get(), NO_HINT), record.c.get());
+        let index = self.read_and_lock(record.a.get(), NO_REGISTER);
+        let (limit, addend) = (self.read_and_lock(record.b.get(), NO_REGISTER), record.c.get());
         if addend == Ref::ZERO {
             return (primitive::branch_if_at_least(index, limit), None);
         }
@@ -74,8 +74,8 @@ impl<'a> Allocator<'a> {
         let sum = match self.records.constant(addend).filter(|&addend| addend_fits(addend)) {
             Some(addend) if is_rv64 => primitive::add_immediate_word(SCRATCH, index, addend),
             Some(addend) => primitive::add_immediate(SCRATCH, index, addend),
-            None if is_rv64 => primitive::add_word(SCRATCH, index, self.read(addend, NO_HINT)),
-            None => primitive::add_register(SCRATCH, index, self.read(addend, NO_HINT)),
+            None if is_rv64 => primitive::add_word(SCRATCH, index, self.read_and_lock(addend, NO_REGISTER)),
+            None => primitive::add_register(SCRATCH, index, self.read_and_lock(addend, NO_REGISTER)),
         };
         (primitive::branch_if_at_least(SCRATCH, limit), Some(sum))
     }

@@ -63,20 +63,23 @@ fn summarize<'b>(
     let mut loops = 1u32;
     for record in records.range(Ref::FIRST, function.end).iter().rev() {
         let op = record.op();
-        if record.has(flag::PROMOTED) {
-            let bit = records.variable(record.end.get()).bit();
-            (reads, assigns) = (reads - bit, assigns | bit);
+        if record.has(flag::PROMOTED | flag::ASSIGNS) || op == Op::SET {
+            let mut bits = VarSet::EMPTY;
+            if record.has(flag::PROMOTED) {
+                core::hint::cold_path();
+                bits = records.variable(record.end.get()).bit();
+            }
+            if record.has(flag::ASSIGNS) || op == Op::SET {
+                bits |= records.variable(record.c.get()).bit();
+            }
+            (reads, assigns) = (reads - bits, assigns | bits);
         }
-        let assigns_c = record.has(flag::ASSIGNS) || op == Op::SET;
-        if !assigns_c && (op.is_from_spec() || op.only_describes()) {
-            continue;
-        }
-        let named = records.variable(record.c.get());
-        if assigns_c {
-            (reads, assigns) = (reads - named.bit(), assigns | named.bit());
+        if op.is_from_spec() {
+            // Being opaque keeps this a branch, and it is the usual case.
+            core::hint::black_box(());
         } else if op == Op::GET {
             if !record.has(flag::UNUSED) {
-                reads |= named.bit();
+                reads |= records.variable(record.c.get()).bit();
             }
         } else if op.is_edge() || op == Op::BIND {
             let (block, label) = (blocks.next()?, records.label(record.c.get()));
