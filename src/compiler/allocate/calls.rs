@@ -226,7 +226,10 @@ impl<'a> Allocator<'a> {
             let reg = self.define(variable.0);
             if reg == NO_REGISTER {
                 continue;
-            } else if variable.0.has(flag::HIDDEN) && has_exact_liveness && variable.bit() != VarSet::UNTRACKED {
+            } else if variable.0.has(flag::HIDDEN)
+                && has_exact_liveness
+                && variable.bit() != VarSet::UNTRACKED
+            {
                 self.fail(Error::UndefinedValue);
             }
             match variable.0.value_type() {

@@ -1,7 +1,7 @@
 //! Which register to take next, and which to give up.
 
 use super::Allocator;
-use super::registers::Holder;
+use super::registers::{Holder, NO_REGISTER};
 use super::roles::class_of;
 use crate::abi::SCRATCH;
 use crate::compiler::Error;
@@ -13,39 +13,40 @@ use crate::{Reg, Type};
 /// The registers that most compressed instructions can name. Values that are soon gone get them.
 pub(super) const COMPACT: RegSet = RegSet::from_mask(COMPACT_REGISTERS);
 /// How many records back eviction looks for the next uses. It bounds the cost of each eviction.
-const LOOKBEHIND: usize = 40;
+const LOOKBEHIND: usize = 32;
 
 impl<'a> Allocator<'a> {
     /// Gives a register to `holder`, which stands for `value` and has none.
     #[inline(never)]
     pub(super) fn place(&mut self, holder: Holder<'a>, mut value: Ref, hint: Reg) -> Reg {
         let (class, op) = (class_of(holder.record.value_type()), holder.record.op());
-        let (mut own, mut liked) = (RegSet::EMPTY, COMPACT);
+        let (mut own, mut liked, mut goes_round) = (NO_REGISTER, COMPACT, false);
         if op == Op::VARIABLE {
-            (own, liked) = (RegSet::of(holder.record.last_register()), !COMPACT);
-            if !self.inner.variables.meets(VariableRecord(holder.record).bit()) {
-                own -= self.inner.kept;
-            }
+            (own, liked) = (holder.record.last_register(), !COMPACT);
+            goes_round = self.inner.variables.meets(VariableRecord(holder.record).bit());
             // It may well have been assigned before any call of the loop.
             if self.inner.head != Ref::NONE && self.records.at(value).op() == Op::GET {
                 value = self.inner.head;
             }
         } else if op == Op::RECEIVE {
-            own = RegSet::of(register(holder.record.b.number())) - self.inner.kept;
+            own = register(holder.record.b.number());
+        }
+        if !goes_round && self.inner.kept.contains(own) {
+            own = NO_REGISTER;
         }
         let mut open = self.free & class;
         if self.last_call > value {
             open = open.narrowed(self.call_safe);
         }
-        if (own & open).is_empty() {
-            own = RegSet::of(hint) - self.inner.kept;
-        }
-        if !(own & open).is_empty() {
-            open = own;
-        } else if (open - self.inner.kept - self.costly).is_empty() {
-            return self.place_dearly(holder.at, class, open, liked);
-        }
-        self.place_among(holder.at, open, liked)
+        let reg = match own {
+            own if open.contains(own) => own,
+            _ if (open - self.inner.kept).contains(hint) => hint,
+            _ => match ((open & liked) - self.inner.kept - self.costly).lowest_in_line() {
+                Some(reg) => reg,
+                None => return self.place_dearly(holder.at, class, open, liked),
+            },
+        };
+        self.give(reg, holder)
     }
 
     /// `place` for a constant. In a loop it gets a register that the loop has not written, if there
@@ -59,19 +60,17 @@ impl<'a> Allocator<'a> {
             return self.occupy(last, constant);
         }
         let lasting = unwritten - self.inner.kept;
-        if self.inner.head == Ref::NONE || lasting.is_empty() {
+        let is_hoisted = self.inner.head != Ref::NONE && !lasting.is_empty();
+        let choice = if is_hoisted { lasting } else { open - self.inner.kept - self.costly };
+        let Some(reg) = choice.narrowed(!self.costly).narrowed(!COMPACT).lowest_in_line() else {
             return self.place_dearly(constant, class, open, !COMPACT);
+        };
+        if is_hoisted {
+            self.inner.hoisted |= RegSet::of(reg);
+            self.inner.kept |= RegSet::of(reg);
+            self.costly -= RegSet::of(reg);
         }
-        let reg = self.best_of(lasting, !COMPACT);
-        self.inner.hoisted |= RegSet::of(reg);
-        self.inner.kept |= RegSet::of(reg);
         self.occupy(reg, constant)
-    }
-
-    #[inline(never)]
-    fn place_among(&mut self, at: Ref, open: RegSet, liked: RegSet) -> Reg {
-        let reg = self.best_of(open, liked);
-        self.occupy(reg, at)
     }
 
     #[inline(never)]
@@ -126,13 +125,18 @@ impl<'a> Allocator<'a> {
         let records = self.records.range(Ref::FIRST, self.position.next());
         for record in records.iter().rev().take(LOOKBEHIND) {
             // A field that is no operand can only match by chance, which merely spoils the choice.
-            for mut named in [record, self.records.at(record.a.get()), self.records.at(record.b.get())]
+            for mut named in
+                [record, self.records.at(record.a.get()), self.records.at(record.b.get())]
             {
                 if named.has(flag::ALIAS) {
                     named = self.records.at(named.c.get());
                 }
                 if let Some(reg) = named.register() {
-                    candidates = candidates.narrowed(!RegSet::of(reg));
+                    let rest = candidates - RegSet::of(reg);
+                    if rest.is_empty() {
+                        return self.evict_lowest(candidates);
+                    }
+                    candidates = rest;
                 }
             }
         }

@@ -2,9 +2,10 @@
 
 use super::Allocator;
 use super::code::{JUMP, Mark};
+use super::maps::Map;
 use crate::abi::SCRATCH;
 use crate::asm::word;
-use crate::compiler::record::{LabelRecord, Op, Record, Ref, flag};
+use crate::compiler::record::{LabelRecord, Op, Record, Ref};
 use crate::compiler::sets::RegSet;
 use crate::compiler::tables::primitive;
 
@@ -12,58 +13,82 @@ use crate::compiler::tables::primitive;
 const NEAR_RECORDS: u32 = word::BRANCH_REACH as u32 / 6;
 
 impl<'a> Allocator<'a> {
-    /// A `BRANCH`, a `JUMP` or a `CASE`.
+    /// A `BRANCH`, a `JUMP` or a `CASE`. At a `JUMP` the demand may still be that of the label after
+    /// it, which mostly agrees with the one that it goes to.
     #[inline(never)]
     pub(super) fn edge(&mut self, record: &'a Record) {
-        let (op, at, entries) = (record.op(), record.c.get(), (record.a.get(), record.b.get()));
-        let label = self.records.label(at);
+        let (op, label) = (record.op(), self.records.label(record.c.get()));
         let ends_loop = label.loop_end().get() == self.position;
         if ends_loop {
+            if op == Op::JUMP {
+                self.forget_demand(RegSet::EMPTY);
+            }
             // Control goes from a switch to each of its cases, and passes no code between them.
             self.enter_loop(label, op != Op::CASE);
         }
         let Some(map) = self.map(label.map().number()) else { return };
-        let (mut left, mut test) = (if ends_loop { RegSet::EMPTY } else { self.claim(map) }, JUMP);
-        if op == Op::BRANCH {
-            let before = self.code.here();
-            test = self.test(record);
-            if self.code.here() != before {
-                left = self.claim(map);
-            }
-        }
-        let (skip, is_back) = (self.code.here(), label.position().get() < self.position);
-        let mut entry = Mark(self.records.at(label.position().get()).payload());
-        if !left.is_empty() || (op == Op::CASE && is_back) {
-            if op == Op::BRANCH {
-                trace!(EndSkip);
-            }
-            let number = self.save_demand();
-            self.forget_demand();
-            self.claim(map);
+        let mut left = if ends_loop { RegSet::EMPTY } else { self.claim(map, map.occupied.get()) };
+        if op == Op::JUMP {
+            self.adopt(map, left);
             self.go_to(record, JUMP, label);
-            if let Some(staying) = self.map(number) {
-                let left = self.claim(staying);
-                self.conform_to(staying, left);
-            }
-            self.free_map(number);
-            entry = self.code.here();
-            if op == Op::BRANCH {
-                self.skip(word::invert_branch(test), skip);
-            } else {
-                trace!(Label(self.position.index()));
-                trace!(Case(self.position.index()));
-            }
         } else if op == Op::CASE {
-            trace!(Case(at.index()));
+            self.case(record, label, map, left);
         } else {
-            self.go_to(record, test, label);
-        }
-        if op == Op::CASE {
-            self.fill_entries(entries, entry);
+            let before = self.code.here();
+            let test = self.test(record);
+            let after = self.code.here();
+            if after != before {
+                left = self.claim(map, map.occupied.get());
+            }
+            if left.is_empty() {
+                self.go_to(record, test, label);
+            } else {
+                trace!(EndSkip);
+                self.detour(record, label, map, left);
+                self.skip(word::invert_branch(test), after);
+            }
         }
         if label.first_edge().get() == self.position {
             self.free_map(label.map().number());
         }
+    }
+
+    /// Makes `map`, of which `claim` has `left` some registers, the whole demand. Gives the
+    /// registers whose demand was dropped.
+    #[inline(always)]
+    fn adopt(&mut self, map: &Map, left: RegSet) -> RegSet {
+        let dropped = self.forget_demand(map.occupied.get() - left);
+        self.claim(map, left);
+        dropped
+    }
+
+    /// Writes a jump to `label`, and before it the moves from the present demand to that of `map`.
+    #[inline(never)]
+    fn detour(&mut self, record: &'a Record, label: LabelRecord<'_>, map: &Map, left: RegSet) {
+        let number = self.save_demand();
+        let dropped = self.adopt(map, left);
+        self.go_to(record, JUMP, label);
+        if let Some(staying) = self.map(number) {
+            let left = self.claim(staying, dropped);
+            self.conform_to(staying, left);
+        }
+        self.free_map(number);
+    }
+
+    /// Leads some entries of a switch table to their label, or to a detour on the way.
+    #[inline(always)]
+    fn case(&mut self, record: &'a Record, label: LabelRecord<'_>, map: &Map, left: RegSet) {
+        let (entries, bind) = ((record.a.get(), record.b.get()), label.position().get());
+        let mut entry = Mark(self.records.at(bind).payload());
+        if left.is_empty() && bind > self.position {
+            trace!(Case(record.c.number()));
+        } else {
+            self.detour(record, label, map, left);
+            entry = self.code.here();
+            trace!(Label(self.position.index()));
+            trace!(Case(self.position.index()));
+        }
+        self.fill_entries(entries, entry);
     }
 
     /// The branch or jump `word` to `label`, for `record`.
@@ -99,9 +124,6 @@ impl<'a> Allocator<'a> {
         if first_edge != Ref::NONE {
             self.inner.first_edge = self.inner.first_edge.min(first_edge);
             label.map().set_number(self.save_demand());
-        }
-        if !record.has(flag::FALLS_IN) {
-            self.forget_demand();
         }
     }
 

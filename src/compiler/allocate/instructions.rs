@@ -3,13 +3,13 @@
 use super::Allocator;
 use super::code::JUMP;
 use super::registers::NO_REGISTER;
+use crate::Reg;
 use crate::asm::word;
 use crate::compiler::record::{Op, Record, Ref, flag};
 use crate::compiler::select::{encode, encode_plain, select};
 use crate::compiler::sets::{RegSet, register};
 use crate::compiler::tables::{Rule, rule_property};
 use crate::compiler::{Error, Operation};
-use crate::Reg;
 
 impl<'a> Allocator<'a> {
     #[inline(always)]

@@ -164,7 +164,7 @@ impl Allocator<'_> {
             unchanged = !self.inner.assigned;
         }
         self.make_constants(!steady);
-        let left = self.claim(map);
+        let left = self.claim(map, map.occupied.get());
         for reg in self.occupied() - self.constants - (map.occupied.get() - left) {
             let bit = VariableRecord(self.records.at(self.holder(reg).get())).bit();
             if !map.variables.get().meets(bit) && !(steady.contains(reg) && unchanged.meets(bit)) {

@@ -109,21 +109,25 @@ impl<'a> Allocator<'a> {
         }
     }
 
-    /// The code before this does not run into it.
+    /// Drops the demand, but for that on the registers `kept`, and gives the registers that it was on.
     #[inline(never)]
-    pub(super) fn forget_demand(&mut self) {
-        for reg in self.occupied() {
-            self.empty(reg);
+    pub(super) fn forget_demand(&mut self, kept: RegSet) -> RegSet {
+        let dropped = self.occupied() - kept;
+        for reg in dropped {
+            self.records.at(self.holder(reg).get()).tag.set(reg.index());
         }
+        (self.free, self.constants) = (self.free | dropped, self.constants - dropped);
         self.at_home = VarSet::UNTRACKED;
+        dropped
     }
 
-    /// Adds as much of `map` to the demand as takes no code, and gives the registers that are left.
+    /// Adds what `map` has in `registers` to the demand, as far as that takes no code, and gives the
+    /// registers that are left.
     #[inline(never)]
-    pub(super) fn claim(&mut self, map: &Map) -> RegSet {
-        let (mut rest, mut left) = (map.occupied.get(), RegSet::EMPTY);
-        while let Some(reg) = rest.lowest_in_line() {
-            rest -= RegSet::of(reg);
+    pub(super) fn claim(&mut self, map: &Map, mut registers: RegSet) -> RegSet {
+        let mut left = RegSet::EMPTY;
+        while let Some(reg) = registers.lowest_in_line() {
+            registers -= RegSet::of(reg);
             let at = map.holders.of(reg).get();
             if !self.free.contains(reg) {
                 if self.holder(reg).get() != at {
@@ -132,7 +136,7 @@ impl<'a> Allocator<'a> {
             } else if self.records.at(at).register().is_some() {
                 left |= RegSet::of(reg);
             } else {
-                self.occupy(reg, at);
+                self.occupy_in_line(reg, at);
             }
         }
         self.at_home |= map.at_home.get();

@@ -43,9 +43,9 @@ use super::workspace::Arena;
 use super::{Config, Error, Limit};
 use crate::abi::STACK_POINTER;
 use code::{Code, Mark};
-use registers::IN_REGISTER;
 use loops::Loop;
 use maps::{Contents, Map};
+use registers::IN_REGISTER;
 
 // The most used fields come first, where loads and stores of them compress.
 #[repr(C)]
@@ -164,17 +164,24 @@ impl<'a> Allocator<'a> {
         self.records.at(Ref::STACK_POINTER).tag.set(STACK_POINTER.index() | IN_REGISTER);
         self.hint_parameters();
         let mut position = self.function.end;
-        // What comes between a terminator and a label cannot be reached, and has no effects.
-        let mut wanted = flag::EFFECT;
+        let mut is_reached = false;
         for record in self.records.range(Ref::FIRST, position).iter().rev() {
             position = position.previous();
             let op = record.op();
-            if op.only_describes() || (wanted != 0 && !record.has(wanted)) {
+            if op.only_describes() {
                 continue;
+            } else if !is_reached {
+                // What comes between a terminator and a label has no effects.
+                if !record.has(flag::EFFECT) {
+                    continue;
+                } else if op != Op::JUMP {
+                    self.forget_demand(RegSet::EMPTY);
+                }
+                is_reached = true;
             }
             #[cfg(all(feature = "trace", not(target_os = "none")))]
             let step = intent::Pending::new(self.function, position);
-            (self.position, self.locked, wanted) = (position, RegSet::EMPTY, 0);
+            (self.position, self.locked) = (position, RegSet::EMPTY);
             // Otherwise its variable still stands for it, and defining it is all that is needed.
             if op == Op::SET || (record.has(flag::ASSIGNS) && !record.has(flag::ALIAS)) {
                 self.assign(record.c.get(), if op == Op::SET { record.a.get() } else { position });
@@ -187,7 +194,7 @@ impl<'a> Allocator<'a> {
                 }
             } else if op == Op::BIND {
                 self.bind(record);
-                wanted = if record.has(flag::FALLS_IN) { 0 } else { flag::EFFECT };
+                is_reached = record.has(flag::FALLS_IN);
             } else {
                 self.structure(op, record);
             }

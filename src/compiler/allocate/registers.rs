@@ -84,6 +84,11 @@ impl<'a> Allocator<'a> {
     /// Demands `at` in the free `reg`, and gives that back.
     #[inline(never)]
     pub(super) fn occupy(&mut self, reg: Reg, at: Ref) -> Reg {
+        self.occupy_in_line(reg, at)
+    }
+
+    #[inline(always)]
+    pub(super) fn occupy_in_line(&mut self, reg: Reg, at: Ref) -> Reg {
         match self.records.get(at) {
             Some(record) => {
                 if record.is_constant() {
@@ -100,7 +105,7 @@ impl<'a> Allocator<'a> {
     }
 
     #[inline(always)]
-    fn give(&mut self, reg: Reg, holder: Holder<'_>) -> Reg {
+    pub(super) fn give(&mut self, reg: Reg, holder: Holder<'_>) -> Reg {
         holder.record.tag.set(reg.index() | IN_REGISTER);
         if !SHAPES.is_empty() {
             holder.record.mark(flag::ASSIGNED);
@@ -257,24 +262,16 @@ impl<'a> Allocator<'a> {
         self.give(reg, holder);
     }
 
-    /// Drops the demand on the occupied `reg`, and gives what it held.
-    #[inline(never)]
-    pub(super) fn empty(&mut self, reg: Reg) -> Holder<'a> {
-        let holder = self.named(self.holder(reg).get());
-        holder.record.tag.set(reg.index());
-        self.free |= RegSet::of(reg) & self.allocatable;
-        self.constants -= RegSet::of(reg);
-        holder
-    }
-
     /// Meets the demand on the occupied `reg` from a slot, or by making its constant.
     #[inline(never)]
     pub(super) fn evict(&mut self, reg: Reg) {
-        self.inner.written |= RegSet::of(reg);
-        match self.empty(reg) {
-            Holder { at, record } if record.is_constant() => self.load_constant(reg, at),
-            Holder { record, .. } => self.reload(record, reg),
+        let Holder { at, record } = self.named(self.holder(reg).get());
+        self.release(record, reg);
+        if record.is_constant() {
+            self.constants -= RegSet::of(reg);
+            return self.load_constant(reg, at);
         }
+        self.reload(record, reg);
     }
 
     /// Moves the demand on the occupied `reg` to one of `refuges`, or else evicts it.
@@ -293,8 +290,8 @@ impl<'a> Allocator<'a> {
     pub(super) fn force(&mut self, at: Ref, reg: Reg) {
         let record = self.records.at(at);
         if let Some(old) = record.register() {
-            self.empty(old);
-            self.inner.written |= RegSet::of(old);
+            self.vacate(old);
+            self.constants -= RegSet::of(old);
             self.copy_register(old, reg, record.value_type());
         }
         self.occupy(reg, at);

@@ -74,8 +74,12 @@ impl<'a> Allocator<'a> {
         let sum = match self.records.constant(addend).filter(|&addend| addend_fits(addend)) {
             Some(addend) if is_rv64 => primitive::add_immediate_word(SCRATCH, index, addend),
             Some(addend) => primitive::add_immediate(SCRATCH, index, addend),
-            None if is_rv64 => primitive::add_word(SCRATCH, index, self.read_and_lock(addend, NO_REGISTER)),
-            None => primitive::add_register(SCRATCH, index, self.read_and_lock(addend, NO_REGISTER)),
+            None if is_rv64 => {
+                primitive::add_word(SCRATCH, index, self.read_and_lock(addend, NO_REGISTER))
+            }
+            None => {
+                primitive::add_register(SCRATCH, index, self.read_and_lock(addend, NO_REGISTER))
+            }
         };
         (primitive::branch_if_at_least(SCRATCH, limit), Some(sum))
     }
