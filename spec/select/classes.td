@@ -87,7 +87,7 @@ class LibCall<dag source, string name, list<Predicate> predicates = []>
   string Routine = name;
 }
 
-// Runs the builder's code for `Custom::name`.
+// Runs the builder's code for `ActionKind::name`.
 class Custom<dag source, string name, list<Predicate> predicates = []>
     : Legalization<source, predicates> {
   string Hook = name;

@@ -3,9 +3,11 @@
 use std::vec::Vec;
 
 use super::record::{Op, Ref};
+use super::tables::actions::Action;
+use super::tables::rules::Check;
 use super::tables::{
-    ACTIONS, Action, ActionKind, Check, FIRST_INTRINSIC, Leaf, OPERATION_NAMES, ROW_SOURCES, RULES,
-    Rule, SHAPES, Test, leaf_matches,
+    ACTIONS, FIRST_INTRINSIC, LISTED_ACTIONS, Leaf, OPERATION_NAMES, OTHER_SHIFTS, ROW_SOURCES,
+    RULES, Rule, Step, Test, leaf_matches,
 };
 use crate::Type;
 
@@ -33,24 +35,19 @@ pub enum Shape {
 
 /// Every pattern, then every row of the legalisation table that does more than leave it to one.
 pub fn rows() -> Vec<Row> {
-    let (mut patterns, mut others) = (Vec::new(), Vec::new());
+    let mut patterns = Vec::new();
     for op in (0..OPERATION_NAMES.len() as u32).map(Op::numbered) {
         let rules = RULES.get(op.first_rule()..).unwrap_or_default();
         for rule in rules.split_inclusive(Rule::is_last).next().unwrap_or_default() {
-            let checks = SHAPES.get(usize::from(rule.shape)).map_or(&[][..], |shape| shape.checks);
+            let checks = rule.shape().map_or(&[][..], |shape| shape.checks);
             let (first, more) = (Ref::new(rule.second.0.into()), i32::from(rule.second.1));
             let range = first.is_small().then(|| first.small_value()..=first.small_value() + more);
-            patterns.push(shape(op, rule.ty, checks, range.map(Iterator::collect)));
-        }
-        for action in op.actions().iter().filter(|action| is_listed(action)) {
-            others.push(shape(
-                op,
-                action.ty,
-                &[],
-                (action.leaf != Leaf::ANYTHING).then(|| members(action.leaf)),
-            ));
+            patterns.push(shape(op, rule.ty(), checks, range.map(Iterator::collect)));
         }
     }
+    let others = LISTED_ACTIONS.iter().map(|&(op, ty, leaf, _)| {
+        shape(op, ty, &[], (leaf != Leaf::ANYTHING).then(|| members(leaf)))
+    });
     patterns
         .into_iter()
         .chain(others)
@@ -64,22 +61,26 @@ pub fn rows() -> Vec<Row> {
         .collect()
 }
 
-fn is_listed(action: &Action) -> bool {
-    !matches!(action.kind, ActionKind::Legal)
-}
-
 /// The row of an operation that has just one, which the builder applies without looking it up.
 pub(super) fn only_row_of(op: Op) -> usize {
-    if let [action] = op.actions() { row_of(action) } else { usize::MAX }
+    let mut rows = (RULES.len()..).zip(&LISTED_ACTIONS).filter(|(_, row)| row.0 == op);
+    if let (Some((number, _)), None) = (rows.next(), rows.next()) { number } else { usize::MAX }
 }
 
-/// The position of `action` among [`rows`], or one past them all.
-pub(super) fn row_of(action: &Action) -> usize {
-    let position = ACTIONS
-        .iter()
-        .filter(|other| is_listed(other))
-        .position(|other| core::ptr::eq(other, action));
+/// The position among [`rows`] of `action` on `ty`, or one past them all.
+pub(super) fn row_of(action: &Action, ty: Type) -> usize {
+    let bytes = action.body.as_ptr_range().end.addr() - ACTIONS.as_ptr().addr();
+    let end = bytes / (size_of_val(&ACTIONS) / ACTIONS.len());
+    let position = LISTED_ACTIONS.iter().position(|row| (row.1, row.3) == (ty, end));
     position.map_or(ROW_SOURCES.len(), |position| RULES.len() + position)
+}
+
+/// The fields of `step` that take a value as it is: the number of the capture, or 3 for the
+/// result, and the field's lowest bit.
+pub(super) fn shifted_fields(step: &Step) -> impl Iterator<Item = (u8, u8)> {
+    let shifted = (0..).zip(step.shifts().map(|shift| (shift % 32 + 1) as u8));
+    let others = OTHER_SHIFTS.get(step.other_fields() as usize).copied().unwrap_or_default();
+    shifted.filter(|&(_, bit)| bit < 32).chain(others.iter().copied())
 }
 
 /// `second` is what the root's second operand can be, if it is a constant.

@@ -2,8 +2,8 @@
 
 use super::record::{Op, Record, Records, Ref, flag};
 use super::tables::{
-    HAS_PAIR_RULES, PLAIN_SHIFTS, Predicate, Predicates, RULES, Rule, SHAPES, Shape, Step,
-    StepOperand, Test, immediate_field, leaf_matches,
+    HAS_PAIR_RULES, PLAIN_SHIFTS, Predicate, Predicates, RULES, Rule, Shape, Step, Test,
+    leaf_matches, other_fields,
 };
 
 /// The most slots that a pattern fills; the generator refuses larger ones.
@@ -26,11 +26,9 @@ pub(super) fn select(
     let mut number = op.first_rule();
     while let Some(rule) = RULES.get(number) {
         if second.wrapping_sub(rule.second.0.into()) <= rule.second.1.into()
-            && (rule.predicate == Predicate::ALWAYS || predicates.hold(rule.predicate))
-            && (!HAS_SEVERAL_TYPES || rule.ty == ty)
-            && SHAPES
-                .get(usize::from(rule.shape))
-                .is_none_or(|shape| capture(records, shape, record))
+            && (rule.predicate() == Predicate::ALWAYS || predicates.hold(rule.predicate()))
+            && (!HAS_SEVERAL_TYPES || rule.ty() == ty)
+            && rule.shape().is_none_or(|shape| capture(records, shape, record))
         {
             trace!(Used(number));
             return Some((Op::numbered(number as u32), rule));
@@ -87,11 +85,10 @@ fn capture(records: Records<'_>, shape: &Shape, record: &Record) -> bool {
 /// The instruction of `step`, given each capture's register number or constant, then the result's.
 #[inline(always)]
 pub(super) fn encode(step: &Step, operands: [i32; 4]) -> u32 {
-    let ([a, b, c, result], word) = (operands, step.word | shifted(operands, step.shifts));
-    if step.operands[0].source > StepOperand::RESULT {
-        word
-    } else {
-        word | other_fields(step, a, b, c, result)
+    let ([a, b, c, result], word) = (operands, step.word | shifted(operands, step.shifts()));
+    match step.other_fields() {
+        0 => word,
+        case => word | other_fields(case, a, b, c, result),
     }
 }
 
@@ -102,17 +99,7 @@ pub(super) fn encode_plain(rule: &Rule, operands: [i32; 4]) -> u32 {
 }
 
 #[inline(always)]
-fn shifted([a, b, c, result]: [i32; 4], [to_a, to_b, to_c, to_result]: [u8; 4]) -> u32 {
-    let place = |value: i32, shift: u8| ((value as u32) << 1).wrapping_shl(shift.into());
+fn shifted([a, b, c, result]: [i32; 4], [to_a, to_b, to_c, to_result]: [u32; 4]) -> u32 {
+    let place = |value: i32, shift: u32| ((value as u32) << 1).wrapping_shl(shift);
     place(a, to_a) | place(b, to_b) | place(c, to_c) | place(result, to_result)
-}
-
-#[inline(never)]
-fn other_fields(step: &Step, a: i32, b: i32, c: i32, result: i32) -> u32 {
-    let mut word = 0;
-    for &StepOperand { source, field } in &step.operands {
-        let Some(&value) = [a, b, c, result].get(usize::from(source)) else { break };
-        word |= if field < 32 { (value as u32) << field } else { immediate_field(field, value) };
-    }
-    word
 }

@@ -1,12 +1,26 @@
 //! The rows of the tables that are generated from `spec/select/`, and the tables themselves.
 
-use super::record::Op;
-use crate::{Target, Type};
+pub(super) mod actions;
+pub(super) mod rules;
 
-/// One of the spec's operations.
+use core::ops::Range;
+
+pub(super) use rules::{Rule, Shape, Step, Test, rule_property};
+
+use super::record::{Op, type_from_bits};
+use crate::{Routine, Target, Type};
+
+/// Where the other tables describe one of the spec's operations.
+pub(super) struct Entry {
+    /// Its part of `ACTIONS` ends where that of the next operation starts.
+    first_action: u16,
+    /// This is past `RULES` if it has none.
+    first_rule: RuleIndex,
+    info: InfoIndex,
+}
+
+/// What one of the spec's operations is like. Those that are alike share a row.
 pub(super) struct Operation {
-    /// Its rows of `ACTIONS` end where those of the next operation start.
-    pub first_action: u16,
     /// Where its first row for `i32` with any operands says `Legal`.
     pub legal: Predicate,
     pub arity: u8,
@@ -27,196 +41,33 @@ pub(super) mod property {
     pub const THREE_OPERANDS: u8 = 1 << 3;
     /// A constant second operand may well turn it into something else.
     pub const MINDS_CONSTANTS: u8 = 1 << 4;
-    pub const FOLDED: u8 = 1 << 5;
-}
-
-/// A row of the legalisation table. The first that applies decides.
-pub(super) struct Action {
-    pub predicate: Predicate,
-    pub ty: Type,
-    /// What the last operand must be.
-    pub leaf: Leaf,
-    pub kind: ActionKind,
-}
-
-#[derive(Clone, Copy)]
-pub(super) enum ActionKind {
-    /// A pattern selects it.
-    Legal,
-    /// Its result is its operand.
-    Unchanged,
-    /// Run `PROGRAMS` from this little-endian index. Promotions are expansions too.
-    Expand([u8; 2]),
-    /// Pass the operands to one of `ROUTINE_CALLS`.
-    #[allow(dead_code, reason = "which occur depends on the Cargo features")]
-    Call(u8),
-    Custom(Custom),
-}
-
-/// The cases that the builder has code for.
-#[derive(Clone, Copy)]
-#[allow(dead_code, reason = "which occur depends on the Cargo features")]
-pub(super) enum Custom {
-    Pair,
-    LowHalf,
-    HighHalf,
-    Select,
-    Reciprocal,
-    /// Legal, by a rule that has register pairs.
-    InPairs,
-}
-
-/// A word of an expansion, which is a program for a stack of values.
-pub(super) mod word {
-    /// Words from here up are small constants, encoded as references to them are.
-    pub const SMALL: u32 = 0xf000;
-    pub const KIND_SHIFT: u32 = 13;
-    pub const TYPE_SHIFT: u32 = 11;
-    pub const ARGUMENT: u32 = (1 << TYPE_SHIFT) - 1;
-    /// Pushes a copy of an operand, or of a value above them.
-    pub const LOCAL: u32 = 0;
-    /// With one of these bits, `LOCAL` pushes only that half of the value.
-    pub const LOW_HALF: u32 = 1 << TYPE_SHIFT;
-    pub const HIGH_HALF: u32 = 2 << TYPE_SHIFT;
-    /// Pushes one of `CONSTANTS`.
-    pub const CONSTANT: u32 = 1;
-    /// Replaces operands by the result of an operation.
-    pub const APPLY: u32 = 2;
-    /// Replaces arguments by the result of one of `ROUTINE_CALLS`.
-    pub const CALL: u32 = 3;
-    /// The top of the stack is the result.
-    pub const END: u16 = 4 << KIND_SHIFT;
-
-    pub const fn local(number: u16) -> u16 {
-        (LOCAL << KIND_SHIFT) as u16 | number
-    }
-
-    pub const fn low_half(number: u16) -> u16 {
-        local(number) | LOW_HALF as u16
-    }
-
-    pub const fn high_half(number: u16) -> u16 {
-        local(number) | HIGH_HALF as u16
-    }
-
-    pub const fn small(value: i32) -> u16 {
-        (crate::compiler::record::Ref::ZERO.index() as i32 + value) as u16
-    }
-
-    pub const fn constant(number: u16) -> u16 {
-        (CONSTANT << KIND_SHIFT) as u16 | number
-    }
-
-    pub const fn apply(op: u16, ty: crate::Type) -> u16 {
-        (APPLY << KIND_SHIFT | (ty as u32) << TYPE_SHIFT) as u16 | op
-    }
-
-    #[allow(dead_code, reason = "which words occur depends on the Cargo features")]
-    pub const fn call(number: u16) -> u16 {
-        (CALL << KIND_SHIFT) as u16 | number
-    }
 }
 
 pub(super) struct RoutineCall {
-    pub routine: crate::Routine,
-    pub arity: u8,
-    pub argument: Type,
-    pub result: Type,
+    pub routine: Routine,
+    /// The result's type, the arguments' and their number, in two bits each from the lowest.
+    signature: u8,
 }
 
-/// A selection pattern. Matching fills *slots*: the three operands of the root come first,
-/// then two for each inner operation in the order of the checks.
-pub(super) struct Rule {
-    /// The references that the second operand can be, as the first and how many more. For most
-    /// rules this is the only check, and it is the quickest.
-    pub second: (u16, u16),
-    pub predicate: Predicate,
-    pub ty: Type,
-    pub result: Option<Type>,
-    pub first_step: u16,
-    pub step_count: u8,
-    /// Its row of `SHAPES`, if it has other checks or other operands than its root's.
-    pub shape: u8,
-    /// One bit for each capture that goes in a register; from `FIRST_PAIR` up, in a pair of them.
-    pub registers: u8,
-    /// The capture that the result overwrites, or 3.
-    pub tied: u8,
-    pub properties: u8,
-    /// Which of `REGISTER_MASKS` its integer registers must be in.
-    pub mask: u8,
-}
-
-pub(super) const NO_SHAPE: u8 = 255;
-
-impl Rule {
-    /// The bit of `registers` for the first capture. The other two follow, and then the result.
-    pub(super) const FIRST_PAIR: u8 = 1 << 4;
-    pub(super) const RESULT_PAIR: u8 = 1 << 7;
-
-    #[inline(always)]
-    pub(super) fn is_last(&self) -> bool {
-        self.properties & rule_property::LAST != 0
+impl RoutineCall {
+    const fn new(routine: Routine, arity: u8, argument: Type, result: Type) -> RoutineCall {
+        RoutineCall { routine, signature: arity << 4 | (argument as u8) << 2 | result as u8 }
     }
 
     #[inline(always)]
-    pub(super) fn has_pairs(&self) -> bool {
-        HAS_PAIR_RULES && self.registers >= Rule::FIRST_PAIR
+    pub(super) fn arity(&self) -> u8 {
+        self.signature >> 4
     }
-}
 
-pub(super) struct Shape {
-    pub checks: &'static [Check],
-    /// The slots that become the record's operands.
-    pub captures: [u8; 3],
-}
+    #[inline(always)]
+    pub(super) fn argument(&self) -> Type {
+        type_from_bits(u32::from(self.signature) >> 2)
+    }
 
-pub(super) mod rule_property {
-    /// The result is written before the last operand is read.
-    pub const EARLY_CLOBBER: u8 = 1 << 0;
-    /// It has branches, whose offsets assume four bytes for each instruction.
-    pub const UNCOMPRESSED: u8 = 1 << 1;
-    /// One instruction with its fields at `PLAIN_SHIFTS`, from a register and a register or small
-    /// constant to any integer register. Most that are selected are.
-    pub const PLAIN: u8 = 1 << 2;
-    /// No more rules of its operation follow.
-    pub const LAST: u8 = 1 << 3;
-}
-
-pub(super) struct Check {
-    pub slot: u8,
-    pub test: Test,
-}
-
-#[derive(Clone, Copy)]
-#[allow(dead_code, reason = "which tests occur depends on the spec and the Cargo features")]
-pub(super) enum Test {
-    Constant(Leaf),
-    SameAs(u8),
-    Inner(Type, u8),
-}
-
-/// One instruction of a rule.
-pub(super) struct Step {
-    /// The instruction, with zeros in the fields that the operands fill.
-    pub word: u32,
-    /// For each capture and then the result: how far twice its value is shifted into place.
-    /// 31 shifts it out altogether.
-    pub shifts: [u8; 4],
-    /// The fields that a shift cannot fill.
-    pub operands: [StepOperand; 2],
-}
-
-#[derive(Clone, Copy)]
-pub(super) struct StepOperand {
-    /// A capture's number, or `RESULT`. Anything higher ends the operands.
-    pub source: u8,
-    /// The position of a register's field, or from 32 up an argument of `immediate_field`.
-    pub field: u8,
-}
-
-impl StepOperand {
-    pub(super) const RESULT: u8 = 3;
-    pub(super) const NONE: StepOperand = StepOperand { source: 4, field: 0 };
+    #[inline(always)]
+    pub(super) fn result(&self) -> Type {
+        type_from_bits(self.signature.into())
+    }
 }
 
 /// A condition on a constant. The first is no condition at all, not even being a constant.
@@ -233,7 +84,6 @@ pub(super) struct Predicate(pub u8);
 
 impl Predicate {
     pub(super) const ALWAYS: Predicate = Predicate(0);
-    const NEVER: Predicate = Predicate(1);
 }
 
 /// What holds for a target.
@@ -278,10 +128,11 @@ impl Predicates {
     pub(super) const fn of(target: &Target) -> Predicates {
         let plain = PlainOperations { all: 0, with_constant: 0 };
         let mut this = Predicates { holds: evaluate_predicates(target), plain };
-        let (mut operations, mut bit): (&[Operation], u32) = (&OPERATIONS, 1);
-        while let [info, rest @ ..] = operations
+        let (mut operations, mut bit): (&[Entry], u32) = (&OPERATIONS, 1);
+        while let [entry, rest @ ..] = operations
             && bit <= 1 << Op::LAST_FOLDED.number()
         {
+            let info = entry.info();
             let is_unbounded = bit < 1 << COMPARISONS || info.result_bits % 32 == 0;
             if info.arity == 2 && is_unbounded && this.hold(info.legal) {
                 this.plain.all |= bit;
@@ -301,33 +152,45 @@ impl Predicates {
     }
 }
 
+impl Entry {
+    #[inline(always)]
+    const fn info(&self) -> &'static Operation {
+        // SAFETY: every entry is in `OPERATIONS`, whose indices are checked below.
+        unsafe { &*OPERATION_INFOS.as_ptr().add(self.info as usize) }
+    }
+}
+
+const _: () = {
+    let mut entries: &[Entry] = &OPERATIONS;
+    while let [entry, rest @ ..] = entries {
+        assert!((entry.info as usize) < OPERATION_INFOS.len());
+        entries = rest;
+    }
+};
+
 impl Op {
     #[inline(always)]
     pub(super) fn info(self) -> &'static Operation {
         let [.., end] = &OPERATIONS;
-        OPERATIONS.get(self.number()).unwrap_or(end)
+        OPERATIONS.get(self.number()).unwrap_or(end).info()
     }
 
     #[inline(always)]
-    pub(super) fn actions(self) -> &'static [Action] {
-        match OPERATIONS.get(self.number()..) {
-            Some([this, next, ..]) => {
-                ACTIONS.get(this.first_action.into()..next.first_action.into()).unwrap_or(&[])
-            }
-            _ => &[],
-        }
+    fn action_range(self) -> Option<Range<usize>> {
+        let [this, next, ..] = OPERATIONS.get(self.number()..)? else { return None };
+        Some(this.first_action.into()..next.first_action.into())
     }
 
     /// The number of its first rule, which is past `RULES` if it has none.
     #[inline(always)]
     pub(super) fn first_rule(self) -> usize {
-        FIRST_RULES.get(self.number()).map_or(usize::MAX, |&first| first.into())
+        OPERATIONS.get(self.number()).map_or(usize::MAX, |entry| entry.first_rule.into())
     }
 
     /// Whether it is one of the spec's, and its record does not need `c`.
     #[inline(always)]
     pub(super) fn leaves_c_free(self) -> bool {
-        let info = OPERATIONS.get(self.number());
+        let info = OPERATIONS.get(self.number()).map(Entry::info);
         info.is_some_and(|info| info.properties & property::THREE_OPERANDS == 0)
     }
 
@@ -350,27 +213,12 @@ impl Op {
 
 const COMPARISONS: u32 = 6;
 
-impl Rule {
-    #[inline(always)]
-    pub(super) fn steps(&self) -> &'static [Step] {
-        let first = usize::from(self.first_step);
-        // SAFETY: every rule is in `RULES`, whose ranges are checked below.
-        unsafe { STEPS.get_unchecked(first..first + usize::from(self.step_count)) }
-    }
-}
-
-const _: () = {
-    let mut rules: &[Rule] = &RULES;
-    while let [rule, rest @ ..] = rules {
-        assert!(rule.first_step as usize + rule.step_count as usize <= STEPS.len());
-        rules = rest;
-    }
-};
-
 pub use generated::*;
 
 #[allow(unused_parens, unused_imports, unused_variables, clippy::all)]
 mod generated {
+    use super::actions::{ActionKind, code};
+    use super::rules::{Check, WholeRule, small};
     use super::*;
     use crate::{Feature, Reg};
 

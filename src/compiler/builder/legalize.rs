@@ -1,17 +1,14 @@
 //! Turns any operation into records that the target has patterns for, as the spec's
 //! legalisation table says.
-//!
-//! Expansions may use operations that expand in turn. They run on a small stack of their own,
-//! whose size the generator works out, so nothing here recurses.
+
+mod expand;
 
 use super::Builder;
 use crate::Type;
 use crate::compiler::Error;
-use crate::compiler::record::{Field, Op, Ref, type_from_bits};
-use crate::compiler::tables::{
-    Action, ActionKind, CONSTANTS, Custom, EXPANSION_DEPTH, EXPANSION_VALUES, HAS_PAIR_RULES, Leaf,
-    PROGRAMS, ROUTINE_CALLS, leaf_matches, word,
-};
+use crate::compiler::record::{Op, Ref, type_from_bits};
+use crate::compiler::tables::actions::{Action, ActionKind};
+use crate::compiler::tables::{Code, HAS_PAIR_RULES, Leaf, leaf_matches};
 
 /// An operation that is not in the list yet. Operands that it does not have are `Ref::ZERO`.
 #[derive(Clone, Copy)]
@@ -32,48 +29,8 @@ impl Node {
 
 enum Outcome {
     Done(Ref),
-    /// The node's operands go to the program that starts here.
-    Expand(u32),
-}
-
-/// The values of the expansions under way. Indices wrap, so a wrong table could not panic.
-struct Values<'a> {
-    items: &'a [Field; EXPANSION_VALUES],
-    len: usize,
-}
-
-impl Values<'_> {
-    #[inline(always)]
-    fn at(&self, index: usize) -> &Field {
-        #[allow(clippy::indexing_slicing, reason = "the remainder is in range")]
-        &self.items[index % EXPANSION_VALUES]
-    }
-
-    #[inline(always)]
-    fn push(&mut self, value: Ref) {
-        self.at(self.len).set(value);
-        self.len = self.len.wrapping_add(1);
-    }
-
-    #[inline(always)]
-    fn pop(&mut self) -> Ref {
-        self.len = self.len.wrapping_sub(1);
-        self.at(self.len).get()
-    }
-
-    #[inline(always)]
-    fn push_operands(&mut self, node: &Node) {
-        self.push(node.a);
-        self.push(node.b);
-        self.push(node.c);
-    }
-
-    #[inline(always)]
-    fn pop_operands(&mut self, arity: u8) -> [Ref; 3] {
-        let c = if arity > 2 { self.pop() } else { Ref::ZERO };
-        let b = if arity > 1 { self.pop() } else { Ref::ZERO };
-        [if arity > 0 { self.pop() } else { Ref::ZERO }, b, c]
-    }
+    /// The node's operands go to this program.
+    Expand(&'static [Code]),
 }
 
 impl Builder<'_> {
@@ -92,11 +49,11 @@ impl Builder<'_> {
         let node = &mut Node { op, ty, a, b, c };
         match self.legalize(node) {
             Outcome::Done(value) => value,
-            Outcome::Expand(start) => self.expand(node, start),
+            Outcome::Expand(program) => self.expand(node, program),
         }
     }
 
-    #[inline(always)]
+    #[inline(never)]
     fn legalize(&mut self, node: &mut Node) -> Outcome {
         if self.fits_integer_register(node.ty) && node.op <= Op::LAST_FOLDED {
             if let Some(value) = self.fold(node) {
@@ -110,23 +67,24 @@ impl Builder<'_> {
         self.look_up(node)
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn look_up(&mut self, node: &mut Node) -> Outcome {
         while let Some(action) = self.find_action(node) {
-            trace!(Used(crate::compiler::rows::row_of(action)));
+            trace!(Used(crate::compiler::rows::row_of(&action, node.ty)));
             return Outcome::Done(match action.kind {
-                ActionKind::Custom(Custom::InPairs) if HAS_PAIR_RULES => self.in_pairs(node),
-                ActionKind::Legal | ActionKind::Custom(Custom::InPairs) => self.share(node),
+                ActionKind::Expand => return Outcome::Expand(action.body),
+                ActionKind::InPairs if HAS_PAIR_RULES => self.in_pairs(node),
+                ActionKind::Legal | ActionKind::InPairs => self.share(node),
                 ActionKind::Unchanged => node.a,
-                ActionKind::Expand(start) => {
-                    return Outcome::Expand(u16::from_le_bytes(start).into());
+                ActionKind::Call => {
+                    let Some(&row) = action.body.first() else { break };
+                    self.call_routine(row.into(), node.a, node.b)
                 }
-                ActionKind::Call(row) => self.call_routine(row.into(), node.a, node.b),
-                ActionKind::Custom(Custom::Pair) => self.pair(node.a, node.b),
-                ActionKind::Custom(Custom::LowHalf) => self.low_half(node.a),
-                ActionKind::Custom(Custom::HighHalf) => self.high_half(node.a),
-                ActionKind::Custom(Custom::Select) => self.select_by_branch(node),
-                ActionKind::Custom(Custom::Reciprocal) => {
+                ActionKind::Pair => self.pair(node.a, node.b),
+                ActionKind::LowHalf => self.low_half(node.a),
+                ActionKind::HighHalf => self.high_half(node.a),
+                ActionKind::Select => self.select_by_branch(node),
+                ActionKind::Reciprocal => {
                     self.divide_by_reciprocal(node);
                     continue;
                 }
@@ -136,12 +94,11 @@ impl Builder<'_> {
         Outcome::Done(Ref::ZERO)
     }
 
-    #[inline(never)]
-    fn find_action(&self, node: &Node) -> Option<&'static Action> {
-        node.op.actions().iter().find(|action| {
-            action.ty == node.ty
-                && self.config.predicates.hold(action.predicate)
-                && (action.leaf == Leaf::ANYTHING || self.second_operand_is(node, action.leaf))
+    #[inline(always)]
+    fn find_action(&self, node: &Node) -> Option<Action> {
+        node.op.action(node.ty, |predicate, leaf| {
+            self.config.predicates.hold(predicate)
+                && (leaf == Leaf::ANYTHING || self.second_operand_is(node, leaf))
         })
     }
 
@@ -153,73 +110,6 @@ impl Builder<'_> {
     #[inline(never)]
     fn second_operand_is(&self, node: &Node, leaf: Leaf) -> bool {
         self.function.records.constant(node.b).is_some_and(|value| leaf_matches(leaf, value))
-    }
-
-    #[inline(never)]
-    fn expand(&mut self, node: &mut Node, start: u32) -> Ref {
-        let Some(items) = self.buckets.last_chunk() else { return Ref::ZERO };
-        let mut values = Values { items, len: 0 };
-        // For each program that waits for another, where it goes on and where its values start.
-        let mut callers = heapless::Vec::<(u16, u8), EXPANSION_DEPTH>::new();
-        let (mut next, mut base) = (start as usize, 0usize);
-        values.push_operands(node);
-        while let Some(&word) = PROGRAMS.get(next).filter(|_| values.len <= EXPANSION_VALUES) {
-            next = next.wrapping_add(1);
-            let (word, argument) = (u32::from(word), usize::from(word) & word::ARGUMENT as usize);
-            let kind = word >> word::KIND_SHIFT;
-            let value = if kind == word::LOCAL {
-                let local = values.at(base.wrapping_add(argument)).get();
-                if word & word::LOW_HALF != 0 {
-                    trace!(Used(crate::compiler::rows::only_row_of(Op::LOW_HALF)));
-                    self.low_half(local)
-                } else if word & word::HIGH_HALF != 0 {
-                    trace!(Used(crate::compiler::rows::only_row_of(Op::HIGH_HALF)));
-                    self.high_half(local)
-                } else {
-                    local
-                }
-            } else if kind == word::APPLY {
-                let (op, ty) =
-                    (Op::numbered(argument as u32), type_from_bits(word >> word::TYPE_SHIFT));
-                let [a, b, c] = values.pop_operands(op.info().arity);
-                if ty == Type::I32 && self.is_plain(op, a, b) {
-                    self.share_plain(op, a, b)
-                } else if op == Op::PAIR {
-                    trace!(Used(crate::compiler::rows::only_row_of(op)));
-                    self.pair(a, b)
-                } else {
-                    *node = Node { op, ty, a, b, c };
-                    match self.legalize(node) {
-                        Outcome::Done(value) => value,
-                        Outcome::Expand(start)
-                            if callers.push((next as u16, base as u8)).is_ok() =>
-                        {
-                            (next, base) = (start as usize, values.len);
-                            values.push_operands(node);
-                            continue;
-                        }
-                        Outcome::Expand(_) => break,
-                    }
-                }
-            } else if word >= word::SMALL {
-                Ref::new(word)
-            } else if kind == word::CONSTANT {
-                self.int(CONSTANTS.get(argument).copied().unwrap_or(0))
-            } else if kind == word::CALL {
-                let Some(call) = ROUTINE_CALLS.get(argument) else { break };
-                let [a, b, _] = values.pop_operands(call.arity);
-                self.call_routine(argument, a, b)
-            } else {
-                let result = values.pop();
-                let Some((resume, outer)) = callers.pop() else { return result };
-                values.len = base;
-                (next, base) = (resume.into(), outer.into());
-                result
-            };
-            values.push(value);
-        }
-        self.refuse(Error::Unsupported);
-        Ref::ZERO
     }
 
     /// An operation that has register pairs. A `RECEIVE` follows it for each half of a wide result.

@@ -1,5 +1,6 @@
 //! Writes the selection tables as Rust, for `src/compiler/tables.rs` to include.
 
+mod actions;
 mod allocator;
 mod names;
 mod programs;
@@ -9,14 +10,14 @@ use std::fmt::Write;
 
 use allocator::{allocation, constant_loader, primitives};
 use names::names;
-use programs::{Packed, Shortener};
+use programs::Translator;
 
 use super::Spec;
 use super::constants::Leaf;
-use super::legalize::{Action, Kind, RoutineCall, Word, rows_of};
+use super::legalize::{Action, Kind, rows_of};
 use super::operation::{Operation, Type};
 use super::pattern::{Rule, Test};
-use super::proofs::Needs;
+use super::proofs::{MOST_VALUES, Needs};
 use super::steps::{Field, Source, Step};
 use crate::Diagnostic;
 use crate::isa::Condition;
@@ -68,22 +69,25 @@ struct Tables {
     /// The row of `OPERATIONS` for each of the spec's operations, if it has one.
     numbers: Vec<Option<usize>>,
     operations: Pool,
-    actions: Pool,
-    programs: Pool,
+    infos: Pool,
+    actions: actions::Codes,
     constants: Pool,
     routine_calls: Pool,
-    first_rules: Pool,
     rules: Pool,
     shapes: Pool,
     steps: Pool,
     masks: Pool,
     leaves: Pool,
+    /// The cases of `other_fields`, from 1 up.
     fields: Pool,
     predicates: Pool,
     /// For the `trace` feature: what each operation, rule and action is.
     operation_names: Pool,
     rule_sources: Pool,
     action_sources: Pool,
+    listed_actions: Pool,
+    other_shifts: Pool,
+    has_rule_predicates: bool,
     /// The shifts of the rules that are marked `PLAIN`.
     plain_shifts: [u32; 4],
 }
@@ -97,63 +101,58 @@ pub(super) fn write(
 ) -> Result<String, Diagnostic> {
     let mut loader = String::new();
 
-    let programs = Shortener::new(spec, actions);
+    let programs = Translator::new(spec, actions);
     let plain_shifts = commonest_shifts(rules);
     let mut tables = Tables { numbers: numbers.to_vec(), plain_shifts, ..Tables::default() };
-    // In the order of `Predicate::ALWAYS` and `Predicate::NEVER`.
+    // This is `Predicate::ALWAYS`.
     tables.predicates.0.push("true".to_owned());
-    tables.predicate(spec, &Condition::never());
+    tables.other_shifts.0.push("&[]".to_owned());
+    let mut used_operations = 0;
     for (op, operation) in spec.operations.all.iter().enumerate() {
-        if numbers[op].is_none() {
-            continue;
-        }
+        let Some(number) = numbers[op] else { continue };
         let actions = rows_of(actions, op);
-        let rules: Vec<_> = rules[rules.partition_point(|rule| rule.op < op)..]
+        let mut rules: Vec<_> = rules[rules.partition_point(|rule| rule.op < op)..]
             .iter()
             .take_while(|rule| rule.op == op)
             .filter(|rule| spec.isa.is_possible(&rule.condition))
             .collect();
-        let captures_three = rules
-            .iter()
-            .any(|rule| rule.steps.captures.get(2).is_some_and(|capture| capture.0 != 2));
-        let rows: Vec<_> = actions
-            .iter()
-            .filter(|row| row.ty == Type::I32 && spec.isa.is_possible(&row.condition))
-            .collect();
-        tables.operation(spec, operation, captures_three, &rows)?;
-        let is_immediate = operation.record.name() == "immediate";
-        let first_rule =
-            if rules.is_empty() || is_immediate { 0xffff } else { tables.rules.0.len() };
-        tables.first_rules.0.push(first_rule.to_string());
-        if is_immediate {
-            loader = constant_loader(spec, &rules);
-        } else {
-            for (index, rule) in rules.iter().enumerate() {
-                tables.rule(spec, rule, index + 1 == rules.len());
-            }
+        if operation.record.name() == "immediate" {
+            loader = constant_loader(spec, &std::mem::take(&mut rules));
+        }
+        tables.operation(spec, operation, &rules, actions)?;
+        for (index, rule) in rules.iter().enumerate() {
+            tables.rule(spec, rule, actions, index + 1 == rules.len());
         }
         let mut covered = Covered::default();
-        for action in actions.iter().filter(|_| !operation.is_branch) {
-            if covered.is_reached(spec, action) {
-                tables.action(spec, action, &programs);
-            }
+        let reached: Vec<_> = actions
+            .iter()
+            .filter(|action| !operation.is_branch && covered.is_reached(spec, action))
+            .collect();
+        tables.actions_of(spec, number, &reached, &programs);
+        if !rules.is_empty() || !reached.is_empty() {
+            used_operations = number + 1;
         }
     }
-    let action_count = tables.actions.0.len();
-    tables.operations.0.push(format!("Operation {{ first_action: {action_count}, legal: Predicate::NEVER, arity: 0, properties: 0, result_bits: 32, types: 0, results: 0 }}"));
+    // The library takes an operation that is past the table for one that has no rows.
+    tables.operations.0.truncate(used_operations);
+    let never = tables.predicate(spec, &Condition::never());
+    let nothing = format!(
+        "Operation {{ legal: Predicate({never}), arity: 0, properties: 0, result_bits: 32, types: 0, results: 0 }}"
+    );
+    tables.entry("the end", None, nothing);
     let limits = [
-        (&tables.predicates, 255),
-        (&tables.leaves, 255),
-        (&tables.shapes, 255),
-        (&tables.routine_calls, 255),
-        (&tables.fields, 223),
-        (&tables.operations, 2047),
-        (&tables.constants, 2047),
-        (&tables.programs, 65535),
-        (&tables.rules, 65535),
+        (tables.predicates.0.len(), 255),
+        (tables.leaves.0.len(), 255),
+        (tables.shapes.0.len(), 255),
+        (tables.fields.0.len(), 4095),
+        (tables.operations.0.len(), 2047),
+        (tables.constants.0.len(), 2047),
+        (tables.actions.len(), 65535),
+        (tables.rules.0.len(), 65535),
+        (tables.steps.0.len(), 65535),
     ];
-    if limits.iter().any(|(pool, most)| pool.0.len() > *most) {
-        return Err(spec.allocation.error("the selection tables are too large").note("they hold 255 conditions on targets, 255 kinds of constants, 223 kinds of immediates and 2,047 operations"));
+    if limits.iter().any(|(count, most)| count > most) {
+        return Err(spec.allocation.error("the selection tables are too large").note("they hold 255 conditions on targets, 255 kinds of constants, 4,095 kinds of immediates and 2,047 operations"));
     }
     let mut out = names(spec)?;
     out += &tables.text(needs);
@@ -161,7 +160,7 @@ pub(super) fn write(
         rules.iter().any(|rule| rule.steps.tied.is_some() && spec.isa.is_possible(&rule.condition));
     let _ = writeln!(out, "\npub(in crate::compiler) const HAS_TIED_RULES: bool = {has_tied};");
     let _ =
-        writeln!(out, "pub(in crate::compiler) const PLAIN_SHIFTS: [u8; 4] = {plain_shifts:?};");
+        writeln!(out, "pub(in crate::compiler) const PLAIN_SHIFTS: [u32; 4] = {plain_shifts:?};");
     out += &loader;
 
     let has_pairs =
@@ -244,25 +243,58 @@ fn describe(spec: &Spec<'_>, record: Record<'_>, ty: Type, condition: &Condition
     rust::string(&format!("{} on {ty:?}, if {condition}: {}", dag("Source"), dag("Result")))
 }
 
+/// The narrowest type that holds `largest`.
+fn integer_type(largest: usize) -> &'static str {
+    if largest <= u8::MAX.into() { "u8" } else { "u16" }
+}
+
+/// What `rule` asks of a target beyond that its operation is legal there, since the builder has
+/// seen to that. `actions` are the operation's.
+fn further_condition(spec: &Spec<'_>, rule: &Rule<'_>, actions: &[Action<'_>]) -> Condition {
+    let lacking = rule.condition.negated();
+    let mut legal = actions.iter().filter(|row| row.ty == rule.ty && row.kind == Kind::Legal);
+    if legal.any(|row| spec.isa.is_possible(&row.condition.and(&lacking))) {
+        rule.condition.clone()
+    } else {
+        Condition::never().negated()
+    }
+}
+
 impl Tables {
-    fn predicate(&mut self, spec: &Spec<'_>, condition: &Condition) -> String {
-        format!("Predicate({})", self.predicates.one(spec.isa.rust_condition(condition, "target")))
+    fn predicate(&mut self, spec: &Spec<'_>, condition: &Condition) -> usize {
+        self.predicates.one(spec.isa.rust_condition(condition, "target"))
     }
 
-    fn leaf(&mut self, leaf: Option<&Leaf>) -> String {
-        format!("Leaf({})", leaf.map_or(0, |leaf| 1 + self.leaves.one(leaf.rust())))
+    fn leaf(&mut self, leaf: Option<&Leaf>) -> usize {
+        leaf.map_or(0, |leaf| 1 + self.leaves.one(leaf.rust()))
     }
 
-    /// `rows` are its legalisation for `i32`.
+    /// The row of `OPERATIONS` for the actions that come next.
+    fn entry(&mut self, name: &str, first_rule: Option<usize>, info: String) {
+        self.operations.0.push(format!(
+            "/* {name} */ Entry {{ first_action: {}, first_rule: {}, info: {} }}",
+            self.actions.len(),
+            first_rule.map_or("RuleIndex::MAX".to_owned(), |first| first.to_string()),
+            self.infos.one(info),
+        ));
+    }
+
     fn operation(
         &mut self,
         spec: &Spec<'_>,
         operation: &Operation<'_>,
-        captures_three: bool,
-        rows: &[&Action<'_>],
+        rules: &[&Rule<'_>],
+        actions: &[Action<'_>],
     ) -> Result<(), Diagnostic> {
         self.operation_names.0.push(rust::string(operation.record.name()));
         let arity = operation.operands.len();
+        let captures_three = rules
+            .iter()
+            .any(|rule| rule.steps.captures.get(2).is_some_and(|capture| capture.0 != 2));
+        let rows: Vec<_> = actions
+            .iter()
+            .filter(|row| row.ty == Type::I32 && spec.isa.is_possible(&row.condition))
+            .collect();
         let first = rows
             .iter()
             .find(|row| row.leaf.is_none())
@@ -278,7 +310,6 @@ impl Tables {
                 (operation.reads_memory, "READS_MEMORY"),
                 (operation.has_effect, "HAS_EFFECT"),
                 (minds_constants, "MINDS_CONSTANTS"),
-                (operation.record.bit("Folded")?, "FOLDED"),
                 (arity > 2 || captures_three, "THREE_OPERANDS"),
             ],
         );
@@ -286,79 +317,25 @@ impl Tables {
         let results = Type::ALL.into_iter().fold(0, |all, ty| {
             all | (operation.result.given(ty).unwrap_or(ty) as u8) << (2 * ty as u8)
         });
-        self.operations.0.push(format!(
-            "/* {} */ Operation {{ first_action: {}, legal: {legal}, arity: {arity}, properties: {properties}, result_bits: {}, types: {types:#06b}, results: {results:#010b} }}",
-            Ident::upper_case(operation.record.name(), operation.record)?.as_str(),
-            self.actions.0.len(),
+        let info = format!(
+            "Operation {{ legal: Predicate({legal}), arity: {arity}, properties: {properties}, result_bits: {}, types: {types:#06b}, results: {results:#010b} }}",
             operation.record.int_as::<u8>("ResultBits")?.min(32),
-        ));
+        );
+        let name = Ident::upper_case(operation.record.name(), operation.record)?;
+        self.entry(name.as_str(), (!rules.is_empty()).then_some(self.rules.0.len()), info);
         Ok(())
     }
 
-    fn action(&mut self, spec: &Spec<'_>, action: &Action<'_>, programs: &Shortener) {
-        if action.kind != Kind::Legal {
-            self.action_sources.0.push(describe(spec, action.record, action.ty, &action.condition));
-        }
-        let kind = match &action.kind {
-            Kind::Legal if action.has_pairs => "Custom(Custom::InPairs)".to_owned(),
-            Kind::Legal => "Legal".to_owned(),
-            Kind::Custom(hook) => format!("Custom(Custom::{hook})"),
-            Kind::Expand(program) => match &programs.shorten(program)[..] {
-                [Packed::Word(Word::Local(0))] => "Unchanged".to_owned(),
-                [operands @ .., Packed::Word(Word::Call(call))]
-                    if operands.iter().cloned().eq((0..call.arity).map(Packed::local)) =>
-                {
-                    format!("Call({})", self.routine_call(call))
-                }
-                program => {
-                    let mut words: Vec<_> = program.iter().map(|word| self.word(word)).collect();
-                    words.push("word::END".to_owned());
-                    format!("Expand({}u16.to_le_bytes())", self.programs.place(&words))
-                }
-            },
-        };
-        let (predicate, leaf) =
-            (self.predicate(spec, &action.condition), self.leaf(action.leaf.as_ref()));
-        self.actions.0.push(format!("Action {{ predicate: {predicate}, ty: Type::{:?}, leaf: {leaf}, kind: ActionKind::{kind} }}", action.ty));
-    }
-
-    fn routine_call(&mut self, call: &RoutineCall) -> usize {
-        self.routine_calls.one(format!(
-            "RoutineCall {{ routine: crate::Routine::{}, arity: {}, argument: Type::{:?}, result: Type::{:?} }}",
-            call.name, call.arity, call.argument, call.result
-        ))
-    }
-
-    fn word(&mut self, word: &Packed) -> String {
-        let word = match word {
-            Packed::Word(word) => word,
-            Packed::LowHalf(local) => return format!("word::low_half({local})"),
-            Packed::HighHalf(local) => return format!("word::high_half({local})"),
-        };
-        match word {
-            Word::Local(local) => format!("word::local({local})"),
-            Word::Constant(value @ -2048..2048) => format!("word::small({value})"),
-            Word::Constant(value) => {
-                format!("word::constant({})", self.constants.one(value.to_string()))
-            }
-            // The last number is past the table, so the builder refuses it.
-            Word::Apply(op, ty) => {
-                format!("word::apply({}, Type::{ty:?})", self.numbers[*op].unwrap_or(2047))
-            }
-            Word::Call(call) => format!("word::call({})", self.routine_call(call)),
-        }
-    }
-
-    fn rule(&mut self, spec: &Spec<'_>, rule: &Rule<'_>, is_last: bool) {
+    fn rule(&mut self, spec: &Spec<'_>, rule: &Rule<'_>, actions: &[Action<'_>], is_last: bool) {
         self.rule_sources.0.push(describe(spec, rule.record, rule.ty, &rule.condition));
         let (mut second, mut checks) = ("(0, u16::MAX)".to_owned(), Vec::new());
         for (slot, test) in &rule.checks {
             let test = match test {
                 Test::Constant(leaf) if let (1, Some((min, max))) = (slot, leaf.small_range()) => {
-                    second = format!("(word::small({min}), {})", max - min);
+                    second = format!("(small({min}), {})", max - min);
                     continue;
                 }
-                Test::Constant(leaf) => format!("Constant({})", self.leaf(Some(leaf))),
+                Test::Constant(leaf) => format!("Constant(Leaf({}))", self.leaf(Some(leaf))),
                 Test::SameAs(other) => format!("SameAs({other})"),
                 Test::Inner(ty, op) => format!("Inner(Type::{ty:?}, {op})"),
             };
@@ -377,9 +354,10 @@ impl Tables {
         let registers =
             captures.iter().rev().fold(0, |bits, capture| bits << 1 | u8::from(capture.1))
                 | rule.steps.pairs << 4;
+        let predicate = self.predicate(spec, &further_condition(spec, rule, actions));
+        self.has_rule_predicates |= predicate != 0;
         let row = format!(
-            "Rule {{ second: {second}, predicate: {}, ty: Type::{:?}, result: {}, first_step: {}, step_count: {}, shape: {shape}, registers: {registers:#05b}, tied: {}, properties: {}, mask: {} }}",
-            self.predicate(spec, &rule.condition),
+            "WholeRule {{ second: {second}, predicate: Predicate({predicate}), ty: Type::{:?}, result: {}, first_step: {}, step_count: {}, shape: {shape}, registers: {registers:#05b}, tied: {}, properties: {}, mask: {} }}.packed()",
             rule.ty,
             rule.result
                 .filter(|_| rule.steps.pairs >> 3 == 0)
@@ -404,28 +382,23 @@ impl Tables {
     }
 
     fn step(&mut self, step: &Step) -> String {
-        let (shifts, rest) = (shifts_of(step), step.split().1);
-        let mut operand = |n: usize| {
-            let (source, field) = match rest.get(n) {
-                None => return "StepOperand::NONE".to_owned(),
-                Some((source, Field::Shifted(bit))) => (source, *bit as usize),
-                Some((source, Field::Immediate(bits))) => {
-                    (source, 32 + self.fields.one(bits.clone()))
+        let (mut terms, mut shifts) = (Vec::new(), Vec::new());
+        for (source, field) in step.split().1 {
+            let number = if let Source::Capture(number) = *source { number } else { 3 };
+            let value = ["a", "b", "c", "result"][number];
+            terms.push(match field {
+                Field::Shifted(bit) => {
+                    shifts.push((number, bit));
+                    format!("(({value} as u32) << {bit})")
                 }
-            };
-            let source = if let Source::Capture(number) = source {
-                number.to_string()
-            } else {
-                "StepOperand::RESULT".to_owned()
-            };
-            format!("StepOperand {{ source: {source}, field: {field} }}")
-        };
-        format!(
-            "Step {{ word: {:#010x}, shifts: {shifts:?}, operands: [{}, {}] }}",
-            step.word,
-            operand(0),
-            operand(1)
-        )
+                Field::Immediate(bits) => format!("({{ let value = {value}; {bits} }})"),
+            });
+        }
+        let case = if terms.is_empty() { 0 } else { 1 + self.fields.one(terms.join(" | ")) };
+        if case == self.other_shifts.0.len() {
+            self.other_shifts.0.push(format!("&{shifts:?}"));
+        }
+        format!("Step::new({:#010x}, {:?}, {case})", step.word, shifts_of(step))
     }
 
     fn text(&self, needs: Needs) -> String {
@@ -433,21 +406,22 @@ impl Tables {
         let mut predicates = self.predicates.0.clone();
         predicates.resize(predicates.len().next_power_of_two(), "false".to_owned());
         let sources = Pool([&self.rule_sources.0[..], &self.action_sources.0].concat());
-        let traced = |pool: &Pool, name| {
+        let traced = |pool: &Pool, name, row_type| {
             format!(
                 "\n#[cfg(all(feature = \"trace\", not(target_os = \"none\")))]{}",
-                pool.table(name, "&str")
+                pool.table(name, row_type)
             )
         };
         let tables = [
-            traced(&self.operation_names, "OPERATION_NAMES"),
-            traced(&sources, "ROW_SOURCES"),
-            self.operations.table("OPERATIONS", "Operation"),
-            self.actions.table("ACTIONS", "Action"),
-            self.programs.table("PROGRAMS", "u16"),
+            traced(&self.operation_names, "OPERATION_NAMES", "&str"),
+            traced(&sources, "ROW_SOURCES", "&str"),
+            traced(&self.listed_actions, "LISTED_ACTIONS", "(Op, Type, Leaf, usize)"),
+            traced(&self.other_shifts, "OTHER_SHIFTS", "&[(u8, u8)]"),
+            self.operations.table("OPERATIONS", "Entry"),
+            self.infos.table("OPERATION_INFOS", "Operation"),
+            self.actions.text(),
             self.constants.table("CONSTANTS", "i32"),
             self.routine_calls.table("ROUTINE_CALLS", "RoutineCall"),
-            self.first_rules.table("FIRST_RULES", "u16"),
             self.rules.table("RULES", "Rule"),
             self.shapes.table("SHAPES", "Shape"),
             self.steps.table("STEPS", "Step"),
@@ -455,6 +429,11 @@ impl Tables {
         ];
         format!(
             "{}
+pub(super) type InfoIndex = {};
+pub(super) type RuleIndex = {};
+pub(super) type StepIndex = {};
+pub(super) const HAS_RULE_PREDICATES: bool = {};
+pub(in crate::compiler) const FIRST_CALL: usize = {};
 pub(in crate::compiler) const EXPANSION_DEPTH: usize = {};
 pub(in crate::compiler) const EXPANSION_VALUES: usize = {};
 pub(in crate::compiler) const PREDICATE_COUNT: usize = {};
@@ -465,28 +444,33 @@ pub(in crate::compiler) const fn evaluate_predicates(target: &Target) -> [bool; 
     ]
 }}
 
-#[inline(never)]
+#[inline]
 pub(in crate::compiler) fn leaf_matches(leaf: Leaf, value: i32) -> bool {{
     match leaf.0 {{
 {}        _ => true,
     }}
 }}
 
-/// The bits of an instruction for the constant `value`, transformed as the pattern says.
-#[inline(always)]
-pub(in crate::compiler) fn immediate_field(field: u8, value: i32) -> u32 {{
-    match field {{
+/// The bits of an instruction that no shift of a capture or of the result gives.
+#[inline(never)]
+pub(in crate::compiler) fn other_fields(case: u32, a: i32, b: i32, c: i32, result: i32) -> u32 {{
+    match case {{
 {}        _ => 0,
     }}
 }}
 ",
             tables.concat(),
+            integer_type(self.infos.0.len()),
+            integer_type(self.rules.0.len()),
+            integer_type(self.steps.0.len()),
+            self.has_rule_predicates,
+            self.first_call(),
             needs.depth + SPARE.depth,
-            (needs.values + SPARE.values).next_power_of_two(),
+            (needs.values + SPARE.values).next_multiple_of(2).min(MOST_VALUES),
             predicates.len(),
             predicates.join(",\n        "),
             self.leaves.arms(1),
-            self.fields.arms(32),
+            self.fields.arms(1),
         )
     }
 }

@@ -21,8 +21,8 @@ impl Needs {
     }
 }
 
-/// The library keeps a place on the stack in a byte.
-const MOST_VALUES: usize = 128;
+/// An operand of a stored program can name this many places on the stack.
+pub(super) const MOST_VALUES: usize = 128;
 
 pub(super) fn every_pattern_can_fire(
     spec: &Spec<'_>,

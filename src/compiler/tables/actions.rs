@@ -1,0 +1,193 @@
+//! How the legalisation table is stored in `ACTIONS`: rows of `Code`s, which are bytes if all that
+//! this build has fits one.
+//!
+//! ```text
+//! row:         length, kind << 4 | types, body
+//! guarded row: length, Guarded << 4 | types, predicate, leaf, kind, body
+//! ```
+//!
+//! The length counts the whole row. The first row of an operation that applies decides.
+//!
+//! The body of an expansion is a program of instructions. It has a stack of values, which starts
+//! with three operands whether the operation has them or not. An instruction reads its operands,
+//! drops what nothing will read again, and pushes its result. The last one gives the program's.
+//!
+//! ```text
+//! instruction: drops << 6 | own type << 5 | selector, a, b, [operation], [c]
+//! ```
+
+use super::{ACTIONS, Code, Leaf, Op, Predicate, Type};
+use crate::compiler::record::type_from_bits;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(in crate::compiler) enum ActionKind {
+    /// A pattern selects it.
+    Legal,
+    /// Its result is its operand.
+    Unchanged,
+    /// The body is a program. Promotions are expansions too.
+    Expand,
+    /// The body is the row of `ROUTINE_CALLS` that takes the operands.
+    Call,
+    /// Legal, by a rule that has register pairs.
+    InPairs,
+    // The hooks that the spec's `Custom` rows can name.
+    Pair,
+    LowHalf,
+    HighHalf,
+    Select,
+    Reciprocal,
+}
+
+impl ActionKind {
+    #[inline(always)]
+    fn numbered(number: Code) -> ActionKind {
+        match number {
+            0 => ActionKind::Legal,
+            1 => ActionKind::Unchanged,
+            2 => ActionKind::Expand,
+            3 => ActionKind::Call,
+            4 => ActionKind::InPairs,
+            5 => ActionKind::Pair,
+            6 => ActionKind::LowHalf,
+            7 => ActionKind::HighHalf,
+            8 => ActionKind::Select,
+            _ => ActionKind::Reciprocal,
+        }
+    }
+}
+
+const KIND_SHIFT: u32 = 4;
+/// In place of a kind: the row has a condition on the target or on the second operand.
+const GUARDED: Code = 15;
+
+/// A row of the legalisation table that applies.
+pub(in crate::compiler) struct Action {
+    pub kind: ActionKind,
+    pub body: &'static [Code],
+}
+
+impl Op {
+    /// The first row for `ty` that has no conditions, or whose conditions `hold`.
+    #[inline(always)]
+    pub(in crate::compiler) fn action(
+        self,
+        ty: Type,
+        hold: impl Fn(Predicate, Leaf) -> bool,
+    ) -> Option<Action> {
+        let mut rows = ACTIONS.get(self.action_range()?)?;
+        loop {
+            let &[length, header, ..] = rows else { return None };
+            let (row, rest) = rows.split_at_checked(length.into())?;
+            rows = rest;
+            if usize::from(header) >> ty as u32 & 1 == 0 {
+                continue;
+            }
+            let (mut kind, mut body) = (header >> KIND_SHIFT, row.get(2..)?);
+            if kind == GUARDED {
+                let &[predicate, leaf, guarded, ref rest @ ..] = body else { return None };
+                #[allow(clippy::unnecessary_cast, reason = "`Code` varies")]
+                if !hold(Predicate(predicate as u8), Leaf(leaf as u8)) {
+                    continue;
+                }
+                (kind, body) = (guarded, rest);
+            }
+            return Some(Action { kind: ActionKind::numbered(kind), body });
+        }
+    }
+}
+
+/// The first code of an instruction.
+#[derive(Clone, Copy)]
+pub(in crate::compiler) struct Head(pub Code);
+
+impl Head {
+    /// A selector below this is the number of an operation on `i32`.
+    const PAIR: u32 = 27;
+    /// From here up, a selector is a type, and the operation's number follows the operands.
+    const LONG: u32 = 28;
+    /// The operation works on the type of the one being expanded, whatever the selector says.
+    const OWN_TYPE: u32 = 1 << 5;
+    const DROPS_SHIFT: u32 = 6;
+
+    #[inline(always)]
+    pub(in crate::compiler) fn drops(self) -> usize {
+        usize::from(self.0) >> Head::DROPS_SHIFT
+    }
+
+    #[inline(always)]
+    pub(in crate::compiler) fn selector(self) -> Selector {
+        match u32::from(self.0) % Head::OWN_TYPE {
+            number @ ..Head::PAIR => Selector::Short(Op::numbered(number)),
+            Head::PAIR => Selector::Pair,
+            long => Selector::Long(type_from_bits(long)),
+        }
+    }
+
+    #[inline(always)]
+    pub(in crate::compiler) fn has_own_type(self) -> bool {
+        u32::from(self.0) & Head::OWN_TYPE != 0
+    }
+}
+
+pub(in crate::compiler) enum Selector {
+    Short(Op),
+    Pair,
+    Long(Type),
+}
+
+/// An operand below this is a place on the stack.
+pub(in crate::compiler) const LOW_HALVES: usize = 128;
+/// Only so many places, from the bottom, can have a half taken.
+pub(in crate::compiler) const HALVED_PLACES: usize = 4;
+pub(in crate::compiler) const HIGH_HALVES: usize = LOW_HALVES + HALVED_PLACES;
+/// From here up, an operand is one of `CONSTANTS`.
+pub(in crate::compiler) const FIRST_CONSTANT: usize = HIGH_HALVES + HALVED_PLACES;
+
+/// What the generator writes `ACTIONS` with. All of it runs at compile time.
+#[allow(dead_code, reason = "which codes occur depends on the Cargo features")]
+pub(super) mod code {
+    use super::*;
+
+    const fn checked(number: usize, end: usize) -> Code {
+        assert!(number < end && number <= Code::MAX as usize);
+        number as Code
+    }
+
+    pub const fn header(types: Code, kind: ActionKind) -> Code {
+        (kind as Code) << KIND_SHIFT | types
+    }
+
+    pub const fn guarded(types: Code) -> Code {
+        GUARDED << KIND_SHIFT | types
+    }
+
+    const fn head(selector: u32, has_own_type: bool, drops: u32) -> Code {
+        let own_type = if has_own_type { Head::OWN_TYPE } else { 0 };
+        (drops << Head::DROPS_SHIFT | own_type | selector) as Code
+    }
+
+    pub const fn short(op: usize, has_own_type: bool, drops: u32) -> Code {
+        head(checked(op, Head::PAIR as usize) as u32, has_own_type, drops)
+    }
+
+    pub const fn pair(drops: u32) -> Code {
+        head(Head::PAIR, false, drops)
+    }
+
+    pub const fn long(ty: Type, has_own_type: bool, drops: u32) -> Code {
+        head(Head::LONG + ty as u32, has_own_type, drops)
+    }
+
+    pub const fn low_half(place: usize) -> Code {
+        checked(LOW_HALVES + place, HIGH_HALVES)
+    }
+
+    pub const fn high_half(place: usize) -> Code {
+        checked(HIGH_HALVES + place, FIRST_CONSTANT)
+    }
+
+    pub const fn constant(number: usize) -> Code {
+        checked(FIRST_CONSTANT + number, usize::MAX)
+    }
+}
