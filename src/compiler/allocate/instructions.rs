@@ -11,8 +11,8 @@ use crate::compiler::record::{Op, Record, Ref};
 use crate::compiler::select::{encode, encode_plain};
 use crate::compiler::sets::{RegSet, register};
 use crate::compiler::tables::{
-    HAS_TIED_RULES, NO_SHAPE, REGISTER_MASKS, RULES, Rule, ZERO_REGISTER, addend_fits,
-    load_immediate, primitive, rule_property, split_offset,
+    HAS_TIED_RULES, REGISTER_MASKS, RULES, Rule, ZERO_REGISTER, addend_fits, load_immediate,
+    primitive, rule_property, split_offset,
 };
 use crate::{Feature, Reg, Type};
 
@@ -43,11 +43,11 @@ impl<'a> Allocator<'a> {
             return self.operation_in_pairs(record, rule);
         }
         let allowed =
-            REGISTER_MASKS.get(usize::from(rule.mask)).map(|&mask| RegSet::from_mask(mask));
+            REGISTER_MASKS.get(usize::from(rule.mask())).map(|&mask| RegSet::from_mask(mask));
         let a = self.field(rule.registers & 1, record.a.get(), allowed);
         let b = self.field(rule.registers & 2, record.b.get(), allowed);
         // Otherwise `c` is zero, or a variable.
-        let has_third = rule.registers & 4 != 0 || rule.shape != NO_SHAPE;
+        let has_third = rule.registers & 4 != 0 || rule.shape().is_some();
         let c = if has_third { self.field(rule.registers & 4, record.c.get(), allowed) } else { 0 };
         if allowed.is_some() {
             let operands = [&record.a, &record.b, &record.c].into_iter().zip([1, 2, 4]);
@@ -56,13 +56,13 @@ impl<'a> Allocator<'a> {
                 .for_each(|(operand, _)| self.release_if_done(operand.get()));
         }
         let mut result = 0;
-        if let Some(ty) = rule.result {
+        if let Some(ty) = rule.result() {
             let class = allowed.map_or(class_of(ty), |allowed| allowed & class_of(ty));
             self.reading = self.locked;
-            if rule.properties & rule_property::EARLY_CLOBBER == 0 && rule.tied > 2 {
+            if rule.properties & rule_property::EARLY_CLOBBER == 0 && rule.tied() > 2 {
                 self.locked = RegSet::EMPTY;
             }
-            let reg = match [a, b, c].get(usize::from(rule.tied)).filter(|_| HAS_TIED_RULES) {
+            let reg = match [a, b, c].get(usize::from(rule.tied())).filter(|_| HAS_TIED_RULES) {
                 Some(&tied) => self.tied_result(
                     record,
                     class,

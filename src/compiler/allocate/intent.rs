@@ -5,7 +5,7 @@ use std::vec::Vec;
 use crate::compiler::analysis::Variables;
 use crate::compiler::function::{Destination, Function, Site};
 use crate::compiler::record::{Op, Record, Records, Ref, flag};
-use crate::compiler::tables::{RULES, Rule, StepOperand};
+use crate::compiler::tables::{RULES, Rule};
 use crate::trace::{self, Intent, Source, Step, Template};
 
 /// The step of the record at `at`, which `promoted` promoted records come before.
@@ -57,7 +57,7 @@ fn intent(function: &Function<'_>, record: &Record, at: Ref) -> Option<Intent> {
             let rule = RULES.get(op.number())?;
             Intent::Pattern(
                 templates(records, rule, record),
-                [a, b, c].get(usize::from(rule.tied)).copied(),
+                [a, b, c].get(usize::from(rule.tied())).copied(),
             )
         }
         Op::ENTRY => Intent::Entry,
@@ -88,19 +88,14 @@ fn templates(records: Records<'_>, rule: &Rule, record: &Record) -> Vec<Template
     let captures = [record.a.get(), record.b.get(), record.c.get()];
     let template = |step: &crate::compiler::tables::Step| {
         let mut template = Template { word: step.word, ..Template::default() };
-        let shifted =
-            (0..4).zip(step.shifts).map(|(source, shift)| StepOperand { source, field: shift + 1 });
-        let is_register =
-            |number: u8| number == StepOperand::RESULT || rule.registers >> number & 1 != 0;
-        let fields = shifted
-            .chain(step.operands)
-            .filter(|operand| operand.field < 32 && is_register(operand.source));
-        for StepOperand { source: number, field } in fields {
+        let is_register = |number: u8| number > 2 || rule.registers >> number & 1 != 0;
+        let fields = crate::compiler::rows::shifted_fields(step);
+        for (number, field) in fields.filter(|&(number, _)| is_register(number)) {
             if let Some(&capture) = captures.get(usize::from(number)) {
                 let is_float = records.at(capture).ty().is_float();
                 template.reads.push((field, source(records, capture), is_float));
-            } else if number == StepOperand::RESULT {
-                template.result = Some((field, rule.result.is_some_and(|ty| ty.is_float())));
+            } else {
+                template.result = Some((field, rule.result().is_some_and(|ty| ty.is_float())));
             }
         }
         template

@@ -36,7 +36,7 @@ impl<'a> Allocator<'a> {
         let mut last = None;
         for ((field, operand), number) in fields.iter_mut().zip(operands).zip(0..3) {
             if is_pair(number) {
-                let (halves, is_tied) = (self.records.halves(operand), rule.tied == number);
+                let (halves, is_tied) = (self.records.halves(operand), rule.tied() == number);
                 let even = match last {
                     Some((gathered, even)) if gathered == halves && !is_tied => even,
                     _ => self.gather(halves, is_tied),
@@ -63,7 +63,7 @@ impl<'a> Allocator<'a> {
         }
         self.reading = core::mem::replace(&mut self.locked, RegSet::EMPTY);
         let mut result = SCRATCH;
-        if rule.result.is_some() {
+        if rule.result().is_some() {
             result = self.choose_result(record, INTEGERS, self.reading);
             self.define(record, result);
         } else {
@@ -72,7 +72,7 @@ impl<'a> Allocator<'a> {
         }
         if rule.registers & Rule::RESULT_PAIR != 0 {
             result = self.receive_pair(
-                fields.get(usize::from(rule.tied)).map(|&tied| register(tied as u32)),
+                fields.get(usize::from(rule.tied())).map(|&tied| register(tied as u32)),
             );
         }
         let [a, b, c] = fields;

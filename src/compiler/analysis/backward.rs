@@ -174,7 +174,7 @@ impl<'a> Walk<'a, '_> {
     #[inline(always)]
     fn operation(&mut self, op: Op, record: &'a Record) {
         let Some(rule) = self.select(op, record) else { return };
-        if let Some(ty) = rule.result.filter(|_| HAS_SEVERAL_TYPES) {
+        if let Some(ty) = rule.result().filter(|_| HAS_SEVERAL_TYPES) {
             record.set_type(ty);
         }
         if rule.has_pairs() {
@@ -199,7 +199,7 @@ impl<'a> Walk<'a, '_> {
 
     #[inline(never)]
     fn operation_in_pairs(&mut self, record: &Record, rule: &Rule) {
-        record.set_type(rule.result.unwrap_or(crate::Type::I32));
+        record.set_type(rule.result().unwrap_or(crate::Type::I32));
         for (operand, bit) in [(&record.a, 1), (&record.b, 2), (&record.c, 4)] {
             if (rule.registers / Rule::FIRST_PAIR) & bit != 0 {
                 for half in self.records.halves(operand.get()) {

@@ -261,17 +261,18 @@ impl Builder<'_> {
         let convention = self.config.abi.convention();
         let callee = self.address_constant(address);
         let mut placer = self.argument_placer(convention);
-        self.send_to_routine(&mut placer, call.argument, a);
-        if call.arity > 1 {
-            self.send_to_routine(&mut placer, call.argument, b);
+        self.send_to_routine(&mut placer, call.argument(), a);
+        if call.arity() > 1 {
+            self.send_to_routine(&mut placer, call.argument(), b);
         }
         self.function.most_sends = self.function.most_sends.max(4);
         let record = self.append(Op::CALL, 0, callee, Ref::ZERO, Ref::NONE);
         self.note_call(record, convention);
-        let Some((first, second)) = place(&mut self.result_placer(convention), call.result) else {
+        let Some((first, second)) = place(&mut self.result_placer(convention), call.result())
+        else {
             return Ref::ZERO;
         };
-        let ty = self.word_type(call.result);
+        let ty = self.word_type(call.result());
         let low = self.receive_word(first, ty, record);
         if second.is_none() {
             return low;
