@@ -3,11 +3,10 @@
 use std::vec::Vec;
 
 use super::record::{Op, Ref};
-use super::tables::actions::Action;
 use super::tables::rules::Check;
 use super::tables::{
-    ACTIONS, FIRST_INTRINSIC, LISTED_ACTIONS, Leaf, OPERATION_NAMES, OTHER_SHIFTS, ROW_SOURCES,
-    RULES, Rule, Step, Test, leaf_matches,
+    ACTIONS, Code, FIRST_INTRINSIC, LISTED_ACTIONS, Leaf, OPERATION_NAMES, OTHER_SHIFTS,
+    ROW_SOURCES, RULES, Rule, Step, Test, leaf_matches,
 };
 use crate::Type;
 
@@ -67,10 +66,10 @@ pub(super) fn only_row_of(op: Op) -> usize {
     if let (Some((number, _)), None) = (rows.next(), rows.next()) { number } else { usize::MAX }
 }
 
-/// The position among [`rows`] of `action` on `ty`, or one past them all.
-pub(super) fn row_of(action: &Action, ty: Type) -> usize {
-    let bytes = action.body.as_ptr_range().end.addr() - ACTIONS.as_ptr().addr();
-    let end = bytes / (size_of_val(&ACTIONS) / ACTIONS.len());
+/// The position among [`rows`] of the row for `ty` that has this `body`, or one past them all.
+pub(super) fn row_of(body: &[Code], ty: Type) -> usize {
+    let bytes = body.as_ptr_range().end.addr() - ACTIONS.as_ptr().addr();
+    let end = bytes / size_of::<Code>();
     let position = LISTED_ACTIONS.iter().position(|row| (row.1, row.3) == (ty, end));
     position.map_or(ROW_SOURCES.len(), |position| RULES.len() + position)
 }

@@ -3,8 +3,6 @@
 pub(super) mod actions;
 pub(super) mod rules;
 
-use core::ops::Range;
-
 pub(super) use rules::{Rule, Shape, Step, Test, rule_property};
 
 use super::record::{Op, type_from_bits};
@@ -164,6 +162,8 @@ const _: () = {
     let mut entries: &[Entry] = &OPERATIONS;
     while let [entry, rest @ ..] = entries {
         assert!((entry.info as usize) < OPERATION_INFOS.len());
+        let end = if let [next, ..] = rest { next.first_action as usize } else { ACTIONS.len() };
+        assert!(entry.first_action as usize <= end);
         entries = rest;
     }
 };
@@ -176,9 +176,10 @@ impl Op {
     }
 
     #[inline(always)]
-    fn action_range(self) -> Option<Range<usize>> {
-        let [this, next, ..] = OPERATIONS.get(self.number()..)? else { return None };
-        Some(this.first_action.into()..next.first_action.into())
+    fn actions(self) -> &'static [Code] {
+        let Some([this, next, ..]) = OPERATIONS.get(self.number()..) else { return &[] };
+        // SAFETY: these ranges are checked above.
+        unsafe { ACTIONS.get_unchecked(this.first_action.into()..next.first_action.into()) }
     }
 
     /// The number of its first rule, which is past `RULES` if it has none.

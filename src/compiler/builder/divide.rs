@@ -5,8 +5,9 @@
 
 use super::Builder;
 use super::legalize::Node;
+use crate::Type;
 use crate::compiler::bounds::is_known;
-use crate::compiler::record::Op;
+use crate::compiler::record::{Op, Ref, Word};
 
 impl Builder<'_> {
     /// Rewrites a 32-bit division by a constant from 3 up that is not a power of two.
@@ -42,7 +43,7 @@ impl Builder<'_> {
             (true, false) => Op::DIV_S_SHORT,
             (true, true) => Op::DIV_S_LONG,
         };
-        node.b = self.int(quotient.wrapping_add(1) as i32);
-        node.c = self.int(shift as i32);
+        node.b = self.word(Type::I32, quotient.wrapping_add(1) as i32 as Word);
+        node.c = Ref::ZERO.after(shift);
     }
 }

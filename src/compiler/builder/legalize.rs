@@ -7,8 +7,8 @@ use super::Builder;
 use crate::Type;
 use crate::compiler::Error;
 use crate::compiler::record::{Op, Ref, type_from_bits};
-use crate::compiler::tables::actions::{Action, ActionKind};
-use crate::compiler::tables::{Code, HAS_PAIR_RULES, Leaf, leaf_matches};
+use crate::compiler::tables::actions::ActionKind;
+use crate::compiler::tables::{Code, HAS_PAIR_RULES, Leaf, Predicate, leaf_matches};
 
 /// An operation that is not in the list yet. Operands that it does not have are `Ref::ZERO`.
 #[derive(Clone, Copy)]
@@ -46,40 +46,39 @@ impl Builder<'_> {
 
     #[inline(never)]
     pub(super) fn apply3(&mut self, op: Op, ty: Type, a: Ref, b: Ref, c: Ref) -> Ref {
-        let node = &mut Node { op, ty, a, b, c };
-        match self.legalize(node) {
-            Outcome::Done(value) => value,
-            Outcome::Expand(program) => self.expand(node, program),
-        }
+        self.legalize_and_expand(&mut Node { op, ty, a, b, c }).unwrap_or_else(|| {
+            self.refuse(Error::Unsupported);
+            Ref::ZERO
+        })
     }
 
-    #[inline(never)]
-    fn legalize(&mut self, node: &mut Node) -> Outcome {
+    /// Gives nothing if the target has no way to do it.
+    #[inline(always)]
+    fn legalize(&mut self, node: &mut Node) -> Option<Outcome> {
         if self.fits_integer_register(node.ty) && node.op <= Op::LAST_FOLDED {
             if let Some(value) = self.fold(node) {
-                return Outcome::Done(value);
+                return Some(Outcome::Done(value));
             }
             let plain = self.plain;
             if node.ty == Type::I32 && plain.has(node.op) && plain.takes_constant(node.op) {
-                return Outcome::Done(self.share_plain(node.op, node.a, node.b));
+                return Some(Outcome::Done(self.share_plain(node.op, node.a, node.b)));
             }
         }
         self.look_up(node)
     }
 
     #[inline(always)]
-    fn look_up(&mut self, node: &mut Node) -> Outcome {
-        while let Some(action) = self.find_action(node) {
-            trace!(Used(crate::compiler::rows::row_of(&action, node.ty)));
-            return Outcome::Done(match action.kind {
-                ActionKind::Expand => return Outcome::Expand(action.body),
+    fn look_up(&mut self, node: &mut Node) -> Option<Outcome> {
+        loop {
+            let holds = |predicate, leaf| self.guard_holds(predicate, leaf, node.b);
+            let (kind, body) = node.op.action(node.ty, holds)?;
+            trace!(Used(crate::compiler::rows::row_of(body, node.ty)));
+            return Some(Outcome::Done(match kind {
+                ActionKind::Expand => return Some(Outcome::Expand(body)),
                 ActionKind::InPairs if HAS_PAIR_RULES => self.in_pairs(node),
                 ActionKind::Legal | ActionKind::InPairs => self.share(node),
                 ActionKind::Unchanged => node.a,
-                ActionKind::Call => {
-                    let Some(&row) = action.body.first() else { break };
-                    self.call_routine(row.into(), node.a, node.b)
-                }
+                ActionKind::Call => self.call_routine((*body.first()?).into(), node.a, node.b),
                 ActionKind::Pair => self.pair(node.a, node.b),
                 ActionKind::LowHalf => self.low_half(node.a),
                 ActionKind::HighHalf => self.high_half(node.a),
@@ -88,28 +87,20 @@ impl Builder<'_> {
                     self.divide_by_reciprocal(node);
                     continue;
                 }
-            });
+            }));
         }
-        self.refuse(Error::Unsupported);
-        Outcome::Done(Ref::ZERO)
     }
 
-    #[inline(always)]
-    fn find_action(&self, node: &Node) -> Option<Action> {
-        node.op.action(node.ty, |predicate, leaf| {
-            self.config.predicates.hold(predicate)
-                && (leaf == Leaf::ANYTHING || self.second_operand_is(node, leaf))
-        })
+    #[inline(never)]
+    fn guard_holds(&self, predicate: Predicate, leaf: Leaf, second: Ref) -> bool {
+        let constant = || self.function.records.constant(second);
+        self.config.predicates.hold(predicate)
+            && (leaf == Leaf::ANYTHING || constant().is_some_and(|value| leaf_matches(leaf, value)))
     }
 
     #[inline(always)]
     pub(super) fn fits_integer_register(&self, ty: Type) -> bool {
         ty == Type::I32 || (ty == Type::I64 && self.is_rv64())
-    }
-
-    #[inline(never)]
-    fn second_operand_is(&self, node: &Node, leaf: Leaf) -> bool {
-        self.function.records.constant(node.b).is_some_and(|value| leaf_matches(leaf, value))
     }
 
     /// An operation that has register pairs. A `RECEIVE` follows it for each half of a wide result.

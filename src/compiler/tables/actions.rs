@@ -6,7 +6,7 @@
 //! guarded row: length, Guarded << 4 | types, predicate, leaf, kind, body
 //! ```
 //!
-//! The length counts the whole row. The first row of an operation that applies decides.
+//! The length leaves out the first two codes. The first row of an operation that applies decides.
 //!
 //! The body of an expansion is a program of instructions. It has a stack of values, which starts
 //! with three operands whether the operation has them or not. An instruction reads its operands,
@@ -16,7 +16,7 @@
 //! instruction: drops << 6 | own type << 5 | selector, a, b, [operation], [c]
 //! ```
 
-use super::{ACTIONS, Code, Leaf, Op, Predicate, Type};
+use super::{Code, Leaf, Op, Predicate, Type};
 use crate::compiler::record::type_from_bits;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -61,38 +61,32 @@ const KIND_SHIFT: u32 = 4;
 /// In place of a kind: the row has a condition on the target or on the second operand.
 const GUARDED: Code = 15;
 
-/// A row of the legalisation table that applies.
-pub(in crate::compiler) struct Action {
-    pub kind: ActionKind,
-    pub body: &'static [Code],
-}
-
 impl Op {
-    /// The first row for `ty` that has no conditions, or whose conditions `hold`.
+    /// The kind and the body of the first row for `ty` that has no guard, or one that `holds`.
     #[inline(always)]
     pub(in crate::compiler) fn action(
         self,
         ty: Type,
-        hold: impl Fn(Predicate, Leaf) -> bool,
-    ) -> Option<Action> {
-        let mut rows = ACTIONS.get(self.action_range()?)?;
+        holds: impl Fn(Predicate, Leaf) -> bool,
+    ) -> Option<(ActionKind, &'static [Code])> {
+        let mut rows = self.actions();
         loop {
-            let &[length, header, ..] = rows else { return None };
-            let (row, rest) = rows.split_at_checked(length.into())?;
-            rows = rest;
+            let &[length, header, ref rest @ ..] = rows else { return None };
+            let mut body;
+            (body, rows) = rest.split_at_checked(length.into())?;
             if usize::from(header) >> ty as u32 & 1 == 0 {
                 continue;
             }
-            let (mut kind, mut body) = (header >> KIND_SHIFT, row.get(2..)?);
+            let mut kind = header >> KIND_SHIFT;
             if kind == GUARDED {
                 let &[predicate, leaf, guarded, ref rest @ ..] = body else { return None };
                 #[allow(clippy::unnecessary_cast, reason = "`Code` varies")]
-                if !hold(Predicate(predicate as u8), Leaf(leaf as u8)) {
+                if !holds(Predicate(predicate as u8), Leaf(leaf as u8)) {
                     continue;
                 }
                 (kind, body) = (guarded, rest);
             }
-            return Some(Action { kind: ActionKind::numbered(kind), body });
+            return Some((ActionKind::numbered(kind), body));
         }
     }
 }
@@ -103,9 +97,11 @@ pub(in crate::compiler) struct Head(pub Code);
 
 impl Head {
     /// A selector below this is the number of an operation on `i32`.
-    const PAIR: u32 = 27;
+    const PAIR: u32 = 23;
     /// From here up, a selector is a type, and the operation's number follows the operands.
-    const LONG: u32 = 28;
+    const LONG: u32 = 24;
+    /// From here up, a third operand follows that.
+    const TERNARY: u32 = 28;
     /// The operation works on the type of the one being expanded, whatever the selector says.
     const OWN_TYPE: u32 = 1 << 5;
     const DROPS_SHIFT: u32 = 6;
@@ -120,7 +116,7 @@ impl Head {
         match u32::from(self.0) % Head::OWN_TYPE {
             number @ ..Head::PAIR => Selector::Short(Op::numbered(number)),
             Head::PAIR => Selector::Pair,
-            long => Selector::Long(type_from_bits(long)),
+            long => Selector::Long { ty: type_from_bits(long), has_third: long >= Head::TERNARY },
         }
     }
 
@@ -133,7 +129,7 @@ impl Head {
 pub(in crate::compiler) enum Selector {
     Short(Op),
     Pair,
-    Long(Type),
+    Long { ty: Type, has_third: bool },
 }
 
 /// An operand below this is a place on the stack.
@@ -177,6 +173,10 @@ pub(super) mod code {
 
     pub const fn long(ty: Type, has_own_type: bool, drops: u32) -> Code {
         head(Head::LONG + ty as u32, has_own_type, drops)
+    }
+
+    pub const fn ternary(ty: Type, has_own_type: bool, drops: u32) -> Code {
+        head(Head::TERNARY + ty as u32, has_own_type, drops)
     }
 
     pub const fn low_half(place: usize) -> Code {

@@ -5,7 +5,6 @@
 
 use super::{Builder, Node, Outcome};
 use crate::Type;
-use crate::compiler::Error;
 use crate::compiler::record::{Field, Op, Ref};
 use crate::compiler::tables::actions::{
     FIRST_CONSTANT, HALVED_PLACES, HIGH_HALVES, Head, LOW_HALVES, Selector,
@@ -26,74 +25,70 @@ struct Caller {
 }
 
 impl Builder<'_> {
-    /// The value of `program` on the operands of `node`, which it overwrites.
+    /// The value of `node`, which it overwrites, or nothing if the target has no way to do it.
     #[inline(always)]
-    pub(super) fn expand(&mut self, node: &mut Node, program: &'static [Code]) -> Ref {
-        self.run_program(node, program).unwrap_or_else(|| {
-            self.refuse(Error::Unsupported);
-            Ref::ZERO
-        })
-    }
-
-    #[inline(never)]
-    fn run_program(&mut self, node: &mut Node, mut program: &'static [Code]) -> Option<Ref> {
+    pub(super) fn legalize_and_expand(&mut self, node: &mut Node) -> Option<Ref> {
         let values: &[Field; EXPANSION_VALUES] = self.buckets.last_chunk()?;
         let mut callers = heapless::Vec::<Caller, EXPANSION_DEPTH>::new();
-        let mut stack = values.as_slice();
+        // The program that wants the value of `node`, and its values. At first there is none.
+        let (mut program, mut own_type): (&[Code], _) = (&[], node.ty);
+        let (mut stack, mut top) = (values.as_slice(), 0usize);
         loop {
-            let [a, b, c, ..] = stack else { return None };
-            a.set(node.a);
-            b.set(node.b);
-            c.set(node.c);
-            let (mut top, mut own_type) = (3usize, node.ty);
-            let inner = 'program: loop {
-                let &[head, a, b, ref rest @ ..] = program else { return None };
-                let (head, a, b) = (Head(head), self.fetch(stack, a), self.fetch(stack, b));
-                (program, top) = (rest, top.wrapping_sub(head.drops()));
-                let value = 'value: {
-                    let (op, ty) = match head.selector() {
-                        Selector::Short(op) => (op, Type::I32),
-                        Selector::Pair => {
-                            trace!(Used(crate::compiler::rows::only_row_of(Op::PAIR)));
-                            break 'value self.pair(a, b);
-                        }
-                        Selector::Long(ty) => {
-                            let number = usize::from(*program.split_off_first()?);
-                            if HAS_CALLS_IN_PROGRAMS && number >= FIRST_CALL {
-                                break 'value self.call_routine(number - FIRST_CALL, a, b);
-                            }
-                            (Op::numbered(number as u32), ty)
-                        }
-                    };
-                    let ty = if head.has_own_type() { own_type } else { ty };
-                    if ty == Type::I32 && self.is_plain(op, a, b) {
-                        break 'value self.share_plain(op, a, b);
+            let mut value = match self.legalize(node)? {
+                Outcome::Done(value) => value,
+                Outcome::Expand(inner) => {
+                    // A program that has nothing left to do hands its places to the next.
+                    if !program.is_empty() {
+                        let base = EXPANSION_VALUES.wrapping_sub(stack.len()) as u8;
+                        callers.push(Caller { rest: program, base, own_type }).ok()?;
+                        stack = stack.get(top..)?;
                     }
-                    *node = Node::new(op, ty, a, b);
-                    if op.info().arity > 2 {
-                        node.c = self.fetch(stack, *program.split_off_first()?);
-                    }
-                    match self.legalize(node) {
-                        Outcome::Done(value) => value,
-                        Outcome::Expand(inner) => break 'program inner,
-                    }
-                };
-                if program.is_empty() {
+                    let [a, b, ..] = stack else { return None };
+                    a.set(node.a);
+                    b.set(node.b);
+                    (program, own_type, top) = (inner, node.ty, 2);
+                    node.c
+                }
+            };
+            // Pushes `value`, and runs instructions until one needs the table.
+            *node = loop {
+                let &[head, a, b, ref rest @ ..] = program else {
                     let Some(caller) = callers.pop() else { return Some(value) };
                     let outer = values.get(caller.base.into()..)?;
                     top = outer.len().wrapping_sub(stack.len());
                     (program, stack, own_type) = (caller.rest, outer, caller.own_type);
-                }
+                    continue;
+                };
                 stack.get(top)?.set(value);
-                top = top.wrapping_add(1);
+                let (head, a, b) = (Head(head), self.fetch(stack, a), self.fetch(stack, b));
+                (program, top) = (rest, top.wrapping_add(1).wrapping_sub(head.drops()));
+                let resolve = |ty| if head.has_own_type() { own_type } else { ty };
+                value = match head.selector() {
+                    Selector::Short(op) => {
+                        let ty = resolve(Type::I32);
+                        if ty != Type::I32 || !self.is_plain(op, a, b) {
+                            break Node::new(op, ty, a, b);
+                        }
+                        self.share_plain(op, a, b)
+                    }
+                    Selector::Pair => {
+                        trace!(Used(crate::compiler::rows::only_row_of(Op::PAIR)));
+                        self.pair(a, b)
+                    }
+                    Selector::Long { ty, has_third } => {
+                        let number = usize::from(*program.split_off_first()?);
+                        if !HAS_CALLS_IN_PROGRAMS || number < FIRST_CALL {
+                            let mut node =
+                                Node::new(Op::numbered(number as u32), resolve(ty), a, b);
+                            if has_third {
+                                node.c = self.fetch(stack, *program.split_off_first()?);
+                            }
+                            break node;
+                        }
+                        self.call_routine(number.wrapping_sub(FIRST_CALL), a, b)
+                    }
+                };
             };
-            // A program that has nothing left to do hands its place on the stack to the next.
-            if !program.is_empty() {
-                let base = EXPANSION_VALUES.wrapping_sub(stack.len()) as u8;
-                callers.push(Caller { rest: program, base, own_type }).ok()?;
-                stack = stack.get(top..)?;
-            }
-            program = inner;
         }
     }
 

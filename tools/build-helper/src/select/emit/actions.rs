@@ -10,7 +10,7 @@ use crate::select::operation::Type;
 
 /// The operations below this have a short form, and operands from this up are constants. The
 /// library checks both as it compiles the table.
-const SHORT_OPERATIONS: usize = 27;
+const SHORT_OPERATIONS: usize = 23;
 const FIRST_CONSTANT: usize = 136;
 
 /// The table so far.
@@ -34,7 +34,7 @@ impl Codes {
     }
 
     fn push_row(&mut self, mut codes: Vec<String>) {
-        codes.insert(0, self.number(codes.len() + 1));
+        codes.insert(0, self.number(codes.len() - 1));
         self.len += codes.len();
         self.rows.push(codes);
     }
@@ -178,13 +178,17 @@ impl Tables {
         instruction: &Instruction,
     ) -> Vec<String> {
         let drops = instruction.drops;
-        let long = |ty: Type, is_own| format!("code::long(Type::{ty:?}, {is_own}, {drops})");
+        let has_third = instruction.operands.len() > 2;
+        let form = if has_third { "ternary" } else { "long" };
+        let long = |ty: Type, is_own| format!("code::{form}(Type::{ty:?}, {is_own}, {drops})");
         let (head, number) = match instruction.work {
             Work::Apply(op, _) if spec.operations.name(op) == "pair" => {
                 (format!("code::pair({drops})"), None)
             }
             Work::Apply(op, ty) => match (self.numbers[op], row.is_own(ty)) {
-                (Some(op @ ..SHORT_OPERATIONS), is_own) if is_own || ty == Some(Type::I32) => {
+                (Some(op @ ..SHORT_OPERATIONS), is_own)
+                    if !has_third && (is_own || ty == Some(Type::I32)) =>
+                {
                     (format!("code::short({op}, {is_own}, {drops})"), None)
                 }
                 (number, is_own) => (
