@@ -16,6 +16,7 @@ def two_bits      : ImmLeaf<3, 0x7fffffff, (has_one_bit (without_lowest_bit $val
 def run_of_ones   : ImmLeaf<7, 0x3fffffff, (has_one_bit (above_lowest_run $value))>;
 def above_two     : ImmLeaf<3>;
 def below_32      : ImmLeaf<1, 31>;
+def below_64      : ImmLeaf<1, 63>;
 def from_32_to_63 : ImmLeaf<32, 63>;
 def single_bit    : ImmLeaf<condition = (has_one_bit $value)>;
 def all_but_a_bit : ImmLeaf<condition = (has_one_bit (xor $value, -1))>;

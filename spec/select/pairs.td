@@ -30,7 +30,7 @@ let Predicates = [IsRV32] in {
   def : Expand<(ge_u i64:$a, i64:$b), (eq (lt_u $a, $b), 0)>;
 
   // A 32-bit shift counts modulo 32, so the same amount serves both ranges.
-  def : Expand<(shl i64:$a, below_32:$b), (pair (shl aL, bL), (or (shr_u aL, (sub 0, bL)), (shl aH, bL)))>;
+  def : Expand<(shl i64:$a, below_32:$b), (pair (shl aL, bL), (or (shr_u aL, (sub 32, bL)), (shl aH, bL)))>;
   def : Expand<(shl i64:$a, from_32_to_63:$b), (pair 0, (shl aL, bL))>;
   // The bits that cross over go in two steps, so that none do when the amount is zero.
   defvar far = (and bL, 32);
@@ -39,12 +39,16 @@ let Predicates = [IsRV32] in {
                      (choose far, (shl aL, bL), (or (shl aH, bL), (shr_u (shr_u aL, 1), (xor bL, -1)))))>;
   foreach op = [shr_u, shr_s] in {
     defvar fill = !if(!eq(op, shr_s), (shr_s aH, 31), (i32 0));
-    def : Expand<(op i64:$a, below_32:$b), (pair (or (shl aH, (sub 0, bL)), (shr_u aL, bL)), (op aH, bL))>;
+    def : Expand<(op i64:$a, below_32:$b), (pair (or (shl aH, (sub 32, bL)), (shr_u aL, bL)), (op aH, bL))>;
     def : Expand<(op i64:$a, from_32_to_63:$b), (pair (op aH, bL), fill)>;
     def : Expand<(op i64:$a, i64:$b),
                  (pair (choose far, (op aH, bL), (or (shr_u aL, bL), (shl (shl aH, 1), (xor bL, -1)))),
                        (choose far, fill, (op aH, bL)))>;
   }
+  // Both shifts then have an amount that is in range, and take the short ways above.
+  defvar rest = (i64 (sub 64, bL));
+  def : Expand<(rotl i64:$a, below_64:$b), (or (shr_u $a, rest), (shl $a, $b))>;
+  def : Expand<(rotr i64:$a, below_64:$b), (or (shr_u $a, $b), (shl $a, rest))>;
 
   foreach op = [load, load_unaligned] in
     def : Expand<(i64 (op $p, $k)), (pair (i32 (op $p, $k)), (i32 (op $p, (add $k, 4))))>;
