@@ -107,6 +107,11 @@ impl PlainOperations {
         op <= Op::LAST_FOLDED && self.all.wrapping_shr(op.number() as u32) & 1 != 0
     }
 
+    #[inline(always)]
+    pub(super) fn has_with_any_operands(self, op: Op) -> bool {
+        op <= Op::LAST_FOLDED && self.takes_constant(op)
+    }
+
     /// Only for one that it [has](Self::has).
     #[inline(always)]
     pub(super) fn takes_constant(self, op: Op) -> bool {

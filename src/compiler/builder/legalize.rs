@@ -59,8 +59,7 @@ impl Builder<'_> {
             if let Some(value) = self.fold(node) {
                 return Some(Outcome::Done(value));
             }
-            let plain = self.plain;
-            if node.ty == Type::I32 && plain.has(node.op) && plain.takes_constant(node.op) {
+            if node.ty == Type::I32 && self.plain.has_with_any_operands(node.op) {
                 return Some(Outcome::Done(self.share_plain(node.op, node.a, node.b)));
             }
         }

@@ -5,6 +5,7 @@ mod allocator;
 mod names;
 mod programs;
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
@@ -107,6 +108,7 @@ pub(super) fn write(
     // This is `Predicate::ALWAYS`.
     tables.predicates.0.push("true".to_owned());
     tables.other_shifts.0.push("&[]".to_owned());
+    tables.place_sequences(spec, rules);
     let mut used_operations = 0;
     for (op, operation) in spec.operations.all.iter().enumerate() {
         let Some(number) = numbers[op] else { continue };
@@ -326,6 +328,23 @@ impl Tables {
         Ok(())
     }
 
+    /// Stores the rules of several steps, the longest first, so that shorter ones can lie in them.
+    fn place_sequences(&mut self, spec: &Spec<'_>, rules: &[Rule<'_>]) {
+        let is_row = |rule: &&Rule<'_>| {
+            spec.isa.is_possible(&rule.condition) && spec.operations.name(rule.op) != "immediate"
+        };
+        let mut lists: Vec<_> = rules.iter().filter(is_row).map(|rule| &rule.steps.list).collect();
+        lists.sort_by_key(|list| Reverse(list.len()));
+        for list in lists.into_iter().filter(|list| list.len() > 1) {
+            self.place_steps(list);
+        }
+    }
+
+    fn place_steps(&mut self, steps: &[Step]) -> usize {
+        let rows: Vec<_> = steps.iter().map(|step| self.step(step)).collect();
+        self.steps.place(&rows)
+    }
+
     fn rule(&mut self, spec: &Spec<'_>, rule: &Rule<'_>, actions: &[Action<'_>], is_last: bool) {
         self.rule_sources.0.push(describe(spec, rule.record, rule.ty, &rule.condition));
         let (mut second, mut checks) = ("(0, u16::MAX)".to_owned(), Vec::new());
@@ -341,7 +360,6 @@ impl Tables {
             };
             checks.push(format!("Check {{ slot: {slot}, test: Test::{test} }}"));
         }
-        let steps: Vec<_> = rule.steps.list.iter().map(|step| self.step(step)).collect();
         let captures = &rule.steps.captures;
         let slots: [usize; 3] =
             std::array::from_fn(|n| captures.get(n).map_or(2, |capture| capture.0));
@@ -362,8 +380,8 @@ impl Tables {
             rule.result
                 .filter(|_| rule.steps.pairs >> 3 == 0)
                 .map_or("None".to_owned(), |ty| format!("Some(Type::{ty:?})")),
-            self.steps.place(&steps),
-            steps.len(),
+            self.place_steps(&rule.steps.list),
+            rule.steps.list.len(),
             rule.steps.tied.unwrap_or(3),
             flags(
                 "rule_property",
