@@ -87,7 +87,7 @@ class LibCall<dag source, string name, list<Predicate> predicates = []>
   string Routine = name;
 }
 
-// Runs the builder's code for `ActionKind::name`.
+// Runs the builder's code for the hook `name`, which `ActionKind` lists.
 class Custom<dag source, string name, list<Predicate> predicates = []>
     : Legalization<source, predicates> {
   string Hook = name;

@@ -78,9 +78,7 @@ impl Builder<'_> {
                 ActionKind::Legal | ActionKind::InPairs => self.share(node),
                 ActionKind::Unchanged => node.a,
                 ActionKind::Call => self.call_routine((*body.first()?).into(), node.a, node.b),
-                ActionKind::Pair => self.pair(node.a, node.b),
                 ActionKind::LowHalf => self.low_half(node.a),
-                ActionKind::HighHalf => self.high_half(node.a),
                 ActionKind::Select => self.select_by_branch(node),
                 ActionKind::Reciprocal => {
                     self.divide_by_reciprocal(node);

@@ -13,7 +13,9 @@
 //! drops what nothing will read again, and pushes its result. The last one gives the program's.
 //!
 //! ```text
-//! instruction: drops << 6 | own type << 5 | selector, a, b, [operation], [c]
+//! short:   drops << 6 | own type << 5 | operation, a, b
+//! long:    drops << 6 | own type << 5 | LONG + type, a, b, operation
+//! ternary: drops << 6 | own type << 5 | TERNARY + type, a, b, operation, c
 //! ```
 
 use super::{Code, Leaf, Op, Predicate, Type};
@@ -31,10 +33,8 @@ pub(in crate::compiler) enum ActionKind {
     Call,
     /// Legal, by a rule that has register pairs.
     InPairs,
-    // The hooks that the spec's `Custom` rows can name.
-    Pair,
+    // The hooks that the spec's `Custom` rows can name. `Pair` and `HighHalf` become programs.
     LowHalf,
-    HighHalf,
     Select,
     Reciprocal,
 }
@@ -48,10 +48,8 @@ impl ActionKind {
             2 => ActionKind::Expand,
             3 => ActionKind::Call,
             4 => ActionKind::InPairs,
-            5 => ActionKind::Pair,
-            6 => ActionKind::LowHalf,
-            7 => ActionKind::HighHalf,
-            8 => ActionKind::Select,
+            5 => ActionKind::LowHalf,
+            6 => ActionKind::Select,
             _ => ActionKind::Reciprocal,
         }
     }

@@ -66,10 +66,14 @@ impl Builder<'_> {
                 value = match head.selector() {
                     Selector::Short(op) => {
                         let ty = resolve(Type::I32);
-                        if ty != Type::I32 || !self.is_plain(op, a, b) {
-                            break Node::new(op, ty, a, b);
+                        match if ty == Type::I32 {
+                            self.share_if_plain(op, a, b)
+                        } else {
+                            Ref::NONE
+                        } {
+                            Ref::NONE => break Node::new(op, ty, a, b),
+                            value => value,
                         }
-                        self.share_plain(op, a, b)
                     }
                     Selector::Pair => {
                         trace!(Used(crate::compiler::rows::only_row_of(Op::PAIR)));
@@ -90,6 +94,12 @@ impl Builder<'_> {
                 };
             };
         }
+    }
+
+    /// Gives `Ref::NONE` otherwise. Out of line, it leaves the loop above its registers.
+    #[inline(never)]
+    fn share_if_plain(&mut self, op: Op, a: Ref, b: Ref) -> Ref {
+        if self.is_plain(op, a, b) { self.share_plain(op, a, b) } else { Ref::NONE }
     }
 
     #[inline(always)]

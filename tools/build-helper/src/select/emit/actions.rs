@@ -135,7 +135,7 @@ impl Tables {
             merge(&mut rows, added);
         }
         for row in rows {
-            let codes = self.row(spec, &row);
+            let codes = self.row(&row);
             self.actions.push_row(codes);
             for action in row.actions.iter().filter(|action| action.kind != Kind::Legal) {
                 let (ty, leaf, end) = (action.ty, row.guard.1, self.actions.len());
@@ -146,7 +146,7 @@ impl Tables {
         }
     }
 
-    fn row(&mut self, spec: &Spec<'_>, row: &Row<'_, '_>) -> Vec<String> {
+    fn row(&mut self, row: &Row<'_, '_>) -> Vec<String> {
         let (kind, body) = match &row.body {
             Body::Bare(kind) => (kind.as_str(), Vec::new()),
             Body::Call(call) => {
@@ -154,7 +154,7 @@ impl Tables {
                 ("Call", vec![self.actions.number(call)])
             }
             Body::Program(program) => {
-                let codes = program.iter().flat_map(|one| self.instruction(spec, row, one));
+                let codes = program.iter().flat_map(|one| self.instruction(row, one));
                 ("Expand", codes.collect())
             }
         };
@@ -171,20 +171,13 @@ impl Tables {
         [header, body].concat()
     }
 
-    fn instruction(
-        &mut self,
-        spec: &Spec<'_>,
-        row: &Row<'_, '_>,
-        instruction: &Instruction,
-    ) -> Vec<String> {
+    fn instruction(&mut self, row: &Row<'_, '_>, instruction: &Instruction) -> Vec<String> {
         let drops = instruction.drops;
         let has_third = instruction.operands.len() > 2;
         let form = if has_third { "ternary" } else { "long" };
         let long = |ty: Type, is_own| format!("code::{form}(Type::{ty:?}, {is_own}, {drops})");
         let (head, number) = match instruction.work {
-            Work::Apply(op, _) if spec.operations.name(op) == "pair" => {
-                (format!("code::pair({drops})"), None)
-            }
+            Work::Pair => (format!("code::pair({drops})"), None),
             Work::Apply(op, ty) => match (self.numbers[op], row.is_own(ty)) {
                 (Some(op @ ..SHORT_OPERATIONS), is_own)
                     if !has_third && (is_own || ty == Some(Type::I32)) =>

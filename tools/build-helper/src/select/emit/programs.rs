@@ -1,5 +1,5 @@
-//! Turns the postfix programs of expansions into instructions that name their operands, which
-//! takes the device a third as many steps.
+//! Turns the postfix programs of expansions into instructions that name their operands, so
+//! that the device takes one step for each operation.
 
 use std::collections::BTreeSet;
 
@@ -22,6 +22,7 @@ pub(super) enum Operand {
 pub(super) enum Work {
     /// With no type, it works on that of the operation being expanded.
     Apply(usize, Option<Type>),
+    Pair,
     Call(RoutineCall),
 }
 
@@ -73,7 +74,7 @@ impl<'s, 'a> Translator<'s, 'a> {
         let words = match &action.kind {
             Kind::Legal if action.has_pairs => return Body::Bare("InPairs".to_owned()),
             Kind::Legal => return Body::Bare("Legal".to_owned()),
-            Kind::Custom(hook) => return Body::Bare(hook.clone()),
+            Kind::Custom(hook) => return self.hook(hook),
             Kind::Expand(words) => words,
         };
         let (mut program, result) = self.instructions(words, action.leaf.is_some());
@@ -90,6 +91,19 @@ impl<'s, 'a> Translator<'s, 'a> {
             _ => {}
         }
         Body::Program(program)
+    }
+
+    /// Programs have their own forms for two hooks, so a rare look-up of those needs no more code.
+    fn hook(&self, name: &str) -> Body {
+        match name {
+            "HighHalf" => Body::Program(vec![self.copy(Operand::HighHalf(0))]),
+            "Pair" => Body::Program(vec![Instruction {
+                work: Work::Pair,
+                operands: vec![Operand::Place(0), Operand::Place(1)],
+                drops: 0,
+            }]),
+            _ => Body::Bare(name.to_owned()),
+        }
     }
 
     /// With `has_leaf`, the second operand is a constant of 32 bits.
@@ -115,6 +129,7 @@ impl<'s, 'a> Translator<'s, 'a> {
                     last.operand = half;
                     continue;
                 }
+                Word::Apply(op, _) if self.spec.operations.name(op) == "pair" => (Work::Pair, 2),
                 Word::Apply(op, ty) => {
                     (Work::Apply(op, Some(ty)), self.spec.operations.all[op].operands.len())
                 }
