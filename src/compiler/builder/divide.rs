@@ -13,7 +13,8 @@ impl Builder<'_> {
     /// Rewrites a 32-bit division by a constant from 3 up that is not a power of two.
     #[inline(never)]
     pub(super) fn divide_by_reciprocal(&mut self, node: &mut Node) {
-        let divisor = self.function.records.constant(node.b).unwrap_or(3) as u32;
+        // A constant is its own maximum.
+        let divisor = self.function.records.maximum(node.b);
         let is_small = is_known(self.function.records.maximum(node.a));
         let is_signed = node.op == Op::DIV_S && !is_small;
         let spare_bits = u32::from(is_signed || is_small);
