@@ -25,7 +25,8 @@ use crate::isa::Condition;
 use crate::rust::{self, Ident};
 use crate::tablegen::Record;
 
-/// Room for combinations of extensions that no `SupportedTarget` has.
+/// Room for combinations of extensions that no `SupportedTarget` has, and for the hooks that
+/// become programs.
 const SPARE: Needs = Needs { depth: 2, values: 8 };
 
 /// The rows of one table. Equal runs of rows are stored once.
@@ -452,6 +453,7 @@ pub(super) type RuleIndex = {};
 pub(super) type StepIndex = {};
 pub(super) const HAS_RULE_PREDICATES: bool = {};
 pub(in crate::compiler) const FIRST_CALL: usize = {};
+/// How many programs can wait for the one that runs.
 pub(in crate::compiler) const EXPANSION_DEPTH: usize = {};
 pub(in crate::compiler) const EXPANSION_VALUES: usize = {};
 pub(in crate::compiler) const PREDICATE_COUNT: usize = {};
@@ -483,7 +485,7 @@ pub(in crate::compiler) fn other_fields(case: u32, a: i32, b: i32, c: i32, resul
             integer_type(self.steps.0.len()),
             self.has_rule_predicates,
             self.first_call(),
-            needs.depth + SPARE.depth,
+            needs.depth + SPARE.depth - 1,
             (needs.values + SPARE.values).next_multiple_of(2).min(MOST_VALUES),
             predicates.len(),
             predicates.join(",\n        "),

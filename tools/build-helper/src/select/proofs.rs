@@ -11,6 +11,7 @@ use crate::{Diagnostic, Diagnostics};
 /// What expansions need of their stack on the device, at most.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Needs {
+    /// The programs under way at once.
     pub depth: usize,
     pub values: usize,
 }
@@ -189,7 +190,7 @@ impl Walk<'_, '_> {
         // Whether each value on the stack is a constant.
         let mut stack = vec![false, has_leaf, false];
         let mut needs = Needs { depth: 1, values: OPERANDS };
-        for word in program {
+        for (position, word) in program.iter().enumerate() {
             let is_constant = match *word {
                 Word::Local(local) => stack[local],
                 Word::Constant(_) => true,
@@ -205,8 +206,10 @@ impl Walk<'_, '_> {
                         && !operands.contains(&false);
                     if !folds {
                         let inner = self.needs(op, ty)?;
+                        // A program does not wait for its last operation.
+                        let waits = position + 1 < program.len();
                         needs = needs.max(Needs {
-                            depth: inner.depth + 1,
+                            depth: inner.depth + usize::from(waits),
                             values: stack.len() + inner.values,
                         });
                     }
