@@ -40,8 +40,8 @@ impl Rule {
     #[inline(always)]
     pub(super) fn is_constrained(&self) -> bool {
         self.has_pairs()
-            || (HAS_TIED_RULES && self.tied < 3)
-            || usize::from(self.mask) < REGISTER_MASKS.len()
+            || (HAS_TIED_RULES && self.tied() < 3)
+            || usize::from(self.mask()) < REGISTER_MASKS.len()
     }
 }
 
@@ -54,11 +54,11 @@ impl<'a> Allocator<'a> {
 
     #[inline(never)]
     pub(super) fn constrained_operation(&mut self, record: &'a Record, rule: &Rule, to: Reg) {
-        let mask = REGISTER_MASKS.get(usize::from(rule.mask)).copied();
+        let mask = REGISTER_MASKS.get(usize::from(rule.mask())).copied();
         let allowed = mask.map_or(RegSet::ALL, RegSet::from_mask);
         let (result, written) = self.constrained_result(rule, to, allowed);
         let mut feeds = Feeds { reserved: RegSet::EMPTY, pending: heapless::Vec::new() };
-        if rule.properties & rule_property::EARLY_CLOBBER != 0 || rule.tied < 3 {
+        if rule.properties & rule_property::EARLY_CLOBBER != 0 || rule.tied() < 3 {
             feeds.reserved = self.reserve(written);
         }
         let operands = [record.a.get(), record.b.get(), record.c.get()];
@@ -68,7 +68,7 @@ impl<'a> Allocator<'a> {
         for wants_pair in [true, false] {
             for ((field, operand), number) in fields.iter_mut().zip(operands).zip(0..3) {
                 let (is_pair, is_tied) =
-                    (has(rule.registers / Rule::FIRST_PAIR, number), rule.tied == number);
+                    (has(rule.registers / Rule::FIRST_PAIR, number), rule.tied() == number);
                 if is_pair != wants_pair {
                     continue;
                 } else if !has(rule.registers, number) {
@@ -92,7 +92,7 @@ impl<'a> Allocator<'a> {
                     };
                     self.set_aside(reg, operand, &mut feeds)
                 } else {
-                    self.read_and_lock(operand, NO_REGISTER)
+                    self.operand(operand)
                 };
                 *field = reg.number() as i32;
             }
@@ -114,7 +114,7 @@ impl<'a> Allocator<'a> {
             self.inner.written |= set_of(pair);
             return (pair[0], set_of(pair));
         }
-        let Some(ty) = rule.result else { return (NO_REGISTER, RegSet::EMPTY) };
+        let Some(ty) = rule.result() else { return (NO_REGISTER, RegSet::EMPTY) };
         let (mut reg, class) = (to, allowed & class_of(ty));
         if to == NO_REGISTER || !class.contains(to) {
             reg = self.take(class, self.free & class, COMPACT);

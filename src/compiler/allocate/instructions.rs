@@ -14,16 +14,18 @@ use crate::compiler::{Error, Operation};
 impl<'a> Allocator<'a> {
     #[inline(always)]
     pub(super) fn operation(&mut self, op: Op, record: &'a Record) {
-        let result = match record.register() {
-            Some(reg) if record.end.get() == Ref::NONE => {
-                self.vacate(reg);
-                reg
-            }
-            _ => match self.define(record) {
-                NO_REGISTER if !record.has(flag::EFFECT) && !self.has_demanded_pair() => return,
-                reg => reg,
-            },
-        };
+        let mut result = NO_REGISTER;
+        if record.has(flag::ASSIGNS | flag::ALIAS | flag::PROMOTED) || record.end.get() != Ref::NONE
+        {
+            self.pass_own_assignment(record);
+            result = self.define(record);
+        } else if let Some(reg) = record.register() {
+            self.vacate(reg);
+            result = reg;
+        }
+        if result == NO_REGISTER && !record.has(flag::EFFECT) && !self.has_demanded_pair() {
+            return;
+        }
         let Some(rule) = self.select_rule(op, record) else { return };
         if rule.properties & rule_property::PLAIN == 0 || result == NO_REGISTER {
             return self.any_operation(record, rule, result);
@@ -43,12 +45,21 @@ impl<'a> Allocator<'a> {
         trace!(Pattern);
     }
 
+    /// Passes the assignment that the present record carries. There is nothing to do while its
+    /// variable still stands for it.
+    #[inline(always)]
+    pub(super) fn pass_own_assignment(&mut self, record: &Record) {
+        if record.has(flag::ASSIGNS) && !record.has(flag::ALIAS) {
+            self.assign(record.c.get(), self.position);
+        }
+    }
+
     #[inline(never)]
     fn any_operation(&mut self, record: &'a Record, rule: &Rule, mut result: Reg) {
         if rule.is_constrained() {
             return self.constrained_operation(record, rule, result);
         }
-        if let (NO_REGISTER, Some(ty)) = (result, rule.result) {
+        if let (NO_REGISTER, Some(ty)) = (result, rule.result()) {
             result = self.take_brief(ty);
             self.vacate(result);
         }
@@ -75,8 +86,7 @@ impl<'a> Allocator<'a> {
     /// Finds the rule of `op` for `record`, whose operands become the rule's.
     #[inline(always)]
     fn select_rule(&mut self, op: Op, record: &Record) -> Option<&'static Rule> {
-        let Some((_number, rule)) = select(self.records, &self.config.predicates, op, record)
-        else {
+        let Some(rule) = select(self.records, &self.config.predicates, op, record) else {
             // The generator proves that every legal operation has a rule.
             self.fail(Error::Unsupported(Operation::Select));
             return None;
@@ -104,10 +114,9 @@ impl<'a> Allocator<'a> {
     #[inline(never)]
     fn field(&mut self, in_register: u8, operand: Ref, hint: Reg) -> i32 {
         if in_register == 0 {
-            self.records.constant(operand).unwrap_or(0)
-        } else {
-            self.read_and_lock(operand, hint).number() as i32
+            return self.records.constant(operand).unwrap_or(0);
         }
+        self.read_and_lock(operand, hint).number() as i32
     }
 
     /// The branch instruction of a record that tests a condition, with its operands locked.
@@ -118,13 +127,9 @@ impl<'a> Allocator<'a> {
             return JUMP;
         };
         record.c.set(c);
-        let mut fields = [0; 4];
-        for ((field, operand), bit) in fields.iter_mut().zip([&record.a, &record.b]).zip([1, 2]) {
-            if rule.registers & bit != 0 {
-                *field = self.read_and_lock(operand.get(), NO_REGISTER).number() as i32;
-            }
-        }
-        rule.steps().first().map_or(JUMP, |step| encode(step, fields))
+        let a = self.field(rule.registers & 1, record.a.get(), NO_REGISTER);
+        let b = self.field(rule.registers & 2, record.b.get(), NO_REGISTER);
+        rule.steps().first().map_or(JUMP, |step| encode(step, [a, b, 0, 0]))
     }
 
     #[inline(never)]
@@ -147,6 +152,7 @@ impl<'a> Allocator<'a> {
     /// A select is a branch over a move.
     #[inline(never)]
     pub(super) fn select(&mut self, record: &'a Record) {
+        self.pass_own_assignment(record);
         let reg = self.define(record);
         if reg == NO_REGISTER {
             return;
@@ -166,7 +172,7 @@ impl<'a> Allocator<'a> {
             self.feed(reg, kept);
         }
         let reserved = self.reserve(RegSet::of(reg));
-        let from = self.records.varying(moved).map(|_| self.read_and_lock(moved, NO_REGISTER));
+        let from = self.records.varying(moved).map(|_| self.operand(moved));
         let mut skip_when = self.test(self.records.at(self.position.previous()));
         self.free |= reserved;
         if rank_false > rank_true {

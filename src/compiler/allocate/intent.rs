@@ -6,7 +6,7 @@ use std::vec::Vec;
 
 use crate::compiler::function::{Destination, Function, Site};
 use crate::compiler::record::{Op, Record, Records, Ref, flag};
-use crate::compiler::tables::{Rule, StepOperand};
+use crate::compiler::tables::Rule;
 use crate::trace::{self, Exit, Intent, Source, Step, Template};
 
 std::thread_local! {
@@ -54,7 +54,7 @@ impl Pending {
 
 pub(super) fn note_rule(records: Records<'_>, rule: &Rule, record: &Record) {
     let operands = [&record.a, &record.b, &record.c];
-    let tied = operands.get(usize::from(rule.tied)).map(|field| source(records, field.get()));
+    let tied = operands.get(usize::from(rule.tied())).map(|field| source(records, field.get()));
     RULE.set(Some((templates(records, rule, record), tied)));
 }
 
@@ -107,19 +107,14 @@ fn templates(records: Records<'_>, rule: &Rule, record: &Record) -> Vec<Template
     let captures = [record.a.get(), record.b.get(), record.c.get()];
     let template = |step: &crate::compiler::tables::Step| {
         let mut template = Template { word: step.word, ..Template::default() };
-        let shifted =
-            (0..4).zip(step.shifts).map(|(source, shift)| StepOperand { source, field: shift + 1 });
-        let is_register =
-            |number: u8| number == StepOperand::RESULT || rule.registers >> number & 1 != 0;
-        let fields = shifted
-            .chain(step.operands)
-            .filter(|operand| operand.field < 32 && is_register(operand.source));
-        for StepOperand { source: number, field } in fields {
+        let is_register = |number: u8| number > 2 || rule.registers >> number & 1 != 0;
+        let fields = crate::compiler::rows::shifted_fields(step);
+        for (number, field) in fields.filter(|&(number, _)| is_register(number)) {
             if let Some(&capture) = captures.get(usize::from(number)) {
-                let is_float = records.at(capture).value_type().is_float();
+                let is_float = records.at(capture).ty().is_float();
                 template.reads.push((field, source(records, capture), is_float));
-            } else if number == StepOperand::RESULT {
-                template.result = Some((field, rule.result.is_some_and(|ty| ty.is_float())));
+            } else {
+                template.result = Some((field, rule.result().is_some_and(|ty| ty.is_float())));
             }
         }
         template

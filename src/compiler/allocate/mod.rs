@@ -34,6 +34,8 @@ mod traps;
 
 pub(super) use roles::{has_special_use, survivors};
 
+use core::slice::Iter;
+
 use super::analysis::Variables;
 use super::function::Function;
 use super::linker::{Linker, Output, Summary};
@@ -164,37 +166,23 @@ impl<'a> Allocator<'a> {
         self.records.at(Ref::STACK_POINTER).tag.set(STACK_POINTER.index() | IN_REGISTER);
         self.hint_parameters();
         let mut position = self.function.end;
-        let mut is_reached = false;
-        for record in self.records.range(Ref::FIRST, position).iter().rev() {
+        let mut records = self.records.range(Ref::FIRST, position).iter();
+        self.skip_unreachable(&mut records, &mut position);
+        while let Some(record) = records.next_back() {
             position = position.previous();
-            let op = record.op();
-            if op.only_describes() {
-                continue;
-            } else if !is_reached {
-                // What comes between a terminator and a label has no effects.
-                if !record.has(flag::EFFECT) {
-                    continue;
-                } else if op != Op::JUMP {
-                    self.forget_demand(RegSet::EMPTY);
-                }
-                is_reached = true;
-            }
             #[cfg(all(feature = "trace", not(target_os = "none")))]
             let step = intent::Pending::new(self.function, position);
             (self.position, self.locked) = (position, RegSet::EMPTY);
-            // Otherwise its variable still stands for it, and defining it is all that is needed.
-            if op == Op::SET || (record.has(flag::ASSIGNS) && !record.has(flag::ALIAS)) {
-                self.assign(record.c.get(), if op == Op::SET { record.a.get() } else { position });
-            }
+            let op = record.op();
             if op.is_from_spec() {
                 self.operation(op, record);
-            } else if op == Op::GET {
-                if !record.has(flag::ALIAS) {
-                    self.copy(self.stand_in(position).record, record.c.get(), true);
-                }
+            } else if op.only_describes() {
+                continue;
             } else if op == Op::BIND {
                 self.bind(record);
-                is_reached = record.has(flag::FALLS_IN);
+                if !record.has(flag::FALLS_IN) {
+                    self.skip_unreachable(&mut records, &mut position);
+                }
             } else {
                 self.structure(op, record);
             }
@@ -202,9 +190,30 @@ impl<'a> Allocator<'a> {
         }
     }
 
+    /// Goes back to just after the last terminator. Nothing since then has an effect.
+    #[inline(always)]
+    fn skip_unreachable(&mut self, records: &mut Iter<'a, Record>, position: &mut Ref) {
+        while let [.., last] = records.as_slice() {
+            if last.has(flag::EFFECT) && !last.op().only_describes() {
+                if last.op() != Op::JUMP {
+                    self.forget_demand(RegSet::EMPTY);
+                }
+                return;
+            }
+            records.next_back();
+            *position = position.previous();
+        }
+    }
+
     #[inline(always)]
     fn structure(&mut self, op: Op, record: &'a Record) {
         match op {
+            // Otherwise its variable has stood for it at every use.
+            Op::GET if !record.has(flag::ALIAS) => {
+                self.copy(self.stand_in(self.position).record, record.c.get(), true);
+            }
+            Op::SET => self.assign(record.c.get(), record.a.get()),
+            Op::RECEIVE => self.pass_own_assignment(record),
             Op::CHECK_RANGE | Op::TRAP_IF => self.trap_if(record),
             Op::BRANCH | Op::JUMP | Op::CASE => self.edge(record),
             Op::CALL => self.call(record),

@@ -178,11 +178,16 @@ impl<'a> Allocator<'a> {
     }
 
     /// `read`, for an operand that must keep its register while others get theirs.
-    #[inline(never)]
+    #[inline(always)]
     pub(super) fn read_and_lock(&mut self, value: Ref, hint: Reg) -> Reg {
         let reg = self.read(value, hint);
         self.locked |= RegSet::of(reg);
         reg
+    }
+
+    #[inline(never)]
+    pub(super) fn operand(&mut self, value: Ref) -> Reg {
+        self.read_and_lock(value, NO_REGISTER)
     }
 
     /// Meets the demand for the present record's value, or for a variable, with the instruction that
@@ -213,7 +218,7 @@ impl<'a> Allocator<'a> {
     }
 
     /// Passes the assignment of `value` to `variable`.
-    #[inline(always)]
+    #[inline(never)]
     pub(super) fn assign(&mut self, variable: Ref, value: Ref) {
         let record = self.records.at(value);
         if record.has(flag::ALIAS) && record.c.get() == variable {
