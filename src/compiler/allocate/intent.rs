@@ -111,7 +111,7 @@ fn templates(records: Records<'_>, rule: &Rule, record: &Record) -> Vec<Template
         let fields = crate::compiler::rows::shifted_fields(step);
         for (number, field) in fields.filter(|&(number, _)| is_register(number)) {
             if let Some(&capture) = captures.get(usize::from(number)) {
-                let is_float = records.at(capture).ty().is_float();
+                let is_float = records.at(capture).value_type().is_float();
                 template.reads.push((field, source(records, capture), is_float));
             } else {
                 template.result = Some((field, rule.result().is_some_and(|ty| ty.is_float())));
