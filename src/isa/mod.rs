@@ -31,6 +31,7 @@ macro_rules! format_as_display {
 }
 
 mod bounds;
+mod compress;
 mod csr;
 mod decode;
 mod disassembly;
@@ -44,6 +45,7 @@ mod register;
 mod target;
 
 pub use bounds::Bounds;
+pub(crate) use compress::{compress, compress_inline};
 pub use csr::Csr;
 pub use decode::{Decoded, decode};
 pub use disassembly::Disassembly;
@@ -56,8 +58,6 @@ pub use operand::{Operand, OperandKind, Punctuation};
 pub use register::{Reg, RegisterClass};
 pub(crate) use target::FeatureMasks;
 pub use target::Target;
-
-include!(concat!(env!("OUT_DIR"), "/compress.rs"));
 
 /// An encoder for each instruction, named after its record, with operands in assembly order.
 /// They check nothing: bits that have no place in the instruction are dropped.

@@ -20,6 +20,8 @@ pub(super) enum Test {
 
 pub(super) struct Compression<'a> {
     pub record: Record<'a>,
+    /// The 32-bit instruction, as an index into [`Isa::instructions`].
+    pub instruction: usize,
     /// The mnemonic of the 16-bit instruction.
     pub mnemonic: &'a str,
     pub condition: Condition,
@@ -67,6 +69,7 @@ impl<'a> Isa<'a> {
         let condition = self.condition_of(record, "Predicates")?;
         let mut compression = Compression {
             record,
+            instruction: input.instruction,
             mnemonic: short.mnemonic,
             condition: condition.and(&full.condition).and(&short.condition),
             mask: input.mask,

@@ -1,7 +1,9 @@
-//! `compress`, as a decision tree over the bits of the 32-bit word.
+//! `compress_inline`, as a decision tree over the bits of the 32-bit word.
 //!
 //! Patterns that move the same bits share the code that does so: a leaf of the tree picks the
 //! 16-bit opcode and breaks out to that code.
+
+mod compact;
 
 use std::collections::BTreeMap;
 
@@ -22,16 +24,9 @@ pub(super) fn compress(isa: &Isa) -> String {
         isa.compressions.iter().filter(|one| isa.is_possible(&one.condition)).collect();
     let terms = patterns.iter().flat_map(|pattern| &pattern.condition.terms);
     let shared = terms.map(|term| isa.with_implied(term.required)).reduce(|a, b| a & b);
-    let mut out = String::new();
-    put!(out, "/// The 16-bit form of the valid instruction `word`, if `target` has one.");
-    put!(
-        out,
-        "#[inline(never)]\npub(crate) fn compress(word: u32, target: &Target) -> Option<u16> {{"
-    );
-    put!(out, "    compress_inline(word, target)\n}}\n");
-    put!(out, "/// Where the opcode is a constant, this shrinks to the patterns for that opcode.");
+    let mut out = compact::shorten(isa, &patterns, shared.unwrap_or(0)) + "\n";
+    put!(out, "/// `compress` for a constant opcode, where it shrinks to that opcode's patterns.");
     put!(out, "#[cfg_attr(not(debug_assertions), inline(always))]");
-    put!(out, "#[allow(unused_parens, unused_variables, clippy::all)]");
     put!(out, "pub(crate) fn compress_inline(word: u32, target: &Target) -> Option<u16> {{");
     let Some(shared) = shared else { return out + "    None\n}\n" };
 
@@ -80,10 +75,7 @@ impl<'i, 'a> Tree<'i, 'a> {
             tests.push(format!("word & {mask:#x} == {:#x}", pattern.bits & mask));
         }
         tests.extend(pattern.tests.iter().map(rust_test));
-        let terms = pattern.condition.terms.iter();
-        let rest = terms.map(|&term| Term { required: term.required & !self.shared, ..term });
-        tests.push(format!("({})", self.isa.rust_condition(&Condition::new(rest), "target")));
-        tests.retain(|test| test != "(true)");
+        tests.extend(target_test(self.isa, pattern, self.shared));
         let test = if tests.is_empty() { "true".to_owned() } else { tests.join(" && ") };
         let (opcode, moves) = (pattern.short_bits, self.moves.index(&pattern.moves));
         put!(
@@ -93,6 +85,14 @@ impl<'i, 'a> Tree<'i, 'a> {
         );
         put!(self.out, "{indent}    break 'moves_{moves};\n{indent}}}");
     }
+}
+
+/// The test for what `pattern` needs of the target besides the features in `shared`, if anything.
+fn target_test(isa: &Isa, pattern: &Compression, shared: FeatureSet) -> Option<String> {
+    let terms = pattern.condition.terms.iter();
+    let rest = terms.map(|&term| Term { required: term.required & !shared, ..term });
+    let test = isa.rust_condition(&Condition::new(rest), "target");
+    (test != "true").then(|| format!("({test})"))
 }
 
 fn rust_test(test: &Test) -> String {
