@@ -1,69 +1,64 @@
 //! Conversions between floats and integers, and between the two float widths.
 //!
-//! The 32-bit integer forms are direct. The rarer 64-bit ones share code by going through `f64`
-//! wherever that is exact.
+//! The signed and unsigned forms share their code. The rarer conversions from `f32` to 64 bits go
+//! through `f64`, which is exact.
 
-use super::float::{double, single};
-use super::integer::{high, join, magnitude, normalize};
+use super::float::{NEGATIVE, double, single};
+use super::integer::{high, join, normalize};
 
-/// The leading 32 bits of a significand as an integer. `power` is the unbiased exponent.
-const fn truncate(significand: u32, power: i32) -> u32 {
-    if power < 0 { 0 } else { significand.wrapping_shr(!power as u32) }
+/// Defines a truncating, saturating conversion to a signed or unsigned integer. `$digits` gives as
+/// many leading bits of a significand as the integer has.
+macro_rules! to_integer {
+    ($name:ident: $format:ident($bits:ty) -> $integer:ty, $digits:expr) => {
+        #[inline(never)]
+        fn $name(a: $bits, is_signed: bool) -> $integer {
+            let power = $format::exponent(a) - $format::BIAS;
+            let is_negative = $format::sign(a) != 0;
+            if (power as u32) < <$integer>::BITS - u32::from(is_signed) {
+                let size = $digits($format::significand(a)).wrapping_shr(!power as u32);
+                match is_negative {
+                    false => size,
+                    true if is_signed => size.wrapping_neg(),
+                    true => 0,
+                }
+            } else if power < 0 || $format::is_nan(a) {
+                0
+            } else {
+                // The minimum is one past the maximum, whether signed or not.
+                (<$integer>::MAX >> u32::from(is_signed)).wrapping_add(is_negative.into())
+            }
+        }
+    };
 }
 
-const fn to_s32(negative: bool, is_nan: bool, significand: u32, power: i32) -> u32 {
-    match (power >= 31, negative) {
-        (true, _) if is_nan => 0,
-        (true, _) => i32::MAX as u32 + negative as u32,
-        (false, true) => truncate(significand, power).wrapping_neg(),
-        (false, false) => truncate(significand, power),
-    }
-}
-
-const fn to_u32(negative_or_nan: bool, significand: u32, power: i32) -> u32 {
-    match power {
-        _ if negative_or_nan => 0,
-        32.. => u32::MAX,
-        _ => truncate(significand, power),
-    }
-}
+to_integer!(f32_to_word: single(u32) -> u32, single::upper);
+to_integer!(f64_to_word: double(u64) -> u32, double::upper);
+to_integer!(f64_to_long: double(u64) -> u64, u64::from);
 
 pub(super) extern "C" fn f32_to_s32(a: u32) -> u32 {
-    let power = single::exponent(a) - single::BIAS;
-    to_s32(a >= single::SIGN, single::is_nan(a), single::significand(a), power)
+    f32_to_word(a, true)
 }
 
 pub(super) extern "C" fn f32_to_u32(a: u32) -> u32 {
-    to_u32(a > single::INFINITY, single::significand(a), single::exponent(a) - single::BIAS)
+    f32_to_word(a, false)
 }
 
 pub(super) extern "C" fn f64_to_s32(a: u64) -> u32 {
-    let power = double::exponent(a) - double::BIAS;
-    to_s32(a >= double::SIGN, double::is_nan(a), high(double::significand(a)), power)
+    f64_to_word(a, true)
 }
 
 pub(super) extern "C" fn f64_to_u32(a: u64) -> u32 {
-    to_u32(a > double::INFINITY, high(double::significand(a)), double::exponent(a) - double::BIAS)
-}
-
-#[inline(never)]
-pub(super) extern "C" fn f64_to_u64(a: u64) -> u64 {
-    match double::exponent(a) - double::BIAS {
-        power if power < 0 || a > double::INFINITY => 0,
-        64.. => u64::MAX,
-        power => double::significand(a).wrapping_shr(!power as u32),
-    }
+    f64_to_word(a, false)
 }
 
 #[inline(never)]
 pub(super) extern "C" fn f64_to_s64(a: u64) -> u64 {
-    let size = f64_to_u64(a & !double::SIGN);
-    match (size >= 1 << 63, a >= double::SIGN) {
-        (true, true) => i64::MIN as u64,
-        (true, false) => i64::MAX as u64,
-        (false, true) => size.wrapping_neg(),
-        (false, false) => size,
-    }
+    f64_to_long(a, true)
+}
+
+#[inline(never)]
+pub(super) extern "C" fn f64_to_u64(a: u64) -> u64 {
+    f64_to_long(a, false)
 }
 
 pub(super) extern "C" fn f32_to_s64(a: u32) -> u64 {
@@ -80,20 +75,20 @@ fn word_to_f32(size: u32, sign: u32) -> u32 {
         return 0;
     }
     let (digits, shift) = normalize(size);
-    single::round(sign, single::BIAS + 30 - shift as i32, single::shift_sticky(digits, 1))
+    single::round(sign, single::BIAS + 30 - shift as i32, digits >> 1 | digits & 1)
 }
 
 pub(super) extern "C" fn s32_to_f32(a: u32) -> u32 {
-    word_to_f32((a as i32).unsigned_abs(), a & single::SIGN)
+    word_to_f32((a as i32).unsigned_abs(), a & NEGATIVE)
 }
 
 pub(super) extern "C" fn u32_to_f32(a: u32) -> u32 {
     word_to_f32(a, 0)
 }
 
-/// Packs an `f64` that needs no rounding. `sign` is in the top bit, as is the leading digit.
-const fn exact_f64(sign: u32, power: i32, digits: u32) -> u64 {
-    let exponent = ((power + double::BIAS) as u64) << double::FRACTION_BITS;
+/// Packs an `f64` that needs no rounding. The leading one of `digits` is in the top bit.
+const fn exact_f64(sign: u32, exponent: i32, digits: u32) -> u64 {
+    let exponent = (exponent as u64) << double::FRACTION_BITS;
     join(sign, 0) | exponent | join(digits << 1, 0) >> (64 - double::FRACTION_BITS)
 }
 
@@ -103,29 +98,49 @@ fn word_to_f64(size: u32, sign: u32) -> u64 {
         return 0;
     }
     let (digits, shift) = normalize(size);
-    exact_f64(sign, 31 - shift as i32, digits)
+    exact_f64(sign, double::BIAS + 31 - shift as i32, digits)
 }
 
 pub(super) extern "C" fn s32_to_f64(a: u32) -> u64 {
-    word_to_f64((a as i32).unsigned_abs(), a & single::SIGN)
+    word_to_f64((a as i32).unsigned_abs(), a & NEGATIVE)
 }
 
 pub(super) extern "C" fn u32_to_f64(a: u32) -> u64 {
     word_to_f64(a, 0)
 }
 
-#[inline(never)]
-fn long_to_f64(size: u64, sign: u32) -> u64 {
-    if high(size) == 0 {
-        return word_to_f64(size as u32, sign);
-    }
-    let shift = normalize(high(size)).1 & 31;
-    let digits = double::shift_sticky(size << shift, 1);
-    double::round(join(sign, 0), double::BIAS + 62 - shift as i32, digits)
+/// Defines a conversion from 64 bits, of which `sign` is the sign, or zero if they are unsigned.
+macro_rules! from_long {
+    ($name:ident -> $format:ident($bits:ty), $from_word:ident) => {
+        #[inline(never)]
+        fn $name(a: u64, sign: u32) -> $bits {
+            let mut size = if sign == 0 { a } else { a.wrapping_neg() };
+            if high(size) == 0 {
+                return $from_word(size as u32, sign);
+            }
+            let mut exponent = $format::BIAS + <$bits>::BITS as i32 - 3;
+            while size >= $format::SIGN.into() {
+                size = size >> 1 | size & 1;
+                exponent += 1;
+            }
+            $format::round(sign, exponent, size as $bits)
+        }
+    };
+}
+
+from_long!(long_to_f32 -> single(u32), word_to_f32);
+from_long!(long_to_f64 -> double(u64), word_to_f64);
+
+pub(super) extern "C" fn s64_to_f32(a: u64) -> u32 {
+    long_to_f32(a, high(a) & NEGATIVE)
+}
+
+pub(super) extern "C" fn u64_to_f32(a: u64) -> u32 {
+    long_to_f32(a, 0)
 }
 
 pub(super) extern "C" fn s64_to_f64(a: u64) -> u64 {
-    long_to_f64(magnitude(a), high(a) & single::SIGN)
+    long_to_f64(a, high(a) & NEGATIVE)
 }
 
 pub(super) extern "C" fn u64_to_f64(a: u64) -> u64 {
@@ -133,37 +148,19 @@ pub(super) extern "C" fn u64_to_f64(a: u64) -> u64 {
 }
 
 #[inline(never)]
-fn long_to_f32(mut size: u64, sign: u32) -> u32 {
-    // Rounding twice could turn a near tie into a tie. Bits that an `f64` might lose are far below
-    // an `f32`'s last place, so one sticky bit can stand for them.
-    const LOST: u64 = (1 << (63 - double::FRACTION_BITS)) - 1;
-    if size >> (double::FRACTION_BITS + 1) != 0 {
-        size = (size | ((size & LOST) + LOST)) & !LOST;
-    }
-    f64_to_f32(long_to_f64(size, sign))
-}
-
-pub(super) extern "C" fn s64_to_f32(a: u64) -> u32 {
-    long_to_f32(magnitude(a), high(a) & single::SIGN)
-}
-
-pub(super) extern "C" fn u64_to_f32(a: u64) -> u32 {
-    long_to_f32(a, 0)
-}
-
-#[inline(never)]
 pub(super) extern "C" fn f32_to_f64(a: u32) -> u64 {
-    let sign = a & single::SIGN;
-    if !single::is_special(a) {
-        let (exponent, digits) = single::unpack(a);
-        exact_f64(sign, exponent - single::BIAS, digits)
-    } else if single::is_nan(a) {
-        double::NAN
-    } else if single::is_zero(a) {
-        join(sign, 0)
-    } else {
-        join(sign, 0) | double::INFINITY
+    if single::is_nan(a) {
+        return double::NAN;
     }
+    if single::rank(a) == 0 {
+        return join(a, 0);
+    }
+    let (exponent, normal) = single::normalized(a);
+    let exponent = match exponent {
+        single::MAX_EXPONENT => double::MAX_EXPONENT,
+        _ => exponent - single::BIAS + double::BIAS,
+    };
+    exact_f64(single::sign(a), exponent, single::significand(normal))
 }
 
 #[inline(never)]
@@ -172,7 +169,7 @@ pub(super) extern "C" fn f64_to_f32(a: u64) -> u32 {
         return single::NAN;
     }
     // Zeros, subnormals and infinities are so far out of range that rounding deals with them.
-    let digits = double::shift_sticky(double::significand(a), 33) as u32;
+    let digits = double::significand(a) >> 1;
     let exponent = double::exponent(a) - double::BIAS + single::BIAS - 1;
-    single::round(high(a) & single::SIGN, exponent, digits)
+    single::round(double::sign(a), exponent, high(digits) | u32::from(digits as u32 != 0))
 }

@@ -1,32 +1,49 @@
-//! Float arithmetic in integers, written once for both widths.
+//! Float arithmetic in integers, written once for both widths where that is no larger.
 //!
 //! Invariant (sticky bit): on its way to `round`, a significand has its lowest bit set if any
 //! bit below that was lost. That is all rounding needs to tell a tie from just above one.
 //!
 //! Each operation tests once for zeros, infinities and NaNs, and ends in a jump to `round`, so the
-//! usual path needs no stack frame.
+//! usual path needs no stack frame. Those tests, and signs, take one word whatever the width.
 
+use core::hint::cold_path;
+
+use super::convert::{f32_to_f64, f64_to_f32};
 use super::integer::{div_normalized, div_u32, high, join, rem_u32, widening_mul, widening_mul_64};
 
+/// A sign is this bit of a word, for both widths.
+pub(super) const NEGATIVE: u32 = 1 << 31;
+
 macro_rules! arithmetic {
-    ($bits:ty, $signed:ty, fraction: $fraction:literal) => {
+    ($bits:ty, fraction: $fraction:literal) => {
         const WIDTH: u32 = <$bits>::BITS;
         pub const FRACTION_BITS: u32 = $fraction;
         const EXPONENT_BITS: u32 = WIDTH - 1 - FRACTION_BITS;
-        /// The bits below the fraction in a significand that `round` is given.
+        /// The bits below the fraction when `round` has brought the leading one to `LEADING`.
         const GUARD_BITS: u32 = EXPONENT_BITS - 1;
-        const MAX_EXPONENT: i32 = (1 << EXPONENT_BITS) - 1;
+        pub const MAX_EXPONENT: i32 = (1 << EXPONENT_BITS) - 1;
         pub const BIAS: i32 = MAX_EXPONENT >> 1;
         pub const SIGN: $bits = 1 << (WIDTH - 1);
-        const ONE: $bits = (BIAS as $bits) << FRACTION_BITS;
-        pub const INFINITY: $bits = (MAX_EXPONENT as $bits) << FRACTION_BITS;
-        pub const NAN: $bits = INFINITY | 1 << (FRACTION_BITS - 1);
-        /// Where `round` wants the leading one.
         const LEADING: $bits = SIGN >> 1;
+        const INFINITY: $bits = (MAX_EXPONENT as $bits) << FRACTION_BITS;
+        pub const NAN: $bits = INFINITY | 1 << (FRACTION_BITS - 1);
+
+        /// The leading 32 bits.
+        pub const fn upper(a: $bits) -> u32 {
+            (a >> (WIDTH - 32)) as u32
+        }
+
+        const fn from_upper(upper: u32) -> $bits {
+            (upper as $bits) << (WIDTH - 32)
+        }
+
+        pub const fn sign(a: $bits) -> u32 {
+            upper(a) & NEGATIVE
+        }
 
         /// The biased exponent.
         pub const fn exponent(a: $bits) -> i32 {
-            ((a << 1) >> (FRACTION_BITS + 1)) as i32
+            (upper(a) << 1 >> (32 - EXPONENT_BITS)) as i32
         }
 
         /// The significand of a normal number, with its leading one in the top bit.
@@ -34,193 +51,141 @@ macro_rules! arithmetic {
             a << EXPONENT_BITS | SIGN
         }
 
+        /// The magnitude in one word. It compares exactly with that of zero, infinity or any
+        /// other float that is all in its `upper` bits.
+        pub const fn rank(a: $bits) -> u32 {
+            upper(a) << 1 | (a & !from_upper(u32::MAX) != 0) as u32
+        }
+
         pub const fn is_nan(a: $bits) -> bool {
-            a << 1 > INFINITY << 1
+            rank(a) > rank(INFINITY)
         }
 
-        pub const fn is_zero(a: $bits) -> bool {
-            a << 1 == 0
-        }
-
-        /// Whether `a` is zero, infinite or NaN.
-        pub const fn is_special(a: $bits) -> bool {
-            (a << 1).wrapping_sub(1) >= (INFINITY << 1) - 1
-        }
-
-        /// The exponent and significand of a finite, non-zero number, subnormal or not.
+        /// The exponent of a non-zero number, subnormal or not, and a normal number with the same
+        /// significand.
         #[inline(always)]
-        pub const fn unpack(a: $bits) -> (i32, $bits) {
-            let (mut exponent, mut significand) = (exponent(a), a << EXPONENT_BITS);
-            if exponent == 0 {
-                core::hint::cold_path();
-                significand <<= 1;
-                while significand as $signed > 0 {
-                    significand <<= 1;
-                    exponent -= 1;
-                }
+        pub const fn normalized(mut a: $bits) -> (i32, $bits) {
+            let mut shift = 0;
+            while exponent(a) == 0 {
+                a <<= 1;
+                shift += 1;
             }
-            (exponent, significand | SIGN)
+            (exponent(a) - shift, a)
         }
 
-        /// Shifts right by less than the width, keeping the sticky bit.
-        pub const fn shift_sticky(value: $bits, shift: u32) -> $bits {
-            let kept = value.wrapping_shr(shift);
-            kept | (kept.wrapping_shl(shift) != value) as $bits
-        }
-
-        /// Builds the nearest float. The significand's leading one is one below the top bit, and
-        /// adds one to the exponent when packed, so `exponent` is one less than the biased one.
+        /// Builds the nearest float, from a significand that is neither zero nor has its top bit
+        /// set. A one at `LEADING` adds one to the exponent when packed, so `exponent` is one less
+        /// than the biased exponent of that bit.
         #[inline(never)]
-        pub fn round(sign: $bits, mut exponent: i32, mut significand: $bits) -> $bits {
+        pub fn round(sign: u32, mut exponent: i32, mut significand: $bits) -> $bits {
+            while upper(significand) < upper(LEADING) {
+                significand <<= 1;
+                exponent -= 1;
+            }
             if exponent as u32 >= MAX_EXPONENT as u32 - 1 {
-                core::hint::cold_path();
+                cold_path();
                 if exponent > 0 {
-                    return sign | INFINITY;
+                    return from_upper(sign) | INFINITY;
                 }
-                significand = shift_sticky(significand, exponent.unsigned_abs().min(WIDTH - 1));
-                exponent = 0;
+                if exponent < -(WIDTH as i32) {
+                    return from_upper(sign);
+                }
+                while exponent != 0 {
+                    significand = significand >> 1 | significand & 1;
+                    exponent += 1;
+                }
             }
             let bias = (1 << (GUARD_BITS - 1)) - 1 + (significand >> GUARD_BITS & 1);
-            sign | (((exponent as $bits) << FRACTION_BITS) + ((significand + bias) >> GUARD_BITS))
+            let head = sign | (exponent as u32) << (31 - EXPONENT_BITS);
+            from_upper(head) + ((significand + bias) >> GUARD_BITS)
+        }
+
+        /// One less than the exponent of a finite number, and its significand with room for a carry
+        /// above it. Subnormal numbers have the scale of the least normal ones.
+        #[inline(always)]
+        const fn addend(a: $bits) -> (u32, $bits) {
+            let scale = (exponent(a) as u32).saturating_sub(1);
+            (scale, (a - from_upper(scale << (31 - EXPONENT_BITS))) << (EXPONENT_BITS - 2))
         }
 
         #[inline(never)]
         pub extern "C" fn add(a: $bits, b: $bits) -> $bits {
             let (large, small) = if a << 1 < b << 1 { (b, a) } else { (a, b) };
-            let opposite = ((a ^ b) as $signed) < 0;
             if exponent(large) == MAX_EXPONENT {
-                core::hint::cold_path();
-                return if is_nan(large) || a ^ b == SIGN { NAN } else { large };
+                cold_path();
+                // Unless `large` is a NaN, neither is, and the upper bits tell the rest.
+                let cancels = upper(large ^ small) == NEGATIVE;
+                return if is_nan(large) || cancels { NAN } else { large };
             }
-            let (mut scale, mut addend) = (exponent(large), significand(small));
-            let mut gap = (scale - exponent(small)) as u32;
-            if exponent(small) == 0 {
-                core::hint::cold_path();
-                if scale == 0 {
-                    // Subnormal numbers add exactly, as integers.
-                    return match opposite {
-                        false => large + (small & !SIGN),
-                        true if a ^ b == SIGN => 0,
-                        true => large - (small & !SIGN),
-                    };
-                }
-                addend = small << (EXPONENT_BITS + 1) >> 1;
-                gap -= 1;
-            }
-            if gap > FRACTION_BITS + 2 {
+            let ((scale, base), (small_scale, change)) = (addend(large), addend(small));
+            if scale - small_scale > FRACTION_BITS + 2 {
                 return large;
             }
-            let addend = shift_sticky(addend >> 2, gap);
-            let mut sum = significand(large) >> 2;
-            if opposite {
-                sum -= addend;
-                if sum == 0 {
-                    return 0;
-                }
-            } else {
-                sum += addend;
+            let change = shift_sticky(change, scale - small_scale);
+            let sum = if sign(large) == sign(small) { base + change } else { base - change };
+            if sum == 0 {
+                return from_upper(sign(large) & sign(small));
             }
-            while sum < LEADING {
-                sum <<= 1;
-                scale -= 1;
-            }
-            round(large & SIGN, scale, sum)
+            round(sign(large), scale as i32 + 1, sum)
         }
 
         pub extern "C" fn sub(a: $bits, b: $bits) -> $bits {
             add(a, b ^ SIGN)
         }
 
-        /// The product when an operand is zero, infinite or NaN.
+        /// Multiplies or divides. The two share their handling of unusual operands.
         #[inline(never)]
-        fn special_product(a: $bits, b: $bits) -> $bits {
-            let largest = (a << 1).max(b << 1);
-            if largest < INFINITY << 1 {
-                (a ^ b) & SIGN
-            } else if largest > INFINITY << 1 || is_zero(a) || is_zero(b) {
-                NAN
+        fn scale(mut a: $bits, mut b: $bits, divides: bool) -> $bits {
+            const INFINITE: u32 = rank(INFINITY);
+            let is_normal = |exponent| (1..MAX_EXPONENT).contains(&exponent);
+            let (sign, mut a_exponent, mut b_exponent) = (sign(a ^ b), exponent(a), exponent(b));
+            if !is_normal(a_exponent) || !is_normal(b_exponent) {
+                cold_path();
+                let (first, second) = (rank(a), rank(b));
+                // Zero and infinity are each other's reciprocals.
+                let swaps = divides && (second == 0 || second == INFINITE);
+                let second = if swaps { second ^ INFINITE } else { second };
+                let has_zero = first == 0 || second == 0;
+                match first.max(second) {
+                    INFINITE if !has_zero => return from_upper(sign) | INFINITY,
+                    INFINITE.. => return NAN,
+                    _ if has_zero => return from_upper(sign),
+                    _ => ((a_exponent, a), (b_exponent, b)) = (normalized(a), normalized(b)),
+                }
+            }
+            if divides {
+                let digits = |a| significand(a) >> EXPONENT_BITS;
+                round_quotient(sign, a_exponent - b_exponent + BIAS - 1, digits(a), digits(b))
             } else {
-                (a ^ b) & SIGN | INFINITY
+                let product = sticky_product(significand(a), significand(b) >> 1);
+                round(sign, a_exponent + b_exponent - BIAS, product)
             }
         }
 
         pub extern "C" fn mul(a: $bits, b: $bits) -> $bits {
-            if is_special(a) || is_special(b) {
-                return special_product(a, b);
-            }
-            let ((a_scale, a_digits), (b_scale, b_digits)) = (unpack(a), unpack(b));
-            let mut scale = a_scale + b_scale - BIAS;
-            let mut product = sticky_product(a_digits, b_digits >> 1);
-            if product < LEADING {
-                product <<= 1;
-                scale -= 1;
-            }
-            round((a ^ b) & SIGN, scale, product)
+            scale(a, b, false)
         }
 
         pub extern "C" fn div(a: $bits, b: $bits) -> $bits {
-            if is_special(a) || is_special(b) {
-                // Zero and infinity are each other's reciprocals.
-                let swaps = is_zero(b) || is_zero(b ^ INFINITY);
-                return special_product(a, if swaps { b ^ INFINITY } else { b });
-            }
-            let ((a_scale, a_digits), (b_scale, b_digits)) = (unpack(a), unpack(b));
-            let mut scale = a_scale - b_scale + BIAS - 1;
-            let (mut dividend, divisor) = (a_digits >> EXPONENT_BITS, b_digits >> EXPONENT_BITS);
-            if dividend < divisor {
-                dividend <<= 1;
-                scale -= 1;
-            }
-            round((a ^ b) & SIGN, scale, sticky_quotient(dividend, divisor))
+            scale(a, b, true)
         }
 
-        pub extern "C" fn sqrt(a: $bits) -> $bits {
-            if a.wrapping_sub(1) >= INFINITY - 1 {
-                return if is_zero(a) || a == INFINITY { a } else { NAN };
-            }
-            let (scale, digits) = unpack(a);
-            let mut rest = digits >> (EXPONENT_BITS - 1);
-            if (scale - BIAS) & 1 != 0 {
-                rest <<= 1;
-            }
-            // One bit of the root in each round: the fraction's, and one more for rounding.
-            let (mut twice_root, mut bit) = (0, 2 << FRACTION_BITS);
-            while bit != 0 {
-                if rest >= twice_root + bit {
-                    rest -= twice_root + bit;
-                    twice_root += bit << 1;
-                }
-                rest <<= 1;
-                bit >>= 1;
-            }
-            let root = twice_root << (GUARD_BITS - 2) | <$bits>::from(rest != 0);
-            round(0, ((scale + BIAS) >> 1) - 1, root)
+        const fn is_ordered(a: $bits, b: $bits) -> bool {
+            !is_nan(a) && !is_nan(b)
         }
 
-        pub extern "C" fn eq(a: $bits, b: $bits) -> u32 {
-            (if a == b { !is_nan(a) } else { is_zero(a | b) }).into()
-        }
-
-        /// Orders numbers by their bits, with -0 below +0.
+        /// Orders numbers by their bits, with -0 below +0. Equal ones may go either way.
         const fn precedes(a: $bits, b: $bits) -> bool {
-            if (a | b) as $signed < 0 { a > b } else { a < b }
-        }
-
-        pub extern "C" fn lt(a: $bits, b: $bits) -> u32 {
-            (precedes(a, b) && !is_nan(a) && !is_nan(b) && !is_zero(a | b)).into()
-        }
-
-        pub extern "C" fn le(a: $bits, b: $bits) -> u32 {
-            (if precedes(b, a) { is_zero(a | b) } else { !is_nan(a) && !is_nan(b) }).into()
+            (a < b) == (sign(a | b) == 0)
         }
 
         #[inline(never)]
         fn pick(a: $bits, b: $bits, lesser: bool) -> $bits {
-            match precedes(a, b) == lesser {
-                _ if is_nan(a) || is_nan(b) => NAN,
-                true => a,
-                false => b,
+            if !is_ordered(a, b) {
+                cold_path();
+                return NAN;
             }
+            if precedes(a, b) == lesser { a } else { b }
         }
 
         pub extern "C" fn min(a: $bits, b: $bits) -> $bits {
@@ -230,103 +195,218 @@ macro_rules! arithmetic {
         pub extern "C" fn max(a: $bits, b: $bits) -> $bits {
             pick(a, b, false)
         }
-
-        #[inline(never)]
-        fn to_whole(a: $bits, direction: Direction) -> $bits {
-            let whole_bits = exponent(a) - BIAS;
-            if whole_bits >= FRACTION_BITS as i32 {
-                return if is_nan(a) { NAN } else { a };
-            }
-            if whole_bits < 0 {
-                let stays_zero = match direction {
-                    Direction::Inward => true,
-                    Direction::Outward => is_zero(a),
-                    Direction::Nearest => a << 1 <= (ONE - (1 << FRACTION_BITS)) << 1,
-                };
-                return if stays_zero { a & SIGN } else { a & SIGN | ONE };
-            }
-            let fraction = (<$bits>::MAX >> (EXPONENT_BITS + 1)).wrapping_shr(whole_bits as u32);
-            let nudge = match direction {
-                Direction::Inward => 0,
-                Direction::Outward => fraction,
-                Direction::Nearest => (fraction >> 1) + <$bits>::from(a & (fraction + 1) != 0),
-            };
-            (a + nudge) & !fraction
-        }
-
-        pub extern "C" fn ceil(a: $bits) -> $bits {
-            to_whole(a, if a & SIGN == 0 { Direction::Outward } else { Direction::Inward })
-        }
-
-        pub extern "C" fn floor(a: $bits) -> $bits {
-            to_whole(a, if a & SIGN == 0 { Direction::Inward } else { Direction::Outward })
-        }
-
-        pub extern "C" fn trunc(a: $bits) -> $bits {
-            to_whole(a, Direction::Inward)
-        }
-
-        pub extern "C" fn nearest(a: $bits) -> $bits {
-            to_whole(a, Direction::Nearest)
-        }
     };
-}
-
-/// Which way to round, relative to zero.
-#[derive(Clone, Copy)]
-enum Direction {
-    Inward,
-    Outward,
-    Nearest,
 }
 
 pub(super) mod single {
     use super::*;
 
-    arithmetic!(u32, i32, fraction: 23);
+    arithmetic!(u32, fraction: 23);
+
+    /// Shifts right by less than the width, keeping the sticky bit.
+    pub const fn shift_sticky(value: u32, shift: u32) -> u32 {
+        let kept = value.wrapping_shr(shift);
+        kept | (kept.wrapping_shl(shift) != value) as u32
+    }
 
     fn sticky_product(a: u32, b: u32) -> u32 {
         let product = widening_mul(a, b);
         high(product) | u32::from(product as u32 != 0)
     }
 
-    /// A quotient between one and two, ready for `round`. A 24-bit divisor leaves the hardware
-    /// divider room for eight bits at a time.
-    fn sticky_quotient(mut rest: u32, divisor: u32) -> u32 {
+    /// A 24-bit divisor leaves the hardware divider room for eight bits at a time.
+    fn round_quotient(sign: u32, exponent: i32, mut rest: u32, divisor: u32) -> u32 {
         let mut next = |bits: u32| {
             let scaled = rest << bits;
             rest = rem_u32(scaled, divisor);
             div_u32(scaled, divisor)
         };
-        next(7) << 23 | next(8) << 15 | next(8) << 7 | next(7) | u32::from(rest != 0)
+        let quotient = next(7) << 23 | next(8) << 15 | next(8) << 7 | next(7);
+        round(sign, exponent, quotient | u32::from(rest != 0))
+    }
+
+    pub extern "C" fn eq(a: u32, b: u32) -> u32 {
+        (if a == b { !is_nan(a) } else { rank(a | b) == 0 }).into()
+    }
+
+    pub extern "C" fn lt(a: u32, b: u32) -> u32 {
+        (a != b && precedes(a, b) && is_ordered(a, b) && rank(a | b) != 0).into()
+    }
+
+    pub extern "C" fn le(a: u32, b: u32) -> u32 {
+        (if a != b && precedes(b, a) { rank(a | b) == 0 } else { is_ordered(a, b) }).into()
+    }
+
+    /// Does a rare operation in `f64`. A whole number that comes from an `f32` is one exactly, and
+    /// a square root can be rounded twice, as 53 bits are at least twice 24, and two more.
+    #[inline(never)]
+    fn as_double(a: u32, operation: extern "C" fn(u64) -> u64) -> u32 {
+        f64_to_f32(operation(f32_to_f64(a)))
+    }
+
+    pub extern "C" fn sqrt(a: u32) -> u32 {
+        as_double(a, double::sqrt)
+    }
+
+    pub extern "C" fn ceil(a: u32) -> u32 {
+        as_double(a, double::ceil)
+    }
+
+    pub extern "C" fn floor(a: u32) -> u32 {
+        as_double(a, double::floor)
+    }
+
+    pub extern "C" fn trunc(a: u32) -> u32 {
+        as_double(a, double::trunc)
+    }
+
+    pub extern "C" fn nearest(a: u32) -> u32 {
+        as_double(a, double::nearest)
     }
 }
 
 pub(super) mod double {
     use super::*;
 
-    arithmetic!(u64, i64, fraction: 52);
+    arithmetic!(u64, fraction: 52);
+
+    const ONE: u64 = (BIAS as u64) << FRACTION_BITS;
+    const HALF: u64 = ONE - (1 << FRACTION_BITS);
+
+    /// Shifts right by less than the width, keeping the sticky bit.
+    #[inline(always)]
+    fn shift_sticky(value: u64, shift: u32) -> u64 {
+        let (mut upper, mut lower) = (high(value), value as u32);
+        if shift >= 32 {
+            (upper, lower) = (0, upper | u32::from(lower != 0));
+        }
+        let crossing = (upper << 1).wrapping_shl(!shift);
+        join(upper.wrapping_shr(shift), crossing | single::shift_sticky(lower, shift))
+    }
 
     fn sticky_product(a: u64, b: u64) -> u64 {
         let (upper, lower) = widening_mul_64(a, b);
         upper | u64::from(lower != 0)
     }
 
-    /// A quotient between one and two, ready for `round`: long division in two 31-bit digits,
-    /// each guessed from the divisor's leading 32 bits and at most one too large.
-    fn sticky_quotient(dividend: u64, divisor: u64) -> u64 {
-        let (mut quotient, mut rest) = (1, dividend - divisor);
-        while quotient < LEADING {
-            let scaled = rest << (EXPONENT_BITS - 1);
+    /// Long division in two steps of 30 bits, each guessed from the divisor's leading 32 bits and at
+    /// most one too large. It is apart so that multiplication needs no stack frame.
+    #[inline(never)]
+    fn round_quotient(sign: u32, exponent: i32, mut rest: u64, divisor: u64) -> u64 {
+        let mut quotient = 0;
+        // The quotient is between a half and two, so it outgrows a word in the second step.
+        while high(quotient) == 0 {
+            let scaled = rest << (EXPONENT_BITS - 2);
             let top = high(divisor << EXPONENT_BITS);
             let mut digit = div_normalized(high(scaled), scaled as u32, top);
-            rest = (rest << 31).wrapping_sub(divisor.wrapping_mul(join(0, digit)));
+            rest = (rest << 30).wrapping_sub(divisor.wrapping_mul(join(0, digit)));
             if (rest as i64) < 0 {
                 rest = rest.wrapping_add(divisor);
                 digit -= 1;
             }
-            quotient = quotient << 31 | join(0, digit);
+            quotient = quotient << 30 | join(0, digit);
         }
-        quotient | u64::from(rest != 0)
+        // That is two bits short of `LEADING`.
+        round(sign, exponent + 2, quotient | u64::from(rest != 0))
+    }
+
+    /// The outcomes that a comparison can accept, as bits of a set.
+    const LESS: u32 = 1;
+    const EQUAL: u32 = 2;
+
+    /// 1 if the outcome of comparing `a` with `b` is among those `accepted`, and otherwise 0.
+    #[inline(never)]
+    fn compare(a: u64, b: u64, accepted: u32) -> u32 {
+        if !is_ordered(a, b) {
+            0
+        } else if a == b || rank(a) | rank(b) == 0 {
+            accepted / EQUAL
+        } else {
+            accepted & u32::from(precedes(a, b))
+        }
+    }
+
+    pub extern "C" fn eq(a: u64, b: u64) -> u32 {
+        compare(a, b, EQUAL)
+    }
+
+    pub extern "C" fn lt(a: u64, b: u64) -> u32 {
+        compare(a, b, LESS)
+    }
+
+    pub extern "C" fn le(a: u64, b: u64) -> u32 {
+        compare(a, b, LESS | EQUAL)
+    }
+
+    pub extern "C" fn sqrt(a: u64) -> u64 {
+        if rank(a) == 0 {
+            return a;
+        }
+        if sign(a) != 0 || rank(a) >= rank(INFINITY) {
+            return if a == INFINITY { a } else { NAN };
+        }
+        let (exponent, normal) = normalized(a);
+        let digits = significand(normal) >> (EXPONENT_BITS - 1);
+        let is_odd = (exponent - BIAS) as u64 & 1;
+        let mut rest = digits + (digits & is_odd.wrapping_neg());
+        // One bit of the root in each round: the fraction's, and one more for rounding.
+        let (mut twice_root, mut bit) = (0, 2 << FRACTION_BITS);
+        while bit != 0 {
+            let trial = twice_root | bit;
+            if sign(rest.wrapping_sub(trial)) == 0 {
+                rest -= trial;
+                twice_root = trial + bit;
+            }
+            rest <<= 1;
+            bit >>= 1;
+        }
+        let exponent = ((exponent + BIAS) >> 1) - 1 + (GUARD_BITS as i32 - 2);
+        round(0, exponent, twice_root | u64::from(rest != 0))
+    }
+
+    /// Which way to round, relative to zero. Each is the greatest `rank` that it rounds to zero.
+    #[derive(Clone, Copy)]
+    #[repr(u32)]
+    enum Direction {
+        Inward = u32::MAX,
+        Outward = 0,
+        Nearest = rank(HALF),
+    }
+
+    #[inline(never)]
+    fn to_whole(a: u64, direction: Direction) -> u64 {
+        let whole_bits = exponent(a) - BIAS;
+        if whole_bits >= FRACTION_BITS as i32 {
+            return if is_nan(a) { NAN } else { a };
+        }
+        if whole_bits < 0 {
+            return a & SIGN | if rank(a) > direction as u32 { ONE } else { 0 };
+        }
+        let places = FRACTION_BITS - whole_bits as u32;
+        let bit = 1u32.wrapping_shl(places);
+        let unit = if places < 32 { join(0, bit) } else { join(bit, 0) };
+        let fraction = unit - 1;
+        let nudge = match direction {
+            Direction::Inward => 0,
+            Direction::Outward => fraction,
+            Direction::Nearest => (fraction + u64::from(a & unit != 0)) >> 1,
+        };
+        (a + nudge) & !fraction
+    }
+
+    pub extern "C" fn ceil(a: u64) -> u64 {
+        to_whole(a, if sign(a) == 0 { Direction::Outward } else { Direction::Inward })
+    }
+
+    pub extern "C" fn floor(a: u64) -> u64 {
+        to_whole(a, if sign(a) == 0 { Direction::Inward } else { Direction::Outward })
+    }
+
+    pub extern "C" fn trunc(a: u64) -> u64 {
+        to_whole(a, Direction::Inward)
+    }
+
+    pub extern "C" fn nearest(a: u64) -> u64 {
+        to_whole(a, Direction::Nearest)
     }
 }

@@ -143,15 +143,8 @@ fn div_by_long(a: u64, b: u64) -> u64 {
 }
 
 #[inline(never)]
-pub(super) extern "C" fn rem_u64(a: u64, b: u64) -> u64 {
-    a.wrapping_sub(div_u64(a, b).wrapping_mul(b))
-}
-
-pub(super) const fn magnitude(a: u64) -> u64 {
-    (a as i64).unsigned_abs()
-}
-
 pub(super) extern "C" fn div_s64(a: u64, b: u64) -> u64 {
+    let magnitude = |value: u64| (value as i64).unsigned_abs();
     if (a ^ b) as i64 >= 0 || b == 0 {
         div_u64(magnitude(a), magnitude(b))
     } else {
@@ -159,10 +152,15 @@ pub(super) extern "C" fn div_s64(a: u64, b: u64) -> u64 {
     }
 }
 
+#[inline(never)]
+fn remainder(a: u64, b: u64, divide: extern "C" fn(u64, u64) -> u64) -> u64 {
+    a.wrapping_sub(divide(a, b).wrapping_mul(b))
+}
+
+pub(super) extern "C" fn rem_u64(a: u64, b: u64) -> u64 {
+    remainder(a, b, div_u64)
+}
+
 pub(super) extern "C" fn rem_s64(a: u64, b: u64) -> u64 {
-    if a as i64 >= 0 {
-        rem_u64(a, magnitude(b))
-    } else {
-        rem_u64(a.wrapping_neg(), magnitude(b)).wrapping_neg()
-    }
+    remainder(a, b, div_s64)
 }
