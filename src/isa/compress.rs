@@ -31,8 +31,9 @@ pub(crate) fn compress(word: u32, target: &Target) -> Option<u16> {
 /// shift gives.
 #[inline(never)]
 fn move_by_table(word: u32, opcode: u32, row: usize) -> u32 {
-    /// Where moves can end up. Their counts and signs let stray bits through on either side.
-    const OPERAND_BITS: u32 = 0xffff >> MASK_SHIFT & !0b11;
+    /// The bits of the 16 that no move can reach, where the counts and signs let strays through.
+    /// The strays in the upper half stay: clearing them would slow the loop down.
+    const STRAYS: u32 = 0xffff ^ 0xffff >> MASK_SHIFT | 0b11;
     const { assert!(matches!(MOVES.last(), None | Some(0x8000..))) };
     let Some([staying, moves @ ..]) = MOVES.get(row..).filter(|row| row.len() > 1) else {
         return word;
@@ -44,7 +45,7 @@ fn move_by_table(word: u32, opcode: u32, row: usize) -> u32 {
         let entry = *unsafe { moves.next().unwrap_unchecked() } as i16;
         moved ^= word.wrapping_shr(entry as u32) & entry as u32;
         if entry < 0 {
-            let moved = moved >> MASK_SHIFT & OPERAND_BITS;
+            let moved = moved >> MASK_SHIFT & !STRAYS;
             return opcode >> OPCODE_SHIFT ^ word & u32::from(*staying) ^ moved;
         }
     }
