@@ -90,7 +90,7 @@ mod tests {
     }
 
     #[test]
-    #[ignore = "takes half a minute in release mode"]
+    #[ignore = "slow, even in release mode"]
     fn both_forms_agree_on_every_word() {
         check_on_every_target((0..1 << 30).map(|bits| bits << 2 | 0b11));
     }

@@ -157,13 +157,11 @@ fn random_operands_agree_with_the_host() {
 }
 
 #[test]
-#[ignore = "takes several minutes in release mode"]
+#[ignore = "takes over ten minutes in release mode"]
 fn every_single_word_operand_agrees_with_the_host() {
-    std::thread::scope(|scope| {
-        for &routine in Routine::ALL.iter().filter(|routine| routine.parameter_bytes() == [4]) {
-            scope.spawn(move || (0..1 << 32).for_each(|a| check(routine, a, 0)));
-        }
-    });
+    for &routine in Routine::ALL.iter().filter(|routine| routine.parameter_bytes() == [4]) {
+        (0..1 << 32).for_each(|a| check(routine, a, 0));
+    }
 }
 
 #[test]
