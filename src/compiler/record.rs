@@ -206,8 +206,6 @@ pub(super) mod flag {
     pub const HIDDEN: u8 = 1 << 2;
     /// On a variable: some region reads what it had at the top.
     pub const READ: u8 = 1 << 5;
-    /// On a hidden variable, once allocation has started: its value is a parameter.
-    pub const PARAMETER: u8 = 1 << 3;
     /// On a variable: it lives in the register in `tag`.
     pub const PINNED: u8 = 1 << 7;
 }

@@ -49,7 +49,7 @@ impl<'a> Allocator<'a> {
     /// Whether the present record has a wide result, and a half of that is demanded.
     #[inline(always)]
     pub(super) fn has_demanded_pair(&self) -> bool {
-        HAS_PAIR_RULES && self.results().any(|result| self.is_demanded(result))
+        HAS_PAIR_RULES && self.results.are_demanded()
     }
 
     #[inline(never)]
@@ -110,7 +110,7 @@ impl<'a> Allocator<'a> {
             for (reg, step) in pair.into_iter().zip(1..) {
                 self.records.at(self.position.after(step)).b.set_number(reg.index().into());
             }
-            self.receive(!set_of(pair));
+            self.receive_pair(set_of(pair));
             self.inner.written |= set_of(pair);
             return (pair[0], set_of(pair));
         }

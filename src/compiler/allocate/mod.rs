@@ -28,6 +28,7 @@ mod loops;
 mod maps;
 mod patches;
 mod registers;
+mod results;
 mod roles;
 mod slots;
 mod traps;
@@ -48,6 +49,7 @@ use code::{Code, Mark};
 use loops::Loop;
 use maps::{Contents, Map};
 use registers::IN_REGISTER;
+use results::Results;
 
 // The most used fields come first, where loads and stores of them compress.
 #[repr(C)]
@@ -75,6 +77,7 @@ struct Allocator<'a> {
     config: &'a Config,
     function: &'a Function<'a>,
     slots: slots::Slots,
+    results: Results,
     /// The registers that this function must give back as it found them.
     saved: RegSet,
     /// The first of the records whose code is finished once the function is in place.
@@ -125,6 +128,7 @@ pub(super) fn allocate_and_emit<'a>(
         config,
         function,
         slots: slots::Slots::new(function, config),
+        results: Results::NONE,
         saved,
         patches: Ref::NONE,
         trap_relay: (0, Mark(0)),
@@ -164,7 +168,9 @@ impl<'a> Allocator<'a> {
     #[inline(never)]
     fn run(&mut self) {
         self.records.at(Ref::STACK_POINTER).tag.set(STACK_POINTER.index() | IN_REGISTER);
-        self.hint_parameters();
+        if self.function.read_variables != 0 {
+            self.hint_parameters();
+        }
         let mut position = self.function.end;
         let mut records = self.records.range(Ref::FIRST, position).iter();
         self.skip_unreachable(&mut records, &mut position);
@@ -213,7 +219,7 @@ impl<'a> Allocator<'a> {
                 self.copy(self.stand_in(self.position).record, record.c.get(), true);
             }
             Op::SET => self.assign(record.c.get(), record.a.get()),
-            Op::RECEIVE => self.pass_own_assignment(record),
+            Op::RECEIVE => self.note_result(record),
             Op::CHECK_RANGE | Op::TRAP_IF => self.trap_if(record),
             Op::BRANCH | Op::JUMP | Op::CASE => self.edge(record),
             Op::CALL => self.call(record),
