@@ -1,11 +1,13 @@
 //! Builder calls that many rare instructions make. The builder's own are in line, or take a
 //! `Place` through memory; one copy of each here saves flash at every use.
 
-use crate::error::Error;
+use crate::error::{Error, Located};
 use crate::instance::Traps;
-use rvjit::{Access, Address, Binary, Builder, FunctionId, Jit, Place, Signature, Type, Value};
+use rvjit::{
+    Access, Address, Binary, Builder, FunctionId, Jit, Label, Place, Signature, Type, Value,
+};
 
-pub(crate) type Body<'f> = dyn FnMut(&mut Builder<'_>) -> Result<(), Error> + 'f;
+pub(crate) type Body<'f> = dyn FnMut(&mut Builder<'_>) -> Result<(), Located> + 'f;
 
 /// Compiles what `body` builds as `id`, which errors call `function`.
 #[inline(never)]
@@ -28,7 +30,7 @@ pub(crate) fn define(
     match compiled {
         Ok(compiled) if compiled.may_trap() => Ok(Traps::Possible),
         Err(Some(error)) => Err(Error::Compile { error, function }),
-        _ => refusal.and(Ok(Traps::None)),
+        _ => refusal.map(|()| Traps::None).map_err(|located| located.refusal.at(located.offset)),
     }
 }
 
@@ -51,6 +53,11 @@ pub(crate) fn pop(b: &mut Builder<'_>) -> Value {
 #[inline(never)]
 pub(crate) fn truncate(b: &mut Builder<'_>, length: usize) {
     b.stack_truncate(length);
+}
+
+#[inline(never)]
+pub(crate) fn label(b: &mut Builder<'_>) -> Label {
+    b.label()
 }
 
 #[inline(never)]

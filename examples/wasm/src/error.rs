@@ -175,6 +175,13 @@ pub(crate) struct Refusal(NonZeroU32);
 
 pub(crate) type Checked<T = ()> = Result<T, Refusal>;
 
+/// A [`Refusal`] and its offset in the module. Unlike an [`Error`], it comes back in registers.
+#[derive(Clone, Copy)]
+pub(crate) struct Located {
+    pub(crate) refusal: Refusal,
+    pub(crate) offset: u32,
+}
+
 impl Refusal {
     #[inline(always)]
     fn numbered(number: usize) -> Self {

@@ -1,13 +1,13 @@
 //! The export section.
 
 use crate::error::{Checked, Error, Problem, require};
-use crate::module::{Module, Section};
+use crate::module::{Module, Section, SectionAt};
 use crate::reader::Reader;
 use crate::types::Kind;
 
 /// The index of the `kind` of thing that `module` exports as `name`.
-pub(crate) fn find(module: &Module<'_>, name: &str, kind: Kind) -> Option<u32> {
-    let (mut reader, count) = module.entries(Section::Export);
+pub(crate) fn find(module: &[u8], exports: SectionAt, name: &str, kind: Kind) -> Option<u32> {
+    let (mut reader, count) = exports.entries(module);
     let (found, index) = search(&mut reader, count, name)?;
     (found == kind).then_some(index)
 }
@@ -29,10 +29,13 @@ pub(crate) fn read_target(reader: &mut Reader<'_>) -> Checked<(Kind, u32)> {
 }
 
 pub(crate) fn validate(module: &Module<'_>) -> Result<(), Error> {
+    let mut first = Reader::default();
     module.for_each(Section::Export, &mut |reader, earlier| {
+        if earlier == 0 {
+            first = *reader;
+        }
         let name = reader.name()?;
-        let (mut first, _) = module.entries(Section::Export);
-        require(search(&mut first, earlier, name).is_none(), Problem::DuplicateExport)?;
+        require(search(&mut { first }, earlier, name).is_none(), Problem::DuplicateExport)?;
         let (kind, index) = read_target(reader)?;
         let (count, problem) = match kind {
             Kind::Function => (module.counts.functions, Problem::UnknownFunction),

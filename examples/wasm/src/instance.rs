@@ -3,7 +3,8 @@
 use crate::error::Error;
 use crate::exports;
 use crate::imports::{Declared, ImportEntry};
-use crate::module::{Module, Section};
+use crate::instantiate::Context;
+use crate::module::{Module, Section, SectionAt};
 use crate::state::{self, Layout};
 use crate::types::{FunctionType, GlobalType, Kind};
 use crate::{build, calls};
@@ -24,29 +25,63 @@ pub(crate) enum Traps {
 /// It borrows neither the memory nor the state, since generated code changes them. Methods that
 /// take `state` want the bytes that were lent to [`Module::instantiate`].
 #[derive(Clone, Debug)]
-#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct Instance<'m> {
-    pub(crate) module: Module<'m>,
-    pub(crate) first_function: FunctionId,
+    // Only what the methods need of the module: its place is on the stack while it is compiled.
+    bytes: &'m [u8],
+    types: SectionAt,
+    imports: SectionAt,
+    functions: SectionAt,
+    exports: SectionAt,
+    start: SectionAt,
+    function_count: u32,
+    imported_functions: u32,
+    layout: Layout,
+    first_function: FunctionId,
     pub(crate) state: Address,
-    pub(crate) instruction_count: u32,
-    pub(crate) traps: Traps,
+    instruction_count: u32,
+    traps: Traps,
+}
+
+#[cfg(feature = "defmt")]
+impl defmt::Format for Instance<'_> {
+    fn format(&self, f: defmt::Formatter<'_>) {
+        defmt::write!(f, "Instance({} functions, state at {})", self.function_count, self.state);
+    }
 }
 
 impl<'m> Instance<'m> {
+    #[inline(always)]
+    pub(crate) fn new(module: &Module<'m>, context: &Context<'_, '_>) -> Self {
+        Self {
+            bytes: module.bytes,
+            types: module.section(Section::Type),
+            imports: module.section(Section::Import),
+            functions: module.section(Section::Function),
+            exports: module.section(Section::Export),
+            start: module.section(Section::Start),
+            function_count: module.counts.functions,
+            imported_functions: module.counts.imported_functions,
+            layout: context.state.layout,
+            first_function: context.first_function,
+            state: context.state.region.address,
+            instruction_count: context.instruction_count,
+            traps: context.traps,
+        }
+    }
+
     /// The module's start function, which you must call once before any export.
     pub fn start(&self) -> Option<Function<'m>> {
-        self.function_at(self.module.section(Section::Start)?.u32().ok()?)
+        self.function_at(self.start.contents(self.bytes)?.u32().ok()?)
     }
 
     /// The function exported as `name`.
     pub fn function(&self, name: &str) -> Option<Function<'m>> {
-        self.function_at(exports::find(&self.module, name, Kind::Function)?)
+        self.function_at(exports::find(self.bytes, self.exports, name, Kind::Function)?)
     }
 
     /// The exported functions, with their names.
     pub fn functions(&self) -> impl Iterator<Item = (&'m str, Function<'m>)> {
-        let (mut reader, count) = self.module.entries(Section::Export);
+        let (mut reader, count) = self.exports.entries(self.bytes);
         (0..count).filter_map(move |_| {
             let name = reader.name().ok()?;
             match exports::read_target(&mut reader).ok()? {
@@ -58,10 +93,9 @@ impl<'m> Instance<'m> {
 
     /// The global exported as `name`.
     pub fn global(&self, name: &str, state: &[u8]) -> Option<Global> {
-        let index = exports::find(&self.module, name, Kind::Global)?;
-        let layout = Layout::of(&self.module.counts);
-        let entry = layout.read_global(state, index);
-        let own = self.state.plus(layout.global(index) as usize);
+        let index = exports::find(self.bytes, self.exports, name, Kind::Global)?;
+        let entry = self.layout.read_global(state, index);
+        let own = self.state.plus(self.layout.global(index) as usize);
         let address = if entry.external { Address::new(entry.bits) } else { own };
         Some(Global { ty: entry.ty, address })
     }
@@ -69,7 +103,7 @@ impl<'m> Instance<'m> {
     /// The id in the [`Jit`] of each function, in the order of their indices, imports first.
     pub fn function_ids(&self) -> impl Iterator<Item = FunctionId> + use<> {
         let first = self.first_function.to_bits();
-        (first..first.wrapping_add(self.module.counts.functions)).map(FunctionId::from_bits)
+        (first..first.wrapping_add(self.function_count)).map(FunctionId::from_bits)
     }
 
     /// The current size of guest memory in bytes.
@@ -95,14 +129,13 @@ impl<'m> Instance<'m> {
 
     /// Reads the function's type from the module again, so that no `state` is needed.
     fn function_at(&self, index: u32) -> Option<Function<'m>> {
-        let module = &self.module;
-        let type_index = match index.checked_sub(module.counts.imported_functions) {
+        let type_index = match index.checked_sub(self.imported_functions) {
             Some(own) => {
-                let (mut functions, _) = module.entries(Section::Function);
+                let (mut functions, _) = self.functions.entries(self.bytes);
                 (0..=own).try_fold(0, |_, _| functions.u32().ok())?
             }
             None => {
-                let (mut imports, count) = module.entries(Section::Import);
+                let (mut imports, count) = self.imports.entries(self.bytes);
                 let mut functions = (0..count).filter_map(|_| {
                     match ImportEntry::read(&mut imports).ok()?.declared {
                         Declared::Function { type_index } => Some(type_index),
@@ -112,7 +145,7 @@ impl<'m> Instance<'m> {
                 functions.nth(index as usize)?
             }
         };
-        let (mut types, _) = module.entries(Section::Type);
+        let (mut types, _) = self.types.entries(self.bytes);
         let ty = (0..=type_index)
             .try_fold(FunctionType::default(), |_, _| FunctionType::read(&mut types).ok())?;
         let id = FunctionId::from_bits(self.first_function.to_bits().wrapping_add(index));

@@ -1,7 +1,7 @@
 //! Turns a module into an instance: links, validates, compiles and initialises, in that order.
 
 use crate::calls::NativeTypes;
-use crate::error::{Error, Problem, Refusal, require};
+use crate::error::{Error, Located, Problem, Refusal, require};
 use crate::instance::{Instance, Traps};
 use crate::link::ImportedSizes;
 use crate::memory_routines::Routine;
@@ -12,7 +12,7 @@ use crate::region::{self, Region};
 use crate::state::{self, Layout, State};
 use crate::types::{FunctionType, MemoryType, TypeId};
 use crate::{build, exports, limits, translate};
-use rvjit::{Address, Builder, FunctionId, Jit, Signature};
+use rvjit::{Address, Builder, FunctionId, Jit, Mark, Signature};
 
 /// Guest memory as generated code sees it. Sizes are in bytes, and at most `limits::BYTES`.
 #[derive(Clone, Copy, Default)]
@@ -39,7 +39,7 @@ pub(crate) struct Context<'a, 'h> {
     pub(crate) memory: Memory,
     pub(crate) table_elements: u32,
     /// The id of function 0. The other functions follow it, and then the memory routines.
-    first_function: FunctionId,
+    pub(crate) first_function: FunctionId,
     /// Which memory routines are called, by `Routine as usize`.
     pub(crate) routines_used: [bool; Routine::ALL.len()],
     /// Whether the core allows misaligned loads and stores.
@@ -79,21 +79,28 @@ impl<'m> Module<'m> {
             traps: Traps::None,
         };
         if let Err(error) = context.instantiate(jit, memory) {
-            // Only a mark from another code memory can be refused.
-            let _ = jit.release(mark);
+            release(jit, mark);
             return Err(error);
         }
-        context.instance(self)
+        Ok(Instance::new(self, &context))
     }
 }
 
-impl Context<'_, '_> {
+#[inline(never)]
+fn release(jit: &mut Jit<'_>, mark: Mark) {
+    // Only a mark from another code memory can be refused.
+    let _ = jit.release(mark);
+}
+
+impl<'a> Context<'a, '_> {
     /// The first and last steps are out of line so that their frames are gone while compiling,
     /// which is when the stack is deepest.
     fn instantiate(&mut self, jit: &mut Jit<'_>, memory: Region<'_>) -> Result<(), Error> {
         self.prepare(jit, &memory)?;
         self.compile_functions(jit)?;
-        self.compile_routines(jit)?;
+        if self.routines_used != [false; _] {
+            self.compile_routines(jit)?;
+        }
         self.initialise(jit, memory.bytes)
     }
 
@@ -139,18 +146,6 @@ impl Context<'_, '_> {
         self.initialise_data(Some(memory))
     }
 
-    /// Out of line, so that the copy of the module is not on the stack while compiling.
-    #[inline(never)]
-    fn instance<'m>(&self, module: &Module<'m>) -> Result<Instance<'m>, Error> {
-        Ok(Instance {
-            module: module.clone(),
-            first_function: self.first_function,
-            state: self.state.region.address,
-            instruction_count: self.instruction_count,
-            traps: self.traps,
-        })
-    }
-
     pub(crate) fn function_id(&self, index: u32) -> FunctionId {
         FunctionId::from_bits(self.first_function.to_bits().wrapping_add(index))
     }
@@ -160,7 +155,7 @@ impl Context<'_, '_> {
         self.module.counts.functions.wrapping_add(routine as u32)
     }
 
-    pub(crate) fn function_type(&self, id: TypeId) -> FunctionType<'_> {
+    pub(crate) fn function_type(&self, id: TypeId) -> FunctionType<'a> {
         FunctionType::of(self.module.bytes, id)
     }
 
@@ -228,7 +223,9 @@ impl Context<'_, '_> {
     }
 
     fn validate_start(&self) -> Result<(), Error> {
-        let Some(start) = self.module.section(Section::Start) else { return Ok(()) };
+        let Some(start) = self.module.section(Section::Start).contents(self.module.bytes) else {
+            return Ok(());
+        };
         start.read_all(self.module.bytes, |reader| {
             let ty = self.function_type(self.state.function_type(reader.u32()?)?);
             require(ty.params.is_empty() && ty.results.is_empty(), Problem::BadStartFunction)
@@ -252,6 +249,7 @@ impl Context<'_, '_> {
         bodies.read_all(module.bytes, |_| Ok(()))
     }
 
+    #[inline(always)]
     fn compile_routines(&mut self, jit: &mut Jit<'_>) -> Result<(), Error> {
         for (routine, used) in Routine::ALL.into_iter().zip(self.routines_used) {
             if used {
@@ -274,7 +272,7 @@ impl Context<'_, '_> {
         jit: &mut Jit<'_>,
         function: u32,
         signature: &Signature<'_>,
-        mut body: impl FnMut(&mut Self, &mut Builder<'_>) -> Result<(), Error>,
+        mut body: impl FnMut(&mut Self, &mut Builder<'_>) -> Result<(), Located>,
     ) -> Result<(), Error> {
         let id = self.function_id(function);
         if build::define(jit, id, function, signature, &mut |b| body(self, b))? == Traps::Possible {

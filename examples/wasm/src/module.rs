@@ -44,6 +44,26 @@ impl Section {
     ];
 }
 
+/// The offset of a section's size field in its module, or zero if it is absent.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct SectionAt(u32);
+
+impl SectionAt {
+    #[inline(always)]
+    pub(crate) fn contents(self, module: &[u8]) -> Option<Reader<'_>> {
+        let mut reader = Reader::new(module.get(self.0 as usize..).filter(|_| self.0 != 0)?);
+        reader.sized().ok().map(Reader::new)
+    }
+
+    /// The entries of a section that is a vector, and how many there are.
+    #[inline(never)]
+    pub(crate) fn entries(self, module: &[u8]) -> (Reader<'_>, u32) {
+        let Some(mut reader) = self.contents(module) else { return (Reader::default(), 0) };
+        let count = reader.small_u32().unwrap_or(0);
+        (reader, count)
+    }
+}
+
 /// The size of each index space, imports included.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Counts {
@@ -65,8 +85,7 @@ pub(crate) struct Counts {
 #[derive(Clone, Debug)]
 pub struct Module<'m> {
     pub(crate) bytes: &'m [u8],
-    /// The offset of each section's size field, or zero if it is absent.
-    sections: [u32; Section::BY_ID.len()],
+    sections: [SectionAt; Section::BY_ID.len()],
     pub(crate) counts: Counts,
     pub(crate) table: Option<Limits>,
     pub(crate) memory: Option<MemoryType>,
@@ -103,17 +122,14 @@ impl<'m> Module<'m> {
         Layout::of(&self.counts).size(self.table.unwrap_or_default().initial) as usize
     }
 
-    /// The contents of a section, if the module has it.
-    pub(crate) fn section(&self, section: Section) -> Option<Reader<'m>> {
-        let &offset = self.sections.get(section as usize).filter(|&&offset| offset != 0)?;
-        Reader::at(self.bytes, offset).sized().ok().map(Reader::new)
+    #[inline(always)]
+    pub(crate) fn section(&self, section: Section) -> SectionAt {
+        self.sections.get(section as usize).copied().unwrap_or_default()
     }
 
-    /// The entries of a section that is a vector, and how many there are.
+    #[inline(always)]
     pub(crate) fn entries(&self, section: Section) -> (Reader<'m>, u32) {
-        let Some(mut reader) = self.section(section) else { return (Reader::default(), 0) };
-        let count = reader.u32().unwrap_or(0);
-        (reader, count)
+        self.section(section).entries(self.bytes)
     }
 
     /// Calls `read` with the index of each entry of a section, which they must fill exactly.
@@ -134,21 +150,27 @@ impl<'m> Module<'m> {
             [_, _, 1, 0] => return refuse(Proposal::ComponentModel),
             _ => return refuse(Problem::UnknownVersion),
         }
-        let mut previous = None;
-        while let Ok(id) = reader.byte() {
+        let (mut previous, mut bodies, mut segments) = (None, 0, 0);
+        while let Ok(id) = reader.byte_in_line() {
             let offset = reader.offset_in(self.bytes);
             let mut contents = Reader::new(reader.sized()?);
             let outcome = if id == Section::CUSTOM_ID {
                 contents.name().map(drop)
             } else {
-                self.place_section(id, offset, &mut previous)
-                    .and_then(|section| self.read_section(section, &mut contents))
+                self.place_section(id, offset, &mut previous).and_then(|section| {
+                    let count = self.read_section(section, &mut contents)?;
+                    match section {
+                        Section::Code => bodies = count,
+                        Section::Data => segments = count,
+                        _ => {}
+                    }
+                    Ok(())
+                })
             };
             outcome.inspect_err(|_| *reader = contents)?;
         }
-        let count = |section| self.entries(section).1;
-        require(count(Section::Function) == count(Section::Code), Problem::FunctionCountMismatch)?;
-        let segments = count(Section::Data);
+        let own_functions = self.counts.functions.wrapping_sub(self.counts.imported_functions);
+        require(own_functions == bodies, Problem::FunctionCountMismatch)?;
         let announced = self.counts.data_segments.unwrap_or(segments);
         require(announced == segments, Problem::DataCountMismatch)
     }
@@ -164,14 +186,15 @@ impl<'m> Module<'m> {
             Section::BY_ID.get(usize::from(id).wrapping_sub(1)).ok_or(Problem::BadSection)?;
         require(previous.replace(section) < Some(section), Problem::BadSection)?;
         if let Some(slot) = self.sections.get_mut(section as usize) {
-            *slot = offset;
+            *slot = SectionAt(offset);
         }
         Ok(section)
     }
 
-    fn read_section(&mut self, section: Section, reader: &mut Reader<'m>) -> Checked {
+    /// Gives the number of entries.
+    fn read_section(&mut self, section: Section, reader: &mut Reader<'m>) -> Checked<u32> {
         let count = match section {
-            Section::Start => return Ok(()),
+            Section::Start => return Ok(0),
             Section::DataCount => {
                 self.counts.data_segments = Some(reader.u32()?);
                 0
@@ -195,10 +218,10 @@ impl<'m> Module<'m> {
                 Section::Import => self.declare(ImportEntry::read(reader)?.declared)?,
                 Section::Table => self.declare(Declared::Table(Limits::read_table(reader)?))?,
                 Section::Memory => self.declare(Declared::Memory(MemoryType::read(reader)?))?,
-                _ => return Ok(()),
+                _ => return Ok(count),
             }
         }
-        require(reader.is_empty(), Problem::TrailingBytes)
+        require(reader.is_empty(), Problem::TrailingBytes).and(Ok(count))
     }
 
     /// Notes an import, or the module's own table or memory.

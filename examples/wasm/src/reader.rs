@@ -106,9 +106,12 @@ impl<'m> Reader<'m> {
         utf8::decode(self.sized()?).ok_or(Problem::BadName.into())
     }
 
-    /// A little-endian number of `count` bytes, as floats are stored.
-    pub(crate) fn fixed(&mut self, count: u32) -> Checked<u64> {
-        Ok(self.bytes(count)?.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte)))
+    /// The next `N` bytes, as floats are stored.
+    #[inline(always)]
+    pub(crate) fn array<const N: usize>(&mut self) -> Checked<[u8; N]> {
+        let (&bytes, rest) = self.rest.split_first_chunk().ok_or(Problem::UnexpectedEnd)?;
+        self.rest = rest;
+        Ok(bytes)
     }
 
     /// The length of a vector that may have up to `limit` entries.
@@ -119,7 +122,7 @@ impl<'m> Reader<'m> {
         Ok(count)
     }
 
-    /// [`Self::u32`] with the one-byte case in line, for the commonest instructions.
+    /// [`Self::u32`] with the one-byte case in line.
     #[inline(always)]
     pub(crate) fn small_u32(&mut self) -> Checked<u32> {
         self.lone_byte().map_or_else(|| self.long_u32(), |byte| Ok(byte.into()))
@@ -141,7 +144,7 @@ impl<'m> Reader<'m> {
     #[inline(never)]
     fn long_u32(&mut self) -> Checked<u32> {
         let (lower, last, shift) = self.groups()?;
-        require(shift < 28 || last < 0x10, Problem::BadInteger)?;
+        require(shift < 28 || is_fifth_byte::<false>(last), Problem::BadInteger)?;
         Ok(lower | u32::from(last).wrapping_shl(shift))
     }
 
@@ -164,8 +167,7 @@ impl<'m> Reader<'m> {
     #[inline(never)]
     pub(crate) fn i32(&mut self) -> Checked<i32> {
         let (lower, last, shift) = self.groups()?;
-        // A fifth byte has four bits of the value; the other three repeat its sign.
-        require(shift < 28 || matches!(last, 0..=7 | 0x78..=0x7f), Problem::BadInteger)?;
+        require(shift < 28 || is_fifth_byte::<true>(last), Problem::BadInteger)?;
         Ok(lower as i32 | i32::from(signed_group(last)).wrapping_shl(shift))
     }
 
@@ -180,6 +182,35 @@ impl<'m> Reader<'m> {
         let append = |value: i64, &byte: &u8| value << 7 | i64::from(byte & !CONTINUES);
         Ok(lower.iter().rfold(signed_group(top).into(), append))
     }
+}
+
+/// Splits off a 32-bit integer whose first byte continues, in half the time that a [`Reader`]
+/// needs. Gives `None` if it is malformed, but also if fewer than five bytes are left.
+#[inline(always)]
+pub(crate) fn split_long_integer<const SIGNED: bool>(bytes: &[u8]) -> Option<(u32, &[u8])> {
+    let digits: &[u8; 5] = bytes.first_chunk()?;
+    let group = |byte: u8| u32::from(byte & !CONTINUES);
+    let last = |byte: u8| if SIGNED { signed_group(byte) as u32 } else { byte.into() };
+    let mut value = group(digits[0]);
+    if digits[1] < CONTINUES {
+        return Some((value | last(digits[1]) << 7, bytes.get(2..)?));
+    }
+    value |= group(digits[1]) << 7;
+    if digits[2] < CONTINUES {
+        return Some((value | last(digits[2]) << 14, bytes.get(3..)?));
+    }
+    value |= group(digits[2]) << 14;
+    if digits[3] < CONTINUES {
+        return Some((value | last(digits[3]) << 21, bytes.get(4..)?));
+    }
+    value |= group(digits[3]) << 21 | group(digits[4]) << 28;
+    is_fifth_byte::<SIGNED>(digits[4]).then_some((value, bytes.get(5..)?))
+}
+
+/// A fifth byte has four bits of the value. The other three are zero, or repeat its sign.
+#[inline(always)]
+fn is_fifth_byte<const SIGNED: bool>(byte: u8) -> bool {
+    if SIGNED { matches!(byte, 0..=7 | 0x78..=0x7f) } else { byte < 0x10 }
 }
 
 /// The seven bits of a signed integer's last byte, sign-extended.

@@ -39,18 +39,19 @@ impl defmt::Format for Region<'_> {
 /// 64 KiB page is more than it takes to compile a small module.
 pub(crate) fn clear(bytes: &mut [u8]) {
     // SAFETY: any bytes are valid words, and any words are valid bytes.
-    let (head, blocks, tail) = unsafe { bytes.align_to_mut::<[u32; 32]>() };
+    let (head, blocks, tail) = unsafe { bytes.align_to_mut::<[u32; 64]>() };
     head.fill(0);
     tail.fill(0);
+    // Hiding the zero keeps the stores from turning back into a call of `memset`. It also puts the
+    // zero in a register that compressed stores can name.
+    let zero = core::hint::black_box(0);
     for block in blocks {
         macro_rules! clear_words {
-            ($($index:literal)*) => {$(
-                // SAFETY: the pointer comes from a reference. Being volatile only keeps the
-                // stores from turning back into a call of `memset`.
-                unsafe { core::ptr::write_volatile(&mut block[$index], 0) };
-            )*};
+            ($($index:literal)*) => {$(block[$index] = zero;)*};
         }
         clear_words!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15);
         clear_words!(16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31);
+        clear_words!(32 33 34 35 36 37 38 39 40 41 42 43 44 45 46 47);
+        clear_words!(48 49 50 51 52 53 54 55 56 57 58 59 60 61 62 63);
     }
 }

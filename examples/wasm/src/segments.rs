@@ -14,8 +14,8 @@ pub(crate) fn read_constant(reader: &mut Reader<'_>, opcode: u8) -> Checked<(Typ
     Ok(match opcode {
         opcode::I32_CONST => (Type::I32, u64::from(reader.i32()? as u32)),
         opcode::I64_CONST => (Type::I64, reader.i64()? as u64),
-        opcode::F32_CONST => (Type::F32, reader.fixed(4)?),
-        _ => (Type::F64, reader.fixed(8)?),
+        opcode::F32_CONST => (Type::F32, u32::from_le_bytes(reader.array()?).into()),
+        _ => (Type::F64, u64::from_le_bytes(reader.array()?)),
     })
 }
 
@@ -108,7 +108,11 @@ impl Context<'_, '_> {
             )?;
             let rest = memory.as_deref_mut().and_then(|memory| memory.get_mut(start as usize..));
             if let Some(destination) = rest.and_then(|rest| rest.get_mut(..data.len())) {
-                copy(destination, data);
+                // SAFETY: both have this length, and one is borrowed exclusively. Unlike
+                // `copy_from_slice`, this has no panic to be linked in.
+                unsafe {
+                    destination.as_mut_ptr().copy_from_nonoverlapping(data.as_ptr(), data.len())
+                };
             }
             Ok(())
         })
@@ -122,12 +126,5 @@ impl Context<'_, '_> {
             self.state.write(at.wrapping_add(SEGMENT_LENGTH), data.len() as u32);
         }
         Ok(())
-    }
-}
-
-/// `copy_from_slice` without its panic; the compiler still makes it a `memcpy`.
-fn copy(destination: &mut [u8], source: &[u8]) {
-    for (to, &from) in destination.iter_mut().zip(source) {
-        *to = from;
     }
 }

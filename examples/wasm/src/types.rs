@@ -11,10 +11,10 @@ const FUNCREF: u8 = 0x70;
 /// The type that a valid type byte stands for. Only its low two bits matter.
 #[inline]
 pub(crate) fn value_type(code: u8) -> Type {
-    match code & 3 {
-        3 => Type::I32,
-        2 => Type::I64,
-        1 => Type::F32,
+    match !code & 3 {
+        0 => Type::I32,
+        1 => Type::I64,
+        2 => Type::F32,
         _ => Type::F64,
     }
 }

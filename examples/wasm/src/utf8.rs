@@ -12,7 +12,7 @@ pub(crate) fn decode(bytes: &[u8]) -> Option<&str> {
             continue;
         }
         needed = match byte {
-            0..=0x7f => 0,
+            0..=0x7f => continue,
             0xc2..=0xdf => 1,
             0xe0..=0xef => 2,
             0xf0..=0xf4 => 3,

@@ -20,9 +20,12 @@ struct Ram {
     guest: &'static mut [u8],
 }
 
+#[derive(Default)]
 struct Program {
     start: Option<Entry>,
-    export: Option<(Function<'static>, Entry)>,
+    /// The export to run, and the way into it.
+    function: Option<Function<'static>>,
+    entry: Option<Entry>,
     wasm_ops: u32,
     code_bytes: usize,
 }
@@ -33,7 +36,8 @@ fn compile(
     config: &Config,
     ram: &mut Ram,
     working_bytes: usize,
-) -> Result<Program, Error> {
+    program: &mut Program,
+) -> Result<(), Error> {
     // Borrowing these two results, rather than moving out of them, keeps copies off the stack.
     let parsed = Module::parse(request.program);
     let module = parsed.as_ref().map_err(|error| *error)?;
@@ -46,18 +50,27 @@ fn compile(
     let options = Options::new().checked(!request.unchecked);
     let instance =
         module.instantiate(&mut jit, Region::native(ram.guest), Region::native(state), &options);
-    enter(instance.as_ref().map_err(|error| *error)?, &mut jit, request.name)
+    enter(instance.as_ref().map_err(|error| *error)?, &mut jit, request.name, program)
 }
 
+/// Fills in `program` where it is, since building one to return takes twice the stack.
 #[inline(never)]
-fn enter(instance: &Instance<'static>, jit: &mut Jit, name: &str) -> Result<Program, Error> {
-    let start = instance.start().map(|start| start.entry(jit)).transpose()?;
-    let export = match instance.function(name) {
-        Some(function) => Some((function, function.entry(jit)?)),
-        None => None,
-    };
-    let (wasm_ops, code_bytes) = (instance.instruction_count(), jit.memory().used());
-    Ok(Program { start, export, wasm_ops, code_bytes })
+fn enter(
+    instance: &Instance<'static>,
+    jit: &mut Jit,
+    name: &str,
+    program: &mut Program,
+) -> Result<(), Error> {
+    if let Some(start) = &instance.start() {
+        program.start = Some(start.entry(jit)?);
+    }
+    program.function = instance.function(name);
+    if let Some(function) = &program.function {
+        program.entry = Some(function.entry(jit)?);
+    }
+    program.wasm_ops = instance.instruction_count();
+    program.code_bytes = jit.memory().used();
+    Ok(())
 }
 
 fn call(entry: Entry, values: &mut [u64; MAX_VALUES]) -> u64 {
@@ -83,13 +96,14 @@ fn main() -> ! {
         working: ram::take(WORKSPACE_BYTES),
         guest: ram::take(GUEST_BYTES),
     };
-    let (program, workspace_bytes, compile) =
+    let mut program = Program::default();
+    let (outcome, workspace_bytes, compile) =
         measure::tightest(&request, WORKSPACE_BYTES, &mut |bytes| {
-            compile(&request, &config, &mut ram, bytes)
+            compile(&request, &config, &mut ram, bytes, &mut program)
         });
-    let program = or_explain(program);
+    or_explain(outcome);
 
-    let Some((function, entry)) = program.export else {
+    let Some((function, entry)) = program.function.zip(program.entry) else {
         defmt::println!("error: the module exports no function `{=str}`", request.name);
         exit(Exit::Refused)
     };

@@ -11,7 +11,7 @@
 //! ```
 
 use super::Translator;
-use super::stack::{UNKNOWN, empty_cell};
+use super::stack::{NEAR_FRAMES, UNKNOWN, empty_cell};
 use crate::error::{Checked, Problem, refuse, require};
 use crate::types::{FunctionType, TypeId, check_value_type};
 use crate::{build, calls};
@@ -25,17 +25,15 @@ pub(super) enum Kind {
     If,
 }
 
-/// A control frame: the position on the stack of its first word.
-#[derive(Clone, Copy)]
+/// A control frame: how many frames are around it.
+#[derive(Clone, Copy, PartialEq, Eq)]
 struct Frame(usize);
 
 impl Frame {
-    fn position_of(self, field: Field) -> usize {
-        self.0.wrapping_add((FRAME_WORDS - 1).wrapping_sub(field as usize))
-    }
+    const FUNCTION: Self = Self(0);
 }
 
-/// The words of a frame, from the top.
+/// The words of a frame.
 #[derive(Clone, Copy)]
 enum Field {
     /// The floor's distance from `operand_base`, above the bits of `POLYMORPHIC` and the kind.
@@ -47,21 +45,21 @@ enum Field {
     ElseLabel,
 }
 
-const FRAME_WORDS: usize = 4;
-const KIND_MASK: u32 = 3;
+pub(super) const FRAME_WORDS: usize = 4;
+pub(super) const KIND_MASK: u32 = 3;
 /// The block has had a branch, so popping past its floor gives unknown operands.
 const POLYMORPHIC: u32 = 4;
 const FLOOR_SHIFT: u32 = 3;
-const NO_LABEL: u32 = UNKNOWN;
+pub(super) const NO_LABEL: u32 = UNKNOWN;
 
 /// A block's type in one word: an offset in the module, above a bit that tells a single result's
 /// type byte from a function type. Zero is the empty type.
 #[derive(Clone, Copy, PartialEq, Eq)]
-struct BlockType(u32);
+pub(super) struct BlockType(pub(super) u32);
 
 impl BlockType {
-    const EMPTY: Self = Self(0);
-    const EMPTY_CODE: u8 = 0x40;
+    pub(super) const EMPTY: Self = Self(0);
+    pub(super) const EMPTY_CODE: u8 = 0x40;
 
     fn single_result(offset: u32) -> Self {
         Self(offset << 1 | 1)
@@ -93,27 +91,30 @@ struct Cells<'m> {
 }
 
 impl<'a> Translator<'_, 'a, '_, '_> {
-    /// The words of `frame`, by `Field`. They are missing only after the builder has failed.
-    #[inline(always)]
-    fn fields(&mut self, frame: Frame) -> Option<&mut [u32; FRAME_WORDS]> {
-        self.b.stack_words(frame.0)
-    }
-
+    #[inline(never)]
     fn field(&self, frame: Frame, field: Field) -> u32 {
-        self.word(frame.position_of(field))
+        match self.near_frames.get(frame.0).and_then(|words| words.get(field as usize)) {
+            Some(&near) => near,
+            None => self.word(self.far_position(frame).wrapping_add(field as usize)),
+        }
     }
 
+    #[inline(never)]
     fn set_field(&mut self, frame: Frame, field: Field, word: u32) {
-        self.set_word(frame.position_of(field), word);
+        match self.near_frames.get_mut(frame.0).and_then(|words| words.get_mut(field as usize)) {
+            Some(near) => *near = word,
+            None => self.set_word(self.far_position(frame).wrapping_add(field as usize), word),
+        }
     }
 
-    /// The frame with `outer` frames around it.
-    fn frame(&self, outer: usize) -> Frame {
-        Frame(self.locals.wrapping_add(outer.wrapping_mul(FRAME_WORDS)))
+    /// Where on the builder's stack a frame that is not near begins.
+    #[inline(always)]
+    fn far_position(&self, frame: Frame) -> usize {
+        self.far_locals().wrapping_add(frame.0.wrapping_sub(NEAR_FRAMES).wrapping_mul(FRAME_WORDS))
     }
 
     fn innermost(&self) -> Frame {
-        self.frame(self.depth.wrapping_sub(1))
+        Frame(self.depth.wrapping_sub(1))
     }
 
     fn is(&self, frame: Frame, kind: Kind) -> bool {
@@ -121,14 +122,18 @@ impl<'a> Translator<'_, 'a, '_, '_> {
     }
 
     fn floor_of(&self, frame: Frame) -> usize {
-        self.operand_base.wrapping_add((self.field(frame, Field::Header) >> FLOOR_SHIFT) as usize)
+        self.floor_in(self.field(frame, Field::Header))
+    }
+
+    pub(super) fn floor_in(&self, header: u32) -> usize {
+        self.operand_base.wrapping_add((header >> FLOOR_SHIFT) as usize)
     }
 
     fn type_of(&self, frame: Frame) -> FunctionType<'a> {
         BlockType(self.field(frame, Field::Type)).decode(self.context.module.bytes)
     }
 
-    fn header(&self, kind: Kind, floor: usize) -> u32 {
+    pub(super) fn header(&self, kind: Kind, floor: usize) -> u32 {
         (floor.wrapping_sub(self.operand_base) as u32) << FLOOR_SHIFT | kind as u32
     }
 
@@ -195,17 +200,11 @@ impl<'a> Translator<'_, 'a, '_, '_> {
 
     #[inline(never)]
     fn label(&mut self, frame: Frame, field: Field) -> Label {
-        match self.b.stack_get(frame.position_of(field)) {
-            Some(word) if word != NO_LABEL => Label::from_bits(word),
-            _ => self.make_label(frame.position_of(field)),
-        }
-    }
-
-    #[inline(never)]
-    fn make_label(&mut self, position: usize) -> Label {
-        let label = self.b.label();
-        self.b.stack_set(position, label.to_bits());
-        label
+        self.made_label(frame, field).unwrap_or_else(|| {
+            let label = build::label(self.b);
+            self.set_field(frame, field, label.to_bits());
+            label
+        })
     }
 
     fn read_block_type(&mut self) -> Checked<BlockType> {
@@ -220,11 +219,14 @@ impl<'a> Translator<'_, 'a, '_, '_> {
         Ok(BlockType::function(self.context.state.type_id(self.code.i32()? as u32)?))
     }
 
-    pub(super) fn open_function(&mut self, id: TypeId) -> Checked {
-        self.operand_base = self.locals;
-        let results = FunctionType::of(self.context.module.bytes, id).results;
-        self.push_frame(Kind::Block, BlockType::function(id));
-        self.make_cells(Kind::Block, &FunctionType { params: &[], results })
+    pub(super) fn open_function(&mut self, id: TypeId) {
+        self.operand_base = self.b.stack_len();
+        for &code in self.results {
+            self.push_word(empty_cell(code));
+        }
+        (self.depth, self.floor) = (1, self.b.stack_len());
+        let header = self.header(Kind::Block, self.floor);
+        self.near_frames[0] = [header, BlockType::function(id).0, NO_LABEL, NO_LABEL];
     }
 
     #[inline(never)]
@@ -232,7 +234,7 @@ impl<'a> Translator<'_, 'a, '_, '_> {
         self.mark_position();
         let block_type = self.read_block_type()?;
         let condition = if kind == Kind::If { Some(self.pop(Type::I32)?) } else { None };
-        self.push_frame(kind, block_type);
+        self.push_frame(kind, block_type)?;
         if block_type != BlockType::EMPTY {
             self.make_cells(kind, &block_type.decode(self.context.module.bytes))?;
         }
@@ -256,27 +258,28 @@ impl<'a> Translator<'_, 'a, '_, '_> {
     }
 
     /// Opens a block whose floor is the top of the stack.
-    #[inline(never)]
-    fn push_frame(&mut self, kind: Kind, block_type: BlockType) {
-        let frame = self.frame(self.depth);
-        if frame.0 == self.operand_base {
-            self.make_room_for_frames();
+    fn push_frame(&mut self, kind: Kind, block_type: BlockType) -> Checked {
+        let frame = Frame(self.depth);
+        if frame.0 >= NEAR_FRAMES && self.far_position(frame) >= self.operand_base {
+            self.make_room_for_frames()?;
         }
         self.depth = self.depth.wrapping_add(1);
-        self.floor = self.b.stack_len();
-        let header = self.header(kind, self.floor);
-        if let Some(fields) = self.fields(frame) {
-            *fields = [header, block_type.0, NO_LABEL, NO_LABEL];
-        }
+        self.set_header(kind, self.b.stack_len());
+        self.set_field(frame, Field::Type, block_type.0);
+        self.set_field(frame, Field::Label, NO_LABEL);
+        self.set_field(frame, Field::ElseLabel, NO_LABEL);
+        Ok(())
     }
 
-    #[inline(never)]
-    fn make_room_for_frames(&mut self) {
+    fn make_room_for_frames(&mut self) -> Checked {
+        // A failed builder has stopped growing its stack, so there is no point in going on.
+        require(self.b.error().is_none(), Problem::MissingOperand)?;
         // Room for at least as many words as have to move keeps the cost of moving linear.
         let operands = self.top(self.operand_base);
         let room = (operands | (FRAME_WORDS - 1)).wrapping_add(1);
         self.open_gap(self.operand_base, room);
         self.operand_base = self.operand_base.wrapping_add(room);
+        Ok(())
     }
 
     /// Gives the block that was just opened its parameters, and cells for what its label takes.
@@ -328,7 +331,7 @@ impl<'a> Translator<'_, 'a, '_, '_> {
     }
 
     #[inline(always)]
-    fn bind_if_made(&mut self, label: u32) {
+    pub(super) fn bind_if_made(&mut self, label: u32) {
         if label != NO_LABEL {
             self.reachable = true;
             self.b.bind(Label::from_bits(label));
@@ -338,20 +341,36 @@ impl<'a> Translator<'_, 'a, '_, '_> {
     #[inline(never)]
     pub(super) fn end(&mut self) -> Checked {
         let frame = self.innermost();
-        match self.fields(frame) {
-            Some(&mut [header, ty, label, otherwise]) if BlockType(ty) == BlockType::EMPTY => {
-                require(self.b.stack_len() == self.floor, Problem::ExtraOperand)?;
-                if header & KIND_MASK != Kind::Loop as u32 {
-                    self.bind_if_made(label);
-                }
-                if header & KIND_MASK == Kind::If as u32 {
-                    self.bind_if_made(otherwise);
-                }
-            }
-            _ => self.end_with_values(frame)?,
+        if frame == Frame::FUNCTION {
+            return self.end_function();
         }
-        self.depth = self.depth.wrapping_sub(1);
+        if self.is_plain(frame) {
+            require(self.b.stack_len() == self.floor, Problem::ExtraOperand)?;
+            let kind = self.field(frame, Field::Header) & KIND_MASK;
+            if kind != Kind::Loop as u32 {
+                self.bind_if_made(self.field(frame, Field::Label));
+            }
+            if kind == Kind::If as u32 {
+                self.bind_if_made(self.field(frame, Field::ElseLabel));
+            }
+        } else {
+            self.end_with_values(frame)?;
+        }
+        self.depth = frame.0;
         self.floor = self.floor_of(self.innermost());
+        Ok(())
+    }
+
+    fn end_function(&mut self) -> Checked {
+        let results = self.results;
+        self.expect_results(results)?;
+        if let Some(label) = self.made_label(Frame::FUNCTION, Field::Label) {
+            self.join(label, self.cells(Frame::FUNCTION));
+        }
+        if self.reachable {
+            calls::ret(self.b, self.context.state.region.address, results.len());
+        }
+        self.depth = 0;
         Ok(())
     }
 
@@ -368,9 +387,7 @@ impl<'a> Translator<'_, 'a, '_, '_> {
         {
             self.join(label, cells);
         }
-        if self.depth == 1 && self.reachable {
-            self.ret()?;
-        } else if cells.position != self.floor {
+        if cells.position != self.floor {
             for index in 0..results.len() {
                 let result = self.word(self.floor.wrapping_add(index));
                 self.set_word(cells.position.wrapping_add(index), result);
@@ -383,7 +400,7 @@ impl<'a> Translator<'_, 'a, '_, '_> {
     fn read_target(&mut self) -> Checked<Frame> {
         let inner = self.code.small_u32()? as usize;
         let outer = self.depth.wrapping_sub(1).checked_sub(inner).ok_or(Problem::UnknownLabel)?;
-        Ok(self.frame(outer))
+        Ok(Frame(outer))
     }
 
     /// Passes the top operands to `frame`.
@@ -412,14 +429,13 @@ impl<'a> Translator<'_, 'a, '_, '_> {
 
     pub(super) fn br(&mut self) -> Checked {
         let frame = self.read_target()?;
-        if frame.0 == self.frame(0).0 { self.ret() } else { self.jump_to(frame) }
+        if frame == Frame::FUNCTION { self.ret() } else { self.jump_to(frame) }
     }
 
     #[inline(never)]
     pub(super) fn br_if(&mut self) -> Checked {
         let frame = self.read_target()?;
         let condition = self.pop(Type::I32)?;
-        self.flush();
         self.prepare_branch(frame, true)?;
         if self.reachable {
             let label = self.label(frame, Field::Label);
@@ -434,7 +450,7 @@ impl<'a> Translator<'_, 'a, '_, '_> {
         let index = self.pop(Type::I32)?;
         let count = self.code.u32()?;
         let cases = self.code;
-        let (mut arity, mut default) = (None, Frame(0));
+        let (mut arity, mut default) = (None, Frame::FUNCTION);
         for _ in 0..=count {
             let frame = self.read_target()?;
             let own = if self.is_plain(frame) { 0 } else { self.cells(frame).types.len() };
@@ -460,7 +476,7 @@ impl<'a> Translator<'_, 'a, '_, '_> {
     }
 
     pub(super) fn ret(&mut self) -> Checked {
-        let results = self.type_of(self.frame(0)).results;
+        let results = self.results;
         self.expect(results)?;
         calls::ret(self.b, self.context.state.region.address, results.len());
         self.end_path();

@@ -22,6 +22,11 @@ const ACCESSES: [(Type, Access, u8); (opcode::LAST_STORE - opcode::FIRST_LOAD + 
     (I64, U8, 0), (I64, U16, 1), (I64, U32, 2),
 ];
 
+#[inline(always)]
+pub(super) fn access_of(opcode: u8) -> Option<&'static (Type, Access, u8)> {
+    ACCESSES.get(usize::from(opcode).wrapping_sub(opcode::FIRST_LOAD.into()))
+}
+
 /// Set in the alignment when a memory index follows it.
 const NAMES_MEMORY: u32 = 1 << 6;
 
@@ -29,18 +34,17 @@ impl Translator<'_, '_, '_, '_> {
     #[inline(never)]
     pub(super) fn load_or_store(&mut self, opcode: u8) -> Checked {
         self.mark_position();
-        let row = ACCESSES.get(usize::from(opcode.wrapping_sub(opcode::FIRST_LOAD)));
-        let &(ty, access, width_shift) = row.ok_or(Problem::BadOpcode)?;
+        let &(ty, access, width_shift) = access_of(opcode).ok_or(Problem::BadOpcode)?;
         // The alignment is only a hint, and the address may break it.
-        let alignment = self.code.small_u32()?;
+        let alignment = self.code.u32()?;
         if alignment > width_shift.into() {
             require(alignment & NAMES_MEMORY == 0, Proposal::MultiMemory)?;
             return refuse(Problem::AlignmentTooLarge);
         }
-        let offset = self.code.small_u32()?;
+        let offset = self.code.u32()?;
         require(self.context.module.memory.is_some(), Problem::UnknownMemory)?;
         let stored = if opcode >= opcode::FIRST_STORE { Some(self.pop(ty)?) } else { None };
-        let address = self.pop_in_line(I32)?;
+        let address = self.pop(I32)?;
         let reach = offset.saturating_add(1u32.wrapping_shl(width_shift.into()));
         self.check_bounds(address, reach);
         let place = self.guest_place(address, offset);

@@ -9,38 +9,45 @@ mod control;
 mod memory;
 mod numeric;
 mod quick;
+mod recent;
 mod stack;
 mod variable;
 
-use crate::error::{Checked, Error, Problem, require};
+use crate::error::{Checked, Located, Problem, require};
 use crate::instantiate::Context;
 use crate::opcode::{self, prefixed};
 use crate::reader::Reader;
 use crate::segments::read_constant;
 use crate::trap::Trap;
-use crate::types::TypeId;
+use crate::types::{FunctionType, TypeId};
 use crate::{build, state};
 use control::Kind;
+use recent::{Recent, Slots};
 use rvjit::{Builder, Condition, Place, Type, Value};
 
 struct Translator<'t, 'a, 'h, 'b> {
     context: &'t mut Context<'a, 'h>,
     b: &'t mut Builder<'b>,
     code: Reader<'a>,
-    /// Where the parts of the builder's stack begin; `stack` has the picture.
+    /// The type bytes of the function's results.
+    results: &'a [u8],
+    /// How many locals there are, parameters included.
     locals: usize,
+    /// The first locals and the outermost control frames; `stack` has the picture.
+    near_locals: [u32; stack::NEAR_LOCALS],
+    near_frames: [[u32; control::FRAME_WORDS]; stack::NEAR_FRAMES],
+    /// Where the parts of the builder's stack begin.
     operand_base: usize,
     floor: usize,
-    /// How many locals have an index of one byte.
-    short_locals: usize,
     /// Operands above those on the builder's stack; see `stack`.
-    recent: [Value; stack::RECENT],
-    recent_count: usize,
+    recent: Recent<'t>,
     /// How many blocks are open, the function's own included.
     depth: usize,
     /// Whether control can get here. It never can when the innermost block is polymorphic, but
     /// it also cannot after a block whose end nothing reaches, where validation is as usual.
     reachable: bool,
+    /// A copy of `Options::positions`, which many instructions test.
+    marks_positions: bool,
     /// The size of guest memory if accesses are checked and it cannot grow, else zero.
     fixed_size: u32,
     /// The address of guest memory, once it has been needed.
@@ -54,68 +61,74 @@ pub(crate) fn function<'a>(
     b: &mut Builder<'_>,
     ty: TypeId,
     body: Reader<'a>,
-) -> Result<(), Error> {
+) -> Result<(), Located> {
     let module = context.module.bytes;
+    let FunctionType { params, results } = context.function_type(ty);
     let is_fixed = context.options.checked && !context.memory.can_grow();
+    let slots = Slots::new();
     let mut translator = Translator {
         fixed_size: if is_fixed { context.memory.initial } else { 0 },
+        marks_positions: context.options.positions,
         context,
         b,
         code: body,
+        results,
         locals: 0,
         operand_base: 0,
         floor: 0,
-        short_locals: 0,
-        recent: [Value::from_bits(0); stack::RECENT],
-        recent_count: 0,
+        near_locals: [stack::UNKNOWN; _],
+        near_frames: const { [[stack::UNKNOWN; _]; _] },
+        recent: Recent::new(&slots),
         depth: 0,
         reachable: true,
         memory_base: None,
     };
     let mut instruction = body;
-    let outcome = translator.body(ty, &mut instruction);
-    outcome.map_err(|refusal| refusal.at(instruction.offset_in(module)))
+    let outcome = translator.body(ty, params, &mut instruction);
+    outcome.map_err(|refusal| Located { refusal, offset: instruction.offset_in(module) })
 }
 
 impl<'a> Translator<'_, 'a, '_, '_> {
     /// Keeps `instruction` at the start of the one being translated.
     #[inline(always)]
-    fn body(&mut self, ty: TypeId, instruction: &mut Reader<'a>) -> Checked {
+    fn body(&mut self, ty: TypeId, params: &[u8], instruction: &mut Reader<'a>) -> Checked {
         self.mark_position();
-        self.declare_locals(ty)?;
-        self.open_function(ty)?;
+        self.declare_locals(params)?;
+        self.open_function(ty);
         if self.context.options.checked {
             self.b.check_stack();
         }
         self.use_fuel();
+        let mut done = self.context.instruction_count;
         while self.depth != 0 {
-            self.quick_instructions();
-            *instruction = self.code;
-            self.context.instruction_count = self.context.instruction_count.wrapping_add(1);
+            self.quick_instructions(&mut done);
+            (*instruction, done) = (self.code, done.wrapping_add(1));
             self.any_instruction()?;
         }
+        self.context.instruction_count = done;
         *instruction = self.code;
         require(self.code.is_empty(), Problem::TrailingBytes)
     }
 
-    #[inline(always)]
+    /// Out of line, which leaves the registers to the short cut.
+    #[inline(never)]
     fn any_instruction(&mut self) -> Checked {
         let opcode = self.code.byte_in_line()?;
         match opcode {
-            opcode::FIRST_LOAD..=opcode::LAST_STORE => self.load_or_store(opcode),
-            opcode::FIRST_NUMERIC..=opcode::LAST_NUMERIC => self.numeric(opcode),
-            opcode::LOCAL_GET..=opcode::LOCAL_TEE => self.local(opcode),
             opcode::I32_CONST..=opcode::F64_CONST => self.constant(opcode),
-            opcode::BR_IF => self.br_if(),
-            _ => {
-                self.flush();
-                self.rare_instruction(opcode)
-            }
+            opcode::FIRST_NUMERIC..=opcode::LAST_NUMERIC => self.numeric(opcode),
+            opcode::FIRST_LOAD..=opcode::LAST_STORE => self.load_or_store(opcode),
+            opcode::LOCAL_GET..=opcode::LOCAL_TEE => self.local(opcode),
+            opcode::GLOBAL_GET..=opcode::GLOBAL_SET => self.global(opcode == opcode::GLOBAL_SET),
+            opcode::SELECT => self.select(),
+            _ => self.flushed_instruction(opcode),
         }
     }
 
-    #[inline(always)]
-    fn rare_instruction(&mut self, opcode: u8) -> Checked {
+    /// The instructions that may handle the builder's stack themselves.
+    #[inline(never)]
+    fn flushed_instruction(&mut self, opcode: u8) -> Checked {
+        self.flush();
         match opcode {
             opcode::UNREACHABLE => {
                 self.mark_position();
@@ -130,13 +143,12 @@ impl<'a> Translator<'_, 'a, '_, '_> {
             opcode::ELSE => self.begin_else(),
             opcode::END => self.end(),
             opcode::BR => self.br(),
+            opcode::BR_IF => self.br_if(),
             opcode::BR_TABLE => self.br_table(),
             opcode::RETURN => self.ret(),
             opcode::CALL => self.call(),
             opcode::CALL_INDIRECT => self.call_indirect(),
             opcode::DROP => self.pop_any().map(drop),
-            opcode::SELECT => self.select(),
-            opcode::GLOBAL_GET | opcode::GLOBAL_SET => self.global(opcode == opcode::GLOBAL_SET),
             opcode::MEMORY_SIZE => self.memory_size(),
             opcode::MEMORY_GROW => self.memory_grow(),
             opcode::PREFIX => self.prefixed(),
@@ -168,7 +180,7 @@ impl<'a> Translator<'_, 'a, '_, '_> {
     /// Call it after reading an opcode and before its operands.
     #[inline(always)]
     fn mark_position(&mut self) {
-        if self.context.options.positions {
+        if self.marks_positions {
             self.record_position();
         }
     }

@@ -1,70 +1,238 @@
-//! The usual forms of the instructions that make up three quarters of compiled code.
+//! The usual forms of the instructions that make up nine tenths of compiled code.
 //!
-//! This is a short cut, and refuses nothing: whatever it leaves goes to `any_instruction`. It keeps
-//! its place in the code and the count of operands in registers.
+//! This is a short cut, and refuses nothing: whatever it leaves goes to `any_instruction`. Each
+//! method here either does just what `any_instruction` would, or gives `None` before it has
+//! computed anything. All are in line, so that the [`Cursor`] stays in registers.
 
 use super::Translator;
-use super::numeric::word_arithmetic;
-use crate::opcode;
-use crate::reader::{CONTINUES, Reader, signed_group};
-use rvjit::Type;
+use super::control::{BlockType, KIND_MASK, Kind, NO_LABEL};
+use super::memory::access_of;
+use super::numeric::{Operation, operation_of, word_arithmetic};
+use super::recent::Recent;
+use super::stack::EMPTY_CELL;
+use crate::reader::{CONTINUES, Reader, signed_group, split_long_integer};
+use crate::{build, opcode};
+use rvjit::{Label, Place, Type, Value, Variable};
 
-impl Translator<'_, '_, '_, '_> {
-    /// Translates instructions up to the first that has no short cut.
+/// The translator's `code` and `recent`, while it is on the short cut.
+#[derive(Clone, Copy)]
+struct Cursor<'t, 'a> {
+    code: &'a [u8],
+    operands: Recent<'t>,
+}
+
+impl Cursor<'_, '_> {
+    /// Moves on to the next instruction.
     #[inline(always)]
-    pub(super) fn quick_instructions(&mut self) {
-        let (mut code, mut count) = (self.code.rest().iter(), self.recent_count);
-        let mut done = self.context.instruction_count;
-        loop {
-            let mut after = code.clone();
-            let Some(&opcode) = after.next() else { break };
-            let top = count.wrapping_sub(1);
-            if opcode == opcode::LOCAL_GET {
-                let Some(&index) = after.next() else { break };
-                let Some(variable) = self.quick_local(index) else { break };
-                let Some(free) = self.recent.get_mut(count) else { break };
-                *free = self.b.get(variable);
-                count = count.wrapping_add(1);
-            } else if opcode == opcode::I32_CONST {
-                let Some(free) = self.recent.get_mut(count) else { break };
-                let digits = after.as_slice();
-                let constant = match after.next() {
-                    Some(&byte) if byte < CONTINUES => signed_group(byte).into(),
-                    _ => {
-                        let mut reader = Reader::new(digits);
-                        let Ok(constant) = reader.i32() else { break };
-                        after = reader.rest().iter();
-                        constant
-                    }
-                };
-                *free = self.b.i32(constant);
-                count = count.wrapping_add(1);
-            } else if matches!(opcode, opcode::LOCAL_SET | opcode::LOCAL_TEE) {
-                let Some(&index) = after.next() else { break };
-                let Some(variable) = self.quick_local(index) else { break };
-                let Some(&value) = self.recent.get(top).filter(|it| it.ty() == variable.ty())
-                else {
-                    break;
-                };
-                self.b.set(variable, value);
-                if opcode == opcode::LOCAL_SET {
-                    count = top;
-                }
-            } else if let Some(operation) = word_arithmetic(opcode) {
-                let Some([left, right, ..]) = self.recent.get_mut(count.wrapping_sub(2)..) else {
-                    break;
-                };
-                if left.ty() != Type::I32 || right.ty() != Type::I32 {
-                    break;
-                }
-                *left = self.b.binary(operation, *left, *right);
-                count = top;
-            } else {
-                break;
-            }
-            (code, done) = (after, done.wrapping_add(1));
+    fn skip(self, bytes: usize) -> Option<Self> {
+        Some(Self { code: self.code.get(bytes..)?, ..self })
+    }
+}
+
+impl<'t, 'a> Translator<'t, 'a, '_, '_> {
+    /// Translates instructions up to the first that has no short cut, and adds them to `done`.
+    #[inline(always)]
+    pub(super) fn quick_instructions(&mut self, done: &mut u32) {
+        let mut at = Cursor { code: self.code.rest(), operands: self.recent };
+        while let Some(next) = self.quick_instruction(at) {
+            (at, *done) = (next, done.wrapping_add(1));
         }
-        (self.code, self.recent_count) = (Reader::new(code.as_slice()), count);
-        self.context.instruction_count = done;
+        (self.code, self.recent) = (Reader::new(at.code), at.operands);
+    }
+
+    /// Two or three comparisons find the commonest instructions sooner than a jump table does.
+    #[inline(always)]
+    fn quick_instruction(&mut self, at: Cursor<'t, 'a>) -> Option<Cursor<'t, 'a>> {
+        // Only a function's last instruction has no byte after its opcode.
+        let &[opcode, byte] = at.code.first_chunk()?;
+        if opcode > opcode::LOCAL_TEE {
+            if opcode >= opcode::FIRST_NUMERIC {
+                self.quick_numeric(at, opcode)?.skip(1)
+            } else if opcode == opcode::I32_CONST {
+                self.quick_constant(at)
+            } else {
+                self.quick_access(at, opcode, byte)
+            }
+        } else if opcode == opcode::LOCAL_GET {
+            self.quick_get(at, byte)?.skip(2)
+        } else if opcode > opcode::LOCAL_GET {
+            self.quick_set(at, opcode, byte)?.skip(2)
+        } else {
+            match opcode {
+                opcode::END => self.quick_end(at).and(at.skip(1)),
+                opcode::BR | opcode::BR_IF => self.quick_branch(at, opcode, byte)?.skip(2),
+                opcode::BLOCK | opcode::LOOP => self.quick_open(at, opcode, byte).and(at.skip(2)),
+                _ => None,
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn quick_local(&mut self, index: u8) -> Option<Variable> {
+        let index = usize::from(index);
+        let &cell = self.near_locals.get(index)?;
+        if cell < EMPTY_CELL {
+            return Some(Variable::from_bits(cell));
+        }
+        core::hint::cold_path();
+        (index < self.locals).then(|| self.make_near_local(index))
+    }
+
+    #[inline(always)]
+    fn quick_get(&mut self, mut at: Cursor<'t, 'a>, index: u8) -> Option<Cursor<'t, 'a>> {
+        if at.operands.is_full() {
+            return None;
+        }
+        let variable = self.quick_local(index)?;
+        at.operands.push(self.b.get(variable))?;
+        Some(at)
+    }
+
+    /// `local.set` or `local.tee`.
+    #[inline(always)]
+    fn quick_set(&mut self, at: Cursor<'t, 'a>, opcode: u8, index: u8) -> Option<Cursor<'t, 'a>> {
+        let variable = self.quick_local(index)?;
+        let mut popped = at;
+        let value = popped.operands.pop(variable.ty())?;
+        self.b.set(variable, value);
+        Some(if opcode == opcode::LOCAL_SET { popped } else { at })
+    }
+
+    #[inline(always)]
+    fn quick_constant(&mut self, mut at: Cursor<'t, 'a>) -> Option<Cursor<'t, 'a>> {
+        if at.operands.is_full() {
+            return None;
+        }
+        let (constant, code) = match at.code.get(1..)? {
+            &[byte @ ..CONTINUES, ref code @ ..] => (self.b.i32(signed_group(byte).into()), code),
+            digits => {
+                let (bits, code) = split_long_integer::<true>(digits)?;
+                (self.b.i32(bits as i32), code)
+            }
+        };
+        at.operands.push(constant)?;
+        Some(Cursor { code, ..at })
+    }
+
+    /// Arithmetic on two operands that cannot trap, or a comparison.
+    #[inline(always)]
+    fn quick_numeric(&mut self, mut at: Cursor<'t, 'a>, opcode: u8) -> Option<Cursor<'t, 'a>> {
+        if let Some(binary) = word_arithmetic(opcode) {
+            let right = at.operands.pop(Type::I32)?;
+            at.operands.replace(Type::I32, |left| Some(self.b.binary(binary, left, right)))?;
+            return Some(at);
+        }
+        let (ty, operation) = operation_of(opcode)?;
+        let right = at.operands.pop(ty)?;
+        at.operands.replace(ty, |left| match operation {
+            Operation::Arithmetic(binary) => Some(self.b.binary(binary, left, right)),
+            Operation::Compare(condition) => Some(self.b.compare(condition, left, right)),
+            _ => None,
+        })?;
+        Some(at)
+    }
+
+    /// A load or a store.
+    #[inline(always)]
+    fn quick_access(
+        &mut self,
+        Cursor { code, mut operands }: Cursor<'t, 'a>,
+        opcode: u8,
+        alignment: u8,
+    ) -> Option<Cursor<'t, 'a>> {
+        let &(ty, access, width_shift) = access_of(opcode)?;
+        // There is a base only after an earlier instruction has found that there is a memory.
+        let base = self.memory_base?;
+        if alignment > width_shift || self.marks_positions {
+            return None;
+        }
+        let (offset, code) = match code.get(2..)? {
+            &[byte @ ..CONTINUES, ref code @ ..] => (byte.into(), code),
+            digits => split_long_integer::<false>(digits)?,
+        };
+        let reach = offset.checked_add(1u32.wrapping_shl(width_shift.into()))?;
+        let place = |address| Place::new(base).index(address).offset(offset as i32);
+        if opcode >= opcode::FIRST_STORE {
+            let (value, address) = (operands.pop(ty)?, operands.pop(Type::I32)?);
+            self.check_bounds(address, reach);
+            self.b.store(access, place(address), value);
+        } else {
+            operands.replace(Type::I32, |address| {
+                self.check_bounds(address, reach);
+                Some(self.b.load(ty, access, place(address)))
+            })?;
+        }
+        Some(Cursor { code, operands })
+    }
+
+    /// Opens a block or loop that takes and gives no values.
+    #[inline(always)]
+    fn quick_open(&mut self, at: Cursor<'t, 'a>, opcode: u8, block_type: u8) -> Option<()> {
+        if block_type != BlockType::EMPTY_CODE || !at.operands.is_empty() || self.marks_positions {
+            return None;
+        }
+        let kind = if opcode == opcode::LOOP { Kind::Loop } else { Kind::Block };
+        let floor = self.b.stack_len();
+        let header = self.header(kind, floor);
+        let frame = self.near_frames.get_mut(self.depth)?;
+        (self.depth, self.floor) = (self.depth.wrapping_add(1), floor);
+        let label = (kind == Kind::Loop && self.reachable).then(|| build::label(self.b));
+        *frame = [header, BlockType::EMPTY.0, label.map_or(NO_LABEL, Label::to_bits), NO_LABEL];
+        if let Some(label) = label {
+            self.b.bind(label);
+            self.use_fuel();
+        }
+        Some(())
+    }
+
+    /// Ends a block that gives no values. The function's own block never has the empty type.
+    #[inline(always)]
+    fn quick_end(&mut self, at: Cursor<'t, 'a>) -> Option<()> {
+        let around = self.near_frames.get(self.depth.wrapping_sub(2)..)?;
+        let &[[outer_header, ..], [header, ty, label, otherwise]] = around.first_chunk()?;
+        if BlockType(ty) != BlockType::EMPTY
+            || !at.operands.is_empty()
+            || self.b.stack_len() != self.floor
+        {
+            return None;
+        }
+        (self.depth, self.floor) = (self.depth.wrapping_sub(1), self.floor_in(outer_header));
+        if header & KIND_MASK != Kind::Loop as u32 {
+            self.bind_if_made(label);
+            if header & KIND_MASK == Kind::If as u32 {
+                self.bind_if_made(otherwise);
+            }
+        }
+        Some(())
+    }
+
+    /// A `br` or `br_if` that can be reached and carries no values.
+    #[inline(always)]
+    fn quick_branch(
+        &mut self,
+        mut at: Cursor<'t, 'a>,
+        opcode: u8,
+        inner: u8,
+    ) -> Option<Cursor<'t, 'a>> {
+        let outer = self.depth.wrapping_sub(1).wrapping_sub(inner.into());
+        let [_, ty, label, _] = self.near_frames.get_mut(outer)?;
+        if inner >= CONTINUES || BlockType(*ty) != BlockType::EMPTY || !self.reachable {
+            return None;
+        }
+        let condition =
+            if opcode == opcode::BR_IF { Some(at.operands.pop(Type::I32)?) } else { None };
+        if *label == NO_LABEL {
+            *label = build::label(self.b).to_bits();
+        }
+        let label = Label::from_bits(*label);
+        match condition {
+            Some(condition) => self.b.branch_if(condition, label),
+            None => {
+                self.b.jump(label);
+                at.operands.clear();
+                self.end_path();
+            }
+        }
+        Some(at)
     }
 }

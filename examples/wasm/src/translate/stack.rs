@@ -1,24 +1,31 @@
-//! The builder's stack, which holds everything that a function's translation remembers:
+//! The builder's stack, which holds what a function's translation remembers:
 //!
 //! ```text
-//! | locals | control frames, room for more | ... operands of outer blocks ... | operands |
-//! 0        locals                          operand_base                       floor
+//! | far locals | far control frames, room for more | ... of outer blocks ... | operands |
+//! 0                                                operand_base              floor
 //! ```
 //!
 //! An operand is the bits of a `Value`, or [`UNKNOWN`]. A local is a *cell*: the bits of a
 //! `Variable`, or a mark that has only the type, until the first use makes the variable.
 //!
-//! Most operands are used within a few instructions, so the newest wait in `recent`, which takes
-//! half the time. Whatever handles the builder's stack itself must `flush` them first.
+//! The translator's own arrays take half the time to reach, so the busiest words are there instead.
+//! The first locals and the outermost frames, which are all that most functions have, are *near*.
+//! Most operands are used within a few instructions, so the newest wait in `recent`. Whatever
+//! handles operands on the builder's stack itself must `flush` them first.
 
 use super::Translator;
 use crate::build;
 use crate::error::{Checked, Problem, refuse, require};
+use crate::reader::CONTINUES;
 use crate::types::value_type;
 use rvjit::{Type, Value, Variable};
 
-/// How many operands `recent` holds. Few expressions are deeper.
-pub(super) const RECENT: usize = 8;
+/// How many locals and control frames are near. They cost native stack, but only while building;
+/// with these counts that needs about as much as finishing the function does.
+pub(super) const NEAR_LOCALS: usize = 32;
+pub(super) const NEAR_FRAMES: usize = 8;
+// The short cut takes any byte that is the index of a near local for a whole integer.
+const _: () = assert!(NEAR_LOCALS <= CONTINUES as usize);
 /// An operand of any type, which only unreachable code has.
 pub(super) const UNKNOWN: u32 = u32::MAX;
 /// With a type byte's low two bits added, a cell without a variable.
@@ -31,33 +38,28 @@ pub(super) fn empty_cell(type_code: u8) -> u32 {
 impl Translator<'_, '_, '_, '_> {
     #[inline(never)]
     pub(super) fn push(&mut self, value: Value) {
-        let Some(free) = self.recent.get_mut(self.recent_count) else {
-            return self.flush_and_push(value);
-        };
-        *free = value;
-        self.recent_count = self.recent_count.wrapping_add(1);
+        if self.recent.push(value).is_none() {
+            self.flush_and_push(value);
+        }
     }
 
     #[inline(never)]
     fn flush_and_push(&mut self, value: Value) {
         self.move_recent();
-        (self.recent[0], self.recent_count) = (value, 1);
+        self.recent.push(value);
     }
 
     /// Moves the recent operands to the builder's stack.
     #[inline(always)]
     pub(super) fn flush(&mut self) {
-        if self.recent_count != 0 {
+        if !self.recent.is_empty() {
             self.move_recent();
         }
-        self.recent_count = 0;
     }
 
     #[inline(never)]
     fn move_recent(&mut self) {
-        for value in self.recent.iter().take(self.recent_count) {
-            build::push(self.b, value.to_bits());
-        }
+        self.recent.drain(|value| build::push(self.b, value.to_bits()));
     }
 
     /// The word at `position`. It is missing only after the builder has failed.
@@ -94,7 +96,9 @@ impl Translator<'_, '_, '_, '_> {
 
     /// Pops an operand of any type.
     pub(super) fn pop_any(&mut self) -> Checked<u32> {
-        self.flush();
+        if let Some(value) = self.recent.pop_any() {
+            return Ok(value.to_bits());
+        }
         if self.b.stack_len() > self.floor {
             return Ok(build::pop(self.b).to_bits());
         }
@@ -103,21 +107,9 @@ impl Translator<'_, '_, '_, '_> {
     }
 
     /// Pops an operand of type `ty`.
-    #[inline(always)]
-    pub(super) fn pop_in_line(&mut self, ty: Type) -> Checked<Value> {
-        let top = self.recent_count.wrapping_sub(1);
-        match self.recent.get(top) {
-            Some(&value) if value.ty() == ty => {
-                self.recent_count = top;
-                Ok(value)
-            }
-            _ => self.pop_older(ty),
-        }
-    }
-
     #[inline(never)]
     pub(super) fn pop(&mut self, ty: Type) -> Checked<Value> {
-        self.pop_in_line(ty)
+        self.recent.pop(ty).map_or_else(|| self.pop_older(ty), Ok)
     }
 
     #[inline(never)]
@@ -164,12 +156,11 @@ impl Translator<'_, '_, '_, '_> {
     /// The variable of the cell at `position`.
     #[inline(never)]
     pub(super) fn make_variable(&mut self, position: usize) -> Variable {
-        let cell = self.b.stack_get(position).unwrap_or(UNKNOWN);
-        if cell < EMPTY_CELL {
-            return Variable::from_bits(cell);
+        let mut cell = self.word(position);
+        if cell >= EMPTY_CELL {
+            cell = self.b.variable(value_type(cell as u8)).to_bits();
+            self.set_word(position, cell);
         }
-        let variable = self.b.variable(value_type(cell as u8));
-        self.b.stack_set(position, variable.to_bits());
-        variable
+        Variable::from_bits(cell)
     }
 }

@@ -1,44 +1,64 @@
 //! Locals and globals.
 
 use super::Translator;
-use super::stack::{EMPTY_CELL, empty_cell};
+use super::stack::{EMPTY_CELL, NEAR_LOCALS, empty_cell};
 use crate::error::{Checked, Problem, require};
-use crate::reader::CONTINUES;
-use crate::types::{FunctionType, TypeId, check_value_type};
+use crate::types::{check_value_type, value_type};
 use crate::{build, calls, limits, opcode};
 use rvjit::{Address, Variable};
 
 impl Translator<'_, '_, '_, '_> {
     #[inline(never)]
-    pub(super) fn declare_locals(&mut self, ty: TypeId) -> Checked {
-        let params = FunctionType::of(self.context.module.bytes, ty).params;
+    pub(super) fn declare_locals(&mut self, params: &[u8]) -> Checked {
         for (index, &code) in params.iter().enumerate() {
-            self.push_word(empty_cell(code));
+            self.add_locals(1, code);
             let argument = calls::param(self.b, self.context.state.region.address, index, code);
-            let variable = self.make_variable(index);
+            let variable = self.local_variable(index);
             self.b.set(variable, argument);
         }
-        let mut total = params.len() as u32;
         for _ in 0..self.code.u32()? {
             let count = self.code.u32()?;
-            let cell = empty_cell(check_value_type(self.code.byte()?)?);
-            total = total.saturating_add(count);
+            let code = check_value_type(self.code.byte()?)?;
+            let total = count.saturating_add(self.locals as u32);
             require(total <= limits::LOCALS, Problem::TooManyLocals)?;
-            for _ in 0..count {
-                self.push_word(cell);
-            }
+            self.add_locals(count as usize, code);
         }
-        self.locals = total as usize;
-        self.short_locals = self.locals.min(CONTINUES.into());
         Ok(())
     }
 
-    /// The variable of the local whose index is the one byte `index`, if it has been made.
-    #[inline(always)]
-    pub(super) fn quick_local(&self, index: u8) -> Option<Variable> {
-        let cell =
-            self.b.stack_get(index.into()).filter(|_| usize::from(index) < self.short_locals);
-        cell.filter(|&cell| cell < EMPTY_CELL).map(Variable::from_bits)
+    fn add_locals(&mut self, count: usize, type_code: u8) {
+        let first = self.locals;
+        self.locals = first.wrapping_add(count);
+        for index in first..self.locals {
+            match self.near_locals.get_mut(index) {
+                Some(cell) => *cell = empty_cell(type_code),
+                None => self.push_word(empty_cell(type_code)),
+            }
+        }
+    }
+
+    /// How many words of the builder's stack are locals.
+    pub(super) fn far_locals(&self) -> usize {
+        self.locals.saturating_sub(NEAR_LOCALS)
+    }
+
+    /// The variable of the local `index`, which must have been declared.
+    #[inline(never)]
+    fn local_variable(&mut self, index: usize) -> Variable {
+        match self.near_locals.get(index) {
+            Some(&cell) if cell < EMPTY_CELL => Variable::from_bits(cell),
+            Some(_) => self.make_near_local(index),
+            None => self.make_variable(index.wrapping_sub(NEAR_LOCALS)),
+        }
+    }
+
+    /// Makes the variable of a near local that has been declared and not yet used.
+    #[inline(never)]
+    pub(super) fn make_near_local(&mut self, index: usize) -> Variable {
+        let Some(cell) = self.near_locals.get_mut(index) else { return Variable::from_bits(0) };
+        let variable = self.b.variable(value_type(*cell as u8));
+        *cell = variable.to_bits();
+        variable
     }
 
     /// `local.get`, `local.set` or `local.tee`.
@@ -46,7 +66,7 @@ impl Translator<'_, '_, '_, '_> {
     pub(super) fn local(&mut self, opcode: u8) -> Checked {
         let index = self.code.u32()? as usize;
         require(index < self.locals, Problem::UnknownLocal)?;
-        let variable = self.make_variable(index);
+        let variable = self.local_variable(index);
         let value = if opcode == opcode::LOCAL_GET {
             self.b.get(variable)
         } else {
