@@ -60,6 +60,7 @@ pub struct Guest<'m, Bed = Testbed> {
     pub bed: Bed,
     instance: Instance<'m>,
     memory: Address,
+    state_bytes: usize,
     start: Option<(Function<'m>, Entry)>,
     exports: HashMap<&'m str, (Function<'m>, Entry)>,
 }
@@ -116,7 +117,14 @@ impl<'m, Bed: BorrowMut<Testbed>> Guest<'m, Bed> {
             machine.write(address.get(), bytes).or(Err(no_room))?;
         }
         let start = instance.start().map(|start| Ok((start, start.entry(jit)?))).transpose()?;
-        Ok(Self { bed, instance, memory: memory_address, start, exports: HashMap::new() })
+        Ok(Self {
+            bed,
+            instance,
+            memory: memory_address,
+            state_bytes: module.state_bytes(),
+            start,
+            exports: HashMap::new(),
+        })
     }
 
     /// Compiles an entry to `function`, so that it can be [called](Self::call) as `name`.
@@ -173,7 +181,7 @@ impl<'m, Bed: BorrowMut<Testbed>> Guest<'m, Bed> {
     }
 
     fn state(&self) -> &[u8] {
-        self.read(self.instance.state, self.instance.module.state_bytes())
+        self.read(self.instance.state, self.state_bytes)
     }
 
     /// Guest memory, at its current size.

@@ -98,10 +98,9 @@ impl<'a> Context<'a, '_> {
     fn instantiate(&mut self, jit: &mut Jit<'_>, memory: Region<'_>) -> Result<(), Error> {
         self.prepare(jit, &memory)?;
         self.compile_functions(jit)?;
-        if self.routines_used != [false; _] {
-            self.compile_routines(jit)?;
-        }
-        self.initialise(jit, memory.bytes)
+        self.compile_routines(jit)?;
+        self.initialise(jit, memory.bytes)?;
+        Ok(())
     }
 
     #[inline(never)]
@@ -238,28 +237,38 @@ impl<'a> Context<'a, '_> {
         let (mut bodies, _) = module.entries(Section::Code);
         for index in module.counts.imported_functions..module.counts.functions {
             let offset = bodies.offset_in(module.bytes);
-            let body = bodies.sized().map_err(|why| why.at(offset))?;
-            let id = self.state.function_type(index).map_err(|why| why.at(offset))?;
+            let next = bodies.sized().and_then(|body| Ok((body, self.state.function_type(index)?)));
+            let (body, id) = match next {
+                Ok(next) => next,
+                Err(refusal) => return Err(refusal.at(offset)),
+            };
             let mut types = NativeTypes::new();
             let signature = types.signature(&FunctionType::of(module.bytes, id));
-            self.define(jit, index, &signature, |this, b| {
+            self.define(jit, index, &signature, move |this, b| {
                 translate::function(this, b, id, Reader::new(body))
             })?;
         }
-        bodies.read_all(module.bytes, |_| Ok(()))
+        let ended = require(bodies.is_empty(), Problem::TrailingBytes);
+        ended.map_err(|refusal| refusal.at(bodies.offset_in(module.bytes)))?;
+        Ok(())
     }
 
     #[inline(always)]
     fn compile_routines(&mut self, jit: &mut Jit<'_>) -> Result<(), Error> {
-        for (routine, used) in Routine::ALL.into_iter().zip(self.routines_used) {
-            if used {
-                self.define(jit, self.routine_index(routine), routine.signature(), |this, b| {
-                    if this.options.checked {
-                        b.check_stack();
-                    }
-                    routine.build(b, this.misaligned_access);
-                    Ok(())
-                })?;
+        for &routine in &Routine::ALL {
+            if self.routines_used.get(routine as usize) == Some(&true) {
+                self.define(
+                    jit,
+                    self.routine_index(routine),
+                    routine.signature(),
+                    move |this, b| {
+                        if this.options.checked {
+                            b.check_stack();
+                        }
+                        routine.build(b, this.misaligned_access);
+                        Ok(())
+                    },
+                )?;
             }
         }
         Ok(())

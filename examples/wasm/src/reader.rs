@@ -184,27 +184,26 @@ impl<'m> Reader<'m> {
     }
 }
 
-/// Splits off a 32-bit integer whose first byte continues, in half the time that a [`Reader`]
-/// needs. Gives `None` if it is malformed, but also if fewer than five bytes are left.
+/// The value and length of a 32-bit integer whose first byte continues, in half the time that a
+/// [`Reader`] takes. Gives `None` if it is malformed.
 #[inline(always)]
-pub(crate) fn split_long_integer<const SIGNED: bool>(bytes: &[u8]) -> Option<(u32, &[u8])> {
-    let digits: &[u8; 5] = bytes.first_chunk()?;
+pub(crate) fn long_integer<const SIGNED: bool>(digits: &[u8; 5]) -> Option<(u32, usize)> {
     let group = |byte: u8| u32::from(byte & !CONTINUES);
     let last = |byte: u8| if SIGNED { signed_group(byte) as u32 } else { byte.into() };
     let mut value = group(digits[0]);
     if digits[1] < CONTINUES {
-        return Some((value | last(digits[1]) << 7, bytes.get(2..)?));
+        return Some((value | last(digits[1]) << 7, 2));
     }
     value |= group(digits[1]) << 7;
     if digits[2] < CONTINUES {
-        return Some((value | last(digits[2]) << 14, bytes.get(3..)?));
+        return Some((value | last(digits[2]) << 14, 3));
     }
     value |= group(digits[2]) << 14;
     if digits[3] < CONTINUES {
-        return Some((value | last(digits[3]) << 21, bytes.get(4..)?));
+        return Some((value | last(digits[3]) << 21, 4));
     }
     value |= group(digits[3]) << 21 | group(digits[4]) << 28;
-    is_fifth_byte::<SIGNED>(digits[4]).then_some((value, bytes.get(5..)?))
+    is_fifth_byte::<SIGNED>(digits[4]).then_some((value, 5))
 }
 
 /// A fifth byte has four bits of the value. The other three are zero, or repeat its sign.

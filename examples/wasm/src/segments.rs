@@ -22,6 +22,19 @@ pub(crate) fn read_constant(reader: &mut Reader<'_>, opcode: u8) -> Checked<(Typ
 impl Context<'_, '_> {
     /// Evaluates a constant expression of type `wanted`.
     fn constant_expression(&self, reader: &mut Reader<'_>, wanted: Type) -> Checked<u64> {
+        // Nearly all are one `i32.const`, which takes half the time to read this way.
+        if let (Type::I32, [opcode::I32_CONST, digits @ ..]) = (wanted, reader.rest()) {
+            let mut ahead = Reader::new(digits);
+            if let (Ok(constant), [opcode::END, rest @ ..]) = (ahead.i32(), ahead.rest()) {
+                *reader = Reader::new(rest);
+                return Ok((constant as u32).into());
+            }
+        }
+        self.any_constant_expression(reader, wanted)
+    }
+
+    #[inline(never)]
+    fn any_constant_expression(&self, reader: &mut Reader<'_>, wanted: Type) -> Checked<u64> {
         let (mut value, mut count) = (Err(Problem::MissingOperand), 0u32);
         loop {
             value = Ok(match reader.byte()? {

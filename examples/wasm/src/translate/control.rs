@@ -405,8 +405,8 @@ impl<'a> Translator<'_, 'a, '_, '_> {
 
     /// Passes the top operands to `frame`.
     #[inline(always)]
-    fn prepare_branch(&mut self, frame: Frame, settle: bool) -> Checked {
-        if self.is_plain(frame) { Ok(()) } else { self.pass_operands(frame, settle) }
+    fn prepare_branch(&mut self, frame: Frame) -> Checked {
+        if self.is_plain(frame) { Ok(()) } else { self.pass_operands(frame, true) }
     }
 
     #[inline(never)]
@@ -418,7 +418,7 @@ impl<'a> Translator<'_, 'a, '_, '_> {
     }
 
     fn jump_to(&mut self, frame: Frame) -> Checked {
-        self.prepare_branch(frame, true)?;
+        self.prepare_branch(frame)?;
         if self.reachable {
             let label = self.label(frame, Field::Label);
             self.b.jump(label);
@@ -436,7 +436,7 @@ impl<'a> Translator<'_, 'a, '_, '_> {
     pub(super) fn br_if(&mut self) -> Checked {
         let frame = self.read_target()?;
         let condition = self.pop(Type::I32)?;
-        self.prepare_branch(frame, true)?;
+        self.prepare_branch(frame)?;
         if self.reachable {
             let label = self.label(frame, Field::Label);
             self.b.branch_if(condition, label);
@@ -457,7 +457,9 @@ impl<'a> Translator<'_, 'a, '_, '_> {
             if *arity.get_or_insert(own) != own {
                 return refuse(Problem::TypeMismatch);
             }
-            self.prepare_branch(frame, false)?;
+            if own != 0 {
+                self.pass_operands(frame, false)?;
+            }
             default = frame;
         }
         if self.reachable {

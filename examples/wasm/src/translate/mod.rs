@@ -6,6 +6,7 @@
 mod bulk;
 mod call;
 mod control;
+mod cursor;
 mod memory;
 mod numeric;
 mod quick;

@@ -106,8 +106,8 @@ const F64_OUTSIDE: [[f64; 2]; 4] =
     [[-TWO_31 - 1.0, TWO_31], [-1.0, TWO_32], [(-TWO_63).next_down(), TWO_63], [-1.0, TWO_64]];
 
 #[inline(always)]
-pub(super) fn operation_of(opcode: u8) -> Option<(Type, Operation)> {
-    OPERATIONS.get(usize::from(opcode).wrapping_sub(opcode::FIRST_NUMERIC.into())).copied()
+pub(super) fn operation_of(opcode: u8) -> Option<&'static (Type, Operation)> {
+    OPERATIONS.get(usize::from(opcode).wrapping_sub(opcode::FIRST_NUMERIC.into()))
 }
 
 /// What `opcode` computes, if it takes two `i32` to one and cannot trap. These rows of
@@ -125,7 +125,7 @@ pub(super) fn word_arithmetic(opcode: u8) -> Option<Binary> {
 impl Translator<'_, '_, '_, '_> {
     #[inline(never)]
     pub(super) fn numeric(&mut self, opcode: u8) -> Checked {
-        let (ty, operation) = operation_of(opcode).ok_or(Problem::BadOpcode)?;
+        let &(ty, operation) = operation_of(opcode).ok_or(Problem::BadOpcode)?;
         let last = self.pop(ty)?;
         let result = match operation {
             Compare(condition) => {
@@ -233,7 +233,7 @@ mod tests {
     fn word_arithmetic_agrees_with_the_full_table() {
         for opcode in 0..=u8::MAX {
             let expected = match operation_of(opcode) {
-                Some((I32, Arithmetic(binary))) => Some(binary),
+                Some(&(I32, Arithmetic(binary))) => Some(binary),
                 _ => None,
             };
             assert_eq!(word_arithmetic(opcode), expected, "{opcode:#x}");

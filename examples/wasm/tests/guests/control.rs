@@ -131,3 +131,39 @@ fn a_table_may_have_more_entries_than_a_function_has_operations() {
         }
     }
 }
+
+/// The translator keeps the first locals and the outermost blocks apart from the rest.
+#[test]
+fn many_locals_and_deep_blocks_are_kept_apart() {
+    const LOCALS: u64 = 140;
+    const DEPTH: u64 = 20;
+    let declared = "i32 ".repeat(LOCALS as usize);
+    let each = |count, text: &dyn Fn(u64) -> String| (1..=count).map(text).collect::<String>();
+    let set = each(LOCALS, &|n| format!("(local.set {n} (i32.const {n}))"));
+    let open = "block ".repeat(DEPTH as usize);
+    let leave =
+        each(DEPTH, &|n| format!("(br_if {} (i32.eq (local.get 0) (i32.const {n})))", n - 1));
+    let close = each(DEPTH, &|n| format!("end (local.set {} (i32.const 0)) ", 7 * n));
+    let sum = each(LOCALS, &|n| format!("local.get {n} i32.add "));
+    let text = format!(
+        r#"(func (export "run") (param i32) (result i32) (local {declared})
+             {set} i32.const 1000 {open} {leave} {close} {sum})"#
+    );
+    for mut guest in guests(&text, 0) {
+        for blocks_left in 1..=DEPTH {
+            let cleared: u64 = (blocks_left..=DEPTH).map(|n| 7 * n).sum();
+            let expected = 1000 + (1..=LOCALS).sum::<u64>() - cleared;
+            assert_eq!(call(&mut guest, "run", &[blocks_left]), Ok(vec![expected]));
+        }
+    }
+}
+
+#[test]
+fn blocks_opened_after_the_workspace_has_filled_are_refused_at_once() {
+    let (locals, open, close) = ("i32 ".repeat(5000), "block ".repeat(20), "end ".repeat(20));
+    let module = Module::parse(binary(&format!("(func (local {locals}) {open} {close})"))).unwrap();
+    let mut bed = board("rv32imac", true);
+    let mut buffers = bed.buffers(4096, 4096).unwrap();
+    let error = Guest::new(bed, &mut buffers.jit(), &module, 0, Options::new()).unwrap_err();
+    assert_eq!(error, Error::Compile { error: rvjit::Error::WorkspaceFull, function: 0 });
+}
