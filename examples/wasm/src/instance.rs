@@ -5,7 +5,7 @@ use crate::exports;
 use crate::imports::{Declared, ImportEntry};
 use crate::instantiate::Context;
 use crate::module::{Module, Section, SectionAt};
-use crate::state::{self, Layout};
+use crate::state::{self, Globals};
 use crate::types::{FunctionType, GlobalType, Kind};
 use crate::{build, calls};
 use rvjit::{Address, Entry, FunctionId, Jit};
@@ -35,7 +35,7 @@ pub struct Instance<'m> {
     start: SectionAt,
     function_count: u32,
     imported_functions: u32,
-    layout: Layout,
+    globals: Globals,
     first_function: FunctionId,
     pub(crate) state: Address,
     instruction_count: u32,
@@ -61,7 +61,7 @@ impl<'m> Instance<'m> {
             start: module.section(Section::Start),
             function_count: module.counts.functions,
             imported_functions: module.counts.imported_functions,
-            layout: context.state.layout,
+            globals: context.state.layout.globals,
             first_function: context.first_function,
             state: context.state.region.address,
             instruction_count: context.instruction_count,
@@ -94,8 +94,8 @@ impl<'m> Instance<'m> {
     /// The global exported as `name`.
     pub fn global(&self, name: &str, state: &[u8]) -> Option<Global> {
         let index = exports::find(self.bytes, self.exports, name, Kind::Global)?;
-        let entry = self.layout.read_global(state, index);
-        let own = self.state.plus(self.layout.global(index) as usize);
+        let entry = self.globals.read(state, index);
+        let own = self.state.plus(self.globals.value(index) as usize);
         let address = if entry.external { Address::new(entry.bits) } else { own };
         Some(Global { ty: entry.ty, address })
     }

@@ -49,9 +49,13 @@ impl Section {
 pub(crate) struct SectionAt(u32);
 
 impl SectionAt {
+    fn is_absent(self) -> bool {
+        self.0 == 0
+    }
+
     #[inline(always)]
     pub(crate) fn contents(self, module: &[u8]) -> Option<Reader<'_>> {
-        let mut reader = Reader::new(module.get(self.0 as usize..).filter(|_| self.0 != 0)?);
+        let mut reader = Reader::new(module.get(self.0 as usize..).filter(|_| !self.is_absent())?);
         reader.sized().ok().map(Reader::new)
     }
 
@@ -138,6 +142,9 @@ impl<'m> Module<'m> {
         section: Section,
         read: &mut dyn FnMut(&mut Reader<'m>, u32) -> Checked,
     ) -> Result<(), Error> {
+        if self.section(section).is_absent() {
+            return Ok(());
+        }
         let (entries, count) = self.entries(section);
         entries.read_all(self.bytes, |reader| (0..count).try_for_each(|index| read(reader, index)))
     }

@@ -32,12 +32,18 @@ const SEGMENT: u32 = 2 * WORD;
 /// The offsets of the parts. The limits in `limits` keep all of them from wrapping.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Layout {
-    globals: u32,
+    pub(crate) globals: Globals,
     segments: u32,
-    global_kinds: u32,
     types: u32,
     functions: u32,
     pub(crate) table: u32,
+}
+
+/// The offsets of the globals' values and of their index.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Globals {
+    values: u32,
+    kinds: u32,
 }
 
 const fn nth(start: u32, index: u32, size: u32) -> u32 {
@@ -56,7 +62,8 @@ impl Layout {
         let types = nth(global_kinds, counts.globals, WORD);
         let functions = nth(types, counts.types, WORD);
         let table = nth(functions, counts.functions.wrapping_add(1), WORD) & !(SLOT - 1);
-        Self { globals, segments, global_kinds, types, functions, table }
+        let globals = Globals { values: globals, kinds: global_kinds };
+        Self { globals, segments, types, functions, table }
     }
 
     pub(crate) fn size(&self, table_elements: u32) -> u32 {
@@ -67,18 +74,19 @@ impl Layout {
         nth(self.table, index, ELEMENT)
     }
 
-    pub(crate) fn global(&self, index: u32) -> u32 {
-        nth(self.globals, index, SLOT)
-    }
-
     pub(crate) fn segment(&self, index: u32) -> u32 {
         nth(self.segments, index, SEGMENT)
     }
+}
 
-    pub(crate) fn read_global(&self, state: &[u8], index: u32) -> GlobalEntry {
-        let [code, mutable, external, _] =
-            read(state, nth(self.global_kinds, index, WORD)).to_le_bytes();
-        let at = self.global(index);
+impl Globals {
+    pub(crate) fn value(&self, index: u32) -> u32 {
+        nth(self.values, index, SLOT)
+    }
+
+    pub(crate) fn read(&self, state: &[u8], index: u32) -> GlobalEntry {
+        let [code, mutable, external, _] = read(state, nth(self.kinds, index, WORD)).to_le_bytes();
+        let at = self.value(index);
         GlobalEntry {
             ty: GlobalType { code, mutable: mutable != 0 },
             external: external != 0,
@@ -142,13 +150,13 @@ impl State<'_> {
 
     pub(crate) fn global(&self, index: u32) -> Checked<GlobalEntry> {
         require(index < self.counts.globals, Problem::UnknownGlobal)?;
-        Ok(self.layout.read_global(self.region.bytes, index))
+        Ok(self.layout.globals.read(self.region.bytes, index))
     }
 
     pub(crate) fn set_global(&mut self, index: u32, entry: &GlobalEntry) {
         let kind = [entry.ty.code, entry.ty.mutable.into(), entry.external.into(), 0];
-        self.write(nth(self.layout.global_kinds, index, WORD), u32::from_le_bytes(kind));
-        let at = self.layout.global(index);
+        self.write(nth(self.layout.globals.kinds, index, WORD), u32::from_le_bytes(kind));
+        let at = self.layout.globals.value(index);
         self.write(at, entry.bits as u32);
         self.write(at.wrapping_add(WORD), (entry.bits >> 32) as u32);
     }

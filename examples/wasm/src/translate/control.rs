@@ -272,14 +272,14 @@ impl<'a> Translator<'_, 'a, '_, '_> {
     }
 
     fn make_room_for_frames(&mut self) -> Checked {
-        // A failed builder has stopped growing its stack, so there is no point in going on.
-        require(self.b.error().is_none(), Problem::MissingOperand)?;
         // Room for at least as many words as have to move keeps the cost of moving linear.
         let operands = self.top(self.operand_base);
         let room = (operands | (FRAME_WORDS - 1)).wrapping_add(1);
         self.open_gap(self.operand_base, room);
         self.operand_base = self.operand_base.wrapping_add(room);
-        Ok(())
+        // A failed builder has stopped growing its stack, and floors read from frames that are not
+        // there would make for very long loops.
+        require(self.b.error().is_none(), Problem::MissingOperand)
     }
 
     /// Gives the block that was just opened its parameters, and cells for what its label takes.

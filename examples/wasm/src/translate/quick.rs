@@ -1,8 +1,8 @@
 //! The usual forms of the instructions that make up nine tenths of compiled code.
 //!
 //! This is a short cut, and refuses nothing: whatever it leaves goes to `any_instruction`. Each
-//! method here either does just what `any_instruction` would, or gives `None` before it has
-//! computed anything. All are in line, so that the [`Cursor`] stays in registers.
+//! method here either does just what `any_instruction` would, or gives `None` having at most made
+//! a local's variable. All are in line, so that the [`Cursor`] stays in registers.
 
 use super::Translator;
 use super::control::{BlockType, KIND_MASK, Kind, NO_LABEL};
@@ -100,7 +100,8 @@ impl<'t, 'a> Translator<'t, 'a, '_, '_> {
             at.operands.push(self.b.i32(signed_group(first).into()))?;
             return Some(at.skip(2));
         }
-        let (bits, length) = long_integer::<true>(at.skip(1).peek()?)?;
+        let [_, digits @ ..] = at.peek::<6>()?;
+        let (bits, length) = long_integer::<true>(digits)?;
         at.operands.push(self.b.i32(bits as i32))?;
         Some(at.skip(1).skip(length))
     }

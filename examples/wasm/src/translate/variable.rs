@@ -26,6 +26,7 @@ impl Translator<'_, '_, '_, '_> {
         Ok(())
     }
 
+    #[inline(always)]
     fn add_locals(&mut self, count: usize, type_code: u8) {
         let first = self.locals;
         self.locals = first.wrapping_add(count);
@@ -87,7 +88,7 @@ impl Translator<'_, '_, '_, '_> {
         let ty = global.ty.value_type();
         let value = if global.ty.mutable {
             let context = &self.context.state;
-            let own = context.region.address.plus(context.layout.global(index) as usize);
+            let own = context.region.address.plus(context.layout.globals.value(index) as usize);
             let address = if global.external { Address::new(global.bits) } else { own };
             let pointer = build::address(self.b, address);
             if set {

@@ -159,11 +159,15 @@ fn many_locals_and_deep_blocks_are_kept_apart() {
 }
 
 #[test]
-fn blocks_opened_after_the_workspace_has_filled_are_refused_at_once() {
-    let (locals, open, close) = ("i32 ".repeat(5000), "block ".repeat(20), "end ".repeat(20));
-    let module = Module::parse(binary(&format!("(func (local {locals}) {open} {close})"))).unwrap();
-    let mut bed = board("rv32imac", true);
-    let mut buffers = bed.buffers(4096, 4096).unwrap();
-    let error = Guest::new(bed, &mut buffers.jit(), &module, 0, Options::new()).unwrap_err();
-    assert_eq!(error, Error::Compile { error: rvjit::Error::WorkspaceFull, function: 0 });
+fn a_function_that_fills_the_workspace_with_locals_or_blocks_is_refused_at_once() {
+    for (locals, depth) in [(5000, 20), (0, 2000)] {
+        let (locals, open) = ("i32 ".repeat(locals), "block ".repeat(depth));
+        let close = "end i32.const 0 return ".repeat(depth);
+        let bytes = binary(&format!("(func (result i32) (local {locals}) {open} {close})"));
+        let mut bed = board("rv32imac", true);
+        let mut buffers = bed.buffers(4096, 4096).unwrap();
+        let module = Module::parse(bytes).unwrap();
+        let error = Guest::new(bed, &mut buffers.jit(), &module, 0, Options::new()).unwrap_err();
+        assert_eq!(error, Error::Compile { error: rvjit::Error::WorkspaceFull, function: 0 });
+    }
 }
