@@ -12,7 +12,7 @@ use super::numeric::{Operation, operation_of, word_arithmetic};
 use super::stack::EMPTY_CELL;
 use crate::reader::{CONTINUES, Reader, long_integer, signed_group};
 use crate::{build, opcode};
-use rvjit::{Label, Place, Type, Value, Variable};
+use rvjit::{Label, Place, Type, Variable};
 
 /// The cursor after a step, or `None` if the short cut gives up.
 type Next<'t, 'a> = Option<Cursor<'t, 'a>>;
