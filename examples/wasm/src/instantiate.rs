@@ -1,7 +1,7 @@
 //! Turns a module into an instance: links, validates, compiles and initialises, in that order.
 
 use crate::calls::NativeTypes;
-use crate::error::{Error, Problem, Refusal, require};
+use crate::error::{Error, Located, Problem, Refusal, require};
 use crate::instance::{Instance, Traps};
 use crate::link::ImportedSizes;
 use crate::memory_routines::Routine;
@@ -12,7 +12,7 @@ use crate::region::{self, Region};
 use crate::state::{self, Layout, State};
 use crate::types::{FunctionType, MemoryType, TypeId};
 use crate::{build, exports, limits, translate};
-use rvjit::{Address, Builder, FunctionId, Jit, Signature};
+use rvjit::{Address, Builder, FunctionId, Jit, Mark, Signature};
 
 /// Guest memory as generated code sees it. Sizes are in bytes, and at most `limits::BYTES`.
 #[derive(Clone, Copy, Default)]
@@ -39,7 +39,7 @@ pub(crate) struct Context<'a, 'h> {
     pub(crate) memory: Memory,
     pub(crate) table_elements: u32,
     /// The id of function 0. The other functions follow it, and then the memory routines.
-    first_function: FunctionId,
+    pub(crate) first_function: FunctionId,
     /// Which memory routines are called, by `Routine as usize`.
     pub(crate) routines_used: [bool; Routine::ALL.len()],
     /// Whether the core allows misaligned loads and stores.
@@ -79,22 +79,28 @@ impl<'m> Module<'m> {
             traps: Traps::None,
         };
         if let Err(error) = context.instantiate(jit, memory) {
-            // Only a mark from another code memory can be refused.
-            let _ = jit.release(mark);
+            release(jit, mark);
             return Err(error);
         }
-        context.instance(self)
+        Ok(Instance::new(self, &context))
     }
 }
 
-impl Context<'_, '_> {
+#[inline(never)]
+fn release(jit: &mut Jit<'_>, mark: Mark) {
+    // Only a mark from another code memory can be refused.
+    let _ = jit.release(mark);
+}
+
+impl<'a> Context<'a, '_> {
     /// The first and last steps are out of line so that their frames are gone while compiling,
     /// which is when the stack is deepest.
     fn instantiate(&mut self, jit: &mut Jit<'_>, memory: Region<'_>) -> Result<(), Error> {
         self.prepare(jit, &memory)?;
         self.compile_functions(jit)?;
         self.compile_routines(jit)?;
-        self.initialise(jit, memory.bytes)
+        self.initialise(jit, memory.bytes)?;
+        Ok(())
     }
 
     #[inline(never)]
@@ -139,18 +145,6 @@ impl Context<'_, '_> {
         self.initialise_data(Some(memory))
     }
 
-    /// Out of line, so that the copy of the module is not on the stack while compiling.
-    #[inline(never)]
-    fn instance<'m>(&self, module: &Module<'m>) -> Result<Instance<'m>, Error> {
-        Ok(Instance {
-            module: module.clone(),
-            first_function: self.first_function,
-            state: self.state.region.address,
-            instruction_count: self.instruction_count,
-            traps: self.traps,
-        })
-    }
-
     pub(crate) fn function_id(&self, index: u32) -> FunctionId {
         FunctionId::from_bits(self.first_function.to_bits().wrapping_add(index))
     }
@@ -160,7 +154,7 @@ impl Context<'_, '_> {
         self.module.counts.functions.wrapping_add(routine as u32)
     }
 
-    pub(crate) fn function_type(&self, id: TypeId) -> FunctionType<'_> {
+    pub(crate) fn function_type(&self, id: TypeId) -> FunctionType<'a> {
         FunctionType::of(self.module.bytes, id)
     }
 
@@ -228,7 +222,9 @@ impl Context<'_, '_> {
     }
 
     fn validate_start(&self) -> Result<(), Error> {
-        let Some(start) = self.module.section(Section::Start) else { return Ok(()) };
+        let Some(start) = self.module.section(Section::Start).contents(self.module.bytes) else {
+            return Ok(());
+        };
         start.read_all(self.module.bytes, |reader| {
             let ty = self.function_type(self.state.function_type(reader.u32()?)?);
             require(ty.params.is_empty() && ty.results.is_empty(), Problem::BadStartFunction)
@@ -241,27 +237,38 @@ impl Context<'_, '_> {
         let (mut bodies, _) = module.entries(Section::Code);
         for index in module.counts.imported_functions..module.counts.functions {
             let offset = bodies.offset_in(module.bytes);
-            let body = bodies.sized().map_err(|why| why.at(offset))?;
-            let id = self.state.function_type(index).map_err(|why| why.at(offset))?;
+            let next = bodies.sized().and_then(|body| Ok((body, self.state.function_type(index)?)));
+            let (body, id) = match next {
+                Ok(next) => next,
+                Err(refusal) => return Err(refusal.at(offset)),
+            };
             let mut types = NativeTypes::new();
             let signature = types.signature(&FunctionType::of(module.bytes, id));
-            self.define(jit, index, &signature, |this, b| {
+            self.define(jit, index, &signature, move |this, b| {
                 translate::function(this, b, id, Reader::new(body))
             })?;
         }
-        bodies.read_all(module.bytes, |_| Ok(()))
+        let ended = require(bodies.is_empty(), Problem::TrailingBytes);
+        ended.map_err(|refusal| refusal.at(bodies.offset_in(module.bytes)))?;
+        Ok(())
     }
 
+    #[inline(always)]
     fn compile_routines(&mut self, jit: &mut Jit<'_>) -> Result<(), Error> {
-        for (routine, used) in Routine::ALL.into_iter().zip(self.routines_used) {
-            if used {
-                self.define(jit, self.routine_index(routine), routine.signature(), |this, b| {
-                    if this.options.checked {
-                        b.check_stack();
-                    }
-                    routine.build(b, this.misaligned_access);
-                    Ok(())
-                })?;
+        for &routine in &Routine::ALL {
+            if self.routines_used.get(routine as usize) == Some(&true) {
+                self.define(
+                    jit,
+                    self.routine_index(routine),
+                    routine.signature(),
+                    move |this, b| {
+                        if this.options.checked {
+                            b.check_stack();
+                        }
+                        routine.build(b, this.misaligned_access);
+                        Ok(())
+                    },
+                )?;
             }
         }
         Ok(())
@@ -274,7 +281,7 @@ impl Context<'_, '_> {
         jit: &mut Jit<'_>,
         function: u32,
         signature: &Signature<'_>,
-        mut body: impl FnMut(&mut Self, &mut Builder<'_>) -> Result<(), Error>,
+        mut body: impl FnMut(&mut Self, &mut Builder<'_>) -> Result<(), Located>,
     ) -> Result<(), Error> {
         let id = self.function_id(function);
         if build::define(jit, id, function, signature, &mut |b| body(self, b))? == Traps::Possible {
