@@ -55,6 +55,12 @@ impl Destination {
         Destination(offset.wrapping_add(Self::FIRST_ARGUMENT))
     }
 
+    /// Its register, if it is one.
+    #[inline(always)]
+    pub(super) fn registers(self) -> RegSet {
+        RegSet::numbered(self.0)
+    }
+
     #[inline(always)]
     pub(super) fn site(self) -> Site {
         match self.0.checked_sub(Self::FIRST_ARGUMENT) {

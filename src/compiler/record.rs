@@ -403,6 +403,12 @@ impl<'a> Records<'a> {
         self.0.get(start.0 as usize..end.0 as usize).unwrap_or(&[])
     }
 
+    /// All the records before `end`.
+    #[inline(always)]
+    pub(super) fn before(self, end: Ref) -> &'a [Record] {
+        self.0.get(..end.0 as usize).unwrap_or(self.0)
+    }
+
     /// The value of `at`, if it is a constant that fits 32 bits.
     #[inline(always)]
     pub(super) fn constant(self, at: Ref) -> Option<i32> {

@@ -94,6 +94,12 @@ impl RegSet {
         RegSet((1 as RegBits).wrapping_shl(reg.index() as u32))
     }
 
+    /// The register with this index, if there is one.
+    #[inline(always)]
+    pub(super) fn numbered(index: u32) -> RegSet {
+        RegSet(RegBits::from(index < RegBits::BITS).wrapping_shl(index))
+    }
+
     #[inline(always)]
     pub(super) fn contains(self, reg: Reg) -> bool {
         self.0.wrapping_shr(reg.index() as u32) & 1 != 0
@@ -124,8 +130,8 @@ impl RegSet {
     }
 
     #[inline(always)]
-    pub(super) fn has_at_least(self, count: u32) -> bool {
-        (1..count).fold(self.0, |bits, _| bits & bits.wrapping_sub(1)) != 0
+    pub(super) fn without_lowest(self) -> RegSet {
+        RegSet(self.0 & self.0.wrapping_sub(1))
     }
 
     #[inline(always)]
@@ -141,7 +147,7 @@ impl Iterator for RegSet {
     #[inline(always)]
     fn next(&mut self) -> Option<Reg> {
         let lowest = self.lowest()?;
-        self.0 = self.0 & self.0.wrapping_sub(1);
+        *self = self.without_lowest();
         Some(lowest)
     }
 }

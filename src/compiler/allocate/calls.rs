@@ -10,37 +10,32 @@ use crate::abi::{RETURN_ADDRESS, SECOND_SCRATCH, STACK_POINTER};
 use crate::asm::word;
 use crate::compiler::function::{Destination, Site};
 use crate::compiler::record::{Op, Record, Ref, flag};
-use crate::compiler::sets::RegSet;
+use crate::compiler::sets::{RegSet, register};
 use crate::compiler::tables::primitive;
 
 impl<'a> Allocator<'a> {
     /// The `SEND`s of the present record, last first.
     #[inline(always)]
-    fn sends(&self) -> impl Iterator<Item = (Site, Ref)> + use<'a> {
-        let (records, mut at) = (self.records, self.position);
-        core::iter::from_fn(move || {
-            at = at.previous();
-            let send = records.get(at).filter(|send| send.op() == Op::SEND)?;
-            Some((Destination(send.c.number()).site(), send.a.get()))
-        })
+    fn sends(&self) -> impl Iterator<Item = (Destination, Ref)> + use<'a> {
+        let before = self.records.before(self.position).iter().rev();
+        let sends = before.take_while(|record| record.op() == Op::SEND);
+        sends.map(|send| (Destination(send.c.number()), send.a.get()))
     }
 
     /// Feeds the arguments to their registers, none of which is demanded, and stores the rest. Gives
     /// those registers. The callee's `pointer`, unless that is `NONE`, is one more argument.
     #[inline(never)]
     fn send(&mut self, pointer: Ref) -> RegSet {
-        let (mut registers, mut is_done) = (RegSet::EMPTY, true);
-        for (site, value) in self.sends() {
-            if let Site::Register(reg) = site {
-                registers |= RegSet::of(reg);
-                if self.allocatable.contains(reg) {
-                    self.feed(reg, value);
-                    continue;
-                }
+        let (mut registers, mut rest) = (RegSet::EMPTY, pointer.index());
+        for (to, value) in self.sends() {
+            registers |= to.registers();
+            if (to.registers() & self.allocatable).is_empty() {
+                rest = 1;
+            } else {
+                self.feed(register(to.0), value);
             }
-            is_done = false;
         }
-        if !is_done || pointer != Ref::NONE {
+        if rest != 0 {
             self.send_the_rest(pointer);
         }
         registers
@@ -52,8 +47,8 @@ impl<'a> Allocator<'a> {
         if pointer != Ref::NONE {
             self.feed(SECOND_SCRATCH, pointer);
         }
-        for (site, value) in self.sends() {
-            match site {
+        for (to, value) in self.sends() {
+            match to.site() {
                 Site::Register(reg) if self.allocatable.contains(reg) => {}
                 Site::Register(reg) => self.feed(reg, value),
                 Site::Argument(offset) => {
@@ -86,10 +81,8 @@ impl<'a> Allocator<'a> {
         let (callee, stack_bytes) = (self.callee(record), record.c.number() as i32);
         let kind = self.function.survivors.get(usize::from(record.tag.get()));
         let mut survivors = kind.map_or(RegSet::EMPTY, |&kind| kind - self.results.arriving);
-        for (site, _) in self.sends() {
-            if let Site::Register(reg) = site {
-                survivors -= RegSet::of(reg);
-            }
+        for (to, _) in self.sends() {
+            survivors -= to.registers();
         }
         if callee.is_none() {
             survivors -= RegSet::of(SECOND_SCRATCH);
@@ -125,7 +118,9 @@ impl<'a> Allocator<'a> {
         trace!(Epilogue(super::intent::exit(record.op() == Op::TAIL_CALL)));
         if record.op() == Op::RETURN {
             self.has_returns = true;
-            self.code.go(JUMP, self.code.end());
+            if self.code.here() != self.code.end() {
+                self.code.go(JUMP, self.code.end());
+            }
         } else {
             let callee = self.callee(record);
             self.go_later(record, JUMP, true);

@@ -6,7 +6,7 @@
 use core::marker::PhantomData;
 
 use crate::asm::word::{self, ZERO};
-use crate::isa::compress;
+use crate::isa::{compress, compress_inline};
 use crate::{Address, Target};
 
 /// The most that a function's code may take. A `jal` reaches all of it, and `NEAR_CALL` beyond.
@@ -159,6 +159,27 @@ impl<'a> Code<'a> {
         }
         (self.closed, self.at) = (to, self.end);
         offset as u32
+    }
+
+    /// Adds a piece of one instruction. This is short and quick if `word` is a constant.
+    #[inline(always)]
+    pub(super) fn add_piece(&mut self, word: u32) {
+        trace!(Word(word));
+        match compress_inline(word, self.target) {
+            Some(half) => self.add_bytes(half.to_le_bytes()),
+            None => self.add_bytes(word.to_le_bytes()),
+        }
+    }
+
+    #[inline(always)]
+    fn add_bytes<const N: usize>(&mut self, bytes: [u8; N]) {
+        if self.at.addr().wrapping_sub(self.closed.addr()) < N {
+            self.is_full = true;
+            return;
+        }
+        // SAFETY: the bytes fit between `closed` and `at`.
+        unsafe { self.closed.cast::<[u8; N]>().write(bytes) };
+        self.closed = self.closed.wrapping_add(N);
     }
 
     /// The four bytes at `offset` in the closed pieces.

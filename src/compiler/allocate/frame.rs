@@ -62,6 +62,7 @@ fn next_depth(depth: u32, size: u32) -> u32 {
 
 impl Allocator<'_> {
     /// The registers that the function has written and must give back.
+    #[inline(always)]
     fn written_and_saved(&self) -> RegSet {
         if self.function.catches_traps {
             return self.saved;
@@ -71,6 +72,16 @@ impl Allocator<'_> {
             if self.config.float_bytes() == 0 { RegSet::EMPTY } else { RegSet::of(FLOAT_SCRATCH) };
         let scratch = RegSet::of(SCRATCH) | RegSet::of(SECOND_SCRATCH) | float_scratch;
         self.saved & (self.inner.written | scratch)
+    }
+
+    /// Whether the function needs a prologue, or more of an epilogue than a return.
+    #[inline(always)]
+    pub(super) fn needs_frame(&self) -> bool {
+        let function = self.function;
+        !self.written_and_saved().is_empty()
+            || (self.slots.end() | function.outgoing_bytes) != 0
+            || function.has_stack_params
+            || function.convention.is_interrupt()
     }
 
     fn save_type(&self, reg: Reg) -> (Type, u32) {

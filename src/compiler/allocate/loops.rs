@@ -25,14 +25,15 @@ pub(super) struct Loop {
     /// The registers of its variables and of `hoisted`, which other values avoid.
     pub kept: RegSet,
     pub assigned: VarSet,
+    /// The earliest edge to any label in it. One before the head enters the loop from the side.
+    /// It is in the middle so that the zeros around it do not become a call of `memset`.
+    pub first_edge: Ref,
     /// Its `BIND`.
     pub head: Ref,
     /// The variables that go round it in registers.
     pub variables: VarSet,
     /// The registers of the constants that are to be made before it.
     pub hoisted: RegSet,
-    /// The earliest edge to any label in it. One before the head enters the loop from the side.
-    pub first_edge: Ref,
 }
 
 impl Loop {

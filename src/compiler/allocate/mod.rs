@@ -143,8 +143,7 @@ pub(super) fn allocate_and_emit<'a>(
     let this = &mut allocator;
     this.run();
     this.enter_function(has_exact_liveness);
-    let frame = this.write_prologue();
-    this.finish_code(&frame, &mut positions);
+    let (frame_bytes, checks_stack) = this.finish_code(&mut positions);
     if this.code.is_full {
         let is_at_limit = this.code.is_at_limit();
         this.fail(if is_at_limit { Error::Limit(Limit::CodeSize) } else { Error::CodeMemoryFull });
@@ -156,8 +155,8 @@ pub(super) fn allocate_and_emit<'a>(
     let summary = Summary {
         len: this.code.len(),
         workspace_bytes: 0,
-        frame_bytes: frame.bytes as usize,
-        traps: passes_traps_on && (function.traps || frame.is_checked),
+        frame_bytes: frame_bytes as usize,
+        traps: passes_traps_on && (function.traps || checks_stack),
         calls_generated: passes_traps_on && function.calls_generated,
     };
     let map_words = (this.maps_made as usize).wrapping_mul(size_of::<Map>() / 4);
@@ -165,7 +164,7 @@ pub(super) fn allocate_and_emit<'a>(
 }
 
 impl<'a> Allocator<'a> {
-    #[inline(never)]
+    #[inline(always)]
     fn run(&mut self) {
         self.records.at(Ref::STACK_POINTER).tag.set(STACK_POINTER.index() | IN_REGISTER);
         if self.function.read_variables != 0 {
@@ -173,7 +172,7 @@ impl<'a> Allocator<'a> {
         }
         let mut position = self.function.end;
         let mut records = self.records.range(Ref::FIRST, position).iter();
-        self.skip_unreachable(&mut records, &mut position);
+        skip_unreachable(&mut records, &mut position);
         while let Some(record) = records.next_back() {
             position = position.previous();
             #[cfg(all(feature = "trace", not(target_os = "none")))]
@@ -186,28 +185,15 @@ impl<'a> Allocator<'a> {
                 continue;
             } else if op == Op::BIND {
                 self.bind(record);
-                if !record.has(flag::FALLS_IN) {
-                    self.skip_unreachable(&mut records, &mut position);
+                if !record.has(flag::FALLS_IN)
+                    && skip_unreachable(&mut records, &mut position) != Some(Op::JUMP)
+                {
+                    self.forget_demand(RegSet::EMPTY);
                 }
             } else {
                 self.structure(op, record);
             }
             trace!(Step(step.finish()));
-        }
-    }
-
-    /// Goes back to just after the last terminator. Nothing since then has an effect.
-    #[inline(always)]
-    fn skip_unreachable(&mut self, records: &mut Iter<'a, Record>, position: &mut Ref) {
-        while let [.., last] = records.as_slice() {
-            if last.has(flag::EFFECT) && !last.op().only_describes() {
-                if last.op() != Op::JUMP {
-                    self.forget_demand(RegSet::EMPTY);
-                }
-                return;
-            }
-            records.next_back();
-            *position = position.previous();
         }
     }
 
@@ -240,5 +226,18 @@ impl<'a> Allocator<'a> {
     #[cold]
     fn fail(&mut self, error: Error) {
         self.error.get_or_insert(error);
+    }
+}
+
+/// Goes back to just after the last terminator, and gives that. Nothing since then has an effect.
+#[inline(always)]
+fn skip_unreachable(records: &mut Iter<'_, Record>, position: &mut Ref) -> Option<Op> {
+    loop {
+        let last = records.as_slice().last()?;
+        if last.has(flag::EFFECT) && !last.op().only_describes() {
+            return Some(last.op());
+        }
+        records.next_back();
+        *position = position.previous();
     }
 }

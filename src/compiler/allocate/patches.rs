@@ -7,7 +7,7 @@
 use super::Allocator;
 use super::code::{JUMP, Mark, with_offset};
 use super::frame::Frame;
-use crate::abi::SECOND_SCRATCH;
+use crate::abi::{RETURN_ADDRESS, SECOND_SCRATCH};
 use crate::asm::word;
 use crate::compiler::record::{Op, Record, Ref};
 use crate::compiler::tables::primitive;
@@ -57,21 +57,36 @@ impl<'a> Allocator<'a> {
         self.tables.get_mut(offset as usize..)?.first_chunk_mut()
     }
 
+    /// Gives how much stack the function takes, and whether it checks that.
     #[inline(always)]
-    pub(super) fn finish_code(&mut self, frame: &Frame, positions: &mut Positions<'_>) {
+    pub(super) fn finish_code(&mut self, positions: &mut Positions<'_>) -> (u32, bool) {
+        if self.patches != Ref::NONE || self.needs_frame() {
+            return self.finish_any_code(positions);
+        }
+        self.code.close();
+        trace!(EndPiece(None));
+        if self.has_returns {
+            self.code.add_piece(primitive::jump_register(RETURN_ADDRESS));
+            trace!(EndPiece(Some(crate::trace::Exit::Return)));
+        }
+        (0, false)
+    }
+
+    #[inline(never)]
+    fn finish_any_code(&mut self, positions: &mut Positions<'_>) -> (u32, bool) {
+        let frame = &self.write_prologue();
         let start = self.code.here();
         self.code.close();
         trace!(EndPiece(None));
         if self.has_returns {
             self.write_epilogue(frame, false);
         }
-        if self.patches != Ref::NONE {
-            self.apply_patches(start, frame, positions);
-        }
+        self.apply_patches(start, frame, positions);
+        (frame.bytes, frame.is_checked)
     }
 
     /// `start` is where the body started before it was closed.
-    #[inline(never)]
+    #[inline(always)]
     fn apply_patches(&mut self, start: Mark, frame: &Frame, positions: &mut Positions<'_>) {
         let offset_of = |mark: u32| mark.wrapping_sub(start.0);
         // The offset of each exit, above its code.

@@ -160,7 +160,12 @@ impl<'a> Allocator<'a> {
         } else if holder.record.is_constant() {
             return self.place_constant(value, holder.record.last_register());
         } else {
-            return self.place(holder, value, hint);
+            let own = register(holder.record.b.number());
+            let is_received = holder.record.op() == Op::RECEIVE && self.last_call < value;
+            if !is_received || !(open - self.inner.kept).contains(own) {
+                return self.place(holder, value, hint);
+            }
+            own
         };
         self.give(reg, holder)
     }

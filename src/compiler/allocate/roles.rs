@@ -2,6 +2,7 @@
 
 use crate::abi::{Convention, FLOAT_SCRATCH, RETURN_ADDRESS, SCRATCH, STACK_POINTER};
 use crate::compiler::function::Function;
+use crate::compiler::record::Ref;
 use crate::compiler::sets::RegSet;
 use crate::compiler::tables::{FLOAT_REGISTERS, INTEGER_REGISTERS, ZERO_REGISTER};
 use crate::compiler::{Config, Error};
@@ -9,9 +10,6 @@ use crate::{Feature, Reg, Type};
 
 pub(super) const INTEGERS: RegSet = RegSet::from_mask(INTEGER_REGISTERS);
 pub(super) const FLOATS: RegSet = RegSet::from_mask(FLOAT_REGISTERS);
-
-/// Three operands and a result.
-const FEWEST_REGISTERS: u32 = 4;
 
 /// Whether the compiler needs `reg` for itself even when the user reserves it.
 pub(in crate::compiler) fn has_special_use(reg: Reg, config: &Config) -> bool {
@@ -45,6 +43,9 @@ pub(super) fn must_save(function: &Function<'_>, config: &Config) -> RegSet {
 }
 
 pub(super) fn call_safe(function: &Function<'_>) -> RegSet {
+    if function.last_call == Ref::NONE {
+        return RegSet::EMPTY;
+    }
     let [first, rest @ ..] = function.survivors;
     rest.iter().filter(|kind| !kind.is_empty()).fold(first, |safe, &kind| safe & kind)
 }
@@ -52,11 +53,13 @@ pub(super) fn call_safe(function: &Function<'_>) -> RegSet {
 pub(super) fn allocatable(function: &Function<'_>, config: &Config) -> Result<RegSet, Error> {
     let present = config.present & !function.convention.reserved() & !config.reserved;
     let mut registers = (RegSet::from_mask(present) & (INTEGERS | FLOATS)) - special_registers();
-    let needs_trap_frame = function.traps || function.calls_generated || function.catches_traps;
-    if needs_trap_frame || function.checks_stack {
+    let needs_trap_frame = function.traps | function.calls_generated | function.catches_traps;
+    if needs_trap_frame | function.checks_stack {
         registers -= RegSet::of(config.abi.trap_frame());
     }
-    let has_enough = |class| (registers & class).has_at_least(FEWEST_REGISTERS);
+    // Three operands and a result.
+    let has_enough =
+        |class| !(registers & class).without_lowest().without_lowest().without_lowest().is_empty();
     if has_enough(INTEGERS) && (config.float_bytes() == 0 || has_enough(FLOATS)) {
         Ok(registers)
     } else {
