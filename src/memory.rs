@@ -187,13 +187,15 @@ impl<'a> CodeMemory<'a> {
     }
 
     /// The room for the next piece of code, and the address at which it will run.
+    #[inline(always)]
     pub(crate) fn unused(&mut self) -> (&mut [u8], Address) {
-        let (room, address, _) = self.open();
-        (room, address)
+        let offset = self.next_offset();
+        (self.bytes.get_mut(offset..).unwrap_or_default(), self.start.plus(offset))
     }
 
     /// Keeps and publishes the first `len` bytes of [`unused`](Self::unused), and returns
     /// their run address.
+    #[inline(never)]
     pub(crate) fn commit(&mut self, len: usize) -> Address {
         let (room, address, uncommitted) = self.open();
         uncommitted.commit(room.get(..len).unwrap_or_default(), address);
@@ -201,19 +203,56 @@ impl<'a> CodeMemory<'a> {
     }
 
     /// [`unused`](Self::unused), and a way to commit while that is still borrowed.
+    #[inline(always)]
     pub(crate) fn open(&mut self) -> (&mut [u8], Address, Uncommitted<'_>) {
         let (offset, address) = (self.next_offset(), self.next_address());
         // The image of the memory must not depend on what it held before.
-        if offset != self.used {
-            self.bytes.get_mut(self.used..offset).unwrap_or_default().fill(0);
+        for padding in self.bytes.get_mut(self.used..offset).unwrap_or_default() {
+            *padding = 0;
+            // This keeps a loop of at most three turns from becoming a call of `memset`.
+            core::hint::black_box(());
         }
         let uncommitted = Uncommitted { used: &mut self.used, offset, publish: self.publish };
         (self.bytes.get_mut(offset..).unwrap_or_default(), address, uncommitted)
     }
 
+    /// This memory for as long as it is borrowed.
+    #[inline(always)]
+    pub(crate) fn lend(&mut self) -> Lent<'_> {
+        // SAFETY: only the lifetime changes, to a shorter one. That could do harm only by storing
+        // a short-lived reference in the memory, and no method of `Lent` stores any.
+        Lent(unsafe { &mut *core::ptr::from_mut(self).cast() })
+    }
+
+    #[inline(always)]
     fn next_offset(&self) -> usize {
         let end = self.start.plus(self.used).get() as usize;
         self.used.wrapping_add(end.wrapping_neg() % CODE_ALIGNMENT)
+    }
+}
+
+/// A borrowed [`CodeMemory`] without its own lifetime, so that a builder needs only one.
+pub(crate) struct Lent<'a>(&'a mut CodeMemory<'a>);
+
+impl Lent<'_> {
+    #[inline(never)]
+    pub(crate) fn room(&mut self) -> &mut [u8] {
+        self.0.unused().0
+    }
+
+    #[inline(never)]
+    pub(crate) fn next_address(&self) -> Address {
+        self.0.next_address()
+    }
+
+    #[inline(always)]
+    pub(crate) fn commit(&mut self, len: usize) -> Address {
+        self.0.commit(len)
+    }
+
+    #[inline(always)]
+    pub(crate) fn patch(&mut self, address: Address, bytes: &[u8]) -> bool {
+        self.0.patch(address, bytes)
     }
 }
 

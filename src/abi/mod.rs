@@ -27,11 +27,13 @@ pub use c_type::{CType, Flag, Members};
 pub use convention::Convention;
 pub use error::{PlaceError, Position};
 pub use generated::Abi;
+pub(crate) use generated::{ANY_HIDES_LONE_RESULT, ANY_USES_FLOAT_REGISTERS};
 #[allow(unused_imports)]
 pub(crate) use generated::{FLOAT_SCRATCH, RETURN_ADDRESS, SCRATCH, SECOND_SCRATCH, STACK_POINTER};
 pub use locations::Locations;
 pub use parse::{SignatureError, SignatureErrorKind};
 pub use piece::{Fit, Location, Piece, ValueType};
+pub(crate) use placer::Places;
 pub use placer::{Placement, Placer};
 pub use rust_types::{CFunction, CValue};
 

@@ -1,7 +1,7 @@
 //! Places the compiler's own types, one table step each.
 
 use super::table::{Automaton, Cut, Form, Step, Tables};
-use super::{Convention, Fit, Location, Piece, ValueType};
+use super::{Convention, Fit, Location, Piece, ValueType, generated};
 use crate::Type;
 use crate::isa::Target;
 
@@ -15,15 +15,24 @@ pub struct Placer {
 
 impl Placer {
     /// Starts on the arguments of a function that is not variadic.
-    #[inline]
+    #[inline(always)]
     pub fn arguments(convention: Convention, target: &Target) -> Placer {
-        Placer::start(&convention.0.arguments, context(convention.0, target))
+        Placer::start_fixed(&convention.0.arguments, convention, target)
     }
 
     /// Starts on the results of a function that is not variadic.
-    #[inline]
+    #[inline(always)]
     pub fn results(convention: Convention, target: &Target) -> Placer {
-        Placer::start(&convention.0.results, context(convention.0, target))
+        Placer::start_fixed(&convention.0.results, convention, target)
+    }
+
+    #[inline(always)]
+    fn start_fixed(automaton: &'static Automaton, convention: Convention, target: &Target) -> Self {
+        if generated::ANY_ASKS_TARGET {
+            return Placer::start(automaton, context(convention.0, target));
+        }
+        // States are numbered as they are found, and the search begins with this context.
+        Placer { automaton, state: 0, stack: automaton.stack_start.into() }
     }
 
     pub(super) fn start(automaton: &'static Automaton, context: usize) -> Placer {
@@ -34,9 +43,39 @@ impl Placer {
     /// Places the next value. Gives `None`, and changes nothing, if no rule matches it.
     #[inline]
     pub fn place(&mut self, ty: Type) -> Option<Placement> {
+        self.take(self.step_for(ty)?)
+    }
+
+    /// [`place`](Self::place), for a caller that needs only to know where.
+    #[inline(always)]
+    pub(crate) fn places(&mut self, ty: Type) -> Places {
+        let Some(step) = self.step_for(ty) else { return Places::NO_RULE };
+        let Some(form) = self.automaton.forms.get(step.form()) else { return Places::NO_RULE };
+        let mut places = Places { first: step.place(false), second: step.place(true) };
+        self.state = step.next();
+        if form.stack_bytes != 0 {
+            for place in [&mut places.first, &mut places.second] {
+                if *place >= Places::STACK {
+                    *place = place.wrapping_add(self.stack);
+                }
+            }
+            self.stack = self.stack.wrapping_add(form.stack_bytes.into());
+        }
+        places
+    }
+
+    /// [`places`](Self::places), for a value that is known to go in registers.
+    #[inline(always)]
+    pub(crate) fn registers(&mut self, ty: Type) -> Places {
+        let step = self.step_for(ty).unwrap_or(Step(0));
+        self.state = step.next();
+        Places { first: step.place(false), second: step.place(true) }
+    }
+
+    #[inline(always)]
+    fn step_for(&self, ty: Type) -> Option<Step> {
         let column = *self.automaton.columns.get(ty as usize)?;
-        let index = usize::from(column).wrapping_add(self.state as usize);
-        self.take(*self.automaton.steps.get(index)?)
+        self.automaton.steps.get(usize::from(column).wrapping_add(self.state as usize)).copied()
     }
 
     #[inline]
@@ -59,6 +98,23 @@ impl Placer {
 pub(super) fn context(tables: &Tables, target: &Target) -> usize {
     let predicates = tables.predicates.iter().rev();
     predicates.fold(0, |bits, holds| (bits | usize::from(holds(target))) << 1)
+}
+
+/// Where a value or its low half goes, and where its high half does. A place is the index of a
+/// register, or [`STACK`](Self::STACK) plus an offset, or [`NOWHERE`](Self::NOWHERE).
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Places {
+    pub first: u32,
+    pub second: u32,
+}
+
+impl Places {
+    pub const NOWHERE: u32 = 0;
+    pub const STACK: u32 = 64;
+
+    /// A result that is stored through a hidden pointer.
+    pub const HIDDEN: Places = Places { first: Places::NOWHERE, second: Places::NOWHERE };
+    const NO_RULE: Places = Places { first: Places::NOWHERE, second: 1 };
 }
 
 /// Where one value went.

@@ -6,7 +6,7 @@
 //! live in [`Classifier`], beside the decision diagram that finds a column for
 //! any C type.
 
-use super::{Fit, Location, ValueType};
+use super::{Fit, Location, Places, ValueType};
 use crate::isa::{Reg, Target};
 
 /// What scalar signatures need of a convention.
@@ -43,7 +43,8 @@ pub(super) struct Automaton {
 /// A transition: from bit 0 up, the next state (10 bits), two places (7 each) and a form (8).
 ///
 /// A place below 64 is a register. Any other is 64 plus a distance from the
-/// end of the stack bytes used so far.
+/// end of the stack bytes used so far. A place that the value does not need is
+/// zero, which names a register that no convention may use.
 #[derive(Clone, Copy)]
 pub(super) struct Step(pub u32);
 
@@ -59,9 +60,14 @@ impl Step {
     }
 
     #[inline]
+    pub fn place(self, second: bool) -> u32 {
+        (self.0 >> if second { 17 } else { 10 }) & 0x7f
+    }
+
+    #[inline]
     pub fn location(self, second: bool, stack: u32) -> Location {
-        let place = (self.0 >> if second { 17 } else { 10 }) & 0x7f;
-        match place.checked_sub(64) {
+        let place = self.place(second);
+        match place.checked_sub(Places::STACK) {
             Some(distance) => Location::Stack(stack.wrapping_add(distance)),
             None => Location::Reg(Reg::from_index_wrapping(place as u8)),
         }

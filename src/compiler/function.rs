@@ -2,11 +2,12 @@
 
 use super::record::{Records, Ref};
 use super::sets::RegSet;
-use crate::abi::Convention;
+use crate::abi::{Convention, Places};
 
 /// How many different sets of surviving registers the calls of one function can have.
 pub(super) const CALL_KINDS: usize = 3;
 
+#[repr(C)]
 pub(super) struct Function<'a> {
     pub records: Records<'a>,
     /// The position after the last record.
@@ -33,7 +34,7 @@ pub(super) struct Function<'a> {
     pub checks_stack: bool,
 }
 
-/// Where a `SEND` puts its value.
+/// Where a `SEND` puts its value: one of a convention's [`Places`].
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct Destination(pub u32);
 
@@ -44,7 +45,7 @@ pub(super) enum Site {
 }
 
 impl Destination {
-    const FIRST_ARGUMENT: u32 = 64;
+    const FIRST_ARGUMENT: u32 = Places::STACK;
 
     pub(super) fn register(reg: crate::Reg) -> Destination {
         Destination(reg.index() as u32)
@@ -52,6 +53,11 @@ impl Destination {
 
     pub(super) fn argument(offset: u32) -> Destination {
         Destination(offset.wrapping_add(Self::FIRST_ARGUMENT))
+    }
+
+    #[inline(always)]
+    pub(super) fn is_register(self) -> bool {
+        self.0 < Self::FIRST_ARGUMENT
     }
 
     #[inline(always)]

@@ -5,8 +5,9 @@
 
 use super::{Compiled, Error, Signature};
 use crate::link::{
-    Flags, FunctionId, LinkError, Memory, Offset, Positions, Row, Shape, Table, Totals, point_stub,
+    Flags, FunctionId, LinkError, Offset, Positions, Row, Shape, Table, Totals, point_stub,
 };
+use crate::memory::Lent;
 use crate::{Address, Target};
 
 /// Code and tables start on a word boundary.
@@ -44,31 +45,39 @@ pub(crate) struct Summary {
 
 /// What a linker borrows from its `Jit`.
 pub(crate) struct Shared<'a> {
-    pub memory: &'a mut dyn Memory,
+    pub memory: Lent<'a>,
     pub table: Table<'a>,
     pub totals: &'a mut Totals,
     /// For code to be stored, the firmware addresses that its fingerprint covers.
-    pub firmware: Option<&'a [Address]>,
-    pub target: &'a Target,
+    pub firmware: &'a Option<&'a [Address]>,
 }
 
 pub(crate) struct Linker<'a> {
     jit: Shared<'a>,
     id: FunctionId,
     shape: Shape,
-    own_convention: bool,
+    /// Where the unused memory starts.
+    start: Address,
     /// The bytes of unused memory that stubs, tables and positions have taken.
     reserved: usize,
+    own_convention: bool,
     /// The last row was made for this compile, and goes if it fails.
     has_new_row: bool,
     has_new_stubs: bool,
 }
 
 impl<'a> Linker<'a> {
-    #[inline]
-    pub fn new(jit: Shared<'a>, id: FunctionId, signature: &Signature<'_>, is_new: bool) -> Self {
+    #[inline(always)]
+    pub fn new(
+        jit: Shared<'a>,
+        id: FunctionId,
+        signature: &Signature<'_>,
+        target: &Target,
+        is_new: bool,
+    ) -> Self {
         Linker {
-            shape: signature.shape(jit.target),
+            shape: signature.shape(target),
+            start: jit.memory.next_address(),
             jit,
             id,
             own_convention: signature.convention().is_some(),
@@ -81,17 +90,13 @@ impl<'a> Linker<'a> {
     /// Why the function could not even be declared.
     #[inline]
     pub fn refusal(&self) -> Option<Error> {
-        let at_limit = || self.jit.totals.functions >= FunctionId::LIMIT;
-        (self.id == FunctionId::NO_ROOM).then(|| match at_limit() {
-            true => LinkError::TooManyFunctions.into(),
-            false => Error::WorkspaceFull,
-        })
+        (self.id == FunctionId::NO_ROOM).then(|| self.jit.totals.why_no_room())
     }
 
     /// Takes room for a table before the function's code, and gives its offset in
     /// [`Output::reserved`] and its address. `align` is a power of two.
     pub fn reserve(&mut self, bytes: usize, align: usize) -> Option<(usize, Address)> {
-        let (unused, start) = self.jit.memory.unused();
+        let (unused, start) = (self.jit.memory.room(), self.start);
         let padding =
             (start.plus(self.reserved).get() as usize).wrapping_neg() & align.wrapping_sub(1);
         let offset = self.reserved.wrapping_add(padding);
@@ -104,22 +109,17 @@ impl<'a> Linker<'a> {
 
     /// Writes to what [`reserve`](Self::reserve) gave.
     pub fn write_reserved(&mut self, offset: usize, bytes: [u8; 2]) {
-        let rest = self.jit.memory.unused().0.get_mut(offset..);
+        let rest = self.jit.memory.room().get_mut(offset..);
         if let Some(place) = rest.and_then(<[u8]>::first_chunk_mut) {
             *place = bytes;
         }
     }
 
-    /// Where a call of `id` goes, or what its address is when there is no `signature`.
+    /// Where a call of `id` goes, or what its address is when `shape` is unknown.
     ///
     /// This may make a stub, so it must come before [`output`](Self::output). Asking again gives
     /// the same answer.
-    pub fn callee(
-        &mut self,
-        id: FunctionId,
-        signature: Option<&Signature<'_>>,
-    ) -> Result<Link, Error> {
-        let shape = signature.map_or(Shape::UNKNOWN, |signature| signature.shape(self.jit.target));
+    pub fn callee(&mut self, id: FunctionId, shape: Shape) -> Result<Link, Error> {
         let row = *self.jit.table.row(id)?;
         if !shape.agrees_with(if id == self.id { self.shape } else { row.shape() }) {
             return Err(LinkError::SignatureMismatch(id).into());
@@ -159,7 +159,7 @@ impl<'a> Linker<'a> {
         if let Some(count) = positions {
             self.reserve(Positions::bytes_for(count), WORD).ok_or(Error::CodeMemoryFull)?;
         }
-        let (unused, start) = self.jit.memory.unused();
+        let (unused, start) = (self.jit.memory.room(), self.start);
         let (before, code) =
             unused.split_at_mut_checked(self.reserved).ok_or(Error::CodeMemoryFull)?;
         let (reserved, positions) = before.split_at_mut_checked(tables_end).unwrap_or_default();
@@ -178,19 +178,19 @@ impl<'a> Linker<'a> {
         if !row.shape().agrees_with(self.shape) {
             return Err(LinkError::SignatureMismatch(id).into());
         }
-        let address = self.jit.memory.unused().1.plus(self.reserved);
+        let address = self.start.plus(self.reserved);
         let code_bytes = self.reserved.wrapping_add(summary.len);
         self.jit.memory.commit(code_bytes);
         (self.has_new_row, self.has_new_stubs) = (false, false);
         self.jit.totals.dangling = self.jit.totals.dangling.wrapping_sub(row.is_dangling().into());
         row.code = Offset::of(address, origin);
         row.len = summary.len as u32;
-        row.set_shape(self.shape);
-        row.set(Flags::TRAPS, summary.traps);
-        row.set(Flags::CALLS, summary.calls_generated);
-        row.set(Flags::OWN_CONVENTION, self.own_convention);
+        let flags = Flags::TRAPS.when(summary.traps)
+            | Flags::CALLS.when(summary.calls_generated)
+            | Flags::OWN_CONVENTION.when(self.own_convention);
+        row.describe_code(self.shape, flags);
         if let Some(at) = row.stub.address(origin) {
-            point_stub(self.jit.memory, self.jit.totals, at, address);
+            point_stub(&mut self.jit.memory, self.jit.totals, at, address);
         }
         Ok(Compiled {
             id,
@@ -202,9 +202,9 @@ impl<'a> Linker<'a> {
         })
     }
 
-    #[cold]
+    #[inline(always)]
     fn take_back_stubs(&mut self) {
-        let start = Offset::of(self.jit.memory.unused().1, self.jit.totals.origin);
+        let start = Offset::of(self.start, self.jit.totals.origin);
         for row in self.jit.table.0.iter_mut() {
             if (row.stub.0.wrapping_sub(start.0) as usize) < self.reserved && row.is_dangling() {
                 *row = Row::DECLARED;
@@ -215,6 +215,7 @@ impl<'a> Linker<'a> {
 }
 
 impl Drop for Linker<'_> {
+    #[inline(never)]
     fn drop(&mut self) {
         if self.has_new_stubs {
             self.take_back_stubs();

@@ -7,6 +7,9 @@ use crate::abi::{Abi, CFunction, CSignature, CType, Convention};
 use crate::link::Shape;
 use crate::{Target, Type};
 
+/// In a hash, what no type is.
+const END_OF_TYPES: u32 = 6;
+
 /// The parameter and result types of a function, and its calling convention.
 ///
 /// Results that don't all fit the convention's registers are stored, laid out as a C struct,
@@ -107,15 +110,13 @@ impl<'a> Signature<'a> {
     }
 
     /// What a call and its callee must agree on.
+    #[inline(never)]
     pub(crate) fn shape(&self, target: &Target) -> Shape {
-        let mut hash = self.hash_of_rest().wrapping_mul(31).wrapping_add(1);
-        for types in [self.params, self.results] {
-            for &ty in types {
-                hash = hash.wrapping_mul(7).wrapping_add(ty.resolve(target.is_rv64()) as u32);
-            }
-            hash = hash.wrapping_mul(7).wrapping_add(6);
-        }
-        Shape::from_hash(hash)
+        let mix = |hash: u32, item: u32| hash.wrapping_mul(7).wrapping_add(item);
+        let mix_type = |hash, ty: &Type| mix(hash, ty.resolve(target.is_rv64()) as u32);
+        let start = self.hash_of_rest().wrapping_mul(31).wrapping_add(1);
+        let params = mix(self.params.iter().fold(start, mix_type), END_OF_TYPES);
+        Shape::from_hash(mix(self.results.iter().fold(params, mix_type), END_OF_TYPES))
     }
 
     /// A hash of what `params` and `results` leave out. It is zero for an ABI's C convention.

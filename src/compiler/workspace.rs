@@ -26,28 +26,22 @@ pub(super) fn overlay<T: Overlay>(words: &[Cell<u32>]) -> &[T] {
     unsafe { core::slice::from_raw_parts(words.as_ptr().cast(), len) }
 }
 
-/// Zeroes words at a third of the cost of `memset`.
-///
-/// # Safety
-/// `count` words from `start` must be writable.
-#[inline(never)]
-unsafe fn clear(start: *mut u32, count: usize) {
-    // SAFETY: every index is below `count`. Being volatile keeps the loop from becoming `memset`.
-    let zero = |index: usize| unsafe { start.add(index).write_volatile(0) };
-    let mut done = count % 4;
-    (0..done).for_each(zero);
-    while done < count {
-        zero(done);
-        zero(done + 1);
-        zero(done + 2);
-        zero(done + 3);
-        done += 4;
+/// Zeroes words at a quarter of the cost of `memset`.
+#[inline(always)]
+pub(super) fn zero<const N: usize>(words: &[Cell<u32>; N]) {
+    const { assert!(N.is_multiple_of(8)) };
+    // Stores of a register compress, and keep the loop from becoming `memset`.
+    let zero = core::hint::black_box(0);
+    for [a, b, c, d, e, f, g, h] in words.as_chunks().0 {
+        a.set(zero);
+        b.set(zero);
+        c.set(zero);
+        d.set(zero);
+        e.set(zero);
+        f.set(zero);
+        g.set(zero);
+        h.set(zero);
     }
-}
-
-pub(super) fn zero(words: &mut [u32]) {
-    // SAFETY: the pointer and the count are those of a slice.
-    unsafe { clear(words.as_mut_ptr(), words.len()) };
 }
 
 /// The part of the workspace that no table has yet.

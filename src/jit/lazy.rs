@@ -32,7 +32,7 @@ impl Jit<'_> {
         self.table().row(id)?.set(Flags::LAZY, true);
         self.totals.dangling = self.totals.dangling.wrapping_sub(1);
         if let Some(stub) = self.address(id) {
-            point_stub(&mut self.memory, &self.totals, stub, loader.address());
+            point_stub(&mut self.memory.lend(), &self.totals, stub, loader.address());
         }
         Ok(id)
     }

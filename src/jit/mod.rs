@@ -75,16 +75,23 @@ impl<'a> Jit<'a> {
     /// A new function that can be called before it is defined. It takes no code memory until it
     /// is called or defined.
     pub fn declare(&mut self) -> Result<FunctionId, Error> {
-        let count = self.totals.functions;
-        if count >= FunctionId::LIMIT {
-            return Err(LinkError::TooManyFunctions.into());
+        match self.add_row() {
+            FunctionId::NO_ROOM => Err(self.totals.why_no_room()),
+            id => Ok(id),
         }
-        let id = FunctionId::from_bits(count as u32);
+    }
+
+    /// Gives [`FunctionId::NO_ROOM`] if it cannot.
+    #[inline(never)]
+    fn add_row(&mut self) -> FunctionId {
+        let count = self.totals.functions;
         let grown = count.wrapping_add(1);
-        let (_, mut table) = Table::split(self.workspace, grown).ok_or(Error::WorkspaceFull)?;
-        *table.row(id)? = Row::DECLARED;
+        match Table::split(self.workspace, grown) {
+            Some((_, Table([row, ..]))) if count < FunctionId::LIMIT => *row = Row::DECLARED,
+            _ => return FunctionId::NO_ROOM,
+        }
         self.totals.functions = grown;
-        Ok(id)
+        FunctionId::from_bits(count as u32)
     }
 
     /// A new function that can be defined again and again.
@@ -149,19 +156,17 @@ impl<'a> Jit<'a> {
         id: Option<FunctionId>,
         signature: &Signature<'_>,
     ) -> Builder<'_> {
-        let (id, is_new) = match id {
-            Some(id) => (id, false),
-            None => self.declare().map_or((FunctionId::NO_ROOM, false), |id| (id, true)),
-        };
+        let needs_row = id.is_none();
+        let id = id.unwrap_or_else(|| self.add_row());
+        let is_new = needs_row && id != FunctionId::NO_ROOM;
         let (free, table) = Table::split(self.workspace, self.totals.functions).unwrap_or_default();
         let shared = Shared {
-            memory: &mut self.memory,
+            memory: self.memory.lend(),
             table,
             totals: &mut self.totals,
-            firmware: self.firmware,
-            target: self.config.target(),
+            firmware: &self.firmware,
         };
-        let linker = Linker::new(shared, id, signature, is_new);
+        let linker = Linker::new(shared, id, signature, self.config.target(), is_new);
         Builder::new(&self.config, free, linker, signature, &mut self.generation)
     }
 

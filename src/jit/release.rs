@@ -73,10 +73,10 @@ impl Jit<'_> {
             return;
         };
         match next_code.address(origin).filter(|_| row.has(Flags::LAZY)) {
-            Some(loader) => point_stub(&mut self.memory, &self.totals, stub, loader),
+            Some(loader) => point_stub(&mut self.memory.lend(), &self.totals, stub, loader),
             None => {
                 row.set(Flags::LAZY, false);
-                clear_stub(&mut self.memory, &self.totals, stub);
+                clear_stub(&mut self.memory.lend(), &self.totals, stub);
             }
         }
     }

@@ -11,13 +11,11 @@
 //! stubs ever point forwards, and releasing code needs to repair nothing else.
 
 mod error;
-mod memory;
 mod positions;
 mod stub;
 mod table;
 
 pub use error::LinkError;
-pub(crate) use memory::Memory;
 pub(crate) use positions::{Positions, position_at};
 pub(crate) use stub::{clear_stub, point_stub, stub_bytes};
 pub use table::FunctionId;

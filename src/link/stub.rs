@@ -1,9 +1,10 @@
 //! A stub is a jump that can be pointed somewhere else. One with nowhere to go holds zeros, which
 //! no core executes.
 
-use super::{Memory, Totals};
+use super::Totals;
 use crate::abi::SCRATCH;
 use crate::asm::word;
+use crate::memory::Lent;
 use crate::{Address, Reg};
 
 const NEAR_BYTES: usize = 4;
@@ -14,7 +15,7 @@ pub(crate) fn stub_bytes(capacity: usize) -> usize {
     if capacity <= word::JUMP_REACH as usize { NEAR_BYTES } else { FAR_BYTES }
 }
 
-pub(crate) fn point_stub(memory: &mut dyn Memory, totals: &Totals, stub: Address, to: Address) {
+pub(crate) fn point_stub(memory: &mut Lent<'_>, totals: &Totals, stub: Address, to: Address) {
     let distance = to.get().wrapping_sub(stub.get()) as i32;
     let words = if totals.stub_bytes == NEAR_BYTES {
         [word::jal(Reg::ZERO, distance), 0]
@@ -25,11 +26,11 @@ pub(crate) fn point_stub(memory: &mut dyn Memory, totals: &Totals, stub: Address
     write(memory, totals, stub, words);
 }
 
-pub(crate) fn clear_stub(memory: &mut dyn Memory, totals: &Totals, stub: Address) {
+pub(crate) fn clear_stub(memory: &mut Lent<'_>, totals: &Totals, stub: Address) {
     write(memory, totals, stub, [0; 2]);
 }
 
-fn write(memory: &mut dyn Memory, totals: &Totals, stub: Address, words: [u32; 2]) {
+fn write(memory: &mut Lent<'_>, totals: &Totals, stub: Address, words: [u32; 2]) {
     let bytes = words.map(u32::to_le_bytes);
     memory.patch(stub, bytes.as_flattened().get(..totals.stub_bytes).unwrap_or_default());
 }

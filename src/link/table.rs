@@ -4,7 +4,7 @@
 use core::fmt;
 
 use super::LinkError;
-use crate::Address;
+use crate::{Address, Error};
 
 /// A function of a [`Jit`](crate::Jit). Ids count up from zero in the order of declaration.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -89,6 +89,20 @@ impl Flags {
     pub const CALLS: Flags = Flags(8);
     /// It has a convention other than the ABI's C convention.
     pub const OWN_CONVENTION: Flags = Flags(16);
+
+    #[inline(always)]
+    pub fn when(self, holds: bool) -> Flags {
+        Flags(self.0.wrapping_mul(holds.into()))
+    }
+}
+
+impl core::ops::BitOr for Flags {
+    type Output = Flags;
+
+    #[inline(always)]
+    fn bitor(self, other: Flags) -> Flags {
+        Flags(self.0 | other.0)
+    }
 }
 
 /// One function's row in the table.
@@ -114,6 +128,12 @@ impl Row {
 
     pub fn set_shape(&mut self, shape: Shape) {
         self.shape_and_flags = self.shape_and_flags & Flags::MASK | shape.0;
+    }
+
+    /// Replaces the shape and the flags that are about the code, and keeps those about the stub.
+    pub fn describe_code(&mut self, shape: Shape, flags: Flags) {
+        let kept = self.shape_and_flags & (Flags::REPLACEABLE | Flags::LAZY).0;
+        self.shape_and_flags = kept | shape.0 | flags.0;
     }
 
     pub fn has(&self, flag: Flags) -> bool {
@@ -151,12 +171,24 @@ pub(crate) struct Totals {
     pub dangling: usize,
 }
 
+impl Totals {
+    /// Why no further function could be declared.
+    pub fn why_no_room(&self) -> Error {
+        if self.functions >= FunctionId::LIMIT {
+            LinkError::TooManyFunctions.into()
+        } else {
+            Error::WorkspaceFull
+        }
+    }
+}
+
 /// The rows, last function first.
 #[derive(Default)]
 pub(crate) struct Table<'a>(pub &'a mut [Row]);
 
 impl<'a> Table<'a> {
     /// Divides a workspace into what a compile may use and the rows of `count` functions.
+    #[inline(always)]
     pub fn split(workspace: &'a mut [u32], count: usize) -> Option<(&'a mut [u32], Table<'a>)> {
         let at = workspace.len().checked_sub(count.wrapping_mul(ROW_WORDS))?;
         let (free, rows) = workspace.split_at_mut_checked(at)?;

@@ -1,18 +1,19 @@
 //! Parameters, calls and returns, placed by the calling convention's automaton.
 
+use core::cell::Cell;
 use core::ops::Deref;
 
 use super::c_call::CResult;
-use super::call_pieces::{MOST_STACK_BYTES, Transfer, place};
-use super::{Access, Builder, Value};
-use crate::abi::{Convention, Location, Placer, Position, SECOND_SCRATCH};
-use crate::compiler::function::{CALL_KINDS, Destination};
+use super::call_pieces::{MOST_STACK_BYTES, Transfer, Values, Walk};
+use super::{Builder, Value};
+use crate::abi::{Convention, Placer, Places, SECOND_SCRATCH};
+use crate::compiler::function::Destination;
 use crate::compiler::linker::Link;
 use crate::compiler::record::{Op, Ref};
 use crate::compiler::sets::RegSet;
 use crate::compiler::tables::ROUTINE_CALLS;
 use crate::compiler::{Error, Limit, Operation, allocate};
-use crate::link::FunctionId;
+use crate::link::{FunctionId, Shape};
 use crate::{Address, Signature, Type};
 
 const MOST_RESULTS: usize = 8;
@@ -49,10 +50,9 @@ impl Deref for Results {
 }
 
 /// What the builder keeps of its function's signature.
-pub(super) struct OwnSignature {
-    /// The first of a run of `HALVES` records, one for each parameter, with its value in `a`.
-    parameters: Ref,
-    parameter_count: u32,
+pub(super) struct OwnSignature<'a> {
+    /// The parameters, and then a word for a hidden pointer, which comes before them all.
+    pub parameters: &'a Values,
     /// Two bits for each result's type, under a leading one.
     results: u32,
     /// How much of the stack parameters' room a tail call may use.
@@ -64,60 +64,82 @@ pub(super) struct OwnSignature {
     pub c_result: Option<CResult>,
 }
 
-impl OwnSignature {
-    pub(super) const EMPTY: OwnSignature = OwnSignature {
-        parameters: Ref::NONE,
-        parameter_count: 0,
-        results: 1,
-        stack_bytes: 0,
-        stack_address: Ref::NONE,
-        hidden_pointer: None,
-        c_result: None,
-    };
+impl<'a> OwnSignature<'a> {
+    #[inline(always)]
+    pub(super) fn new(parameters: &'a Values) -> Self {
+        OwnSignature {
+            parameters,
+            results: NO_TYPES,
+            stack_bytes: 0,
+            stack_address: Ref::NONE,
+            hidden_pointer: None,
+            c_result: None,
+        }
+    }
+
+    /// The parameters that the signature has.
+    #[inline(always)]
+    pub(super) fn declared(&self) -> &'a Values {
+        self.parameters.split_last().map_or(self.parameters, |(_, declared)| declared)
+    }
+}
+
+/// Where [`pack`] starts.
+const NO_TYPES: u32 = 1;
+
+/// Adds a type, which is not `Ptr`, to those in `packed`.
+#[inline(always)]
+fn pack(packed: u32, ty: Type) -> u32 {
+    packed << 2 | ty as u32
 }
 
 impl Builder<'_> {
     /// The parameter numbered `index`, from zero.
     pub fn param(&mut self, index: usize) -> Value {
-        self.doing = Operation::Param;
-        if index >= self.own.parameter_count as usize {
-            self.refuse(Error::WrongCount);
-            return self.value(Type::I32, Ref::ZERO);
+        let declared = self.own.declared();
+        match declared.get(declared.len().wrapping_add(!index)) {
+            Some(parameter) => Value(parameter.get()),
+            None => self.missing_param(),
         }
-        let parameter = self.at(self.own.parameters.after(index as u32));
-        self.value(parameter.ty(), parameter.a.get())
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn missing_param(&mut self) -> Value {
+        self.fail(Error::WrongCount(Operation::Param));
+        self.value(Type::I32, Ref::ZERO)
     }
 
     /// Returns `results`, which match the signature.
     pub fn ret(&mut self, results: &[Value]) {
         self.doing = Operation::Ret;
-        let types = results.iter().map(|value| value.ty());
-        if results.len() > MOST_RESULTS || self.own.results >> (2 * results.len()) != 1 {
+        if results.len() > MOST_RESULTS || self.own.results >> (2 * results.len()) != NO_TYPES {
             return self.refuse(Error::WrongCount);
-        } else if self.pack_types(types) != self.own.results {
+        }
+        if results.iter().fold(NO_TYPES, |packed, it| pack(packed, it.ty())) != self.own.results {
             return self.refuse(Error::TypeMismatch);
         }
-        if let (Some(result), &[value]) = (self.own.c_result, results) {
-            return result.ret(self, value);
+        if let (Some(result), &[value]) = (&self.own.c_result, results) {
+            return result.returner()(self, value);
         }
-        let (run, mut size) = (self.run(), 0);
-        let mut placer = self.result_placer(self.function.convention);
-        for (index, &value) in results.iter().enumerate() {
-            if let Some(pointer) = self.own.hidden_pointer {
-                let field = self.next_field(pointer, &mut size, value.ty());
-                self.store(Access::Whole, field, value);
-                continue;
+        let mut values = heapless::Vec::<_, MOST_RESULTS>::new();
+        for &value in results.iter().rev() {
+            // The count was checked above.
+            let _ = values.push(Cell::new(self.local_value(value, value.ty()).0));
+        }
+        match self.own.hidden_pointer {
+            Some(pointer) => self.move_results(pointer, &values, Transfer::Return),
+            None => {
+                let walk = &mut Walk::results(self.function.convention, self.config);
+                self.send(walk, &values, Transfer::Return);
             }
-            let at = self.operand(value, value.ty());
-            self.place_value(
-                &mut placer,
-                at,
-                value.ty(),
-                Position::Result(index as u16),
-                Transfer::Return,
-            );
         }
-        self.send_and_return(run);
+        self.append_return();
+    }
+
+    #[inline(always)]
+    pub(super) fn append_return(&mut self) {
+        self.append_terminator(Op::RETURN, Ref::ZERO, Ref::ZERO, Ref::NONE);
     }
 
     /// Calls `callee`, whose type is `signature`.
@@ -128,15 +150,15 @@ impl Builder<'_> {
         arguments: &[Value],
     ) -> Results {
         self.doing = Operation::Call;
-        let run = self.run();
+        let first = self.stack_len;
         self.push_arguments(signature, arguments);
         self.call_with_stack(callee, signature);
         // After an error there is still a value for each result, so callers can index freely.
         let mut values = [self.value(Type::I32, Ref::ZERO); MOST_RESULTS];
-        for (index, value) in values.iter_mut().enumerate() {
-            *value = self.stack_get(run.start.wrapping_add(index)).map_or(*value, Value);
+        for (value, pushed) in values.iter_mut().zip(self.stack_from(first).iter().rev()) {
+            *value = Value(pushed.get());
         }
-        self.stack_truncate(run.start);
+        self.stack_truncate(first);
         Results { values, len: signature.results().len().min(MOST_RESULTS) as u8 }
     }
 
@@ -162,16 +184,16 @@ impl Builder<'_> {
     pub fn tail_call_with_stack(&mut self, callee: Callee, signature: &Signature<'_>) {
         self.doing = Operation::TailCall;
         let (own, theirs) = (self.function.convention, self.convention_of(signature));
-        let mut ours = self.result_placer(own);
-        let mut placer = self.result_placer(theirs);
-        let same_places =
-            signature.results().iter().all(|&ty| place(&mut ours, ty) == place(&mut placer, ty));
+        let mut ours = Walk::results(own, self.config);
+        let mut walk = Walk::results(theirs, self.config);
+        let same_places = signature.results().iter().all(|&ty| ours.next(ty) == walk.next(ty));
+        let their_saved = RegSet::from_mask(theirs.saved()) - RegSet::of(SECOND_SCRATCH);
         if self.function.catches_traps {
             self.refuse(Error::Misplaced);
-        } else if self.pack_types(signature.results().iter().copied()) != self.own.results {
+        } else if self.pack_types(signature.results()) != self.own.results {
             self.refuse(Error::TypeMismatch);
         } else if !same_places
-            || own.saved() & (!theirs.saved() | 1 << SECOND_SCRATCH.index()) != 0
+            || !(RegSet::from_mask(own.saved()) - their_saved).is_empty()
             || own.is_interrupt()
         {
             self.refuse(Error::Unsupported);
@@ -181,7 +203,7 @@ impl Builder<'_> {
 
     /// A pointer to the function `id`, for [`Callee::GeneratedPointer`].
     pub fn function_address(&mut self, id: FunctionId) -> Value {
-        let at = match self.linker.callee(id, None) {
+        let at = match self.linker.callee(id, Shape::UNKNOWN) {
             Ok(Link::At(address)) => self.address_constant(address),
             Ok(Link::Own) => self.append(
                 Op::CODE_ADDRESS,
@@ -198,35 +220,40 @@ impl Builder<'_> {
         self.value(self.pointer_type(), at)
     }
 
+    #[inline(always)]
     pub(super) fn receive_parameters(&mut self, signature: &Signature<'_>) {
         let convention = self.convention_of(signature);
+        self.own.results = self.pack_types(signature.results());
         if signature.results().len() > MOST_RESULTS {
             self.fail(Error::Limit(Limit::Arguments));
         }
-        self.own.results = self.pack_types(signature.results().iter().copied());
-        let mut first = 0;
         if let Some(lowering) = signature.lowering {
-            (lowering.enter)(self, signature);
-        } else {
-            let hidden = self.needs_hidden_pointer(convention, signature.results());
-            let placer = self.argument_placer(convention);
-            self.receive(placer, hidden, signature.params(), Ref::ZERO, Position::Argument);
-            self.own.hidden_pointer = self.stack_get(0).filter(|_| hidden).map(Value);
-            first = usize::from(hidden);
+            return (lowering.enter)(self, signature);
         }
-        self.own.parameters = self.function.end;
-        self.own.parameter_count = self.stack_len.saturating_sub(first) as u32;
-        for index in first..self.stack_len {
-            let value = Value(self.stack_get(index).unwrap_or(0));
-            self.append(
-                Op::HALVES,
-                value.ty() as u8,
-                Ref::new(value.0 & 0xffff),
-                Ref::NONE,
-                Ref::NONE,
-            );
+        let Some((pointer, declared)) = self.own.parameters.split_last() else { return };
+        for (parameter, &ty) in declared.iter().rev().zip(signature.params()) {
+            parameter.set(self.awaited(ty).0);
         }
-        self.stack_truncate(0);
+        let has_pointer = self.needs_hidden_pointer(convention, signature.results());
+        pointer.set(self.awaited(Type::Ptr).0);
+        let walk = &mut Walk::arguments(convention, self.config, has_pointer);
+        self.receive(walk, if has_pointer { self.own.parameters } else { declared }, Ref::ZERO);
+        if has_pointer {
+            self.own.hidden_pointer = Some(Value(pointer.get()));
+        }
+    }
+
+    /// What stands for a value of type `ty` until it is received.
+    #[inline(always)]
+    pub(super) fn awaited(&self, ty: Type) -> Value {
+        self.value(ty.resolve(self.is_rv64()), Ref::ZERO)
+    }
+
+    /// `value`, which must have type `ty`, as a value of this region.
+    #[inline(always)]
+    fn local_value(&mut self, value: Value, ty: Type) -> Value {
+        let at = self.operand(value, ty);
+        self.value(ty, at)
     }
 
     /// The register that leads to the trap record means nothing when an interrupt comes.
@@ -235,19 +262,6 @@ impl Builder<'_> {
         let can_trap = function.traps || function.checks_stack;
         if function.convention.is_interrupt() && can_trap && !function.catches_traps {
             self.fail(Error::TrapInInterrupt);
-        }
-    }
-
-    /// A routine has so few arguments that all go in registers.
-    #[inline(never)]
-    fn send_to_routine(&mut self, placer: &mut Placer, ty: Type, value: Ref) {
-        let Some((first, second)) = place(placer, ty) else { return };
-        let to = |reg| Ref::new(Destination::register(reg).0);
-        if let Some(Location::Reg(reg)) = first {
-            self.append(Op::SEND, 0, self.low_half(value), Ref::ZERO, to(reg));
-        }
-        if let Some(Location::Reg(reg)) = second {
-            self.append(Op::SEND, 0, self.high_half(value), Ref::ZERO, to(reg));
         }
     }
 
@@ -263,22 +277,22 @@ impl Builder<'_> {
         };
         let convention = self.config.abi.convention();
         let callee = self.address_constant(address);
-        let mut placer = self.argument_placer(convention);
-        self.send_to_routine(&mut placer, call.argument, a);
-        if call.arity > 1 {
-            self.send_to_routine(&mut placer, call.argument, b);
+        // A routine takes and gives integers, and so few that all go in registers.
+        let mut placer = Placer::arguments(convention, &self.config.target);
+        let mut argument = a;
+        for _ in 0..call.arity {
+            self.send_value(placer.registers(call.argument), argument, Builder::send_piece);
+            argument = b;
         }
         let record = self.append(Op::CALL, 0, callee, Ref::ZERO, Ref::NONE);
         self.note_call(record, convention);
-        let Some((first, second)) = place(&mut self.result_placer(convention), call.result) else {
-            return Ref::ZERO;
-        };
+        let places = Placer::results(convention, &self.config.target).registers(call.result);
         let ty = self.word_type(call.result);
-        let low = self.receive_word(first, ty, record);
-        if second.is_none() {
+        let low = self.receive_register(Destination(places.first), ty, record);
+        if places.second == Places::NOWHERE {
             return low;
         }
-        let high = self.receive_word(second, ty, record);
+        let high = self.receive_register(Destination(places.second), ty, record);
         self.pair(low, high)
     }
 
@@ -291,8 +305,9 @@ impl Builder<'_> {
         convention
     }
 
-    fn pack_types(&self, types: impl Iterator<Item = Type>) -> u32 {
-        types.fold(1, |packed, ty| packed << 2 | ty.resolve(self.is_rv64()) as u32)
+    #[inline(never)]
+    fn pack_types(&self, types: &[Type]) -> u32 {
+        types.iter().fold(NO_TYPES, |packed, ty| pack(packed, ty.resolve(self.is_rv64())))
     }
 
     fn push_arguments(&mut self, signature: &Signature<'_>, arguments: &[Value]) {
@@ -300,7 +315,7 @@ impl Builder<'_> {
             self.refuse(Error::WrongCount);
         }
         for index in 0..signature.param_count() {
-            self.push(arguments.get(index).map_or(0, |value| value.0));
+            self.grow_and_push(arguments.get(index).map_or(0, |value| value.0));
         }
     }
 
@@ -330,31 +345,34 @@ impl Builder<'_> {
             self.refuse(Error::Unsupported);
         }
         let destination = self.destination(callee, signature);
-        let run = self.run();
-        let mut placer = self.argument_placer(convention);
-        let hidden = self.needs_hidden_pointer(convention, results).then(|| {
-            let pointer = self.own.hidden_pointer.filter(|_| is_tail);
-            let pointer = pointer.unwrap_or_else(|| self.room_for_results(results.len()));
-            let at = self.operand(pointer, pointer.ty());
-            self.place_value(&mut placer, at, pointer.ty(), Position::Result(0), kind);
-            pointer
+        let pointer = self.needs_hidden_pointer(convention, results).then(|| {
+            let own = self.own.hidden_pointer.filter(|_| is_tail);
+            let pointer = own.unwrap_or_else(|| self.room_for_results(results.len()));
+            self.local_value(pointer, self.pointer_type())
         });
-        for (index, &ty) in signature.params().iter().enumerate() {
-            let value = Value(self.stack_get(first.wrapping_add(index)).unwrap_or(0));
-            let ty = ty.resolve(self.is_rv64());
-            let at = self.operand(value, ty);
-            self.place_value(&mut placer, at, ty, Position::Argument(index as u16), kind);
+        // A hidden pointer goes under the arguments, so each of them moves up by one word.
+        let mut carried = pointer.map(|pointer| pointer.0);
+        for (argument, &ty) in self.stack_from(first).iter().rev().zip(signature.params()) {
+            let value = self.local_value(Value(argument.get()), ty.resolve(self.is_rv64())).0;
+            argument.set(carried.as_mut().map_or(value, |it| core::mem::replace(it, value)));
         }
-        self.send(run);
+        if let Some(last) = carried {
+            self.grow_and_push(last);
+        }
+        let walk = &mut Walk::arguments(convention, self.config, pointer.is_some());
+        self.send(walk, self.stack_from(first), kind);
         self.stack_truncate(first);
-        let call = self.append_call(convention, destination, placer.stack_size(), kind);
-        match hidden {
-            _ if is_tail => {}
-            Some(pointer) => self.load_results(pointer, results),
-            None => {
-                let placer = self.result_placer(convention);
-                self.receive(placer, false, results, call, Position::Result);
-            }
+        let call = self.append_call(convention, destination, walk.stack_bytes(), kind);
+        if is_tail {
+            return;
+        }
+        for &ty in results {
+            self.grow_and_push(self.awaited(ty).0);
+        }
+        let values = self.stack_from(first);
+        match pointer {
+            Some(pointer) => self.move_results(pointer, values, Transfer::Call),
+            None => self.receive(&mut Walk::results(convention, self.config), values, call),
         }
     }
 
@@ -398,7 +416,7 @@ impl Builder<'_> {
     /// The `a` and `b` of a call's record.
     pub(super) fn destination(&mut self, callee: Callee, signature: &Signature<'_>) -> (Ref, Ref) {
         let link = match callee {
-            Callee::Function(id) => self.linker.callee(id, Some(signature)),
+            Callee::Function(id) => self.linker.callee(id, signature.shape(&self.config.target)),
             Callee::Firmware(address) => {
                 self.linker.note_firmware(address).map(|()| Link::At(address))
             }
@@ -423,20 +441,26 @@ impl Builder<'_> {
     /// Notes which registers survive the call at `at`.
     #[inline(never)]
     fn note_call(&mut self, at: Ref, convention: Convention) {
-        let survivors = allocate::survivors(convention, self.config);
-        let kinds = &mut self.function.survivors;
-        let kind = kinds.iter().position(|&kind| kind == survivors || kind == RegSet::EMPTY);
-        let kind = kind.unwrap_or(CALL_KINDS - 1);
-        if let Some(kind) = kinds.get_mut(kind) {
-            // Past the last kind, assuming fewer survivors is still right.
-            *kind = if kind.is_empty() && !survivors.is_empty() {
-                survivors
-            } else {
-                *kind & survivors
-            };
+        if at == Ref::NONE {
+            return;
         }
-        self.at(at).tag.set(if survivors.is_empty() { u8::MAX } else { kind as u8 });
-        self.at(at).end.set(core::mem::replace(&mut self.function.last_call, at));
+        let (record, survivors) = (self.at(at), allocate::survivors(convention, self.config));
+        record.end.set(core::mem::replace(&mut self.function.last_call, at));
         self.reuse_from = self.function.end;
+        if survivors.is_empty() {
+            return record.tag.set(u8::MAX);
+        }
+        let [kinds @ .., last] = &mut self.function.survivors;
+        let mut number = 0u8;
+        for kind in kinds {
+            if kind.is_empty() || *kind == survivors {
+                *kind = survivors;
+                return record.tag.set(number);
+            }
+            number = number.wrapping_add(1);
+        }
+        // Past the last kind, assuming fewer survivors is still right.
+        *last = if last.is_empty() { survivors } else { *last & survivors };
+        record.tag.set(number);
     }
 }

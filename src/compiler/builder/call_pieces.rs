@@ -1,13 +1,17 @@
 //! Moves scalars to and from the registers and stack slots that a convention gives them.
 
-use super::legalize::Node;
+use core::cell::Cell;
+
 use super::{Access, Builder, Place, Value};
-use crate::abi::{Convention, Location, PlaceError, Placer, Position, SCRATCH};
-use crate::compiler::function::Destination;
+use crate::abi::{
+    ANY_HIDES_LONE_RESULT, ANY_USES_FLOAT_REGISTERS, Convention, PlaceError, Placer, Places,
+    Position, SCRATCH,
+};
+use crate::compiler::function::{Destination, Site};
 use crate::compiler::record::{Op, Ref, type_from_bits};
 use crate::compiler::sets::RegSet;
-use crate::compiler::{Error, Limit};
-use crate::{Reg, Type};
+use crate::compiler::{Config, Error, Limit};
+use crate::{Feature, Reg, Type};
 
 /// Stack arguments are stored and loaded with one instruction.
 pub(super) const MOST_STACK_BYTES: u32 = 2032;
@@ -20,82 +24,169 @@ pub(super) enum Transfer {
     Return,
 }
 
-/// Where a value goes, or its two halves. Nowhere is through a hidden pointer.
-pub(super) type Locations = (Option<Location>, Option<Location>);
+/// The handles of some arguments or results, with the last first, as on the front end's stack.
+pub(super) type Values = [Cell<u32>];
 
-/// The one copy of the automaton's step that the builder links.
-#[inline(never)]
-pub(super) fn place(placer: &mut Placer, ty: Type) -> Option<Locations> {
-    placer.place(ty).map(|at| (at.first(), at.second()))
+/// What is done with each word or float of a value that is sent.
+type Sink<'a> = fn(&mut Builder<'a>, Destination, Ref);
+
+/// A way through the arguments or the results of a signature.
+#[derive(Clone)]
+pub(super) struct Walk {
+    placer: Placer,
+    /// How many of them are placed. It starts at -1 if a hidden pointer comes before them.
+    placed: i32,
+    is_of_results: bool,
 }
 
-/// Where the values that a call, a return or the entry handles are, in order. They go through the
-/// top of the front end's stack, which has room for any number.
-pub(super) struct Run {
-    pub start: usize,
-}
-
-impl Builder<'_> {
-    #[inline(never)]
-    pub(super) fn argument_placer(&self, convention: Convention) -> Placer {
-        Placer::arguments(convention, &self.config.target)
+impl Walk {
+    #[inline(always)]
+    pub(super) fn arguments(convention: Convention, config: &Config, has_pointer: bool) -> Walk {
+        let placer = Placer::arguments(convention, &config.target);
+        Walk { placer, placed: i32::from(has_pointer).wrapping_neg(), is_of_results: false }
     }
 
-    #[inline(never)]
-    pub(super) fn result_placer(&self, convention: Convention) -> Placer {
-        Placer::results(convention, &self.config.target)
+    #[inline(always)]
+    pub(super) fn results(convention: Convention, config: &Config) -> Walk {
+        Walk { placer: Placer::results(convention, &config.target), placed: 0, is_of_results: true }
     }
 
-    pub(super) fn run(&self) -> Run {
-        Run { start: self.stack_len }
+    /// The one copy of the automaton's whole step that the builder links.
+    #[inline(never)]
+    pub(super) fn next(&mut self, ty: Type) -> Places {
+        self.placed = self.placed.wrapping_add(1);
+        self.placer.places(ty)
     }
 
-    /// Cuts `value` into the pieces that the convention wants, and pushes each with its destination.
-    #[inline(never)]
-    pub(super) fn place_value(
-        &mut self,
-        placer: &mut Placer,
-        mut value: Ref,
-        ty: Type,
-        position: Position,
-        kind: Transfer,
-    ) {
-        let Some((first, second)) = self.locations(placer, ty, position) else { return };
-        let mut piece_type = self.held_as(ty);
-        if piece_type.is_float() && !is_for_float(first, second) {
-            value = self.apply2(Op::TO_BITS, ty, value, Ref::ZERO);
-            piece_type = bits_type(ty);
+    pub(super) fn stack_bytes(&self) -> u32 {
+        self.placer.stack_size()
+    }
+
+    /// That of the value placed last.
+    fn position(&self) -> Position {
+        match self.placed.wrapping_sub(1) {
+            ..0 => Position::Result(0),
+            index if self.is_of_results => Position::Result(index as u16),
+            index => Position::Argument(index as u16),
         }
-        let Some(second) = second else { return self.push_piece(first, value, piece_type, kind) };
-        self.push_piece(first, self.low_half(value), Type::I32, kind);
-        self.push_piece(second, self.high_half(value), Type::I32, kind);
+    }
+}
+
+impl<'a> Builder<'a> {
+    /// Appends the `SEND`s for `values`, which are of this region.
+    #[inline(always)]
+    pub(super) fn send(&mut self, walk: &mut Walk, values: &Values, kind: Transfer) {
+        // Whatever takes other records comes first, since `SEND`s must be next to their call.
+        if Feature::F.is_built() {
+            self.floats_to_bits(&mut walk.clone(), values);
+        }
+        let mut sink: Sink<'a> = Builder::send_piece;
+        if let Transfer::TailCall = kind {
+            self.send_values(&mut walk.clone(), values, Builder::prepare_tail_piece);
+            sink = Builder::send_tail_piece;
+        }
+        self.send_values(walk, values, sink);
     }
 
-    /// Pushes one word or float with its destination, for `send`.
+    /// Puts its bits in the place of each float that does not go as a float. Its handle keeps its
+    /// type, by which it is placed.
     #[inline(never)]
-    pub(super) fn push_piece(&mut self, location: Location, piece: Ref, ty: Type, kind: Transfer) {
-        let destination = match (location, kind) {
-            (Location::Reg(reg), Transfer::TailCall) if self.must_preserve(reg) => {
-                return self.refuse(Error::Unsupported);
+    fn floats_to_bits(&mut self, walk: &mut Walk, values: &Values) {
+        for cell in values.iter().rev() {
+            let (ty, at) = parts_of(cell);
+            let places = walk.next(ty);
+            if self.held_as(ty).is_float() && !is_for_float(places) {
+                let bits = self.apply2(Op::TO_BITS, ty, at, Ref::ZERO);
+                cell.set(self.value(ty, bits).0);
             }
-            (Location::Reg(reg), _) => Destination::register(reg),
-            (Location::Stack(offset), Transfer::TailCall) => {
+        }
+    }
+
+    #[inline(never)]
+    fn send_values(&mut self, walk: &mut Walk, values: &Values, sink: Sink<'a>) {
+        for cell in values.iter().rev() {
+            let (ty, at) = parts_of(cell);
+            let Some(places) = self.locate(walk, ty) else { return };
+            self.send_value(places, at, sink);
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn send_value(&mut self, places: Places, value: Ref, sink: Sink<'a>) {
+        if places.second == Places::NOWHERE {
+            sink(self, Destination(places.first), value);
+        } else {
+            self.send_halves(places, value, sink);
+        }
+    }
+
+    #[inline(never)]
+    fn send_halves(&mut self, places: Places, value: Ref, sink: Sink<'a>) {
+        sink(self, Destination(places.first), self.low_half(value));
+        sink(self, Destination(places.second), self.high_half(value));
+    }
+
+    #[inline(never)]
+    pub(super) fn send_piece(&mut self, to: Destination, piece: Ref) {
+        if self.reachable {
+            self.append(Op::SEND, 0, piece, Ref::ZERO, Ref::new(to.0));
+        }
+    }
+
+    /// Stores a piece that a tail call takes on the stack, or checks that its register is free.
+    #[inline(never)]
+    pub(super) fn prepare_tail_piece(&mut self, to: Destination, piece: Ref) {
+        match to.site() {
+            Site::Register(reg) => {
+                if RegSet::from_mask(self.function.convention.saved()).contains(reg) {
+                    self.refuse(Error::Unsupported);
+                }
+            }
+            Site::Argument(offset) => {
                 // Every parameter was loaded on entry, so its place is free.
                 let pointer = self.pointer_type();
                 let area = self.operand(self.value(pointer, self.own.stack_address), pointer);
-                let ty = if ty.is_float() { ty } else { pointer };
-                let b = self.int(offset.min(MOST_STACK_BYTES) as i32);
-                self.apply(&mut Node { op: Op::STORE, ty, a: area, b, c: piece });
-                return;
+                let held = self.at(piece).value_type();
+                let ty = if Feature::F.is_built() && held.is_float() { held } else { pointer };
+                self.apply3(Op::STORE, ty, area, stack_offset(offset), piece);
             }
-            // The generator lets no result go on the stack.
-            (Location::Stack(offset), _) => Destination::argument(offset & 0x7fff),
-        };
-        self.push(destination.0 << 16 | piece.index());
+        }
     }
 
-    fn must_preserve(&self, reg: Reg) -> bool {
-        RegSet::from_mask(self.function.convention.saved()).contains(reg)
+    fn send_tail_piece(&mut self, to: Destination, piece: Ref) {
+        if to.is_register() {
+            self.send_piece(to, piece);
+        }
+    }
+
+    /// Where the next value goes, unless the convention has no place for it.
+    #[inline(always)]
+    fn locate(&mut self, walk: &mut Walk, ty: Type) -> Option<Places> {
+        let places = walk.next(ty);
+        if places.first == Places::NOWHERE {
+            self.refuse_unplaced(walk, ty);
+            return None;
+        }
+        // Otherwise every target has every register that a convention names.
+        if Feature::E.is_built() || ANY_USES_FLOAT_REGISTERS {
+            self.check_place(places.first, ty);
+            self.check_place(places.second, ty);
+        }
+        Some(places)
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn refuse_unplaced(&mut self, walk: &Walk, ty: Type) {
+        let (position, ty) = (walk.position(), ty.into());
+        self.fail(Error::Placement(PlaceError::NoRule { position, ty }));
+    }
+
+    #[inline(always)]
+    fn check_place(&mut self, place: u32, ty: Type) {
+        if place != Places::NOWHERE && Destination(place).is_register() {
+            self.check_register(Reg::from_index_wrapping(place as u8), ty);
+        }
     }
 
     /// Refuses a convention that names a register which this target lacks, or has too narrow.
@@ -108,178 +199,154 @@ impl Builder<'_> {
     }
 
     /// Whether results of these types go through a hidden pointer. If one must, all do.
-    #[inline(never)]
-    pub(super) fn needs_hidden_pointer(&self, convention: Convention, results: &[Type]) -> bool {
-        let mut placer = self.result_placer(convention);
-        results.iter().any(|&ty| matches!(place(&mut placer, ty), Some((None, _))))
-    }
-
-    /// Where the next result of type `ty` goes in the struct at `pointer`, which is `*size` long.
-    #[inline(never)]
-    pub(super) fn next_field(&self, pointer: Value, size: &mut u32, ty: Type) -> Place {
-        let bytes = ty.size(self.is_rv64());
-        let offset = size.wrapping_add(bytes.wrapping_sub(1)) & bytes.wrapping_neg();
-        *size = offset.wrapping_add(bytes);
-        Place::new(pointer).offset(offset as i32).aligned()
-    }
-
-    /// Pushes the results that a call stored at `pointer`.
-    pub(super) fn load_results(&mut self, pointer: Value, results: &[Type]) {
-        let mut size = 0;
-        for &ty in results {
-            let field = self.next_field(pointer, &mut size, ty);
-            let value = self.load(ty, Access::Whole, field);
-            self.push(value.0);
-        }
-    }
-
     #[inline(always)]
-    fn locations(
-        &mut self,
-        placer: &mut Placer,
-        ty: Type,
-        position: Position,
-    ) -> Option<(Location, Option<Location>)> {
-        let Some((Some(first), second)) = place(placer, ty) else {
-            self.fail(Error::Placement(PlaceError::NoRule { position, ty: ty.into() }));
-            return None;
-        };
-        if let Location::Reg(reg) = first {
-            self.check_register(reg, ty);
-        }
-        if let Some(Location::Reg(reg)) = second {
-            self.check_register(reg, ty);
-        }
-        Some((first, second))
+    pub(super) fn needs_hidden_pointer(&self, convention: Convention, results: &[Type]) -> bool {
+        (ANY_HIDES_LONE_RESULT || results.len() > 1) && self.any_is_hidden(convention, results)
     }
 
-    /// Turns what `place_value` pushed into records, which must be next to the call.
-    pub(super) fn send(&mut self, run: Run) {
-        for index in run.start..self.stack_len {
-            let word = self.stack_get(index).unwrap_or(0);
-            if self.reachable {
-                self.append(Op::SEND, 0, Ref::new(word & 0xffff), Ref::ZERO, Ref::new(word >> 16));
+    #[inline(never)]
+    fn any_is_hidden(&self, convention: Convention, results: &[Type]) -> bool {
+        let mut walk = Walk::results(convention, self.config);
+        results.iter().any(|&ty| walk.next(ty) == Places::HIDDEN)
+    }
+
+    /// Stores `values` in the struct at `pointer` for a return, or loads them from it after a call.
+    #[inline(never)]
+    pub(super) fn move_results(&mut self, pointer: Value, values: &Values, kind: Transfer) {
+        let mut end = 0u32;
+        for cell in values.iter().rev() {
+            let value = Value(cell.get());
+            let bytes = value.ty().size(self.is_rv64());
+            let offset = end.wrapping_add(bytes.wrapping_sub(1)) & bytes.wrapping_neg();
+            end = offset.wrapping_add(bytes);
+            let field = Place::new(pointer).offset(offset as i32).aligned();
+            match kind {
+                Transfer::Return => self.store(Access::Whole, field, value),
+                _ => cell.set(self.load(value.ty(), Access::Whole, field).0),
             }
         }
-        self.stack_truncate(run.start);
     }
 
-    pub(super) fn send_and_return(&mut self, run: Run) {
-        self.send(run);
-        self.append_terminator(Op::RETURN, Ref::ZERO, Ref::ZERO, Ref::NONE);
-    }
-
-    /// Pushes the values that `call` gives, or the parameters if it is `Ref::ZERO`. With `hidden`,
-    /// a pointer comes before those of `types`.
+    /// Replaces `values`, of which only the types matter, with what `call` gives, or with the
+    /// parameters if it is `Ref::ZERO`.
     ///
     /// All registers are claimed before anything is computed, or one could be overwritten unread.
     #[inline(never)]
-    pub(super) fn receive(
-        &mut self,
-        placer: Placer,
-        hidden: bool,
-        types: &[Type],
-        call: Ref,
-        position: fn(u16) -> Position,
-    ) {
-        let mut claimed = self.function.end;
-        let mut claiming = placer.clone();
+    pub(super) fn receive(&mut self, walk: &mut Walk, values: &Values, call: Ref) {
+        let (mut again, claimed) = (walk.clone(), self.function.end);
         // Most values are one register as it is, and need no second look.
-        let (run, mut all_are_words) = (self.run(), true);
-        // The hidden pointer has the index -1.
-        let indices = -isize::from(hidden)..types.len() as isize;
-        let type_at = |index: isize| types.get(index as usize).copied().unwrap_or(Type::Ptr);
-        for index in indices.clone() {
-            let ty = type_at(index);
-            let Some((first, second)) =
-                self.locations(&mut claiming, ty, position(index.max(0) as u16))
-            else {
-                return;
-            };
-            if let (Location::Reg(reg), None, true) = (first, second, all_are_words)
-                && !reg.is_float()
-                && self.fits_integer_register(ty.resolve(self.is_rv64()))
-            {
-                let value = self.receive_word(Some(first), self.pointer_type(), call);
-                self.push(self.value(ty.resolve(self.is_rv64()), value).0);
-                continue;
+        let mut are_finished = true;
+        for cell in values.iter().rev() {
+            let ty = Value(cell.get()).ty();
+            let Some(places) = self.locate(walk, ty) else { return };
+            let (first, word) = (Destination(places.first), self.pointer_type());
+            let is_float = first.is_register() && is_for_float(places);
+            let at = self.receive_register(first, if is_float { ty } else { word }, call);
+            cell.set(self.value(ty, at).0);
+            if places.second != Places::NOWHERE {
+                self.receive_register(Destination(places.second), word, call);
+                are_finished = false;
             }
-            all_are_words = false;
-            for location in [Some(first), second] {
-                let is_float = matches!(location, Some(Location::Reg(reg)) if reg.is_float());
-                self.receive_word(location, if is_float { ty } else { self.pointer_type() }, call);
+            if !first.is_register() || self.needs_from_bits(ty, places) {
+                are_finished = false;
             }
         }
         if call == Ref::ZERO {
-            self.enter(claiming.stack_size());
+            self.enter(walk.stack_bytes());
         }
-        if all_are_words {
-            return;
+        if !are_finished {
+            self.join_pieces(&mut again, values, claimed);
         }
-        self.stack_truncate(run.start);
-        let mut placer = placer;
-        for ty in indices.map(type_at) {
-            let Some((Some(first), second)) = place(&mut placer, ty) else { return };
-            let ty = ty.resolve(self.is_rv64());
-            let is_float = self.held_as(ty).is_float() && is_for_float(first, second);
+    }
+
+    /// Makes `values` of the stack parameters and of the registers that were claimed in order.
+    #[inline(never)]
+    fn join_pieces(&mut self, walk: &mut Walk, values: &Values, mut claimed: Ref) {
+        for cell in values.iter().rev() {
+            let ty = Value(cell.get()).ty();
+            let places = walk.next(ty);
+            let is_float = self.held_as(ty).is_float() && is_for_float(places);
             let piece_type = if is_float { ty } else { self.word_type(bits_type(ty)) };
-            let mut value = self.piece(first, piece_type, &mut claimed);
-            if let Some(second) = second {
-                let high = self.piece(second, piece_type, &mut claimed);
+            let mut value = self.piece(Destination(places.first), piece_type, &mut claimed);
+            if places.second != Places::NOWHERE {
+                let high = self.piece(Destination(places.second), piece_type, &mut claimed);
                 value = self.pair(value, high);
             }
-            if ty.is_float() && !is_float {
+            if self.needs_from_bits(ty, places) {
                 if self.is_rv64() && ty == Type::F32 {
                     // The bits above a float in an integer register are undefined.
                     value = self.apply2(Op::TO_I32, Type::I64, value, Ref::ZERO);
                 }
                 value = self.apply2(Op::FROM_BITS, bits_type(ty), value, Ref::ZERO);
             }
-            self.push(self.value(ty, value).0);
+            cell.set(self.value(ty, value).0);
         }
     }
 
+    /// Whether a value of type `ty` that comes in `places` is a float that is not yet in its usual form.
+    #[inline(always)]
+    fn needs_from_bits(&self, ty: Type, places: Places) -> bool {
+        if self.held_as(ty).is_float() {
+            !is_for_float(places)
+        } else {
+            self.is_rv64() && ty == Type::F32
+        }
+    }
+
+    #[inline(always)]
     pub(super) fn enter(&mut self, stack_bytes: u32) {
+        if stack_bytes == 0 {
+            return;
+        }
         if stack_bytes > MOST_STACK_BYTES {
             self.fail(Error::Limit(Limit::Arguments));
         }
-        if stack_bytes != 0 {
-            // The prologue leaves this address in the scratch register.
-            self.own.stack_address =
-                self.receive_word(Some(Location::Reg(SCRATCH)), self.pointer_type(), Ref::ZERO);
-            self.own.stack_bytes = stack_bytes;
-            self.function.has_stack_params = true;
-        }
+        // The prologue leaves this address in the scratch register.
+        self.own.stack_address =
+            self.receive_register(Destination::register(SCRATCH), self.pointer_type(), Ref::ZERO);
+        self.own.stack_bytes = stack_bytes;
+        self.function.has_stack_params = true;
     }
 
+    /// Claims `from` if it is a register.
     #[inline(never)]
-    pub(super) fn receive_word(&mut self, location: Option<Location>, ty: Type, call: Ref) -> Ref {
-        match location {
-            Some(Location::Reg(reg)) => {
-                self.append(Op::RECEIVE, ty as u8, call, Ref::new(reg.index().into()), Ref::NONE)
-            }
-            _ => Ref::ZERO,
+    pub(super) fn receive_register(&mut self, from: Destination, ty: Type, call: Ref) -> Ref {
+        if !from.is_register() {
+            return Ref::ZERO;
         }
+        self.append(Op::RECEIVE, ty as u8, call, Ref::new(from.0), Ref::NONE)
     }
 
     /// The next of the claimed registers, or a load of a parameter from the stack.
     #[inline(never)]
-    pub(super) fn piece(&mut self, location: Location, ty: Type, claimed: &mut Ref) -> Ref {
-        match location {
-            Location::Reg(_) => core::mem::replace(claimed, claimed.next()),
-            Location::Stack(offset) => {
-                let offset = self.int(offset.min(MOST_STACK_BYTES) as i32);
-                self.apply2(Op::LOAD, ty, self.own.stack_address, offset)
+    pub(super) fn piece(&mut self, from: Destination, ty: Type, claimed: &mut Ref) -> Ref {
+        match from.site() {
+            Site::Register(_) => core::mem::replace(claimed, claimed.next()),
+            Site::Argument(offset) => {
+                self.apply2(Op::LOAD, ty, self.own.stack_address, stack_offset(offset))
             }
         }
     }
 }
 
-/// Whether a float goes to these locations as a float, and not as its bits.
-fn is_for_float(first: Location, second: Option<Location>) -> bool {
-    match first {
-        Location::Reg(reg) => reg.is_float(),
-        Location::Stack(_) => second.is_none(),
+/// The type and the operand of a value that the builder has checked.
+#[inline(always)]
+fn parts_of(value: &Cell<u32>) -> (Type, Ref) {
+    (Value(value.get()).ty(), Ref::new(value.get() & 0xffff))
+}
+
+/// `offset` as a constant. One that is too large is an error elsewhere.
+#[inline(always)]
+fn stack_offset(offset: u32) -> Ref {
+    Ref::ZERO.after(offset.min(MOST_STACK_BYTES))
+}
+
+/// Whether a float goes to these places as a float, and not as its bits.
+#[inline(always)]
+fn is_for_float(places: Places) -> bool {
+    match Destination(places.first).site() {
+        Site::Register(reg) => Feature::F.is_built() && reg.is_float(),
+        Site::Argument(_) => places.second == Places::NOWHERE,
     }
 }
 

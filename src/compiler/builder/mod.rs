@@ -39,7 +39,7 @@ use crate::{Signature, Type};
 const EXPRESSION_BUCKETS: usize = 64;
 const CONSTANT_BUCKETS: usize = 32;
 const BUCKETS: usize = EXPRESSION_BUCKETS + CONSTANT_BUCKETS;
-/// The hash tables and the stack for expansions come first in the workspace.
+/// The hash tables and the stack for expansions come first in the workspace, then the parameters.
 const TABLE_WORDS: usize = (BUCKETS + super::tables::EXPANSION_VALUES) / 2;
 
 /// What outlasts a builder, so that the next one can tell its own handles.
@@ -58,6 +58,8 @@ pub(crate) struct Generation {
 /// A [`Value`] is computed once and can be used wherever its definition is sure to have run.
 /// A [`Variable`] can be assigned any number of times, and is zero until it is.
 #[must_use = "nothing is compiled until `finish`"]
+// The most used fields come first, where loads and stores of them compress.
+#[repr(C)]
 pub struct Builder<'a> {
     function: Function<'a>,
     /// The first record after the latest label.
@@ -67,26 +69,29 @@ pub struct Builder<'a> {
     /// Range checks before this cannot be made stricter: something observable lies between.
     last_effect: Ref,
     stack_len: usize,
-    /// The most words that the front end's stack has had. `function.records` stops short of them.
+    /// The words set aside for the front end's stack. `function.records` stops short of them.
     stack_room: usize,
+    /// The end of `words`, from which the stack grows down.
+    stack_base: *const Cell<u32>,
     plain: PlainOperations,
     /// The high bits of this builder's handles.
     brand: u32,
+    buckets: &'a [Field],
+    config: &'a Config,
+    error: Option<Error>,
+    open_labels: u32,
+    /// The workspace after the tables and the parameters: records from the bottom, the stack from
+    /// the top.
+    words: &'a [Cell<u32>],
+    switch: control::OpenSwitch,
+    own: call::OwnSignature<'a>,
+    linker: Linker<'a>,
+    recent_checks: [Field; traps::RECENT_CHECKS],
     reachable: bool,
     /// Whether the access being expanded is volatile.
     is_volatile: bool,
     last_check_code: u8,
     doing: Operation,
-    error: Option<Error>,
-    open_labels: u32,
-    switch: control::OpenSwitch,
-    recent_checks: [Field; traps::RECENT_CHECKS],
-    own: call::OwnSignature,
-    buckets: &'a [Field],
-    /// The workspace after the hash tables: records from the bottom, the stack from the top.
-    words: &'a [Cell<u32>],
-    config: &'a Config,
-    linker: Linker<'a>,
 }
 
 impl<'a> Builder<'a> {
@@ -102,25 +107,34 @@ impl<'a> Builder<'a> {
         generation.count = generation.count.wrapping_add(1);
         // The address tells the handles of two `Jit`s apart. It never reaches the code.
         let brand = handles::brand(generation.count, workspace.as_ptr() as usize);
-        let (tables, words) = workspace.split_at_mut_checked(TABLE_WORDS).unwrap_or_default();
-        super::workspace::zero(tables.get_mut(..BUCKETS / 2).unwrap_or_default());
-        let words = Cell::from_mut(words).as_slice_of_cells();
+        let workspace = Cell::from_mut(workspace).as_slice_of_cells();
+        // One more than the parameters, for a hidden pointer.
+        let parameter_words = signature.param_count().wrapping_add(1);
+        let (mut tables, mut parameters, mut words): (&[_], &[_], &[_]) = Default::default();
+        if let Some((first, rest)) = workspace.split_first_chunk::<TABLE_WORDS>()
+            && let Some(parts) = rest.split_at_checked(parameter_words)
+            && let Some(buckets) = first.first_chunk::<{ BUCKETS / 2 }>()
+        {
+            super::workspace::zero(buckets);
+            (tables, (parameters, words)) = (first, parts);
+        }
         let spare = Cell::from_mut(&mut generation.spare).as_array_of_cells();
-        let records = Records::new(words, spare);
-        let convention = signature.convention().unwrap_or(config.abi.convention());
+        // Runs of fields that are known to be zero would be cleared by calls of `memset`.
+        let zero = core::hint::black_box(0);
+        let none = Ref::NONE.after(zero);
         Builder {
             function: Function {
-                records,
-                end: Ref::NONE,
-                convention,
-                last_variable: Ref::NONE,
-                read_variables: 0,
-                loops: 0,
-                last_call: Ref::NONE,
-                positions: 0,
-                slot_bytes: 0,
-                outgoing_bytes: 0,
-                survivors: [RegSet::EMPTY; CALL_KINDS],
+                records: Records::new(words, spare),
+                end: none,
+                convention: signature.convention().unwrap_or(config.abi.convention()),
+                last_variable: none,
+                read_variables: zero,
+                loops: zero,
+                last_call: none,
+                positions: zero,
+                slot_bytes: zero,
+                outgoing_bytes: zero,
+                survivors: [RegSet::from_mask(zero.into()); CALL_KINDS],
                 has_stack_params: false,
                 calls_generated: false,
                 traps: false,
@@ -129,9 +143,10 @@ impl<'a> Builder<'a> {
             },
             region: Ref::FIRST,
             reuse_from: Ref::FIRST,
-            last_effect: Ref::NONE,
-            stack_len: 0,
-            stack_room: 0,
+            last_effect: none,
+            stack_len: zero as usize,
+            stack_room: zero as usize,
+            stack_base: words.as_ptr_range().end,
             plain: config.predicates.plain,
             brand,
             reachable: true,
@@ -139,11 +154,16 @@ impl<'a> Builder<'a> {
             last_check_code: 0,
             doing: Operation::Param,
             error: None,
-            open_labels: 0,
+            open_labels: zero,
             switch: control::OpenSwitch::NONE,
-            recent_checks: [const { Field::new(Ref::NONE) }; traps::RECENT_CHECKS],
-            own: call::OwnSignature::EMPTY,
-            buckets: overlay(Cell::from_mut(tables).as_slice_of_cells()),
+            // SAFETY: a field is two plain bytes. Whole words take half as many stores.
+            recent_checks: unsafe {
+                core::mem::transmute::<[u32; 8], [Field; traps::RECENT_CHECKS]>([
+                    zero, zero, zero, zero, zero, zero, zero, zero,
+                ])
+            },
+            own: call::OwnSignature::new(parameters),
+            buckets: overlay(tables),
             words,
             config,
             linker,
@@ -189,8 +209,9 @@ impl<'a> Builder<'a> {
         let (mut summary, free) =
             super::compile(&self.function, arena, self.config, &mut self.linker)?;
         let free = free.min(free_while_building);
+        let fixed = TABLE_WORDS.wrapping_add(self.own.parameters.len());
         summary.workspace_bytes =
-            self.words.len().wrapping_sub(free).wrapping_add(TABLE_WORDS).wrapping_mul(4);
+            self.words.len().wrapping_sub(free).wrapping_add(fixed).wrapping_mul(4);
         Ok(summary)
     }
 

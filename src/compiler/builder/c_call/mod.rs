@@ -9,25 +9,26 @@ mod values;
 use super::call_pieces::{MOST_STACK_BYTES, Transfer};
 use super::{Builder, Callee, Results, Value};
 use crate::abi::{CFunction, CLayout, CSignature, Convention, Location, PlaceError};
+use crate::compiler::function::Destination;
 use crate::compiler::record::Ref;
 use crate::compiler::{Error, Limit};
-use crate::{Address, Signature};
+use crate::{Address, Signature, Type};
 use values::{Seat, Seating};
 
 /// The ways into this module.
 pub(in crate::compiler) struct Lowering {
-    /// Pushes the parameters of the function being built.
+    /// Receives the parameters of the function being built.
     pub(super) enter: fn(&mut Builder<'_>, &Signature<'_>),
     /// Pops the arguments, makes the call or tail call, and pushes the result.
     pub(super) call: fn(&mut Builder<'_>, Callee, &Signature<'_>, Transfer),
-    ret: fn(&mut Builder<'_>, Value, Seating),
+    ret: fn(&mut Builder<'_>, Value),
     pub(in crate::compiler) hash: fn(&CSignature<'_>) -> u32,
 }
 
 pub(in crate::compiler) static LOWERING: Lowering = Lowering {
     enter: |builder, signature| builder.or_fail(|it| it.enter_c(signature)),
     call: |builder, callee, signature, kind| builder.call_c_with_stack(callee, signature, kind),
-    ret: |builder, value, result| builder.ret_c(value, &result),
+    ret: |builder, value| builder.ret_c(value),
     hash: |signature| signature.hash(),
 };
 
@@ -39,8 +40,9 @@ pub(super) struct CResult {
 }
 
 impl CResult {
-    pub(super) fn ret(self, builder: &mut Builder<'_>, value: Value) {
-        (self.lowering.ret)(builder, value, self.seating);
+    /// What returns the result.
+    pub(super) fn returner(&self) -> fn(&mut Builder<'_>, Value) {
+        self.lowering.ret
     }
 }
 
@@ -96,6 +98,10 @@ impl Builder<'_> {
     }
 
     fn enter_c(&mut self, signature: &Signature<'_>) -> Result<(), Error> {
+        // After an error there is still a value for each parameter.
+        for parameter in self.own.parameters {
+            parameter.set(self.awaited(Type::I32).0);
+        }
         let (mut arguments, result) = self.lay_out(signature, self.function.convention)?;
         let special = result.filter(|result| !result.is_plain(self.function.convention));
         self.own.c_result = special.map(|seating| CResult { lowering: &LOWERING, seating });
@@ -111,9 +117,9 @@ impl Builder<'_> {
         self.enter(claiming.layout.stack_size());
 
         self.own.hidden_pointer = hidden.map(|seat| self.read_seat(&seat, &mut claimed));
-        while let Some(seating) = arguments.next()? {
-            let value = self.assemble(&seating, &mut claimed);
-            self.push(value.0);
+        for parameter in self.own.declared().iter().rev() {
+            let Some(seating) = arguments.next()? else { break };
+            parameter.set(self.assemble(&seating, &mut claimed).0);
         }
         Ok(())
     }
@@ -122,18 +128,40 @@ impl Builder<'_> {
         for seat in seats {
             if let Location::Reg(reg) = seat.location() {
                 let ty = self.register_type(reg, seat);
-                self.receive_word(Some(seat.location()), ty, call);
+                self.receive_register(Destination::register(reg), ty, call);
             }
         }
     }
 
-    fn ret_c(&mut self, value: Value, result: &Seating) {
-        let run = self.run();
+    fn ret_c(&mut self, value: Value) {
+        let Some(CResult { seating, .. }) = self.own.c_result else { return };
+        let pieces = self.stack_len;
         match self.own.hidden_pointer {
-            Some(pointer) => self.write_whole(pointer, value, result),
-            None => self.scatter(value, result, Transfer::Return),
+            Some(pointer) => self.write_whole(pointer, value, &seating),
+            None => self.scatter(value, &seating, Transfer::Return),
         }
-        self.send_and_return(run);
+        self.send_pushed(pieces);
+        self.append_return();
+    }
+
+    /// Keeps one word or float on the stack, with its destination, until all can be sent together.
+    fn push_piece(&mut self, location: Location, piece: Ref, kind: Transfer) {
+        let to = destination_of(location);
+        if let Transfer::TailCall = kind {
+            self.prepare_tail_piece(to, piece);
+            if !to.is_register() {
+                return;
+            }
+        }
+        self.grow_and_push(to.0 << 16 | piece.index());
+    }
+
+    /// Pops and sends the pieces from `first` up.
+    fn send_pushed(&mut self, first: usize) {
+        for word in self.stack_from(first).iter().rev() {
+            self.send_piece(Destination(word.get() >> 16), Ref::new(word.get() & 0xffff));
+        }
+        self.stack_truncate(first);
     }
 
     fn call_c_with_stack(&mut self, callee: Callee, signature: &Signature<'_>, kind: Transfer) {
@@ -148,7 +176,7 @@ impl Builder<'_> {
         if let Transfer::Call = kind {
             // After an error there is still a value for each result.
             for _ in signature.results() {
-                self.push(result.map_or(0, |value| value.0));
+                self.grow_and_push(result.map_or(0, |value| value.0));
             }
         }
     }
@@ -185,7 +213,7 @@ impl Builder<'_> {
         }
 
         let destination = self.destination(callee, signature);
-        let run = self.run();
+        let pieces = self.stack_len;
         let mut hidden_pointer = None;
         if let Some(result) = result.filter(|result| result.indirect().is_some()) {
             let pointer = self.own.hidden_pointer.filter(|_| is_tail);
@@ -197,7 +225,7 @@ impl Builder<'_> {
             let value = self.stack_get(first.wrapping_add(arguments.next).wrapping_sub(1));
             self.scatter(Value(value.unwrap_or(0)), &seating, kind);
         }
-        self.send(run);
+        self.send_pushed(pieces);
         let call = self.append_call(convention, destination, arguments.layout.stack_size(), kind);
 
         let Some(result) = result.filter(|_| !is_tail) else { return Ok(None) };
@@ -209,5 +237,12 @@ impl Builder<'_> {
                 self.assemble(&result, &mut claimed)
             }
         }))
+    }
+}
+
+fn destination_of(location: Location) -> Destination {
+    match location {
+        Location::Reg(reg) => Destination::register(reg),
+        Location::Stack(offset) => Destination::argument(offset),
     }
 }

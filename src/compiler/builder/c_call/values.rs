@@ -4,6 +4,7 @@
 //! way, a piece is *bits*: an integer whose low bytes are the piece and whose others mean nothing.
 
 use super::bytes::Bytes;
+use super::destination_of;
 use crate::abi::{CType, Convention, Fit, Location, Piece, ValueType};
 use crate::compiler::builder::call_pieces::Transfer;
 use crate::compiler::builder::{Builder, Condition, Value};
@@ -168,7 +169,7 @@ impl Builder<'_> {
         self.scalar_from_bits(bits, whole, false)
     }
 
-    /// Pushes the pieces of `value` for `send`. For an indirect one, `value` is its address.
+    /// Pushes the pieces of `value` for `send_pushed`. For an indirect one, `value` is its address.
     pub(super) fn scatter(&mut self, value: Value, whole: &Seating, kind: Transfer) {
         if let Some(seat) = whole.indirect() {
             return self.push_word(seat.location(), value, kind);
@@ -192,7 +193,7 @@ impl Builder<'_> {
                     let ty = self.register_type(reg, seat);
                     let float = self.float_of(held, ty);
                     let at = self.operand(float, ty);
-                    self.push_piece(seat.location(), at, ty, kind);
+                    self.push_piece(seat.location(), at, kind);
                 }
                 _ => {
                     let room = self.widths(seat, whole).1;
@@ -215,7 +216,7 @@ impl Builder<'_> {
             Location::Stack(offset) => self.check_stack_place(offset),
         }
         let at = self.operand(word, ty);
-        self.push_piece(location, at, ty, kind);
+        self.push_piece(location, at, kind);
     }
 
     /// Stack arguments are written and read a word at a time.
@@ -265,7 +266,7 @@ impl Builder<'_> {
         };
         self.check_stack_place(seat.stack_offset.into());
         if seat.register.is_some() {
-            let at = self.piece(seat.location(), ty, claimed);
+            let at = self.piece(destination_of(seat.location()), ty, claimed);
             return self.value(ty, at);
         }
         let bytes = self.stack_parameter(seat);

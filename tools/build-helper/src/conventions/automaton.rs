@@ -11,9 +11,9 @@ use super::classifier::{Node, Tree};
 use super::inputs::{Attribute, Inputs, plain_attribute};
 use super::plain::is_plain;
 use super::plan::{Attempt, Plan, Planner};
-use super::rules::{Rule, Vocabulary, intern};
-use super::state::{Outcome, Runner, State};
-use super::types::{Form, ValueType};
+use super::rules::{FIRST_FLOAT, Rule, Vocabulary, intern};
+use super::state::{Outcome, Runner, STACK_PLACES, State};
+use super::types::{Cut, Form, ValueType};
 
 /// The most states after merging. A step has ten bits for one.
 const MAX_STATES: usize = 1024;
@@ -48,6 +48,10 @@ pub struct Automaton {
     pub root: u16,
     /// Whether the compiler's short path for scalars can follow these rules.
     pub is_plain: bool,
+    /// Whether one of the compiler's own types can go in a float register.
+    pub uses_float_registers: bool,
+    /// Whether one of those types goes through a hidden pointer even when it comes first.
+    pub hides_first: bool,
 }
 
 /// What the rules have too many of, and the limit.
@@ -132,9 +136,23 @@ impl Builder<'_> {
                 let mut outcomes = explored.rows.iter().filter_map(|row| row[class].0);
                 outcomes.all(|outcome| is_plain(&explored.outcomes[outcome], index, word))
             });
+        // To the builder, a pointer is an integer like any other.
+        let integer = if word == 8 { ValueType::I64 } else { ValueType::I32 };
         let is_plain = classes_are_plain
+            && numbers[plain_class(integer)] == numbers[plain_class(ValueType::Ptr)]
             && self.stack_start.is_multiple_of(word)
             && numbers[hidden_pointer] == numbers[plain_class(ValueType::Ptr)];
+
+        let outcomes_in = |state: usize| {
+            let outcomes = PLAIN_TYPES.map(|ty| explored.rows[state][plain_class(ty)].0);
+            outcomes.into_iter().flatten().map(|outcome| explored.outcomes[outcome])
+        };
+        let uses_float_registers = (0..explored.rows.len())
+            .flat_map(outcomes_in)
+            .flat_map(|outcome| outcome.places)
+            .any(|place| (FIRST_FLOAT..STACK_PLACES).contains(&place));
+        let mut first_outcomes = explored.starts.iter().copied().flat_map(outcomes_in);
+        let hides_first = first_outcomes.any(|outcome| outcome.form.cut == Cut::HiddenPointer);
 
         let plain_count = plain.iter().max().map_or(0, |last| last + 1);
         let (plain_steps, other_steps) = columns.items.split_at(plain_count);
@@ -147,6 +165,8 @@ impl Builder<'_> {
             nodes,
             root,
             is_plain,
+            uses_float_registers,
+            hides_first,
         })
     }
 

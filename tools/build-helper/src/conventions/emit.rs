@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::convention::ROLES;
 use super::rules::{intern, register_index};
-use super::{Automaton, Convention};
+use super::{Automaton, Convention, Tables};
 use crate::isa::Isa;
 use crate::rust::{self, Ident};
 use crate::tablegen::{Record, Records};
@@ -64,8 +64,7 @@ impl<'a> Writer<'a> {
             text += &format!("#[allow(dead_code)]\npub(crate) const {name}: Reg = {register};\n");
         }
         text += &self.constants(all)?;
-        let all_plain = all.iter().all(|convention| convention.tables.is_plain());
-        text += &format!("\npub(super) const ALL_ARE_PLAIN: bool = {all_plain};\n");
+        text += &summary(all);
         text += &self.abis(records, all)?;
         for (index, convention) in all.iter().enumerate() {
             text += &self.tables(index, convention);
@@ -263,6 +262,21 @@ impl<'a> Writer<'a> {
         let steps = self.steps(&automaton.other_steps);
         format!("Classifier {{ nodes: {nodes}, steps: {steps}, root: {root}, states: {states} }}")
     }
+}
+
+/// Facts about all the conventions together, which let the builder leave out what none needs.
+fn summary(all: &[Convention]) -> String {
+    let any = |holds: fn(&Tables) -> bool| all.iter().any(|convention| holds(&convention.tables));
+    let facts = [
+        ("ALL_ARE_PLAIN", !any(|it| !it.is_plain())),
+        ("ANY_ASKS_TARGET", any(|it| !it.predicates.is_empty())),
+        ("ANY_HIDES_LONE_RESULT", any(|it| it.results.hides_first)),
+        (
+            "ANY_USES_FLOAT_REGISTERS",
+            any(|it| it.arguments.uses_float_registers || it.results.uses_float_registers),
+        ),
+    ];
+    facts.map(|(name, holds)| format!("\npub(crate) const {name}: bool = {holds};\n")).concat()
 }
 
 fn register(record: Record) -> Result<String, Diagnostic> {
