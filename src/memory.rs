@@ -197,21 +197,23 @@ impl<'a> CodeMemory<'a> {
     /// their run address.
     #[inline(never)]
     pub(crate) fn commit(&mut self, len: usize) -> Address {
-        let (room, address, uncommitted) = self.open();
-        uncommitted.commit(room.get(..len).unwrap_or_default(), address);
+        let offset = self.next_offset();
+        let address = self.start.plus(offset);
+        let piece = self.bytes.get_mut(self.used..offset.wrapping_add(len));
+        if let Some((padding, bytes)) =
+            piece.and_then(|it| it.split_at_mut_checked(offset.wrapping_sub(self.used)))
+        {
+            clear_padding(padding);
+            Uncommitted { used: &mut self.used, offset, publish: self.publish }
+                .commit(bytes, address);
+        }
         address
     }
 
     /// [`unused`](Self::unused), and a way to commit while that is still borrowed.
-    #[inline(always)]
     pub(crate) fn open(&mut self) -> (&mut [u8], Address, Uncommitted<'_>) {
         let (offset, address) = (self.next_offset(), self.next_address());
-        // The image of the memory must not depend on what it held before.
-        for padding in self.bytes.get_mut(self.used..offset).unwrap_or_default() {
-            *padding = 0;
-            // This keeps a loop of at most three turns from becoming a call of `memset`.
-            core::hint::black_box(());
-        }
+        clear_padding(self.bytes.get_mut(self.used..offset).unwrap_or_default());
         let uncommitted = Uncommitted { used: &mut self.used, offset, publish: self.publish };
         (self.bytes.get_mut(offset..).unwrap_or_default(), address, uncommitted)
     }
@@ -231,6 +233,16 @@ impl<'a> CodeMemory<'a> {
     }
 }
 
+/// The image of the memory must not depend on what it held before.
+#[inline(always)]
+fn clear_padding(padding: &mut [u8]) {
+    for byte in padding {
+        *byte = 0;
+        // This keeps a loop of at most three turns from becoming a call of `memset`.
+        core::hint::black_box(());
+    }
+}
+
 /// A borrowed [`CodeMemory`] without its own lifetime, so that a builder needs only one.
 pub(crate) struct Lent<'a>(&'a mut CodeMemory<'a>);
 
@@ -240,7 +252,7 @@ impl Lent<'_> {
         self.0.unused().0
     }
 
-    #[inline(never)]
+    #[inline(always)]
     pub(crate) fn next_address(&self) -> Address {
         self.0.next_address()
     }
@@ -265,6 +277,7 @@ pub(crate) struct Uncommitted<'a> {
 
 impl Uncommitted<'_> {
     /// `bytes` and `address` must be the start of the room that came with this.
+    #[inline(always)]
     pub(crate) fn commit(self, bytes: &[u8], address: Address) {
         if bytes.is_empty() {
             return;

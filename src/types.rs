@@ -41,10 +41,15 @@ impl Type {
     /// This type with `Ptr` replaced by the integer type that it stands for.
     #[inline]
     pub const fn resolve(self, rv64: bool) -> Type {
-        match self {
-            Type::Ptr if rv64 => Type::I64,
-            Type::Ptr => Type::I32,
-            other => other,
+        if rv64 && matches!(self, Type::Ptr) {
+            return Type::I64;
+        }
+        // The mask turns `Ptr` into `I32`, in one instruction.
+        match self as u8 & 3 {
+            0 => Type::I32,
+            1 => Type::I64,
+            2 => Type::F32,
+            _ => Type::F64,
         }
     }
 

@@ -46,22 +46,22 @@ impl Placer {
         self.take(self.step_for(ty)?)
     }
 
-    /// [`place`](Self::place), for a caller that needs only to know where.
+    /// [`place`](Self::place), for a caller that needs only to know where, and that stops at
+    /// the first value without a rule.
     #[inline(always)]
     pub(crate) fn places(&mut self, ty: Type) -> Places {
         let Some(step) = self.step_for(ty) else { return Places::NO_RULE };
-        let Some(form) = self.automaton.forms.get(step.form()) else { return Places::NO_RULE };
-        let mut places = Places { first: step.place(false), second: step.place(true) };
+        let (first, second) = (step.place(false), step.place(true));
         self.state = step.next();
-        if form.stack_bytes != 0 {
-            for place in [&mut places.first, &mut places.second] {
-                if *place >= Places::STACK {
-                    *place = place.wrapping_add(self.stack);
-                }
-            }
-            self.stack = self.stack.wrapping_add(form.stack_bytes.into());
+        if first != Places::NOWHERE && (first | second) < Places::STACK {
+            return Places { first, second };
         }
-        places
+        let Some(form) = self.automaton.forms.get(step.form()) else { return Places::NO_RULE };
+        let stack = self.stack;
+        self.stack = stack.wrapping_add(form.stack_bytes.into());
+        let fixed =
+            |place: u32| if place < Places::STACK { place } else { place.wrapping_add(stack) };
+        Places { first: fixed(first), second: fixed(second) }
     }
 
     /// [`places`](Self::places), for a value that is known to go in registers.

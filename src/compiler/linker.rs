@@ -68,23 +68,25 @@ pub(crate) struct Linker<'a> {
 
 impl<'a> Linker<'a> {
     #[inline(always)]
-    pub fn new(
-        jit: Shared<'a>,
-        id: FunctionId,
-        signature: &Signature<'_>,
-        target: &Target,
-        is_new: bool,
-    ) -> Self {
+    pub fn new(jit: Shared<'a>, id: FunctionId, has_new_row: bool) -> Self {
         Linker {
-            shape: signature.shape(target),
-            start: jit.memory.next_address(),
             jit,
             id,
-            own_convention: signature.convention().is_some(),
+            shape: Shape::UNKNOWN,
+            start: Address::default(),
             reserved: 0,
-            has_new_row: is_new,
+            own_convention: false,
+            has_new_row,
             has_new_stubs: false,
         }
+    }
+
+    /// Does what `new` leaves, so that making a builder calls nothing. It must come first.
+    #[inline(always)]
+    pub fn start(&mut self, signature: &Signature<'_>, target: &Target) {
+        self.shape = signature.shape(target);
+        self.own_convention = signature.convention().is_some();
+        self.start = self.jit.memory.next_address();
     }
 
     /// Why the function could not even be declared.

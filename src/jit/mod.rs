@@ -138,36 +138,35 @@ impl<'a> Jit<'a> {
         signature: &Signature<'_>,
         build: impl FnOnce(&mut Builder<'_>) -> Result<(), E>,
     ) -> Result<Compiled, E> {
-        let mut builder = self.unstarted_builder(id, signature);
+        let mut builder = self.unstarted_builder(id);
         builder.start(signature);
         build(&mut builder)?;
         Ok(builder.finish_in_place()?)
     }
 
+    #[inline(never)]
     fn builder(&mut self, id: Option<FunctionId>, signature: &Signature<'_>) -> Builder<'_> {
-        let mut builder = self.unstarted_builder(id, signature);
+        let mut builder = self.unstarted_builder(id);
         builder.start(signature);
         builder
     }
 
     #[inline(never)]
-    fn unstarted_builder(
-        &mut self,
-        id: Option<FunctionId>,
-        signature: &Signature<'_>,
-    ) -> Builder<'_> {
+    fn unstarted_builder(&mut self, id: Option<FunctionId>) -> Builder<'_> {
         let needs_row = id.is_none();
         let id = id.unwrap_or_else(|| self.add_row());
         let is_new = needs_row && id != FunctionId::NO_ROOM;
-        let (free, table) = Table::split(self.workspace, self.totals.functions).unwrap_or_default();
+        // SAFETY: a row is counted only once the workspace is known to hold it.
+        let (free, table) =
+            unsafe { Table::split(self.workspace, self.totals.functions).unwrap_unchecked() };
         let shared = Shared {
             memory: self.memory.lend(),
             table,
             totals: &mut self.totals,
             firmware: &self.firmware,
         };
-        let linker = Linker::new(shared, id, signature, self.config.target(), is_new);
-        Builder::new(&self.config, free, linker, signature, &mut self.generation)
+        let linker = Linker::new(shared, id, is_new);
+        Builder::new(&self.config, free, linker, &mut self.generation)
     }
 
     /// The address at which to call a function, once it is defined or if it is replaceable.

@@ -190,7 +190,7 @@ impl<'a> Table<'a> {
     /// Divides a workspace into what a compile may use and the rows of `count` functions.
     #[inline(always)]
     pub fn split(workspace: &'a mut [u32], count: usize) -> Option<(&'a mut [u32], Table<'a>)> {
-        let at = workspace.len().checked_sub(count.wrapping_mul(ROW_WORDS))?;
+        let at = workspace.len().wrapping_sub(count.wrapping_mul(ROW_WORDS));
         let (free, rows) = workspace.split_at_mut_checked(at)?;
         // SAFETY: a row is `ROW_WORDS` plain words, and `rows` holds `count` times that many.
         let rows = unsafe { core::slice::from_raw_parts_mut(rows.as_mut_ptr().cast(), count) };

@@ -4,7 +4,7 @@ use core::cell::Cell;
 use core::ops::Deref;
 
 use super::c_call::CResult;
-use super::call_pieces::{MOST_STACK_BYTES, Transfer, Values, Walk};
+use super::call_pieces::{Count, MOST_STACK_BYTES, Transfer, Values, Walk};
 use super::{Builder, Value};
 use crate::abi::{Convention, Placer, Places, SECOND_SCRATCH};
 use crate::compiler::function::Destination;
@@ -66,9 +66,9 @@ pub(super) struct OwnSignature<'a> {
 
 impl<'a> OwnSignature<'a> {
     #[inline(always)]
-    pub(super) fn new(parameters: &'a Values) -> Self {
+    pub(super) fn new() -> Self {
         OwnSignature {
-            parameters,
+            parameters: &[],
             results: NO_TYPES,
             stack_bytes: 0,
             stack_address: Ref::NONE,
@@ -130,8 +130,7 @@ impl Builder<'_> {
         match self.own.hidden_pointer {
             Some(pointer) => self.move_results(pointer, &values, Transfer::Return),
             None => {
-                let walk = &mut Walk::results(self.function.convention, self.config);
-                self.send(walk, &values, Transfer::Return);
+                self.send(self.function.convention, Count::RESULTS, &values, Transfer::Return);
             }
         }
         self.append_return();
@@ -184,8 +183,8 @@ impl Builder<'_> {
     pub fn tail_call_with_stack(&mut self, callee: Callee, signature: &Signature<'_>) {
         self.doing = Operation::TailCall;
         let (own, theirs) = (self.function.convention, self.convention_of(signature));
-        let mut ours = Walk::results(own, self.config);
-        let mut walk = Walk::results(theirs, self.config);
+        let mut ours = Walk::new(own, self.config, Count::RESULTS);
+        let mut walk = Walk::new(theirs, self.config, Count::RESULTS);
         let same_places = signature.results().iter().all(|&ty| ours.next(ty) == walk.next(ty));
         let their_saved = RegSet::from_mask(theirs.saved()) - RegSet::of(SECOND_SCRATCH);
         if self.function.catches_traps {
@@ -223,9 +222,10 @@ impl Builder<'_> {
     #[inline(always)]
     pub(super) fn receive_parameters(&mut self, signature: &Signature<'_>) {
         let convention = self.convention_of(signature);
+        self.function.convention = convention;
         self.own.results = self.pack_types(signature.results());
         if signature.results().len() > MOST_RESULTS {
-            self.fail(Error::Limit(Limit::Arguments));
+            self.refuse_arguments();
         }
         if let Some(lowering) = signature.lowering {
             return (lowering.enter)(self, signature);
@@ -236,8 +236,8 @@ impl Builder<'_> {
         }
         let has_pointer = self.needs_hidden_pointer(convention, signature.results());
         pointer.set(self.awaited(Type::Ptr).0);
-        let walk = &mut Walk::arguments(convention, self.config, has_pointer);
-        self.receive(walk, if has_pointer { self.own.parameters } else { declared }, Ref::ZERO);
+        let values = if has_pointer { self.own.parameters } else { declared };
+        self.receive(convention, Count::arguments(has_pointer), values, Ref::ZERO);
         if has_pointer {
             self.own.hidden_pointer = Some(Value(pointer.get()));
         }
@@ -296,11 +296,12 @@ impl Builder<'_> {
         self.pair(low, high)
     }
 
+    #[inline(always)]
     fn convention_of(&mut self, signature: &Signature<'_>) -> Convention {
         let convention = signature.convention().unwrap_or(self.config.abi.convention());
         let is_word_size = convention.pointer_size() == self.config.word_bytes();
         if !is_word_size || !convention.supports(&self.config.target) {
-            self.fail(Error::ConventionMismatch);
+            self.refuse_convention();
         }
         convention
     }
@@ -322,7 +323,7 @@ impl Builder<'_> {
     pub(super) fn callee_convention(&mut self, signature: &Signature<'_>) -> Convention {
         let convention = self.convention_of(signature);
         if convention.is_interrupt() {
-            self.fail(Error::ConventionMismatch);
+            self.refuse_convention();
         }
         convention
     }
@@ -340,7 +341,7 @@ impl Builder<'_> {
             0
         });
         if results.len() > MOST_RESULTS {
-            self.fail(Error::Limit(Limit::Arguments));
+            self.refuse_arguments();
         } else if is_tail && self.own.c_result.is_some() {
             self.refuse(Error::Unsupported);
         }
@@ -359,10 +360,10 @@ impl Builder<'_> {
         if let Some(last) = carried {
             self.grow_and_push(last);
         }
-        let walk = &mut Walk::arguments(convention, self.config, pointer.is_some());
-        self.send(walk, self.stack_from(first), kind);
+        let start = Count::arguments(pointer.is_some());
+        let stack_bytes = self.send(convention, start, self.stack_from(first), kind);
         self.stack_truncate(first);
-        let call = self.append_call(convention, destination, walk.stack_bytes(), kind);
+        let call = self.append_call(convention, destination, stack_bytes, kind);
         if is_tail {
             return;
         }
@@ -372,7 +373,7 @@ impl Builder<'_> {
         let values = self.stack_from(first);
         match pointer {
             Some(pointer) => self.move_results(pointer, values, Transfer::Call),
-            None => self.receive(&mut Walk::results(convention, self.config), values, call),
+            None => self.receive(convention, Count::RESULTS, values, call),
         }
     }
 
@@ -393,11 +394,11 @@ impl Builder<'_> {
         kind: Transfer,
     ) -> Ref {
         if stack_bytes > MOST_STACK_BYTES {
-            self.fail(Error::Limit(Limit::Arguments));
+            self.refuse_arguments();
         }
         if convention.stack_alignment() > self.function.convention.stack_alignment() {
             // This function's stack pointer may not be aligned as the callee needs.
-            self.fail(Error::ConventionMismatch);
+            self.refuse_convention();
         }
         if let Transfer::TailCall = kind {
             if stack_bytes > self.own.stack_bytes {

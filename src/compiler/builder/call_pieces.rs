@@ -30,68 +30,83 @@ pub(super) type Values = [Cell<u32>];
 /// What is done with each word or float of a value that is sent.
 type Sink<'a> = fn(&mut Builder<'a>, Destination, Ref);
 
+/// Counts the arguments of a signature, or its results.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Count(i32);
+
+impl Count {
+    /// A hidden pointer comes before the first argument.
+    const FROM_POINTER: Count = Count(-1);
+    const ARGUMENTS: Count = Count(0);
+    pub(super) const RESULTS: Count = Count(1 << 16);
+
+    #[inline(always)]
+    pub(super) fn arguments(has_pointer: bool) -> Count {
+        if has_pointer { Count::FROM_POINTER } else { Count::ARGUMENTS }
+    }
+
+    /// That of the value counted last.
+    fn position(self) -> Position {
+        let last = Count(self.0.wrapping_sub(1));
+        if (Count::ARGUMENTS..Count::RESULTS).contains(&last) {
+            Position::Argument(last.0 as u16)
+        } else {
+            Position::Result(last.0.max(0) as u16)
+        }
+    }
+}
+
 /// A way through the arguments or the results of a signature.
-#[derive(Clone)]
 pub(super) struct Walk {
     placer: Placer,
-    /// How many of them are placed. It starts at -1 if a hidden pointer comes before them.
-    placed: i32,
-    is_of_results: bool,
+    placed: Count,
 }
 
 impl Walk {
     #[inline(always)]
-    pub(super) fn arguments(convention: Convention, config: &Config, has_pointer: bool) -> Walk {
-        let placer = Placer::arguments(convention, &config.target);
-        Walk { placer, placed: i32::from(has_pointer).wrapping_neg(), is_of_results: false }
-    }
-
-    #[inline(always)]
-    pub(super) fn results(convention: Convention, config: &Config) -> Walk {
-        Walk { placer: Placer::results(convention, &config.target), placed: 0, is_of_results: true }
+    pub(super) fn new(convention: Convention, config: &Config, start: Count) -> Walk {
+        let placer = match start {
+            Count::RESULTS => Placer::results(convention, &config.target),
+            _ => Placer::arguments(convention, &config.target),
+        };
+        Walk { placer, placed: start }
     }
 
     /// The one copy of the automaton's whole step that the builder links.
     #[inline(never)]
     pub(super) fn next(&mut self, ty: Type) -> Places {
-        self.placed = self.placed.wrapping_add(1);
+        self.placed.0 = self.placed.0.wrapping_add(1);
         self.placer.places(ty)
-    }
-
-    pub(super) fn stack_bytes(&self) -> u32 {
-        self.placer.stack_size()
-    }
-
-    /// That of the value placed last.
-    fn position(&self) -> Position {
-        match self.placed.wrapping_sub(1) {
-            ..0 => Position::Result(0),
-            index if self.is_of_results => Position::Result(index as u16),
-            index => Position::Argument(index as u16),
-        }
     }
 }
 
 impl<'a> Builder<'a> {
-    /// Appends the `SEND`s for `values`, which are of this region.
+    /// Appends the `SEND`s for `values`, which are of this region. Gives the stack bytes they take.
     #[inline(always)]
-    pub(super) fn send(&mut self, walk: &mut Walk, values: &Values, kind: Transfer) {
+    pub(super) fn send(
+        &mut self,
+        convention: Convention,
+        start: Count,
+        values: &Values,
+        kind: Transfer,
+    ) -> u32 {
         // Whatever takes other records comes first, since `SEND`s must be next to their call.
         if Feature::F.is_built() {
-            self.floats_to_bits(&mut walk.clone(), values);
+            self.floats_to_bits(convention, start, values);
         }
         let mut sink: Sink<'a> = Builder::send_piece;
         if let Transfer::TailCall = kind {
-            self.send_values(&mut walk.clone(), values, Builder::prepare_tail_piece);
+            self.send_values(convention, start, values, Builder::prepare_tail_piece);
             sink = Builder::send_tail_piece;
         }
-        self.send_values(walk, values, sink);
+        self.send_values(convention, start, values, sink)
     }
 
     /// Puts its bits in the place of each float that does not go as a float. Its handle keeps its
     /// type, by which it is placed.
     #[inline(never)]
-    fn floats_to_bits(&mut self, walk: &mut Walk, values: &Values) {
+    fn floats_to_bits(&mut self, convention: Convention, start: Count, values: &Values) {
+        let walk = &mut Walk::new(convention, self.config, start);
         for cell in values.iter().rev() {
             let (ty, at) = parts_of(cell);
             let places = walk.next(ty);
@@ -103,12 +118,20 @@ impl<'a> Builder<'a> {
     }
 
     #[inline(never)]
-    fn send_values(&mut self, walk: &mut Walk, values: &Values, sink: Sink<'a>) {
+    fn send_values(
+        &mut self,
+        convention: Convention,
+        start: Count,
+        values: &Values,
+        sink: Sink<'a>,
+    ) -> u32 {
+        let walk = &mut Walk::new(convention, self.config, start);
         for cell in values.iter().rev() {
             let (ty, at) = parts_of(cell);
-            let Some(places) = self.locate(walk, ty) else { return };
+            let places = self.locate(walk, ty);
             self.send_value(places, at, sink);
         }
+        walk.placer.stack_size()
     }
 
     #[inline(always)]
@@ -159,27 +182,38 @@ impl<'a> Builder<'a> {
         }
     }
 
-    /// Where the next value goes, unless the convention has no place for it.
+    /// Where the next value goes. It is an error if that is nowhere.
     #[inline(always)]
-    fn locate(&mut self, walk: &mut Walk, ty: Type) -> Option<Places> {
+    fn locate(&mut self, walk: &mut Walk, ty: Type) -> Places {
         let places = walk.next(ty);
         if places.first == Places::NOWHERE {
-            self.refuse_unplaced(walk, ty);
-            return None;
+            self.refuse_unplaced(walk.placed, ty);
         }
         // Otherwise every target has every register that a convention names.
         if Feature::E.is_built() || ANY_USES_FLOAT_REGISTERS {
             self.check_place(places.first, ty);
             self.check_place(places.second, ty);
         }
-        Some(places)
+        places
     }
 
     #[cold]
     #[inline(never)]
-    fn refuse_unplaced(&mut self, walk: &Walk, ty: Type) {
-        let (position, ty) = (walk.position(), ty.into());
+    fn refuse_unplaced(&mut self, placed: Count, ty: Type) {
+        let (position, ty) = (placed.position(), ty.into());
         self.fail(Error::Placement(PlaceError::NoRule { position, ty }));
+    }
+
+    #[cold]
+    #[inline(never)]
+    pub(super) fn refuse_convention(&mut self) {
+        self.fail(Error::ConventionMismatch);
+    }
+
+    #[cold]
+    #[inline(never)]
+    pub(super) fn refuse_arguments(&mut self) {
+        self.fail(Error::Limit(Limit::Arguments));
     }
 
     #[inline(always)]
@@ -194,7 +228,7 @@ impl<'a> Builder<'a> {
     pub(super) fn check_register(&mut self, reg: Reg, ty: Type) {
         let holds_it = !reg.is_float() || self.held_as(ty).is_float();
         if !holds_it || !RegSet::from_mask(self.config.present).contains(reg) {
-            self.fail(Error::ConventionMismatch);
+            self.refuse_convention();
         }
     }
 
@@ -206,7 +240,7 @@ impl<'a> Builder<'a> {
 
     #[inline(never)]
     fn any_is_hidden(&self, convention: Convention, results: &[Type]) -> bool {
-        let mut walk = Walk::results(convention, self.config);
+        let mut walk = Walk::new(convention, self.config, Count::RESULTS);
         results.iter().any(|&ty| walk.next(ty) == Places::HIDDEN)
     }
 
@@ -232,13 +266,20 @@ impl<'a> Builder<'a> {
     ///
     /// All registers are claimed before anything is computed, or one could be overwritten unread.
     #[inline(never)]
-    pub(super) fn receive(&mut self, walk: &mut Walk, values: &Values, call: Ref) {
-        let (mut again, claimed) = (walk.clone(), self.function.end);
+    pub(super) fn receive(
+        &mut self,
+        convention: Convention,
+        start: Count,
+        values: &Values,
+        call: Ref,
+    ) {
+        let walk = &mut Walk::new(convention, self.config, start);
+        let claimed = self.function.end;
         // Most values are one register as it is, and need no second look.
         let mut are_finished = true;
         for cell in values.iter().rev() {
             let ty = Value(cell.get()).ty();
-            let Some(places) = self.locate(walk, ty) else { return };
+            let places = self.locate(walk, ty);
             let (first, word) = (Destination(places.first), self.pointer_type());
             let is_float = first.is_register() && is_for_float(places);
             let at = self.receive_register(first, if is_float { ty } else { word }, call);
@@ -252,16 +293,23 @@ impl<'a> Builder<'a> {
             }
         }
         if call == Ref::ZERO {
-            self.enter(walk.stack_bytes());
+            self.enter(walk.placer.stack_size());
         }
         if !are_finished {
-            self.join_pieces(&mut again, values, claimed);
+            self.join_pieces(convention, start, values, claimed);
         }
     }
 
     /// Makes `values` of the stack parameters and of the registers that were claimed in order.
     #[inline(never)]
-    fn join_pieces(&mut self, walk: &mut Walk, values: &Values, mut claimed: Ref) {
+    fn join_pieces(
+        &mut self,
+        convention: Convention,
+        start: Count,
+        values: &Values,
+        mut claimed: Ref,
+    ) {
+        let walk = &mut Walk::new(convention, self.config, start);
         for cell in values.iter().rev() {
             let ty = Value(cell.get()).ty();
             let places = walk.next(ty);
@@ -299,7 +347,7 @@ impl<'a> Builder<'a> {
             return;
         }
         if stack_bytes > MOST_STACK_BYTES {
-            self.fail(Error::Limit(Limit::Arguments));
+            self.refuse_arguments();
         }
         // The prologue leaves this address in the scratch register.
         self.own.stack_address =

@@ -27,7 +27,7 @@ pub use call::{Callee, Results};
 pub use handles::{Label, Slot, Value, Variable};
 pub use memory::{Access, Atomic, Place};
 
-use super::function::{CALL_KINDS, Function};
+use super::function::Function;
 use super::linker::{Linker, Summary};
 use super::record::{Field, Op, Record, Records, Ref};
 use super::sets::RegSet;
@@ -101,32 +101,21 @@ impl<'a> Builder<'a> {
         config: &'a Config,
         workspace: &'a mut [u32],
         linker: Linker<'a>,
-        signature: &Signature<'_>,
         generation: &'a mut Generation,
     ) -> Builder<'a> {
         generation.count = generation.count.wrapping_add(1);
         // The address tells the handles of two `Jit`s apart. It never reaches the code.
         let brand = handles::brand(generation.count, workspace.as_ptr() as usize);
-        let workspace = Cell::from_mut(workspace).as_slice_of_cells();
-        // One more than the parameters, for a hidden pointer.
-        let parameter_words = signature.param_count().wrapping_add(1);
-        let (mut tables, mut parameters, mut words): (&[_], &[_], &[_]) = Default::default();
-        if let Some((first, rest)) = workspace.split_first_chunk::<TABLE_WORDS>()
-            && let Some(parts) = rest.split_at_checked(parameter_words)
-            && let Some(buckets) = first.first_chunk::<{ BUCKETS / 2 }>()
-        {
-            super::workspace::zero(buckets);
-            (tables, (parameters, words)) = (first, parts);
-        }
+        let words = Cell::from_mut(workspace).as_slice_of_cells();
         let spare = Cell::from_mut(&mut generation.spare).as_array_of_cells();
         // Runs of fields that are known to be zero would be cleared by calls of `memset`.
         let zero = core::hint::black_box(0);
-        let none = Ref::NONE.after(zero);
+        let (none, no_registers) = (Ref::NONE.after(zero), RegSet::from_mask(zero.into()));
         Builder {
             function: Function {
-                records: Records::new(words, spare),
+                records: Records::new(spare, spare),
                 end: none,
-                convention: signature.convention().unwrap_or(config.abi.convention()),
+                convention: config.abi.convention(),
                 last_variable: none,
                 read_variables: zero,
                 loops: zero,
@@ -134,7 +123,7 @@ impl<'a> Builder<'a> {
                 positions: zero,
                 slot_bytes: zero,
                 outgoing_bytes: zero,
-                survivors: [RegSet::from_mask(zero.into()); CALL_KINDS],
+                survivors: [no_registers, no_registers, no_registers],
                 has_stack_params: false,
                 calls_generated: false,
                 traps: false,
@@ -156,14 +145,16 @@ impl<'a> Builder<'a> {
             error: None,
             open_labels: zero,
             switch: control::OpenSwitch::NONE,
-            // SAFETY: a field is two plain bytes. Whole words take half as many stores.
+            // SAFETY: a field is two plain bytes. Whole words take half as many stores, and one
+            // long array would be filled elsewhere and copied here.
             recent_checks: unsafe {
-                core::mem::transmute::<[u32; 8], [Field; traps::RECENT_CHECKS]>([
-                    zero, zero, zero, zero, zero, zero, zero, zero,
+                let quarter = [zero, zero];
+                core::mem::transmute::<[[u32; 2]; 4], [Field; traps::RECENT_CHECKS]>([
+                    quarter, quarter, quarter, quarter,
                 ])
             },
-            own: call::OwnSignature::new(parameters),
-            buckets: overlay(tables),
+            own: call::OwnSignature::new(),
+            buckets: &[],
             words,
             config,
             linker,
@@ -172,12 +163,33 @@ impl<'a> Builder<'a> {
 
     #[inline(never)]
     pub(crate) fn start(&mut self, signature: &Signature<'_>) {
+        self.linker.start(signature, &self.config.target);
         if let Some(error) = self.linker.refusal() {
             self.fail(error);
         }
-        self.append(Op::CONSTANT, 0, Ref::NONE, Ref::NONE, Ref::NONE);
-        self.append(Op::STACK, 0, Ref::NONE, Ref::NONE, Ref::NONE);
+        if self.divide_workspace(signature.param_count()).is_none() {
+            // Nothing more fits, and the one spare record stands for all.
+            self.words = &[];
+            self.append(Op::CONSTANT, 0, Ref::NONE, Ref::NONE, Ref::NONE);
+            self.overflow();
+        }
         self.receive_parameters(signature);
+    }
+
+    /// Sets aside the tables and the parameters, and makes the records that every function has.
+    #[inline(always)]
+    fn divide_workspace(&mut self, parameter_count: usize) -> Option<()> {
+        let (tables, rest) = self.words.split_first_chunk::<TABLE_WORDS>()?;
+        // There is one more word, for a hidden pointer.
+        let (parameters, words) = rest.split_at_checked(parameter_count.wrapping_add(1))?;
+        let [none, stack_pointer] = overlay::<Record>(words).first_chunk()?;
+        none.init(Op::CONSTANT, 0, [Ref::NONE; 3]);
+        stack_pointer.init(Op::STACK, 0, [Ref::NONE; 3]);
+        self.function.records = Records::new(words, words.first_chunk()?);
+        self.function.end = Ref::FIRST;
+        (self.buckets, self.own.parameters, self.words) = (overlay(tables), parameters, words);
+        super::workspace::zero(tables.first_chunk::<{ BUCKETS / 2 }>()?);
+        Some(())
     }
 
     /// Compiles the function into the code memory and publishes it.
@@ -228,8 +240,11 @@ impl<'a> Builder<'a> {
     }
 
     /// Fails with an error about the method being called.
-    #[inline(always)]
-    fn refuse(&mut self, error: fn(Operation) -> Error) {
+    ///
+    /// Being generic, it has one copy for each kind of error, and a call of it takes no argument.
+    #[cold]
+    #[inline(never)]
+    fn refuse(&mut self, error: impl FnOnce(Operation) -> Error) {
         self.fail(error(self.doing));
     }
 
