@@ -17,17 +17,18 @@ impl Placer {
     /// Starts on the arguments of a function that is not variadic.
     #[inline(always)]
     pub fn arguments(convention: Convention, target: &Target) -> Placer {
-        Placer::start_fixed(&convention.0.arguments, convention, target)
+        Placer::new(convention, target, false)
     }
 
     /// Starts on the results of a function that is not variadic.
     #[inline(always)]
     pub fn results(convention: Convention, target: &Target) -> Placer {
-        Placer::start_fixed(&convention.0.results, convention, target)
+        Placer::new(convention, target, true)
     }
 
     #[inline(always)]
-    fn start_fixed(automaton: &'static Automaton, convention: Convention, target: &Target) -> Self {
+    pub(crate) fn new(convention: Convention, target: &Target, of_results: bool) -> Placer {
+        let automaton = if of_results { &convention.0.results } else { &convention.0.arguments };
         if generated::ANY_ASKS_TARGET {
             return Placer::start(automaton, context(convention.0, target));
         }
@@ -64,7 +65,8 @@ impl Placer {
         Places { first: fixed(first), second: fixed(second) }
     }
 
-    /// [`places`](Self::places), for a value that is known to go in registers.
+    /// [`places`](Self::places) in fewer instructions, for as long as values go in registers. It
+    /// does not count stack bytes, and gives no place at all for a value without a rule.
     #[inline(always)]
     pub(crate) fn registers(&mut self, ty: Type) -> Places {
         let step = self.step_for(ty).unwrap_or(Step(0));
@@ -115,6 +117,11 @@ impl Places {
     /// A result that is stored through a hidden pointer.
     pub const HIDDEN: Places = Places { first: Places::NOWHERE, second: Places::NOWHERE };
     const NO_RULE: Places = Places { first: Places::NOWHERE, second: 1 };
+
+    #[inline(always)]
+    pub fn is_one_register(self) -> bool {
+        self.second == Places::NOWHERE && (1..Places::STACK).contains(&self.first)
+    }
 }
 
 /// Where one value went.

@@ -102,7 +102,7 @@ impl<'a> Linker<'a> {
         let padding =
             (start.plus(self.reserved).get() as usize).wrapping_neg() & align.wrapping_sub(1);
         let offset = self.reserved.wrapping_add(padding);
-        let end = offset.checked_add(bytes)?.checked_next_multiple_of(WORD)?;
+        let end = offset.wrapping_add(WORD - 1).checked_add(bytes)? & !(WORD - 1);
         // Zeros are an illegal instruction, which is what a new stub holds.
         unused.get_mut(self.reserved..end)?.fill(0);
         self.reserved = end;
@@ -121,21 +121,22 @@ impl<'a> Linker<'a> {
     ///
     /// This may make a stub, so it must come before [`output`](Self::output). Asking again gives
     /// the same answer.
+    #[inline(always)]
     pub fn callee(&mut self, id: FunctionId, shape: Shape) -> Result<Link, Error> {
-        let row = *self.jit.table.row(id)?;
+        let (row, origin) = (*self.jit.table.row(id)?, self.jit.totals.origin);
         if !shape.agrees_with(if id == self.id { self.shape } else { row.shape() }) {
             return Err(LinkError::SignatureMismatch(id).into());
         }
         if id == self.id && !row.has(Flags::REPLACEABLE) {
             return Ok(Link::Own);
         }
-        if let Some(address) = row.entrance().address(self.jit.totals.origin) {
+        if let Some(address) = row.entrance().address(origin) {
             return Ok(Link::At(address));
         }
         let (_, address) =
             self.reserve(self.jit.totals.stub_bytes, WORD).ok_or(Error::CodeMemoryFull)?;
         let row = self.jit.table.row(id)?;
-        row.stub = Offset::of(address, self.jit.totals.origin);
+        row.stub = Offset::of(address, origin);
         row.set_shape(shape);
         self.jit.totals.dangling = self.jit.totals.dangling.wrapping_add(1);
         self.has_new_stubs = true;

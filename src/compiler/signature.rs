@@ -112,9 +112,20 @@ impl<'a> Signature<'a> {
     /// What a call and its callee must agree on.
     #[inline(never)]
     pub(crate) fn shape(&self, target: &Target) -> Shape {
+        let is_usual = self.convention.is_none() && self.lowering.is_none();
+        if is_usual { self.shape_with(0, target) } else { self.unusual_shape(target) }
+    }
+
+    #[inline(never)]
+    fn unusual_shape(&self, target: &Target) -> Shape {
+        self.shape_with(self.hash_of_rest(), target)
+    }
+
+    #[inline(never)]
+    fn shape_with(&self, hash_of_rest: u32, target: &Target) -> Shape {
         let mix = |hash: u32, item: u32| hash.wrapping_mul(7).wrapping_add(item);
         let mix_type = |hash, ty: &Type| mix(hash, ty.resolve(target.is_rv64()) as u32);
-        let start = self.hash_of_rest().wrapping_mul(31).wrapping_add(1);
+        let start = hash_of_rest.wrapping_mul(31).wrapping_add(1);
         let params = mix(self.params.iter().fold(start, mix_type), END_OF_TYPES);
         Shape::from_hash(mix(self.results.iter().fold(params, mix_type), END_OF_TYPES))
     }

@@ -5,7 +5,7 @@ use core::ops::Deref;
 
 use super::c_call::CResult;
 use super::call_pieces::{Count, MOST_STACK_BYTES, Transfer, Values, Walk};
-use super::{Builder, Value};
+use super::{Builder, Value, no_tail_call};
 use crate::abi::{Convention, Placer, Places, SECOND_SCRATCH};
 use crate::compiler::function::Destination;
 use crate::compiler::linker::Link;
@@ -120,7 +120,8 @@ impl Builder<'_> {
             return self.refuse(Error::TypeMismatch);
         }
         if let (Some(result), &[value]) = (&self.own.c_result, results) {
-            return result.returner()(self, value);
+            result.returner()(self, value);
+            return no_tail_call();
         }
         let mut values = heapless::Vec::<_, MOST_RESULTS>::new();
         for &value in results.iter().rev() {
@@ -202,20 +203,10 @@ impl Builder<'_> {
 
     /// A pointer to the function `id`, for [`Callee::GeneratedPointer`].
     pub fn function_address(&mut self, id: FunctionId) -> Value {
-        let at = match self.linker.callee(id, Shape::UNKNOWN) {
-            Ok(Link::At(address)) => self.address_constant(address),
-            Ok(Link::Own) => self.append(
-                Op::CODE_ADDRESS,
-                self.pointer_type() as u8,
-                Ref::ZERO,
-                Ref::ONE,
-                Ref::NONE,
-            ),
-            Err(error) => {
-                self.fail(error);
-                Ref::ZERO
-            }
-        };
+        let (mut at, is_own) = self.link_to(id, Shape::UNKNOWN);
+        if is_own == Ref::ONE {
+            at = self.append(Op::CODE_ADDRESS, self.pointer_type() as u8, at, is_own, Ref::NONE);
+        }
         self.value(self.pointer_type(), at)
     }
 
@@ -230,17 +221,23 @@ impl Builder<'_> {
         if let Some(lowering) = signature.lowering {
             return (lowering.enter)(self, signature);
         }
-        let Some((pointer, declared)) = self.own.parameters.split_last() else { return };
-        for (parameter, &ty) in declared.iter().rev().zip(signature.params()) {
-            parameter.set(self.awaited(ty).0);
-        }
         let has_pointer = self.needs_hidden_pointer(convention, signature.results());
-        pointer.set(self.awaited(Type::Ptr).0);
-        let values = if has_pointer { self.own.parameters } else { declared };
-        self.receive(convention, Count::arguments(has_pointer), values, Ref::ZERO);
-        if has_pointer {
-            self.own.hidden_pointer = Some(Value(pointer.get()));
+        if has_pointer || self.receive_words(self.own.declared(), signature.params()).is_none() {
+            self.receive_any_parameters(signature.params(), has_pointer);
         }
+    }
+
+    #[inline(never)]
+    fn receive_any_parameters(&mut self, types: &[Type], has_pointer: bool) {
+        let (all, mut types) = (self.own.parameters, types.iter());
+        // The word for the pointer is the one that is left when the types run out.
+        for parameter in all {
+            parameter.set(self.awaited(*types.next_back().unwrap_or(&Type::Ptr)).0);
+        }
+        let Some((pointer, declared)) = all.split_last() else { return };
+        let values = if has_pointer { all } else { declared };
+        self.receive(self.function.convention, Count::arguments(has_pointer), values, Ref::ZERO);
+        self.own.hidden_pointer = has_pointer.then_some(Value(pointer.get()));
     }
 
     /// What stands for a value of type `ty` until it is received.
@@ -293,7 +290,9 @@ impl Builder<'_> {
             return low;
         }
         let high = self.receive_register(Destination(places.second), ty, record);
-        self.pair(low, high)
+        let pair = self.pair(low, high);
+        no_tail_call();
+        pair
     }
 
     #[inline(always)]
@@ -331,50 +330,66 @@ impl Builder<'_> {
     /// Pops the arguments, appends the call, and pushes the results unless it is a tail call.
     #[inline(never)]
     fn transfer(&mut self, callee: Callee, signature: &Signature<'_>, kind: Transfer) {
-        if let Some(lowering) = signature.lowering {
-            return (lowering.call)(self, callee, signature, kind);
+        match signature.lowering {
+            Some(lowering) => (lowering.call)(self, callee, signature, kind),
+            None => self.transfer_scalars(callee, signature, kind),
         }
-        let (convention, results) = (self.callee_convention(signature), signature.results());
+    }
+
+    #[inline(never)]
+    fn transfer_scalars(&mut self, callee: Callee, signature: &Signature<'_>, kind: Transfer) {
+        let convention = self.callee_convention(signature);
         let is_tail = matches!(kind, Transfer::TailCall);
         let first = self.stack_len.checked_sub(signature.params().len()).unwrap_or_else(|| {
             self.refuse(Error::WrongCount);
             0
         });
-        if results.len() > MOST_RESULTS {
+        if signature.results().len() > MOST_RESULTS {
             self.refuse_arguments();
-        } else if is_tail && self.own.c_result.is_some() {
+        }
+        if is_tail && self.own.c_result.is_some() {
             self.refuse(Error::Unsupported);
         }
         let destination = self.destination(callee, signature);
-        let pointer = self.needs_hidden_pointer(convention, results).then(|| {
-            let own = self.own.hidden_pointer.filter(|_| is_tail);
-            let pointer = own.unwrap_or_else(|| self.room_for_results(results.len()));
-            self.local_value(pointer, self.pointer_type())
-        });
-        // A hidden pointer goes under the arguments, so each of them moves up by one word.
-        let mut carried = pointer.map(|pointer| pointer.0);
-        for (argument, &ty) in self.stack_from(first).iter().rev().zip(signature.params()) {
-            let value = self.local_value(Value(argument.get()), ty.resolve(self.is_rv64())).0;
-            argument.set(carried.as_mut().map_or(value, |it| core::mem::replace(it, value)));
+        let has_pointer = self.needs_hidden_pointer(convention, signature.results());
+        let pointer = has_pointer.then(|| self.insert_hidden_pointer(first, signature, is_tail));
+        let arguments = self.stack_from(first);
+        // A hidden pointer has the index -1.
+        let mut index = usize::from(has_pointer).wrapping_neg();
+        for argument in arguments.iter().rev() {
+            let ty = signature.params().get(index).unwrap_or(&Type::Ptr).resolve(self.is_rv64());
+            index = index.wrapping_add(1);
+            argument.set(self.local_value(Value(argument.get()), ty).0);
         }
-        if let Some(last) = carried {
-            self.grow_and_push(last);
-        }
-        let start = Count::arguments(pointer.is_some());
-        let stack_bytes = self.send(convention, start, self.stack_from(first), kind);
+        let stack_bytes = self.send(convention, Count::arguments(has_pointer), arguments, kind);
         self.stack_truncate(first);
         let call = self.append_call(convention, destination, stack_bytes, kind);
-        if is_tail {
-            return;
+        if !is_tail {
+            for &ty in signature.results() {
+                self.grow_and_push(self.awaited(ty).0);
+            }
+            let values = self.stack_from(first);
+            match pointer {
+                Some(pointer) => self.move_results(pointer, values, Transfer::Call),
+                None => self.receive(convention, Count::RESULTS, values, call),
+            }
         }
-        for &ty in results {
-            self.grow_and_push(self.awaited(ty).0);
-        }
-        let values = self.stack_from(first);
-        match pointer {
-            Some(pointer) => self.move_results(pointer, values, Transfer::Call),
-            None => self.receive(convention, Count::RESULTS, values, call),
-        }
+        no_tail_call();
+    }
+
+    /// Puts the pointer for a call's results under its arguments, which start at `first`.
+    #[inline(never)]
+    fn insert_hidden_pointer(
+        &mut self,
+        first: usize,
+        signature: &Signature<'_>,
+        is_tail: bool,
+    ) -> Value {
+        let own = self.own.hidden_pointer.filter(|_| is_tail);
+        let pointer = own.unwrap_or_else(|| self.room_for_results(signature.results().len()));
+        let arguments = self.stack_from(first).iter().rev();
+        self.grow_and_push(arguments.fold(pointer.0, |below, argument| argument.replace(below)));
+        pointer
     }
 
     fn room_for_results(&mut self, count: usize) -> Value {
@@ -416,22 +431,32 @@ impl Builder<'_> {
 
     /// The `a` and `b` of a call's record.
     pub(super) fn destination(&mut self, callee: Callee, signature: &Signature<'_>) -> (Ref, Ref) {
-        let link = match callee {
-            Callee::Function(id) => self.linker.callee(id, signature.shape(&self.config.target)),
+        let (destination, is_own) = match callee {
+            Callee::Function(id) => self.link_to(id, signature.shape(&self.config.target)),
             Callee::Firmware(address) => {
-                self.linker.note_firmware(address).map(|()| Link::At(address))
-            }
-            Callee::GeneratedPointer(pointer) | Callee::FirmwarePointer(pointer) => {
-                self.function.calls_generated |= matches!(callee, Callee::GeneratedPointer(_));
-                return (self.operand(pointer, self.pointer_type()), Ref::ZERO);
-            }
-        };
-        match link {
-            Ok(Link::Own) => (Ref::ZERO, Ref::ONE),
-            Ok(Link::At(address)) => {
-                self.function.calls_generated |= matches!(callee, Callee::Function(_));
+                if let Err(error) = self.linker.note_firmware(address) {
+                    self.fail(error);
+                }
                 (self.address_constant(address), Ref::ZERO)
             }
+            Callee::GeneratedPointer(pointer) | Callee::FirmwarePointer(pointer) => {
+                (self.operand(pointer, self.pointer_type()), Ref::ZERO)
+            }
+        };
+        if is_own == Ref::ZERO
+            && matches!(callee, Callee::Function(_) | Callee::GeneratedPointer(_))
+        {
+            self.function.calls_generated = true;
+        }
+        (destination, is_own)
+    }
+
+    /// The address of the function `id` and zero, or zero and one if it is the one being built.
+    #[inline(never)]
+    fn link_to(&mut self, id: FunctionId, shape: Shape) -> (Ref, Ref) {
+        match self.linker.callee(id, shape) {
+            Ok(Link::Own) => (Ref::ZERO, Ref::ONE),
+            Ok(Link::At(address)) => (self.address_constant(address), Ref::ZERO),
             Err(error) => {
                 self.fail(error);
                 (Ref::ZERO, Ref::ZERO)

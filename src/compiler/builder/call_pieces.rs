@@ -2,7 +2,7 @@
 
 use core::cell::Cell;
 
-use super::{Access, Builder, Place, Value};
+use super::{Access, Builder, Place, Value, no_tail_call};
 use crate::abi::{
     ANY_HIDES_LONE_RESULT, ANY_USES_FLOAT_REGISTERS, Convention, PlaceError, Placer, Places,
     Position, SCRATCH,
@@ -65,10 +65,7 @@ pub(super) struct Walk {
 impl Walk {
     #[inline(always)]
     pub(super) fn new(convention: Convention, config: &Config, start: Count) -> Walk {
-        let placer = match start {
-            Count::RESULTS => Placer::results(convention, &config.target),
-            _ => Placer::arguments(convention, &config.target),
-        };
+        let placer = Placer::new(convention, &config.target, start == Count::RESULTS);
         Walk { placer, placed: start }
     }
 
@@ -174,6 +171,7 @@ impl<'a> Builder<'a> {
                 self.apply3(Op::STORE, ty, area, stack_offset(offset), piece);
             }
         }
+        no_tail_call();
     }
 
     fn send_tail_piece(&mut self, to: Destination, piece: Ref) {
@@ -189,11 +187,7 @@ impl<'a> Builder<'a> {
         if places.first == Places::NOWHERE {
             self.refuse_unplaced(walk.placed, ty);
         }
-        // Otherwise every target has every register that a convention names.
-        if Feature::E.is_built() || ANY_USES_FLOAT_REGISTERS {
-            self.check_place(places.first, ty);
-            self.check_place(places.second, ty);
-        }
+        self.check_places(places, ty);
         places
     }
 
@@ -214,6 +208,15 @@ impl<'a> Builder<'a> {
     #[inline(never)]
     pub(super) fn refuse_arguments(&mut self) {
         self.fail(Error::Limit(Limit::Arguments));
+    }
+
+    #[inline(always)]
+    fn check_places(&mut self, places: Places, ty: Type) {
+        // Otherwise every target has every register that a convention names.
+        if Feature::E.is_built() || ANY_USES_FLOAT_REGISTERS {
+            self.check_place(places.first, ty);
+            self.check_place(places.second, ty);
+        }
     }
 
     #[inline(always)]
@@ -261,6 +264,35 @@ impl<'a> Builder<'a> {
         }
     }
 
+    /// Receives the parameters if each is an integer register as it stands, as those of most
+    /// functions are. Otherwise it appends nothing, and gives `None`.
+    #[inline(always)]
+    pub(super) fn receive_words(&mut self, parameters: &Values, types: &[Type]) -> Option<()> {
+        let mut placer = Placer::arguments(self.function.convention, &self.config.target);
+        let (mut at, mut parameters) = (self.function.end, parameters);
+        if placer.stack_size() != 0 {
+            return None;
+        }
+        for ty in types {
+            let ty = ty.resolve(self.is_rv64());
+            let places = placer.registers(ty);
+            if !places.is_one_register()
+                || self.held_as(ty).is_float()
+                || self.needs_from_bits(ty, places)
+            {
+                return None;
+            }
+            self.check_places(places, ty);
+            let operands = [Ref::ZERO, Ref::new(places.first), Ref::NONE];
+            self.function.records.get(at)?.init(Op::RECEIVE, self.pointer_type() as u8, operands);
+            let (parameter, rest) = parameters.split_last()?;
+            parameter.set(self.value(ty, at).0);
+            (at, parameters) = (at.next(), rest);
+        }
+        self.function.end = at;
+        Some(())
+    }
+
     /// Replaces `values`, of which only the types matter, with what `call` gives, or with the
     /// parameters if it is `Ref::ZERO`.
     ///
@@ -273,9 +305,24 @@ impl<'a> Builder<'a> {
         values: &Values,
         call: Ref,
     ) {
-        let walk = &mut Walk::new(convention, self.config, start);
         let claimed = self.function.end;
         // Most values are one register as it is, and need no second look.
+        if !self.claim_registers(convention, start, values, call) {
+            self.join_pieces(convention, start, values, claimed);
+        }
+        no_tail_call();
+    }
+
+    /// Gives whether `values` are finished.
+    #[inline(always)]
+    fn claim_registers(
+        &mut self,
+        convention: Convention,
+        start: Count,
+        values: &Values,
+        call: Ref,
+    ) -> bool {
+        let walk = &mut Walk::new(convention, self.config, start);
         let mut are_finished = true;
         for cell in values.iter().rev() {
             let ty = Value(cell.get()).ty();
@@ -286,22 +333,17 @@ impl<'a> Builder<'a> {
             cell.set(self.value(ty, at).0);
             if places.second != Places::NOWHERE {
                 self.receive_register(Destination(places.second), word, call);
-                are_finished = false;
             }
-            if !first.is_register() || self.needs_from_bits(ty, places) {
-                are_finished = false;
-            }
+            are_finished &= places.is_one_register() && !self.needs_from_bits(ty, places);
         }
         if call == Ref::ZERO {
             self.enter(walk.placer.stack_size());
         }
-        if !are_finished {
-            self.join_pieces(convention, start, values, claimed);
-        }
+        are_finished
     }
 
     /// Makes `values` of the stack parameters and of the registers that were claimed in order.
-    #[inline(never)]
+    #[inline(always)]
     fn join_pieces(
         &mut self,
         convention: Convention,

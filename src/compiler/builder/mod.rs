@@ -42,6 +42,13 @@ const BUCKETS: usize = EXPRESSION_BUCKETS + CONSTANT_BUCKETS;
 /// The hash tables and the stack for expansions come first in the workspace, then the parameters.
 const TABLE_WORDS: usize = (BUCKETS + super::tables::EXPANSION_VALUES) / 2;
 
+/// Keeps the calls before it from becoming jumps. Each of those would need its own copy of the
+/// epilogue, which is 30 bytes in a large function.
+#[inline(always)]
+fn no_tail_call() {
+    core::hint::black_box(());
+}
+
 /// What outlasts a builder, so that the next one can tell its own handles.
 #[derive(Default)]
 pub(crate) struct Generation {
@@ -240,11 +247,16 @@ impl<'a> Builder<'a> {
     }
 
     /// Fails with an error about the method being called.
-    ///
+    #[inline(always)]
+    fn refuse(&mut self, error: impl FnOnce(Operation) -> Error) {
+        self.fail_in_method(error);
+        no_tail_call();
+    }
+
     /// Being generic, it has one copy for each kind of error, and a call of it takes no argument.
     #[cold]
     #[inline(never)]
-    fn refuse(&mut self, error: impl FnOnce(Operation) -> Error) {
+    fn fail_in_method(&mut self, error: impl FnOnce(Operation) -> Error) {
         self.fail(error(self.doing));
     }
 

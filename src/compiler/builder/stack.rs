@@ -94,7 +94,7 @@ impl<'a> Builder<'a> {
     }
 
     /// The words from `index` up, with the topmost first.
-    #[inline(always)]
+    #[inline(never)]
     pub(super) fn stack_from(&self, index: usize) -> &'a [Cell<u32>] {
         let count = self.stack_len.saturating_sub(index);
         // SAFETY: these are `count` of the stack's words, as in `pushed_word`. The builder keeps
