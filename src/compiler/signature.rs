@@ -2,8 +2,8 @@
 
 use core::fmt;
 
-use super::builder::{LOWERING, Lowering};
-use crate::abi::{Abi, CFunction, CSignature, CType, Convention};
+use super::builder::{EXTRAS, Extras, LOWERING, Lowering};
+use crate::abi::{ANY_HIDES_LONE_RESULT, Abi, CFunction, CSignature, CType, Convention};
 use crate::link::Shape;
 use crate::{Target, Type};
 
@@ -22,12 +22,16 @@ pub struct Signature<'a> {
     c: Option<&'a CSignature<'a>>,
     /// Present if the builder's own handling of scalars is not enough. Only this links the rest.
     pub(super) lowering: Option<&'static Lowering>,
+    /// Absent if it has only scalars, the ABI's C convention and no need of a hidden pointer.
+    pub(super) extras: Option<&'static Extras>,
 }
 
 impl<'a> Signature<'a> {
     /// A function in the C convention of the ABI being compiled for.
+    #[inline(always)]
     pub const fn new(params: &'a [Type], results: &'a [Type]) -> Self {
-        Signature { params, results, convention: None, c: None, lowering: None }
+        let extras = if ANY_HIDES_LONE_RESULT || results.len() > 1 { Some(&EXTRAS) } else { None };
+        Signature { params, results, convention: None, c: None, lowering: None, extras }
     }
 
     /// A function of any C type.
@@ -52,7 +56,12 @@ impl<'a> Signature<'a> {
                 Type::Ptr => &[Type::Ptr],
             },
         };
-        Signature { c: Some(signature), lowering: Some(&LOWERING), ..Signature::new(&[], results) }
+        Signature {
+            c: Some(signature),
+            lowering: Some(&LOWERING),
+            extras: Some(&EXTRAS),
+            ..Signature::new(&[], results)
+        }
     }
 
     /// The [C signature](Self::c) of a Rust function type, such as `extern "C" fn(u8) -> bool`.
@@ -65,6 +74,7 @@ impl<'a> Signature<'a> {
     #[inline]
     pub const fn with_convention(mut self, convention: Convention) -> Self {
         self.convention = Some(convention);
+        self.extras = Some(&EXTRAS);
         if !convention.is_plain() {
             self.lowering = Some(&LOWERING);
         }
@@ -112,17 +122,7 @@ impl<'a> Signature<'a> {
     /// What a call and its callee must agree on.
     #[inline(never)]
     pub(crate) fn shape(&self, target: &Target) -> Shape {
-        let is_usual = self.convention.is_none() && self.lowering.is_none();
-        if is_usual { self.shape_with(0, target) } else { self.unusual_shape(target) }
-    }
-
-    #[inline(never)]
-    fn unusual_shape(&self, target: &Target) -> Shape {
-        self.shape_with(self.hash_of_rest(), target)
-    }
-
-    #[inline(never)]
-    fn shape_with(&self, hash_of_rest: u32, target: &Target) -> Shape {
+        let hash_of_rest = self.extras.map_or(0, |extras| (extras.hash)(self));
         let mix = |hash: u32, item: u32| hash.wrapping_mul(7).wrapping_add(item);
         let mix_type = |hash, ty: &Type| mix(hash, ty.resolve(target.is_rv64()) as u32);
         let start = hash_of_rest.wrapping_mul(31).wrapping_add(1);
@@ -131,7 +131,7 @@ impl<'a> Signature<'a> {
     }
 
     /// A hash of what `params` and `results` leave out. It is zero for an ABI's C convention.
-    fn hash_of_rest(&self) -> u32 {
+    pub(super) fn hash_of_rest(&self) -> u32 {
         let is_special = |it: &Convention| !Abi::ALL.iter().any(|abi| abi.convention() == *it);
         let convention =
             self.convention.filter(is_special).map_or(0, |it| u32::from(it.index()) + 1);

@@ -4,8 +4,8 @@ use core::cell::Cell;
 use core::ops::Deref;
 
 use super::c_call::CResult;
-use super::call_pieces::{Count, MOST_STACK_BYTES, Transfer, Values, Walk};
-use super::{Builder, Value, no_tail_call};
+use super::call_pieces::{Count, MOST_STACK_BYTES, Transfer, Values};
+use super::{Builder, Extras, Value, no_tail_call};
 use crate::abi::{Convention, Placer, Places, SECOND_SCRATCH};
 use crate::compiler::function::Destination;
 use crate::compiler::linker::Link;
@@ -62,6 +62,7 @@ pub(super) struct OwnSignature<'a> {
     /// Where the results go, if not in registers.
     pub hidden_pointer: Option<Value>,
     pub c_result: Option<CResult>,
+    extras: Option<&'static Extras>,
 }
 
 impl<'a> OwnSignature<'a> {
@@ -74,6 +75,7 @@ impl<'a> OwnSignature<'a> {
             stack_address: Ref::NONE,
             hidden_pointer: None,
             c_result: None,
+            extras: None,
         }
     }
 
@@ -128,11 +130,11 @@ impl Builder<'_> {
             // The count was checked above.
             let _ = values.push(Cell::new(self.local_value(value, value.ty()).0));
         }
-        match self.own.hidden_pointer {
-            Some(pointer) => self.move_results(pointer, &values, Transfer::Return),
-            None => {
-                self.send(self.function.convention, Count::RESULTS, &values, Transfer::Return);
+        match self.own.extras.zip(self.own.hidden_pointer) {
+            Some((extras, pointer)) => {
+                (extras.move_results)(self, pointer, &values, Transfer::Return)
             }
+            None => self.send_results(&values),
         }
         self.append_return();
     }
@@ -184,9 +186,10 @@ impl Builder<'_> {
     pub fn tail_call_with_stack(&mut self, callee: Callee, signature: &Signature<'_>) {
         self.doing = Operation::TailCall;
         let (own, theirs) = (self.function.convention, self.convention_of(signature));
-        let mut ours = Walk::new(own, self.config, Count::RESULTS);
-        let mut walk = Walk::new(theirs, self.config, Count::RESULTS);
-        let same_places = signature.results().iter().all(|&ty| ours.next(ty) == walk.next(ty));
+        // Without extras, both conventions are the ABI's.
+        let extras = signature.extras.or(self.own.extras);
+        let same_places = extras
+            .is_none_or(|it| (it.results_agree)(self.config, own, theirs, signature.results()));
         let their_saved = RegSet::from_mask(theirs.saved()) - RegSet::of(SECOND_SCRATCH);
         if self.function.catches_traps {
             self.refuse(Error::Misplaced);
@@ -213,7 +216,7 @@ impl Builder<'_> {
     #[inline(always)]
     pub(super) fn receive_parameters(&mut self, signature: &Signature<'_>) {
         let convention = self.convention_of(signature);
-        self.function.convention = convention;
+        (self.function.convention, self.own.extras) = (convention, signature.extras);
         self.own.results = self.pack_types(signature.results());
         if signature.results().len() > MOST_RESULTS {
             self.refuse_arguments();
@@ -221,7 +224,7 @@ impl Builder<'_> {
         if let Some(lowering) = signature.lowering {
             return (lowering.enter)(self, signature);
         }
-        let has_pointer = self.needs_hidden_pointer(convention, signature.results());
+        let has_pointer = self.extras_for_pointer(convention, signature).is_some();
         if has_pointer || self.receive_words(self.own.declared(), signature.params()).is_none() {
             self.receive_any_parameters(signature.params(), has_pointer);
         }
@@ -297,7 +300,14 @@ impl Builder<'_> {
 
     #[inline(always)]
     fn convention_of(&mut self, signature: &Signature<'_>) -> Convention {
-        let convention = signature.convention().unwrap_or(self.config.abi.convention());
+        match signature.extras {
+            Some(extras) => (extras.convention)(self, signature),
+            None => self.checked_convention(self.config.abi.convention()),
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn checked_convention(&mut self, convention: Convention) -> Convention {
         let is_word_size = convention.pointer_size() == self.config.word_bytes();
         if !is_word_size || !convention.supports(&self.config.target) {
             self.refuse_convention();
@@ -351,8 +361,10 @@ impl Builder<'_> {
             self.refuse(Error::Unsupported);
         }
         let destination = self.destination(callee, signature);
-        let has_pointer = self.needs_hidden_pointer(convention, signature.results());
-        let pointer = has_pointer.then(|| self.insert_hidden_pointer(first, signature, is_tail));
+        let hidden = self
+            .extras_for_pointer(convention, signature)
+            .map(|extras| (extras, (extras.insert_pointer)(self, first, signature, kind)));
+        let has_pointer = hidden.is_some();
         let arguments = self.stack_from(first);
         // A hidden pointer has the index -1.
         let mut index = usize::from(has_pointer).wrapping_neg();
@@ -361,7 +373,8 @@ impl Builder<'_> {
             index = index.wrapping_add(1);
             argument.set(self.local_value(Value(argument.get()), ty).0);
         }
-        let stack_bytes = self.send(convention, Count::arguments(has_pointer), arguments, kind);
+        let stack_bytes =
+            self.send_arguments(convention, Count::arguments(has_pointer), arguments, kind);
         self.stack_truncate(first);
         let call = self.append_call(convention, destination, stack_bytes, kind);
         if !is_tail {
@@ -369,35 +382,26 @@ impl Builder<'_> {
                 self.grow_and_push(self.awaited(ty).0);
             }
             let values = self.stack_from(first);
-            match pointer {
-                Some(pointer) => self.move_results(pointer, values, Transfer::Call),
+            match hidden {
+                Some((extras, pointer)) => {
+                    (extras.move_results)(self, pointer, values, Transfer::Call)
+                }
                 None => self.receive(convention, Count::RESULTS, values, call),
             }
         }
         no_tail_call();
     }
 
-    /// Puts the pointer for a call's results under its arguments, which start at `first`.
-    #[inline(never)]
-    fn insert_hidden_pointer(
-        &mut self,
-        first: usize,
+    /// The signature's extras, if its results go through a hidden pointer.
+    #[inline(always)]
+    fn extras_for_pointer(
+        &self,
+        convention: Convention,
         signature: &Signature<'_>,
-        is_tail: bool,
-    ) -> Value {
-        let own = self.own.hidden_pointer.filter(|_| is_tail);
-        let pointer = own.unwrap_or_else(|| self.room_for_results(signature.results().len()));
-        let arguments = self.stack_from(first).iter().rev();
-        self.grow_and_push(arguments.fold(pointer.0, |below, argument| argument.replace(below)));
-        pointer
-    }
-
-    fn room_for_results(&mut self, count: usize) -> Value {
-        let align = self.function.convention.stack_alignment().min(8);
-        let slot = self.slot((count as u32).wrapping_mul(8), align);
-        let address = self.slot_address(slot);
-        self.doing = Operation::Call;
-        address
+    ) -> Option<&'static Extras> {
+        signature
+            .extras
+            .filter(|it| (it.needs_pointer)(self.config, convention, signature.results()))
     }
 
     /// Appends the call or tail call that the `SEND`s before it are for.

@@ -2,10 +2,9 @@
 
 use core::cell::Cell;
 
-use super::{Access, Builder, Place, Value, no_tail_call};
+use super::{Builder, Value, no_tail_call};
 use crate::abi::{
-    ANY_HIDES_LONE_RESULT, ANY_USES_FLOAT_REGISTERS, Convention, PlaceError, Placer, Places,
-    Position, SCRATCH,
+    ANY_USES_FLOAT_REGISTERS, Convention, PlaceError, Placer, Places, Position, SCRATCH,
 };
 use crate::compiler::function::{Destination, Site};
 use crate::compiler::record::{Op, Ref, type_from_bits};
@@ -78,9 +77,26 @@ impl Walk {
 }
 
 impl<'a> Builder<'a> {
-    /// Appends the `SEND`s for `values`, which are of this region. Gives the stack bytes they take.
+    /// Appends the `SEND`s for the function's results, which are of this region.
     #[inline(always)]
-    pub(super) fn send(
+    pub(super) fn send_results(&mut self, values: &Values) {
+        self.send(self.function.convention, Count::RESULTS, values, Transfer::Return);
+    }
+
+    /// Appends the `SEND`s for arguments, which are of this region. Gives the stack bytes they take.
+    #[inline(never)]
+    pub(super) fn send_arguments(
+        &mut self,
+        convention: Convention,
+        start: Count,
+        values: &Values,
+        kind: Transfer,
+    ) -> u32 {
+        self.send(convention, start, values, kind)
+    }
+
+    #[inline(always)]
+    fn send(
         &mut self,
         convention: Convention,
         start: Count,
@@ -232,35 +248,6 @@ impl<'a> Builder<'a> {
         let holds_it = !reg.is_float() || self.held_as(ty).is_float();
         if !holds_it || !RegSet::from_mask(self.config.present).contains(reg) {
             self.refuse_convention();
-        }
-    }
-
-    /// Whether results of these types go through a hidden pointer. If one must, all do.
-    #[inline(always)]
-    pub(super) fn needs_hidden_pointer(&self, convention: Convention, results: &[Type]) -> bool {
-        (ANY_HIDES_LONE_RESULT || results.len() > 1) && self.any_is_hidden(convention, results)
-    }
-
-    #[inline(never)]
-    fn any_is_hidden(&self, convention: Convention, results: &[Type]) -> bool {
-        let mut walk = Walk::new(convention, self.config, Count::RESULTS);
-        results.iter().any(|&ty| walk.next(ty) == Places::HIDDEN)
-    }
-
-    /// Stores `values` in the struct at `pointer` for a return, or loads them from it after a call.
-    #[inline(never)]
-    pub(super) fn move_results(&mut self, pointer: Value, values: &Values, kind: Transfer) {
-        let mut end = 0u32;
-        for cell in values.iter().rev() {
-            let value = Value(cell.get());
-            let bytes = value.ty().size(self.is_rv64());
-            let offset = end.wrapping_add(bytes.wrapping_sub(1)) & bytes.wrapping_neg();
-            end = offset.wrapping_add(bytes);
-            let field = Place::new(pointer).offset(offset as i32).aligned();
-            match kind {
-                Transfer::Return => self.store(Access::Whole, field, value),
-                _ => cell.set(self.load(value.ty(), Access::Whole, field).0),
-            }
         }
     }
 

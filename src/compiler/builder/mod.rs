@@ -7,6 +7,7 @@ mod arithmetic;
 mod builtin;
 mod c_call;
 mod call;
+mod call_extras;
 mod call_pieces;
 mod control;
 mod divide;
@@ -24,6 +25,7 @@ use core::cell::Cell;
 pub use arithmetic::Condition;
 pub(super) use c_call::{LOWERING, Lowering};
 pub use call::{Callee, Results};
+pub(super) use call_extras::{EXTRAS, Extras};
 pub use handles::{Label, Slot, Value, Variable};
 pub use memory::{Access, Atomic, Place};
 
