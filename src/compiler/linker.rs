@@ -63,7 +63,6 @@ pub(crate) struct Linker<'a> {
     own_convention: bool,
     /// The last row was made for this compile, and goes if it fails.
     has_new_row: bool,
-    has_new_stubs: bool,
 }
 
 impl<'a> Linker<'a> {
@@ -77,7 +76,6 @@ impl<'a> Linker<'a> {
             reserved: 0,
             own_convention: false,
             has_new_row,
-            has_new_stubs: false,
         }
     }
 
@@ -139,7 +137,6 @@ impl<'a> Linker<'a> {
         row.stub = Offset::of(address, origin);
         row.set_shape(shape);
         self.jit.totals.dangling = self.jit.totals.dangling.wrapping_add(1);
-        self.has_new_stubs = true;
         Ok(Link::At(address))
     }
 
@@ -184,7 +181,7 @@ impl<'a> Linker<'a> {
         let address = self.start.plus(self.reserved);
         let code_bytes = self.reserved.wrapping_add(summary.len);
         self.jit.memory.commit(code_bytes);
-        (self.has_new_row, self.has_new_stubs) = (false, false);
+        (self.has_new_row, self.reserved) = (false, 0);
         self.jit.totals.dangling = self.jit.totals.dangling.wrapping_sub(row.is_dangling().into());
         row.code = Offset::of(address, origin);
         row.len = summary.len as u32;
@@ -209,7 +206,8 @@ impl<'a> Linker<'a> {
     fn take_back_stubs(&mut self) {
         let start = Offset::of(self.start, self.jit.totals.origin);
         for row in self.jit.table.0.iter_mut() {
-            if (row.stub.0.wrapping_sub(start.0) as usize) < self.reserved && row.is_dangling() {
+            let is_reserved = (row.stub.0.wrapping_sub(start.0) as usize) < self.reserved;
+            if is_reserved && row.stub != Offset::NONE {
                 *row = Row::DECLARED;
                 self.jit.totals.dangling = self.jit.totals.dangling.wrapping_sub(1);
             }
@@ -220,7 +218,7 @@ impl<'a> Linker<'a> {
 impl Drop for Linker<'_> {
     #[inline(never)]
     fn drop(&mut self) {
-        if self.has_new_stubs {
+        if self.reserved != 0 {
             self.take_back_stubs();
         }
         self.jit.totals.functions = self.jit.totals.functions.wrapping_sub(self.has_new_row.into());

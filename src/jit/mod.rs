@@ -129,8 +129,8 @@ impl<'a> Jit<'a> {
 
     /// Defines a function with what `build` builds, unless that fails. With no `id` it declares one.
     ///
-    /// A builder is large, and this never moves it. That takes about 300 bytes of stack and 800
-    /// instructions less than [`define`](Self::define) and [`Builder::finish`].
+    /// A builder is large, and this never moves it. That takes about 300 bytes of stack and
+    /// some hundreds of instructions less than [`define`](Self::define) and [`Builder::finish`].
     #[inline]
     pub fn compile<E: From<Error>>(
         &mut self,

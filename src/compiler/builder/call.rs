@@ -108,7 +108,8 @@ impl Builder<'_> {
     #[cold]
     #[inline(never)]
     fn missing_param(&mut self) -> Value {
-        self.fail(Error::WrongCount(Operation::Param));
+        self.doing = Operation::Param;
+        self.refuse(Error::WrongCount);
         self.value(Type::I32, Ref::ZERO)
     }
 
