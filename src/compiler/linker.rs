@@ -5,8 +5,9 @@
 
 use super::{Compiled, Error, Signature};
 use crate::link::{
-    Flags, FunctionId, LinkError, Memory, Offset, Positions, Row, Shape, Table, Totals, point_stub,
+    Flags, FunctionId, LinkError, Offset, Positions, Row, Shape, Table, Totals, point_stub,
 };
+use crate::memory::Lent;
 use crate::{Address, Target};
 
 /// Code and tables start on a word boundary.
@@ -44,58 +45,62 @@ pub(crate) struct Summary {
 
 /// What a linker borrows from its `Jit`.
 pub(crate) struct Shared<'a> {
-    pub memory: &'a mut dyn Memory,
+    pub memory: Lent<'a>,
     pub table: Table<'a>,
     pub totals: &'a mut Totals,
     /// For code to be stored, the firmware addresses that its fingerprint covers.
-    pub firmware: Option<&'a [Address]>,
-    pub target: &'a Target,
+    pub firmware: &'a Option<&'a [Address]>,
 }
 
 pub(crate) struct Linker<'a> {
     jit: Shared<'a>,
     id: FunctionId,
     shape: Shape,
-    own_convention: bool,
+    /// Where the unused memory starts.
+    start: Address,
     /// The bytes of unused memory that stubs, tables and positions have taken.
     reserved: usize,
+    own_convention: bool,
     /// The last row was made for this compile, and goes if it fails.
     has_new_row: bool,
-    has_new_stubs: bool,
 }
 
 impl<'a> Linker<'a> {
-    #[inline]
-    pub fn new(jit: Shared<'a>, id: FunctionId, signature: &Signature<'_>, is_new: bool) -> Self {
+    #[inline(always)]
+    pub fn new(jit: Shared<'a>, id: FunctionId, has_new_row: bool) -> Self {
         Linker {
-            shape: signature.shape(jit.target),
             jit,
             id,
-            own_convention: signature.convention().is_some(),
+            shape: Shape::UNKNOWN,
+            start: Address::default(),
             reserved: 0,
-            has_new_row: is_new,
-            has_new_stubs: false,
+            own_convention: false,
+            has_new_row,
         }
+    }
+
+    /// Does what `new` leaves, so that making a builder calls nothing. It must come first.
+    #[inline(always)]
+    pub fn start(&mut self, signature: &Signature<'_>, target: &Target) {
+        self.shape = signature.shape(target);
+        self.own_convention = signature.convention().is_some();
+        self.start = self.jit.memory.next_address();
     }
 
     /// Why the function could not even be declared.
     #[inline]
     pub fn refusal(&self) -> Option<Error> {
-        let at_limit = || self.jit.totals.functions >= FunctionId::LIMIT;
-        (self.id == FunctionId::NO_ROOM).then(|| match at_limit() {
-            true => LinkError::TooManyFunctions.into(),
-            false => Error::WorkspaceFull,
-        })
+        (self.id == FunctionId::NO_ROOM).then(|| self.jit.totals.why_no_room())
     }
 
     /// Takes room for a table before the function's code, and gives its offset in
     /// [`Output::reserved`] and its address. `align` is a power of two.
     pub fn reserve(&mut self, bytes: usize, align: usize) -> Option<(usize, Address)> {
-        let (unused, start) = self.jit.memory.unused();
+        let (unused, start) = (self.jit.memory.room(), self.start);
         let padding =
             (start.plus(self.reserved).get() as usize).wrapping_neg() & align.wrapping_sub(1);
         let offset = self.reserved.wrapping_add(padding);
-        let end = offset.checked_add(bytes)?.checked_next_multiple_of(WORD)?;
+        let end = offset.wrapping_add(WORD - 1).checked_add(bytes)? & !(WORD - 1);
         // Zeros are an illegal instruction, which is what a new stub holds.
         unused.get_mut(self.reserved..end)?.fill(0);
         self.reserved = end;
@@ -104,39 +109,34 @@ impl<'a> Linker<'a> {
 
     /// Writes to what [`reserve`](Self::reserve) gave.
     pub fn write_reserved(&mut self, offset: usize, bytes: [u8; 2]) {
-        let rest = self.jit.memory.unused().0.get_mut(offset..);
+        let rest = self.jit.memory.room().get_mut(offset..);
         if let Some(place) = rest.and_then(<[u8]>::first_chunk_mut) {
             *place = bytes;
         }
     }
 
-    /// Where a call of `id` goes, or what its address is when there is no `signature`.
+    /// Where a call of `id` goes, or what its address is when `shape` is unknown.
     ///
     /// This may make a stub, so it must come before [`output`](Self::output). Asking again gives
     /// the same answer.
-    pub fn callee(
-        &mut self,
-        id: FunctionId,
-        signature: Option<&Signature<'_>>,
-    ) -> Result<Link, Error> {
-        let shape = signature.map_or(Shape::UNKNOWN, |signature| signature.shape(self.jit.target));
-        let row = *self.jit.table.row(id)?;
+    #[inline(always)]
+    pub fn callee(&mut self, id: FunctionId, shape: Shape) -> Result<Link, Error> {
+        let (row, origin) = (*self.jit.table.row(id)?, self.jit.totals.origin);
         if !shape.agrees_with(if id == self.id { self.shape } else { row.shape() }) {
             return Err(LinkError::SignatureMismatch(id).into());
         }
         if id == self.id && !row.has(Flags::REPLACEABLE) {
             return Ok(Link::Own);
         }
-        if let Some(address) = row.entrance().address(self.jit.totals.origin) {
+        if let Some(address) = row.entrance().address(origin) {
             return Ok(Link::At(address));
         }
         let (_, address) =
             self.reserve(self.jit.totals.stub_bytes, WORD).ok_or(Error::CodeMemoryFull)?;
         let row = self.jit.table.row(id)?;
-        row.stub = Offset::of(address, self.jit.totals.origin);
+        row.stub = Offset::of(address, origin);
         row.set_shape(shape);
         self.jit.totals.dangling = self.jit.totals.dangling.wrapping_add(1);
-        self.has_new_stubs = true;
         Ok(Link::At(address))
     }
 
@@ -159,7 +159,7 @@ impl<'a> Linker<'a> {
         if let Some(count) = positions {
             self.reserve(Positions::bytes_for(count), WORD).ok_or(Error::CodeMemoryFull)?;
         }
-        let (unused, start) = self.jit.memory.unused();
+        let (unused, start) = (self.jit.memory.room(), self.start);
         let (before, code) =
             unused.split_at_mut_checked(self.reserved).ok_or(Error::CodeMemoryFull)?;
         let (reserved, positions) = before.split_at_mut_checked(tables_end).unwrap_or_default();
@@ -178,19 +178,19 @@ impl<'a> Linker<'a> {
         if !row.shape().agrees_with(self.shape) {
             return Err(LinkError::SignatureMismatch(id).into());
         }
-        let address = self.jit.memory.unused().1.plus(self.reserved);
+        let address = self.start.plus(self.reserved);
         let code_bytes = self.reserved.wrapping_add(summary.len);
         self.jit.memory.commit(code_bytes);
-        (self.has_new_row, self.has_new_stubs) = (false, false);
+        (self.has_new_row, self.reserved) = (false, 0);
         self.jit.totals.dangling = self.jit.totals.dangling.wrapping_sub(row.is_dangling().into());
         row.code = Offset::of(address, origin);
         row.len = summary.len as u32;
-        row.set_shape(self.shape);
-        row.set(Flags::TRAPS, summary.traps);
-        row.set(Flags::CALLS, summary.calls_generated);
-        row.set(Flags::OWN_CONVENTION, self.own_convention);
+        let flags = Flags::TRAPS.when(summary.traps)
+            | Flags::CALLS.when(summary.calls_generated)
+            | Flags::OWN_CONVENTION.when(self.own_convention);
+        row.describe_code(self.shape, flags);
         if let Some(at) = row.stub.address(origin) {
-            point_stub(self.jit.memory, self.jit.totals, at, address);
+            point_stub(&mut self.jit.memory, self.jit.totals, at, address);
         }
         Ok(Compiled {
             id,
@@ -202,11 +202,12 @@ impl<'a> Linker<'a> {
         })
     }
 
-    #[cold]
+    #[inline(always)]
     fn take_back_stubs(&mut self) {
-        let start = Offset::of(self.jit.memory.unused().1, self.jit.totals.origin);
+        let start = Offset::of(self.start, self.jit.totals.origin);
         for row in self.jit.table.0.iter_mut() {
-            if (row.stub.0.wrapping_sub(start.0) as usize) < self.reserved && row.is_dangling() {
+            let is_reserved = (row.stub.0.wrapping_sub(start.0) as usize) < self.reserved;
+            if is_reserved && row.stub != Offset::NONE {
                 *row = Row::DECLARED;
                 self.jit.totals.dangling = self.jit.totals.dangling.wrapping_sub(1);
             }
@@ -215,8 +216,9 @@ impl<'a> Linker<'a> {
 }
 
 impl Drop for Linker<'_> {
+    #[inline(never)]
     fn drop(&mut self) {
-        if self.has_new_stubs {
+        if self.reserved != 0 {
             self.take_back_stubs();
         }
         self.jit.totals.functions = self.jit.totals.functions.wrapping_sub(self.has_new_row.into());

@@ -2,10 +2,13 @@
 
 use core::fmt;
 
-use super::builder::{LOWERING, Lowering};
-use crate::abi::{Abi, CFunction, CSignature, CType, Convention};
+use super::builder::{EXTRAS, Extras, LOWERING, Lowering};
+use crate::abi::{ANY_HIDES_LONE_RESULT, Abi, CFunction, CSignature, CType, Convention};
 use crate::link::Shape;
 use crate::{Target, Type};
+
+/// In a hash, what no type is.
+const END_OF_TYPES: u32 = 6;
 
 /// The parameter and result types of a function, and its calling convention.
 ///
@@ -19,12 +22,16 @@ pub struct Signature<'a> {
     c: Option<&'a CSignature<'a>>,
     /// Present if the builder's own handling of scalars is not enough. Only this links the rest.
     pub(super) lowering: Option<&'static Lowering>,
+    /// Absent if it has only scalars, the ABI's C convention and no need of a hidden pointer.
+    pub(super) extras: Option<&'static Extras>,
 }
 
 impl<'a> Signature<'a> {
     /// A function in the C convention of the ABI being compiled for.
+    #[inline(always)]
     pub const fn new(params: &'a [Type], results: &'a [Type]) -> Self {
-        Signature { params, results, convention: None, c: None, lowering: None }
+        let extras = if ANY_HIDES_LONE_RESULT || results.len() > 1 { Some(&EXTRAS) } else { None };
+        Signature { params, results, convention: None, c: None, lowering: None, extras }
     }
 
     /// A function of any C type.
@@ -49,7 +56,12 @@ impl<'a> Signature<'a> {
                 Type::Ptr => &[Type::Ptr],
             },
         };
-        Signature { c: Some(signature), lowering: Some(&LOWERING), ..Signature::new(&[], results) }
+        Signature {
+            c: Some(signature),
+            lowering: Some(&LOWERING),
+            extras: Some(&EXTRAS),
+            ..Signature::new(&[], results)
+        }
     }
 
     /// The [C signature](Self::c) of a Rust function type, such as `extern "C" fn(u8) -> bool`.
@@ -62,6 +74,7 @@ impl<'a> Signature<'a> {
     #[inline]
     pub const fn with_convention(mut self, convention: Convention) -> Self {
         self.convention = Some(convention);
+        self.extras = Some(&EXTRAS);
         if !convention.is_plain() {
             self.lowering = Some(&LOWERING);
         }
@@ -107,19 +120,18 @@ impl<'a> Signature<'a> {
     }
 
     /// What a call and its callee must agree on.
+    #[inline(never)]
     pub(crate) fn shape(&self, target: &Target) -> Shape {
-        let mut hash = self.hash_of_rest().wrapping_mul(31).wrapping_add(1);
-        for types in [self.params, self.results] {
-            for &ty in types {
-                hash = hash.wrapping_mul(7).wrapping_add(ty.resolve(target.is_rv64()) as u32);
-            }
-            hash = hash.wrapping_mul(7).wrapping_add(6);
-        }
-        Shape::from_hash(hash)
+        let hash_of_rest = self.extras.map_or(0, |extras| (extras.hash)(self));
+        let mix = |hash: u32, item: u32| hash.wrapping_mul(7).wrapping_add(item);
+        let mix_type = |hash, ty: &Type| mix(hash, ty.resolve(target.is_rv64()) as u32);
+        let start = hash_of_rest.wrapping_mul(31).wrapping_add(1);
+        let params = mix(self.params.iter().fold(start, mix_type), END_OF_TYPES);
+        Shape::from_hash(mix(self.results.iter().fold(params, mix_type), END_OF_TYPES))
     }
 
     /// A hash of what `params` and `results` leave out. It is zero for an ABI's C convention.
-    fn hash_of_rest(&self) -> u32 {
+    pub(super) fn hash_of_rest(&self) -> u32 {
         let is_special = |it: &Convention| !Abi::ALL.iter().any(|abi| abi.convention() == *it);
         let convention =
             self.convention.filter(is_special).map_or(0, |it| u32::from(it.index()) + 1);

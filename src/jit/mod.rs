@@ -75,16 +75,23 @@ impl<'a> Jit<'a> {
     /// A new function that can be called before it is defined. It takes no code memory until it
     /// is called or defined.
     pub fn declare(&mut self) -> Result<FunctionId, Error> {
-        let count = self.totals.functions;
-        if count >= FunctionId::LIMIT {
-            return Err(LinkError::TooManyFunctions.into());
+        match self.add_row() {
+            FunctionId::NO_ROOM => Err(self.totals.why_no_room()),
+            id => Ok(id),
         }
-        let id = FunctionId::from_bits(count as u32);
+    }
+
+    /// Gives [`FunctionId::NO_ROOM`] if it cannot.
+    #[inline(never)]
+    fn add_row(&mut self) -> FunctionId {
+        let count = self.totals.functions;
         let grown = count.wrapping_add(1);
-        let (_, mut table) = Table::split(self.workspace, grown).ok_or(Error::WorkspaceFull)?;
-        *table.row(id)? = Row::DECLARED;
+        match Table::split(self.workspace, grown) {
+            Some((_, Table([row, ..]))) if count < FunctionId::LIMIT => *row = Row::DECLARED,
+            _ => return FunctionId::NO_ROOM,
+        }
         self.totals.functions = grown;
-        Ok(id)
+        FunctionId::from_bits(count as u32)
     }
 
     /// A new function that can be defined again and again.
@@ -122,8 +129,8 @@ impl<'a> Jit<'a> {
 
     /// Defines a function with what `build` builds, unless that fails. With no `id` it declares one.
     ///
-    /// A builder is large, and this never moves it. That takes about 300 bytes of stack and 800
-    /// instructions less than [`define`](Self::define) and [`Builder::finish`].
+    /// A builder is large, and this never moves it. That takes about 300 bytes of stack and
+    /// some hundreds of instructions less than [`define`](Self::define) and [`Builder::finish`].
     #[inline]
     pub fn compile<E: From<Error>>(
         &mut self,
@@ -131,38 +138,35 @@ impl<'a> Jit<'a> {
         signature: &Signature<'_>,
         build: impl FnOnce(&mut Builder<'_>) -> Result<(), E>,
     ) -> Result<Compiled, E> {
-        let mut builder = self.unstarted_builder(id, signature);
+        let mut builder = self.unstarted_builder(id);
         builder.start(signature);
         build(&mut builder)?;
         Ok(builder.finish_in_place()?)
     }
 
+    #[inline(never)]
     fn builder(&mut self, id: Option<FunctionId>, signature: &Signature<'_>) -> Builder<'_> {
-        let mut builder = self.unstarted_builder(id, signature);
+        let mut builder = self.unstarted_builder(id);
         builder.start(signature);
         builder
     }
 
     #[inline(never)]
-    fn unstarted_builder(
-        &mut self,
-        id: Option<FunctionId>,
-        signature: &Signature<'_>,
-    ) -> Builder<'_> {
-        let (id, is_new) = match id {
-            Some(id) => (id, false),
-            None => self.declare().map_or((FunctionId::NO_ROOM, false), |id| (id, true)),
-        };
-        let (free, table) = Table::split(self.workspace, self.totals.functions).unwrap_or_default();
+    fn unstarted_builder(&mut self, id: Option<FunctionId>) -> Builder<'_> {
+        let needs_row = id.is_none();
+        let id = id.unwrap_or_else(|| self.add_row());
+        let is_new = needs_row && id != FunctionId::NO_ROOM;
+        // SAFETY: a row is counted only once the workspace is known to hold it.
+        let (free, table) =
+            unsafe { Table::split(self.workspace, self.totals.functions).unwrap_unchecked() };
         let shared = Shared {
-            memory: &mut self.memory,
+            memory: self.memory.lend(),
             table,
             totals: &mut self.totals,
-            firmware: self.firmware,
-            target: self.config.target(),
+            firmware: &self.firmware,
         };
-        let linker = Linker::new(shared, id, signature, is_new);
-        Builder::new(&self.config, free, linker, signature, &mut self.generation)
+        let linker = Linker::new(shared, id, is_new);
+        Builder::new(&self.config, free, linker, &mut self.generation)
     }
 
     /// The address at which to call a function, once it is defined or if it is replaceable.

@@ -1,18 +1,19 @@
 //! Parameters, calls and returns, placed by the calling convention's automaton.
 
+use core::cell::Cell;
 use core::ops::Deref;
 
 use super::c_call::CResult;
-use super::call_pieces::{MOST_STACK_BYTES, Transfer, place};
-use super::{Access, Builder, Value};
-use crate::abi::{Convention, Location, Placer, Position, SECOND_SCRATCH};
-use crate::compiler::function::{CALL_KINDS, Destination};
+use super::call_pieces::{Count, MOST_STACK_BYTES, Transfer, Values};
+use super::{Builder, Extras, Value, no_tail_call};
+use crate::abi::{Convention, Placer, Places, SECOND_SCRATCH};
+use crate::compiler::function::Destination;
 use crate::compiler::linker::Link;
 use crate::compiler::record::{Op, Ref};
 use crate::compiler::sets::RegSet;
 use crate::compiler::tables::ROUTINE_CALLS;
 use crate::compiler::{Error, Limit, Operation, allocate};
-use crate::link::FunctionId;
+use crate::link::{FunctionId, Shape};
 use crate::{Address, Signature, Type};
 
 const MOST_RESULTS: usize = 8;
@@ -49,10 +50,9 @@ impl Deref for Results {
 }
 
 /// What the builder keeps of its function's signature.
-pub(super) struct OwnSignature {
-    /// The first of a run of `HALVES` records, one for each parameter, with its value in `a`.
-    parameters: Ref,
-    parameter_count: u32,
+pub(super) struct OwnSignature<'a> {
+    /// The parameters, and then a word for a hidden pointer, which comes before them all.
+    pub parameters: &'a Values,
     /// Two bits for each result's type, under a leading one.
     results: u32,
     /// How much of the stack parameters' room a tail call may use.
@@ -62,62 +62,87 @@ pub(super) struct OwnSignature {
     /// Where the results go, if not in registers.
     pub hidden_pointer: Option<Value>,
     pub c_result: Option<CResult>,
+    extras: Option<&'static Extras>,
 }
 
-impl OwnSignature {
-    pub(super) const EMPTY: OwnSignature = OwnSignature {
-        parameters: Ref::NONE,
-        parameter_count: 0,
-        results: 1,
-        stack_bytes: 0,
-        stack_address: Ref::NONE,
-        hidden_pointer: None,
-        c_result: None,
-    };
+impl<'a> OwnSignature<'a> {
+    #[inline(always)]
+    pub(super) fn new() -> Self {
+        OwnSignature {
+            parameters: &[],
+            results: NO_TYPES,
+            stack_bytes: 0,
+            stack_address: Ref::NONE,
+            hidden_pointer: None,
+            c_result: None,
+            extras: None,
+        }
+    }
+
+    /// The parameters that the signature has.
+    #[inline(always)]
+    pub(super) fn declared(&self) -> &'a Values {
+        self.parameters.split_last().map_or(self.parameters, |(_, declared)| declared)
+    }
+}
+
+/// Where [`pack`] starts.
+const NO_TYPES: u32 = 1;
+
+/// Adds a type, which is not `Ptr`, to those in `packed`.
+#[inline(always)]
+fn pack(packed: u32, ty: Type) -> u32 {
+    packed << 2 | ty as u32
 }
 
 impl Builder<'_> {
     /// The parameter numbered `index`, from zero.
     pub fn param(&mut self, index: usize) -> Value {
-        self.doing = Operation::Param;
-        if index >= self.own.parameter_count as usize {
-            self.refuse(Error::WrongCount);
-            return self.value(Type::I32, Ref::ZERO);
+        let declared = self.own.declared();
+        match declared.get(declared.len().wrapping_add(!index)) {
+            Some(parameter) => Value(parameter.get()),
+            None => self.missing_param(),
         }
-        let parameter = self.at(self.own.parameters.after(index as u32));
-        self.value(parameter.ty(), parameter.a.get())
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn missing_param(&mut self) -> Value {
+        self.doing = Operation::Param;
+        self.refuse(Error::WrongCount);
+        self.value(Type::I32, Ref::ZERO)
     }
 
     /// Returns `results`, which match the signature.
     pub fn ret(&mut self, results: &[Value]) {
         self.doing = Operation::Ret;
-        let types = results.iter().map(|value| value.ty());
-        if results.len() > MOST_RESULTS || self.own.results >> (2 * results.len()) != 1 {
+        if results.len() > MOST_RESULTS || self.own.results >> (2 * results.len()) != NO_TYPES {
             return self.refuse(Error::WrongCount);
-        } else if self.pack_types(types) != self.own.results {
+        }
+        if results.iter().fold(NO_TYPES, |packed, it| pack(packed, it.ty())) != self.own.results {
             return self.refuse(Error::TypeMismatch);
         }
-        if let (Some(result), &[value]) = (self.own.c_result, results) {
-            return result.ret(self, value);
+        if let (Some(result), &[value]) = (&self.own.c_result, results) {
+            result.returner()(self, value);
+            return no_tail_call();
         }
-        let (run, mut size) = (self.run(), 0);
-        let mut placer = self.result_placer(self.function.convention);
-        for (index, &value) in results.iter().enumerate() {
-            if let Some(pointer) = self.own.hidden_pointer {
-                let field = self.next_field(pointer, &mut size, value.ty());
-                self.store(Access::Whole, field, value);
-                continue;
+        let mut values = heapless::Vec::<_, MOST_RESULTS>::new();
+        for &value in results.iter().rev() {
+            // The count was checked above.
+            let _ = values.push(Cell::new(self.local_value(value, value.ty()).0));
+        }
+        match self.own.extras.zip(self.own.hidden_pointer) {
+            Some((extras, pointer)) => {
+                (extras.move_results)(self, pointer, &values, Transfer::Return)
             }
-            let at = self.operand(value, value.ty());
-            self.place_value(
-                &mut placer,
-                at,
-                value.ty(),
-                Position::Result(index as u16),
-                Transfer::Return,
-            );
+            None => self.send_results(&values),
         }
-        self.send_and_return(run);
+        self.append_return();
+    }
+
+    #[inline(always)]
+    pub(super) fn append_return(&mut self) {
+        self.append_terminator(Op::RETURN, Ref::ZERO, Ref::ZERO, Ref::NONE);
     }
 
     /// Calls `callee`, whose type is `signature`.
@@ -128,15 +153,15 @@ impl Builder<'_> {
         arguments: &[Value],
     ) -> Results {
         self.doing = Operation::Call;
-        let run = self.run();
+        let first = self.stack_len;
         self.push_arguments(signature, arguments);
         self.call_with_stack(callee, signature);
         // After an error there is still a value for each result, so callers can index freely.
         let mut values = [self.value(Type::I32, Ref::ZERO); MOST_RESULTS];
-        for (index, value) in values.iter_mut().enumerate() {
-            *value = self.stack_get(run.start.wrapping_add(index)).map_or(*value, Value);
+        for (value, pushed) in values.iter_mut().zip(self.stack_from(first).iter().rev()) {
+            *value = Value(pushed.get());
         }
-        self.stack_truncate(run.start);
+        self.stack_truncate(first);
         Results { values, len: signature.results().len().min(MOST_RESULTS) as u8 }
     }
 
@@ -162,16 +187,17 @@ impl Builder<'_> {
     pub fn tail_call_with_stack(&mut self, callee: Callee, signature: &Signature<'_>) {
         self.doing = Operation::TailCall;
         let (own, theirs) = (self.function.convention, self.convention_of(signature));
-        let mut ours = self.result_placer(own);
-        let mut placer = self.result_placer(theirs);
-        let same_places =
-            signature.results().iter().all(|&ty| place(&mut ours, ty) == place(&mut placer, ty));
+        // Without extras, both conventions are the ABI's.
+        let extras = signature.extras.or(self.own.extras);
+        let same_places = extras
+            .is_none_or(|it| (it.results_agree)(self.config, own, theirs, signature.results()));
+        let their_saved = RegSet::from_mask(theirs.saved()) - RegSet::of(SECOND_SCRATCH);
         if self.function.catches_traps {
             self.refuse(Error::Misplaced);
-        } else if self.pack_types(signature.results().iter().copied()) != self.own.results {
+        } else if self.pack_types(signature.results()) != self.own.results {
             self.refuse(Error::TypeMismatch);
         } else if !same_places
-            || own.saved() & (!theirs.saved() | 1 << SECOND_SCRATCH.index()) != 0
+            || !(RegSet::from_mask(own.saved()) - their_saved).is_empty()
             || own.is_interrupt()
         {
             self.refuse(Error::Unsupported);
@@ -181,52 +207,54 @@ impl Builder<'_> {
 
     /// A pointer to the function `id`, for [`Callee::GeneratedPointer`].
     pub fn function_address(&mut self, id: FunctionId) -> Value {
-        let at = match self.linker.callee(id, None) {
-            Ok(Link::At(address)) => self.address_constant(address),
-            Ok(Link::Own) => self.append(
-                Op::CODE_ADDRESS,
-                self.pointer_type() as u8,
-                Ref::ZERO,
-                Ref::ONE,
-                Ref::NONE,
-            ),
-            Err(error) => {
-                self.fail(error);
-                Ref::ZERO
-            }
-        };
+        let (mut at, is_own) = self.link_to(id, Shape::UNKNOWN);
+        if is_own == Ref::ONE {
+            at = self.append(Op::CODE_ADDRESS, self.pointer_type() as u8, at, is_own, Ref::NONE);
+        }
         self.value(self.pointer_type(), at)
     }
 
+    #[inline(always)]
     pub(super) fn receive_parameters(&mut self, signature: &Signature<'_>) {
         let convention = self.convention_of(signature);
+        (self.function.convention, self.own.extras) = (convention, signature.extras);
+        self.own.results = self.pack_types(signature.results());
         if signature.results().len() > MOST_RESULTS {
-            self.fail(Error::Limit(Limit::Arguments));
+            self.refuse_arguments();
         }
-        self.own.results = self.pack_types(signature.results().iter().copied());
-        let mut first = 0;
         if let Some(lowering) = signature.lowering {
-            (lowering.enter)(self, signature);
-        } else {
-            let hidden = self.needs_hidden_pointer(convention, signature.results());
-            let placer = self.argument_placer(convention);
-            self.receive(placer, hidden, signature.params(), Ref::ZERO, Position::Argument);
-            self.own.hidden_pointer = self.stack_get(0).filter(|_| hidden).map(Value);
-            first = usize::from(hidden);
+            return (lowering.enter)(self, signature);
         }
-        self.own.parameters = self.function.end;
-        self.own.parameter_count = self.stack_len.saturating_sub(first) as u32;
-        for index in first..self.stack_len {
-            let value = Value(self.stack_get(index).unwrap_or(0));
-            self.append(
-                Op::HALVES,
-                value.ty() as u8,
-                Ref::new(value.0 & 0xffff),
-                Ref::NONE,
-                Ref::NONE,
-            );
+        let has_pointer = self.extras_for_pointer(convention, signature).is_some();
+        if has_pointer || self.receive_words(self.own.declared(), signature.params()).is_none() {
+            self.receive_any_parameters(signature.params(), has_pointer);
         }
-        self.stack_truncate(0);
+    }
+
+    #[inline(never)]
+    fn receive_any_parameters(&mut self, types: &[Type], has_pointer: bool) {
+        let (all, mut types) = (self.own.parameters, types.iter());
+        // The word for the pointer is the one that is left when the types run out.
+        for parameter in all {
+            parameter.set(self.awaited(*types.next_back().unwrap_or(&Type::Ptr)).0);
+        }
+        let Some((pointer, declared)) = all.split_last() else { return };
+        let values = if has_pointer { all } else { declared };
+        self.receive(self.function.convention, Count::arguments(has_pointer), values, Ref::ZERO);
+        self.own.hidden_pointer = has_pointer.then_some(Value(pointer.get()));
+    }
+
+    /// What stands for a value of type `ty` until it is received.
+    #[inline(always)]
+    pub(super) fn awaited(&self, ty: Type) -> Value {
+        self.value(ty.resolve(self.is_rv64()), Ref::ZERO)
+    }
+
+    /// `value`, which must have type `ty`, as a value of this region.
+    #[inline(always)]
+    fn local_value(&mut self, value: Value, ty: Type) -> Value {
+        let at = self.operand(value, ty);
+        self.value(ty, at)
     }
 
     /// The register that leads to the trap record means nothing when an interrupt comes.
@@ -235,19 +263,6 @@ impl Builder<'_> {
         let can_trap = function.traps || function.checks_stack;
         if function.convention.is_interrupt() && can_trap && !function.catches_traps {
             self.fail(Error::TrapInInterrupt);
-        }
-    }
-
-    /// A routine has so few arguments that all go in registers.
-    #[inline(never)]
-    fn send_to_routine(&mut self, placer: &mut Placer, ty: Type, value: Ref) {
-        let Some((first, second)) = place(placer, ty) else { return };
-        let to = |reg| Ref::new(Destination::register(reg).0);
-        if let Some(Location::Reg(reg)) = first {
-            self.append(Op::SEND, 0, self.low_half(value), Ref::ZERO, to(reg));
-        }
-        if let Some(Location::Reg(reg)) = second {
-            self.append(Op::SEND, 0, self.high_half(value), Ref::ZERO, to(reg));
         }
     }
 
@@ -263,37 +278,47 @@ impl Builder<'_> {
         };
         let convention = self.config.abi.convention();
         let callee = self.address_constant(address);
-        let mut placer = self.argument_placer(convention);
-        self.send_to_routine(&mut placer, call.argument(), a);
-        if call.arity() > 1 {
-            self.send_to_routine(&mut placer, call.argument(), b);
+        // A routine takes and gives integers, and so few that all go in registers.
+        let mut placer = Placer::arguments(convention, &self.config.target);
+        let mut argument = a;
+        for _ in 0..call.arity() {
+            self.send_value(placer.registers(call.argument()), argument, Builder::send_piece);
+            argument = b;
         }
         let record = self.append(Op::CALL, 0, callee, Ref::ZERO, Ref::NONE);
         self.note_call(record, convention);
-        let Some((first, second)) = place(&mut self.result_placer(convention), call.result())
-        else {
-            return Ref::ZERO;
-        };
+        let places = Placer::results(convention, &self.config.target).registers(call.result());
         let ty = self.word_type(call.result());
-        let low = self.receive_word(first, ty, record);
-        if second.is_none() {
+        let low = self.receive_register(Destination(places.first), ty, record);
+        if places.second == Places::NOWHERE {
             return low;
         }
-        let high = self.receive_word(second, ty, record);
-        self.pair(low, high)
+        let high = self.receive_register(Destination(places.second), ty, record);
+        let pair = self.pair(low, high);
+        no_tail_call();
+        pair
     }
 
+    #[inline(always)]
     fn convention_of(&mut self, signature: &Signature<'_>) -> Convention {
-        let convention = signature.convention().unwrap_or(self.config.abi.convention());
+        match signature.extras {
+            Some(extras) => (extras.convention)(self, signature),
+            None => self.checked_convention(self.config.abi.convention()),
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn checked_convention(&mut self, convention: Convention) -> Convention {
         let is_word_size = convention.pointer_size() == self.config.word_bytes();
         if !is_word_size || !convention.supports(&self.config.target) {
-            self.fail(Error::ConventionMismatch);
+            self.refuse_convention();
         }
         convention
     }
 
-    fn pack_types(&self, types: impl Iterator<Item = Type>) -> u32 {
-        types.fold(1, |packed, ty| packed << 2 | ty.resolve(self.is_rv64()) as u32)
+    #[inline(never)]
+    fn pack_types(&self, types: &[Type]) -> u32 {
+        types.iter().fold(NO_TYPES, |packed, ty| pack(packed, ty.resolve(self.is_rv64())))
     }
 
     fn push_arguments(&mut self, signature: &Signature<'_>, arguments: &[Value]) {
@@ -301,14 +326,14 @@ impl Builder<'_> {
             self.refuse(Error::WrongCount);
         }
         for index in 0..signature.param_count() {
-            self.push(arguments.get(index).map_or(0, |value| value.0));
+            self.grow_and_push(arguments.get(index).map_or(0, |value| value.0));
         }
     }
 
     pub(super) fn callee_convention(&mut self, signature: &Signature<'_>) -> Convention {
         let convention = self.convention_of(signature);
         if convention.is_interrupt() {
-            self.fail(Error::ConventionMismatch);
+            self.refuse_convention();
         }
         convention
     }
@@ -316,55 +341,68 @@ impl Builder<'_> {
     /// Pops the arguments, appends the call, and pushes the results unless it is a tail call.
     #[inline(never)]
     fn transfer(&mut self, callee: Callee, signature: &Signature<'_>, kind: Transfer) {
-        if let Some(lowering) = signature.lowering {
-            return (lowering.call)(self, callee, signature, kind);
+        match signature.lowering {
+            Some(lowering) => (lowering.call)(self, callee, signature, kind),
+            None => self.transfer_scalars(callee, signature, kind),
         }
-        let (convention, results) = (self.callee_convention(signature), signature.results());
+    }
+
+    #[inline(never)]
+    fn transfer_scalars(&mut self, callee: Callee, signature: &Signature<'_>, kind: Transfer) {
+        let convention = self.callee_convention(signature);
         let is_tail = matches!(kind, Transfer::TailCall);
         let first = self.stack_len.checked_sub(signature.params().len()).unwrap_or_else(|| {
             self.refuse(Error::WrongCount);
             0
         });
-        if results.len() > MOST_RESULTS {
-            self.fail(Error::Limit(Limit::Arguments));
-        } else if is_tail && self.own.c_result.is_some() {
+        if signature.results().len() > MOST_RESULTS {
+            self.refuse_arguments();
+        }
+        if is_tail && self.own.c_result.is_some() {
             self.refuse(Error::Unsupported);
         }
         let destination = self.destination(callee, signature);
-        let run = self.run();
-        let mut placer = self.argument_placer(convention);
-        let hidden = self.needs_hidden_pointer(convention, results).then(|| {
-            let pointer = self.own.hidden_pointer.filter(|_| is_tail);
-            let pointer = pointer.unwrap_or_else(|| self.room_for_results(results.len()));
-            let at = self.operand(pointer, pointer.ty());
-            self.place_value(&mut placer, at, pointer.ty(), Position::Result(0), kind);
-            pointer
-        });
-        for (index, &ty) in signature.params().iter().enumerate() {
-            let value = Value(self.stack_get(first.wrapping_add(index)).unwrap_or(0));
-            let ty = ty.resolve(self.is_rv64());
-            let at = self.operand(value, ty);
-            self.place_value(&mut placer, at, ty, Position::Argument(index as u16), kind);
+        let hidden = self
+            .extras_for_pointer(convention, signature)
+            .map(|extras| (extras, (extras.insert_pointer)(self, first, signature, kind)));
+        let has_pointer = hidden.is_some();
+        let arguments = self.stack_from(first);
+        // A hidden pointer has the index -1.
+        let mut index = usize::from(has_pointer).wrapping_neg();
+        for argument in arguments.iter().rev() {
+            let ty = signature.params().get(index).unwrap_or(&Type::Ptr).resolve(self.is_rv64());
+            index = index.wrapping_add(1);
+            argument.set(self.local_value(Value(argument.get()), ty).0);
         }
-        self.send(run);
+        let stack_bytes =
+            self.send_arguments(convention, Count::arguments(has_pointer), arguments, kind);
         self.stack_truncate(first);
-        let call = self.append_call(convention, destination, placer.stack_size(), kind);
-        match hidden {
-            _ if is_tail => {}
-            Some(pointer) => self.load_results(pointer, results),
-            None => {
-                let placer = self.result_placer(convention);
-                self.receive(placer, false, results, call, Position::Result);
+        let call = self.append_call(convention, destination, stack_bytes, kind);
+        if !is_tail {
+            for &ty in signature.results() {
+                self.grow_and_push(self.awaited(ty).0);
+            }
+            let values = self.stack_from(first);
+            match hidden {
+                Some((extras, pointer)) => {
+                    (extras.move_results)(self, pointer, values, Transfer::Call)
+                }
+                None => self.receive(convention, Count::RESULTS, values, call),
             }
         }
+        no_tail_call();
     }
 
-    fn room_for_results(&mut self, count: usize) -> Value {
-        let align = self.function.convention.stack_alignment().min(8);
-        let slot = self.slot((count as u32).wrapping_mul(8), align);
-        let address = self.slot_address(slot);
-        self.doing = Operation::Call;
-        address
+    /// The signature's extras, if its results go through a hidden pointer.
+    #[inline(always)]
+    fn extras_for_pointer(
+        &self,
+        convention: Convention,
+        signature: &Signature<'_>,
+    ) -> Option<&'static Extras> {
+        signature
+            .extras
+            .filter(|it| (it.needs_pointer)(self.config, convention, signature.results()))
     }
 
     /// Appends the call or tail call that the `SEND`s before it are for.
@@ -376,11 +414,11 @@ impl Builder<'_> {
         kind: Transfer,
     ) -> Ref {
         if stack_bytes > MOST_STACK_BYTES {
-            self.fail(Error::Limit(Limit::Arguments));
+            self.refuse_arguments();
         }
         if convention.stack_alignment() > self.function.convention.stack_alignment() {
             // This function's stack pointer may not be aligned as the callee needs.
-            self.fail(Error::ConventionMismatch);
+            self.refuse_convention();
         }
         if let Transfer::TailCall = kind {
             if stack_bytes > self.own.stack_bytes {
@@ -398,22 +436,32 @@ impl Builder<'_> {
 
     /// The `a` and `b` of a call's record.
     pub(super) fn destination(&mut self, callee: Callee, signature: &Signature<'_>) -> (Ref, Ref) {
-        let link = match callee {
-            Callee::Function(id) => self.linker.callee(id, Some(signature)),
+        let (destination, is_own) = match callee {
+            Callee::Function(id) => self.link_to(id, signature.shape(&self.config.target)),
             Callee::Firmware(address) => {
-                self.linker.note_firmware(address).map(|()| Link::At(address))
-            }
-            Callee::GeneratedPointer(pointer) | Callee::FirmwarePointer(pointer) => {
-                self.function.calls_generated |= matches!(callee, Callee::GeneratedPointer(_));
-                return (self.operand(pointer, self.pointer_type()), Ref::ZERO);
-            }
-        };
-        match link {
-            Ok(Link::Own) => (Ref::ZERO, Ref::ONE),
-            Ok(Link::At(address)) => {
-                self.function.calls_generated |= matches!(callee, Callee::Function(_));
+                if let Err(error) = self.linker.note_firmware(address) {
+                    self.fail(error);
+                }
                 (self.address_constant(address), Ref::ZERO)
             }
+            Callee::GeneratedPointer(pointer) | Callee::FirmwarePointer(pointer) => {
+                (self.operand(pointer, self.pointer_type()), Ref::ZERO)
+            }
+        };
+        if is_own == Ref::ZERO
+            && matches!(callee, Callee::Function(_) | Callee::GeneratedPointer(_))
+        {
+            self.function.calls_generated = true;
+        }
+        (destination, is_own)
+    }
+
+    /// The address of the function `id` and zero, or zero and one if it is the one being built.
+    #[inline(never)]
+    fn link_to(&mut self, id: FunctionId, shape: Shape) -> (Ref, Ref) {
+        match self.linker.callee(id, shape) {
+            Ok(Link::Own) => (Ref::ZERO, Ref::ONE),
+            Ok(Link::At(address)) => (self.address_constant(address), Ref::ZERO),
             Err(error) => {
                 self.fail(error);
                 (Ref::ZERO, Ref::ZERO)
@@ -424,20 +472,26 @@ impl Builder<'_> {
     /// Notes which registers survive the call at `at`.
     #[inline(never)]
     fn note_call(&mut self, at: Ref, convention: Convention) {
-        let survivors = allocate::survivors(convention, self.config);
-        let kinds = &mut self.function.survivors;
-        let kind = kinds.iter().position(|&kind| kind == survivors || kind == RegSet::EMPTY);
-        let kind = kind.unwrap_or(CALL_KINDS - 1);
-        if let Some(kind) = kinds.get_mut(kind) {
-            // Past the last kind, assuming fewer survivors is still right.
-            *kind = if kind.is_empty() && !survivors.is_empty() {
-                survivors
-            } else {
-                *kind & survivors
-            };
+        if at == Ref::NONE {
+            return;
         }
-        self.at(at).tag.set(if survivors.is_empty() { u8::MAX } else { kind as u8 });
-        self.at(at).end.set(core::mem::replace(&mut self.function.last_call, at));
+        let (record, survivors) = (self.at(at), allocate::survivors(convention, self.config));
+        record.end.set(core::mem::replace(&mut self.function.last_call, at));
         self.reuse_from = self.function.end;
+        if survivors.is_empty() {
+            return record.tag.set(u8::MAX);
+        }
+        let [kinds @ .., last] = &mut self.function.survivors;
+        let mut number = 0u8;
+        for kind in kinds {
+            if kind.is_empty() || *kind == survivors {
+                *kind = survivors;
+                return record.tag.set(number);
+            }
+            number = number.wrapping_add(1);
+        }
+        // Past the last kind, assuming fewer survivors is still right.
+        *last = if last.is_empty() { survivors } else { *last & survivors };
+        record.tag.set(number);
     }
 }

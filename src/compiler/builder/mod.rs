@@ -7,6 +7,7 @@ mod arithmetic;
 mod builtin;
 mod c_call;
 mod call;
+mod call_extras;
 mod call_pieces;
 mod control;
 mod divide;
@@ -24,10 +25,11 @@ use core::cell::Cell;
 pub use arithmetic::Condition;
 pub(super) use c_call::{LOWERING, Lowering};
 pub use call::{Callee, Results};
+pub(super) use call_extras::{EXTRAS, Extras};
 pub use handles::{Label, Slot, Value, Variable};
 pub use memory::{Access, Atomic, Place};
 
-use super::function::{CALL_KINDS, Function};
+use super::function::Function;
 use super::linker::{Linker, Summary};
 use super::record::{Field, Op, Record, Records, Ref};
 use super::sets::RegSet;
@@ -39,8 +41,15 @@ use crate::{Signature, Type};
 const EXPRESSION_BUCKETS: usize = 64;
 const CONSTANT_BUCKETS: usize = 32;
 const BUCKETS: usize = EXPRESSION_BUCKETS + CONSTANT_BUCKETS;
-/// The hash tables and the stack for expansions come first in the workspace.
+/// The hash tables and the stack for expansions come first in the workspace, then the parameters.
 const TABLE_WORDS: usize = (BUCKETS + super::tables::EXPANSION_VALUES) / 2;
+
+/// Keeps the calls before it from becoming jumps. Each of those would need its own copy of the
+/// epilogue, which is 30 bytes in a large function.
+#[inline(always)]
+fn no_tail_call() {
+    core::hint::black_box(());
+}
 
 /// What outlasts a builder, so that the next one can tell its own handles.
 #[derive(Default)]
@@ -58,6 +67,8 @@ pub(crate) struct Generation {
 /// A [`Value`] is computed once and can be used wherever its definition is sure to have run.
 /// A [`Variable`] can be assigned any number of times, and is zero until it is.
 #[must_use = "nothing is compiled until `finish`"]
+// The most used fields come first, where loads and stores of them compress.
+#[repr(C)]
 pub struct Builder<'a> {
     function: Function<'a>,
     /// The first record after the latest label.
@@ -67,26 +78,29 @@ pub struct Builder<'a> {
     /// Range checks before this cannot be made stricter: something observable lies between.
     last_effect: Ref,
     stack_len: usize,
-    /// The most words that the front end's stack has had. `function.records` stops short of them.
+    /// The words set aside for the front end's stack. `function.records` stops short of them.
     stack_room: usize,
+    /// The end of `words`, from which the stack grows down.
+    stack_base: *const Cell<u32>,
     plain: PlainOperations,
     /// The high bits of this builder's handles.
     brand: u32,
+    buckets: &'a [Field],
+    config: &'a Config,
+    error: Option<Error>,
+    open_labels: u32,
+    /// The workspace after the tables and the parameters: records from the bottom, the stack from
+    /// the top.
+    words: &'a [Cell<u32>],
+    switch: control::OpenSwitch,
+    own: call::OwnSignature<'a>,
+    linker: Linker<'a>,
+    recent_checks: [Field; traps::RECENT_CHECKS],
     reachable: bool,
     /// Whether the access being expanded is volatile.
     is_volatile: bool,
     last_check_code: u8,
     doing: Operation,
-    error: Option<Error>,
-    open_labels: u32,
-    switch: control::OpenSwitch,
-    recent_checks: [Field; traps::RECENT_CHECKS],
-    own: call::OwnSignature,
-    buckets: &'a [Field],
-    /// The workspace after the hash tables: records from the bottom, the stack from the top.
-    words: &'a [Cell<u32>],
-    config: &'a Config,
-    linker: Linker<'a>,
 }
 
 impl<'a> Builder<'a> {
@@ -96,31 +110,29 @@ impl<'a> Builder<'a> {
         config: &'a Config,
         workspace: &'a mut [u32],
         linker: Linker<'a>,
-        signature: &Signature<'_>,
         generation: &'a mut Generation,
     ) -> Builder<'a> {
         generation.count = generation.count.wrapping_add(1);
         // The address tells the handles of two `Jit`s apart. It never reaches the code.
         let brand = handles::brand(generation.count, workspace.as_ptr() as usize);
-        let (tables, words) = workspace.split_at_mut_checked(TABLE_WORDS).unwrap_or_default();
-        super::workspace::zero(tables.get_mut(..BUCKETS / 2).unwrap_or_default());
-        let words = Cell::from_mut(words).as_slice_of_cells();
+        let words = Cell::from_mut(workspace).as_slice_of_cells();
         let spare = Cell::from_mut(&mut generation.spare).as_array_of_cells();
-        let records = Records::new(words, spare);
-        let convention = signature.convention().unwrap_or(config.abi.convention());
+        // Runs of fields that are known to be zero would be cleared by calls of `memset`.
+        let zero = core::hint::black_box(0);
+        let (none, no_registers) = (Ref::NONE.after(zero), RegSet::from_mask(zero.into()));
         Builder {
             function: Function {
-                records,
-                end: Ref::NONE,
-                convention,
-                last_variable: Ref::NONE,
-                read_variables: 0,
-                loops: 0,
-                last_call: Ref::NONE,
-                positions: 0,
-                slot_bytes: 0,
-                outgoing_bytes: 0,
-                survivors: [RegSet::EMPTY; CALL_KINDS],
+                records: Records::new(spare, spare),
+                end: none,
+                convention: config.abi.convention(),
+                last_variable: none,
+                read_variables: zero,
+                loops: zero,
+                last_call: none,
+                positions: zero,
+                slot_bytes: zero,
+                outgoing_bytes: zero,
+                survivors: [no_registers, no_registers, no_registers],
                 has_stack_params: false,
                 calls_generated: false,
                 traps: false,
@@ -129,9 +141,10 @@ impl<'a> Builder<'a> {
             },
             region: Ref::FIRST,
             reuse_from: Ref::FIRST,
-            last_effect: Ref::NONE,
-            stack_len: 0,
-            stack_room: 0,
+            last_effect: none,
+            stack_len: zero as usize,
+            stack_room: zero as usize,
+            stack_base: words.as_ptr_range().end,
             plain: config.predicates.plain,
             brand,
             reachable: true,
@@ -139,11 +152,18 @@ impl<'a> Builder<'a> {
             last_check_code: 0,
             doing: Operation::Param,
             error: None,
-            open_labels: 0,
+            open_labels: zero,
             switch: control::OpenSwitch::NONE,
-            recent_checks: [const { Field::new(Ref::NONE) }; traps::RECENT_CHECKS],
-            own: call::OwnSignature::EMPTY,
-            buckets: overlay(Cell::from_mut(tables).as_slice_of_cells()),
+            // SAFETY: a field is two plain bytes. Whole words take half as many stores, and one
+            // long array would be filled elsewhere and copied here.
+            recent_checks: unsafe {
+                let quarter = [zero, zero];
+                core::mem::transmute::<[[u32; 2]; 4], [Field; traps::RECENT_CHECKS]>([
+                    quarter, quarter, quarter, quarter,
+                ])
+            },
+            own: call::OwnSignature::new(),
+            buckets: &[],
             words,
             config,
             linker,
@@ -152,12 +172,33 @@ impl<'a> Builder<'a> {
 
     #[inline(never)]
     pub(crate) fn start(&mut self, signature: &Signature<'_>) {
+        self.linker.start(signature, &self.config.target);
         if let Some(error) = self.linker.refusal() {
             self.fail(error);
         }
-        self.append(Op::CONSTANT, 0, Ref::NONE, Ref::NONE, Ref::NONE);
-        self.append(Op::STACK, 0, Ref::NONE, Ref::NONE, Ref::NONE);
+        if self.divide_workspace(signature.param_count()).is_none() {
+            // Nothing more fits, and the one spare record stands for all.
+            self.words = &[];
+            self.append(Op::CONSTANT, 0, Ref::NONE, Ref::NONE, Ref::NONE);
+            self.overflow();
+        }
         self.receive_parameters(signature);
+    }
+
+    /// Sets aside the tables and the parameters, and makes the records that every function has.
+    #[inline(always)]
+    fn divide_workspace(&mut self, parameter_count: usize) -> Option<()> {
+        let (tables, rest) = self.words.split_first_chunk::<TABLE_WORDS>()?;
+        // There is one more word, for a hidden pointer.
+        let (parameters, words) = rest.split_at_checked(parameter_count.wrapping_add(1))?;
+        let [none, stack_pointer] = overlay::<Record>(words).first_chunk()?;
+        none.init(Op::CONSTANT, 0, [Ref::NONE; 3]);
+        stack_pointer.init(Op::STACK, 0, [Ref::NONE; 3]);
+        self.function.records = Records::new(words, words.first_chunk()?);
+        self.function.end = Ref::FIRST;
+        (self.buckets, self.own.parameters, self.words) = (overlay(tables), parameters, words);
+        super::workspace::zero(tables.first_chunk::<{ BUCKETS / 2 }>()?);
+        Some(())
     }
 
     /// Compiles the function into the code memory and publishes it.
@@ -189,8 +230,9 @@ impl<'a> Builder<'a> {
         let (mut summary, free) =
             super::compile(&self.function, arena, self.config, &mut self.linker)?;
         let free = free.min(free_while_building);
+        let fixed = TABLE_WORDS.wrapping_add(self.own.parameters.len());
         summary.workspace_bytes =
-            self.words.len().wrapping_sub(free).wrapping_add(TABLE_WORDS).wrapping_mul(4);
+            self.words.len().wrapping_sub(free).wrapping_add(fixed).wrapping_mul(4);
         Ok(summary)
     }
 
@@ -208,7 +250,15 @@ impl<'a> Builder<'a> {
 
     /// Fails with an error about the method being called.
     #[inline(always)]
-    fn refuse(&mut self, error: fn(Operation) -> Error) {
+    fn refuse(&mut self, error: impl FnOnce(Operation) -> Error) {
+        self.fail_in_method(error);
+        no_tail_call();
+    }
+
+    /// Being generic, it has one copy for each kind of error, and a call of it takes no argument.
+    #[cold]
+    #[inline(never)]
+    fn fail_in_method(&mut self, error: impl FnOnce(Operation) -> Error) {
         self.fail(error(self.doing));
     }
 
