@@ -375,6 +375,16 @@ impl<'a> Records<'a> {
         Some(record)
     }
 
+    /// The record that `at` names.
+    ///
+    /// # Safety
+    /// There must be such a record.
+    #[inline(always)]
+    pub(super) unsafe fn get_unchecked(self, at: Ref) -> &'a Record {
+        // SAFETY: the caller's promise.
+        unsafe { self.0.get_unchecked(at.0 as usize) }
+    }
+
     /// The record that `at` names. Small constants give [`Ref::NONE`], which is a constant too.
     #[inline(always)]
     pub(super) fn at(self, at: Ref) -> &'a Record {
