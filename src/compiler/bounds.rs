@@ -4,6 +4,7 @@
 //! A bound is below 2^31 or it is unknown, so it holds for either integer type and either sign.
 
 use super::record::{Op, Record, Records, Ref};
+use crate::Type;
 
 /// The tag of a value with no known bound. Otherwise the tag is how many bits it can have.
 pub(super) const UNKNOWN_BITS: u8 = 32;
@@ -14,84 +15,85 @@ impl Records<'_> {
     #[inline(never)]
     pub(super) fn maximum(self, value: Ref) -> u32 {
         let Some(record) = self.get(value) else { return value.small_value() as u32 };
-        if record.is_constant() { record.payload() } else { all_ones(record) }
+        if record.is_constant() { record.payload() } else { record.maximum() }
     }
 
     /// Like `maximum`, but sees through the sum that makes an address from an index.
-    #[inline(never)]
-    fn exact_maximum(self, value: Ref) -> u32 {
-        let record = self.at(value);
-        if record.op() == Op::ADD && record.tag.get() < UNKNOWN_BITS {
-            return self.maximum(record.a.get()).saturating_add(self.maximum(record.b.get()));
-        }
-        self.maximum(value)
-    }
-
-    /// Whether `value` is known to be below `limit`, which is below 2^31.
     #[inline(always)]
-    pub(super) fn is_below(self, value: Ref, limit: u32) -> bool {
-        let is_unbounded = self.varying(value).is_some_and(|it| it.tag.get() >= UNKNOWN_BITS);
-        !is_unbounded && self.exact_maximum(value) < limit
+    pub(super) fn exact_maximum(self, value: Ref) -> u32 {
+        match self.get(value) {
+            // Both terms are bounded too, so they cannot wrap.
+            Some(sum) if sum.op() == Op::ADD && sum.is_bounded() => {
+                self.maximum(sum.a.get()).wrapping_add(self.maximum(sum.b.get()))
+            }
+            _ => self.maximum(value),
+        }
     }
 
-    /// Works out the bound of the new `record` from those of its operands, and gives `at` back.
-    #[inline(never)]
-    pub(super) fn bound(self, record: &Record, at: Ref) -> Ref {
-        let (op, b) = (record.op(), record.b.get());
-        let left = self.bits(record.a.get());
-        let is_known = left < UNKNOWN_BITS.into();
-        let bits = match (op, b.small_value() as u32) {
-            (Op::SHR_U, shift @ ..64) if is_known => left.saturating_sub(shift),
-            (Op::SHR_U, shift @ ..64) => width(record).saturating_sub(shift),
-            (Op::SHR_U, _) => left,
-            (Op::SHL, shift @ ..32) => left.wrapping_add(shift),
-            (Op::AND | Op::OR | Op::XOR | Op::ADD | Op::MUL, _) => match (op, self.bits(b)) {
+    /// How many bits the result of `op` can have, if its first operand has `left`.
+    #[inline(always)]
+    pub(super) fn result_bits(self, op: Op, ty: Type, left: u32, b: Ref) -> u32 {
+        let (unknown, shift) = (u32::from(UNKNOWN_BITS), b.small_value() as u32);
+        let bits = match op {
+            Op::SHR_U if shift < width(ty) => {
+                (if left < unknown { left } else { width(ty) }).saturating_sub(shift)
+            }
+            Op::SHR_U => left,
+            Op::SHL if shift < unknown => left.wrapping_add(shift),
+            Op::ADD | Op::MUL | Op::AND | Op::OR | Op::XOR => match (op, self.bits(b)) {
                 (Op::AND, right) => left.min(right),
                 (Op::MUL, right) => left.wrapping_add(right),
                 (_, right) => left.max(right).wrapping_add((op == Op::ADD).into()),
             },
-            _ => UNKNOWN_BITS.into(),
+            _ => unknown,
         };
-        record.tag.set(bits.min(UNKNOWN_BITS.into()) as u8);
-        at
+        bits.min(unknown)
     }
 
     #[inline(always)]
     fn bits(self, value: Ref) -> u32 {
-        match self.varying(value) {
-            Some(record) => record.tag.get().into(),
-            None => self.constant_bits(value),
-        }
-    }
-
-    #[inline(never)]
-    fn constant_bits(self, constant: Ref) -> u32 {
-        bit_length(self.constant(constant).unwrap_or(-1) as u32).into()
+        let constant = match self.get(value) {
+            Some(record) if !record.is_constant() => return record.tag.get().into(),
+            Some(record) => record.payload(),
+            None => value.small_value() as u32,
+        };
+        bit_length(constant).into()
     }
 }
 
-fn width(record: &Record) -> u32 {
-    if cfg!(feature = "rv64") && record.ty() == crate::Type::I64 { 64 } else { 32 }
+/// These are for values that are not constants.
+impl Record {
+    #[inline(always)]
+    pub(super) fn is_bounded(&self) -> bool {
+        self.tag.get() < UNKNOWN_BITS
+    }
+
+    /// The largest that it can be; all ones if unknown.
+    #[inline(always)]
+    pub(super) fn maximum(&self) -> u32 {
+        !u32::MAX.unbounded_shl(self.tag.get().into())
+    }
+}
+
+/// The bits in an integer of type `ty` that fits a register.
+#[inline(always)]
+pub(super) fn width(ty: Type) -> u32 {
+    if cfg!(feature = "rv64") && ty == Type::I64 { 64 } else { 32 }
 }
 
 pub(super) fn is_known(maximum: u32) -> bool {
     maximum <= LARGEST_KNOWN
 }
 
+/// Shorter than `leading_zeros` without Zbb, and quicker for the small numbers that are usual.
 #[inline(always)]
-fn all_ones(record: &Record) -> u32 {
-    1u32.checked_shl(u32::from(record.tag.get())).unwrap_or(0).wrapping_sub(1)
-}
-
-#[inline(never)]
 pub(super) fn bit_length(value: u32) -> u8 {
-    // Shorter than `leading_zeros` without Zbb, and quicker for the small numbers that are usual.
+    const OF_DIGIT: [u8; 16] = [0, 1, 2, 2, 3, 3, 3, 3, 4, 4, 4, 4, 4, 4, 4, 4];
     let (mut length, mut rest) = (0u8, value);
-    while rest >= 16 {
+    loop {
+        if let Some(&last) = OF_DIGIT.get(rest as usize) {
+            return length.wrapping_add(last);
+        }
         (length, rest) = (length.wrapping_add(4), rest >> 4);
     }
-    while rest != 0 {
-        (length, rest) = (length.wrapping_add(1), rest >> 1);
-    }
-    length
 }

@@ -1,8 +1,8 @@
 //! Constants and the operations that only compute.
 
-use super::handles::Kind;
-use super::legalize::Node;
+use super::handles::{Kind, is_small_constant};
 use super::{Builder, CONSTANT_BUCKETS, EXPRESSION_BUCKETS, Value};
+use crate::compiler::bounds::UNKNOWN_BITS;
 use crate::compiler::record::{Op, Record, Ref, Word, flag, type_from_bits};
 use crate::compiler::{Binary, Error, Operation, Unary};
 use crate::{Address, Feature, Type};
@@ -40,26 +40,27 @@ impl Condition {
         }
     }
 
-    pub(super) fn op(self) -> Op {
-        use Condition::*;
-        match self {
-            Eq => Op::EQ,
-            Ne => Op::NE,
-            LtS | GtS => Op::LT_S,
-            GeS | LeS => Op::GE_S,
-            LtU | GtU => Op::LT_U,
-            GeU | LeU => Op::GE_U,
-            FEq => Op::F_EQ,
-            FNe => Op::F_NE,
-            FLt | FGt => Op::F_LT,
-            FLe | FGe => Op::F_LE,
+    /// The operation, and whether it takes the operands the other way round.
+    #[inline(always)]
+    fn op(self) -> (Op, bool) {
+        const SWAPPED: u8 = 1 << 7;
+        const fn straight(op: Op) -> u8 {
+            assert!(op.0 < SWAPPED as u32);
+            op.0 as u8
         }
-    }
-
-    /// Whether `op` takes the operands the other way round.
-    fn swaps(self) -> bool {
-        use Condition::*;
-        matches!(self, GtS | LeS | GtU | LeU | FGt | FGe)
+        const fn swapped(op: Op) -> u8 {
+            straight(op) | SWAPPED
+        }
+        #[rustfmt::skip]
+        const IN_ORDER: [u8; Condition::ALL.len()] = [
+            straight(Op::EQ), straight(Op::NE),
+            straight(Op::LT_S), swapped(Op::GE_S), swapped(Op::LT_S), straight(Op::GE_S),
+            straight(Op::LT_U), swapped(Op::GE_U), swapped(Op::LT_U), straight(Op::GE_U),
+            straight(Op::F_EQ), straight(Op::F_NE),
+            straight(Op::F_LT), straight(Op::F_LE), swapped(Op::F_LT), swapped(Op::F_LE),
+        ];
+        let row = IN_ORDER.get(self as usize).copied().unwrap_or(0);
+        (Op((row & !SWAPPED).into()), row & SWAPPED != 0)
     }
 }
 
@@ -80,8 +81,10 @@ impl Builder<'_> {
     /// A 32-bit integer constant.
     #[inline]
     pub fn i32(&mut self, value: i32) -> Value {
-        let at = self.int(value);
-        self.value(Type::I32, at)
+        match Ref::small(value) {
+            Some(small) => self.value(Type::I32, small),
+            None => self.constant_record(value as u32, Type::I32),
+        }
     }
 
     /// A 64-bit integer constant.
@@ -104,7 +107,7 @@ impl Builder<'_> {
     pub fn constant(&mut self, ty: Type, bits: u64) -> Value {
         let ty = ty.resolve(self.is_rv64());
         if self.held_as(ty) == Type::F32 {
-            let at = self.constant_record(bits as u32, Type::F32);
+            let at = self.constant_record(bits as u32, Type::F32).reference();
             return self.value(ty, at);
         }
         let mut at = self.int(bits as i32);
@@ -129,18 +132,22 @@ impl Builder<'_> {
 
     /// The bits of `value`, zero-extended, if it is an integer known while compiling.
     pub fn as_constant(&self, value: Value) -> Option<u64> {
-        let at = self
-            .peek(Kind::Value, value.0)
-            .filter(|at| at.is_small() || *at < self.function.end)?;
-        let (records, record) = (self.function.records, self.at(at));
-        match value.ty() {
-            Type::I32 => records.constant(at).map(|value| u64::from(value as u32)),
-            Type::I64 if matches!(record.op(), Op::HALVES | Op::WIDE_CONSTANT) => {
-                records.halves_constant(record)
+        let mut low = self.peek(Kind::Value, value.0)?;
+        let mut high = None;
+        match self.made(low) {
+            Some(pair) if matches!(pair.op(), Op::HALVES | Op::WIDE_CONSTANT) => {
+                (low, high) = (pair.a.get(), Some(self.known(pair.b.get())?));
             }
-            Type::I64 => records.constant(at).map(|value| i64::from(value) as u64),
-            _ => None,
+            None if !low.is_small() => return None,
+            _ => {}
         }
+        let low = self.known(low)?;
+        let high = match value.ty() {
+            Type::I32 => 0,
+            Type::I64 => high.unwrap_or(low >> 31),
+            _ => return None,
+        };
+        Some(u64::from(low as u32) | u64::from(high as u32) << 32)
     }
 
     /// An operation on one value.
@@ -158,16 +165,19 @@ impl Builder<'_> {
 
     #[inline(never)]
     fn two_operands(&mut self, op: Op, a: Value, b: Value) -> Value {
-        // Those that the builder folds all take and give integers.
-        if let Some(left) = self.in_region(a, Type::I32).filter(|_| op <= Op::LAST_FOLDED)
-            && let Some(right) = self.local(b, Type::I32)
+        let left_at = self.unwrap_handle(Kind::Value, Type::I32, a.0);
+        let right_at = self.unwrap_handle(Kind::Value, Type::I32, b.0);
+        if self.plain.has(op)
+            && left_at >= self.region
+            && let Some(left) = self.made(left_at)
+            && !left.is_constant()
+            && match self.made(right_at) {
+                Some(right) if !right.is_constant() => right_at >= self.region && a != b,
+                None if !is_small_constant(right_at) => false,
+                _ => self.is_plain_with_constant(op, left, right_at),
+            }
         {
-            let at = if self.is_plain(op, left, right) {
-                self.share_plain(op, left, right)
-            } else {
-                self.apply2(op, Type::I32, left, right)
-            };
-            return self.value(Type::I32, at);
+            return self.bound_and_share(op, left_at, right_at, Type::I32, left.tag.get().into());
         }
         self.compute(op, a, b)
     }
@@ -183,32 +193,31 @@ impl Builder<'_> {
     /// [`compare`](Self::compare), as part of the method that is being called.
     #[inline(never)]
     pub(super) fn truth_of(&mut self, condition: Condition, a: Value, b: Value) -> Value {
-        let (a, b) = if condition.swaps() { (b, a) } else { (a, b) };
-        self.two_operands(condition.op(), a, b)
-    }
-
-    #[inline(never)]
-    pub(super) fn comparison(&mut self, condition: Condition, a: Value, b: Value) -> Node {
-        let (left, right) = (self.operand(a, a.ty()), self.operand(b, a.ty()));
-        let (left, right) = if condition.swaps() { (right, left) } else { (left, right) };
-        Node::new(condition.op(), a.ty(), left, right)
+        let (op, swaps) = condition.op();
+        let (a, b) = if swaps { (b, a) } else { (a, b) };
+        self.two_operands(op, a, b)
     }
 
     /// `if_true` if the integer `condition` is not zero, else `if_false`.
     pub fn select(&mut self, condition: Value, if_true: Value, if_false: Value) -> Value {
         self.doing = Operation::Select;
-        let mut a = self.integer_operand(condition);
-        if condition.ty() == Type::I64 {
-            a = self.apply2(Op::NE, Type::I64, a, Ref::ZERO);
-        }
-        let ty = if_true.ty();
+        let (a, ty) = (self.condition(condition), if_true.ty());
         let (b, c) = (self.operand(if_true, ty), self.operand(if_false, ty));
-        let at = self.apply(&mut Node { op: Op::CHOOSE, ty, a, b, c });
+        let at = self.apply3(Op::CHOOSE, ty, a, b, c);
         self.value(ty, at)
     }
 
-    pub(super) fn integer_operand(&mut self, value: Value) -> Ref {
-        self.operand(value, if value.ty() == Type::I64 { Type::I64 } else { Type::I32 })
+    /// An `i32` operand that is zero exactly if the integer `value` is.
+    #[inline(always)]
+    pub(super) fn condition(&mut self, value: Value) -> Ref {
+        let is_wide = value.ty() == Type::I64;
+        let value = if is_wide { self.is_not_zero(value) } else { value };
+        self.operand(value, Type::I32)
+    }
+
+    #[inline(never)]
+    fn is_not_zero(&mut self, wide: Value) -> Value {
+        self.compute(Op::NE, wide, self.value(Type::I64, Ref::ZERO))
     }
 
     /// Any operation on one value or two of one type. If it takes one, `b` is zero.
@@ -223,38 +232,39 @@ impl Builder<'_> {
         self.value(type_from_bits(u32::from(info.results) >> (2 * ty as u32)), at)
     }
 
-    #[inline(always)]
+    #[inline(never)]
     pub(super) fn int(&mut self, value: i32) -> Ref {
-        match Ref::small(value) {
-            Some(small) => small,
-            None => self.constant_record(value as u32, Type::I32),
-        }
+        self.i32(value).reference()
     }
 
     /// Equal constants share a record, so that the allocator sees that they can share a register.
     #[inline(never)]
-    fn constant_record(&mut self, value: u32, ty: Type) -> Ref {
+    fn constant_record(&mut self, value: u32, ty: Type) -> Value {
         let hash = (value.wrapping_mul(0x9e37_79b9) >> (32 - CONSTANT_BUCKETS.ilog2())) as usize;
-        let Some(bucket) = self.buckets.get(EXPRESSION_BUCKETS + hash) else { return Ref::NONE };
-        let (first, [low, high, _]) = (bucket.get(), Record::split_payload(value));
-        let (mut at, mut left) = (first, LONGEST_CHAIN);
-        while at != Ref::NONE
-            && left != 0
-            && let Some(record) = self.function.records.get(at)
-        {
-            let has_type = !Feature::F.is_built() || record.ty() == ty;
-            if record.a.get() == low && record.b.get() == high && has_type {
-                return at;
+        let mut first = Ref::NONE;
+        if let Some(bucket) = self.buckets.get(EXPRESSION_BUCKETS + hash) {
+            first = bucket.get();
+            // What an earlier function left in the bucket only lengthens the end of the chain,
+            // after all the constants that could match.
+            let (mut at, mut left) = (first, LONGEST_CHAIN);
+            while at != Ref::NONE
+                && left != 0
+                && let Some(record) = self.made(at)
+                && record.is_constant()
+            {
+                if record.payload() == value && (!Feature::F.is_built() || record.ty() == ty) {
+                    return self.value(Type::I32, at);
+                }
+                (at, left) = (record.c.get(), left.wrapping_sub(1));
             }
-            (at, left) = (record.c.get(), left.wrapping_sub(1));
+            bucket.set(self.function.end);
         }
-        // If the record does not fit, the builder has failed, and chains may lead anywhere.
-        bucket.set(self.function.end);
-        self.append(Op::CONSTANT, ty as u8, low, high, first)
+        let [low, high, _] = Record::split_payload(value);
+        self.append_tagged(Op::CONSTANT, low, high, ty as u8, UNKNOWN_BITS.into(), first)
     }
 
     /// A constant of type `ty`, which fits a register.
-    #[inline(never)]
+    #[cfg_attr(not(feature = "rv64"), inline(always))]
     #[allow(clippy::unnecessary_cast, clippy::useless_conversion, reason = "`Word` varies")]
     pub(super) fn word(&mut self, ty: Type, value: Word) -> Ref {
         let low = self.int(value as i32);

@@ -4,8 +4,8 @@ use super::handles::Kind;
 use super::legalize::Node;
 use super::{Builder, Condition, Label, Value};
 use crate::Type;
-use crate::compiler::record::{Op, Record, Ref, flag};
-use crate::compiler::{Error, Limit, Operation};
+use crate::compiler::record::{LabelRecord, Op, Record, Ref, flag};
+use crate::compiler::{Error, Limit, Operation, TrapCode};
 
 /// A switch that still waits for cases.
 pub(super) struct OpenSwitch {
@@ -22,15 +22,37 @@ impl OpenSwitch {
         OpenSwitch { at: Ref::NONE, next: Ref::NONE, cases_left: 0, cases_given: 0 };
 }
 
-/// What a condition comes to.
-pub(super) enum Decision {
-    Never,
-    Always,
-    /// An integer comparison of two values that fit registers.
-    If(Node),
+/// Where control goes if a condition holds. It is two words so that it stays in registers.
+#[derive(Clone, Copy)]
+pub(super) struct Exit {
+    /// `BRANCH` or `TRAP_IF`.
+    op: Op,
+    /// The label's handle, or the trap's code.
+    to: u32,
 }
 
-impl Builder<'_> {
+impl Exit {
+    #[inline(always)]
+    fn label(label: Label) -> Exit {
+        Exit { op: Op::BRANCH, to: label.0 }
+    }
+
+    #[inline(always)]
+    pub(super) fn trap(code: TrapCode) -> Exit {
+        Exit { op: Op::TRAP_IF, to: code.get().into() }
+    }
+}
+
+/// When an exit is taken.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum When {
+    NotZero,
+    Zero,
+    /// Like `NotZero`, where the condition is the last record and nothing else knows of it.
+    NewlyTrue,
+}
+
+impl<'a> Builder<'a> {
     /// A new label, to be bound once.
     pub fn label(&mut self) -> Label {
         let at = self.append(Op::LABEL, 0, Ref::NONE, Ref::NONE, Ref::NONE);
@@ -42,8 +64,7 @@ impl Builder<'_> {
     /// What is known about values is forgotten at a label, so don't bind one that is never used.
     pub fn bind(&mut self, label: Label) {
         self.doing = Operation::Bind;
-        let at = self.label_record(label);
-        let label = self.function.records.label(at);
+        let (at, label) = self.label_record(label);
         self.check_no_open_switch();
         if label.position().get() != Ref::NONE {
             return self.fail(Error::LabelBoundTwice);
@@ -61,28 +82,25 @@ impl Builder<'_> {
     /// Goes to `label`. What follows is checked but dropped, up to the next [`bind`](Self::bind).
     pub fn jump(&mut self, label: Label) {
         self.doing = Operation::Jump;
-        self.branch(Decision::Always, label);
+        self.exit_always(Exit::label(label));
     }
 
     /// Goes to `label` if the integer `condition` is not zero.
     pub fn branch_if(&mut self, condition: Value, label: Label) {
         self.doing = Operation::Branch;
-        let decision = self.decide(condition, Op::NE);
-        self.branch(decision, label);
+        self.exit_if(condition, Exit::label(label), When::NotZero);
     }
 
     /// Goes to `label` if the integer `condition` is zero.
     pub fn branch_unless(&mut self, condition: Value, label: Label) {
         self.doing = Operation::Branch;
-        let decision = self.decide(condition, Op::EQ);
-        self.branch(decision, label);
+        self.exit_if(condition, Exit::label(label), When::Zero);
     }
 
     /// Goes to `label` if `condition` holds between `a` and `b`.
     pub fn branch_compare(&mut self, condition: Condition, a: Value, b: Value, label: Label) {
         self.doing = Operation::Branch;
-        let decision = self.decide_comparison(condition, a, b);
-        self.branch(decision, label);
+        self.exit_compare(condition, a, b, Exit::label(label));
     }
 
     /// Goes to `cases[index]`, or to `default` if the unsigned `i32` `index` is past the end.
@@ -103,8 +121,8 @@ impl Builder<'_> {
         }
         let index = self.operand(index, Type::I32);
         let limit = self.int(count as i32);
-        let decision = self.decide_node(Node::new(Op::GE_U, Type::I32, index, limit));
-        self.branch(decision, default);
+        let (a, b) = (self.value(Type::I32, index), self.value(Type::I32, limit));
+        self.exit_compare(Condition::GeU, a, b, Exit::label(default));
         let mut at = Ref::NONE;
         if self.reachable {
             let (ty, entry_bytes) = (self.pointer_type(), self.config.word_bytes());
@@ -113,7 +131,7 @@ impl Builder<'_> {
                 return self.fail(Error::CodeMemoryFull);
             };
             // The index has passed the test, so it is the same as a pointer-sized number.
-            let shift = self.int(entry_bytes.trailing_zeros() as i32);
+            let shift = Ref::ZERO.after(entry_bytes.trailing_zeros());
             let scaled = self.apply2(Op::SHL, ty, index, shift);
             let table = self.address_constant(address);
             let entry = self.apply2(Op::ADD, ty, scaled, table);
@@ -129,7 +147,7 @@ impl Builder<'_> {
     /// The next label of the switch that [`begin_switch`](Self::begin_switch) started.
     pub fn case(&mut self, label: Label) {
         self.doing = Operation::Switch;
-        let label = self.label_record(label);
+        let (label_at, label) = self.label_record(label);
         let between = self.function.records.range(self.switch.next, self.function.end);
         match self.switch.cases_left.checked_sub(1) {
             Some(left) if between.iter().all(|record| record.op().only_describes()) => {
@@ -141,20 +159,18 @@ impl Builder<'_> {
             let index = self.switch.cases_given;
             self.switch.cases_given = index.wrapping_add(1);
             let link = Ref::new(self.switch.cases_given.into());
-            let last = self.function.records.label(label).last_case();
+            let (last, table) = (label.last_case(), self.at(self.switch.at).b.get());
             if last.get() > self.switch.at {
                 let list = &self.at(last.get()).a;
                 let earlier = list.number() as u16;
                 list.set(link);
-                let table = self.function.records.constant(self.at(self.switch.at).b.get());
                 let entry = u32::from(index).wrapping_mul(self.config.word_bytes());
-                let offset = (table.unwrap_or(0) as u32).wrapping_add(entry);
+                let offset = (self.known(table).unwrap_or(0) as u32).wrapping_add(entry);
                 self.linker.write_reserved(offset as usize, earlier.to_le_bytes());
             } else {
-                let table = self.at(self.switch.at).b.get();
-                let at = self.append(Op::CASE, flag::EFFECT, link, table, label);
-                last.set(at);
-                self.note_edge(at, label);
+                last.set(self.function.end);
+                self.note_edge(label);
+                self.append(Op::CASE, flag::EFFECT, link, table, label_at);
             }
         }
         self.switch.next = self.function.end;
@@ -181,6 +197,7 @@ impl Builder<'_> {
         }
     }
 
+    #[inline(never)]
     fn check_no_open_switch(&mut self) {
         if self.switch.cases_left != 0 {
             self.fail(Error::WrongCount(Operation::Switch));
@@ -197,17 +214,62 @@ impl Builder<'_> {
         }
     }
 
+    #[inline(always)]
+    fn label_record(&mut self, label: Label) -> (Ref, LabelRecord<'a>) {
+        let (at, record) = self.described(Kind::Label, label.0, Op::LABEL);
+        (at, LabelRecord(record))
+    }
+
+    #[inline(always)]
+    pub(super) fn exit_always(&mut self, exit: Exit) {
+        self.exit_if(self.value(Type::I32, Ref::ZERO), exit, When::Zero);
+    }
+
     #[inline(never)]
-    fn branch(&mut self, decision: Decision, label: Label) {
-        let label = self.label_record(label);
-        let at = match decision {
-            Decision::Never => return,
-            Decision::Always => self.append_terminator(Op::JUMP, Ref::ZERO, Ref::ZERO, label),
-            Decision::If(test) => self.append_test(Op::BRANCH, &test, label),
-        };
-        if at != Ref::NONE {
-            self.note_edge(at, label);
+    pub(super) fn exit_compare(&mut self, condition: Condition, a: Value, b: Value, exit: Exit) {
+        let start = self.function.end;
+        let holds = self.truth_of(condition, a, b);
+        let is_new = holds.reference() >= start && holds.reference().next() == self.function.end;
+        self.exit_if(holds, exit, if is_new { When::NewlyTrue } else { When::NotZero });
+    }
+
+    /// Every jump, branch and trap but a range check.
+    #[inline(never)]
+    pub(super) fn exit_if(&mut self, condition: Value, exit: Exit, when: When) {
+        let value = self.condition(condition);
+        let (mut c, mut label) = (Ref::new(exit.to), None);
+        if exit.op == Op::BRANCH {
+            let (at, record) = self.label_record(Label(exit.to));
+            (c, label) = (at, Some(record));
         }
+        if !self.reachable {
+            return;
+        }
+        let (mut op, mut test) = (exit.op, self.test_of(value, Type::I32));
+        if self.at(value).is_constant() {
+            if (value == Ref::ZERO) != (when == When::Zero) {
+                return;
+            }
+            op = if label.is_some() { Op::JUMP } else { Op::TRAP };
+            (test.a, self.reachable) = (Ref::ZERO, false);
+        } else if when == When::Zero {
+            test.op = test.op.inverse();
+        } else if when == When::NewlyTrue && test.a != value {
+            // The exit takes the place of the comparison.
+            self.function.end = value;
+        }
+        if let Some(label) = label {
+            self.note_edge(label);
+        } else if test.op == Op::GE_U
+            && test.ty == Type::I32
+            && let Some(limit @ 1..) = self.known(test.b)
+        {
+            return self.check_range(test.a, limit, exit.to);
+        } else {
+            self.function.traps = true;
+        }
+        self.last_effect = self.function.end;
+        self.append_tagged(op, test.a, test.b, test.ty as u8 | flag::EFFECT, test.op.0, c);
     }
 
     pub(super) fn append_terminator(&mut self, op: Op, a: Ref, b: Ref, c: Ref) -> Ref {
@@ -216,67 +278,16 @@ impl Builder<'_> {
         at
     }
 
+    /// Notes that the next record leads to `label`.
     #[inline(never)]
-    pub(super) fn append_test(&mut self, op: Op, test: &Node, c: Ref) -> Ref {
-        let at = self.append_effect(op, test.ty as u8, test.a, test.b, c);
-        self.at(at).tag.set(test.op.0 as u8);
-        at
-    }
-
-    #[inline(never)]
-    fn note_edge(&mut self, from: Ref, label: Ref) {
-        let label = self.function.records.label(label);
+    fn note_edge(&mut self, label: LabelRecord<'_>) {
+        let from = self.function.end;
         if label.position().get() != Ref::NONE {
             self.function.loops = self.function.loops.wrapping_add((!label.heads_loop()).into());
             label.loop_end().set(from);
         } else if label.first_edge().get() == Ref::NONE {
             label.first_edge().set(from);
             self.open_labels = self.open_labels.wrapping_add(1);
-        }
-    }
-
-    /// Whether `condition` is (`EQ`) or is not (`NE`) zero.
-    #[inline(never)]
-    pub(super) fn decide(&mut self, condition: Value, op: Op) -> Decision {
-        let (mut value, mut ty) = (self.integer_operand(condition), condition.ty());
-        if !self.fits_integer_register(ty) {
-            (value, ty) = (
-                self.apply2(Op::OR, Type::I32, self.low_half(value), self.high_half(value)),
-                Type::I32,
-            );
-        }
-        if let Some(value) = self.function.records.constant(value) {
-            return if (value == 0) == (op == Op::EQ) { Decision::Always } else { Decision::Never };
-        }
-        let mut test = self.test_of(value, ty);
-        if op == Op::EQ {
-            test.op = test.op.inverse();
-        }
-        Decision::If(test)
-    }
-
-    #[inline(never)]
-    pub(super) fn decide_comparison(
-        &mut self,
-        condition: Condition,
-        a: Value,
-        b: Value,
-    ) -> Decision {
-        let node = self.comparison(condition, a, b);
-        if node.op.is_comparison() && self.fits_integer_register(node.ty) {
-            return self.decide_node(node);
-        }
-        let holds = self.truth_of(condition, a, b);
-        self.decide(holds, Op::NE)
-    }
-
-    #[inline(never)]
-    fn decide_node(&mut self, mut node: Node) -> Decision {
-        match self.fold(&mut node) {
-            None => Decision::If(node),
-            Some(Ref::ZERO) => Decision::Never,
-            Some(Ref::ONE) => Decision::Always,
-            Some(value) => Decision::If(self.test_of(value, Type::I32)),
         }
     }
 

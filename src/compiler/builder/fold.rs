@@ -6,8 +6,8 @@
 use super::Builder;
 use super::legalize::Node;
 use crate::Type;
-use crate::compiler::bounds::is_known;
-use crate::compiler::record::{Op, Ref, Word, flag};
+use crate::compiler::bounds::{is_known, width};
+use crate::compiler::record::{Op, Record, Ref, Word, flag};
 use crate::compiler::tables::property;
 
 /// `value` as an unsigned number of the width of `ty`.
@@ -21,12 +21,8 @@ fn unsigned(_: Type, value: Word) -> u32 {
     value as u32
 }
 
-fn width(ty: Type) -> u32 {
-    if cfg!(feature = "rv64") && ty == Type::I64 { 64 } else { 32 }
-}
-
 /// The result, whose bits above the width of `ty` may be anything.
-#[inline(never)]
+#[inline(always)]
 #[allow(clippy::unnecessary_cast, reason = "`Word` varies")]
 fn evaluate(op: Op, ty: Type, a: Word, b: Word) -> Option<Word> {
     let (left, right) = (unsigned(ty, a), unsigned(ty, b));
@@ -47,7 +43,10 @@ fn evaluate(op: Op, ty: Type, a: Word, b: Word) -> Option<Word> {
         Op::SHL => a << shift,
         Op::SHR_S => a >> shift,
         Op::SHR_U => (left >> shift) as Word,
-        Op::CTZ => left.trailing_zeros().min(width(ty)) as Word,
+        Op::CTZ => {
+            // A loop is smaller than `trailing_zeros` without Zbb.
+            (0..width(ty)).find(|&bit| left >> bit & 1 != 0).unwrap_or(width(ty)) as Word
+        }
         Op::MUL_HIGH_U if ty == Type::I32 => {
             (u64::from(a as u32).wrapping_mul(u64::from(b as u32)) >> 32) as Word
         }
@@ -65,8 +64,9 @@ impl Builder<'_> {
     #[inline(never)]
     pub(super) fn fold(&mut self, node: &mut Node) -> Option<Ref> {
         let records = self.function.records;
+        let left = records.word(node.a);
         if node.op == Op::CHOOSE {
-            return match records.constant(node.a) {
+            return match left {
                 Some(0) => Some(node.c),
                 None if node.b != node.c => {
                     self.recognize_extreme(node);
@@ -75,15 +75,25 @@ impl Builder<'_> {
                 _ => Some(node.b),
             };
         }
-        match (records.word(node.a), records.word(node.b)) {
-            (None, None) => self.fold_variables(node),
-            (None, Some(right)) => self.fold_constant(node, right),
+        let right = match (left, records.word(node.b)) {
+            (None, Some(right)) => right,
+            (None, None) if node.a != node.b => return None,
+            (None, None) => {
+                return match node.op {
+                    Op::AND | Op::OR => Some(node.a),
+                    Op::SUB | Op::XOR => Some(Ref::ZERO),
+                    op if op.is_comparison() => {
+                        Some(boolean(matches!(op, Op::EQ | Op::GE_S | Op::GE_U)))
+                    }
+                    _ => None,
+                };
+            }
             (Some(left), Some(right)) => {
-                evaluate(node.op, node.ty, left, right).map(|value| self.word(node.ty, value))
+                return evaluate(node.op, node.ty, left, right).map(|it| self.word(node.ty, it));
             }
             (Some(left), None) if node.op.info().properties & property::COMMUTATIVE != 0 => {
                 (node.a, node.b) = (node.b, node.a);
-                self.fold_constant(node, left)
+                left
             }
             (Some(left), None) if node.op.is_comparison() => {
                 // `k < x` is `x >= k + 1`, unless nothing is above `k`.
@@ -93,15 +103,16 @@ impl Builder<'_> {
                 if left == largest {
                     return Some(boolean(matches!(node.op, Op::GE_S | Op::GE_U)));
                 }
-                let next = self.word(node.ty, left.wrapping_add(1));
-                *node = Node::new(node.op.inverse(), node.ty, node.b, next);
-                self.fold_constant(node, records.word(next)?)
+                (node.op, node.a) = (node.op.inverse(), node.b);
+                node.b = self.word(node.ty, left.wrapping_add(1));
+                left.wrapping_add(1)
             }
-            (Some(0), None) if matches!(node.op, Op::SHL | Op::SHR_S | Op::SHR_U) => {
-                Some(Ref::ZERO)
+            (Some(left), None) => {
+                let is_shift = matches!(node.op, Op::SHL | Op::SHR_S | Op::SHR_U);
+                return (is_shift && left == 0).then_some(Ref::ZERO);
             }
-            _ => None,
-        }
+        };
+        self.fold_constant(node, right)
     }
 
     /// Makes a choice between the two sides of a comparison a minimum or a maximum, where that is
@@ -141,31 +152,18 @@ impl Builder<'_> {
         }
     }
 
+    /// The second operand of `node` is the constant `right`, and the first is not a constant.
     #[inline(always)]
-    fn fold_variables(&mut self, node: &Node) -> Option<Ref> {
-        if node.a == node.b {
-            return match node.op {
-                Op::AND | Op::OR => Some(node.a),
-                Op::SUB | Op::XOR | Op::NE | Op::LT_S | Op::LT_U => Some(Ref::ZERO),
-                Op::EQ | Op::GE_S | Op::GE_U => Some(Ref::ONE),
-                _ => None,
-            };
-        }
-        None
-    }
-
-    #[inline(never)]
     #[allow(clippy::unnecessary_cast, reason = "`Word` varies")]
     fn fold_constant(&mut self, node: &mut Node, mut right: Word) -> Option<Ref> {
-        let (records, ty) = (self.function.records, node.ty);
-        let left = records.at(node.a);
+        let (left, ty) = (self.made(node.a)?, node.ty);
         if matches!(node.op, Op::ADD | Op::SUB) {
             if node.op == Op::SUB {
                 right = right.wrapping_neg();
             } else if right != 0 && left.op() != Op::ADD {
                 return None;
             }
-            if let Some((root, addend)) = self.sum_with_constant(node.a, ty) {
+            if let Some((root, addend)) = self.sum_with_constant(left, ty) {
                 node.a = root;
                 right = right.wrapping_add(addend as Word);
             }
@@ -173,7 +171,7 @@ impl Builder<'_> {
             // The stack pointer must not become a value of its own.
             return (node.b == Ref::ZERO && node.a != Ref::STACK_POINTER).then_some(node.a);
         }
-        let maximum = records.maximum(node.a);
+        let maximum = left.maximum();
         let is_below =
             |limit: Word| is_known(maximum) && unsigned(ty, maximum as Word) < unsigned(ty, limit);
         match node.op {
@@ -188,7 +186,7 @@ impl Builder<'_> {
             Op::SEXT16 if maximum < 0x8000 || left.op() == Op::LOAD_S16 => Some(node.a),
             Op::SHL | Op::SHR_S | Op::SHR_U => {
                 let shift = right as u32 & (width(ty) - 1);
-                node.b = Ref::small(shift as i32)?;
+                node.b = Ref::ZERO.after(shift);
                 if shift == 0 {
                     return Some(node.a);
                 }
@@ -215,10 +213,9 @@ impl Builder<'_> {
         }
     }
 
-    /// `value` as something plus a constant, if it is such a sum that no variable takes.
+    /// `sum` as something plus a constant, if it is that and no variable takes it.
     #[inline(always)]
-    pub(super) fn sum_with_constant(&self, value: Ref, ty: Type) -> Option<(Ref, i32)> {
-        let sum = self.at(value);
+    pub(super) fn sum_with_constant(&self, sum: &Record, ty: Type) -> Option<(Ref, i32)> {
         if sum.op() != Op::ADD
             || sum.ty() != ty
             || (sum.has(flag::ASSIGNED) && sum.a.get() != Ref::STACK_POINTER)

@@ -5,7 +5,7 @@
 use super::Builder;
 use crate::Type;
 use crate::compiler::Error;
-use crate::compiler::record::{Op, Ref, type_from_bits};
+use crate::compiler::record::{Op, Record, Ref, type_from_bits};
 
 const TYPE_SHIFT: u32 = 16;
 const KIND_SHIFT: u32 = 18;
@@ -23,14 +23,6 @@ pub(super) enum Kind {
 pub(super) fn brand(count: u32, workspace: usize) -> u32 {
     let mixed = count.wrapping_add((workspace as u32).wrapping_mul(0x9e37_79b9) >> 20);
     ((mixed & 0x7ff) + 1) << BRAND_SHIFT
-}
-
-/// Being opaque keeps each test before it a branch, which is shorter than computing a truth value.
-#[inline(always)]
-pub(super) fn missing<T>() -> Option<T> {
-    core::hint::cold_path();
-    core::hint::black_box(());
-    None
 }
 
 macro_rules! handle {
@@ -80,6 +72,12 @@ impl Value {
     pub const fn ty(self) -> Type {
         type_from_bits(self.0 >> TYPE_SHIFT)
     }
+
+    /// The reference in a handle that the builder has just made.
+    #[inline(always)]
+    pub(super) const fn reference(self) -> Ref {
+        Ref::new(self.0 & 0xffff)
+    }
 }
 
 impl Variable {
@@ -90,7 +88,7 @@ impl Variable {
     }
 }
 
-impl Builder<'_> {
+impl<'a> Builder<'a> {
     #[inline(always)]
     pub(super) fn handle(&self, kind: Kind, ty: Type, at: Ref) -> u32 {
         self.brand | (kind as u32) << KIND_SHIFT | (ty as u32) << TYPE_SHIFT | at.index()
@@ -107,64 +105,77 @@ impl Builder<'_> {
         ((bits ^ self.brand) >> KIND_SHIFT == kind as u32).then_some(Ref::new(bits & 0xffff))
     }
 
-    /// The record of a variable, a label or a slot.
+    /// The reference in a handle of this builder, kind and type. Any other gives a number that is
+    /// past every record and every small constant.
     #[inline(always)]
-    pub(super) fn described(&mut self, kind: Kind, bits: u32, op: Op) -> Ref {
-        match self.peek(kind, bits) {
-            Some(at) if at < self.function.end && self.at(at).op() == op => at,
-            _ => self.foreign(),
-        }
+    pub(super) fn unwrap_handle(&self, kind: Kind, ty: Type, bits: u32) -> Ref {
+        Ref::new(bits ^ self.handle(kind, ty, Ref::NONE))
     }
 
+    /// The record `at`, if this function has one there. A small constant has none.
+    #[inline(always)]
+    pub(super) fn made(&self, at: Ref) -> Option<&'a Record> {
+        if at >= self.function.end {
+            // This keeps the test a branch, which is shorter than computing a truth value.
+            core::hint::black_box(());
+            return None;
+        }
+        // SAFETY: `end` only moves past records that exist, and the front end's stack only takes
+        // the room after `end`.
+        Some(unsafe { self.function.records.get_unchecked(at) })
+    }
+
+    /// `Records::constant` as a call, for code that should rather be small than quick.
     #[inline(never)]
-    pub(super) fn label_record(&mut self, label: Label) -> Ref {
-        self.described(Kind::Label, label.0, Op::LABEL)
+    pub(super) fn known(&self, at: Ref) -> Option<i32> {
+        self.function.records.constant(at)
+    }
+
+    /// The record of a variable, a label or a slot, and where it is.
+    #[inline(never)]
+    pub(super) fn described(&mut self, kind: Kind, bits: u32, op: Op) -> (Ref, &'a Record) {
+        if let Some(at) = self.peek(kind, bits)
+            && let Some(record) = self.made(at)
+            && record.op() == op
+        {
+            return (at, record);
+        }
+        self.foreign();
+        (Ref::NONE, self.at(Ref::NONE))
     }
 
     #[cold]
     #[inline(never)]
-    fn foreign(&mut self) -> Ref {
+    fn foreign(&mut self) {
         self.refuse(Error::ForeignHandle);
-        Ref::NONE
     }
 
     /// `value`, which must have type `ty`, as an operand that keeps the invariant of local operands.
     #[inline(never)]
     pub(super) fn operand(&mut self, value: Value, ty: Type) -> Ref {
-        match self.local(value, ty) {
-            Some(at) => at,
-            None => self.distant_operand(value, ty),
+        let at = self.unwrap_handle(Kind::Value, ty, value.0);
+        match self.made(at) {
+            Some(record) if at >= self.region || record.is_constant() => at,
+            Some(record) => self.bring_here(at, record, ty),
+            None if is_small_constant(at) => at,
+            None => self.bad_operand(value, ty),
         }
     }
 
-    /// `value`, if it is of type `ty` and this region made it.
-    #[inline(always)]
-    pub(super) fn in_region(&self, value: Value, ty: Type) -> Option<Ref> {
-        let at = Ref::new(value.0 ^ self.handle(Kind::Value, ty, Ref::NONE));
-        (self.region..self.function.end).contains(&at).then_some(at)
-    }
-
-    /// `value`, if it is of type `ty` and can be an operand as it is.
-    #[inline(always)]
-    pub(super) fn local(&self, value: Value, ty: Type) -> Option<Ref> {
-        let at = Ref::new(value.0 ^ self.handle(Kind::Value, ty, Ref::NONE));
-        if at >= self.function.end {
-            if at.index() >> 12 != Ref::SMALL >> 12 {
-                return missing();
-            }
-        } else if at < self.region && !self.at(at).is_constant() {
-            return missing();
-        }
-        Some(at)
-    }
-
+    #[cold]
     #[inline(never)]
-    fn distant_operand(&mut self, value: Value, ty: Type) -> Ref {
-        match self.peek(Kind::Value, value.0) {
-            Some(_) if value.ty() != ty => self.refuse(Error::TypeMismatch),
-            Some(at) if at < self.function.end => return self.bring_here(at, ty),
-            _ => self.refuse(Error::ForeignHandle),
+    fn bad_operand(&mut self, value: Value, ty: Type) -> Ref {
+        if self.peek(Kind::Value, value.0).is_some() && value.ty() != ty {
+            self.refuse(Error::TypeMismatch);
         }
-        Ref::ZERO
+        self.foreign();
+        // Were the result known, `operand` would need a frame to call this.
+        core::hint::black_box(Ref::ZERO)
     }
+}
+
+/// Whether an unwrapped handle is a small constant.
+#[inline(always)]
+pub(super) fn is_small_constant(at: Ref) -> bool {
+    at.index() >> 12 == Ref::SMALL >> 12
 }

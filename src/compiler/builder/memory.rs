@@ -1,11 +1,11 @@
 //! Loads, stores, stack slots and atomics.
 
 use super::handles::Kind;
-use super::legalize::Node;
 use super::{Builder, Slot, Value};
 use crate::Type;
+use crate::compiler::bounds::{UNKNOWN_BITS, bit_length};
 use crate::compiler::record::{Op, Record, Ref};
-use crate::compiler::tables::{offset_fits, split_offset};
+use crate::compiler::tables::{OPERATIONS, Predicate, offset_fits, split_offset};
 use crate::compiler::{Error, Limit, Operation};
 
 const MOST_SLOT_BYTES: u32 = 1 << 24;
@@ -30,6 +30,63 @@ pub enum Access {
     /// The whole value. It is the only access for floats.
     Whole,
 }
+
+/// A load or a store of one [`Access`].
+#[repr(align(4))]
+struct Transfer {
+    op: u8,
+    /// The most bytes that it moves.
+    bytes: u8,
+    result_bits: u8,
+    is_store: bool,
+}
+
+impl Transfer {
+    #[allow(clippy::indexing_slicing, reason = "it runs at compile time")]
+    const fn new(op: Op, bytes: u8, is_store: bool) -> Transfer {
+        let result_bits = OPERATIONS[op.number()].result_bits;
+        assert!(op.0 < 256 && (bytes == 4 || is_always_legal(op)));
+        let result_bits = if result_bits == 0 { UNKNOWN_BITS } else { result_bits };
+        Transfer { op: op.0 as u8, bytes, result_bits, is_store }
+    }
+
+    /// The row of `table` for `access` to a `ty`.
+    #[inline(always)]
+    fn of(table: &'static [Transfer; 7], access: Access, ty: Type) -> &'static Transfer {
+        let [.., whole] = table;
+        let is_whole = ty == Type::I32 && matches!(access, Access::U32 | Access::S32);
+        if is_whole { whole } else { table.get(access as usize).unwrap_or(whole) }
+    }
+}
+
+/// These two are in the order of [`Access`].
+static LOADS: [Transfer; 7] = [
+    Transfer::new(Op::LOAD_U8, 1, false),
+    Transfer::new(Op::LOAD_S8, 1, false),
+    Transfer::new(Op::LOAD_U16, 2, false),
+    Transfer::new(Op::LOAD_S16, 2, false),
+    Transfer::new(Op::LOAD_U32, 4, false),
+    Transfer::new(Op::LOAD_S32, 4, false),
+    Transfer::new(Op::LOAD, 8, false),
+];
+static STORES: [Transfer; 7] = [
+    Transfer::new(Op::STORE8, 1, true),
+    Transfer::new(Op::STORE8, 1, true),
+    Transfer::new(Op::STORE16, 2, true),
+    Transfer::new(Op::STORE16, 2, true),
+    Transfer::new(Op::STORE32, 4, true),
+    Transfer::new(Op::STORE32, 4, true),
+    Transfer::new(Op::STORE, 8, true),
+];
+
+/// Whether the spec makes `op` on `i32` legal on every target. Accesses of an `i32` and the sums
+/// in their addresses skip the legalisation table, so the build fails if it does not.
+#[allow(clippy::indexing_slicing, reason = "it runs at compile time")]
+const fn is_always_legal(op: Op) -> bool {
+    OPERATIONS[op.number()].legal.0 == Predicate::ALWAYS.0
+}
+
+const _: () = assert!(is_always_legal(Op::ADD));
 
 /// What [`Builder::atomic`] stores, from the old value and its operand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -97,32 +154,24 @@ impl Place {
 impl Builder<'_> {
     /// Loads a value of type `ty`.
     pub fn load(&mut self, ty: Type, access: Access, place: Place) -> Value {
+        self.load_from(ty.resolve(self.is_rv64()), access, &place)
+    }
+
+    #[inline(always)]
+    pub(super) fn load_from(&mut self, ty: Type, access: Access, place: &Place) -> Value {
         self.doing = Operation::Load;
-        let ty = ty.resolve(self.is_rv64());
-        let op = match access {
-            Access::U8 => Op::LOAD_U8,
-            Access::S8 => Op::LOAD_S8,
-            Access::U16 => Op::LOAD_U16,
-            Access::S16 => Op::LOAD_S16,
-            Access::U32 if ty != Type::I32 => Op::LOAD_U32,
-            Access::S32 if ty != Type::I32 => Op::LOAD_S32,
-            _ => Op::LOAD,
-        };
-        let at = self.access(op, ty, access, &place, Ref::ZERO);
-        self.value(ty, at)
+        self.access(Transfer::of(&LOADS, access, ty), place, self.value(ty, Ref::ZERO))
     }
 
     /// Stores `value`, or its low bytes.
     pub fn store(&mut self, access: Access, place: Place, value: Value) {
+        self.store_to(access, &place, value);
+    }
+
+    #[inline(always)]
+    pub(super) fn store_to(&mut self, access: Access, place: &Place, value: Value) {
         self.doing = Operation::Store;
-        let op = match access {
-            Access::U8 | Access::S8 => Op::STORE8,
-            Access::U16 | Access::S16 => Op::STORE16,
-            Access::U32 | Access::S32 if value.ty() != Type::I32 => Op::STORE32,
-            _ => Op::STORE,
-        };
-        let stored = self.operand(value, value.ty());
-        self.access(op, value.ty(), access, &place, stored);
+        self.access(Transfer::of(&STORES, access, value.ty()), place, value);
     }
 
     /// Sets aside `size` bytes of the frame, at a multiple of `align`. They start undefined.
@@ -143,15 +192,15 @@ impl Builder<'_> {
             self.function.slot_bytes = end;
         }
         let [low, high, _] = Record::split_payload(start);
-        let at = self.append(Op::STACK, 0, low, high, Ref::new(align.trailing_zeros()));
+        let align_shift = Ref::new(bit_length(align >> 1).into());
+        let at = self.append(Op::STACK, 0, low, high, align_shift);
         Slot(self.handle(Kind::Slot, Type::I32, at))
     }
 
     /// A pointer to `slot`, which is good until the function returns.
     pub fn slot_address(&mut self, slot: Slot) -> Value {
         self.doing = Operation::Slot;
-        let at = self.described(Kind::Slot, slot.0, Op::STACK);
-        let (ty, slot) = (self.pointer_type(), self.at(at));
+        let (ty, (_, slot)) = (self.pointer_type(), self.described(Kind::Slot, slot.0, Op::STACK));
         let align = 1u32.wrapping_shl(slot.c.number());
         let padding = align.saturating_sub(self.function.convention.stack_alignment());
         let offset = self.int(slot.payload().wrapping_add(padding) as i32);
@@ -198,64 +247,59 @@ impl Builder<'_> {
         self.doing = Operation::Atomic;
         let a = self.operand(pointer, self.pointer_type());
         let (b, c) = (self.operand(b, Type::I32), self.operand(c, Type::I32));
-        let at = self.apply(&mut Node { op, ty: Type::I32, a, b, c });
+        let at = self.apply3(op, Type::I32, a, b, c);
         self.value(Type::I32, at)
     }
 
+    /// `value` is what a store stores, or for a load the zero of its type.
     #[inline(never)]
-    fn access(&mut self, op: Op, ty: Type, access: Access, place: &Place, c: Ref) -> Ref {
+    fn access(&mut self, transfer: &Transfer, place: &Place, value: Value) -> Value {
+        let c = if transfer.is_store { self.operand(value, value.ty()) } else { Ref::ZERO };
         let (a, offset) = self.base_and_offset(place);
         let is_allowed = self.config.misaligned_access || place.is_aligned;
-        if let Some(b) = Ref::small(offset)
-            && ty == Type::I32
-            && is_allowed
-            && !place.is_volatile
-            && self.config.predicates.hold(op.info().legal)
-        {
-            return self.append_access(op, ty, a, b, c);
+        if value.ty() == Type::I32 && is_allowed && !place.is_volatile {
+            let (op, b) = (Op(transfer.op.into()), Ref::ZERO.after(offset as u32));
+            let flags = self.effect_flag(transfer.is_store);
+            return self.append_tagged(op, a, b, flags, transfer.result_bits.into(), c);
         }
-        self.any_access(&mut Node { op, ty, a, b: Ref::ZERO, c }, offset, access, place)
+        self.is_volatile = place.is_volatile;
+        self.any_access(transfer, value.ty(), a, offset, c, is_allowed)
     }
 
     #[inline(never)]
     fn any_access(
         &mut self,
-        node: &mut Node,
+        transfer: &Transfer,
+        ty: Type,
+        mut a: Ref,
         mut offset: i32,
-        access: Access,
-        place: &Place,
-    ) -> Ref {
-        if node.ty.is_float() && access != Access::Whole {
+        c: Ref,
+        is_allowed: bool,
+    ) -> Value {
+        let mut op = Op(transfer.op.into());
+        if ty.is_float() && transfer.bytes < 8 {
             self.refuse(Error::TypeMismatch);
         }
-        if !self.config.misaligned_access && !place.is_aligned {
-            let size = match access {
-                Access::U8 | Access::S8 => 1,
-                Access::U16 | Access::S16 => 2,
-                Access::U32 | Access::S32 => 4,
-                Access::Whole => node.ty.size(false),
-            };
-            let needed = size.min(self.config.word_bytes().max(self.config.float_bytes()));
-            if (self.possible_low_bits(node.a) | offset as u32) & needed.wrapping_sub(1) != 0 {
-                node.op = node.op.unaligned();
-                // The test at run time looks at the base alone.
-                if size > 2 && offset as u32 & size.wrapping_sub(1) != 0 {
-                    let addend = self.int(core::mem::take(&mut offset));
-                    node.a = self.apply2(Op::ADD, self.pointer_type(), node.a, addend);
-                }
+        let size = ty.size(false).min(transfer.bytes.into());
+        let needed = size.min(self.config.word_bytes().max(self.config.float_bytes()));
+        if !is_allowed && (self.possible_low_bits(a) | offset as u32) & needed.wrapping_sub(1) != 0
+        {
+            op = op.unaligned();
+            // The test at run time looks at the base alone.
+            if size > 2 && offset as u32 & size.wrapping_sub(1) != 0 {
+                a = self.displaced(a, core::mem::take(&mut offset));
             }
         }
-        node.b = self.int(offset);
-        self.is_volatile = place.is_volatile;
-        let at = self.apply(node);
+        let at = self.apply3(op, ty, a, Ref::ZERO.after(offset as u32), c);
         self.is_volatile = false;
-        at
+        self.value(ty, at)
     }
 
-    /// A base that other accesses are likely to share, and an offset that fits an instruction.
+    /// A base that other accesses are likely to share, and an offset that fits an instruction and
+    /// is a small constant.
     #[inline(always)]
     fn base_and_offset(&mut self, place: &Place) -> (Ref, i32) {
-        let (records, ty) = (self.function.records, self.pointer_type());
+        let ty = self.pointer_type();
         let mut base = self.operand(place.pointer, ty);
         let (mut index, mut offset) = (Ref::ZERO, place.offset);
         if let Some(value) = place.index {
@@ -266,39 +310,50 @@ impl Builder<'_> {
             (index, offset) = self.move_addend(index, offset);
         }
         // The constant base of an index stays whole, so that its accesses share a register.
-        if place.index.is_none() || records.varying(base).is_some() {
+        if place.index.is_none() || self.made(base).is_some_and(|base| !base.is_constant()) {
             (base, offset) = self.move_addend(base, offset);
         }
-        if !offset_fits(offset) {
+        let fits = |offset| offset_fits(offset) && Ref::small(offset).is_some();
+        if !fits(offset) {
             let (mut high, mut low) = split_offset(offset);
-            if !offset_fits(low) || (self.is_rv64() && high.checked_add(low) != Some(offset)) {
+            if !fits(low) || (self.is_rv64() && high.checked_add(low) != Some(offset)) {
                 (high, low) = (offset, 0);
             }
-            offset = low;
-            base = match records.constant(base) {
-                Some(constant) if !self.is_rv64() => self.int(constant.wrapping_add(high)),
-                _ => {
-                    let high = self.int(high);
-                    self.apply2(Op::ADD, ty, base, high)
-                }
-            };
+            (base, offset) = (self.displaced(base, high), low);
         }
         if index != Ref::ZERO {
-            base = if !self.is_rv64() && base != Ref::ZERO && self.plain.has(Op::ADD) {
-                self.share_plain(Op::ADD, index, base)
-            } else {
+            base = if self.is_rv64() {
                 self.apply2(Op::ADD, ty, index, base)
+            } else if base == Ref::ZERO {
+                index
+            } else {
+                // Nothing asks for the bound of an address.
+                let bits = UNKNOWN_BITS.into();
+                self.share_bounded(Op::ADD, index, base, ty, bits, Ref::ZERO).reference()
             };
         }
         (base, offset)
     }
 
+    /// The pointer `base` plus `addend`.
+    #[inline(never)]
+    fn displaced(&mut self, base: Ref, addend: i32) -> Ref {
+        match self.function.records.constant(base) {
+            Some(constant) if !self.is_rv64() => self.int(constant.wrapping_add(addend)),
+            _ => {
+                let addend = self.int(addend);
+                self.apply2(Op::ADD, self.pointer_type(), base, addend)
+            }
+        }
+    }
+
     /// Moves the constant part of `term` to `offset`.
     #[inline(never)]
     fn move_addend(&self, term: Ref, offset: i32) -> (Ref, i32) {
-        let split = match self.function.records.constant(term) {
-            Some(constant) => Some((Ref::ZERO, constant)),
-            None => self.sum_with_constant(term, self.pointer_type()),
+        let split = match self.made(term) {
+            None => Some((Ref::ZERO, term.small_value())),
+            Some(record) if record.is_constant() => Some((Ref::ZERO, record.payload() as i32)),
+            Some(record) => self.sum_with_constant(record, self.pointer_type()),
         };
         let Some((rest, addend)) = split else { return (term, offset) };
         // On RV32 a sum that wraps is still the right address.
@@ -319,15 +374,16 @@ impl Builder<'_> {
 
     #[inline(never)]
     fn low_bits_of_term(&self, term: Ref) -> u32 {
-        let (records, record) = (self.function.records, self.at(term));
-        match (record.op(), records.word(term), records.constant(record.b.get())) {
-            (_, Some(constant), _) => constant as u32,
-            _ if term == Ref::STACK_POINTER => {
-                self.function.convention.stack_alignment().wrapping_neg()
-            }
-            (Op::SHL, _, Some(shift)) => u32::MAX.wrapping_shl(shift.min(3) as u32),
-            (Op::AND, _, Some(mask)) => mask as u32,
-            (Op::MUL, _, Some(factor)) => (factor | factor.wrapping_neg()) as u32,
+        if let Some(constant) = self.function.records.word(term) {
+            return constant as u32;
+        } else if term == Ref::STACK_POINTER {
+            return self.function.convention.stack_alignment().wrapping_neg();
+        }
+        let record = self.at(term);
+        match (record.op(), self.known(record.b.get())) {
+            (Op::SHL, Some(shift)) => u32::MAX.wrapping_shl(shift.min(3) as u32),
+            (Op::AND, Some(mask)) => mask as u32,
+            (Op::MUL, Some(factor)) => (factor | factor.wrapping_neg()) as u32,
             _ => u32::MAX,
         }
     }

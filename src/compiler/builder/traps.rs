@@ -1,10 +1,10 @@
 //! Traps, and the removal of range checks that others imply.
 
-use super::control::Decision;
-use super::legalize::Node;
+use super::control::{Exit, When};
+use super::handles::{Kind, is_small_constant};
 use super::{Access, Builder, Condition, Place, Value};
 use crate::Type;
-use crate::compiler::record::{Op, Ref, flag};
+use crate::compiler::record::{Op, Record, Ref, flag};
 use crate::compiler::trap::TrapWord;
 use crate::compiler::{Error, Operation, TrapCode};
 
@@ -14,21 +14,19 @@ pub(super) const RECENT_CHECKS: usize = 16;
 impl Builder<'_> {
     /// Abandons all generated code up to the innermost entry from firmware, which reports `code`.
     pub fn trap(&mut self, code: TrapCode) {
-        self.trap_when(Decision::Always, code);
+        self.exit_always(Exit::trap(code));
     }
 
     /// Traps if the integer `condition` is not zero.
     pub fn trap_if(&mut self, condition: Value, code: TrapCode) {
         self.doing = Operation::Trap;
-        let decision = self.decide(condition, Op::NE);
-        self.trap_when(decision, code);
+        self.exit_if(condition, Exit::trap(code), When::NotZero);
     }
 
     /// Traps if the integer `condition` is zero.
     pub fn trap_unless(&mut self, condition: Value, code: TrapCode) {
         self.doing = Operation::Trap;
-        let decision = self.decide(condition, Op::EQ);
-        self.trap_when(decision, code);
+        self.exit_if(condition, Exit::trap(code), When::Zero);
     }
 
     /// Traps if `condition` holds between `a` and `b`.
@@ -38,25 +36,29 @@ impl Builder<'_> {
     /// index plus different constants become one.
     pub fn trap_compare(&mut self, condition: Condition, a: Value, b: Value, code: TrapCode) {
         self.doing = Operation::Trap;
-        let decision = self.decide_comparison(condition, a, b);
-        self.trap_when(decision, code);
+        self.exit_compare(condition, a, b, Exit::trap(code));
     }
 
     /// Traps unless the unsigned `i32` `index` is below `limit`. It compiles to what
     /// [`trap_compare`](Self::trap_compare) gives for a constant limit, in less time.
     pub fn trap_unless_below(&mut self, index: Value, limit: u32, code: TrapCode) {
-        if let Some(index) = self.local(index, Type::I32)
-            && limit.cast_signed() > 0
-        {
-            return self.check_range(index, limit, code);
+        let (at, limit) = (self.unwrap_handle(Kind::Value, Type::I32, index.0), limit as i32);
+        if limit > 0 && at >= self.region {
+            match self.made(at) {
+                Some(record) if !record.is_bounded() && !record.is_constant() => {
+                    return self.add_check(at, limit, code.get().into(), record);
+                }
+                None if !is_small_constant(at) => {}
+                _ => return self.check_range(at, limit, code.get().into()),
+            }
         }
         self.trap_at_limit(index, limit, code);
     }
 
     #[inline(never)]
-    fn trap_at_limit(&mut self, index: Value, limit: u32, code: TrapCode) {
-        let limit = self.i32(limit.cast_signed());
-        self.trap_compare(Condition::GeU, index, limit, code);
+    fn trap_at_limit(&mut self, index: Value, limit: i32, code: TrapCode) {
+        let limit = self.int(limit);
+        self.trap_compare(Condition::GeU, index, self.value(Type::I32, limit), code);
     }
 
     /// Makes this function an entry from firmware. A trap in it or in generated code under it
@@ -77,12 +79,10 @@ impl Builder<'_> {
         let reg = Ref::new(self.config.abi.trap_frame().index().into());
         self.append_effect(Op::WRITE_REGISTER, 0, record, Ref::ZERO, reg);
         let landing = self.append(Op::CODE_ADDRESS, ty as u8, Ref::ZERO, Ref::ZERO, Ref::NONE);
-        for (word, c) in
-            [(TrapWord::Landing, landing), (TrapWord::StackPointer, Ref::STACK_POINTER)]
-        {
-            let b = self.int(word.offset(self.config.word_bytes()));
-            self.apply(&mut Node { op: Op::STORE, ty, a: record, b, c });
-        }
+        let word_bytes = self.config.word_bytes();
+        let offset = |word: TrapWord| Ref::ZERO.after(word.offset(word_bytes) as u32);
+        self.apply3(Op::STORE, ty, record, offset(TrapWord::Landing), landing);
+        self.apply3(Op::STORE, ty, record, offset(TrapWord::StackPointer), Ref::STACK_POINTER);
     }
 
     /// Makes this function trap with [`TrapCode::STACK_OVERFLOW`] if its frame would pass the
@@ -98,72 +98,76 @@ impl Builder<'_> {
     /// would leave less than zero. Call it at the top of each loop and function.
     pub fn consume_fuel(&mut self, counter: Place, amount: u32) {
         let counter = counter.aligned();
-        let fuel = self.load(Type::I32, Access::Whole, counter);
-        let too_little = if amount > i32::MAX as u32 { Condition::LeS } else { Condition::LtS };
-        let amount = self.i32(amount.min(i32::MAX as u32) as i32);
+        let fuel = self.load_from(Type::I32, Access::Whole, &counter);
+        let (too_little, amount) = match i32::try_from(amount) {
+            Ok(amount) => (Condition::LtS, amount),
+            Err(_) => (Condition::LeS, i32::MAX),
+        };
+        let amount = self.int(amount);
+        let amount = self.value(Type::I32, amount);
         self.trap_compare(too_little, fuel, amount, TrapCode::OUT_OF_FUEL);
         let left = self.sub(fuel, amount);
-        self.store(Access::Whole, counter, left);
+        self.store_to(Access::Whole, &counter, left);
     }
 
+    /// Traps with `code` unless the unsigned `index` is below the positive `limit`.
     #[inline(never)]
-    fn trap_when(&mut self, decision: Decision, code: TrapCode) {
-        let c = Ref::new(code.get().into());
-        let at = match decision {
-            Decision::Never => return,
-            Decision::Always => self.append_terminator(Op::TRAP, Ref::ZERO, Ref::ZERO, c),
-            Decision::If(test) => match self.function.records.constant(test.b) {
-                Some(limit @ 1..) if test.op == Op::GE_U && test.ty == Type::I32 => {
-                    return self.check_range(test.a, limit as u32, code);
-                }
-                _ => self.append_test(Op::TRAP_IF, &test, c),
-            },
-        };
-        self.function.traps |= at != Ref::NONE;
+    pub(super) fn check_range(&mut self, index: Ref, limit: i32, code: u32) {
+        if self.function.records.exact_maximum(index) >= limit as u32 {
+            self.add_check(index, limit, code, self.at(index));
+        }
     }
 
-    /// Traps unless `index` is below `limit`, which is below 2^31.
+    /// The same where the bound of `index`, whose record is `record`, does not settle it.
     #[inline(never)]
-    fn check_range(&mut self, index: Ref, limit: u32, code: TrapCode) {
-        let records = self.function.records;
-        if !self.reachable || records.is_below(index, limit) {
+    fn add_check(&mut self, index: Ref, limit: i32, code: u32, record: &Record) {
+        if !self.reachable {
             return;
         }
-        let (root, addend) = self.sum_with_constant(index, Type::I32).unwrap_or((index, 0));
-        let slot = root.index() as usize % RECENT_CHECKS;
-        let Some(earlier) = self.recent_checks.get(slot).map(|check| check.get()) else {
+        let (root, addend) = self.sum_with_constant(record, Type::I32).unwrap_or((index, 0));
+        let Some(recent) = self.recent_checks.get(root.index() as usize % RECENT_CHECKS) else {
             return;
         };
-        let check = records.at(earlier);
-        if earlier >= self.region && check.a.get() == root {
-            let known = |field: Ref| records.constant(field).unwrap_or(0);
-            let (old_limit, old_addend) = (known(check.b.get()) as u32, known(check.c.get()));
+        let earlier = recent.get();
+        if earlier >= self.region
+            && let Some(check) = self.made(earlier)
+            && check.a.get() == root
+            && check.op() == Op::CHECK_RANGE
+        {
+            let known = |at| self.made(at).map_or(at.small_value(), |it| it.payload() as i32);
+            let (old_limit, old_addend) = (known(check.b.get()), known(check.c.get()));
             // Once the lesser index is below a limit under 2^31, adding the gap cannot wrap.
             let gap = addend.wrapping_sub(old_addend);
-            let (addend, limit) = if gap >= 0 {
-                (old_addend, old_limit.min(limit.saturating_sub(gap as u32)))
+            let (addend, limit) = if gap < 0 {
+                (addend, limit.min(old_limit.wrapping_add(gap)))
+            } else if limit.wrapping_sub(gap) < old_limit {
+                (old_addend, limit.wrapping_sub(gap))
             } else {
-                (addend, limit.min(old_limit.saturating_sub(gap.unsigned_abs())))
+                return;
             };
-            if (addend, limit) == (old_addend, old_limit) {
-                return;
-            }
-            if earlier > self.last_effect && check.tag.get() == code.get() && limit != 0 {
-                check.b.set(self.int(limit as i32));
-                check.c.set(self.int(addend));
-                return;
+            if earlier > self.last_effect && u32::from(check.tag.get()) == code && limit > 0 {
+                return self.set_range(check, limit, addend);
             }
         }
-        let (limit, addend) = (self.int(limit as i32), self.int(addend));
+        let at = self.function.end;
+        recent.set(at);
         // Which of two traps comes first can be seen, unless they are the same.
-        if self.last_check_code != code.get() {
-            (self.last_check_code, self.last_effect) = (code.get(), self.function.end.previous());
-        }
-        let at = self.append(Op::CHECK_RANGE, flag::EFFECT, root, limit, addend);
-        records.at(at).tag.set(code.get());
-        if let Some(check) = self.recent_checks.get(slot) {
-            check.set(at);
+        if u32::from(self.last_check_code) != code {
+            (self.last_check_code, self.last_effect) = (code as u8, at.previous());
         }
         self.function.traps = true;
+        let Some(check) = self.next_record() else {
+            self.no_room();
+            return;
+        };
+        check.init(Op::CHECK_RANGE, flag::EFFECT, [root, Ref::ZERO, Ref::ZERO]);
+        check.tag.set(code as u8);
+        self.set_range(check, limit, addend);
+    }
+
+    #[inline(never)]
+    fn set_range(&mut self, check: &Record, limit: i32, addend: i32) {
+        check.b.set(self.i32(limit).reference());
+        check.c.set(self.i32(addend).reference());
     }
 }

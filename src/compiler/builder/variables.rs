@@ -2,9 +2,10 @@
 //!
 //! Within a region a variable is only a name for the value last assigned to it.
 
-use super::handles::{Kind, missing};
+use super::handles::{Kind, is_small_constant};
 use super::{Builder, Value, Variable};
-use crate::compiler::record::{Op, Ref, VariableRecord, flag};
+use crate::compiler::bounds::UNKNOWN_BITS;
+use crate::compiler::record::{Op, Record, Ref, VariableRecord, flag};
 use crate::compiler::{Error, Operation};
 use crate::{Reg, Type};
 
@@ -33,70 +34,52 @@ impl<'a> Builder<'a> {
         if !is_set_aside || !fits || is_ours || !self.config.target.has_register(reg) {
             self.refuse(Error::Unsupported);
         }
-        let at = self.append(
-            Op::VARIABLE,
-            held_as as u8 | flag::PINNED,
-            Ref::NONE,
-            Ref::NONE,
-            Ref::NONE,
-        );
-        self.at(at).tag.set(reg.index());
-        Variable(self.handle(Kind::Variable, ty, at))
+        let (flags, none) = (held_as as u8 | flag::PINNED, Ref::NONE);
+        let at = self.append_tagged(Op::VARIABLE, none, none, flags, reg.index().into(), none);
+        Variable(self.handle(Kind::Variable, ty, at.reference()))
     }
 
     /// The present value of `variable`.
     pub fn get(&mut self, variable: Variable) -> Value {
-        let Some((at, record)) = self.word_variable(variable) else {
-            return self.get_any(variable);
-        };
-        if record.stamp().get() == self.region {
-            return self.value(Type::I32, record.current().get());
+        match self.word_variable(variable) {
+            Some((at, record)) => self.read_record(at, record),
+            None => self.get_any(variable),
         }
-        self.first_get(at)
-    }
-
-    #[inline(never)]
-    fn first_get(&mut self, at: Ref) -> Value {
-        let value = self.first_read(at);
-        self.value(Type::I32, value)
     }
 
     /// The record of `variable`, if it is this builder's and an `i32`, as most are.
     #[inline(always)]
     fn word_variable(&self, variable: Variable) -> Option<(Ref, VariableRecord<'a>)> {
-        let at = Ref::new(variable.0 ^ self.handle(Kind::Variable, Type::I32, Ref::NONE));
-        let record = self.function.records.get(at)?;
-        if at >= self.function.end || record.op() != Op::VARIABLE {
-            return missing();
-        }
+        let at = self.unwrap_handle(Kind::Variable, Type::I32, variable.0);
+        let record = self.made(at).filter(|record| record.op() == Op::VARIABLE)?;
         Some((at, VariableRecord(record)))
     }
 
     #[inline(never)]
     fn get_any(&mut self, variable: Variable) -> Value {
         self.doing = Operation::Get;
-        let at = self.described(Kind::Variable, variable.0, Op::VARIABLE);
-        let value = if self.is_pair(variable.ty()) { self.read_pair(at) } else { self.read(at) };
-        self.value(variable.ty(), value)
-    }
-
-    #[inline(never)]
-    fn read_pair(&mut self, at: Ref) -> Ref {
-        let low = self.read(at);
-        let end = self.function.end;
-        let high = self.read(at.next());
-        if high == end {
-            self.at(high).mark(flag::UNUSED);
+        let (at, _) = self.described(Kind::Variable, variable.0, Op::VARIABLE);
+        let mut value = self.read(at);
+        if self.is_pair(variable.ty()) {
+            let end = self.function.end;
+            let high = self.read(at.next());
+            // There is a record at `end` only if that was the first read in this region.
+            if let Some(new) = self.made(end) {
+                new.mark(flag::UNUSED);
+            }
+            value = self.pair(value, high);
         }
-        self.pair(low, high)
+        self.value(variable.ty(), value)
     }
 
     /// Assigns `value`, which has the variable's type, to `variable`.
     pub fn set(&mut self, variable: Variable, value: Value) {
+        let source = self.unwrap_handle(Kind::Value, Type::I32, value.0);
         if let Some((at, record)) = self.word_variable(variable)
-            && let Some(value) = self.local(value, Type::I32)
+            && source >= self.region
+            && (source < self.function.end || is_small_constant(source))
         {
-            return self.write_record(at, record, value);
+            return self.write_record(at, source, record);
         }
         self.set_any(variable, value);
     }
@@ -104,13 +87,14 @@ impl<'a> Builder<'a> {
     #[inline(never)]
     fn set_any(&mut self, variable: Variable, value: Value) {
         self.doing = Operation::Set;
-        let at = self.described(Kind::Variable, variable.0, Op::VARIABLE);
+        let (at, record) = self.described(Kind::Variable, variable.0, Op::VARIABLE);
         let mut value = self.operand(value, variable.ty());
         if self.is_pair(variable.ty()) {
-            self.write(at.next(), self.high_half(value));
+            let high = self.high_half(value);
+            self.write_record(at.next(), high, self.function.records.variable(at.next()));
             value = self.low_half(value);
         }
-        self.write(at, value);
+        self.write_record(at, value, VariableRecord(record));
     }
 
     /// The type of one register's worth of a `ty`.
@@ -132,72 +116,75 @@ impl<'a> Builder<'a> {
 
     #[inline(never)]
     fn read(&mut self, at: Ref) -> Ref {
-        let variable = self.function.records.variable(at);
+        self.read_record(at, self.function.records.variable(at)).reference()
+    }
+
+    /// The handle says `i32`, whatever the variable's type.
+    #[inline(always)]
+    fn read_record(&mut self, at: Ref, variable: VariableRecord<'_>) -> Value {
         if variable.stamp().get() == self.region {
-            return variable.current().get();
+            return self.value(Type::I32, variable.current().get());
         }
-        self.first_read(at)
+        self.first_read(at, variable)
     }
 
     #[inline(never)]
-    fn first_read(&mut self, at: Ref) -> Ref {
-        let variable = self.function.records.variable(at);
-        let ty = variable.0.ty() as u8;
+    fn first_read(&mut self, at: Ref, variable: VariableRecord<'_>) -> Value {
+        let (mut op, mut flags, mut c) = (Op::GET, variable.0.ty() as u8, at);
         if variable.0.has(flag::PINNED) {
-            let reg = Ref::new(variable.0.tag.get().into());
-            return self.append(Op::READ_REGISTER, ty, Ref::ZERO, Ref::ZERO, reg);
+            (op, c) = (Op::READ_REGISTER, Ref::new(variable.0.tag.get().into()));
+        } else {
+            if !variable.0.has(flag::READ) {
+                variable.0.mark(flag::READ);
+                self.function.read_variables = self.function.read_variables.wrapping_add(1);
+            }
+            variable.current().set(self.function.end);
+            variable.stamp().set(self.region);
+            flags |= flag::ALIAS;
         }
-        let value = self.function.end;
-        let Some(record) = self.next_record() else { return self.overflow() };
-        record.init(Op::GET, ty | flag::ALIAS, [Ref::ZERO, Ref::ZERO, at]);
-        if !variable.0.has(flag::READ) {
-            variable.0.mark(flag::READ);
-            self.function.read_variables = self.function.read_variables.wrapping_add(1);
-        }
-        variable.current().set(value);
-        variable.stamp().set(self.region);
-        value
-    }
-
-    fn write(&mut self, at: Ref, value: Ref) {
-        self.write_record(at, self.function.records.variable(at), value);
+        self.append_tagged(op, Ref::ZERO, Ref::ZERO, flags, UNKNOWN_BITS.into(), c)
     }
 
     #[inline(never)]
-    fn write_record(&mut self, at: Ref, variable: VariableRecord<'_>, value: Ref) {
+    fn write_record(&mut self, at: Ref, value: Ref, variable: VariableRecord<'_>) {
         if variable.0.has(flag::PINNED) {
             let reg = Ref::new(variable.0.tag.get().into());
             self.append_effect(Op::WRITE_REGISTER, 0, value, Ref::ZERO, reg);
             return;
         }
-        if variable.stamp().get() == self.region {
-            let old = self.at(variable.current().get());
-            if old.c.get() == at && old.has(flag::ALIAS) && old.end.get() == Ref::NONE {
-                old.end.set(self.function.end);
-            }
+        let (end, region) = (self.function.end, self.region);
+        if variable.stamp().get() == region
+            && let Some(old) = self.made(variable.current().get())
+            && old.c.get() == at
+            && old.has(flag::ALIAS)
+            && old.end.get() == Ref::NONE
+        {
+            old.end.set(end);
         }
         variable.current().set(value);
-        variable.stamp().set(self.region);
+        variable.stamp().set(region);
         if !self.reachable {
             return;
         }
-        let record = self.at(value);
-        record.mark(flag::ASSIGNED);
-        let op = record.op();
-        if !record.has(flag::ALIAS) && (op.leaves_c_free() || op == Op::RECEIVE || op == Op::SELECT)
-        {
-            record.mark(flag::ALIAS);
-            record.c.set(at);
-            if value.next() == self.function.end {
-                return record.mark(flag::ASSIGNS);
+        if let Some(record) = self.made(value) {
+            record.mark(flag::ASSIGNED);
+            let op = record.op();
+            if !record.has(flag::ALIAS)
+                && (op.leaves_c_free() || op == Op::RECEIVE || op == Op::SELECT)
+            {
+                record.mark(flag::ALIAS);
+                record.c.set(at);
+                if value.next() == end {
+                    return record.mark(flag::ASSIGNS);
+                }
             }
         }
         self.append(Op::SET, 0, value, Ref::ZERO, at);
     }
 
-    /// A value of this region that equals `at`, which an earlier region made.
-    pub(super) fn bring_here(&mut self, at: Ref, ty: Type) -> Ref {
-        let record = self.at(at);
+    /// A value of this region that equals `at`, which an earlier region made in `record`.
+    #[inline(never)]
+    pub(super) fn bring_here(&mut self, at: Ref, record: &Record, ty: Type) -> Ref {
         if record.op() != Op::HALVES && record.op() != Op::WIDE_CONSTANT {
             return self.bring_word_here(at, self.word_type(ty));
         }
@@ -208,7 +195,7 @@ impl<'a> Builder<'a> {
 
     #[inline(never)]
     fn bring_word_here(&mut self, at: Ref, ty: Type) -> Ref {
-        let record = self.at(at);
+        let Some(record) = self.made(at) else { return at };
         if record.is_constant() || at >= self.region {
             return at;
         }
