@@ -20,14 +20,11 @@ impl Records<'_> {
 
     /// Like `maximum`, but sees through the sum that makes an address from an index.
     #[inline(always)]
-    pub(super) fn exact_maximum(self, value: Ref) -> u32 {
-        match self.get(value) {
-            // Both terms are bounded too, so they cannot wrap.
-            Some(sum) if sum.op() == Op::ADD && sum.is_bounded() => {
-                self.maximum(sum.a.get()).wrapping_add(self.maximum(sum.b.get()))
-            }
-            _ => self.maximum(value),
-        }
+    pub(super) fn exact_maximum(self, value: Ref, record: &Record) -> u32 {
+        // The terms of a bounded sum are bounded too, so adding their bounds cannot wrap.
+        let is_sum = record.op() == Op::ADD && record.is_bounded();
+        let (a, b) = if is_sum { (record.a.get(), record.b.get()) } else { (value, Ref::ZERO) };
+        self.maximum(a).wrapping_add(self.maximum(b))
     }
 
     /// How many bits the result of `op` can have, if its first operand has `left`.

@@ -171,15 +171,29 @@ impl Builder<'_> {
             && left_at >= self.region
             && let Some(left) = self.made(left_at)
             && !left.is_constant()
-            && match self.made(right_at) {
-                Some(right) if !right.is_constant() => right_at >= self.region && a != b,
-                None if !is_small_constant(right_at) => false,
-                _ => self.is_plain_with_constant(op, left, right_at),
-            }
         {
+            let is_plain = match self.made(right_at) {
+                Some(right) if !right.is_constant() => {
+                    if right_at < self.region {
+                        return self.compute(op, a, b);
+                    }
+                    a != b
+                }
+                None if !is_small_constant(right_at) => return self.compute(op, a, b),
+                _ => self.is_plain_with_constant(op, left, right_at),
+            };
+            if !is_plain {
+                return self.apply_to_words(op, left_at, right_at);
+            }
             return self.bound_and_share(op, left_at, right_at, Type::I32, left.tag.get().into());
         }
         self.compute(op, a, b)
+    }
+
+    #[inline(never)]
+    fn apply_to_words(&mut self, op: Op, a: Ref, b: Ref) -> Value {
+        let at = self.apply2(op, Type::I32, a, b);
+        self.value(Type::I32, at)
     }
 
     shorthands!(add Add, sub Sub, mul Mul, and And, or Or, xor Xor);

@@ -246,7 +246,7 @@ impl<'a> Builder<'a> {
             return;
         }
         let (mut op, mut test) = (exit.op, self.test_of(value, Type::I32));
-        if self.at(value).is_constant() {
+        if self.made(value).is_none_or(|record| record.is_constant()) {
             if (value == Ref::ZERO) != (when == When::Zero) {
                 return;
             }

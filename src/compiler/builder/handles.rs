@@ -162,6 +162,13 @@ impl<'a> Builder<'a> {
         }
     }
 
+    /// [`operand`](Self::operand), with no call for a value that this region made.
+    #[inline(always)]
+    pub(super) fn quick_operand(&mut self, value: Value, ty: Type) -> Ref {
+        let at = self.unwrap_handle(Kind::Value, ty, value.0);
+        if (self.region..self.function.end).contains(&at) { at } else { self.operand(value, ty) }
+    }
+
     #[cold]
     #[inline(never)]
     fn bad_operand(&mut self, value: Value, ty: Type) -> Ref {

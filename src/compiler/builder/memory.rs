@@ -1,6 +1,6 @@
 //! Loads, stores, stack slots and atomics.
 
-use super::handles::Kind;
+use super::handles::{Kind, is_small_constant};
 use super::{Builder, Slot, Value};
 use crate::Type;
 use crate::compiler::bounds::{UNKNOWN_BITS, bit_length};
@@ -44,9 +44,11 @@ struct Transfer {
 impl Transfer {
     #[allow(clippy::indexing_slicing, reason = "it runs at compile time")]
     const fn new(op: Op, bytes: u8, is_store: bool) -> Transfer {
-        let result_bits = OPERATIONS[op.number()].result_bits;
-        assert!(op.0 < 256 && (bytes == 4 || is_always_legal(op)));
-        let result_bits = if result_bits == 0 { UNKNOWN_BITS } else { result_bits };
+        let info = &OPERATIONS[op.number()];
+        // Accesses of an `i32` skip the legalisation table, so the spec must make them all legal.
+        // The rows of four bytes are only for an `i64`.
+        assert!(op.0 < 256 && (bytes == 4 || info.legal.0 == Predicate::ALWAYS.0));
+        let result_bits = if info.result_bits == 0 { UNKNOWN_BITS } else { info.result_bits };
         Transfer { op: op.0 as u8, bytes, result_bits, is_store }
     }
 
@@ -78,15 +80,6 @@ static STORES: [Transfer; 7] = [
     Transfer::new(Op::STORE32, 4, true),
     Transfer::new(Op::STORE, 8, true),
 ];
-
-/// Whether the spec makes `op` on `i32` legal on every target. Accesses of an `i32` and the sums
-/// in their addresses skip the legalisation table, so the build fails if it does not.
-#[allow(clippy::indexing_slicing, reason = "it runs at compile time")]
-const fn is_always_legal(op: Op) -> bool {
-    OPERATIONS[op.number()].legal.0 == Predicate::ALWAYS.0
-}
-
-const _: () = assert!(is_always_legal(Op::ADD));
 
 /// What [`Builder::atomic`] stores, from the old value and its operand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -254,35 +247,55 @@ impl Builder<'_> {
     /// `value` is what a store stores, or for a load the zero of its type.
     #[inline(never)]
     fn access(&mut self, transfer: &Transfer, place: &Place, value: Value) -> Value {
-        let c = if transfer.is_store { self.operand(value, value.ty()) } else { Ref::ZERO };
         let (a, offset) = self.base_and_offset(place);
-        let is_allowed = self.config.misaligned_access || place.is_aligned;
-        if value.ty() == Type::I32 && is_allowed && !place.is_volatile {
+        self.access_at(transfer, place, value, a, offset)
+    }
+
+    #[inline(never)]
+    fn access_at(
+        &mut self,
+        transfer: &Transfer,
+        place: &Place,
+        value: Value,
+        a: Ref,
+        offset: i32,
+    ) -> Value {
+        let c = self.unwrap_handle(Kind::Value, Type::I32, value.0);
+        if (is_small_constant(c) || (self.region..self.function.end).contains(&c))
+            && self.needs_no_alignment_test(place)
+            && !place.is_volatile
+        {
             let (op, b) = (Op(transfer.op.into()), Ref::ZERO.after(offset as u32));
             let flags = self.effect_flag(transfer.is_store);
             return self.append_tagged(op, a, b, flags, transfer.result_bits.into(), c);
         }
-        self.is_volatile = place.is_volatile;
-        self.any_access(transfer, value.ty(), a, offset, c, is_allowed)
+        self.any_access(transfer, place, value, a, offset)
+    }
+
+    #[inline(always)]
+    fn needs_no_alignment_test(&self, place: &Place) -> bool {
+        self.config.misaligned_access || place.is_aligned
     }
 
     #[inline(never)]
     fn any_access(
         &mut self,
         transfer: &Transfer,
-        ty: Type,
+        place: &Place,
+        value: Value,
         mut a: Ref,
         mut offset: i32,
-        c: Ref,
-        is_allowed: bool,
     ) -> Value {
+        let ty = value.ty();
+        let c = self.operand(value, ty);
         let mut op = Op(transfer.op.into());
         if ty.is_float() && transfer.bytes < 8 {
             self.refuse(Error::TypeMismatch);
         }
         let size = ty.size(false).min(transfer.bytes.into());
         let needed = size.min(self.config.word_bytes().max(self.config.float_bytes()));
-        if !is_allowed && (self.possible_low_bits(a) | offset as u32) & needed.wrapping_sub(1) != 0
+        if !self.needs_no_alignment_test(place)
+            && (self.possible_low_bits(a) | offset as u32) & needed.wrapping_sub(1) != 0
         {
             op = op.unaligned();
             // The test at run time looks at the base alone.
@@ -290,6 +303,7 @@ impl Builder<'_> {
                 a = self.displaced(a, core::mem::take(&mut offset));
             }
         }
+        self.is_volatile = place.is_volatile;
         let at = self.apply3(op, ty, a, Ref::ZERO.after(offset as u32), c);
         self.is_volatile = false;
         self.value(ty, at)
@@ -300,18 +314,21 @@ impl Builder<'_> {
     #[inline(always)]
     fn base_and_offset(&mut self, place: &Place) -> (Ref, i32) {
         let ty = self.pointer_type();
-        let mut base = self.operand(place.pointer, ty);
+        let mut base = self.unwrap_handle(Kind::Value, ty, place.pointer.0);
         let (mut index, mut offset) = (Ref::ZERO, place.offset);
+        // The constant base of an index stays whole, so that its accesses share a register.
+        if place.index.is_none() || !self.made(base).is_some_and(|base| base.is_constant()) {
+            base = self.operand(place.pointer, ty);
+            if place.index.is_none() || !base.is_small() {
+                (base, offset) = self.move_addend(base, offset);
+            }
+        }
         if let Some(value) = place.index {
-            index = self.operand(value, Type::I32);
+            index = self.quick_operand(value, Type::I32);
             if self.is_rv64() {
                 index = self.apply2(Op::ZEXT_I64, Type::I32, index, Ref::ZERO);
             }
             (index, offset) = self.move_addend(index, offset);
-        }
-        // The constant base of an index stays whole, so that its accesses share a register.
-        if place.index.is_none() || self.made(base).is_some_and(|base| !base.is_constant()) {
-            (base, offset) = self.move_addend(base, offset);
         }
         let fits = |offset| offset_fits(offset) && Ref::small(offset).is_some();
         if !fits(offset) {
@@ -322,10 +339,8 @@ impl Builder<'_> {
             (base, offset) = (self.displaced(base, high), low);
         }
         if index != Ref::ZERO {
-            base = if self.is_rv64() {
+            base = if self.is_rv64() || base == Ref::ZERO || !self.plain.has(Op::ADD) {
                 self.apply2(Op::ADD, ty, index, base)
-            } else if base == Ref::ZERO {
-                index
             } else {
                 // Nothing asks for the bound of an address.
                 let bits = UNKNOWN_BITS.into();

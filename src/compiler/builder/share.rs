@@ -87,10 +87,15 @@ impl Builder<'_> {
     /// Shares an operation whose bound follows from those of its operands. `a` has `left` bits.
     #[inline(never)]
     pub(super) fn bound_and_share(&mut self, op: Op, a: Ref, b: Ref, ty: Type, left: u32) -> Value {
-        let bits = if op.is_comparison() {
-            1
-        } else if left >= UNKNOWN_BITS.into() && op != Op::AND && op != Op::SHR_U {
+        // Only these can have a bound when their first operand has none.
+        const NARROWING: u32 = bit(Op::AND) | bit(Op::SHR_U) | (bit(Op::GE_U) * 2 - bit(Op::EQ));
+        const fn bit(op: Op) -> u32 {
+            1u32.wrapping_shl(op.0)
+        }
+        let bits = if left >= UNKNOWN_BITS.into() && NARROWING.wrapping_shr(op.0) & 1 == 0 {
             left
+        } else if op.is_comparison() {
+            1
         } else {
             self.function.records.result_bits(op, ty, left, b)
         };

@@ -49,6 +49,7 @@ impl Builder<'_> {
                     return self.add_check(at, limit, code.get().into(), record);
                 }
                 None if !is_small_constant(at) => {}
+                None if (0..limit).contains(&at.small_value()) => return,
                 _ => return self.check_range(at, limit, code.get().into()),
             }
         }
@@ -113,8 +114,9 @@ impl Builder<'_> {
     /// Traps with `code` unless the unsigned `index` is below the positive `limit`.
     #[inline(never)]
     pub(super) fn check_range(&mut self, index: Ref, limit: i32, code: u32) {
-        if self.function.records.exact_maximum(index) >= limit as u32 {
-            self.add_check(index, limit, code, self.at(index));
+        let record = self.at(index);
+        if self.function.records.exact_maximum(index, record) >= limit as u32 {
+            self.add_check(index, limit, code, record);
         }
     }
 
