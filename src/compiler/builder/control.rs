@@ -245,8 +245,9 @@ impl<'a> Builder<'a> {
         if !self.reachable {
             return;
         }
-        let (mut op, mut test) = (exit.op, self.test_of(value, Type::I32));
-        if self.made(value).is_none_or(|record| record.is_constant()) {
+        let record = self.at(value);
+        let (mut op, mut test) = (exit.op, test_of_record(value, record, Type::I32));
+        if record.is_constant() {
             if (value == Ref::ZERO) != (when == When::Zero) {
                 return;
             }
@@ -294,10 +295,14 @@ impl<'a> Builder<'a> {
     /// The comparison that holds when `value` is not zero.
     #[inline(always)]
     pub(super) fn test_of(&self, value: Ref, ty: Type) -> Node {
-        let record = self.at(value);
-        if record.op().is_comparison() {
-            return Node::new(record.op(), record.ty(), record.a.get(), record.b.get());
-        }
-        Node::new(Op::NE, ty, value, Ref::ZERO)
+        test_of_record(value, self.at(value), ty)
     }
+}
+
+#[inline(always)]
+fn test_of_record(value: Ref, record: &Record, ty: Type) -> Node {
+    if record.op().is_comparison() {
+        return Node::new(record.op(), record.ty(), record.a.get(), record.b.get());
+    }
+    Node::new(Op::NE, ty, value, Ref::ZERO)
 }

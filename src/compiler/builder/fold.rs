@@ -182,8 +182,8 @@ impl Builder<'_> {
             }
             Op::MUL if right == 1 => Some(node.a),
             Op::MUL_HIGH_U if right == 1 => Some(Ref::ZERO),
-            Op::SEXT8 if maximum < 0x80 || left.op() == Op::LOAD_S8 => Some(node.a),
-            Op::SEXT16 if maximum < 0x8000 || left.op() == Op::LOAD_S16 => Some(node.a),
+            Op::SEXT8 if maximum < 0x80 => Some(node.a),
+            Op::SEXT16 if maximum < 0x8000 => Some(node.a),
             Op::SHL | Op::SHR_S | Op::SHR_U => {
                 let shift = right as u32 & (width(ty) - 1);
                 node.b = Ref::ZERO.after(shift);

@@ -177,9 +177,9 @@ impl Builder<'_> {
         let static_align = align.min(self.function.convention.stack_alignment());
         let start = self.function.slot_bytes.wrapping_add(static_align.wrapping_sub(1))
             & static_align.wrapping_neg();
-        let end =
-            start.saturating_add(size.max(1)).saturating_add(align.wrapping_sub(static_align));
-        if end > MOST_SLOT_BYTES {
+        let end = start.wrapping_add(size.max(1)).wrapping_add(align.wrapping_sub(static_align));
+        // The sum can only have wrapped if one of these is far too large.
+        if end > MOST_SLOT_BYTES || (size | align) >= 2 * MOST_SLOT_BYTES {
             self.fail(Error::Limit(Limit::FrameSize));
         } else {
             self.function.slot_bytes = end;

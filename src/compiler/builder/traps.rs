@@ -49,7 +49,6 @@ impl Builder<'_> {
                     return self.add_check(at, limit, code.get().into(), record);
                 }
                 None if !is_small_constant(at) => {}
-                None if (0..limit).contains(&at.small_value()) => return,
                 _ => return self.check_range(at, limit, code.get().into()),
             }
         }
