@@ -27,13 +27,15 @@ fn unsigned(_: Type, value: Word) -> u32 {
 fn evaluate(op: Op, ty: Type, a: Word, b: Word) -> Option<Word> {
     let (left, right) = (unsigned(ty, a), unsigned(ty, b));
     let shift = b as u32 & (width(ty) - 1);
+    if op.is_comparison() {
+        let holds = match op {
+            Op::EQ | Op::NE => a == b,
+            Op::LT_S | Op::GE_S => a < b,
+            _ => left < right,
+        };
+        return Some((holds != is_inverted(op)).into());
+    }
     Some(match op {
-        Op::EQ => (a == b).into(),
-        Op::NE => (a != b).into(),
-        Op::LT_S => (a < b).into(),
-        Op::GE_S => (a >= b).into(),
-        Op::LT_U => (left < right).into(),
-        Op::GE_U => (left >= right).into(),
         Op::ADD => a.wrapping_add(b),
         Op::SUB => a.wrapping_sub(b),
         Op::MUL => a.wrapping_mul(b),
@@ -56,8 +58,15 @@ fn evaluate(op: Op, ty: Type, a: Word, b: Word) -> Option<Word> {
 }
 
 fn boolean(value: bool) -> Ref {
-    if value { Ref::ONE } else { Ref::ZERO }
+    Ref::ZERO.after(value.into())
 }
+
+/// Whether a comparison is `NE`, `GE_S` or `GE_U`, each the second of a pair of inverses.
+const fn is_inverted(comparison: Op) -> bool {
+    comparison.0 & 1 != 0
+}
+
+const _: () = assert!(is_inverted(Op::NE) && is_inverted(Op::GE_S) && is_inverted(Op::GE_U));
 
 impl Builder<'_> {
     /// The value of `node` if it needs no new record. Otherwise `node` may have become simpler.
@@ -101,7 +110,7 @@ impl Builder<'_> {
                 let largest =
                     if is_signed { Word::MAX >> (Word::BITS - width(node.ty)) } else { -1 };
                 if left == largest {
-                    return Some(boolean(matches!(node.op, Op::GE_S | Op::GE_U)));
+                    return Some(boolean(is_inverted(node.op)));
                 }
                 (node.op, node.a) = (node.op.inverse(), node.b);
                 node.b = self.word(node.ty, left.wrapping_add(1));
@@ -172,8 +181,21 @@ impl Builder<'_> {
             return (node.b == Ref::ZERO && node.a != Ref::STACK_POINTER).then_some(node.a);
         }
         let maximum = left.maximum();
-        let is_below =
-            |limit: Word| is_known(maximum) && unsigned(ty, maximum as Word) < unsigned(ty, limit);
+        if left.op().is_comparison() && matches!((node.op, right), (Op::EQ, 0) | (Op::XOR, 1)) {
+            *node = Node::new(left.op().inverse(), left.ty(), left.a.get(), left.b.get());
+            return None;
+        }
+        if matches!(node.op, Op::LT_U | Op::GE_U) {
+            let is_below = is_known(maximum) && unsigned(ty, maximum as Word) < unsigned(ty, right);
+            if is_below || right == 0 {
+                return Some(boolean(is_below != is_inverted(node.op)));
+            } else if right == 1 {
+                (node.op, node.b) = (if node.op == Op::LT_U { Op::EQ } else { Op::NE }, Ref::ZERO);
+            }
+        }
+        if node.op.is_comparison() {
+            return (node.op == Op::NE && node.b == Ref::ZERO && maximum == 1).then_some(node.a);
+        }
         match node.op {
             Op::OR | Op::XOR if right == 0 => Some(node.a),
             Op::AND | Op::MUL | Op::MUL_HIGH_U if right == 0 => Some(Ref::ZERO),
@@ -182,8 +204,8 @@ impl Builder<'_> {
             }
             Op::MUL if right == 1 => Some(node.a),
             Op::MUL_HIGH_U if right == 1 => Some(Ref::ZERO),
-            Op::SEXT8 if maximum < 0x80 => Some(node.a),
-            Op::SEXT16 if maximum < 0x8000 => Some(node.a),
+            Op::SEXT8 if maximum < 0x80 || left.op() == Op::LOAD_S8 => Some(node.a),
+            Op::SEXT16 if maximum < 0x8000 || left.op() == Op::LOAD_S16 => Some(node.a),
             Op::SHL | Op::SHR_S | Op::SHR_U => {
                 let shift = right as u32 & (width(ty) - 1);
                 node.b = Ref::ZERO.after(shift);
@@ -195,19 +217,6 @@ impl Builder<'_> {
                 }
                 node.op = Op::SHR_U;
                 (maximum.checked_shr(shift).unwrap_or(0) == 0).then_some(Ref::ZERO)
-            }
-            Op::LT_U | Op::GE_U if right == 0 => Some(boolean(node.op == Op::GE_U)),
-            Op::LT_U | Op::GE_U if is_below(right) => Some(boolean(node.op == Op::LT_U)),
-            Op::LT_U | Op::GE_U if right == 1 => {
-                (node.op, node.b) = (if node.op == Op::LT_U { Op::EQ } else { Op::NE }, Ref::ZERO);
-                None
-            }
-            Op::NE if right == 0 && maximum == 1 => Some(node.a),
-            Op::EQ | Op::XOR
-                if left.op().is_comparison() && right == (node.op == Op::XOR).into() =>
-            {
-                *node = Node::new(left.op().inverse(), left.ty(), left.a.get(), left.b.get());
-                None
             }
             _ => None,
         }

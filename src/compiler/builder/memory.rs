@@ -353,7 +353,7 @@ impl Builder<'_> {
     /// The pointer `base` plus `addend`.
     #[inline(never)]
     fn displaced(&mut self, base: Ref, addend: i32) -> Ref {
-        match self.function.records.constant(base) {
+        match self.known(base) {
             Some(constant) if !self.is_rv64() => self.int(constant.wrapping_add(addend)),
             _ => {
                 let addend = self.int(addend);

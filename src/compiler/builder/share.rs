@@ -40,7 +40,7 @@ impl Builder<'_> {
             // Bounds and alignment are worked out from amounts that folding has brought into range.
             (1..32).contains(&small)
         } else {
-            (1..u32::MAX).contains(&small)
+            b != Ref::ZERO && b != Ref::ALL_ONES
         }
     }
 
