@@ -6,8 +6,8 @@
 use super::Builder;
 use super::legalize::Node;
 use crate::Type;
-use crate::compiler::bounds::is_known;
-use crate::compiler::record::{Op, Ref, Word, flag};
+use crate::compiler::bounds::{is_known, width};
+use crate::compiler::record::{Op, Record, Ref, Word, flag};
 use crate::compiler::tables::property;
 
 /// `value` as an unsigned number of the width of `ty`.
@@ -21,23 +21,21 @@ fn unsigned(_: Type, value: Word) -> u32 {
     value as u32
 }
 
-fn width(ty: Type) -> u32 {
-    if cfg!(feature = "rv64") && ty == Type::I64 { 64 } else { 32 }
-}
-
 /// The result, whose bits above the width of `ty` may be anything.
-#[inline(never)]
+#[inline(always)]
 #[allow(clippy::unnecessary_cast, reason = "`Word` varies")]
 fn evaluate(op: Op, ty: Type, a: Word, b: Word) -> Option<Word> {
     let (left, right) = (unsigned(ty, a), unsigned(ty, b));
     let shift = b as u32 & (width(ty) - 1);
+    if op.is_comparison() {
+        let holds = match op {
+            Op::EQ | Op::NE => a == b,
+            Op::LT_S | Op::GE_S => a < b,
+            _ => left < right,
+        };
+        return Some((holds != is_inverted(op)).into());
+    }
     Some(match op {
-        Op::EQ => (a == b).into(),
-        Op::NE => (a != b).into(),
-        Op::LT_S => (a < b).into(),
-        Op::GE_S => (a >= b).into(),
-        Op::LT_U => (left < right).into(),
-        Op::GE_U => (left >= right).into(),
         Op::ADD => a.wrapping_add(b),
         Op::SUB => a.wrapping_sub(b),
         Op::MUL => a.wrapping_mul(b),
@@ -47,7 +45,10 @@ fn evaluate(op: Op, ty: Type, a: Word, b: Word) -> Option<Word> {
         Op::SHL => a << shift,
         Op::SHR_S => a >> shift,
         Op::SHR_U => (left >> shift) as Word,
-        Op::CTZ => left.trailing_zeros().min(width(ty)) as Word,
+        Op::CTZ => {
+            // A loop is smaller than `trailing_zeros` without Zbb.
+            (0..width(ty)).find(|&bit| left >> bit & 1 != 0).unwrap_or(width(ty)) as Word
+        }
         Op::MUL_HIGH_U if ty == Type::I32 => {
             (u64::from(a as u32).wrapping_mul(u64::from(b as u32)) >> 32) as Word
         }
@@ -57,16 +58,24 @@ fn evaluate(op: Op, ty: Type, a: Word, b: Word) -> Option<Word> {
 }
 
 fn boolean(value: bool) -> Ref {
-    if value { Ref::ONE } else { Ref::ZERO }
+    Ref::ZERO.after(value.into())
 }
+
+/// Whether a comparison is `NE`, `GE_S` or `GE_U`, each the second of a pair of inverses.
+const fn is_inverted(comparison: Op) -> bool {
+    comparison.0 & 1 != 0
+}
+
+const _: () = assert!(is_inverted(Op::NE) && is_inverted(Op::GE_S) && is_inverted(Op::GE_U));
 
 impl Builder<'_> {
     /// The value of `node` if it needs no new record. Otherwise `node` may have become simpler.
     #[inline(never)]
     pub(super) fn fold(&mut self, node: &mut Node) -> Option<Ref> {
         let records = self.function.records;
+        let left = records.word(node.a);
         if node.op == Op::CHOOSE {
-            return match records.constant(node.a) {
+            return match left {
                 Some(0) => Some(node.c),
                 None if node.b != node.c => {
                     self.recognize_extreme(node);
@@ -75,15 +84,25 @@ impl Builder<'_> {
                 _ => Some(node.b),
             };
         }
-        match (records.word(node.a), records.word(node.b)) {
-            (None, None) => self.fold_variables(node),
-            (None, Some(right)) => self.fold_constant(node, right),
+        let right = match (left, records.word(node.b)) {
+            (None, Some(right)) => right,
+            (None, None) if node.a != node.b => return None,
+            (None, None) => {
+                return match node.op {
+                    Op::AND | Op::OR => Some(node.a),
+                    Op::SUB | Op::XOR => Some(Ref::ZERO),
+                    op if op.is_comparison() => {
+                        Some(boolean(matches!(op, Op::EQ | Op::GE_S | Op::GE_U)))
+                    }
+                    _ => None,
+                };
+            }
             (Some(left), Some(right)) => {
-                evaluate(node.op, node.ty, left, right).map(|value| self.word(node.ty, value))
+                return evaluate(node.op, node.ty, left, right).map(|it| self.word(node.ty, it));
             }
             (Some(left), None) if node.op.info().properties & property::COMMUTATIVE != 0 => {
                 (node.a, node.b) = (node.b, node.a);
-                self.fold_constant(node, left)
+                left
             }
             (Some(left), None) if node.op.is_comparison() => {
                 // `k < x` is `x >= k + 1`, unless nothing is above `k`.
@@ -91,17 +110,18 @@ impl Builder<'_> {
                 let largest =
                     if is_signed { Word::MAX >> (Word::BITS - width(node.ty)) } else { -1 };
                 if left == largest {
-                    return Some(boolean(matches!(node.op, Op::GE_S | Op::GE_U)));
+                    return Some(boolean(is_inverted(node.op)));
                 }
-                let next = self.word(node.ty, left.wrapping_add(1));
-                *node = Node::new(node.op.inverse(), node.ty, node.b, next);
-                self.fold_constant(node, records.word(next)?)
+                (node.op, node.a) = (node.op.inverse(), node.b);
+                node.b = self.word(node.ty, left.wrapping_add(1));
+                left.wrapping_add(1)
             }
-            (Some(0), None) if matches!(node.op, Op::SHL | Op::SHR_S | Op::SHR_U) => {
-                Some(Ref::ZERO)
+            (Some(left), None) => {
+                let is_shift = matches!(node.op, Op::SHL | Op::SHR_S | Op::SHR_U);
+                return (is_shift && left == 0).then_some(Ref::ZERO);
             }
-            _ => None,
-        }
+        };
+        self.fold_constant(node, right)
     }
 
     /// Makes a choice between the two sides of a comparison a minimum or a maximum, where that is
@@ -141,31 +161,18 @@ impl Builder<'_> {
         }
     }
 
+    /// The second operand of `node` is the constant `right`, and the first is not a constant.
     #[inline(always)]
-    fn fold_variables(&mut self, node: &Node) -> Option<Ref> {
-        if node.a == node.b {
-            return match node.op {
-                Op::AND | Op::OR => Some(node.a),
-                Op::SUB | Op::XOR | Op::NE | Op::LT_S | Op::LT_U => Some(Ref::ZERO),
-                Op::EQ | Op::GE_S | Op::GE_U => Some(Ref::ONE),
-                _ => None,
-            };
-        }
-        None
-    }
-
-    #[inline(never)]
     #[allow(clippy::unnecessary_cast, reason = "`Word` varies")]
     fn fold_constant(&mut self, node: &mut Node, mut right: Word) -> Option<Ref> {
-        let (records, ty) = (self.function.records, node.ty);
-        let left = records.at(node.a);
+        let (left, ty) = (self.made(node.a)?, node.ty);
         if matches!(node.op, Op::ADD | Op::SUB) {
             if node.op == Op::SUB {
                 right = right.wrapping_neg();
             } else if right != 0 && left.op() != Op::ADD {
                 return None;
             }
-            if let Some((root, addend)) = self.sum_with_constant(node.a, ty) {
+            if let Some((root, addend)) = self.sum_with_constant(left, ty) {
                 node.a = root;
                 right = right.wrapping_add(addend as Word);
             }
@@ -173,9 +180,22 @@ impl Builder<'_> {
             // The stack pointer must not become a value of its own.
             return (node.b == Ref::ZERO && node.a != Ref::STACK_POINTER).then_some(node.a);
         }
-        let maximum = records.maximum(node.a);
-        let is_below =
-            |limit: Word| is_known(maximum) && unsigned(ty, maximum as Word) < unsigned(ty, limit);
+        let maximum = left.maximum();
+        if left.op().is_comparison() && matches!((node.op, right), (Op::EQ, 0) | (Op::XOR, 1)) {
+            *node = Node::new(left.op().inverse(), left.ty(), left.a.get(), left.b.get());
+            return None;
+        }
+        if matches!(node.op, Op::LT_U | Op::GE_U) {
+            let is_below = is_known(maximum) && unsigned(ty, maximum as Word) < unsigned(ty, right);
+            if is_below || right == 0 {
+                return Some(boolean(is_below != is_inverted(node.op)));
+            } else if right == 1 {
+                (node.op, node.b) = (if node.op == Op::LT_U { Op::EQ } else { Op::NE }, Ref::ZERO);
+            }
+        }
+        if node.op.is_comparison() {
+            return (node.op == Op::NE && node.b == Ref::ZERO && maximum == 1).then_some(node.a);
+        }
         match node.op {
             Op::OR | Op::XOR if right == 0 => Some(node.a),
             Op::AND | Op::MUL | Op::MUL_HIGH_U if right == 0 => Some(Ref::ZERO),
@@ -188,7 +208,7 @@ impl Builder<'_> {
             Op::SEXT16 if maximum < 0x8000 || left.op() == Op::LOAD_S16 => Some(node.a),
             Op::SHL | Op::SHR_S | Op::SHR_U => {
                 let shift = right as u32 & (width(ty) - 1);
-                node.b = Ref::small(shift as i32)?;
+                node.b = Ref::ZERO.after(shift);
                 if shift == 0 {
                     return Some(node.a);
                 }
@@ -198,27 +218,13 @@ impl Builder<'_> {
                 node.op = Op::SHR_U;
                 (maximum.checked_shr(shift).unwrap_or(0) == 0).then_some(Ref::ZERO)
             }
-            Op::LT_U | Op::GE_U if right == 0 => Some(boolean(node.op == Op::GE_U)),
-            Op::LT_U | Op::GE_U if is_below(right) => Some(boolean(node.op == Op::LT_U)),
-            Op::LT_U | Op::GE_U if right == 1 => {
-                (node.op, node.b) = (if node.op == Op::LT_U { Op::EQ } else { Op::NE }, Ref::ZERO);
-                None
-            }
-            Op::NE if right == 0 && maximum == 1 => Some(node.a),
-            Op::EQ | Op::XOR
-                if left.op().is_comparison() && right == (node.op == Op::XOR).into() =>
-            {
-                *node = Node::new(left.op().inverse(), left.ty(), left.a.get(), left.b.get());
-                None
-            }
             _ => None,
         }
     }
 
-    /// `value` as something plus a constant, if it is such a sum that no variable takes.
+    /// `sum` as something plus a constant, if it is that and no variable takes it.
     #[inline(always)]
-    pub(super) fn sum_with_constant(&self, value: Ref, ty: Type) -> Option<(Ref, i32)> {
-        let sum = self.at(value);
+    pub(super) fn sum_with_constant(&self, sum: &Record, ty: Type) -> Option<(Ref, i32)> {
         if sum.op() != Op::ADD
             || sum.ty() != ty
             || (sum.has(flag::ASSIGNED) && sum.a.get() != Ref::STACK_POINTER)
