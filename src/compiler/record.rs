@@ -215,10 +215,6 @@ pub(super) mod flag {
 pub(super) struct Field(Cell<u16>);
 
 impl Field {
-    pub(super) const fn new(value: Ref) -> Field {
-        Field(Cell::new(value.0 as u16))
-    }
-
     #[inline(always)]
     pub(super) fn get(&self) -> Ref {
         Ref(self.number())

@@ -157,7 +157,7 @@ impl Predicates {
 
 impl Entry {
     #[inline(always)]
-    const fn info(&self) -> &'static Operation {
+    pub(super) const fn info(&self) -> &'static Operation {
         // SAFETY: every entry is in `OPERATIONS`, whose indices are checked below.
         unsafe { &*OPERATION_INFOS.as_ptr().add(self.info as usize) }
     }

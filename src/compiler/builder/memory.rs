@@ -44,7 +44,7 @@ struct Transfer {
 impl Transfer {
     #[allow(clippy::indexing_slicing, reason = "it runs at compile time")]
     const fn new(op: Op, bytes: u8, is_store: bool) -> Transfer {
-        let info = &OPERATIONS[op.number()];
+        let info = OPERATIONS[op.number()].info();
         // Accesses of an `i32` skip the legalisation table, so the spec must make them all legal.
         // The rows of four bytes are only for an `i64`.
         assert!(op.0 < 256 && (bytes == 4 || info.legal.0 == Predicate::ALWAYS.0));
