@@ -44,9 +44,12 @@ fn compile<'a>(
     config: &'a Config,
     linker: &mut Linker<'_>,
 ) -> Result<(Summary, usize), Error> {
-    let variables = analysis::choose_variables(function, &mut arena)?;
-    let (is_exact, spare) = analysis::find_loop_liveness(function, &variables, &arena)?;
-    let (summary, free) =
-        allocate::allocate_and_emit(function, &variables, is_exact, config, arena, linker)?;
-    Ok((summary, free.min(spare)))
+    let found;
+    let mut variables = &analysis::Variables::NONE;
+    if function.last_variable != record::Ref::NONE || function.loops != 0 {
+        found = analysis::Variables::of(function, &mut arena);
+        variables = found.as_ref().ok_or(Error::WorkspaceFull)?;
+    }
+    let (summary, free) = allocate::allocate_and_emit(function, variables, config, arena, linker)?;
+    Ok((summary, free.min(variables.spare_words)))
 }

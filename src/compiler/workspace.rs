@@ -26,24 +26,6 @@ pub(super) fn overlay<T: Overlay>(words: &[Cell<u32>]) -> &[T] {
     unsafe { core::slice::from_raw_parts(words.as_ptr().cast(), len) }
 }
 
-/// Zeroes words at a quarter of the cost of `memset`.
-#[inline(always)]
-pub(super) fn zero<const N: usize>(words: &[Cell<u32>; N]) {
-    const { assert!(N.is_multiple_of(8)) };
-    // Stores of a register compress, and keep the loop from becoming `memset`.
-    let zero = core::hint::black_box(0);
-    for [a, b, c, d, e, f, g, h] in words.as_chunks().0 {
-        a.set(zero);
-        b.set(zero);
-        c.set(zero);
-        d.set(zero);
-        e.set(zero);
-        f.set(zero);
-        g.set(zero);
-        h.set(zero);
-    }
-}
-
 /// The part of the workspace that no table has yet.
 pub(super) struct Arena<'a> {
     free: &'a [Cell<u32>],

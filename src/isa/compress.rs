@@ -12,8 +12,8 @@ mod generated {
     include!(concat!(env!("OUT_DIR"), "/compress.rs"));
 }
 
-pub(crate) use generated::compress_inline;
-use generated::{MASK_SHIFT, MOVES, OPCODE_SHIFT, shorten};
+use generated::{MASK_SHIFT, MOVES, OPCODE_SHIFT};
+pub(crate) use generated::{compress_inline, shorten};
 
 /// The 16-bit form of the valid instruction `word`, if `target` has one.
 #[inline(always)]

@@ -28,7 +28,8 @@ pub fn decode(bytes: &[u8], target: &Target) -> Option<Decoded> {
 }
 
 /// Whether an instruction that starts with this byte has more than 16 bits.
-pub(super) const fn is_wide(first_byte: u8) -> bool {
+#[inline(always)]
+pub(crate) const fn is_wide(first_byte: u8) -> bool {
     first_byte & 0b11 == 0b11
 }
 

@@ -45,8 +45,9 @@ mod register;
 mod target;
 
 pub use bounds::Bounds;
-pub(crate) use compress::{compress, compress_inline};
+pub(crate) use compress::{compress, compress_inline, shorten};
 pub use csr::Csr;
+pub(crate) use decode::is_wide;
 pub use decode::{Decoded, decode};
 pub use disassembly::Disassembly;
 pub use encode::EncodeError;

@@ -111,27 +111,38 @@ impl<'a> Allocator<'a> {
         self.slots.lower_stack(stack_bytes.wrapping_neg());
     }
 
-    /// A return or a tail call. Each goes to an epilogue that is written once the frame is known.
-    #[inline(never)]
-    pub(super) fn leave(&mut self, record: &'a Record) {
-        let mut pointer = Ref::NONE;
-        trace!(Epilogue(super::intent::exit(record.op() == Op::TAIL_CALL)));
-        if record.op() == Op::RETURN {
-            self.has_returns = true;
-            if self.code.here() != self.code.end() {
-                self.code.go(JUMP, self.code.end());
-            }
-        } else {
-            let callee = self.callee(record);
-            self.go_later(record, JUMP, true);
-            match callee {
-                Some(callee) => self.load_wide_number(SECOND_SCRATCH, callee.get() as i64),
-                None => pointer = record.a.get(),
-            }
-            self.inner.written |= RegSet::of(SECOND_SCRATCH);
+    /// A return goes to an epilogue that is written once the frame is known.
+    #[inline(always)]
+    pub(super) fn leave(&mut self) {
+        trace!(Epilogue(crate::trace::Exit::Return));
+        self.has_returns = true;
+        if self.code.here() != self.code.end() {
+            self.code.go(JUMP, self.code.end());
         }
         // A result's register is not the caller's any more, whatever the convention saves.
-        let results = self.send(pointer);
+        if let [.., before, only] = self.records.before(self.position)
+            && (only.op() == Op::SEND && before.op() != Op::SEND)
+            && let to = Destination(only.c.number())
+            && !(to.registers() & self.allocatable).is_empty()
+        {
+            self.saved -= to.registers();
+            return self.feed(register(to.0), only.a.get());
+        }
+        let results = self.send(Ref::NONE);
         self.saved -= results;
+    }
+
+    /// So does a tail call, with its callee in the second scratch register.
+    #[inline(never)]
+    pub(super) fn tail_call(&mut self, record: &'a Record) {
+        trace!(Epilogue(crate::trace::Exit::TailCall));
+        let (callee, mut pointer) = (self.callee(record), Ref::NONE);
+        self.go_later(record, JUMP, true);
+        match callee {
+            Some(callee) => self.load_wide_number(SECOND_SCRATCH, callee.get() as i64),
+            None => pointer = record.a.get(),
+        }
+        self.inner.written |= RegSet::of(SECOND_SCRATCH);
+        self.send(pointer);
     }
 }

@@ -6,7 +6,7 @@
 use core::marker::PhantomData;
 
 use crate::asm::word::{self, ZERO};
-use crate::isa::{compress, compress_inline};
+use crate::isa::{compress_inline, is_wide, shorten};
 use crate::{Address, Target};
 
 /// The most that a function's code may take. A `jal` reaches all of it, and `NEAR_CALL` beyond.
@@ -97,9 +97,11 @@ impl<'a> Code<'a> {
 
     #[inline(never)]
     fn put_shortest(&mut self, word: u32) {
-        match compress(word, self.target) {
-            Some(half) => self.put([half]),
-            None => self.put_word(word),
+        let word = shorten(word, self.target);
+        if is_wide(word as u8) {
+            self.put([word as u16, (word >> 16) as u16])
+        } else {
+            self.put([word as u16])
         }
     }
 

@@ -96,11 +96,10 @@ struct Allocator<'a> {
 }
 
 /// Also gives how many words of the arena it never touched.
-#[inline(never)]
+#[inline(always)]
 pub(super) fn allocate_and_emit<'a>(
     function: &'a Function<'a>,
     variables: &'a Variables<'a>,
-    has_exact_liveness: bool,
     config: &'a Config,
     mut arena: Arena<'a>,
     linker: &'a mut Linker<'_>,
@@ -142,7 +141,7 @@ pub(super) fn allocate_and_emit<'a>(
     };
     let this = &mut allocator;
     this.run();
-    this.enter_function(has_exact_liveness);
+    this.enter_function();
     let (frame_bytes, checks_stack) = this.finish_code(&mut positions);
     if this.code.is_full {
         let is_at_limit = this.code.is_at_limit();
@@ -164,7 +163,7 @@ pub(super) fn allocate_and_emit<'a>(
 }
 
 impl<'a> Allocator<'a> {
-    #[inline(always)]
+    #[inline(never)]
     fn run(&mut self) {
         self.records.at(Ref::STACK_POINTER).tag.set(STACK_POINTER.index() | IN_REGISTER);
         if self.function.read_variables != 0 {
@@ -209,7 +208,8 @@ impl<'a> Allocator<'a> {
             Op::CHECK_RANGE | Op::TRAP_IF => self.trap_if(record),
             Op::BRANCH | Op::JUMP | Op::CASE => self.edge(record),
             Op::CALL => self.call(record),
-            Op::TAIL_CALL | Op::RETURN => self.leave(record),
+            Op::TAIL_CALL => self.tail_call(record),
+            Op::RETURN => self.leave(),
             Op::SELECT => self.select(record),
             Op::READ_REGISTER | Op::WIDE_CONSTANT | Op::CODE_ADDRESS => {
                 self.structural_value(record)

@@ -147,8 +147,9 @@ impl<'a> Allocator<'a> {
         let open = self.free & class_of(holder.record.value_type());
         let reg = if holder.record.op().is_from_spec() && self.last_call < value {
             // A value in the register of a loop's variable is in the way of that variable's uses.
-            let is_adjacent = value.next() == self.position;
-            if (if is_adjacent { open } else { open - self.inner.kept }).contains(hint) {
+            if open.contains(hint)
+                && (value.next() == self.position || !self.inner.kept.contains(hint))
+            {
                 hint
             } else {
                 let handy = (open & COMPACT) - self.inner.kept - self.costly;

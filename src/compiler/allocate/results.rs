@@ -126,21 +126,21 @@ impl<'a> Allocator<'a> {
     /// Meets what is still demanded at the top of the function: constants, parameters, and the
     /// variables that can be read before they are assigned.
     #[inline(always)]
-    pub(super) fn enter_function(&mut self, has_exact_liveness: bool) {
+    pub(super) fn enter_function(&mut self) {
         self.position = Ref::STACK_POINTER;
         if !self.constants.is_empty() {
             self.make_constants(RegSet::ALL);
         }
         self.receive(RegSet::ALL);
         if self.function.read_variables != 0 {
-            self.zero_variables(has_exact_liveness);
+            self.zero_variables();
         }
         trace!(Step(crate::trace::Step::ENTRY));
     }
 
     /// This runs while the parameters are in their registers, so it takes no others.
     #[inline(never)]
-    fn zero_variables(&mut self, has_exact_liveness: bool) {
+    fn zero_variables(&mut self) {
         for (_, variable) in all_variables(self.function) {
             let (record, ty) = (variable.0, variable.0.ty());
             let is_wanted_in_slot = self.at_home.meets(variable.bit());
@@ -150,7 +150,9 @@ impl<'a> Allocator<'a> {
                 None if is_float(ty) => FLOAT_SCRATCH,
                 None => ZERO_REGISTER,
             };
-            if record.has(flag::HIDDEN) && has_exact_liveness && variable.bit() != VarSet::UNTRACKED
+            if record.has(flag::HIDDEN)
+                && self.variables.is_exact
+                && variable.bit() != VarSet::UNTRACKED
             {
                 self.fail(Error::UndefinedValue);
             }

@@ -5,8 +5,6 @@
 
 use core::cell::Cell;
 
-use super::Variables;
-use crate::compiler::Error;
 use crate::compiler::function::Function;
 use crate::compiler::record::{Field, Op, Records, Ref, flag};
 use crate::compiler::sets::VarSet;
@@ -32,21 +30,19 @@ unsafe impl Overlay for Block {}
 
 /// Gives whether the result is exact, and how many words of the arena it did not need.
 #[inline(always)]
-pub(in crate::compiler) fn find_loop_liveness(
+pub(super) fn find_loop_liveness(
     function: &Function<'_>,
-    variables: &Variables<'_>,
+    tracked: usize,
+    used_in_loop: &[Cell<VarSet>],
     arena: &Arena<'_>,
-) -> Result<(bool, usize), Error> {
-    if function.loops == 0 {
-        return Ok((true, usize::MAX));
-    }
-    let blocks = summarize(function, variables, arena.temporary()).ok_or(Error::WorkspaceFull)?;
+) -> Option<(bool, usize)> {
+    let blocks = summarize(function, used_in_loop, arena.temporary())?;
     let records = function.records;
     let is_exact = (0..MOST_ROUNDS).any(|_| !propagate(records, blocks, VarSet::EMPTY));
     if !is_exact {
-        propagate(records, blocks, VarSet::first(variables.tracked.len()));
+        propagate(records, blocks, VarSet::first(tracked));
     }
-    Ok((is_exact, arena.free_words().wrapping_sub(size_of_val(blocks) / 4)))
+    Some((is_exact, arena.free_words().wrapping_sub(size_of_val(blocks) / 4)))
 }
 
 /// The blocks, last first. It also numbers the loops and notes what each uses, which loops that
@@ -54,7 +50,7 @@ pub(in crate::compiler) fn find_loop_liveness(
 #[inline(never)]
 fn summarize<'b>(
     function: &Function<'_>,
-    variables: &Variables<'_>,
+    used_in_loop: &[Cell<VarSet>],
     room: &'b [Block],
 ) -> Option<&'b [Block]> {
     let records = function.records;
@@ -98,7 +94,7 @@ fn summarize<'b>(
                 loops = loops.wrapping_add(1);
             }
             // From a loop's end to its head, its entry keeps what the loop around it has used.
-            let entry = variables.used_in_loop.get(number.number().wrapping_sub(1) as usize)?;
+            let entry = used_in_loop.get(number.number().wrapping_sub(1) as usize)?;
             if is_last_edge {
                 entry.set(core::mem::replace(&mut used, VarSet::EMPTY));
             } else if op == Op::BIND {

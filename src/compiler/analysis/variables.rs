@@ -1,24 +1,14 @@
 //! Chooses which variables are tracked, and gives each variable its bit.
 
-use core::cell::Cell;
-
-use crate::compiler::Error;
 use crate::compiler::function::Function;
 use crate::compiler::record::{Field, Op, Ref, VariableRecord, flag};
-use crate::compiler::sets::{TRACKED_VARIABLES, VarSet};
+use crate::compiler::sets::TRACKED_VARIABLES;
 use crate::compiler::workspace::Arena;
 
 /// Loops deeper than this weigh no more.
 const DEEPEST_WEIGHED: u32 = 5;
 /// Weights from here up count as equal.
 const HEAVY: u32 = 4 << (2 * DEEPEST_WEIGHED);
-
-pub(in crate::compiler) struct Variables<'a> {
-    /// The record of each tracked variable, by its number.
-    pub tracked: &'a [Field],
-    /// For each loop, about which variables it reads or assigns.
-    pub used_in_loop: &'a [Cell<VarSet>],
-}
 
 #[inline(always)]
 pub(in crate::compiler) fn all_variables<'a>(
@@ -31,17 +21,14 @@ pub(in crate::compiler) fn all_variables<'a>(
     })
 }
 
+/// Gives the record of each tracked variable.
 #[inline(always)]
-pub(in crate::compiler) fn choose_variables<'a>(
+pub(super) fn choose_variables<'a>(
     function: &Function<'a>,
     arena: &mut Arena<'a>,
-) -> Result<Variables<'a>, Error> {
+) -> Option<&'a [Field]> {
     let count = function.read_variables.min(TRACKED_VARIABLES);
-    let (Some(tracked), Some(used_in_loop)) =
-        (arena.table::<Field>(count as usize), arena.table(function.loops as usize))
-    else {
-        return Err(Error::WorkspaceFull);
-    };
+    let tracked = arena.table::<Field>(count as usize)?;
     // Each round takes the variables of at least half the weight of the round before.
     let mut least = 0;
     if function.read_variables > count {
@@ -65,7 +52,7 @@ pub(in crate::compiler) fn choose_variables<'a>(
         }
         least >>= 1;
         if least == 0 {
-            return Ok(Variables { tracked, used_in_loop });
+            return Some(tracked);
         }
     }
 }

@@ -125,6 +125,12 @@ impl Builder<'_> {
         if let (Some(result), &[value]) = (&self.own.c_result, results) {
             result.returner()(self, value);
             return no_tail_call();
+        } else if let (None, &[value]) = (self.own.extras, results)
+            && let Some(to) = self.register_of_lone_result(value.ty())
+        {
+            let word = self.operand(value, value.ty());
+            self.send_piece(to, word);
+            return self.append_return();
         }
         let mut values = heapless::Vec::<_, MOST_RESULTS>::new();
         for &value in results.iter().rev() {

@@ -83,6 +83,17 @@ impl<'a> Builder<'a> {
         self.send(self.function.convention, Count::RESULTS, values, Transfer::Return);
     }
 
+    /// Where the function's only result goes, if that is an integer register as it stands.
+    #[inline(always)]
+    pub(super) fn register_of_lone_result(&mut self, ty: Type) -> Option<Destination> {
+        let places = Placer::results(self.function.convention, &self.config.target).registers(ty);
+        if !places.is_one_register() || self.held_as(ty).is_float() {
+            return None;
+        }
+        self.check_places(places, ty);
+        Some(Destination(places.first))
+    }
+
     /// Appends the `SEND`s for arguments, which are of this region. Gives the stack bytes they take.
     #[inline(never)]
     pub(super) fn send_arguments(

@@ -42,6 +42,7 @@ const EXPRESSION_BUCKETS: usize = 64;
 const CONSTANT_BUCKETS: usize = 32;
 const BUCKETS: usize = EXPRESSION_BUCKETS + CONSTANT_BUCKETS;
 /// The hash tables and the stack for expansions come first in the workspace, then the parameters.
+/// The tables are never cleared: an entry counts only if the record that it names is the one sought.
 const TABLE_WORDS: usize = (BUCKETS + super::tables::EXPANSION_VALUES) / 2;
 
 /// Keeps the calls before it from becoming jumps. Each of those would need its own copy of the
@@ -197,7 +198,6 @@ impl<'a> Builder<'a> {
         self.function.records = Records::new(words, words.first_chunk()?);
         self.function.end = Ref::FIRST;
         (self.buckets, self.own.parameters, self.words) = (overlay(tables), parameters, words);
-        super::workspace::zero(tables.first_chunk::<{ BUCKETS / 2 }>()?);
         Some(())
     }
 
@@ -308,8 +308,8 @@ impl<'a> Builder<'a> {
         if !self.reachable {
             return Ref::NONE;
         }
-        self.last_effect = self.append(op, flags | super::record::flag::EFFECT, a, b, c);
-        self.last_effect
+        self.last_effect = self.function.end;
+        self.append(op, flags | super::record::flag::EFFECT, a, b, c)
     }
 
     #[inline(always)]

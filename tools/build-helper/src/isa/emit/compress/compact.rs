@@ -65,7 +65,7 @@ pub(super) fn shorten(isa: &Isa, patterns: &[&Compression], shared: FeatureSet) 
         table_rows: Pool::new(),
     };
     let mut out = String::new();
-    put!(out, "#[inline(never)]\npub(super) fn shorten(word: u32, target: &Target) -> u32 {{");
+    put!(out, "#[inline(never)]\npub(crate) fn shorten(word: u32, target: &Target) -> u32 {{");
     let test = isa.rust_condition(&Condition::all_of(shared), "target");
     put!(out, "    if !({test}) {{\n        return word;\n    }}");
     put!(out, "{}    word\n}}", stages.find_instruction(patterns, WIDE_MASK, 1));
