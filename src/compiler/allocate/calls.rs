@@ -1,7 +1,7 @@
 //! Calls, tail calls and returns.
 
 use super::Allocator;
-use super::code::JUMP;
+use super::code::{FAR_CALL, JUMP, NEAR_CALL};
 use super::registers::NO_REGISTER;
 use super::results::Results;
 use super::slots::Direction;
@@ -94,10 +94,20 @@ impl<'a> Allocator<'a> {
         self.slots.lower_stack(stack_bytes);
         match callee {
             None => self.code.emit(primitive::call_register(SECOND_SCRATCH)),
-            Some(callee) if self.code.is_near(callee) => {
+            Some(callee) if self.code.is_within(callee, NEAR_CALL) => {
                 let call = word::jal(RETURN_ADDRESS, 0);
                 trace!(Word(call));
                 self.go_later(record, call, true);
+            }
+            // An address of 64 bits would take up to eight instructions.
+            Some(callee)
+                if self.config.target.is_rv64() && self.code.is_within(callee, FAR_CALL) =>
+            {
+                let call = word::jalr(RETURN_ADDRESS, 0, RETURN_ADDRESS);
+                trace!(Word(call));
+                self.code.put_word(call);
+                trace!(Word(word::auipc(RETURN_ADDRESS, 0)));
+                self.go_later(record, word::auipc(RETURN_ADDRESS, 0), true);
             }
             Some(callee) => {
                 let low = word::low_part(callee.get() as i32);

@@ -12,7 +12,9 @@ use crate::{Address, Target};
 /// The most that a function's code may take. A `jal` reaches all of it, and `NEAR_CALL` beyond.
 pub(super) const MOST_BYTES: usize = 768 << 10;
 /// How far from the start of a function a call of one instruction may go.
-const NEAR_CALL: i32 = word::JUMP_REACH - MOST_BYTES as i32;
+pub(super) const NEAR_CALL: i32 = word::JUMP_REACH - MOST_BYTES as i32;
+/// The same for an `auipc` and a `jalr`.
+pub(super) const FAR_CALL: i32 = i32::MAX - word::JUMP_REACH;
 
 /// A jump that has no offset yet.
 pub(super) const JUMP: u32 = word::jal(ZERO, 0);
@@ -82,10 +84,11 @@ impl<'a> Code<'a> {
         Mark(self.offset_of(self.end) as u32)
     }
 
-    pub(super) fn is_near(&self, callee: Address) -> bool {
+    #[inline(always)]
+    pub(super) fn is_within(&self, callee: Address, reach: i32) -> bool {
         let distance = callee.get().wrapping_sub(self.address.get()) as i64;
         (!self.target.is_rv64() || i32::try_from(distance).is_ok())
-            && word::reaches(distance as i32, NEAR_CALL)
+            && word::reaches(distance as i32, reach)
     }
 
     /// Puts an instruction before those so far, compressed if the target has a short form for it.

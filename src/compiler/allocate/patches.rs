@@ -5,7 +5,7 @@
 //! in `c` and `tag`. By then `a` is an edge's `BIND`, a trap's code, or the size of a switch's table.
 
 use super::Allocator;
-use super::code::{JUMP, Mark, with_offset};
+use super::code::{JUMP, Mark, NEAR_CALL, with_offset};
 use super::frame::Frame;
 use crate::abi::{RETURN_ADDRESS, SECOND_SCRATCH};
 use crate::asm::word;
@@ -106,7 +106,12 @@ impl<'a> Allocator<'a> {
                 }
                 Op::CALL => {
                     let callee = self.callee(record).unwrap_or_default();
-                    callee.get().wrapping_sub(self.code.address.get()) as u32
+                    let offset = callee.get().wrapping_sub(self.code.address.get()) as u32;
+                    if self.config.target.is_rv64() && !self.code.is_within(callee, NEAR_CALL) {
+                        self.point_far_call(site, offset.wrapping_sub(site) as i32);
+                        continue;
+                    }
+                    offset
                 }
                 Op::TAIL_CALL if frame.is_empty() => {
                     trace!(Word(primitive::jump_register(SECOND_SCRATCH)));
@@ -154,6 +159,12 @@ impl<'a> Allocator<'a> {
             between(JUMP, site, self.code.close())
         });
         self.overwrite(site, word.unwrap_or(0));
+    }
+
+    fn point_far_call(&mut self, site: u32, distance: i32) {
+        let link = RETURN_ADDRESS;
+        self.overwrite(site, word::auipc(link, word::high_part(distance)));
+        self.overwrite(site.wrapping_add(4), word::jalr(link, word::low_part(distance), link));
     }
 
     #[inline(never)]

@@ -59,6 +59,25 @@ fn firmware_calls_are_shown_and_named() {
 }
 
 #[test]
+fn a_call_reaches_firmware_at_any_distance() {
+    const CODE: i64 = 0x9000_0000;
+    // Each form of call ends at one of these distances.
+    let edges = [1 << 18, 1 << 20, (1 << 31) - (1 << 20), 1 << 31];
+    let around = edges.iter().flat_map(|edge| [edge - 4, *edge, edge + 4]);
+    for distance in around.flat_map(|distance| [distance, -distance]) {
+        for (isa, mask) in [("rv32imac", 0xffff_ffff), ("rv64imac", -1)] {
+            let at = (CODE + distance) & mask;
+            let text = format!(
+                "version 1\nfirmware log(i32) at {at:#x}\nfunction run() {{\ncall log(1)\nreturn\n}}"
+            );
+            let outcome =
+                rvjit(&format!("run --march {isa} --address {CODE:#x} --code-memory 4096"), &text);
+            assert_eq!(outcome, (0, String::new(), "log(0x1)\n".into()), "{at:#x} on {isa}");
+        }
+    }
+}
+
+#[test]
 fn each_kind_of_failure_has_its_status() {
     assert_fails("run 9", &sum(), 3, &["trap", "`run`", "<stdin>:10"]);
     assert_fails(

@@ -4,10 +4,10 @@ use rvjit::isa::decode;
 use rvjit_verify::{Case, Profile, Rig, Verdict, check};
 use std::collections::BTreeSet;
 
-/// A loop with a forward branch and a forward jump inside, all spanning `stores` stores.
+/// A loop with a forward branch and a forward jump inside, all spanning `count` statements.
 /// The swap puts moves on the edges, and the frame puts an epilogue among the code they span.
-fn spanning(stores: usize, two_more_bytes: bool) -> Case {
-    let mut padding = "store u8 [%p + 33] volatile, $a\n".repeat(stores);
+fn spanning(statement: &str, count: usize, two_more_bytes: bool) -> Case {
+    let mut padding = format!("{statement}\n").repeat(count);
     if two_more_bytes {
         // Unlike a store, this compresses in any register.
         padding += "$a = add $a, 1";
@@ -79,7 +79,7 @@ fn branches_land_at_every_distance_near_a_limit() {
             for (stores, two_more_bytes) in
                 (reach / 4 - 28..reach / 4 + 2).flat_map(|stores| [(stores, false), (stores, true)])
             {
-                let case = spanning(stores, two_more_bytes);
+                let case = spanning("store u8 [%p + 33] volatile, $a", stores, two_more_bytes);
                 let verdict = check(&case, &profile);
                 assert!(
                     matches!(verdict, Verdict::Agrees(_)),
@@ -95,4 +95,25 @@ fn branches_land_at_every_distance_near_a_limit() {
     {
         assert!(seen.contains(&edge), "no branch or jump has the size and distance {edge:?}");
     }
+}
+
+/// The compiler judges from the number of operations whether a branch back will reach, and these take
+/// far more bytes than it expects.
+#[test]
+fn a_branch_that_turns_out_not_to_reach_takes_a_detour() {
+    let profile = Profile::named("rv32imac strict");
+    let (mut direct, mut detours) = (0, 0);
+    for count in 60..160 {
+        for two_more_bytes in [false, true] {
+            let case = spanning("store [%p + 33], $a", count, two_more_bytes);
+            let verdict = check(&case, &profile);
+            assert!(matches!(verdict, Verdict::Agrees(_)), "{count} stores: {verdict:?}");
+            // The detour is last: a branch over the jump that carries on, to the jump back.
+            match branches(&case, &profile)[..] {
+                [.., (4, 8), (4, ..0), (4, ..-4096)] => detours += 1,
+                _ => direct += 1,
+            }
+        }
+    }
+    assert!(direct > 0 && detours > 0, "{direct} direct, {detours} detours");
 }

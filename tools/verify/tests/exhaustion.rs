@@ -123,3 +123,29 @@ fn the_workspace_may_start_anywhere_and_hold_anything() {
         }
     }
 }
+
+/// The builder's hash tables are never cleared, so their entries may name any record.
+#[test]
+fn entries_that_are_left_in_the_hash_tables_change_nothing() {
+    let profiles = Profile::all();
+    for seed in 0..300 {
+        let profile = &profiles[seed as usize % profiles.len()];
+        let case = generate(seed, profile);
+        let mut rig = Rig::new(&case.module, profile);
+        let mut buffers = rig.bed.buffers(4 * PLENTY, 4 * PLENTY).unwrap();
+        let mut random = fastrand::Rng::with_seed(seed);
+        let mut compile = |below: u16| {
+            let (memory, workspace) = buffers.split();
+            for entry in workspace[..1024].as_chunks_mut().0 {
+                *entry = random.u16(..below).to_ne_bytes();
+            }
+            let mut jit = Jit::new(rig.bed.config(), memory, workspace);
+            rig.compile(&mut jit).unwrap();
+            jit.memory().code().to_vec()
+        };
+        let clean = compile(1);
+        for below in [20, 100, 500] {
+            assert!(compile(below) == clean, "seed {seed}, {profile}, entries below {below}");
+        }
+    }
+}

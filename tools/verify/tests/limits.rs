@@ -1,5 +1,5 @@
 //! The limits of `docs/guarantees.md`: up to each one the code works, and past it the function is
-//! refused at once. Only spills, and the few records that the passes add, are counted in `finish`.
+//! refused at once. Only the bytes of code are counted in `finish`.
 
 use rvjit::{Access, Builder, Callee, Error, Limit, Place, Signature, Target, Type, Value};
 use rvjit_emulator::Testbed;
@@ -7,7 +7,7 @@ use rvjit_emulator::Testbed;
 const UNARY: Signature = Signature::new(&[Type::I32], &[Type::I32]);
 const SEED: u32 = 0x9e37_79b9;
 const STATED_OPERATIONS: usize = 60_000;
-const STATED_SPILLS: usize = 32_000;
+const MOST_CODE_BYTES: usize = 768 << 10;
 const MOST_CASES: u32 = 61_439;
 const MOST_SLOT_BYTES: u32 = 16 << 20;
 const MOST_STACK_ARGUMENT_BYTES: usize = 2032;
@@ -27,12 +27,22 @@ fn finish_and_call(
     argument: u32,
     body: impl FnOnce(&mut Builder, Value),
 ) -> Result<u64, Error> {
+    size_and_result(bed, argument, body).map(|(_, result)| result)
+}
+
+fn size_and_result(
+    bed: &mut Testbed,
+    argument: u32,
+    body: impl FnOnce(&mut Builder, Value),
+) -> Result<(usize, u64), Error> {
     let mut buffers = bed.buffers(2 << 20, 1 << 20).unwrap();
     let mut jit = buffers.jit();
     let mut b = jit.function(&UNARY);
     let x = b.param(0);
     body(&mut b, x);
-    Ok(bed.call(b.finish()?.address(), &UNARY, &[argument.into()]).unwrap()[0])
+    let compiled = b.finish()?;
+    let results = bed.call(compiled.address(), &UNARY, &[argument.into()]).unwrap();
+    Ok((compiled.code_bytes(), results[0]))
 }
 
 /// The same, but a refusal must not wait for `finish`.
@@ -101,13 +111,25 @@ fn operations() {
 }
 
 #[test]
-fn spilled_values() {
-    // So many are live that nearly every value is spilled to a slot of its own.
+fn bytes_of_code() {
+    // So many are live that nearly every value is spilled, and most slots are far from `sp`.
     const LAG: usize = 1000;
     for (isa, _) in ISAS {
-        let spilling = |count| finish_and_call(&mut board(isa), SEED, build_recurrence(count, LAG));
-        assert_eq!(spilling(STATED_SPILLS), Ok(recurrence_on_host(STATED_SPILLS, LAG)));
-        assert_eq!(spilling(STATED_OPERATIONS), Err(Error::Limit(Limit::FrameSize)));
+        let mut largest = 0;
+        let sizes: Vec<_> = (LAG..STATED_OPERATIONS).collect();
+        let fitting = sizes.partition_point(|&count| {
+            match size_and_result(&mut board(isa), SEED, build_recurrence(count, LAG)) {
+                Err(Error::Limit(Limit::CodeSize)) => false,
+                outcome => {
+                    let (bytes, result) = outcome.unwrap();
+                    assert_eq!(result, recurrence_on_host(count, LAG), "{count} on {isa}");
+                    largest = largest.max(bytes);
+                    true
+                }
+            }
+        });
+        assert!(fitting < sizes.len(), "{isa}");
+        assert!((MOST_CODE_BYTES - 256..=MOST_CODE_BYTES).contains(&largest), "{isa}: {largest}");
     }
 }
 

@@ -117,13 +117,20 @@ impl Reader<'_, '_> {
 
     /// Where an `auipc` or `lui` at `address` and a `jalr` after it go.
     fn far_target(&self, address: u64) -> Option<u64> {
-        let is = |mnemonic| move |decoded: &Decoded| decoded.instruction().mnemonic() == mnemonic;
-        let upper = self.decode(address).filter(|upper| is("auipc")(upper) || is("lui")(upper))?;
-        let base = if is("auipc")(&upper) { address } else { 0 };
-        let jump = self.decode(address + upper.size() as u64).filter(is("jalr"))?;
+        let upper = self.decode(address)?;
+        let base = match upper.instruction().mnemonic() {
+            "auipc" => address,
+            "lui" | "c.lui" => 0,
+            _ => return None,
+        };
+        let jump = self.decode(address + upper.size() as u64)?;
         let mut operands = jump.instruction().operands().zip(jump.values());
-        let lower = operands.find(|(operand, _)| operand.kind() == OperandKind::Immediate)?.1;
-        Some(self.moved(base, i64::from(upper.values().last()? << 12) + i64::from(*lower)))
+        let lower = match jump.instruction().mnemonic() {
+            "jalr" => *operands.find(|(operand, _)| operand.kind() == OperandKind::Immediate)?.1,
+            "c.jalr" | "c.jr" => 0,
+            _ => return None,
+        };
+        Some(self.moved(base, i64::from(upper.values().last()? << 12) + i64::from(lower)))
     }
 
     /// A call of a function that was not yet defined goes through a stub, which is one jump.
