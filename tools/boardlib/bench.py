@@ -197,7 +197,7 @@ SUITES = {
 }
 
 
-def judge(figures, recorded, regressions_only):
+def judge(figures, recorded):
     """Prints the budget lines, and returns the complaints."""
     rows, complaints = [], []
     for key, budget in BUDGETS.items():
@@ -209,9 +209,7 @@ def judge(figures, recorded, regressions_only):
             complaints.append(f"{budget.title}: {text(value)} is over 2% worse than the recorded {text(before)}")
         if budgets.misses_budget(key, value):
             verdict = "MISSED" if verdict == "ok" else "MISSED, WORSE"
-            was_missed = before is not None and budgets.misses_budget(key, before)
-            if not (regressions_only and was_missed):
-                complaints.append(f"{budget.title}: {text(value)} misses the required {text(budget.required)}")
+            complaints.append(f"{budget.title}: {text(value)} misses the required {text(budget.required)}")
         rows.append([budget.title, value, budget.required, budget.aim, before, verdict])
     print_table("Budgets", ["", "measured", "required", "aim", "recorded", ""], rows)
     return complaints
@@ -238,6 +236,6 @@ def main(options):
         return
     if options.record:
         budgets.record(figures)
-    complaints = judge(figures, budgets.recorded(), options.regressions_only)
+    complaints = judge(figures, budgets.recorded())
     if complaints:
         raise Failure("\n  ".join(["the benchmark failed:", *complaints]))

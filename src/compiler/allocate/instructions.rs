@@ -137,9 +137,11 @@ impl<'a> Allocator<'a> {
         let reg = self.define(record);
         if reg == NO_REGISTER {
             return;
-        } else if record.op() == Op::READ_REGISTER {
+        }
+        if record.op() == Op::READ_REGISTER {
             return self.copy_register(reg, register(record.c.number()), record.value_type());
-        } else if record.op() == Op::WIDE_CONSTANT && self.config.target.is_rv64() {
+        }
+        if record.op() == Op::WIDE_CONSTANT && self.config.target.is_rv64() {
             self.load_wide_number(reg, self.records.halves_constant(record).unwrap_or(0) as i64);
         } else if record.b.get() == Ref::ONE {
             self.load_wide_number(reg, self.code.address.get() as i64);

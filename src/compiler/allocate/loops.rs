@@ -168,7 +168,8 @@ impl Allocator<'_> {
         let left = self.claim(map, map.occupied.get());
         for reg in self.occupied() - self.constants - (map.occupied.get() - left) {
             let bit = VariableRecord(self.records.at(self.holder(reg).get())).bit();
-            if !map.variables.get().meets(bit) && !(steady.contains(reg) && unchanged.meets(bit)) {
+            let is_steady = steady.contains(reg) && unchanged.meets(bit);
+            if !map.variables.get().meets(bit) && !is_steady {
                 self.evict(reg);
             }
         }
