@@ -2,7 +2,7 @@
 
 use super::table::{Extension, Tables};
 use super::{Abi, generated};
-use crate::isa::Target;
+use crate::isa::{Reg, Target};
 
 /// A calling convention from the spec.
 ///
@@ -34,6 +34,12 @@ impl Convention {
     #[inline]
     pub const fn saved(self) -> u64 {
         self.0.saved
+    }
+
+    /// Whether the integer register `reg` has the same value before, during and after a call.
+    #[inline]
+    pub(crate) const fn keeps(self, reg: Reg) -> bool {
+        self.0.kept.wrapping_shr(reg.index() as u32) & 1 != 0
     }
 
     /// The registers that a function in this convention never allocates, one bit for each.

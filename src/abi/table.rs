@@ -12,6 +12,8 @@ use crate::isa::{Reg, Target};
 /// What scalar signatures need of a convention.
 pub(super) struct Tables {
     pub saved: u64,
+    /// The saved integer registers that carry no value.
+    pub kept: u32,
     pub reserved: u64,
     pub arguments: Automaton,
     pub results: Automaton,

@@ -37,8 +37,12 @@ pub enum Error {
     Link(LinkError),
     /// The calling convention has no place for an argument or a result.
     Placement(PlaceError),
-    /// The calling convention needs registers or a word size that the target lacks.
+    /// The calling convention needs registers or a word size that the target lacks, or aligns the
+    /// stack to less than the target's widest register.
     ConventionMismatch,
+    /// The calling convention does not save [`Abi::trap_frame`](crate::Abi::trap_frame), or passes
+    /// a value in it.
+    TrapFrameNotKept,
     /// An entry was asked for a function whose result is an aggregate or has 128 bits.
     EntryReturnsBytes,
     /// An interrupt handler can trap, but does not catch traps.
@@ -216,7 +220,10 @@ impl fmt::Display for Error {
             Error::Link(error) => error.fmt(f),
             Error::Placement(error) => error.fmt(f),
             Error::ConventionMismatch => f.write_str(
-                "the calling convention does not fit the target; choose an ABI that it supports",
+                "the calling convention does not fit the target's registers, or aligns the stack too little for them; choose an ABI that it supports",
+            ),
+            Error::TrapFrameNotKept => f.write_str(
+                "the calling convention loses the ABI's trap frame register; save that, do not reserve it, and pass nothing in it",
             ),
             Error::EntryReturnsBytes => f.write_str("an entry cannot give a result wider than 64 bits or an aggregate; pass a pointer to store it through"),
             Error::TrapInInterrupt => f.write_str("an interrupt handler has no entry to trap to; start it with `catch_traps`"),

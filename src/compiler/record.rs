@@ -109,18 +109,18 @@ impl Op {
     /// Calls `a`, or the function itself if `b` is one, with `c` bytes of stack arguments.
     /// `tag` says which registers survive, and `end` is the call before it.
     pub(super) const CALL: Op = Op(19);
-    /// Like `CALL`, in place of a return.
-    pub(super) const TAIL_CALL: Op = Op(18);
     /// What is in register `b` after the call before this run of records, or on entry.
-    pub(super) const RECEIVE: Op = Op(17);
+    pub(super) const RECEIVE: Op = Op(18);
     /// A copy of register `c`, which is not allocated.
-    pub(super) const READ_REGISTER: Op = Op(16);
+    pub(super) const READ_REGISTER: Op = Op(17);
     /// Copies `a` to register `c`, which is not allocated.
-    pub(super) const WRITE_REGISTER: Op = Op(15);
+    pub(super) const WRITE_REGISTER: Op = Op(16);
     /// A 64-bit constant on RV64, with the constant halves `a` and `b`.
-    pub(super) const WIDE_CONSTANT: Op = Op(14);
+    pub(super) const WIDE_CONSTANT: Op = Op(15);
     /// The address where caught traps land, or if `b` is one, that of the function itself.
-    pub(super) const CODE_ADDRESS: Op = Op(13);
+    pub(super) const CODE_ADDRESS: Op = Op(14);
+    /// Like `CALL`, in place of a return.
+    pub(super) const TAIL_CALL: Op = Op(13);
     pub(super) const RETURN: Op = Op(12);
     /// Goes to label `c`.
     pub(super) const JUMP: Op = Op(11);
@@ -176,6 +176,12 @@ impl Op {
     #[inline(always)]
     pub(super) fn is_edge(self) -> bool {
         matches!(self, Op::BRANCH | Op::JUMP | Op::CASE)
+    }
+
+    /// Whether control never goes on to the next record.
+    #[inline(always)]
+    pub(super) fn is_terminator(self) -> bool {
+        (Op::CASE..=Op::TAIL_CALL).contains(&self)
     }
 
     #[inline(always)]

@@ -237,6 +237,9 @@ fn what_a_convention_cannot_do_is_refused() {
         assert_eq!(board.try_compile(&VOID, call), Err(Error::ConventionMismatch), "{foreign}");
     }
 
+    let mut doubles = Board::new("rv32emfdc");
+    assert_eq!(doubles.try_compile(&VOID, |b| b.ret(&[])), Err(Error::ConventionMismatch));
+
     let too_wide = Signature::new(&[I32; 14], &[]).with_convention(abi.fast());
     let error = board.try_compile(&too_wide, |b| b.ret(&[])).unwrap_err();
     assert!(error.to_string().contains("argument 13, of type i32"), "{error}");

@@ -26,3 +26,8 @@ let StackStart = 16 in {
   def unusual32 : ConventionLike<ilp32, UnusualArguments, UnusualResults>;
   def unusual64 : ConventionLike<lp64, UnusualArguments, UnusualResults>;
 }
+
+// These lose the trap frame register, so the compiler refuses them.
+def InTrapFrame : CallingConv<[CCAssignToReg<[X27]>, CCDelegateTo<ilp32.Arguments>]>;
+def passes_in_trap_frame : ConventionLike<ilp32, InTrapFrame>;
+def saves_nothing : ConventionLike<ilp32> { let Saved = []; }

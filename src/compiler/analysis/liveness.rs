@@ -73,7 +73,12 @@ fn summarize<'b>(
         if op.is_from_spec() {
             // Being opaque keeps this a branch, and it is the usual case.
             core::hint::black_box(());
-        } else if op == Op::GET {
+            continue;
+        } else if op.is_terminator() {
+            // Control cannot get to those reads.
+            reads = VarSet::EMPTY;
+        }
+        if op == Op::GET {
             if !record.has(flag::UNUSED) {
                 reads |= records.variable(record.c.get()).bit();
             }

@@ -316,7 +316,10 @@ impl Builder<'_> {
     #[inline(always)]
     pub(super) fn checked_convention(&mut self, convention: Convention) -> Convention {
         let is_word_size = convention.pointer_size() == self.config.word_bytes();
-        if !is_word_size || !convention.supports(&self.config.target) {
+        // Spilled and saved registers must be aligned. No stack is aligned to less than four bytes.
+        let widest = self.config.word_bytes().max(self.config.float_bytes());
+        let is_aligned = widest == 4 || convention.stack_alignment() >= widest;
+        if !is_word_size || !is_aligned || !convention.supports(&self.config.target) {
             self.refuse_convention();
         }
         convention

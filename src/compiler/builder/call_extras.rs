@@ -6,7 +6,7 @@
 use super::call_pieces::{Count, Transfer, Values, Walk};
 use super::{Access, Builder, Place, Value};
 use crate::abi::{Convention, Places};
-use crate::compiler::{Config, Operation};
+use crate::compiler::{Config, Error, Operation};
 use crate::{Signature, Type};
 
 /// The ways into this module.
@@ -34,7 +34,13 @@ pub(in crate::compiler) static EXTRAS: Extras = Extras {
 };
 
 fn convention(builder: &mut Builder<'_>, signature: &Signature<'_>) -> Convention {
-    builder.checked_convention(signature.convention().unwrap_or(builder.config.abi.convention()))
+    let abi = builder.config.abi;
+    let convention = builder.checked_convention(signature.convention().unwrap_or(abi.convention()));
+    // The build checks this for the ABI's own conventions.
+    if !convention.keeps(abi.trap_frame()) {
+        builder.fail(Error::TrapFrameNotKept);
+    }
+    convention
 }
 
 fn needs_pointer(config: &Config, convention: Convention, results: &[Type]) -> bool {

@@ -133,6 +133,11 @@ fn registers_with_another_job_cannot_carry_values() {
     let results = "def mine : ConventionLike<ilp32, CC_None, CallingConv<[CCAssignToReg<[X8]>]>>;";
     refused(results, "cannot hold a result");
     refused("let Saved = [X7] in def mine : ConventionLike<ilp32>;", "cannot save `X7`");
+    refused(
+        "def mine : ConventionLike<ilp32>;
+         def mine_abi : Abi<mine, ilp32_fast, ilp32_preserve_most, ilp32_interrupt, X12>;",
+        "`X12` cannot be the trap frame",
+    );
 }
 
 #[test]

@@ -24,6 +24,8 @@ pub struct Convention<'a> {
 #[allow(missing_docs, reason = "these are the record's fields")]
 pub struct Frame {
     pub saved: u64,
+    /// The saved integer registers to which no rule assigns a value.
+    pub kept: u32,
     pub reserved: u64,
     pub pointer_size: u8,
     pub stack_alignment: u8,
@@ -80,8 +82,10 @@ fn read_frame(record: Record, roles: Record) -> Result<Frame, Diagnostic> {
         })
     };
     let reserved = register_mask(record, "Reserved")? | register_mask(roles, "Reserved")?;
+    let saved = register_mask(record, "Saved")? & !reserved;
     let frame = Frame {
-        saved: register_mask(record, "Saved")? & !reserved,
+        saved,
+        kept: saved as u32,
         reserved,
         pointer_size: one_of("PointerSize", &[4, 8])?,
         stack_alignment: one_of("StackAlignment", &[4, 8, MAX_ALIGN])?,
@@ -132,7 +136,7 @@ fn check_registers(
 
 impl<'a> Parsed<'a> {
     pub fn read(record: Record<'a>, roles: Record<'a>) -> Result<Self, Diagnostic> {
-        let frame = read_frame(record, roles)?;
+        let mut frame = read_frame(record, roles)?;
         let mut vocabulary = Vocabulary {
             pointer_size: frame.pointer_size,
             leaves: Vec::new(),
@@ -149,6 +153,9 @@ impl<'a> Parsed<'a> {
             Ok::<_, Diagnostic>(rules)
         };
         let rules = [read(lists[0], false)?, read(lists[1], true)?];
+        for leaf in vocabulary.leaves.iter().filter(|leaf| leaf.record.is_a("CCAssignToReg")) {
+            frame.kept &= !(register_mask(leaf.record, "Registers")? as u32);
+        }
         Ok(Parsed { record, frame, lists, rules, vocabulary })
     }
 

@@ -157,15 +157,22 @@ impl<'a> Writer<'a> {
             }
             variants +=
                 &format!("    /// The ABI of [`Convention::{constant}`].\n    {variant},\n");
+            let trap_frame = abi.def("TrapFrame")?;
+            let trap_bit = 1u64 << register_index(trap_frame)?;
             for (arms, (_, field, _)) in arms.iter_mut().zip(COMPANIONS) {
                 let companion = abi.def(field)?;
+                let loses_it = |it: &Convention| u64::from(it.frame.kept) & trap_bit == 0;
+                if all.iter().any(|it| it.record == companion && loses_it(it)) {
+                    return Err(abi
+                        .error(format!("`{trap_frame}` cannot be the trap frame"))
+                        .note(format!("`{companion}` must save it, and pass nothing in it")));
+                }
                 let name = self.names.get(&companion).ok_or_else(|| {
                     abi.error(format!("`{companion}` needs Cargo features that `{c}` does not"))
                 })?;
                 *arms += &format!("            {path} => Convention::{name},\n");
             }
-            trap_frames +=
-                &format!("            {path} => {},\n", register(abi.def("TrapFrame")?)?);
+            trap_frames += &format!("            {path} => {},\n", register(trap_frame)?);
             if abi.bit("CanBeDefault")? {
                 defaults.push((self.test(&c.defs("Predicates")?), path.clone()));
             }
@@ -221,13 +228,15 @@ impl<'a> Writer<'a> {
         format!(
             "\n#[allow(unused_variables, clippy::all)]\n\
              static {name}_TABLES: Tables = Tables {{\n    \
-             saved: {:#x},\n    reserved: {:#x},\n    arguments: {arguments},\n    \
+             saved: {:#x},\n    kept: {:#x},\n    reserved: {:#x},\n    \
+             arguments: {arguments},\n    \
              results: {results},\n    predicates: &[{}],\n    index: {index},\n    \
              stack_alignment: {},\n    saved_float_size: {},\n    pointer_size: {},\n    \
              interrupt: {},\n    plain: {},\n}};\n\n\
              static {name}_EXTENSION: Extension = Extension {{\n    \
              questions: &[{}],\n    arguments: {},\n    results: {},\n}};\n",
             frame.saved,
+            frame.kept,
             frame.reserved,
             predicates.collect::<Vec<_>>().join(", "),
             frame.stack_alignment,
