@@ -88,6 +88,7 @@ fn load(convention: &built::Convention) -> (&'static Tables, &'static Extension)
     };
     let tables = Tables {
         saved: frame.saved,
+        kept: frame.kept,
         reserved: frame.reserved,
         arguments: automaton(&tables.arguments, frame.stack_start),
         results: automaton(&tables.results, 0),
