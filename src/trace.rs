@@ -47,8 +47,10 @@ pub enum Event {
 /// A way out of a function.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Exit {
-    /// To its caller.
+    /// To its caller: restores the registers that were saved late, and runs into the next.
     Return,
+    /// To its caller, from before those saves.
+    EarlyReturn,
     /// To the callee of a tail call.
     TailCall,
 }

@@ -21,6 +21,8 @@ pub(super) struct Function<'a> {
     /// The start of the list of all calls.
     pub last_call: Ref,
     pub positions: u32,
+    /// The position of the first `RETURN`, or `NEVER`.
+    pub first_return: Ref,
     /// The size of the stack slots, which start at the stack pointer.
     pub slot_bytes: u32,
     /// The most stack arguments that a call has.

@@ -13,6 +13,17 @@ use crate::{Address, Target};
 /// Code and tables start on a word boundary.
 const WORD: usize = size_of::<u32>();
 
+impl Totals {
+    /// Why no further function could be declared.
+    pub(crate) fn why_no_room(&self) -> Error {
+        if self.functions >= FunctionId::LIMIT {
+            LinkError::TooManyFunctions.into()
+        } else {
+            Error::WorkspaceFull
+        }
+    }
+}
+
 /// Where a call goes.
 #[derive(Clone, Copy)]
 pub(crate) enum Link {

@@ -4,7 +4,7 @@
 use core::fmt;
 
 use super::LinkError;
-use crate::{Address, Error};
+use crate::Address;
 
 /// A function of a [`Jit`](crate::Jit). Ids count up from zero in the order of declaration.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -169,17 +169,6 @@ pub(crate) struct Totals {
     pub functions: usize,
     /// How many rows are [dangling](Row::is_dangling). No code may run unless it is zero.
     pub dangling: usize,
-}
-
-impl Totals {
-    /// Why no further function could be declared.
-    pub fn why_no_room(&self) -> Error {
-        if self.functions >= FunctionId::LIMIT {
-            LinkError::TooManyFunctions.into()
-        } else {
-            Error::WorkspaceFull
-        }
-    }
 }
 
 /// The rows, last function first.

@@ -123,10 +123,14 @@ impl<'a> Allocator<'a> {
 
     /// A return goes to an epilogue that is written once the frame is known.
     #[inline(always)]
-    pub(super) fn leave(&mut self) {
-        trace!(Epilogue(crate::trace::Exit::Return));
+    pub(super) fn leave(&mut self, record: &Record) {
         self.has_returns = true;
-        if self.code.here() != self.code.end() {
+        if self.code.here() == self.code.end() {
+            trace!(Epilogue(crate::trace::Exit::Return));
+        } else if self.late.are_passed() {
+            self.return_early(record, JUMP);
+        } else {
+            trace!(Epilogue(crate::trace::Exit::Return));
             self.code.go(JUMP, self.code.end());
         }
         // A result's register is not the caller's any more, whatever the convention saves.
@@ -148,6 +152,8 @@ impl<'a> Allocator<'a> {
         trace!(Epilogue(crate::trace::Exit::TailCall));
         let (callee, mut pointer) = (self.callee(record), Ref::NONE);
         self.go_later(record, JUMP, true);
+        // All tail calls share an epilogue, which restores them.
+        self.transfer_late_saves(Direction::Store);
         match callee {
             Some(callee) => self.load_wide_number(SECOND_SCRATCH, callee.get() as i64),
             None => pointer = record.a.get(),

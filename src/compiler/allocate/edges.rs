@@ -25,6 +25,8 @@ impl<'a> Allocator<'a> {
             }
             // Control goes from a switch to each of its cases, and passes no code between them.
             self.enter_loop(label, op != Op::CASE);
+        } else if op == Op::BRANCH {
+            self.consider_saving();
         }
         let Some(map) = self.map(label.map().number()) else { return };
         let mut left = if ends_loop { RegSet::EMPTY } else { self.claim(map, map.occupied.get()) };
@@ -80,7 +82,7 @@ impl<'a> Allocator<'a> {
     fn case(&mut self, record: &'a Record, label: LabelRecord<'_>, map: &Map, left: RegSet) {
         let (entries, bind) = ((record.a.get(), record.b.get()), label.position().get());
         let mut entry = Mark(self.records.at(bind).payload());
-        if left.is_empty() && bind > self.position {
+        if left.is_empty() && bind > self.position && !self.returns_early(entry) {
             trace!(Case(record.c.number()));
         } else {
             self.detour(record, label, map, left);
@@ -94,10 +96,14 @@ impl<'a> Allocator<'a> {
     /// The branch or jump `word` to `label`, for `record`.
     #[inline(never)]
     fn go_to(&mut self, record: &'a Record, word: u32, label: LabelRecord<'_>) {
-        trace!(Branch(word, record.c.number()));
         let bind = label.position().get();
+        let mark = Mark(self.records.at(bind).payload());
+        if bind > self.position && self.returns_early(mark) {
+            return self.return_early(record, word);
+        }
+        trace!(Branch(word, record.c.number()));
         if bind > self.position {
-            return self.code.go(word, Mark(self.records.at(bind).payload()));
+            return self.code.go(word, mark);
         }
         record.a.set(bind);
         self.go_later(record, word, word == JUMP || self.position < bind.after(NEAR_RECORDS));
@@ -118,11 +124,16 @@ impl<'a> Allocator<'a> {
             self.leave_loop(label);
         } else if first_edge != Ref::NONE {
             self.make_constants(!self.inner.hoisted);
+            self.consider_saving();
         }
         trace!(Label(record.c.number()));
         record.set_payload(self.code.here().0);
         if first_edge != Ref::NONE {
-            self.inner.first_edge = self.inner.first_edge.min(first_edge);
+            // With no code after it, it is a return, and in no loop.
+            let is_return = self.code.here() == self.code.end();
+            let first =
+                if is_return { &mut self.late.first_exit } else { &mut self.inner.first_edge };
+            *first = first_edge.min(*first);
             label.map().set_number(self.save_demand());
         }
     }

@@ -84,7 +84,7 @@ impl Allocator<'_> {
             || function.convention.is_interrupt()
     }
 
-    fn save_type(&self, reg: Reg) -> (Type, u32) {
+    pub(super) fn save_type(&self, reg: Reg) -> (Type, u32) {
         match self.config.float_bytes() {
             8 if reg.is_float() => (Type::F64, 8),
             4 if reg.is_float() => (Type::F32, 4),
@@ -92,7 +92,7 @@ impl Allocator<'_> {
         }
     }
 
-    fn uses_zcmp(&self) -> bool {
+    pub(super) fn uses_zcmp(&self) -> bool {
         self.config.target.has(Feature::Zcmp) && self.config.push_pop
     }
 
@@ -229,7 +229,7 @@ impl Allocator<'_> {
     }
 
     /// Writes a piece that takes the frame down and returns, or goes on to the callee of a tail
-    /// call, and gives its offset.
+    /// call, and gives its offset. Late saves are restored in it only for a tail call.
     #[inline(never)]
     pub(super) fn write_epilogue(&mut self, frame: &Frame, is_tail_call: bool) -> u32 {
         let is_interrupt = self.function.convention.is_interrupt();
@@ -256,6 +256,9 @@ impl Allocator<'_> {
                 self.transfer_float_status(frame, Direction::Load);
             }
             self.move_stack(frame.far as i32);
+        }
+        if is_tail_call {
+            self.transfer_late_saves(Direction::Load);
         }
         trace!(EndPiece(Some(super::intent::exit(is_tail_call))));
         self.code.close()

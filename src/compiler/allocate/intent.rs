@@ -67,7 +67,7 @@ pub(super) fn note_results(records: Records<'_>, results: impl Iterator<Item = R
 }
 
 pub(super) fn exit(is_tail_call: bool) -> Exit {
-    if is_tail_call { Exit::TailCall } else { Exit::Return }
+    if is_tail_call { Exit::TailCall } else { Exit::EarlyReturn }
 }
 
 fn source(records: Records<'_>, value: Ref) -> Source {

@@ -68,6 +68,7 @@ impl Allocator<'_> {
     #[inline(never)]
     pub(super) fn enter_loop(&mut self, label: LabelRecord<'_>, may_write: bool) {
         let head = label.position().get();
+        self.late.before = self.late.before.min(head);
         let bind = self.records.at(head);
         let live = VarSet(bind.payload()) - VarSet::UNTRACKED;
         let used = self.variables.used_in_loop.get(bind.end.number().wrapping_sub(1) as usize);

@@ -24,6 +24,7 @@ mod frame;
 mod instructions;
 #[cfg(all(feature = "trace", not(target_os = "none")))]
 mod intent;
+mod late_saves;
 mod loops;
 mod maps;
 mod patches;
@@ -46,6 +47,7 @@ use super::workspace::Arena;
 use super::{Config, Error, Limit};
 use crate::abi::STACK_POINTER;
 use code::{Code, Mark};
+use late_saves::LateSaves;
 use loops::Loop;
 use maps::{Contents, Map};
 use registers::IN_REGISTER;
@@ -80,6 +82,7 @@ struct Allocator<'a> {
     results: Results,
     /// The registers that this function must give back as it found them.
     saved: RegSet,
+    late: LateSaves,
     /// The first of the records whose code is finished once the function is in place.
     patches: Ref,
     /// A jump to the code that raises this trap, which further branches can share.
@@ -129,6 +132,7 @@ pub(super) fn allocate_and_emit<'a>(
         slots: slots::Slots::new(function, config),
         results: Results::NONE,
         saved,
+        late: LateSaves::new(function.first_return),
         patches: Ref::NONE,
         trap_relay: (0, Mark(0)),
         maps: arena.into_rest(),
@@ -209,7 +213,7 @@ impl<'a> Allocator<'a> {
             Op::BRANCH | Op::JUMP | Op::CASE => self.edge(record),
             Op::CALL => self.call(record),
             Op::TAIL_CALL => self.tail_call(record),
-            Op::RETURN => self.leave(),
+            Op::RETURN => self.leave(record),
             Op::SELECT => self.select(record),
             Op::READ_REGISTER | Op::WIDE_CONSTANT | Op::CODE_ADDRESS => {
                 self.structural_value(record)

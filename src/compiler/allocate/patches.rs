@@ -2,11 +2,13 @@
 //! where things ended up.
 //!
 //! A record whose code must wait joins a list through its `end`, and keeps the place of that code
-//! in `c` and `tag`. By then `a` is an edge's `BIND`, a trap's code, or the size of a switch's table.
+//! in `c` and `tag`. By then `a` is an edge's `BIND`, a trap's code, the size of a switch's table, or
+//! `NONE` for an early return.
 
 use super::Allocator;
 use super::code::{JUMP, Mark, NEAR_CALL, with_offset};
 use super::frame::Frame;
+use super::slots::Direction;
 use crate::abi::{RETURN_ADDRESS, SECOND_SCRATCH};
 use crate::asm::word;
 use crate::compiler::record::{Op, Record, Ref};
@@ -67,7 +69,7 @@ impl<'a> Allocator<'a> {
         trace!(EndPiece(None));
         if self.has_returns {
             self.code.add_piece(primitive::jump_register(RETURN_ADDRESS));
-            trace!(EndPiece(Some(crate::trace::Exit::Return)));
+            trace!(EndPiece(Some(crate::trace::Exit::EarlyReturn)));
         }
         (0, false)
     }
@@ -78,16 +80,28 @@ impl<'a> Allocator<'a> {
         let start = self.code.here();
         self.code.close();
         trace!(EndPiece(None));
+        let mut early_return = 0;
         if self.has_returns {
-            self.write_epilogue(frame, false);
+            if self.late.are_passed() {
+                self.transfer_late_saves(Direction::Load);
+                trace!(EndPiece(Some(crate::trace::Exit::Return)));
+                self.code.close();
+            }
+            early_return = self.write_epilogue(frame, false);
         }
-        self.apply_patches(start, frame, positions);
+        self.apply_patches(start, early_return, frame, positions);
         (frame.bytes, frame.is_checked)
     }
 
     /// `start` is where the body started before it was closed.
     #[inline(always)]
-    fn apply_patches(&mut self, start: Mark, frame: &Frame, positions: &mut Positions<'_>) {
+    fn apply_patches(
+        &mut self,
+        start: Mark,
+        early_return: u32,
+        frame: &Frame,
+        positions: &mut Positions<'_>,
+    ) {
         let offset_of = |mark: u32| mark.wrapping_sub(start.0);
         // The offset of each exit, above its code.
         let mut exits = [0u32; SHARED_EXITS];
@@ -119,6 +133,7 @@ impl<'a> Allocator<'a> {
                     self.overwrite(site, primitive::jump_register(SECOND_SCRATCH));
                     continue;
                 }
+                _ if record.a.get() == Ref::NONE => early_return,
                 op if op.is_edge() => offset_of(self.records.at(record.a.get()).payload()),
                 op => {
                     let code = if op == Op::TAIL_CALL { TAIL_CALL } else { record.a.number() };

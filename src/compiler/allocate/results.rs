@@ -36,7 +36,12 @@ impl<'a> Allocator<'a> {
     /// The `RECEIVE`s that follow the present record.
     #[inline(always)]
     fn receives(&self) -> impl Iterator<Item = Ref> + use<'a> {
-        let (records, mut at) = (self.records, self.position);
+        self.receives_after(self.position)
+    }
+
+    #[inline(always)]
+    pub(super) fn receives_after(&self, mut at: Ref) -> impl Iterator<Item = Ref> + use<'a> {
+        let records = self.records;
         core::iter::from_fn(move || {
             at = at.next();
             (records.get(at)?.op() == Op::RECEIVE).then_some(at)
@@ -113,8 +118,7 @@ impl<'a> Allocator<'a> {
     /// Steers the variables that the parameters start in to the registers that those come in.
     #[inline(never)]
     pub(super) fn hint_parameters(&mut self) {
-        self.position = Ref::STACK_POINTER;
-        for parameter in self.receives() {
+        for parameter in self.receives_after(Ref::STACK_POINTER) {
             let record = self.records.at(parameter);
             if record.has(flag::ALIAS | flag::PROMOTED) {
                 let variable = if record.has(flag::PROMOTED) { &record.end } else { &record.c };

@@ -3,8 +3,11 @@
 use crate::abi::{Convention, FLOAT_SCRATCH, RETURN_ADDRESS, SCRATCH, STACK_POINTER};
 use crate::compiler::function::Function;
 use crate::compiler::record::Ref;
-use crate::compiler::sets::RegSet;
-use crate::compiler::tables::{FLOAT_REGISTERS, INTEGER_REGISTERS, ZERO_REGISTER};
+use crate::compiler::sets::{RegSet, register};
+use crate::compiler::tables::{
+    FLOAT_REGISTERS, HAS_PAIR_RULES, INTEGER_REGISTERS, PAIR_REGISTERS, REGISTER_MASKS,
+    ZERO_REGISTER,
+};
 use crate::compiler::{Config, Error};
 use crate::{Feature, Reg, Type};
 
@@ -57,14 +60,29 @@ pub(super) fn allocatable(function: &Function<'_>, config: &Config) -> Result<Re
     if needs_trap_frame | function.checks_stack {
         registers -= RegSet::of(config.abi.trap_frame());
     }
-    // Three operands and a result.
-    let has_enough =
-        |class| !(registers & class).without_lowest().without_lowest().without_lowest().is_empty();
-    if has_enough(INTEGERS) && (config.float_bytes() == 0 || has_enough(FLOATS)) {
-        Ok(registers)
-    } else {
-        Err(Error::TooFewRegisters)
-    }
+    if has_each_class(registers, config) { Ok(registers) } else { Err(Error::TooFewRegisters) }
+}
+
+/// For three operands and a result.
+#[inline(always)]
+fn are_enough(registers: RegSet) -> bool {
+    !registers.without_lowest().without_lowest().without_lowest().is_empty()
+}
+
+#[inline(always)]
+fn has_each_class(registers: RegSet, config: &Config) -> bool {
+    are_enough(registers & INTEGERS)
+        && (config.float_bytes() == 0 || are_enough(registers & FLOATS))
+}
+
+/// Whether `registers` are sure to do for every instruction, even those of pairs or a narrow class.
+#[inline(always)]
+pub(super) fn suffice(registers: RegSet, config: &Config) -> bool {
+    let is_whole = |even: &Reg| registers.contains(register(u32::from(even.index()) | 1));
+    let pairs = (RegSet::from_mask(PAIR_REGISTERS) & registers).filter(is_whole);
+    has_each_class(registers, config)
+        && REGISTER_MASKS.iter().all(|&mask| are_enough(registers & RegSet::from_mask(mask)))
+        && (!HAS_PAIR_RULES || pairs.count() >= 4)
 }
 
 #[inline(always)]

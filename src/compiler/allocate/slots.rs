@@ -42,7 +42,14 @@ impl Slots {
         self.start = self.start.wrapping_add_signed(bytes);
     }
 
-    fn offset(&self, slot: u32) -> u32 {
+    /// Gives the first of `count` new slots.
+    pub(super) fn set_aside(&mut self, count: u32) -> u32 {
+        let first = self.count;
+        self.count = first.wrapping_add(count);
+        first
+    }
+
+    pub(super) fn offset(&self, slot: u32) -> u32 {
         self.start.wrapping_add(slot.wrapping_mul(self.size))
     }
 }

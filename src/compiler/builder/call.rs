@@ -148,6 +148,7 @@ impl Builder<'_> {
 
     #[inline(always)]
     pub(super) fn append_return(&mut self) {
+        self.function.first_return = self.function.first_return.min(self.function.end);
         self.append_terminator(Op::RETURN, Ref::ZERO, Ref::ZERO, Ref::NONE);
     }
 

@@ -131,6 +131,7 @@ impl<'a> Builder<'a> {
                 loops: zero,
                 last_call: none,
                 positions: zero,
+                first_return: Ref::NEVER,
                 slot_bytes: zero,
                 outgoing_bytes: zero,
                 survivors: [no_registers, no_registers, no_registers],

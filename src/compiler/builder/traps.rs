@@ -39,8 +39,8 @@ impl Builder<'_> {
         self.exit_compare(condition, a, b, Exit::trap(code));
     }
 
-    /// Traps unless the unsigned `i32` `index` is below `limit`. It compiles to what
-    /// [`trap_compare`](Self::trap_compare) gives for a constant limit, in less time.
+    /// Traps unless the unsigned `i32` `index` is below `limit`. It does what
+    /// [`trap_compare`](Self::trap_compare) does with a constant limit, and compiles in less time.
     pub fn trap_unless_below(&mut self, index: Value, limit: u32, code: TrapCode) {
         let (at, limit) = (self.unwrap_handle(Kind::Value, Type::I32, index.0), limit as i32);
         if limit > 0 && at >= self.region {

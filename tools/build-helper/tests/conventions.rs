@@ -138,6 +138,11 @@ fn registers_with_another_job_cannot_carry_values() {
          def mine_abi : Abi<mine, ilp32_fast, ilp32_preserve_most, ilp32_interrupt, X12>;",
         "`X12` cannot be the trap frame",
     );
+    refused(
+        "def mine : ConventionLike<ilp32, CArguments<i32, [X10, X11, X12], [], 0>>;
+         def mine_abi : Abi<mine, ilp32_fast, ilp32_preserve_most, ilp32_interrupt, X27>;",
+        "`mine` cannot be the C convention of an ABI",
+    );
 }
 
 #[test]

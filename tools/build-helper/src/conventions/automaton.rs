@@ -52,6 +52,8 @@ pub struct Automaton {
     pub uses_float_registers: bool,
     /// Whether one of those types goes through a hidden pointer even when it comes first.
     pub hides_first: bool,
+    /// How many integers of one size, up to two, are sure to go in integer registers.
+    pub integers_in_registers: usize,
 }
 
 /// What the rules have too many of, and the limit.
@@ -153,6 +155,21 @@ impl Builder<'_> {
             .any(|place| (FIRST_FLOAT..STACK_PLACES).contains(&place));
         let mut first_outcomes = explored.starts.iter().copied().flat_map(outcomes_in);
         let hides_first = first_outcomes.any(|outcome| outcome.form.cut == Cut::HiddenPointer);
+        let run_in_registers = |mut state: usize, ty| {
+            let is_in_registers = |_: &usize| {
+                let (outcome, next) = explored.rows[state][plain_class(ty)];
+                state = next;
+                outcome.map(|outcome| explored.outcomes[outcome]).is_some_and(|outcome| {
+                    outcome.form.cut != Cut::HiddenPointer
+                        && outcome.places.iter().all(|&place| place < FIRST_FLOAT)
+                })
+            };
+            (0..2).take_while(is_in_registers).count()
+        };
+        let runs = explored.starts.iter().flat_map(|&start| {
+            [ValueType::I32, ValueType::I64].map(|ty| run_in_registers(start, ty))
+        });
+        let integers_in_registers = runs.min().unwrap_or(0);
 
         let plain_count = plain.iter().max().map_or(0, |last| last + 1);
         let (plain_steps, other_steps) = columns.items.split_at(plain_count);
@@ -167,6 +184,7 @@ impl Builder<'_> {
             is_plain,
             uses_float_registers,
             hides_first,
+            integers_in_registers,
         })
     }
 

@@ -54,6 +54,13 @@ impl Tables<'_> {
     pub fn is_plain(&self) -> bool {
         self.arguments.is_plain && self.results.is_plain
     }
+
+    /// Whether the compiler can call library routines in the convention.
+    pub fn suits_routines(&self) -> bool {
+        self.is_plain()
+            && self.arguments.integers_in_registers >= 2
+            && self.results.integers_in_registers >= 1
+    }
 }
 
 /// A convention whose rules have been read and checked.

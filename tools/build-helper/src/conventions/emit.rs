@@ -145,9 +145,10 @@ impl<'a> Writer<'a> {
         for abi in records.derived_from("Abi") {
             let c = abi.def("C")?;
             let Some(constant) = self.names.get(&c) else { continue };
-            if all.iter().any(|it| it.record == c && !it.tables.is_plain()) {
+            if all.iter().any(|it| it.record == c && !it.tables.suits_routines()) {
                 return Err(abi.error(format!("`{c}` cannot be the C convention of an ABI")).note(
-                    "library routines need one that passes scalars unconverted, in whole words",
+                    "library routines need one that passes scalars unconverted, in whole words, \
+                     and has registers for two 64-bit arguments and a 64-bit result",
                 ));
             }
             let variant = Ident::camel_case(c.name(), c)?;

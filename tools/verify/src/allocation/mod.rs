@@ -130,7 +130,8 @@ impl Checker<'_> {
                 state.forget_below_stack_pointer();
                 return Ok(true);
             }
-            Intent::Leave(_) => {
+            // An edge to a return can be one itself.
+            _ if matches!(step.intent, Intent::Leave(_)) || word.is_return() => {
                 let kept = (self.program.saved & !results) | 1 << RETURN_ADDRESS;
                 for register in (0..64).filter(|register| kept >> register & 1 != 0) {
                     state.require_name(register, Name::Callers(register))?;

@@ -1,7 +1,7 @@
 //! Puts one function's trace in the order in which it runs, with each instruction's role.
 
 use super::word::Word;
-use rvjit::trace::{Event, Intent, Site, Source, Step};
+use rvjit::trace::{Event, Exit, Intent, Site, Source, Step};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// What the code before the first step is written for.
@@ -191,6 +191,9 @@ fn in_running_order(events: &[Event]) -> Vec<&Event> {
     let (mut ordered, mut body) = (Vec::new(), piece(None));
     while let Some(event) = body.next() {
         match event {
+            Event::Epilogue(Exit::Return) => {
+                ordered.extend(piece(Some(Exit::Return)).chain(piece(Some(Exit::EarlyReturn))))
+            }
             &Event::Epilogue(exit) => ordered.extend(piece(Some(exit))),
             Event::Aside(_) => {
                 ordered.push(event);

@@ -115,6 +115,10 @@ impl Word {
         }
     }
 
+    pub fn is_return(self) -> bool {
+        self.opcode() == JALR && self.rs1() == RETURN_ADDRESS && self.register(7, false) == 0
+    }
+
     pub fn transfers_control(self) -> bool {
         matches!(self.opcode(), JAL | JALR) || self.0 == MRET
     }
