@@ -135,17 +135,24 @@ impl<'a> Allocator<'a> {
         if !self.constants.is_empty() {
             self.make_constants(RegSet::ALL);
         }
+        let has_variables = self.function.read_variables != 0;
+        if has_variables {
+            // Those in the way of a parameter wait until it has moved.
+            let Results { arriving, met, unmet } = self.results;
+            self.zero_variables((self.occupied() & arriving) - met - unmet);
+        }
         self.receive(RegSet::ALL);
-        if self.function.read_variables != 0 {
-            self.zero_variables();
+        if has_variables {
+            self.zero_variables(RegSet::ALL);
         }
         trace!(Step(crate::trace::Step::ENTRY));
     }
 
-    /// This runs while the parameters are in their registers, so it takes no others.
+    /// Zeroes the variables in `registers`. If those are all, it also zeroes the ones in slots, and
+    /// runs while the parameters are in their registers, so it takes no others.
     #[inline(never)]
-    fn zero_variables(&mut self) {
-        for (_, variable) in all_variables(self.function) {
+    fn zero_variables(&mut self, registers: RegSet) {
+        for (_, variable) in all_variables(self.function).take_while(|_| !registers.is_empty()) {
             let (record, ty) = (variable.0, variable.0.ty());
             let is_wanted_in_slot = self.at_home.meets(variable.bit());
             let reg = match record.register() {
@@ -154,6 +161,9 @@ impl<'a> Allocator<'a> {
                 None if is_float(ty) => FLOAT_SCRATCH,
                 None => ZERO_REGISTER,
             };
+            if !registers.contains(reg) {
+                continue;
+            }
             if record.has(flag::HIDDEN)
                 && self.variables.is_exact
                 && variable.bit() != VarSet::UNTRACKED
@@ -163,13 +173,13 @@ impl<'a> Allocator<'a> {
             if is_wanted_in_slot {
                 self.meet_slot(record, reg);
             }
+            self.release(record, reg);
             self.zero(reg, ty);
         }
     }
 
     #[inline(always)]
     fn zero(&mut self, reg: Reg, ty: Type) {
-        self.inner.written |= RegSet::of(reg);
         if is_float(ty) && ty == Type::F64 {
             self.code.emit(primitive::zero_f64(reg));
         } else if reg != ZERO_REGISTER {

@@ -202,6 +202,7 @@ impl Builder<'_> {
             Op::AND if right == -1 || (is_known(maximum) && maximum & !(right as u32) == 0) => {
                 Some(node.a)
             }
+            Op::AND if is_known(maximum) && maximum & right as u32 == 0 => Some(Ref::ZERO),
             Op::MUL if right == 1 => Some(node.a),
             Op::MUL_HIGH_U if right == 1 => Some(Ref::ZERO),
             Op::SEXT8 if maximum < 0x80 || left.op() == Op::LOAD_S8 => Some(node.a),
