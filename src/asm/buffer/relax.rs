@@ -10,7 +10,7 @@ use core::cell::Cell;
 
 use super::fixup::{Anchor, FIXUP_WORDS, Fixup, Kind};
 use super::{Buffer, Fault, Label, MAX_CODE_BYTES};
-use crate::asm::word::{self, ZERO, reaches};
+use crate::asm::word::{self, reaches};
 
 const PASSES_PER_ROUND: u32 = 16;
 
@@ -18,11 +18,7 @@ impl Buffer<'_> {
     /// Returns by how many bytes the code grows.
     #[inline(never)]
     pub(super) fn relax(&mut self) -> u32 {
-        let mut layout = Layout {
-            start: self.start.get() as u32,
-            short_jump: self.near_jump_size(ZERO),
-            least_distance: 0,
-        };
+        let mut layout = Layout { start: self.start.get() as u32, least_distance: 0 };
         let (mut growth, mut pass) = (0u32, 0u32);
         loop {
             let first_fixup = self.labels.wrapping_add(self.free_words);
@@ -57,8 +53,6 @@ impl Buffer<'_> {
 /// What sizes depend on, besides distances.
 struct Layout {
     start: u32,
-    /// The size of the shortest plain jump.
-    short_jump: u32,
     /// Every distance counts as at least this.
     least_distance: i32,
 }
@@ -79,7 +73,7 @@ impl Layout {
         for (slot, words) in fixups.iter().enumerate().rev() {
             let mut fixup = Fixup::from_words(words.get());
             fixup.end = fixup.end.wrapping_add(shift);
-            let (mut destination, mut ahead) = (fixup.operand, false);
+            let mut destination = fixup.operand;
             if fixup.kind().has_label() {
                 let anchor = labels.get(fixup.label().0 as usize).map(|&word| Anchor(word));
                 let Some(anchor) = anchor.filter(|&anchor| anchor != Anchor::UNBOUND) else {
@@ -88,12 +82,11 @@ impl Layout {
                 let base = fixups.len().wrapping_sub(anchor.fixups_before());
                 let end = fixups.get(base).map_or(0, |base| Fixup::from_words(base.get()).end);
                 // This pass has not moved the labels ahead yet.
-                ahead = base <= slot;
-                let moved = if ahead { end.wrapping_add(shift) } else { end };
+                let moved = if base <= slot { end.wrapping_add(shift) } else { end };
                 destination = moved.wrapping_add(anchor.distance());
             }
             if self.least_distance != 0 || !still_reaches(fixup, destination) {
-                let grown = self.growth(fixup, destination, ahead);
+                let grown = self.growth(fixup, destination);
                 changed |= grown != 0;
                 shift = shift.wrapping_add(grown);
                 if shift as i32 > MAX_CODE_BYTES as i32 {
@@ -108,7 +101,7 @@ impl Layout {
 
     /// By how much `fixup` must grow. A filler may shrink, and this then wraps.
     #[inline(always)]
-    fn growth(&self, fixup: Fixup, destination: u32, ahead: bool) -> u32 {
+    fn growth(&self, fixup: Fixup, destination: u32) -> u32 {
         let (kind, old_size) = (fixup.kind(), fixup.size());
         let at = fixup.end.wrapping_sub(old_size);
         let size = if kind.is_filler() {
@@ -117,7 +110,7 @@ impl Layout {
             let distance = destination.wrapping_sub(at) as i32;
             let is_too_near = reaches(distance, self.least_distance);
             let distance = if is_too_near { self.least_distance } else { distance };
-            size_to_reach(fixup, distance, ahead, self.short_jump).max(old_size)
+            size_to_reach(fixup, distance).max(old_size)
         };
         size.wrapping_sub(old_size)
     }
@@ -139,7 +132,7 @@ fn still_reaches(fixup: Fixup, destination: u32) -> bool {
 }
 
 #[inline(always)]
-fn size_to_reach(fixup: Fixup, distance: i32, ahead: bool, short_jump: u32) -> u32 {
+fn size_to_reach(fixup: Fixup, distance: i32) -> u32 {
     let (kind, reserved) = (fixup.kind(), fixup.reserved());
     if kind == Kind::Branch {
         // A far branch is the opposite branch, of the reserved size, over a jump.
@@ -156,11 +149,7 @@ fn size_to_reach(fixup: Fixup, distance: i32, ahead: bool, short_jump: u32) -> u
     if kind == Kind::LoadAddress {
         reserved
     } else if reaches(distance, word::COMPRESSED_JUMP_REACH) {
-        match reserved {
-            0 if ahead && distance == 0 => 0,
-            0 => short_jump,
-            _ => reserved,
-        }
+        reserved
     } else if reaches(distance, word::JUMP_REACH) {
         4
     } else {
