@@ -152,6 +152,8 @@ impl Op {
     pub(super) const LABEL: Op = Op(3);
     /// The stack pointer, or a stack slot of `c` bytes at the offset whose halves are `a` and `b`.
     pub(super) const STACK: Op = Op(4);
+    /// What is left of a record that another has taken in.
+    pub(super) const NOTHING: Op = Op(5);
 
     const FIRST_FROM_SPEC: u32 = 32;
 
@@ -186,7 +188,7 @@ impl Op {
 
     #[inline(always)]
     pub(super) fn only_describes(self) -> bool {
-        self <= Op::STACK
+        self <= Op::NOTHING
     }
 }
 

@@ -71,12 +71,36 @@ impl<'a> Builder<'a> {
         }
         if label.first_edge().get() != Ref::NONE {
             self.open_labels = self.open_labels.wrapping_sub(1);
+            if !self.reachable {
+                self.merge_branch_over_jump(at, label);
+            }
         }
         let flags = if self.reachable { flag::FALLS_IN } else { 0 };
         label.position().set(self.append(Op::BIND, flags, Ref::NONE, Ref::NONE, at));
         self.reachable = true;
         self.region = self.function.end;
         self.reuse_from = self.region;
+    }
+
+    /// If the last records are a branch to `label` and a jump elsewhere, makes them the opposite branch.
+    #[inline(always)]
+    fn merge_branch_over_jump(&mut self, at: Ref, label: LabelRecord<'_>) {
+        let end = self.function.end;
+        if let [.., branch, jump] = self.function.records.before(end)
+            && (jump.op() == Op::JUMP && jump.c.get() != at)
+            && (branch.op() == Op::BRANCH && branch.c.get() == at)
+        {
+            // The jump's record stays, since its label knows where that is.
+            jump.set_op(Op::BRANCH);
+            jump.set_payload(branch.payload());
+            jump.mark(branch.ty() as u8);
+            jump.tag.set(Op(branch.tag.get().into()).inverse().0 as u8);
+            branch.set_op(Op::NOTHING);
+            if label.first_edge().get().after(2) == end {
+                label.first_edge().set(Ref::NONE);
+            }
+            self.reachable = true;
+        }
     }
 
     /// Goes to `label`. What follows is checked but dropped, up to the next [`bind`](Self::bind).

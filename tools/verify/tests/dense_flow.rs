@@ -118,14 +118,18 @@ impl Writer {
     }
 
     fn exit(&mut self, block: usize) {
-        match self.rng.u8(..12) {
+        match self.rng.u8(..14) {
             0 => {
                 let [a, b, c, default] = [(); 4].map(|()| self.target(block));
                 let operation = format!("and {}, 3", self.variable());
                 line!(self, "switch {}, [{a}, {b}, {c}], {default}", self.value(operation));
             }
             1 => line!(self, "jump {}", self.target(block)),
-            2..=4 => {
+            2 | 3 => {
+                let target = self.target(block);
+                line!(self, "branch_if {}, b{}\njump {target}", self.condition(), block + 1);
+            }
+            4..=6 => {
                 line!(self, "branch_if {}, b{}", self.condition(), block + 1);
                 if self.one_in(3) {
                     line!(self, "tail_call same({})", self.operands(self.params));
