@@ -36,6 +36,10 @@ impl<'a> Allocator<'a> {
         } else if op == Op::CASE {
             self.case(record, label, map, left);
         } else {
+            if !left.is_empty() && !self.leaves_loop(label) {
+                // Moves after the branch need no jump.
+                self.conform_to(map, core::mem::replace(&mut left, RegSet::EMPTY));
+            }
             let before = self.code.here();
             let test = self.test(record);
             let after = self.code.here();

@@ -153,6 +153,14 @@ impl Allocator<'_> {
         }
     }
 
+    /// Whether `label` is outside the innermost loop.
+    #[inline(always)]
+    pub(super) fn leaves_loop(&self, label: LabelRecord<'_>) -> bool {
+        let (head, bind) = (self.inner.head, label.position().get());
+        let end = self.records.label(self.records.at(head).c.get()).loop_end().get();
+        head != Ref::NONE && !(head..end).contains(&bind)
+    }
+
     /// Passes the head of a loop.
     #[inline(never)]
     pub(super) fn leave_loop(&mut self, label: LabelRecord<'_>) {
