@@ -85,8 +85,9 @@ impl<'a> Builder<'a> {
     /// If the last records are a branch to `label` and a jump elsewhere, makes them the opposite branch.
     #[inline(always)]
     fn merge_branch_over_jump(&mut self, at: Ref, label: LabelRecord<'_>) {
-        let end = self.function.end;
-        if let [.., branch, jump] = self.function.records.before(end)
+        let [earlier @ .., jump] = self.function.records.before(self.function.end) else { return };
+        // The jump's label may have been made between them.
+        if let Some(branch) = earlier.iter().rfind(|record| !record.op().only_describes())
             && (jump.op() == Op::JUMP && jump.c.get() != at)
             && (branch.op() == Op::BRANCH && branch.c.get() == at)
         {
@@ -96,7 +97,7 @@ impl<'a> Builder<'a> {
             jump.mark(branch.ty() as u8);
             jump.tag.set(Op(branch.tag.get().into()).inverse().0 as u8);
             branch.set_op(Op::NOTHING);
-            if label.first_edge().get().after(2) == end {
+            if core::ptr::eq(self.at(label.first_edge().get()), branch) {
                 label.first_edge().set(Ref::NONE);
             }
             self.reachable = true;
