@@ -146,9 +146,7 @@ fn size_to_reach(fixup: Fixup, distance: i32) -> u32 {
             reserved.wrapping_add(8)
         };
     }
-    if kind == Kind::LoadAddress {
-        reserved
-    } else if reaches(distance, word::COMPRESSED_JUMP_REACH) {
+    if kind == Kind::LoadAddress || reaches(distance, word::COMPRESSED_JUMP_REACH) {
         reserved
     } else if reaches(distance, word::JUMP_REACH) {
         4
