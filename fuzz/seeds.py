@@ -49,7 +49,7 @@ def decoder():
 
 
 def ebpf():
-    for source in files("examples/ebpf/tests/c/*.c"):
+    for source in files("crates/ebpf/tests/c/*.c"):
         for cpu in ("v1", "v4"):
             built = output("clang-22", "-target", "bpf", "-O2", f"-mcpu={cpu}", "-c", source, "-o-")
             yield output("llvm-objcopy-22", "-O", "binary", "-j", ".text", "-", "-", stdin=built)
@@ -82,7 +82,7 @@ def tablegen():
 def wasm():
     with tempfile.TemporaryDirectory() as folder:
         module = Path(folder) / "module.wasm"
-        for text in [*literals("examples/wasm/tests/guests/*.rs"), *texts("examples/firmware/src/**/*.wat")]:
+        for text in [*literals("crates/wasm/tests/guests/*.rs"), *texts("examples/firmware/src/**/*.wat")]:
             # Most literals are not modules.
             command = ["wat2wasm", "--no-check", "-", "-o", module]
             if "(" in text and not subprocess.run(command, input=text.encode(), capture_output=True).returncode:

@@ -62,7 +62,7 @@ def unreached_functions():
     listed = " ".join(file.read_text() for file in (ROOT / "api").glob("*.txt"))
     public = set(re.findall(r"\bfn [\w:]*::(\w+)::(\w+)", listed))
     missing = []
-    for crate in ("src", "examples/wasm/src", "examples/ebpf/src"):
+    for crate in ("src", "crates/wasm/src", "crates/ebpf/src"):
         files = sorted((ROOT / crate).rglob("*.rs"))
         texts = [file.read_text() for file in files if "tests" not in str(file.relative_to(ROOT))]
         # Test modules and the front ends' emulator support are for hosts.
