@@ -97,7 +97,7 @@ SEEDS = {make.__name__: make for make in (assembly, decoder, ebpf, ir, isa_strin
 # Where each language's words are spelled. Coverage can't guide a fuzzer through a perfect hash.
 VOCABULARY = {
     "assembly": ["src/asm/text/*.rs", "spec/instructions/*.td", "spec/insn.td"],
-    "ir": ["tools/cli/src/ir/**/*.rs", "spec/select/operations.td"],
+    "ir": ["tools/ir/src/**/*.rs", "spec/select/operations.td"],
     "isa_string": ["spec/features.td"],
     "signature": ["src/abi/parse.rs"],
     "tablegen": ["tools/build-helper/src/tablegen/lexer.rs", "tools/build-helper/src/tablegen/operator.rs"],

@@ -4,8 +4,8 @@
 #![no_main]
 
 use libfuzzer_sys::fuzz_target;
-use rvjit_cli::ir::{self, Diagnostic};
 use rvjit_fuzz::choose;
+use rvjit_ir::{self as ir, Diagnostic};
 use rvjit_verify::{Case, Problem, Profile, Verdict, check, directives};
 use std::sync::LazyLock;
 

@@ -6,7 +6,6 @@ mod commands;
 mod failure;
 mod formats;
 mod input;
-pub mod ir;
 mod options;
 mod output;
 pub mod report;
@@ -16,6 +15,7 @@ use std::io::Write;
 use std::process::ExitCode;
 
 use clap::Command;
+pub use rvjit_ir as ir;
 
 use commands::COMMANDS;
 use failure::Failure;

@@ -2,7 +2,7 @@
 
 use crate::Outcome;
 use rvjit::Type;
-use rvjit_cli::ir::{self, Module};
+use rvjit_ir::{self as ir, Module};
 use std::fmt;
 
 /// A call from outside the module. Each starts with fresh data.

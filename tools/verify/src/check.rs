@@ -2,7 +2,7 @@
 
 use crate::allocation::check_allocation;
 use crate::{Case, Coverage, Outcome, Profile, Rig, Undefined};
-use rvjit_cli::ir::LowerError;
+use rvjit_ir::LowerError;
 use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 

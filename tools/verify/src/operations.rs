@@ -4,7 +4,7 @@ use crate::edges::{binary_types, condition_types, edges, narrow, unary_types};
 use crate::{Call, Case};
 use rvjit::trace::Shape;
 use rvjit::{Access, Binary, Condition, Type, Unary};
-use rvjit_cli::ir::*;
+use rvjit_ir::*;
 use std::collections::BTreeMap;
 
 const INPUTS: Operand = Operand::Symbol(Symbol::Data(0));

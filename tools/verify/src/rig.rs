@@ -3,8 +3,8 @@
 use crate::interpret::{Setting, Undefined, interpret};
 use crate::{Call, FirmwareCall, Observation, Outcome, Profile};
 use rvjit::{Compiled, Jit};
-use rvjit_cli::ir::{self, Links, LowerError, Module, Positions};
 use rvjit_emulator::{Stop, Testbed};
+use rvjit_ir::{self as ir, Links, LowerError, Module, Positions};
 use std::{cell::RefCell, rc::Rc};
 
 const STACK_BYTES: u32 = 4 << 20;

@@ -5,7 +5,7 @@
 
 use crate::Case;
 use rvjit::Type;
-use rvjit_cli::ir::*;
+use rvjit_ir::*;
 
 /// The smallest case found for which `fails` holds, as it must for `case`.
 pub fn shrink(case: Case, fails: impl FnMut(&Case) -> bool) -> Case {

@@ -1,6 +1,6 @@
 //! The files in `tests/filetests`, whose comments `docs/ir.md` describes.
 
-use rvjit_cli::report::{Code, assembly};
+use rvjit_ir::listing::{Code, assembly};
 use rvjit_verify::{Case, Profile, Rig, Verdict, check, directives};
 use std::{fs, path::PathBuf};
 

@@ -4,8 +4,8 @@ use rvjit::{
     Access, Atomic, Binary, Builder, Error, Label, Operation, Place, Signature, Slot, Target, Type,
     Unary, Value, Variable,
 };
-use rvjit_cli::ir;
 use rvjit_emulator::Testbed;
+use rvjit_ir as ir;
 use rvjit_verify::{ISAS, Problem, Profile, Verdict, check, generate};
 
 const SIGNATURE: Signature = Signature::new(&[Type::I32, Type::I64, Type::F32], &[Type::I32]);

@@ -1,7 +1,7 @@
 //! The quick run of the differential test, and checks on the generator and shrinker themselves.
 
 use rvjit::Binary;
-use rvjit_cli::ir::Operation;
+use rvjit_ir::Operation;
 use rvjit_verify::{Case, Profile, Tally, Verdict, check, generate, run_seed, shrink};
 
 #[test]

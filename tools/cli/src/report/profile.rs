@@ -6,8 +6,8 @@
 //! caches, flash wait states and branch prediction are left out.
 
 use super::Code;
-use super::listing::{Line, functions, print};
 use rvjit::isa::{Decoded, Instruction, OperandKind};
+use rvjit_ir::listing::{Line, functions, print};
 use std::collections::BTreeMap;
 use std::fmt::Write;
 

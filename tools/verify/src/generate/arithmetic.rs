@@ -3,7 +3,7 @@
 use super::scope::{Generator, constant, int};
 use crate::edges::{binary_types, condition_types, unary_types};
 use rvjit::{Binary, Condition, Type, Unary};
-use rvjit_cli::ir::*;
+use rvjit_ir::*;
 
 impl Generator<'_> {
     /// One of `all` that takes a `ty`.

@@ -3,7 +3,7 @@
 use super::scope::Generator;
 use crate::builtins::KNOWN;
 use rvjit::Type;
-use rvjit_cli::ir::*;
+use rvjit_ir::*;
 
 impl Generator<'_> {
     /// Everything that may be called without recursion.

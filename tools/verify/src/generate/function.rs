@@ -6,7 +6,7 @@ use super::scope::{Generator, Scope, int};
 use crate::Profile;
 use fastrand::Rng;
 use rvjit::{Binary, Condition, Type};
-use rvjit_cli::ir::*;
+use rvjit_ir::*;
 
 /// What is settled about a function before its body is made.
 pub struct Plan<'a> {

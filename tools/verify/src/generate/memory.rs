@@ -3,7 +3,7 @@
 use super::scope::{Generator, constant, int};
 use fastrand::Rng;
 use rvjit::{Access, Binary, Condition, Type, Unary};
-use rvjit_cli::ir::*;
+use rvjit_ir::*;
 
 /// `@memory` begins with this many random bytes. Results are stored in the rest.
 pub const INPUT_BYTES: usize = 256;

@@ -15,7 +15,7 @@ use crate::edges::{NUMBER_TYPES, interesting};
 use crate::{Call, Case, Profile};
 use fastrand::Rng;
 use rvjit::{Type, abi::Placer};
-use rvjit_cli::ir::{Convention, Data, Firmware, Function, Module, Prototype};
+use rvjit_ir::{Convention, Data, Firmware, Function, Module, Prototype};
 
 /// How many times each module's entry is called.
 const CALLS: usize = 3;

@@ -5,7 +5,7 @@ use super::memory::Window;
 use crate::edges::{interesting, narrow};
 use fastrand::Rng;
 use rvjit::{Binary, Condition, Type, Unary};
-use rvjit_cli::ir::*;
+use rvjit_ir::*;
 
 /// What a block may use. A block hands on to those it dominates what it added.
 #[derive(Clone, Default)]

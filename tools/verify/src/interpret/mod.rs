@@ -12,7 +12,7 @@ use crate::observation::{FirmwareCall, Observation, Outcome};
 use arithmetic::{signed, wrap};
 use memory::{Cell, Location, Memory, SlotMemory};
 use rvjit::{Access, Binary, Reg, TrapCode, Type};
-use rvjit_cli::ir::*;
+use rvjit_ir::*;
 
 const MAX_CALL_DEPTH: u32 = 64;
 

@@ -2,9 +2,9 @@
 
 use super::body::Body;
 use super::{integer, prototype, ty};
-use crate::ir::lex::{Line, Token};
-use crate::ir::literal::{default_type, is_literal, parse_literal};
-use crate::ir::{Callee, Diagnostic, LabelId, Operand, Place, Symbol};
+use crate::lex::{Line, Token};
+use crate::literal::{default_type, is_literal, parse_literal};
+use crate::{Callee, Diagnostic, LabelId, Operand, Place, Symbol};
 use rvjit::Type;
 
 /// An operand as written. A bare literal takes its type from where it stands.

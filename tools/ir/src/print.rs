@@ -252,7 +252,7 @@ impl Printer<'_> {
 
 #[cfg(test)]
 mod tests {
-    use crate::ir::parse;
+    use crate::parse;
 
     #[test]
     fn a_constant_keeps_its_type_where_another_is_expected() {

@@ -3,10 +3,14 @@
 //! [`parse`] turns text into a [`Module`], its `Display` turns it back, and [`lower`] replays one
 //! of its functions on a [`rvjit::Builder`]. The parser resolves names and gives literals their
 //! types. Whether a function is well formed is left to the builder, so that there is one judge.
+//! [`listing`] prints the code that comes out.
+//!
+//! The text form is stable, but any release may change this API.
 
 mod ast;
 mod error;
 mod lex;
+pub mod listing;
 mod literal;
 mod lower;
 mod parse;

@@ -2,9 +2,9 @@
 
 use super::operands::resolve_all;
 use super::{MAX_ERRORS, Symbols, integer, keyword, ty};
-use crate::ir::lex::{Line, Token};
-use crate::ir::literal::is_literal;
-use crate::ir::*;
+use crate::lex::{Line, Token};
+use crate::literal::is_literal;
+use crate::*;
 use rvjit::{Access, Binary, Condition, Reg, Type, Unary};
 use std::collections::{BTreeMap, BTreeSet};
 
