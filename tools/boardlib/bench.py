@@ -42,7 +42,8 @@ def tabulate(title, rows, worst=(), unsummed=("checksum", "clang", "clang bytes"
 
 def against_clang(source, image="wasm", **options):
     """Runs a source's WebAssembly, checks its result, and adds its ratios to native code."""
-    request = Request(programs.to_wasm(source), **options) if image != "builder" else Request(name=source.stem)
+    options = {"misaligned": True, **options}
+    request = Request(programs.to_wasm(source), **options) if image != "builder" else Request(name=source.stem, **options)
     native = programs.native(source, request.core)
     try:
         ours = qemu.figures(image, request)
@@ -92,7 +93,7 @@ def kernels(sources):
 
 
 def strict(sources):
-    rows = each(sources, lambda source: {"checked": against_clang(source, strict_align=True)["run"]})
+    rows = each(sources, lambda source: {"checked": against_clang(source, misaligned=False)["run"]})
     return {"run_strict": tabulate("Strict alignment", rows)["checked"]}
 
 

@@ -23,14 +23,14 @@ def checksums(options):
         images.build("wasm", images.CORES[march])
         for source in programs.KERNELS:
             expected = programs.native(source)["result"]
-            for mode in ({"unchecked": True}, {"strict_align": True}):
+            for mode in ({"unchecked": True, "misaligned": True}, {"unchecked": False}):
                 request = qemu.Request(programs.to_wasm(source), core=images.CORES[march], **mode)
                 try:
                     outcome = f"{qemu.figures('wasm', request)['result']:#x}"
                 except Failure as failure:
                     outcome = str(failure)
                 if outcome != f"{expected:#x}":
-                    wrong.append(f"{march} {source.stem} {next(iter(mode))}: {outcome}, not {expected:#x}")
+                    wrong.append(f"{march} {source.stem} {mode}: {outcome}, not {expected:#x}")
         print(march, "WRONG" if any(line.startswith(f"{march} ") for line in wrong) else "ok", flush=True)
     if wrong:
         raise Failure("\n  ".join(["wrong checksums:", *wrong]))

@@ -22,13 +22,13 @@ class Request:
     arguments: tuple = ()
     memory: bytes = b""
     unchecked: bool = False
-    strict_align: bool = False
+    misaligned: bool = False
     workspace_bytes: int = 0
     core: images.Core = images.DEFAULT_CORE
 
     def encode(self):
         arguments = b"".join(struct.pack("<Q", value % 2**64) for value in self.arguments)
-        encoded = struct.pack("<QQ", self.unchecked | self.strict_align << 1, self.workspace_bytes)
+        encoded = struct.pack("<QQ", self.unchecked | self.misaligned << 1, self.workspace_bytes)
         for string in (self.core.march.encode(), self.name.encode(errors="replace"), arguments, self.program, self.memory):
             encoded += struct.pack("<Q", len(string)) + string + bytes(-len(string) % 8)
         if len(encoded) > MAX_REQUEST_BYTES:

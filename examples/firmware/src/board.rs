@@ -22,7 +22,7 @@ pub fn code_memory(ram: &mut [u8]) -> CodeMemory<'_> {
 /// The configuration that a request asks for.
 #[inline]
 pub fn config(request: &Request) -> Config {
-    Config::new(target(request)).misaligned_access(!request.strict_align)
+    Config::new(target(request)).misaligned_access(request.misaligned)
 }
 
 #[cfg(not(feature = "any-target"))]

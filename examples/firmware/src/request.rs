@@ -11,7 +11,7 @@ unsafe extern "C" {
 /// One program and how to run it.
 pub struct Request {
     pub unchecked: bool,
-    pub strict_align: bool,
+    pub misaligned: bool,
     /// `None` asks for the least size that works.
     pub workspace_bytes: Option<usize>,
     /// The ISA string to compile for.
@@ -31,7 +31,7 @@ impl Request {
         let flags = cursor.number();
         Request {
             unchecked: flags & 1 != 0,
-            strict_align: flags & 2 != 0,
+            misaligned: flags & 2 != 0,
             workspace_bytes: Some(cursor.number()).filter(|&bytes| bytes != 0),
             march: cursor.text(),
             name: cursor.text(),

@@ -55,7 +55,9 @@ pub fn with_options(command: Command) -> Command {
         ),
         flag("unchecked", "Leave out the bounds checks on a guest's memory accesses"),
         flag("portable", "Expand a builtin whose extension is missing to base instructions"),
-        flag("strict-align", "Compile for a core that traps on misaligned access"),
+        flag("misaligned", "Compile for a core that allows misaligned access"),
+        flag("strict-align", "Compile for a core that traps on it, as is the default")
+            .conflicts_with("misaligned"),
         flag("zcmp", "Make frames with cm.push and cm.popret, if the target has Zcmp"),
         option("reserve", "REGISTER", "Keep the compiler off a register").action(ArgAction::Append),
         option("address", "ADDRESS", "Where the code runs")
@@ -71,7 +73,7 @@ pub fn with_options(command: Command) -> Command {
 pub fn board(matches: &ArgMatches, tracks_positions: bool) -> Result<(Testbed, Buffers), Failure> {
     let target = Target::parse(options::march(matches)).map_err(Failure::usage)?;
     let mut config = Config::new(target)
-        .misaligned_access(!matches.get_flag("strict-align"))
+        .misaligned_access(matches.get_flag("misaligned"))
         .zcmp(matches.get_flag("zcmp"))
         .zcmp_popret(matches.get_flag("zcmp"))
         .portable_builtins(matches.get_flag("portable"))

@@ -152,5 +152,43 @@ fn the_profile_counts_each_instruction() {
     assert!(status == 0 && output.starts_with("0x1c\n"), "{output}");
     let load = output.lines().find(|line| line.contains("lbu")).unwrap();
     assert_eq!(load.split_whitespace().next(), Some("7"), "{output}");
-    assert!(output.contains("cycles"), "{output}");
+}
+
+/// The first number of the line that ends in `name`.
+#[track_caller]
+fn figure(output: &str, name: &str) -> u64 {
+    let line = output.lines().find(|line| line.ends_with(name)).expect(output);
+    line.split_whitespace().next().unwrap().parse().unwrap()
+}
+
+#[test]
+fn the_summary_accounts_for_every_cycle() {
+    let (_, output, _) = rvjit("run 7 --cycles --profile", &sum());
+    let cycles = output.lines().find_map(|line| line.strip_prefix("cycles ")).unwrap();
+    let shares = output.lines().filter(|line| line.contains('%'));
+    let all: u64 = shares.map(|line| figure(line, "")).sum();
+    assert_eq!(all.to_string(), cycles, "{output}");
+    // The example's one guard is a comparison of its count, outside the loop.
+    assert!((1..=3).contains(&figure(&output, "guards")), "{output}");
+    assert!(figure(&output, "the rest") >= 7 * 3, "{output}");
+}
+
+#[test]
+fn alignment_is_strict_unless_the_core_is_said_to_allow_more() {
+    let module = wat::parse_str(
+        r#"(module (memory 1) (data (i32.const 1) "abcd")
+            (func (export "run") (param i32) (result i32) (i32.load (local.get 0))))"#,
+    )
+    .unwrap();
+    let output = |command: &str| {
+        let arguments = command.split(' ').chain(["--format", "wasm"]);
+        let (status, output, errors) = support::run(arguments, &module);
+        assert_eq!(status, 0, "{errors}");
+        output
+    };
+    assert_eq!(output("compile -"), output("compile - --strict-align"));
+    assert_ne!(output("compile -"), output("compile - --misaligned"));
+    for command in ["run - 1", "run - 1 --misaligned"] {
+        assert_eq!(output(command), "0x64636261\n");
+    }
 }

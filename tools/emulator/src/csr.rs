@@ -25,9 +25,11 @@ impl Machine {
             0x001 if self.isa.has(ext::F) => float_flags.into(),
             0x002 if self.isa.has(ext::F) => rounding_mode.into(),
             0x003 if self.isa.has(ext::F) => (rounding_mode << 5 | float_flags).into(),
-            // Cycles and time pass at one tick for each instruction.
-            0xc00..=0xc02 | 0xb00 | 0xb02 => self.retired,
-            0xc80..=0xc82 | 0xb80 | 0xb82 if !self.isa.rv64 => self.retired >> 32,
+            // cycle, time and mcycle; instret and minstret; then their upper halves.
+            0xc00 | 0xc01 | 0xb00 => self.cycles(),
+            0xc02 | 0xb02 => self.retired,
+            0xc80 | 0xc81 | 0xb80 if !self.isa.rv64 => self.cycles() >> 32,
+            0xc82 | 0xb82 if !self.isa.rv64 => self.retired >> 32,
             // mstatus, misa, mie, mtvec, mscratch to mip, and mvendorid to mhartid.
             0x300 | 0x301 | 0x304 | 0x305 | 0x340..=0x344 | 0xf11..=0xf14 => {
                 plain.get(&number).copied().unwrap_or(0)

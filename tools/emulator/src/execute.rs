@@ -3,12 +3,13 @@
 
 use crate::bits::{sign_extend, word};
 use crate::csr::{MEPC, MSTATUS};
+use crate::cycles::Timing;
 use crate::decode::decode;
 use crate::host::RETURN_ADDRESS;
 use crate::instruction::{DISCARD, Instruction, Op, Rare};
 use crate::isa::ext;
 use crate::machine::GUARD_BYTES;
-use crate::memory::Fetch;
+use crate::memory::Slot;
 use crate::{Cause, Fault, Machine, Register};
 
 /// The registers of `cm.push` and `cm.pop`, from the lowest address up.
@@ -71,12 +72,14 @@ impl Machine {
                 break;
             }
             let index = (pc - base) as usize / 2;
-            let slot = self.memory.blocks[block].slots.get_mut(index).filter(|_| pc & 1 == 0);
-            if let Some(slot) = slot
-                && let Fetch::Decoded(instruction) = slot.fetch
-            {
-                slot.executions += 1;
-                pc = self.step::<XLEN>(instruction, pc)?;
+            let slot = self.memory.blocks[block].slots.get(index).filter(|_| pc & 1 == 0);
+            if let Some(&Slot { decoded: Some((instruction, timing)), .. }) = slot {
+                let outcome = self.step::<XLEN>(instruction, pc);
+                // An instruction that faults is in the profile too.
+                let next = *outcome.as_ref().unwrap_or(&pc);
+                let spent = &mut self.memory.blocks[block].slots[index].spent;
+                self.pipeline.retire(timing, pc, instruction.length, next, spent);
+                pc = outcome?;
                 self.retired += 1;
             } else {
                 self.decode_slot(block, index).map_err(|cause| self.stop(cause))?;
@@ -96,10 +99,14 @@ impl Machine {
             low => (low, 2),
         };
         let custom = self.host.instructions.iter().rposition(|c| word & c.mask == c.pattern);
-        block.slots[index].fetch = Fetch::Decoded(match custom {
+        let instruction = match custom {
             Some(id) => Instruction::bare(Op::Rare(Rare::Custom(id as u32)), word as i32, length),
             None => decode(word, self.isa).ok_or(Cause::IllegalInstruction(word))?,
-        });
+        };
+        if block.slots.len() <= index {
+            block.slots.resize(index + 1, Slot::default());
+        }
+        block.slots[index].decoded = Some((instruction, Timing::of(instruction, word, self.pc)));
         Ok(())
     }
 

@@ -4,7 +4,8 @@
 //!
 //! [`Machine`] is one core with its memory. It refuses what real chips refuse and other emulators
 //! let through: instructions outside the ISA, reserved encodings, unpublished code, misaligned
-//! access, and calls that break their convention. Its decoder is written from the ISA manual and
+//! access, and calls that break their convention. It counts the [`Cycles`] of an in-order core.
+//! Its decoder is written from the ISA manual and
 //! takes nothing from rvjit's tables, so that a mistake in one shows against the other.
 //!
 //! ```
@@ -13,7 +14,7 @@
 //! let mut machine = Machine::new("rv32imac".parse()?);
 //! let add = machine.load_code(&[0x2e, 0x95, 0x82, 0x80])?; // add a0, a0, a1; ret
 //! assert_eq!(machine.call(add, &[40, 2])?, 42);
-//! assert_eq!(machine.instructions(), 2);
+//! assert_eq!((machine.instructions(), machine.cycles()), (2, 3));
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
@@ -24,6 +25,7 @@ mod bits;
 mod calls;
 mod crypto;
 mod csr;
+mod cycles;
 mod decode;
 mod execute;
 mod fault;
@@ -39,6 +41,7 @@ mod register;
 mod testbed;
 
 pub use calls::CallRules;
+pub use cycles::Cycles;
 pub use fault::{Cause, Fault};
 pub use host::{HostResult, Word};
 pub use isa::{Isa, IsaError};

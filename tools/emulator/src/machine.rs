@@ -3,9 +3,10 @@
 use crate::bits::sign_extend;
 use crate::calls::Calls;
 use crate::csr::Csrs;
+use crate::cycles::Pipeline;
 use crate::host::Host;
 use crate::isa::ext;
-use crate::memory::{Fetch, Memory};
+use crate::memory::Memory;
 use crate::{Cause, Fault, Isa, MapError, Publisher, Register};
 use std::fmt;
 use std::ops::{Index, IndexMut, Range};
@@ -57,6 +58,7 @@ pub struct Machine {
     pub(crate) lowest_stack_store: u64,
     pub(crate) misaligned_access: bool,
     pub(crate) retired: u64,
+    pub(crate) pipeline: Pipeline,
     pub(crate) instruction_limit: u64,
     junk: u64,
     next_code: u64,
@@ -94,6 +96,7 @@ impl Machine {
             stack,
             misaligned_access: false,
             retired: 0,
+            pipeline: Pipeline::new(),
             instruction_limit: u64::MAX,
             junk: 0,
             next_code: CODE_START,
@@ -222,7 +225,7 @@ impl Machine {
     pub fn load_code_at(&mut self, address: u64, code: &[u8]) -> Result<(), MapError> {
         self.map_code(address, None, code.len() as u64)?;
         self.memory.write(address, code, true);
-        self.memory.set_fetch(address, code.len(), Fetch::Published);
+        self.memory.publish(address, code.len());
         Ok(())
     }
 
@@ -230,7 +233,7 @@ impl Machine {
     /// does. A `fence.i` in guest code publishes everything written before it.
     pub fn publish(&mut self, run_address: u64, size: usize) -> Result<(), Fault> {
         self.memory
-            .set_fetch(run_address, size, Fetch::Published)
+            .publish(run_address, size)
             .ok_or(Fault { pc: run_address, cause: Cause::NotExecutable(self.pc) })
     }
 
@@ -276,14 +279,7 @@ impl Machine {
 
     /// Each address at which an instruction has run, with how many times, in order of address.
     pub fn execution_counts(&self) -> Vec<(u64, u64)> {
-        let mut counts = Vec::new();
-        for block in &self.memory.blocks {
-            let Some(base) = block.run_address else { continue };
-            let ran = block.slots.iter().enumerate().filter(|(_, slot)| slot.executions != 0);
-            counts.extend(ran.map(|(index, slot)| (base + 2 * index as u64, slot.executions)));
-        }
-        counts.sort_unstable();
-        counts
+        self.profile().into_iter().map(|(address, spent)| (address, spent.instructions)).collect()
     }
 }
 

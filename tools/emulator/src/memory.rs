@@ -4,23 +4,23 @@
 //! since it last changed. A real core might run either version; here the fetch faults.
 
 use crate::Cause;
+use crate::cycles::{Cycles, Timing};
 use crate::instruction::Instruction;
 use std::fmt;
 use std::ops::Range;
 
-/// What fetching at one halfword gives.
-#[derive(Clone, Copy)]
-pub(crate) enum Fetch {
-    Unpublished,
-    Stale,
-    Published,
-    Decoded(Instruction),
-}
+/// Flags of one halfword of code. They are a byte, and start as zero, so that code memory costs the
+/// host nothing until it is touched.
+const PUBLISHED: u8 = 1;
+const CHANGED_SINCE: u8 = 2;
+const UNFENCED: u8 = 4;
 
-#[derive(Clone, Copy)]
+/// The instruction that starts at one halfword.
+#[derive(Clone, Copy, Default)]
 pub(crate) struct Slot {
-    pub fetch: Fetch,
-    pub executions: u64,
+    /// Kept until its bytes change.
+    pub decoded: Option<(Instruction, Timing)>,
+    pub spent: Cycles,
 }
 
 /// One piece of memory. Code may be seen through two windows.
@@ -28,53 +28,46 @@ pub(crate) struct Block {
     pub bytes: Vec<u8>,
     /// Where code runs; `None` for data.
     pub run_address: Option<u64>,
-    /// One for each halfword, up to the last one published.
+    /// One for each halfword, up to the last one that has run.
     pub slots: Vec<Slot>,
-    /// Covers all writes since the last `fence.i`.
-    unfenced: Option<Range<usize>>,
+    /// One for each halfword of code.
+    flags: Vec<u8>,
+    /// The halfwords written since the last `fence.i`.
+    unfenced: Vec<usize>,
 }
 
 impl Block {
     fn write_code(&mut self, offset: usize, bytes: &[u8]) {
         for (at, &byte) in (offset..).zip(bytes) {
-            if std::mem::replace(&mut self.bytes[at], byte) != byte
-                && let Some(slot) = self.slots.get_mut(at / 2)
-                && !matches!(slot.fetch, Fetch::Unpublished)
-            {
-                slot.fetch = Fetch::Stale;
-                self.forget_instruction_before(at / 2);
+            let index = at / 2;
+            if self.flags[index] & UNFENCED == 0 {
+                self.flags[index] |= UNFENCED;
+                self.unfenced.push(index);
+            }
+            if std::mem::replace(&mut self.bytes[at], byte) != byte {
+                self.flags[index] |= CHANGED_SINCE;
+                // A 32-bit instruction that starts one halfword earlier includes this one.
+                for index in [index.wrapping_sub(1), index] {
+                    if let Some(slot) = self.slots.get_mut(index) {
+                        slot.decoded = None;
+                    }
+                }
             }
         }
-        let written = offset..offset + bytes.len();
-        let earlier = self.unfenced.take().unwrap_or(written.clone());
-        self.unfenced = Some(earlier.start.min(written.start)..earlier.end.max(written.end));
     }
 
-    /// A 32-bit instruction that starts one halfword earlier includes this one.
-    fn forget_instruction_before(&mut self, index: usize) {
-        if let Some(slot) = self.slots.get_mut(index.wrapping_sub(1))
-            && matches!(slot.fetch, Fetch::Decoded(_))
-        {
-            slot.fetch = Fetch::Published;
+    fn publish(&mut self, bytes: Range<usize>) {
+        for flags in &mut self.flags[bytes.start / 2..bytes.end.div_ceil(2)] {
+            *flags = *flags & UNFENCED | PUBLISHED;
         }
-    }
-
-    fn set_fetch(&mut self, bytes: Range<usize>, fetch: Fetch) {
-        let halves = bytes.start / 2..bytes.end.div_ceil(2);
-        if self.slots.len() < halves.end {
-            self.slots.resize(halves.end, Slot { fetch: Fetch::Unpublished, executions: 0 });
-        }
-        self.forget_instruction_before(halves.start);
-        self.slots[halves].iter_mut().for_each(|slot| slot.fetch = fetch);
     }
 
     pub fn halfword(&self, index: usize) -> Result<u32, Cause> {
-        match (self.slots.get(index).map(|slot| slot.fetch), self.bytes.as_chunks().0.get(index)) {
-            (Some(Fetch::Published | Fetch::Decoded(_)), Some(&half)) => {
-                Ok(u16::from_le_bytes(half).into())
-            }
-            (Some(Fetch::Stale), _) => Err(Cause::StaleCode),
-            _ => Err(Cause::UnpublishedCode),
+        let flags = self.flags.get(index).copied().unwrap_or(0);
+        match self.bytes.as_chunks().0.get(index).filter(|_| flags & PUBLISHED != 0) {
+            None => Err(Cause::UnpublishedCode),
+            Some(_) if flags & CHANGED_SINCE != 0 => Err(Cause::StaleCode),
+            Some(&half) => Ok(u16::from_le_bytes(half).into()),
         }
     }
 }
@@ -107,7 +100,14 @@ impl Memory {
 
     pub fn add_block(&mut self, size: u64, run_address: Option<u64>) -> usize {
         let bytes = vec![0; size as usize];
-        self.blocks.push(Block { bytes, run_address, slots: Vec::new(), unfenced: None });
+        let flags = vec![0; run_address.map_or(0, |_| bytes.len().div_ceil(2))];
+        self.blocks.push(Block {
+            bytes,
+            run_address,
+            slots: Vec::new(),
+            flags,
+            unfenced: Vec::new(),
+        });
         self.blocks.len() - 1
     }
 
@@ -158,27 +158,24 @@ impl Memory {
         Some(())
     }
 
-    pub fn set_fetch(&mut self, run_address: u64, size: usize, fetch: Fetch) -> Option<()> {
+    pub fn publish(&mut self, run_address: u64, size: usize) -> Option<()> {
         let (window, offset) = self.locate(run_address, size)?;
         let block = &mut self.blocks[window.block];
-        (block.run_address == Some(window.base))
-            .then(|| block.set_fetch(offset..offset + size, fetch))
+        (block.run_address == Some(window.base)).then(|| block.publish(offset..offset + size))
     }
 
     /// What `fence.i` does.
     pub fn publish_all_writes(&mut self) {
         for block in &mut self.blocks {
-            if let Some(written) = block.unfenced.take() {
-                block.set_fetch(written, Fetch::Published);
+            for index in block.unfenced.drain(..) {
+                block.flags[index] = PUBLISHED;
             }
         }
     }
 
     pub fn forget_decoding(&mut self) {
         for slot in self.blocks.iter_mut().flat_map(|block| &mut block.slots) {
-            if matches!(slot.fetch, Fetch::Decoded(_)) {
-                slot.fetch = Fetch::Published;
-            }
+            slot.decoded = None;
         }
     }
 }

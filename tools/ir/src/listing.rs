@@ -50,8 +50,24 @@ pub struct Line {
     pub decoded: Option<Decoded>,
     /// The number of its label, if something branches to it.
     pub label: Option<usize>,
+<<<<<<< HEAD:tools/ir/src/listing.rs
     /// Its mnemonic and operands.
+=======
+    /// Where it jumps, unless only the run can tell.
+    pub destination: Option<Destination>,
+>>>>>>> 2119836 (Count cycles in the emulator, and compile for strict alignment by default):tools/cli/src/report/listing.rs
     pub text: String,
+}
+
+/// Where a branch, jump or call goes.
+#[derive(Clone, Copy)]
+pub enum Destination {
+    /// This address, in the same function.
+    Inside(u64),
+    /// A function, generated or the firmware's.
+    Named,
+    /// Code that the compiler added for its own use.
+    Unnamed,
 }
 
 /// Each function's instructions, with their addresses and encodings.
@@ -112,7 +128,13 @@ impl Reader<'_, '_> {
         let mut address = inside.start;
         while inside.contains(&address) {
             let decoded = self.decode(address);
-            lines.push(Line { address, decoded, label: None, text: String::new() });
+            lines.push(Line {
+                address,
+                decoded,
+                label: None,
+                destination: None,
+                text: String::new(),
+            });
             address += decoded.map_or(2, |decoded| decoded.size() as u64);
         }
         let targets = lines.iter().filter_map(|line| self.near_target(line.address, line.decoded?));
@@ -126,11 +148,15 @@ impl Reader<'_, '_> {
         let mut far_target = None;
         for line in &mut lines {
             line.label = labels.get(&line.address).copied();
+            let near = line.decoded.and_then(|decoded| self.near_target(line.address, decoded));
+            line.destination = near.or(far_target).map(|target| match self.name(target) {
+                _ if inside.contains(&target) => Destination::Inside(target),
+                Some(_) => Destination::Named,
+                None => Destination::Unnamed,
+            });
             line.text =
                 line.decoded.map_or("(no instruction)".into(), |decoded| decoded.to_string());
-            if let Some(target) =
-                line.decoded.and_then(|decoded| self.near_target(line.address, decoded))
-            {
+            if let Some(target) = near {
                 line.text.truncate(line.text.rfind(' ').map_or(0, |space| space + 1));
                 line.text += &describe(target).unwrap_or_else(|| format!("{target:#x}"));
             } else if let Some(target) = far_target {

@@ -33,15 +33,20 @@ pub fn command() -> Command {
             .value_parser(value_parser!(u64))
             .default_value("10000000000")
             .help("Stop after this many instructions"),
+        Arg::new("cycles")
+            .long("cycles")
+            .action(ArgAction::SetTrue)
+            .help("After the result, print the instructions and cycles that the run took"),
         Arg::new("profile")
             .long("profile")
             .action(ArgAction::SetTrue)
-            .help("After the result, print the listing with execution counts and estimated cycles"),
+            .help("After the result, print the listing with counts and cycles, and a summary"),
     ])
 }
 
 pub fn run(matches: &ArgMatches, output: &mut Output) -> Result<(), Failure> {
-    let (mut bed, mut buffers) = session::board(matches, !matches.get_flag("profile"))?;
+    let measures = matches.get_flag("profile") || matches.get_flag("cycles");
+    let (mut bed, mut buffers) = session::board(matches, !measures)?;
     bed.machine.set_instruction_limit(matches.get_one("limit").copied().unwrap_or(u64::MAX));
     let mut session = Session::new(matches, bed, &mut buffers);
     session.invocation = Some(Invocation {
@@ -56,16 +61,17 @@ pub fn run(matches: &ArgMatches, output: &mut Output) -> Result<(), Failure> {
     for bits in results.iter().flatten() {
         writeln!(output, "{bits:#x}")?;
     }
-    // A run that trapped, or never ended, has a profile worth seeing too.
-    let counts = if matches.get_flag("profile") {
-        session.bed.machine.execution_counts()
-    } else {
-        Vec::new()
-    };
-    if !counts.is_empty() {
+    // A run that trapped, or never ended, has figures worth seeing too.
+    let machine = &session.bed.machine;
+    if matches.get_flag("cycles") && machine.cycles() > 0 {
+        writeln!(output, "instructions {}\ncycles {}", machine.instructions(), machine.cycles())?;
+    }
+    if matches.get_flag("profile") && machine.cycles() > 0 {
         let code =
             Code { jit: &session.jit, functions: &session.functions, firmware: &session.firmware };
-        output.write_all(report::profile(&code, &counts.into_iter().collect()).as_bytes())?;
+        output.write_all(
+            report::profile(&code, &machine.profile().into_iter().collect()).as_bytes(),
+        )?;
     }
     results.map(drop)
 }

@@ -2,6 +2,7 @@
 
 mod elf;
 mod profile;
+mod purpose;
 
 pub use elf::elf;
 pub use profile::profile;
