@@ -1,4 +1,9 @@
-// Named targets. A chip's string is the one that its SDK gives the C compiler.
+// Named targets. A chip's string is the one that its SDK gives the C compiler, less what is not
+// safe to use.
+
+// Marks a chip whose FPU some SDKs leave off. Its preset has the FPU in firmware that passes floats
+// in float registers, and so must have turned it on.
+class OptionalFpu;
 
 def RV32I    : Preset<"rv32i", "The base instructions alone">;
 def RV32EC   : Preset<"rv32ec", "Sixteen registers and compressed instructions">;
@@ -17,11 +22,15 @@ def RP2350 : Preset<"rv32imac_zicsr_zifencei_zba_zbb_zbs_zbkb_zcb_zcmp",
                     "Raspberry Pi RP2350, on its Hazard3 cores">;
 def CH32V003 : Preset<"rv32ec", "WCH CH32V003">;
 def CH32V00X : Preset<"rv32ec_zmmul", "WCH CH32V00x other than the CH32V003">;
+// The Rust support for these cores refuses to be built with their atomic instructions.
 foreach chip = ["CH32V103", "CH32V203", "CH32V208", "CH32X035"] in
-  def "" # chip : Preset<"rv32imac", "WCH " # chip>;
-def CH32V307  : Preset<"rv32imafc", "WCH CH32V307">;
+  def "" # chip : Preset<"rv32imc", "WCH " # chip>;
+def CH32V307  : Preset<"rv32imfc", "WCH CH32V307">;
 def GD32VF103 : Preset<"rv32imac", "GigaDevice GD32VF103">;
-def FE310     : Preset<"rv32imac", "SiFive FE310">;
-def HPM5361   : Preset<"rv32imac", "HPMicro HPM5361, as its SDK builds by default">;
-def HPM6750   : Preset<"rv32imac", "HPMicro HPM6750, as its SDK builds by default">;
+// `lr` and `sc` fault on its RAM.
+def FE310     : Preset<"rv32imc_zaamo", "SiFive FE310">;
+def HPM5361   : Preset<"rv32imac", "HPMicro HPM5361, with its FPU in hard-float firmware">,
+                OptionalFpu;
+def HPM6750   : Preset<"rv32imac", "HPMicro HPM6750, with its FPU in hard-float firmware">,
+                OptionalFpu;
 def K210      : Preset<"rv64gc", "Kendryte K210">;

@@ -93,6 +93,9 @@ fn a_bad_isa_string_says_what_is_wrong() {
 fn presets_equal_their_strings() {
     assert_eq!(Target::ESP32_C3, target("rv32imc_zicsr_zifencei"));
     assert_eq!(Target::ESP32_P4_REV3, target("rv32imafcb_zicsr_zifencei"));
+    assert_eq!(Target::FE310, target("rv32imc_zaamo"));
+    assert_eq!(Target::CH32V203, target("rv32imc"));
+    assert_eq!(Target::CH32V307, target("rv32imfc"));
     assert_eq!(Target::K210, target("rv64gc"));
     assert!(Target::CH32V003.has_register(Reg::A5) && !Target::CH32V003.has_register(Reg::A6));
 }

@@ -28,13 +28,29 @@ impl defmt::Format for Config {
     }
 }
 
+const fn default_abi(target: &Target) -> Abi {
+    match Target::FIRMWARE_ABI {
+        // A target with other integer registers is another core.
+        Some(firmware)
+            if firmware.is_rv64() == target.is_rv64()
+                && firmware.has(Feature::E) == target.has(Feature::E) =>
+        {
+            Abi::for_target(&firmware)
+        }
+        _ => Abi::for_target(target),
+    }
+}
+
 impl Config {
-    /// The safe defaults for `target`: its usual ABI, no misaligned accesses, and on RISC-V
-    /// the library's own routines.
+    /// The safe defaults for `target`: no misaligned accesses, and on RISC-V the library's own
+    /// routines.
+    ///
+    /// On a RISC-V core, floats are passed as the firmware passes them, and a `target` without the
+    /// registers for that compiles nothing. Elsewhere the ABI is the target's usual one.
     pub const fn new(target: Target) -> Config {
         Config {
             target,
-            abi: Abi::for_target(&target),
+            abi: default_abi(&target),
             routines: Routines::DEFAULT,
             tracks_positions: false,
             predicates: Predicates::of(&target),
@@ -76,7 +92,7 @@ impl Config {
         self.routines
     }
 
-    /// The ABI that the firmware was compiled for.
+    /// The ABI of the firmware that will run the code, when that is not this firmware.
     #[must_use]
     pub const fn abi(mut self, abi: Abi) -> Config {
         self.abi = abi;

@@ -21,6 +21,9 @@ pub fn run() {
 
 fn build() -> Result<(), Diagnostics> {
     println!("cargo::rerun-if-env-changed={USER_SPEC}");
+    for name in CargoFeatures::needed_by_abi() {
+        println!("cargo::rustc-cfg=feature=\"{name}\"");
+    }
     let package = cargo_directory("CARGO_MANIFEST_DIR")?;
     let spec = package.join("spec");
     let mut reader = Reader::new().file(spec.join("riscv.td")).include_directory(&spec);

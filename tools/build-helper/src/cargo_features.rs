@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use crate::isa::Firmware;
+
 /// Which Cargo features are on.
 #[derive(Clone, Debug)]
 pub struct CargoFeatures {
@@ -22,12 +24,17 @@ impl CargoFeatures {
         CargoFeatures { enabled: BTreeSet::new(), declared: Some(BTreeSet::new()) }
     }
 
-    /// The features that Cargo gave to this build script.
+    /// The features that Cargo gave to this build script, and those that the firmware's ABI needs.
     pub fn from_env() -> CargoFeatures {
         let variables = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok());
-        CargoFeatures::new(
-            variables.filter_map(|name| name.strip_prefix("CARGO_FEATURE_").map(str::to_owned)),
-        )
+        let given =
+            variables.filter_map(|name| name.strip_prefix("CARGO_FEATURE_").map(str::to_owned));
+        CargoFeatures::new(given.chain(Self::needed_by_abi().iter().map(|&name| name.to_owned())))
+    }
+
+    /// Without these, generated code could not pass floats as the firmware does.
+    pub(crate) fn needed_by_abi() -> &'static [&'static str] {
+        Firmware::from_env().map_or(&[], |firmware| firmware.float_abi())
     }
 
     /// Counts as on every feature that `manifest`, the text of rvjit's `Cargo.toml`, lacks.

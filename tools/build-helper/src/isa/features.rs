@@ -1,6 +1,6 @@
 //! Features, what they imply, and named targets.
 
-use super::{Condition, FeatureSet, Isa, ones};
+use super::{Condition, FeatureSet, Firmware, Isa, ones};
 use crate::rust::Ident;
 use crate::tablegen::{Record, Records};
 use crate::{CargoFeatures, Diagnostic, Diagnostics};
@@ -39,6 +39,8 @@ pub struct Preset<'a> {
     pub summary: &'a str,
     /// Its features, implied ones included.
     pub features: FeatureSet,
+    /// Whether the chip has an FPU that its string leaves out.
+    pub has_optional_fpu: bool,
 }
 
 impl<'a> Isa<'a> {
@@ -67,7 +69,7 @@ impl<'a> Isa<'a> {
             self.features_where(|f| f.cargo_feature.is_empty() || cargo.has(f.cargo_feature));
         // A feature implied on RV32 alone is still needed by a build that also has RV64.
         self.built = self.with_implied(chosen | self.with_implied(chosen & !self.rv64()));
-        self.native = self.native_target();
+        self.firmware = Firmware::from_env();
     }
 
     fn read_feature(&self, record: Record<'a>) -> Result<Feature<'a>, Diagnostic> {
@@ -126,7 +128,8 @@ impl<'a> Isa<'a> {
             ))
         })?;
         let name = Ident::new(record.name(), record)?;
-        Ok(Preset { name, isa, summary: record.string("Summary")?, features })
+        let has_optional_fpu = record.is_a("OptionalFpu");
+        Ok(Preset { name, isa, summary: record.string("Summary")?, features, has_optional_fpu })
     }
 
     pub(super) fn features_where(&self, test: impl Fn(&Feature<'a>) -> bool) -> FeatureSet {
@@ -176,23 +179,5 @@ impl<'a> Isa<'a> {
         ones(features)
             .all(|i| self.features[i as usize].requires.holds(features))
             .then_some(features)
-    }
-
-    /// The core that Cargo is compiling the library for, if it is a RISC-V one.
-    fn native_target(&self) -> Option<FeatureSet> {
-        let variable = |name| std::env::var(name).unwrap_or_default();
-        let mut features = match variable("CARGO_CFG_TARGET_ARCH").as_str() {
-            "riscv32" => 0,
-            "riscv64" => self.rv64(),
-            _ => return None,
-        };
-        // Stable Rust hides `e`, `f` and `d` from the feature list, but the triple has them.
-        let triple = variable("TARGET");
-        let name = triple.split('-').next().and_then(|name| name.strip_prefix("riscv"));
-        features |= name.and_then(|name| self.parse_target(&format!("rv{name}"))).unwrap_or(0);
-        for name in variable("CARGO_CFG_TARGET_FEATURE").split(',') {
-            features |= self.feature(name);
-        }
-        Some(self.with_implied(features))
     }
 }

@@ -10,6 +10,7 @@ mod condition;
 mod emit;
 mod features;
 mod field;
+mod firmware;
 mod instructions;
 mod operands;
 mod proofs;
@@ -24,6 +25,7 @@ pub use condition::{Condition, FeatureSet, Term};
 pub use emit::generate;
 pub use features::{Feature, Preset};
 pub use field::{Field, Segment};
+pub(crate) use firmware::Firmware;
 pub use instructions::{Flags, Instruction, Operand, Punctuation, syntax};
 pub use operands::{Immediate, ImmediateKind, Keyword, OperandType};
 pub use registers::{Csr, Register, RegisterClass};
@@ -61,7 +63,8 @@ pub struct Isa<'a> {
     instruction_indices: BTreeMap<&'a str, usize>,
     satisfiable: RefCell<BTreeMap<Term, bool>>,
     base_g: FeatureSet,
-    native: Option<FeatureSet>,
+    /// Absent unless the library is being compiled for a RISC-V core.
+    firmware: Option<Firmware>,
 }
 
 impl<'a> Isa<'a> {

@@ -67,16 +67,25 @@ pub(super) fn targets(isa: &Isa) -> String {
             put!(out, "    pub const {name}: Target = Target::BASE.adding(&[{list}]);");
         }
     };
+    let abi = isa.firmware.as_ref().map(|firmware| isa.abi_features(firmware));
+    let floats = abi.unwrap_or(0) & (isa.feature("f") | isa.feature("d"));
     for preset in &isa.presets {
+        let fpu = if preset.has_optional_fpu { floats } else { 0 };
         constant(
             preset.name.as_str(),
             &format!("{}: {}.", preset.summary, preset.isa),
-            preset.features,
+            isa.with_implied(preset.features | fpu),
         );
     }
-    if let Some(native) = isa.native {
+    if let Some(firmware) = &isa.firmware {
+        let native = isa.native_features(firmware);
         constant("NATIVE", "The core that this library was compiled for.", native);
     }
+    let abi = abi.filter(|abi| abi & !isa.built == 0).map_or("None".into(), |abi| {
+        format!("Some(Target::BASE.adding(&[{}]))", variants(isa, isa.with_implied(abi)))
+    });
+    put!(out, "    /// On a RISC-V core, the least target whose usual ABI is the firmware's.");
+    put!(out, "    pub(crate) const FIRMWARE_ABI: Option<Target> = {abi};");
 
     put!(out, "\n    /// One round of adding the features that those present imply.");
     put!(out, "    #[allow(unused_mut, clippy::nonminimal_bool)]");
