@@ -51,6 +51,12 @@ pub fn fence_i(_: Published<'_>) {
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct CodeMark(usize);
 
+impl CodeMark {
+    pub(crate) fn bytes(self) -> usize {
+        self.0
+    }
+}
+
 /// Memory that the caller lends for generated code, filled from its start.
 ///
 /// Code is written through a slice and runs at an [`Address`]; on some chips the two differ.
@@ -167,8 +173,9 @@ impl<'a> CodeMemory<'a> {
 
     /// Overwrites the finished code at `address` with `bytes` and publishes the change.
     ///
-    /// Returns `false`, and changes nothing, unless the range is all finished code. The
-    /// write is not atomic: no interrupt or other core may be running that code.
+    /// Returns `false`, and changes nothing, unless the range is all finished code. Two or four
+    /// aligned bytes, or eight on a 64-bit core, are one store, so an interrupt sees the old ones
+    /// or the new. No interrupt or other core may be running a range of any other kind.
     #[must_use]
     pub fn patch(&mut self, address: Address, bytes: &[u8]) -> bool {
         self.try_patch(address, bytes).is_some()
@@ -177,13 +184,37 @@ impl<'a> CodeMemory<'a> {
     fn try_patch(&mut self, address: Address, bytes: &[u8]) -> Option<()> {
         let offset = address.offset_from(self.start)?;
         let old = self.bytes.get_mut(offset..self.used)?.get_mut(..bytes.len())?;
-        for (old, new) in old.iter_mut().zip(bytes) {
-            *old = *new;
+        let is_stored = store_at_once(old, bytes, u32::from_ne_bytes)
+            || store_at_once(old, bytes, u16::from_ne_bytes)
+            || size_of::<usize>() > size_of::<u32>()
+                && store_at_once(old, bytes, usize::from_ne_bytes);
+        if !is_stored {
+            old.iter_mut().zip(bytes).for_each(|(old, new)| *old = *new);
         }
         if let Some(publish) = self.publish {
             publish(Published { bytes: old, address });
         }
         Some(())
+    }
+
+    /// Finished code and the room after it.
+    pub(crate) fn all_bytes(&self) -> &[u8] {
+        self.bytes
+    }
+
+    /// How many bytes come before the first word boundary.
+    pub(crate) fn skew(&self) -> usize {
+        (self.start.get() as usize).wrapping_neg() % CODE_ALIGNMENT
+    }
+
+    /// Takes `len` bytes at a multiple of `align` off the end, if they are unused.
+    pub(crate) fn set_aside(&mut self, len: usize, align: usize) -> Option<&'a mut [u8]> {
+        let excess = self.bytes.as_ptr_range().end.addr() & align.wrapping_sub(1);
+        let at =
+            self.bytes.len().checked_sub(len.wrapping_add(excess)).filter(|&at| at >= self.used)?;
+        let aside;
+        (self.bytes, aside) = core::mem::take(&mut self.bytes).split_at_mut_checked(at)?;
+        aside.get_mut(..len)
     }
 
     /// The room for the next piece of code, and the address at which it will run.
@@ -233,6 +264,21 @@ impl<'a> CodeMemory<'a> {
     }
 }
 
+/// Writes `bytes` as one `T`, if they are as many and `place` is aligned for it.
+fn store_at_once<T, const N: usize>(
+    place: &mut [u8],
+    bytes: &[u8],
+    whole: fn([u8; N]) -> T,
+) -> bool {
+    let (Ok(bytes), true) = (bytes.try_into(), place.len() == N) else { return false };
+    let place = place.as_mut_ptr().cast::<T>();
+    if place.is_aligned() {
+        // SAFETY: `T` is an integer of `N` bytes, and `place` is aligned and as long.
+        unsafe { place.write_volatile(whole(bytes)) };
+    }
+    place.is_aligned()
+}
+
 /// The image of the memory must not depend on what it held before.
 #[inline(always)]
 fn clear_padding(padding: &mut [u8]) {
@@ -252,9 +298,8 @@ impl Lent<'_> {
         self.0.unused().0
     }
 
-    #[inline(always)]
-    pub(crate) fn next_address(&self) -> Address {
-        self.0.next_address()
+    pub(crate) fn get(&self) -> &CodeMemory<'_> {
+        self.0
     }
 
     #[inline(always)]

@@ -109,18 +109,15 @@ def : Pat<(store_unaligned GPR:$p, word_displacement:$k, i32:$x), (sequence
   (SW $x, $p, $k))>;
 
 def : Pat<(memory_fence), (FENCE 0b1111, 0b1111)>;
-class AtomicPat<Operation op, Instruction inst> : Pat<(op GPR:$p, i32:$x), (inst $p, $x)>;
-def : AtomicPat<atomic_swap,  AMOSWAP_W_AQRL>;
-def : AtomicPat<atomic_add,   AMOADD_W_AQRL>;
-def : AtomicPat<atomic_and,   AMOAND_W_AQRL>;
-def : AtomicPat<atomic_or,    AMOOR_W_AQRL>;
-def : AtomicPat<atomic_xor,   AMOXOR_W_AQRL>;
-def : AtomicPat<atomic_min_s, AMOMIN_W_AQRL>;
-def : AtomicPat<atomic_min_u, AMOMINU_W_AQRL>;
-def : AtomicPat<atomic_max_s, AMOMAX_W_AQRL>;
-def : AtomicPat<atomic_max_u, AMOMAXU_W_AQRL>;
-def : Pat<(compare_exchange GPR:$p, i32:$expected, i32:$new), (sequence
-  (LR_W_AQRL $result, $p),
-  (BNE $result, $expected, (step 4)),
-  (SC_W_RL $scratch, $p, $new),
-  (BNE $scratch, X0, (step 0)))>;
+foreach type = Integers in {
+  defvar size = !if(!eq(type, i32), "_W", "_D");
+  foreach op = [["swap", "SWAP"], ["add", "ADD"], ["and", "AND"], ["or", "OR"], ["xor", "XOR"],
+                ["min_s", "MIN"], ["min_u", "MINU"], ["max_s", "MAX"], ["max_u", "MAXU"]] in
+    def : Pat<(!cast<Operation>("atomic_" # op[0]) GPR:$p, type:$x),
+              (!cast<Instruction>("AMO" # op[1] # size # "_AQRL") $p, $x)>;
+  def : Pat<(compare_exchange GPR:$p, type:$expected, type:$new), (sequence
+    (!cast<Instruction>("LR" # size # "_AQRL") $result, $p),
+    (BNE $result, $expected, (step 4)),
+    (!cast<Instruction>("SC" # size # "_RL") $scratch, $p, $new),
+    (BNE $scratch, X0, (step 0)))>;
+}

@@ -156,8 +156,8 @@ let HasEffect = true, Required = true in {
 }
 let HasEffect = true in {
   foreach name = ["swap", "add", "and", "or", "xor", "min_s", "min_u", "max_s", "max_u"] in
-    def "atomic_" # name : Operation<[i32], [pointer, same_type]>;
-  def compare_exchange : Operation<[i32], [pointer, same_type, same_type]>;
+    def "atomic_" # name : Operation<Integers, [pointer, same_type]>;
+  def compare_exchange : Operation<Integers, [pointer, same_type, same_type]>;
 }
 
 // The rest occur only in expansions.

@@ -93,10 +93,25 @@ impl<'a> CSignature<'a> {
         self.named
     }
 
-    /// A hash that differs, most likely, between signatures that are placed differently.
-    pub(crate) fn hash(&self) -> u32 {
-        let start = self.named.map_or(1, |named| (named as u32).wrapping_add(2));
-        self.params.iter().chain(self.result).fold(start, |hash, ty| ty.mixed_into(hash))
+    /// Gives `put` bytes that no other signature gives, nor starts with.
+    pub(crate) fn describe(&self, pointer_size: u32, put: &mut dyn FnMut(u8)) {
+        const VARIADIC: u8 = 0xfd;
+        const ARROW: u8 = 0xfe;
+        const END: u8 = 0xff;
+        for (index, ty) in self.params.iter().enumerate() {
+            if self.named == Some(index) {
+                put(VARIADIC);
+            }
+            ty.describe(pointer_size, put);
+        }
+        if self.named.is_some_and(|named| named >= self.params.len()) {
+            put(VARIADIC);
+        }
+        if let Some(ty) = self.result {
+            put(ARROW);
+            ty.describe(pointer_size, put);
+        }
+        put(END);
     }
 
     /// Places the result, and gives an iterator that places the arguments.

@@ -324,12 +324,18 @@ impl CType {
         if pointer_size == 8 { &self.shapes[1] } else { &self.shapes[0] }
     }
 
-    pub(super) fn mixed_into(&self, hash: u32) -> u32 {
-        let shape = &self.shapes[0];
-        let [(first, _), (second, at)] = shape.fields();
-        let kinds = [self.kind as u8, self.sign as u8 | self.flags << 2, first as u8, second as u8];
-        let words = [u32::from_le_bytes(kinds), shape.size, at << 8 | u32::from(shape.align_log2)];
-        words.iter().fold(hash, |hash, word| (hash.rotate_left(5) ^ word).wrapping_mul(0x9e37_79b9))
+    /// Gives `put` all that a convention can ask about the type. The first byte is its kind.
+    pub(super) fn describe(&self, pointer_size: u32, put: &mut dyn FnMut(u8)) {
+        put(self.kind as u8);
+        put(self.sign as u8 | self.flags << 2);
+        if self.kind == ValueType::Aggregate {
+            let shape = self.shape(pointer_size);
+            let [(first, first_at), (second, second_at)] = shape.fields();
+            let kinds = [first as u8, second as u8, shape.scalars, shape.align_log2];
+            let offsets = first_at << 16 | second_at;
+            let words = [shape.size, shape.data, offsets].map(u32::to_le_bytes);
+            kinds.iter().chain(words.as_flattened()).for_each(|&byte| put(byte));
+        }
     }
 
     /// The C type that a `Signature` means by `ty`.

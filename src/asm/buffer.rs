@@ -120,6 +120,11 @@ impl<'a> Buffer<'a> {
         &self.target
     }
 
+    /// Changes the target for what is emitted next, and turns compression on.
+    pub(crate) fn set_target(&mut self, target: Target) {
+        (self.target, self.compressing_for) = (target, target);
+    }
+
     pub(crate) fn start(&self) -> Address {
         self.start
     }

@@ -21,7 +21,8 @@ impl Compiled {
         self.id
     }
 
-    /// The address of the function's first instruction.
+    /// The address at which to call the function. If it is replaceable, that always leads to its
+    /// latest definition.
     pub fn address(&self) -> Address {
         self.address
     }

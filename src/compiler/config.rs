@@ -153,9 +153,23 @@ impl Config {
         self
     }
 
+    /// The float registers that the ABI's functions give back, one bit for each.
+    pub(super) const fn saved_floats(&self) -> u64 {
+        if self.float_bytes() == 0 {
+            return 0;
+        }
+        self.abi.convention().saved() & super::tables::FLOAT_REGISTERS
+    }
+
+    /// Whether a function in `convention` may overwrite some of those.
+    pub(super) const fn loses_saved_floats(&self, convention: crate::Convention) -> bool {
+        let is_narrower = convention.saved_float_size() < self.abi.convention().saved_float_size();
+        self.saved_floats() & !(if is_narrower { 0 } else { convention.saved() }) != 0
+    }
+
     /// The width of an integer register in bytes.
     #[inline(always)]
-    pub(super) const fn word_bytes(&self) -> u32 {
+    pub(crate) const fn word_bytes(&self) -> u32 {
         if self.target.is_rv64() { 8 } else { 4 }
     }
 

@@ -133,7 +133,7 @@ impl Operation {
 
     const fn requirement(self) -> &'static str {
         match self {
-            Operation::Atomic => "needs the A extension",
+            Operation::Atomic => "needs the A extension, and for an `i64` also RV64",
             Operation::Pinned => {
                 "needs a register that `Config::reserve` set aside, of the type's class and size"
             }

@@ -34,6 +34,10 @@ pub(super) struct Function<'a> {
     pub traps: bool,
     pub catches_traps: bool,
     pub checks_stack: bool,
+    /// Something that it calls may overwrite the float registers that the ABI saves.
+    pub loses_saved_floats: bool,
+    /// Something that it calls may touch a float register.
+    pub calls_float_users: bool,
 }
 
 /// Where a `SEND` puts its value: one of a convention's [`Places`].

@@ -1,35 +1,30 @@
 //! One compile's view of the code memory and the other functions.
 //!
-//! Invariant (nothing until commit): a linker writes only to unused code memory, and the only rows
-//! that it changes before `commit` are those that it gives stubs, which dropping it takes back.
+//! Invariant (nothing until commit): a linker writes only to unused code memory, and what it puts in
+//! rows before `commit` is marked so that the next user of the `Jit` can take it back. It thus needs
+//! no `Drop`, which a forgotten builder would skip.
 
-use super::{Compiled, Error, Signature};
+use super::signature::Typed;
+use super::{Compiled, Config, Error, Signature};
+use crate::Address;
 use crate::link::{
-    Flags, FunctionId, LinkError, Offset, Positions, Row, Shape, Table, Totals, point_stub,
+    Body, Flags, FunctionId, Index, LinkError, Offset, Positions, Row, Shape, Spelling, Table,
+    Totals, agrees, spelled_bytes, undefined_function, write_spelling,
 };
 use crate::memory::Lent;
-use crate::{Address, Target};
 
 /// Code and tables start on a word boundary.
 const WORD: usize = size_of::<u32>();
-
-impl Totals {
-    /// Why no further function could be declared.
-    pub(crate) fn why_no_room(&self) -> Error {
-        if self.functions >= FunctionId::LIMIT {
-            LinkError::TooManyFunctions.into()
-        } else {
-            Error::WorkspaceFull
-        }
-    }
-}
 
 /// Where a call goes.
 #[derive(Clone, Copy)]
 pub(crate) enum Link {
     /// To the start of the function being compiled.
     Own,
-    At(Address),
+    At {
+        address: Address,
+        may_use_floats: bool,
+    },
 }
 
 /// The memory that emitting a function writes to. The parts can be borrowed separately.
@@ -52,12 +47,16 @@ pub(crate) struct Summary {
     pub traps: bool,
     /// It calls another generated function or a generated pointer, and doesn't catch traps itself.
     pub calls_generated: bool,
+    /// It, or something that it calls, may touch a float register.
+    pub may_use_floats: bool,
 }
 
 /// What a linker borrows from its `Jit`.
 pub(crate) struct Shared<'a> {
+    pub config: &'a Config,
     pub memory: Lent<'a>,
-    pub table: Table<'a>,
+    pub rows: &'a mut [Row],
+    pub index: &'a mut Index,
     pub totals: &'a mut Totals,
     /// For code to be stored, the firmware addresses that its fingerprint covers.
     pub firmware: &'a Option<&'a [Address]>,
@@ -66,94 +65,146 @@ pub(crate) struct Shared<'a> {
 pub(crate) struct Linker<'a> {
     jit: Shared<'a>,
     id: FunctionId,
+    /// The index that has the function, which is new if the function is.
+    index: Index,
     shape: Shape,
-    /// Where the unused memory starts.
-    start: Address,
     /// The bytes of unused memory that stubs, tables and positions have taken.
     reserved: usize,
-    own_convention: bool,
-    /// The last row was made for this compile, and goes if it fails.
-    has_new_row: bool,
+    /// How many stubs it has made.
+    stubs: usize,
+    undefined: Offset,
+    has_tentative_shapes: bool,
 }
 
 impl<'a> Linker<'a> {
-    #[inline(always)]
-    pub fn new(jit: Shared<'a>, id: FunctionId, has_new_row: bool) -> Self {
+    pub fn new(jit: Shared<'a>, id: FunctionId, index: Index) -> Self {
+        let (shape, undefined) = (Shape::UNKNOWN, jit.totals.undefined);
         Linker {
             jit,
             id,
-            shape: Shape::UNKNOWN,
-            start: Address::default(),
+            index,
+            shape,
             reserved: 0,
-            own_convention: false,
-            has_new_row,
+            stubs: 0,
+            undefined,
+            has_tentative_shapes: false,
         }
     }
 
-    /// Does what `new` leaves, so that making a builder calls nothing. It must come first.
-    #[inline(always)]
-    pub fn start(&mut self, signature: &Signature<'_>, target: &Target) {
-        self.shape = signature.shape(target);
-        self.own_convention = signature.convention().is_some();
-        self.start = self.jit.memory.next_address();
+    /// Checks that the function may be defined with `signature`.
+    pub fn start(&mut self, signature: &Signature<'_>) -> Result<(), Error> {
+        let row = *self.row(self.id)?;
+        if row.has(Flags::DEFINED) && !row.has(Flags::REPLACEABLE) {
+            return Err(LinkError::AlreadyDefined(self.id).into());
+        }
+        self.shape = self.agree(self.id, row.shape(), signature)?;
+        Ok(())
     }
 
-    /// Why the function could not even be declared.
-    #[inline]
-    pub fn refusal(&self) -> Option<Error> {
-        (self.id == FunctionId::NO_ROOM).then(|| self.jit.totals.why_no_room())
+    fn row(&mut self, id: FunctionId) -> Result<&mut Row, LinkError> {
+        let at = self.index.find(self.jit.rows, id);
+        at.and_then(|at| self.jit.rows.get_mut(at)).ok_or(LinkError::Unknown(id))
+    }
+
+    fn offset_of(&self, address: Address) -> Offset {
+        Offset::of(address, self.jit.totals.origin)
+    }
+
+    /// The shape of `id`, which was `known` and must have `signature`.
+    fn agree(
+        &mut self,
+        id: FunctionId,
+        known: Shape,
+        signature: &Signature<'_>,
+    ) -> Result<Shape, Error> {
+        let (signature, memory) = (Typed(signature, self.jit.config), self.jit.memory.get());
+        if known != Shape::UNKNOWN {
+            let is_right = agrees(known, &signature, memory.all_bytes(), memory.skew());
+            return is_right.then_some(known).ok_or(LinkError::SignatureMismatch(id).into());
+        } else if let Some(whole) = signature.whole() {
+            return Ok(whole);
+        }
+        let (start, bytes) = (memory.start(), spelled_bytes(&signature));
+        let (offset, address) = self.reserve(bytes, WORD).ok_or(Error::CodeMemoryFull)?;
+        let room = self.jit.memory.room().get_mut(offset..offset.wrapping_add(bytes));
+        write_spelling(&signature, room.unwrap_or_default());
+        address.offset_from(start).and_then(Shape::spelled_at).ok_or(Error::CodeMemoryFull)
     }
 
     /// Takes room for a table before the function's code, and gives its offset in
     /// [`Output::reserved`] and its address. `align` is a power of two.
     pub fn reserve(&mut self, bytes: usize, align: usize) -> Option<(usize, Address)> {
-        let (unused, start) = (self.jit.memory.room(), self.start);
+        let start = self.jit.memory.get().next_address();
         let padding =
             (start.plus(self.reserved).get() as usize).wrapping_neg() & align.wrapping_sub(1);
         let offset = self.reserved.wrapping_add(padding);
         let end = offset.wrapping_add(WORD - 1).checked_add(bytes)? & !(WORD - 1);
-        // Zeros are an illegal instruction, which is what a new stub holds.
-        unused.get_mut(self.reserved..end)?.fill(0);
+        self.jit.memory.room().get_mut(self.reserved..end)?.fill(0);
         self.reserved = end;
         Some((offset, start.plus(offset)))
     }
 
     /// Writes to what [`reserve`](Self::reserve) gave.
-    pub fn write_reserved(&mut self, offset: usize, bytes: [u8; 2]) {
-        let rest = self.jit.memory.room().get_mut(offset..);
-        if let Some(place) = rest.and_then(<[u8]>::first_chunk_mut) {
-            *place = bytes;
+    pub fn write_reserved(&mut self, offset: usize, bytes: &[u8]) {
+        let room = self.jit.memory.room().iter_mut().skip(offset);
+        room.zip(bytes).for_each(|(place, &byte)| *place = byte);
+    }
+
+    fn write_words(&mut self, offset: usize, words: &[u32]) {
+        for (offset, word) in (offset..).step_by(WORD).zip(words) {
+            self.write_reserved(offset, &word.to_le_bytes());
         }
     }
 
-    /// Where a call of `id` goes, or what its address is when `shape` is unknown.
+    /// A new stub, which traps until its function is defined.
+    fn make_stub(&mut self) -> Option<Offset> {
+        if self.undefined == Offset::NONE {
+            let words = undefined_function(self.jit.config);
+            let (offset, address) = self.reserve(size_of_val(&words), WORD)?;
+            self.write_words(offset, &words);
+            self.undefined = self.offset_of(address);
+        }
+        let kind = self.jit.totals.stub;
+        let (offset, address) = self.reserve(kind.bytes(), kind.changing_part().1)?;
+        let words = kind.words(address, self.undefined.address(self.jit.totals.origin)?);
+        self.write_words(offset, words.get(..kind.bytes() / WORD)?);
+        self.stubs = self.stubs.wrapping_add(1);
+        Some(self.offset_of(address))
+    }
+
+    /// Where a call of `id` goes, or what its address is when there is no `signature`.
     ///
     /// This may make a stub, so it must come before [`output`](Self::output). Asking again gives
     /// the same answer.
-    #[inline(always)]
-    pub fn callee(&mut self, id: FunctionId, shape: Shape) -> Result<Link, Error> {
-        let (row, origin) = (*self.jit.table.row(id)?, self.jit.totals.origin);
-        if !shape.agrees_with(if id == self.id { self.shape } else { row.shape() }) {
-            return Err(LinkError::SignatureMismatch(id).into());
-        }
+    pub fn callee(
+        &mut self,
+        id: FunctionId,
+        signature: Option<&Signature<'_>>,
+    ) -> Result<Link, Error> {
+        let mut row = *self.row(id)?;
+        let known = if id == self.id { self.shape } else { row.shape() };
+        let shape = signature.map_or(Ok(known), |signature| self.agree(id, known, signature))?;
         if id == self.id && !row.has(Flags::REPLACEABLE) {
             return Ok(Link::Own);
         }
-        if let Some(address) = row.entrance().address(origin) {
-            return Ok(Link::At(address));
+        if row.entrance() == Offset::NONE || shape != known {
+            if row.entrance() == Offset::NONE {
+                row.stub = self.make_stub().ok_or(Error::CodeMemoryFull)?;
+            } else {
+                row.add(Flags::TENTATIVE_SHAPE);
+                self.has_tentative_shapes = true;
+            }
+            row.set_shape(shape);
+            self.jit.totals.is_tentative = true;
+            *self.row(id)? = row;
         }
-        let (_, address) =
-            self.reserve(self.jit.totals.stub_bytes, WORD).ok_or(Error::CodeMemoryFull)?;
-        let row = self.jit.table.row(id)?;
-        row.stub = Offset::of(address, origin);
-        row.set_shape(shape);
-        self.jit.totals.dangling = self.jit.totals.dangling.wrapping_add(1);
-        Ok(Link::At(address))
+        let address = row.entrance().address(self.jit.totals.origin).unwrap_or_default();
+        let may_use_floats = row.entrance() == row.stub || row.has(Flags::FLOATS);
+        Ok(Link::At { address, may_use_floats })
     }
 
     /// Checks that the fingerprint of stored code covers a firmware function or variable. The
     /// library's routines are always covered.
-    #[inline]
     pub fn note_firmware(&self, address: Address) -> Result<(), Error> {
         match self.jit.firmware {
             Some(listed) if !listed.contains(&address) => {
@@ -170,68 +221,83 @@ impl<'a> Linker<'a> {
         if let Some(count) = positions {
             self.reserve(Positions::bytes_for(count), WORD).ok_or(Error::CodeMemoryFull)?;
         }
-        let (unused, start) = (self.jit.memory.room(), self.start);
-        let (before, code) =
-            unused.split_at_mut_checked(self.reserved).ok_or(Error::CodeMemoryFull)?;
+        let address = self.jit.memory.get().next_address().plus(self.reserved);
+        let (before, code) = self
+            .jit
+            .memory
+            .room()
+            .split_at_mut_checked(self.reserved)
+            .ok_or(Error::CodeMemoryFull)?;
         let (reserved, positions) = before.split_at_mut_checked(tables_end).unwrap_or_default();
-        let address = start.plus(self.reserved);
         Ok(Output { code, address, reserved, positions: Positions::new(positions) })
     }
 
-    /// Publishes the function, and leads its stub to it. Only dropping may follow.
+    /// Publishes the function, and leads its stub to it.
     pub fn commit(&mut self, summary: Summary) -> Result<Compiled, Error> {
-        let (id, origin) = (self.id, self.jit.totals.origin);
-        let table_bytes = size_of_val(self.jit.table.0);
-        let row = self.jit.table.row(id)?;
-        if row.code != Offset::NONE && !row.has(Flags::REPLACEABLE) {
-            return Err(LinkError::AlreadyDefined(id).into());
+        let mut row = *self.row(self.id)?;
+        let mut code_bytes = self.reserved.wrapping_add(summary.len);
+        if row.has(Flags::REPLACEABLE) {
+            self.keep_trap_free(&summary)?;
+            let older = row.body.to_bytes();
+            let room = self.jit.memory.room().get_mut(code_bytes..);
+            *room.and_then(<[u8]>::first_chunk_mut).ok_or(Error::CodeMemoryFull)? = older;
+            code_bytes = code_bytes.wrapping_add(older.len());
         }
-        if !row.shape().agrees_with(self.shape) {
-            return Err(LinkError::SignatureMismatch(id).into());
-        }
-        let address = self.start.plus(self.reserved);
-        let code_bytes = self.reserved.wrapping_add(summary.len);
-        self.jit.memory.commit(code_bytes);
-        (self.has_new_row, self.reserved) = (false, 0);
-        self.jit.totals.dangling = self.jit.totals.dangling.wrapping_sub(row.is_dangling().into());
-        row.code = Offset::of(address, origin);
-        row.len = summary.len as u32;
-        let flags = Flags::TRAPS.when(summary.traps)
-            | Flags::CALLS.when(summary.calls_generated)
-            | Flags::OWN_CONVENTION.when(self.own_convention);
-        row.describe_code(self.shape, flags);
-        if let Some(at) = row.stub.address(origin) {
-            point_stub(&mut self.jit.memory, self.jit.totals, at, address);
-        }
+        let start = self.jit.memory.get().next_address().plus(self.reserved);
+        self.stubs = self.stubs.wrapping_sub(row.is_dangling().into());
+        row.body = Body { start: self.offset_of(start), len: summary.len as u32 };
+        row.remove(Flags::OF_CODE);
+        row.add(
+            Flags::DEFINED
+                | Flags::TRAPS.when(summary.traps)
+                | Flags::CALLS.when(summary.calls_generated)
+                | Flags::FLOATS.when(summary.may_use_floats),
+        );
+        self.publish(row, code_bytes)?;
+        self.jit.totals.point(&mut self.jit.memory, row.stub, row.body.start);
         Ok(Compiled {
-            id,
-            address,
+            id: self.id,
+            address: row.entrance().address(self.jit.totals.origin).unwrap_or(start),
             code_bytes,
-            workspace_bytes: summary.workspace_bytes.wrapping_add(table_bytes),
+            workspace_bytes: summary.workspace_bytes.wrapping_add(Table::bytes_for(self.jit.rows)),
             frame_bytes: summary.frame_bytes,
             may_trap: summary.traps || summary.calls_generated,
         })
     }
 
-    #[inline(always)]
-    fn take_back_stubs(&mut self) {
-        let start = Offset::of(self.start, self.jit.totals.origin);
-        for row in self.jit.table.0.iter_mut() {
-            let is_reserved = (row.stub.0.wrapping_sub(start.0) as usize) < self.reserved;
-            if is_reserved && row.stub != Offset::NONE {
-                *row = Row::DECLARED;
-                self.jit.totals.dangling = self.jit.totals.dangling.wrapping_sub(1);
-            }
-        }
+    /// Publishes a stub in place of the function, which becomes replaceable.
+    pub fn commit_replaceable(&mut self) -> Result<FunctionId, Error> {
+        let mut row = Row::DECLARED;
+        row.stub = self.make_stub().ok_or(Error::CodeMemoryFull)?;
+        row.add(Flags::REPLACEABLE);
+        self.publish(row, self.reserved)?;
+        Ok(self.id)
     }
-}
 
-impl Drop for Linker<'_> {
-    #[inline(never)]
-    fn drop(&mut self) {
-        if self.reserved != 0 {
-            self.take_back_stubs();
+    /// Refuses a replacement that may trap, if a plain function pointer may reach it.
+    fn keep_trap_free(&self, summary: &Summary) -> Result<(), LinkError> {
+        let trap_free = &self.jit.totals.trap_free;
+        if trap_free.has(self.id) {
+            let any_traps = || self.jit.rows.iter().any(|row| row.has(Flags::TRAPS));
+            if summary.traps || summary.calls_generated && any_traps() {
+                return Err(LinkError::MayTrap(self.id));
+            }
+            trap_free.add(self.id, summary.calls_generated);
         }
-        self.jit.totals.functions = self.jit.totals.functions.wrapping_sub(self.has_new_row.into());
+        Ok(())
+    }
+
+    fn publish(&mut self, mut row: Row, code_bytes: usize) -> Result<(), LinkError> {
+        row.set_shape(self.shape);
+        *self.row(self.id)? = row;
+        self.jit.memory.commit(code_bytes);
+        if self.has_tentative_shapes {
+            self.jit.rows.iter_mut().for_each(|row| row.remove(Flags::TENTATIVE_SHAPE));
+        }
+        let totals = &mut *self.jit.totals;
+        totals.dangling = totals.dangling.wrapping_add(self.stubs);
+        (totals.undefined, totals.is_tentative) = (self.undefined, false);
+        *self.jit.index = self.index;
+        Ok(())
     }
 }

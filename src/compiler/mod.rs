@@ -19,7 +19,7 @@ mod tables;
 mod trap;
 mod workspace;
 
-pub(crate) use builder::Generation;
+pub(crate) use builder::Spare;
 pub use builder::{
     Access, Atomic, Builder, Callee, Condition, Label, Place, Results, Slot, Value, Variable,
 };
@@ -30,7 +30,10 @@ pub(crate) use linker::{Linker, Shared};
 #[cfg(all(feature = "trace", not(target_os = "none")))]
 pub use rows::{Row, Shape, rows};
 pub use signature::Signature;
+pub(crate) use signature::Typed;
+pub(crate) use tables::primitive;
 pub use tables::{Binary, Unary};
+pub(crate) use trap::TrapWord;
 pub use trap::{TrapCode, TrapRecord};
 
 use function::Function;

@@ -3,12 +3,9 @@
 use core::fmt;
 
 use super::builder::{EXTRAS, Extras, LOWERING, Lowering};
-use crate::abi::{ANY_HIDES_LONE_RESULT, Abi, CFunction, CSignature, CType, Convention};
-use crate::link::Shape;
-use crate::{Target, Type};
-
-/// In a hash, what no type is.
-const END_OF_TYPES: u32 = 6;
+use crate::abi::{ANY_HIDES_LONE_RESULT, CFunction, CSignature, CType, Convention};
+use crate::link::{Shape, Spelling};
+use crate::{Config, Type};
 
 /// The parameter and result types of a function, and its calling convention.
 ///
@@ -119,28 +116,6 @@ impl<'a> Signature<'a> {
         self.c.and_then(CSignature::result).is_some_and(|ty| ty.value_type().is_bytes())
     }
 
-    /// What a call and its callee must agree on.
-    #[inline(never)]
-    pub(crate) fn shape(&self, target: &Target) -> Shape {
-        let hash_of_rest = self.extras.map_or(0, |extras| (extras.hash)(self));
-        let mix = |hash: u32, item: u32| hash.wrapping_mul(7).wrapping_add(item);
-        let mix_type = |hash, ty: &Type| mix(hash, ty.resolve(target.is_rv64()) as u32);
-        let start = hash_of_rest.wrapping_mul(31).wrapping_add(1);
-        let params = mix(self.params.iter().fold(start, mix_type), END_OF_TYPES);
-        Shape::from_hash(mix(self.results.iter().fold(params, mix_type), END_OF_TYPES))
-    }
-
-    /// A hash of what `params` and `results` leave out. It is zero for an ABI's C convention.
-    pub(super) fn hash_of_rest(&self) -> u32 {
-        let is_special = |it: &Convention| !Abi::ALL.iter().any(|abi| abi.convention() == *it);
-        let convention =
-            self.convention.filter(is_special).map_or(0, |it| u32::from(it.index()) + 1);
-        match (self.lowering, self.c) {
-            (Some(lowering), Some(c)) => (lowering.hash)(c).wrapping_mul(257) ^ convention,
-            _ => convention,
-        }
-    }
-
     pub(super) fn c_param(&self, index: usize) -> Option<&'a CType> {
         match self.c {
             Some(c) => c.params().get(index),
@@ -152,6 +127,44 @@ impl<'a> Signature<'a> {
     pub(super) fn c_form(&self) -> CSignature<'a> {
         let plain = || CSignature::new(&[], self.results.first().map(|&ty| CType::of(ty)));
         self.c.copied().unwrap_or_else(plain)
+    }
+}
+
+/// A signature under a configuration, which settles what its pointers and its convention are.
+pub(crate) struct Typed<'s>(pub &'s Signature<'s>, pub &'s Config);
+
+impl Typed<'_> {
+    fn special_convention(&self) -> Option<Convention> {
+        self.0.convention.filter(|&named| named != self.1.abi.convention())
+    }
+}
+
+impl Spelling for Typed<'_> {
+    /// A one, two bits for each parameter and any result, and a bit that says if there is a result.
+    #[inline]
+    fn whole(&self) -> Option<Shape> {
+        const MOST_TYPES: usize = (Shape::WHOLE_BITS as usize - 2) / 2;
+        let Signature { params, results, c, .. } = *self.0;
+        let fits = results.len() <= 1 && params.len() < MOST_TYPES;
+        (fits && c.is_none() && self.special_convention().is_none()).then(|| {
+            let add = |bits: u32, ty: &Type| bits << 2 | ty.resolve(self.1.target.is_rv64()) as u32;
+            let types = results.iter().fold(params.iter().fold(1, add), add);
+            Shape::from_bits(types << 1 | results.len() as u32)
+        })
+    }
+
+    fn spell(&self, put: &mut dyn FnMut(u8)) {
+        const END: u8 = 0xff;
+        let Typed(signature, config) = *self;
+        put(self.special_convention().map_or(END, Convention::index));
+        put(signature.c.is_some().into());
+        if let (Some(lowering), Some(c)) = (signature.lowering, signature.c) {
+            return (lowering.describe)(c, config.word_bytes(), put);
+        }
+        for types in [signature.params, signature.results] {
+            types.iter().for_each(|ty| put(ty.resolve(config.target.is_rv64()) as u8));
+            put(END);
+        }
     }
 }
 

@@ -1,6 +1,6 @@
 //! Trap codes, and the record through which a trap reaches the firmware.
 
-/// Why generated code trapped. Codes 1 to 239 are the front end's own.
+/// Why generated code trapped. Codes 0 to 239 are the front end's own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct TrapCode(u8);
@@ -13,14 +13,19 @@ impl TrapCode {
     /// A function was called that is declared but not defined.
     pub const UNDEFINED_FUNCTION: TrapCode = TrapCode(253);
 
-    /// The trap with number `code`. Zero means "no trap" in a [`TrapRecord`], so it becomes 1.
+    /// The trap with number `code`.
     pub const fn new(code: u8) -> TrapCode {
-        TrapCode(if code == 0 { 1 } else { code })
+        TrapCode(code)
     }
 
-    /// The number, which is never zero.
+    /// The number.
     pub const fn get(self) -> u8 {
         self.0
+    }
+
+    /// What a trap writes to [`TrapRecord::code`], where zero means that there was none.
+    pub(crate) const fn word(self) -> i32 {
+        if self.0 == 0 { 1 << u8::BITS } else { self.0 as i32 }
     }
 }
 
@@ -47,7 +52,7 @@ pub struct TrapRecord {
     pub landing: usize,
     /// The lowest address that the frame of a function with a stack check may reach.
     pub stack_limit: usize,
-    /// The [`TrapCode`]. Set it to zero first: only a trap writes it.
+    /// The [`TrapCode`], with 256 for code 0. Set it to zero first: only a trap writes it.
     pub code: usize,
     /// The address just after the trapping code, in the function that trapped.
     pub address: usize,

@@ -17,7 +17,7 @@ impl Feature {
         Feature::by_bytes(name.as_bytes())
     }
 
-    pub(super) fn by_bytes(name: &[u8]) -> Option<Feature> {
+    pub(crate) fn by_bytes(name: &[u8]) -> Option<Feature> {
         Feature::ALL.iter().copied().find(|one| one.name().as_bytes().eq_ignore_ascii_case(name))
     }
 

@@ -123,6 +123,21 @@ impl Target {
         self
     }
 
+    /// What this target has of `named` and of what those imply, besides its base. Zicsr and Zifencei
+    /// stay, since older ISA strings imply them.
+    pub(crate) fn limited_to(&self, named: impl Iterator<Item = Feature>) -> Target {
+        let base = Target::BASE.adding(&[Feature::Zicsr, Feature::Zifencei]);
+        let base = self
+            .features()
+            .filter(|it| matches!(it, Feature::Rv64 | Feature::E))
+            .chain(named)
+            .fold(base, |all, one| all.adding(&[one]));
+        let allowed = base.closed();
+        self.features()
+            .filter(|&one| allowed.has(one))
+            .fold(Target::BASE, |all, one| all.adding(&[one]))
+    }
+
     /// The same features but for `feature`. This may break the invariant.
     fn without(&self, feature: Feature) -> Target {
         let others = self.features().filter(|&other| other != feature);

@@ -2,8 +2,9 @@
 
 use core::fmt;
 
+use super::nesting::Nesting;
 use super::{Jit, builtin_thunk};
-use crate::link::{Flags, FunctionId, LinkError};
+use crate::link::{FunctionId, LinkError};
 use crate::{
     Access, Address, Builder, Callee, Error, Place, Signature, TrapCode, TrapRecord, Type, Unary,
     Value,
@@ -46,11 +47,12 @@ pub struct Entry {
     id: FunctionId,
     /// The firmware's own thunk serves, so `thunk` and `id` are the function's.
     is_builtin: bool,
+    nesting: Nesting,
 }
 
 impl Entry {
-    pub(super) fn new(id: FunctionId, thunk: Address, values: usize) -> Entry {
-        Entry { thunk, function: thunk, values, id, is_builtin: false }
+    pub(super) fn new(id: FunctionId, thunk: Address, values: usize, nesting: Nesting) -> Entry {
+        Entry { thunk, function: Address::default(), values, id, is_builtin: false, nesting }
     }
 
     /// The thunk's own id, by which [`StoredCode`](crate::StoredCode) finds it again.
@@ -63,7 +65,7 @@ impl Entry {
         self.thunk
     }
 
-    /// The thunk's third argument.
+    /// The thunk's third argument. Zero stands for the function that the thunk was compiled for.
     pub fn function(&self) -> Address {
         self.function
     }
@@ -73,7 +75,7 @@ impl Entry {
         self.values
     }
 
-    /// An entry from [`Jit::entry`], aimed at the function at `address`.
+    /// This entry, aimed at the function at `address`, which has the same signature.
     #[must_use]
     pub fn to(self, address: Address) -> Entry {
         Entry { function: address, ..self }
@@ -82,69 +84,74 @@ impl Entry {
     /// Calls the function on this core. Functions that [check their
     /// stack](crate::Builder::check_stack) trap rather than take it more than `stack_bytes` deeper.
     ///
-    /// Calls may nest, and may be made from an interrupt handler.
+    /// Calls may nest, and may be made from an interrupt handler. One that is made under another
+    /// entry of the same `Jit` also stays within that one's limit.
     ///
     /// # Safety
     ///
-    /// The code must be in executable memory, for this core, [complete](Jit::check_complete) and
+    /// The code must be in executable memory, for this core, and
     /// not released. `values` must have [`value_count`](Self::value_count) elements. What the code
     /// does with memory and firmware functions must be sound.
     #[inline]
     pub unsafe fn call(&self, values: &mut [u64], stack_bytes: usize) -> Result<(), Trap> {
         let mut record = TrapRecord::default();
-        record.stack_limit = (&raw const record).addr().saturating_sub(stack_bytes);
-        // SAFETY: a thunk has this type, and the caller vouches for the code behind it.
-        unsafe {
+        let (top, function) = ((&raw const record).addr(), self.function.as_ptr());
+        let enter = |limit| {
+            record.stack_limit = limit;
             if self.is_builtin {
-                builtin_thunk::call(values, &raw mut record, self.function.as_ptr());
+                let function = if function.is_null() { self.thunk.as_ptr() } else { function };
+                // SAFETY: the caller vouches for the code, and `entry_for` for its signature.
+                unsafe { builtin_thunk::call(values, &raw mut record, function) };
             } else {
-                let thunk = core::mem::transmute::<*const u8, Thunk>(self.thunk.as_ptr());
-                thunk(values.as_mut_ptr(), &raw mut record, self.function.as_ptr());
+                // SAFETY: a thunk has this type, and the caller vouches for the code behind it.
+                unsafe {
+                    let thunk = core::mem::transmute::<*const u8, Thunk>(self.thunk.as_ptr());
+                    thunk(values.as_mut_ptr(), &raw mut record, function);
+                }
             }
-        }
+        };
+        // SAFETY: the code is still in its memory.
+        unsafe { self.nesting.enter(top, stack_bytes, enter) };
         let address = Address::new(record.address as u64);
-        match record.code as u8 {
+        match record.code {
             0 => Ok(()),
-            code => Err(Trap { code: TrapCode::new(code), address }),
+            code => Err(Trap { code: TrapCode::new(code as u8), address }),
         }
     }
 }
 
 impl Jit<'_> {
-    /// Compiles one thunk for all functions of a signature. [`Entry::to`] chooses the function.
+    /// Compiles one thunk for all functions of a signature. [`Entry::to`] chooses the function;
+    /// until then a call traps with [`TrapCode::UNDEFINED_FUNCTION`].
     pub fn entry(&mut self, signature: &Signature<'_>) -> Result<Entry, Error> {
-        self.compile_thunk(None, signature, true)
+        self.compile_thunk(None, signature)
     }
 
-    /// Compiles a thunk for one function. It is smaller if the function can never trap. In executable
-    /// memory on ilp32, a function of up to four words that returns at most one needs none.
+    /// Compiles a thunk for one function. In executable memory on ilp32, a function of up to four
+    /// words that returns at most one needs none.
     pub fn entry_for(&mut self, id: FunctionId, signature: &Signature<'_>) -> Result<Entry, Error> {
-        let function = self.address(id).ok_or(LinkError::Undefined(id))?;
-        let row = self.row(id)?;
-        if !row.shape().agrees_with(signature.shape(self.config.target())) {
-            return Err(LinkError::SignatureMismatch(id).into());
-        }
+        let (_, function) = self.callable(id, signature)?;
         let stays_here = self.memory.is_executable() && self.firmware.is_none();
-        if stays_here && builtin_thunk::serves(&self.config, signature) {
+        let entry = if stays_here && builtin_thunk::serves(&self.config, signature) {
             let values = signature.params().len().max(signature.results().len());
-            return Ok(Entry { is_builtin: true, ..Entry::new(id, function, values) });
-        }
-        let catches = row.has(Flags::TRAPS) || row.has(Flags::CALLS) || row.has(Flags::REPLACEABLE);
-        Ok(self.compile_thunk(Some(id), signature, catches)?.to(function))
+            Entry { is_builtin: true, ..Entry::new(id, function, values, self.nesting) }
+        } else {
+            self.compile_thunk(Some(id), signature)?
+        };
+        Ok(entry.to(function))
     }
 
     /// An entry whose thunk is a function of the front end's own, which takes the thunk's
     /// parameters and [catches traps](crate::Builder::catch_traps).
     pub fn entry_from(&self, thunk: FunctionId, value_count: usize) -> Result<Entry, Error> {
         let address = self.address(thunk).ok_or(LinkError::Undefined(thunk))?;
-        Ok(Entry::new(thunk, address, value_count))
+        Ok(Entry::new(thunk, address, value_count, self.nesting))
     }
 
     /// Whether an entry's thunk has not been released.
+    #[inline]
     pub(super) fn holds(&self, entry: &Entry) -> bool {
-        let shape = THUNK.shape(self.config.target());
-        self.address(entry.id) == Some(entry.thunk)
-            && (entry.is_builtin || self.row(entry.id).is_ok_and(|row| row.shape() == shape))
+        entry.is_builtin || self.address(entry.id) == Some(entry.thunk)
     }
 
     #[inline(never)]
@@ -152,13 +159,20 @@ impl Jit<'_> {
         &mut self,
         id: Option<FunctionId>,
         signature: &Signature<'_>,
-        catches: bool,
     ) -> Result<Entry, Error> {
         let thunk = self.compile(None, &THUNK, |b| {
             let (values, record, function) = (b.param(0), b.param(1), b.param(2));
-            if catches {
-                b.catch_traps(record);
-            }
+            b.catch_traps(record);
+            let function = match id {
+                Some(id) => {
+                    let own = b.function_address(id);
+                    b.select(function, function, own)
+                }
+                None => {
+                    b.trap_unless(function, TrapCode::UNDEFINED_FUNCTION);
+                    function
+                }
+            };
             if signature.returns_bytes() {
                 return Err(Error::EntryReturnsBytes);
             }
@@ -167,8 +181,7 @@ impl Jit<'_> {
                 let argument = b.load(ty, Access::Whole, element(values, index));
                 b.push(argument.to_bits());
             }
-            let callee = id.map_or(Callee::GeneratedPointer(function), Callee::Function);
-            b.call_with_stack(callee, signature);
+            b.call_with_stack(Callee::GeneratedPointer(function), signature);
             for index in (0..signature.results().len()).rev() {
                 let Some(result) = b.pop().map(Value::from_bits) else { break };
                 let bits = zero_extended(b, result);
@@ -178,7 +191,7 @@ impl Jit<'_> {
             Ok(())
         })?;
         let values = signature.param_count().max(signature.results().len());
-        Ok(Entry::new(thunk.id(), thunk.address(), values))
+        Ok(Entry::new(thunk.id(), thunk.address(), values, self.nesting))
     }
 }
 

@@ -4,7 +4,7 @@ use core::fmt;
 
 use super::Jit;
 use crate::isa::{Disassembly, decode};
-use crate::link::{FunctionId, position_at};
+use crate::link::{Flags, FunctionId, Offset, position_at};
 use crate::{Address, Target};
 
 /// What the code at an address was compiled from.
@@ -67,14 +67,15 @@ impl defmt::Format for Listing<'_> {
 impl Jit<'_> {
     /// Every function, defined or not, in the order of declaration.
     pub fn functions(&self) -> impl Iterator<Item = FunctionId> {
-        self.rows().map(|(id, _)| id)
+        let next = |&(_, row): &(_, usize)| self.table.function_from(row.wrapping_add(1));
+        core::iter::successors(self.table.function_from(0), next).map(|(id, _)| id)
     }
 
     /// The present definition of a function.
     pub fn listing(&self, id: FunctionId) -> Option<Listing<'_>> {
-        let row = self.row(id).ok()?;
-        let address = row.code.address(self.totals.origin)?;
-        let bytes = self.memory.code_at(address, row.len as usize)?;
+        let row = self.table.row(id).ok().filter(|row| row.has(Flags::DEFINED))?;
+        let address = row.body.start.address(self.totals.origin)?;
+        let bytes = self.memory.code_at(address, row.body.len as usize)?;
         Some(Listing { bytes, address, target: self.config.target() })
     }
 
@@ -84,12 +85,17 @@ impl Jit<'_> {
         self.origin(Address::new(address.get().wrapping_sub(1)))
     }
 
-    /// Finds the function whose present definition holds `address`, such as an exception's.
+    /// Finds the function that holds `address`, such as an exception's, in its present definition
+    /// or in one that it replaced.
     pub fn origin(&self, address: Address) -> Option<Origin> {
-        self.rows().find_map(|(function, row)| {
-            let start = row.code.address(self.totals.origin)?;
-            let offset = address.offset_from(start).filter(|&offset| offset < row.len as usize)?;
-            Some(Origin { function, offset, position: self.position(start, offset) })
+        self.table.functions().find_map(|(function, _, row)| {
+            let bodies =
+                core::iter::successors(Some(row.body), |&body| Some(self.older_body(row, body)));
+            bodies.take_while(|body| body.start != Offset::NONE).find_map(|body| {
+                let start = body.start.address(self.totals.origin)?;
+                let offset = address.offset_from(start).filter(|&at| at < body.len as usize)?;
+                Some(Origin { function, offset, position: self.position(start, offset) })
+            })
         })
     }
 

@@ -1,7 +1,7 @@
 //! Compiling a function on its first call.
 
 use super::Jit;
-use crate::link::{Flags, FunctionId, point_stub};
+use crate::link::{Flags, FunctionId, Offset};
 use crate::{Address, Callee, Compiled, Error, Signature, TrapCode, Type};
 
 const HOOK: Signature<'static> = Signature::new(&[Type::Ptr, Type::I32], &[Type::I32]);
@@ -29,11 +29,11 @@ impl Jit<'_> {
             Ok(loader) => loader,
             Err(error) => return self.release(mark).and(Err(error)),
         };
-        self.table().row(id)?.set(Flags::LAZY, true);
+        let row = self.table.row_mut(id)?;
+        row.add(Flags::LAZY);
         self.totals.dangling = self.totals.dangling.wrapping_sub(1);
-        if let Some(stub) = self.address(id) {
-            point_stub(&mut self.memory.lend(), &self.totals, stub, loader.address());
-        }
+        let loader = Offset::of(loader.address(), self.totals.origin);
+        self.totals.point(&mut self.memory.lend(), row.stub, loader);
         Ok(id)
     }
 

@@ -4,6 +4,7 @@ mod builtin_thunk;
 mod entry;
 mod inspect;
 mod lazy;
+mod nesting;
 mod release;
 mod stored;
 mod typed;
@@ -14,14 +15,21 @@ pub use release::Mark;
 pub use stored::{StoredCode, StoredError};
 pub use typed::{CallError, ExternFn, Pointer, Returned, Scalar, Typed};
 
-use crate::compiler::{Linker, Shared};
-use crate::link::{Flags, FunctionId, LinkError, Offset, Row, Table, Totals, stub_bytes};
+use crate::compiler::{self, Linker, Shared, Spare};
+use crate::link::{
+    Body, Flags, FunctionId, Index, LinkError, Offset, Parts, Row, Shape, Stub, Table, Totals,
+    agrees, spelling_in,
+};
 use crate::{Address, Builder, CodeMemory, Compiled, Config, Error, Signature};
+use nesting::Nesting;
+
+/// The size of [`undefined_function`](crate::link::undefined_function).
+const UNDEFINED_BYTES: usize = size_of::<[u32; 3]>();
 
 /// A compiler with its memory, and the functions that it has compiled.
 ///
 /// The workspace holds 16 bytes for each function; the rest of it is reused by every compile.
-/// A compile that fails, or whose builder is dropped, leaves the `Jit` as it was.
+/// A compile that fails, or whose builder is dropped or forgotten, leaves the `Jit` as it was.
 ///
 /// ```
 /// use rvjit::{Address, CodeMemory, Config, Jit, Signature, Target, Type};
@@ -40,24 +48,26 @@ use crate::{Address, Builder, CodeMemory, Compiled, Config, Error, Signature};
 pub struct Jit<'a> {
     config: Config,
     memory: CodeMemory<'a>,
-    workspace: &'a mut [u32],
+    table: Table<'a>,
     totals: Totals,
-    generation: crate::compiler::Generation,
+    nesting: Nesting,
+    spare: Spare,
     /// For code to be stored, the firmware addresses that its fingerprint covers.
     firmware: Option<&'a [Address]>,
 }
 
 impl<'a> Jit<'a> {
-    /// A `Jit` that puts code in `memory`, after whatever that already holds.
+    /// A `Jit` that puts code in `memory`, after whatever that already holds. It keeps two words
+    /// at the end of executable memory for its entries.
     #[inline]
-    pub fn new(config: Config, memory: CodeMemory<'a>, workspace: &'a mut [u8]) -> Self {
-        let stub_bytes = stub_bytes(memory.capacity());
+    pub fn new(config: Config, mut memory: CodeMemory<'a>, workspace: &'a mut [u8]) -> Self {
         Jit {
+            nesting: Nesting::in_memory(&mut memory),
+            totals: Totals::new(&memory, &config),
+            table: Table::new(workspace),
             config,
-            totals: Totals { origin: memory.start(), stub_bytes, functions: 0, dangling: 0 },
             memory,
-            workspace: words_of(workspace),
-            generation: Default::default(),
+            spare: Spare::default(),
             firmware: None,
         }
     }
@@ -75,23 +85,9 @@ impl<'a> Jit<'a> {
     /// A new function that can be called before it is defined. It takes no code memory until it
     /// is called or defined.
     pub fn declare(&mut self) -> Result<FunctionId, Error> {
-        match self.add_row() {
-            FunctionId::NO_ROOM => Err(self.totals.why_no_room()),
-            id => Ok(id),
-        }
-    }
-
-    /// Gives [`FunctionId::NO_ROOM`] if it cannot.
-    #[inline(never)]
-    fn add_row(&mut self) -> FunctionId {
-        let count = self.totals.functions;
-        let grown = count.wrapping_add(1);
-        match Table::split(self.workspace, grown) {
-            Some((_, Table([row, ..]))) if count < FunctionId::LIMIT => *row = Row::DECLARED,
-            _ => return FunctionId::NO_ROOM,
-        }
-        self.totals.functions = grown;
-        FunctionId::from_bits(count as u32)
+        let id;
+        (id, self.table.index) = self.table.propose()?;
+        Ok(id)
     }
 
     /// A new function that can be defined again and again.
@@ -100,18 +96,10 @@ impl<'a> Jit<'a> {
     /// definition keeps its memory until it is [released](Self::release), so calls that are under
     /// way finish in it.
     pub fn declare_replaceable(&mut self, signature: &Signature<'_>) -> Result<FunctionId, Error> {
-        let bytes = self.totals.stub_bytes;
-        self.memory.unused().0.get_mut(..bytes).ok_or(Error::CodeMemoryFull)?.fill(0);
-        let id = self.declare()?;
-        let stub = Offset::of(self.memory.commit(bytes), self.totals.origin);
-        let shape = signature.shape(self.config.target());
-        let mut table = self.table();
-        let row = table.row(id)?;
-        row.stub = stub;
-        row.set_shape(shape);
-        row.set(Flags::REPLACEABLE, true);
-        self.totals.dangling = self.totals.dangling.wrapping_add(1);
-        Ok(id)
+        let (id, index) = self.table.propose()?;
+        let mut linker = self.linker(id, index).0;
+        linker.start(signature)?;
+        linker.commit_replaceable()
     }
 
     /// Starts the definition of a declared function. [`Builder::finish`] publishes it.
@@ -153,68 +141,78 @@ impl<'a> Jit<'a> {
 
     #[inline(never)]
     fn unstarted_builder(&mut self, id: Option<FunctionId>) -> Builder<'_> {
-        let needs_row = id.is_none();
-        let id = id.unwrap_or_else(|| self.add_row());
-        let is_new = needs_row && id != FunctionId::NO_ROOM;
-        // SAFETY: a row is counted only once the workspace is known to hold it.
-        let (free, table) =
-            unsafe { Table::split(self.workspace, self.totals.functions).unwrap_unchecked() };
-        let shared = Shared {
-            memory: self.memory.lend(),
-            table,
-            totals: &mut self.totals,
-            firmware: &self.firmware,
+        let own = match id {
+            Some(id) => Ok((id, self.table.index)),
+            None => self.table.propose(),
         };
-        let linker = Linker::new(shared, id, is_new);
-        Builder::new(&self.config, free, linker, &mut self.generation)
+        let (id, index) = own.unwrap_or((FunctionId::from_bits(u32::MAX), self.table.index));
+        let (linker, config, free, spare, serial) = self.linker(id, index);
+        Builder::new(config, free, linker, spare, serial, own.err())
+    }
+
+    /// A linker for the function `id`, and what else a builder needs.
+    fn linker(
+        &mut self,
+        id: FunctionId,
+        index: Index,
+    ) -> (Linker<'_>, &Config, &mut [u32], &mut Spare, u32) {
+        self.take_back();
+        let (Parts { free, rows, serial }, old) = self.table.lend(index.len());
+        let (config, memory, firmware) = (&self.config, self.memory.lend(), &self.firmware);
+        let shared =
+            Shared { config, memory, rows, index: old, totals: &mut self.totals, firmware };
+        (Linker::new(shared, id, index), config, free, &mut self.spare, serial)
+    }
+
+    /// Undoes the last compile if it did not finish. Whatever commits or moves code starts so.
+    fn take_back(&mut self) {
+        self.totals.take_back(&self.memory, self.table.rows_mut());
     }
 
     /// The address at which to call a function, once it is defined or if it is replaceable.
     pub fn address(&self, id: FunctionId) -> Option<Address> {
-        let row = self.row(id).ok()?;
-        let callable = row.code != Offset::NONE || row.has(Flags::REPLACEABLE);
-        row.entrance().address(self.totals.origin).filter(|_| callable)
+        let row =
+            self.table.row(id).ok().filter(|row| row.has(Flags::DEFINED | Flags::REPLACEABLE))?;
+        row.entrance().address(self.totals.origin)
     }
 
     /// Whether a function has code.
     pub fn is_defined(&self, id: FunctionId) -> bool {
-        self.row(id).is_ok_and(|row| row.code != Offset::NONE)
+        self.table.row(id).is_ok_and(|row| row.has(Flags::DEFINED))
     }
 
     /// Checks that every function that some code calls is defined.
     ///
-    /// [`call`](Self::call) and [`pointer`](Self::pointer) check this themselves. Through a raw
-    /// address, a call of an undefined function is an illegal-instruction exception.
+    /// [`call`](Self::call) and [`pointer`](Self::pointer) check this themselves. Under an
+    /// [`Entry`], a call of an undefined function is a trap.
     #[inline]
     pub fn check_complete(&self) -> Result<(), Error> {
         if self.totals.dangling == 0 {
             return Ok(());
         }
-        let dangling = self.rows().find(|(_, row)| row.is_dangling());
-        dangling.map_or(Ok(()), |(id, _)| Err(LinkError::Undefined(id).into()))
+        let dangling = self
+            .oldest(|row| row.is_dangling() && !self.totals.is_unfinished(&self.memory, row.stub));
+        dangling.map_or(Ok(()), |id| Err(LinkError::Undefined(id).into()))
+    }
+
+    fn oldest(&self, test: impl Fn(&Row) -> bool) -> Option<FunctionId> {
+        self.table.functions().filter(|(.., row)| test(row)).last().map(|(id, ..)| id)
     }
 
     /// Moves to another workspace, for instance to retry after [`Error::WorkspaceFull`].
     ///
     /// Fails, and keeps the old one, if the new one cannot hold the table of functions.
     pub fn set_workspace(&mut self, workspace: &'a mut [u8]) -> Result<(), Error> {
-        let workspace = words_of(workspace);
-        let count = self.totals.functions;
-        let (_, table) = Table::split(workspace, count).ok_or(Error::WorkspaceFull)?;
-        for (new, old) in table.0.iter_mut().zip(Table::rows(self.workspace, count)) {
-            *new = *old;
-        }
-        self.workspace = workspace;
-        Ok(())
+        self.table.move_to(workspace)
     }
 
     /// Puts further code in another memory, for instance to retry after [`Error::CodeMemoryFull`].
     ///
     /// Earlier functions stay callable, by firmware and by new code, but can no longer be released
     /// or listed. None of them may be replaceable, or call a function that is still undefined.
-    pub fn continue_in(&mut self, memory: CodeMemory<'a>) -> Result<(), Error> {
-        let is_open = |row: &Row| row.is_dangling() || row.has(Flags::REPLACEABLE);
-        if let Some((id, _)) = self.rows().find(|(_, row)| is_open(row)) {
+    pub fn continue_in(&mut self, mut memory: CodeMemory<'a>) -> Result<(), Error> {
+        self.take_back();
+        if let Some(id) = self.oldest(|row| row.is_dangling() || row.has(Flags::REPLACEABLE)) {
             return Err(LinkError::OpenStub(id).into());
         }
         if self.firmware.is_some() {
@@ -231,38 +229,64 @@ impl<'a> Jit<'a> {
                 return Err(LinkError::MemoryTooFar.into());
             }
         }
-        self.totals.stub_bytes = stub_bytes(memory.capacity());
-        self.memory = memory;
+        self.move_spellings(&mut memory)?;
+        self.totals.stub = Stub::for_memory(memory.capacity(), &self.config);
+        (self.totals.undefined, self.memory) = (Offset::NONE, memory);
         Ok(())
     }
 
-    fn table(&mut self) -> Table<'_> {
-        Table::split(self.workspace, self.totals.functions).unwrap_or_default().1
+    /// Copies the signatures that are spelled out in the code memory to the next one.
+    fn move_spellings(&mut self, next: &mut CodeMemory<'a>) -> Result<(), Error> {
+        let spellings = self.table.rows().iter().filter_map(|row| self.spelling(row.shape()));
+        let bytes =
+            spellings.map(|(_, bytes)| bytes.len().next_multiple_of(size_of::<u32>())).sum();
+        let end = next.capacity().wrapping_sub(next.free()).saturating_add(bytes);
+        if bytes != 0 && (bytes > next.free() || Shape::spelled_at(end).is_none()) {
+            return Err(Error::CodeMemoryFull);
+        }
+        for row in self.table.rows_mut() {
+            let Some(offset) = row.shape().spelling_offset(self.memory.skew()) else { continue };
+            let spelling = spelling_in(self.memory.code().get(offset..).unwrap_or_default());
+            next.unused().0.iter_mut().zip(spelling).for_each(|(new, old)| *new = *old);
+            let offset = next.commit(spelling.len()).offset_from(next.start());
+            row.set_shape(offset.and_then(Shape::spelled_at).unwrap_or(Shape::UNKNOWN));
+        }
+        Ok(())
     }
 
-    fn row(&self, id: FunctionId) -> Result<&Row, LinkError> {
-        let rows = Table::rows(self.workspace, self.totals.functions);
-        rows.get(Table::index(id, rows.len())).ok_or(LinkError::Unknown(id))
+    /// Where a signature that does not fit its shape is spelled out, and how.
+    fn spelling(&self, shape: Shape) -> Option<(usize, &[u8])> {
+        let offset = shape.spelling_offset(self.memory.skew())?;
+        Some((offset, spelling_in(self.memory.code().get(offset..)?)))
     }
 
-    /// Every function, in the order of declaration.
-    fn rows(&self) -> impl Iterator<Item = (FunctionId, &Row)> {
-        let rows = Table::rows(self.workspace, self.totals.functions).iter().rev();
-        (0..=u32::MAX).map(FunctionId::from_bits).zip(rows)
+    /// The row and the address of a function that can be called with `signature`.
+    fn callable(
+        &self,
+        id: FunctionId,
+        signature: &Signature<'_>,
+    ) -> Result<(&Row, Address), LinkError> {
+        let row = self.table.row(id)?;
+        let address = self.address(id).ok_or(LinkError::Undefined(id))?;
+        let signature = compiler::Typed(signature, &self.config);
+        let is_right = agrees(row.shape(), &signature, self.memory.code(), self.memory.skew());
+        is_right.then_some((row, address)).ok_or(LinkError::SignatureMismatch(id))
     }
-}
 
-#[inline]
-fn words_of(bytes: &mut [u8]) -> &mut [u32] {
-    // SAFETY: any four bytes are a word, and any word is four bytes.
-    unsafe { bytes.align_to_mut().1 }
+    /// The definition that `body`, which is one of `row`'s, replaced.
+    fn older_body(&self, row: &Row, body: Body) -> Body {
+        let end = body.start.address(self.totals.origin).map(|start| start.plus(body.len as usize));
+        let link = end.and_then(|end| self.memory.code_at(end, size_of::<Body>())?.first_chunk());
+        link.filter(|_| row.has(Flags::REPLACEABLE))
+            .map_or(Body::NONE, |&link| Body::from_bytes(link))
+    }
 }
 
 impl core::fmt::Debug for Jit<'_> {
     fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
         f.debug_struct("Jit")
             .field("memory", &self.memory)
-            .field("functions", &self.totals.functions)
+            .field("functions", &self.table.index.len())
             .finish_non_exhaustive()
     }
 }
@@ -270,6 +294,6 @@ impl core::fmt::Debug for Jit<'_> {
 #[cfg(feature = "defmt")]
 impl defmt::Format for Jit<'_> {
     fn format(&self, f: defmt::Formatter<'_>) {
-        defmt::write!(f, "{} functions in {}", self.totals.functions, self.memory);
+        defmt::write!(f, "{} functions in {}", self.table.index.len(), self.memory);
     }
 }

@@ -1,23 +1,39 @@
 //! Giving code memory back.
 
 use super::Jit;
-use crate::link::{Flags, FunctionId, LinkError, Offset, Row, clear_stub, point_stub};
+use crate::link::{Flags, LinkError, Offset, Owner, Row, Shape};
 use crate::{Address, CodeMark, Error};
 
 /// A moment in the life of a [`Jit`], to go back to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct Mark {
+    owner: Owner,
     memory: Address,
     code: CodeMark,
-    functions: usize,
+    rows: usize,
+}
+
+/// The bytes that a release gives up.
+#[derive(Clone, Copy)]
+struct Released {
+    start: Offset,
+    len: usize,
+}
+
+impl Released {
+    /// A mark from before an earlier release can fall inside something, so its end decides.
+    fn takes(self, start: Offset, len: usize) -> bool {
+        let last = start.0.wrapping_add(len.saturating_sub(1) as u32);
+        start != Offset::NONE && (last.wrapping_sub(self.start.0) as usize) < self.len
+    }
 }
 
 impl Jit<'_> {
     /// The present moment.
     pub fn mark(&self) -> Mark {
-        let functions = self.totals.functions;
-        Mark { memory: self.memory.start(), code: self.memory.mark(), functions }
+        let (owner, rows) = (self.table.index.owner(), self.table.index.len());
+        Mark { owner, memory: self.memory.start(), code: self.memory.mark(), rows }
     }
 
     /// Gives up the code compiled and the ids declared since `mark`.
@@ -26,58 +42,66 @@ impl Jit<'_> {
     /// waits for its first call again if it is lazy. Released code must not be running, and raw
     /// addresses of it must not be called again.
     pub fn release(&mut self, mark: Mark) -> Result<(), Error> {
-        if mark.memory != self.memory.start() {
+        if (mark.owner, mark.memory) != (self.table.index.owner(), self.memory.start()) {
             return Err(LinkError::ForeignMark.into());
         }
-        let old_end = self.memory.used();
-        self.memory.release(mark.code);
-        let start = Offset::of(mark.memory.plus(self.memory.used()), self.totals.origin);
-        let released = old_end.wrapping_sub(self.memory.used());
-        // A mark from before an earlier release can fall inside a function, so the end decides.
-        let is_released = |at: Offset, len: u32| {
-            let last = at.0.wrapping_add(len.saturating_sub(1));
-            at != Offset::NONE && (last.wrapping_sub(start.0) as usize) < released
-        };
-
-        let (stub_bytes, mut kept, mut dangling) = (self.totals.stub_bytes as u32, 0, 0usize);
+        self.take_back();
+        let kept = self.memory.used().min(mark.code.bytes());
+        let start = Offset::of(mark.memory.plus(kept), self.totals.origin);
+        let released = Released { start, len: self.memory.used().wrapping_sub(kept) };
+        let (mut rows, mut dangling) = (mark.rows, 0usize);
         // The code of the function after this one, which is where a lazy function's stub leads.
         let mut next_code = Offset::NONE;
-        for index in (0..self.totals.functions).rev() {
-            let id = FunctionId::from_bits(index as u32);
-            let mut row = *self.row(id)?;
-            if is_released(row.stub, stub_bytes) {
-                row.stub = Offset::NONE;
-                row.set(Flags::REPLACEABLE, false);
+        for newer in 0..self.table.index.len() {
+            let Some(&(mut row)) = self.table.rows().get(newer) else { break };
+            if row.has(Flags::DEFINED) || row.stub != Offset::NONE {
+                self.release_from(&mut row, released, next_code);
+                self.table.rows_mut().get_mut(newer).into_iter().for_each(|old| *old = row);
             }
-            if is_released(row.code, row.len) {
-                row.code = Offset::NONE;
-            }
-            if row.code == Offset::NONE {
-                self.forget_definition(&mut row, next_code);
-            }
-            if kept == 0 && (index < mark.functions || row.stub != Offset::NONE) {
-                kept = index.wrapping_add(1);
+            if row.entrance() != Offset::NONE {
+                rows = rows.max(self.table.index.len().wrapping_sub(newer));
             }
             dangling = dangling.wrapping_add(row.is_dangling().into());
-            next_code = row.code;
-            *self.table().row(id)? = row;
+            next_code = row.entrance();
         }
-        (self.totals.functions, self.totals.dangling) = (kept, dangling);
+        if released.takes(self.totals.undefined, super::UNDEFINED_BYTES) {
+            self.totals.undefined = Offset::NONE;
+        }
+        self.memory.release(mark.code);
+        self.table.truncate(rows);
+        self.totals.dangling = dangling;
+        if self.table.functions().all(|(id, ..)| !self.totals.trap_free.has(id)) {
+            self.totals.trap_free.clear();
+        }
         Ok(())
     }
 
-    fn forget_definition(&mut self, row: &mut Row, next_code: Offset) {
-        let origin = self.totals.origin;
-        let Some(stub) = row.stub.address(origin) else {
+    fn release_from(&mut self, row: &mut Row, released: Released, next_code: Offset) {
+        let is_replaceable = row.has(Flags::REPLACEABLE);
+        let link_bytes = if is_replaceable { row.body.to_bytes().len() } else { 0 };
+        while released.takes(row.body.start, (row.body.len as usize).wrapping_add(link_bytes)) {
+            row.remove(Flags::OF_CODE | Flags::TYPED.when(!is_replaceable));
+            row.body = self.older_body(row, row.body);
+        }
+        if released.takes(row.stub, self.totals.stub.bytes()) {
+            row.stub = Offset::NONE;
+        }
+        if row.has(Flags::DEFINED) {
+            return;
+        } else if row.stub == Offset::NONE {
             *row = Row::DECLARED;
             return;
-        };
-        match next_code.address(origin).filter(|_| row.has(Flags::LAZY)) {
-            Some(loader) => point_stub(&mut self.memory.lend(), &self.totals, stub, loader),
-            None => {
-                row.set(Flags::LAZY, false);
-                clear_stub(&mut self.memory.lend(), &self.totals, stub);
+        }
+        if let Some((offset, spelling)) = self.spelling(row.shape()) {
+            let start = Offset::of(self.memory.start().plus(offset), self.totals.origin);
+            if released.takes(start, spelling.len()) {
+                row.set_shape(Shape::UNKNOWN);
             }
         }
+        if next_code == Offset::NONE {
+            row.remove(Flags::LAZY);
+        }
+        let to = if row.has(Flags::LAZY) { next_code } else { self.totals.undefined };
+        self.totals.point(&mut self.memory.lend(), row.stub, to);
     }
 }

@@ -9,18 +9,20 @@
 use core::fmt;
 use core::hash::{Hash, Hasher};
 
+use super::nesting::Nesting;
 use super::{Entry, ExternFn, Jit, Pointer};
-use crate::link::{Flags, FunctionId, LinkError, Offset};
+use crate::compiler::Typed;
+use crate::link::{Flags, FunctionId, LinkError, Offset, Shape, agrees};
 use crate::{Address, CodeMemory, Config, Error};
 
 const MAGIC: u32 = u32::from_le_bytes(*b"rvj1");
 const WORD: usize = size_of::<u32>();
 const HEADER_BYTES: usize = 6 * WORD;
-/// A function's offset, then its shape with `MAY_TRAP` in a bit that shapes leave free.
-const ROW_BYTES: usize = 2 * WORD;
+/// A function's number, its offset, then its shape above `MAY_TRAP`. The newest comes first.
+const ROW_BYTES: usize = 3 * WORD;
 const MAY_TRAP: u32 = 1;
-/// The shape of a function that Rust cannot call, which no signature has.
-const FOREIGN_SHAPE: u32 = 2;
+/// Changes whenever an image of the same library version would mean something else.
+const FORMAT: u32 = 2;
 
 /// Why an image was refused. In each case, compile it again.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -71,19 +73,26 @@ impl<'a> Jit<'a> {
         Ok(Jit { firmware: Some(firmware), ..Jit::new(config, memory, workspace) })
     }
 
+    /// The list that was given to [`storable`](Self::storable). A front end that builds sizes or
+    /// options into the code has its users list those too, in the guise of addresses.
+    pub fn firmware(&self) -> Option<&'a [Address]> {
+        self.firmware
+    }
+
     /// Finishes an image of all the code, to be placed at the code memory's run address and opened
     /// with [`StoredCode::open`]. Function ids stay the same.
     pub fn seal(&mut self) -> Result<&[u8], Error> {
         let firmware = self.firmware.ok_or(LinkError::NotStorable)?;
+        self.take_back();
         self.check_complete()?;
-        if let Some((id, _)) = self.rows().find(|(_, row)| row.has(Flags::LAZY)) {
+        if let Some(id) = self.oldest(|row| row.has(Flags::LAZY)) {
             return Err(LinkError::OpenStub(id).into());
         }
         self.append_rows()?;
         let start = self.memory.start();
         let fingerprint = fingerprint(&self.config, start, firmware);
         let image = self.memory.code();
-        let functions = self.totals.functions as u32;
+        let functions = self.table.functions().count() as u32;
         let header = [
             MAGIC,
             image.len() as u32,
@@ -97,16 +106,18 @@ impl<'a> Jit<'a> {
     }
 
     fn append_rows(&mut self) -> Result<(), Error> {
-        let any_traps = self.rows().any(|(_, row)| row.has(Flags::TRAPS));
-        for index in 0..self.totals.functions {
-            let row = *self.row(FunctionId::from_bits(index as u32))?;
+        let any_traps = self.table.rows().iter().any(|row| row.has(Flags::TRAPS));
+        let (mut room, mut bytes) = (self.memory.unused().0.as_chunks_mut().0.iter_mut(), 0usize);
+        for (id, _, row) in self.table.functions() {
             let may_trap = row.has(Flags::TRAPS) || any_traps && row.has(Flags::CALLS);
-            let shape = if row.has(Flags::OWN_CONVENTION) { FOREIGN_SHAPE } else { row.shape().0 };
-            let bits = u64::from(shape | u32::from(may_trap)) << 32 | u64::from(row.entrance().0);
-            let room = self.memory.unused().0.as_chunks_mut::<ROW_BYTES>().0;
-            *room.get_mut(index).ok_or(Error::CodeMemoryFull)? = bits.to_le_bytes();
+            for word in
+                [id.to_bits(), row.entrance().0, row.shape().to_bits() << 1 | u32::from(may_trap)]
+            {
+                *room.next().ok_or(Error::CodeMemoryFull)? = word.to_le_bytes();
+            }
+            bytes = bytes.wrapping_add(ROW_BYTES);
         }
-        self.memory.commit(self.totals.functions.wrapping_mul(ROW_BYTES));
+        self.memory.commit(bytes);
         Ok(())
     }
 }
@@ -119,8 +130,9 @@ impl<'a> Jit<'a> {
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct StoredCode<'a> {
     start: Address,
+    image: &'a [u8],
     rows: &'a [[u8; ROW_BYTES]],
-    target: crate::Target,
+    config: Config,
 }
 
 impl<'a> StoredCode<'a> {
@@ -138,14 +150,14 @@ impl<'a> StoredCode<'a> {
             return Err(StoredError::NoImage);
         }
         let image = bytes.get(..len as usize).ok_or(StoredError::Damaged)?;
-        let rows_at = image.len().checked_sub((functions as usize).saturating_mul(ROW_BYTES));
-        let rows = rows_at.and_then(|at| image.get(at..));
-        let rows =
-            rows.filter(|_| checksum(image, functions) == sum).ok_or(StoredError::Damaged)?;
-        if u64::from(high) << 32 | u64::from(low) != fingerprint(config, start, firmware) {
+        if checksum(image, functions) != sum {
+            return Err(StoredError::Damaged);
+        } else if u64::from(high) << 32 | u64::from(low) != fingerprint(config, start, firmware) {
             return Err(StoredError::Stale);
         }
-        Ok(StoredCode { start, rows: rows.as_chunks().0, target: *config.target() })
+        let rows_at = image.len().checked_sub((functions as usize).saturating_mul(ROW_BYTES));
+        let rows = rows_at.and_then(|at| image.get(at..)).ok_or(StoredError::Damaged)?;
+        Ok(StoredCode { start, image, rows: rows.as_chunks().0, config: *config })
     }
 
     /// The address at which to call a function.
@@ -156,7 +168,8 @@ impl<'a> StoredCode<'a> {
     /// A function of type `F` that cannot trap, to call directly.
     pub fn pointer<F: ExternFn>(&self, id: FunctionId) -> Result<Pointer<'a, F>, LinkError> {
         let (address, shape) = self.row(id)?;
-        if shape & !MAY_TRAP != F::SIGNATURE.shape(&self.target).0 {
+        let signature = Typed(&F::SIGNATURE, &self.config);
+        if !agrees(Shape::from_bits(shape >> 1), &signature, self.image, 0) {
             return Err(LinkError::SignatureMismatch(id));
         }
         if shape & MAY_TRAP != 0 {
@@ -167,14 +180,17 @@ impl<'a> StoredCode<'a> {
 
     /// The entry whose [id](Entry::id) was `thunk`. One from [`Jit::entry`] needs [`Entry::to`].
     pub fn entry(&self, thunk: FunctionId, value_count: usize) -> Result<Entry, LinkError> {
-        Ok(Entry::new(thunk, self.row(thunk)?.0, value_count))
+        Ok(Entry::new(thunk, self.row(thunk)?.0, value_count, Nesting::default()))
     }
 
     fn row(&self, id: FunctionId) -> Result<(Address, u32), LinkError> {
-        let row = self.rows.get(id.to_bits() as usize).ok_or(LinkError::Unknown(id))?;
-        let bits = u64::from_le_bytes(*row);
-        let address = Offset(bits as u32).address(self.start).ok_or(LinkError::Undefined(id))?;
-        Ok((address, (bits >> 32) as u32))
+        let words = |row: &[u8; ROW_BYTES]| {
+            row.as_chunks().0.first_chunk().map_or([0; 3], |words| words.map(u32::from_le_bytes))
+        };
+        let found = self.rows.binary_search_by(|row| id.to_bits().cmp(&words(row)[0]));
+        let row = found.ok().and_then(|at| self.rows.get(at)).ok_or(LinkError::Unknown(id))?;
+        let [_, offset, shape] = words(row);
+        Ok((Offset(offset).address(self.start).ok_or(LinkError::Undefined(id))?, shape))
     }
 }
 
@@ -188,6 +204,7 @@ fn checksum(image: &[u8], functions: u32) -> u32 {
 fn fingerprint(config: &Config, start: Address, firmware: &[Address]) -> u64 {
     let mut hasher = Fnv::default();
     hasher.write(env!("CARGO_PKG_VERSION").as_bytes());
+    hasher.write_u32(FORMAT);
     config.hash(&mut hasher);
     for address in [start].iter().chain(firmware) {
         hasher.write_u64(address.get());

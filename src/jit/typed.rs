@@ -5,11 +5,14 @@ use core::marker::PhantomData;
 
 use super::{Entry, Jit, Trap};
 use crate::abi::CFunction;
-use crate::link::{Flags, FunctionId, LinkError, Row};
+use crate::link::{Flags, FunctionId, LinkError};
 use crate::{Address, Builder, Callee, Error, Results, Signature, Type, Value};
 
 /// The most parameters of an [`ExternFn`].
 const MAX_PARAMS: usize = 12;
+
+/// The stack limit of a [`Typed`] that was given none.
+const DEFAULT_STACK_BYTES: usize = 2048;
 
 mod sealed {
     pub trait Sealed {}
@@ -147,8 +150,8 @@ pub struct Typed<F> {
 }
 
 impl<F> Typed<F> {
-    /// Limits the stack of functions that [check it](crate::Builder::check_stack). There is no
-    /// limit otherwise.
+    /// Limits the stack of functions that [check it](crate::Builder::check_stack). The limit is
+    /// 2,048 bytes otherwise.
     #[must_use]
     pub fn with_stack_limit(self, stack_bytes: usize) -> Self {
         Typed { stack_bytes, ..self }
@@ -228,9 +231,9 @@ impl core::error::Error for CallError {}
 impl Jit<'_> {
     /// Checks that a function has type `F`, and makes an entry for it.
     pub fn typed<F: ExternFn>(&mut self, id: FunctionId) -> Result<Typed<F>, Error> {
-        self.row_of_type(id, &F::SIGNATURE)?;
         let entry = self.entry_for(id, &F::SIGNATURE)?;
-        Ok(Typed { id, entry, stack_bytes: usize::MAX, function_type: PhantomData })
+        self.table.row_mut(id)?.add(Flags::TYPED);
+        Ok(Typed { id, entry, stack_bytes: DEFAULT_STACK_BYTES, function_type: PhantomData })
     }
 
     /// Calls a function on this core, and catches its traps. It refuses code that is released,
@@ -264,34 +267,37 @@ impl Jit<'_> {
     /// A function that was defined with [`Signature::of`] `F` and cannot trap, as a plain Rust
     /// function pointer. Unlike [`pointer`](Self::pointer), it can have any C types.
     ///
+    /// From here on, replacing a function that the pointer may reach with code that may trap
+    /// fails with [`LinkError::MayTrap`].
+    ///
     /// # Safety
     ///
     /// The pointer must not be called after the code is released, and every call must meet the
     /// conditions of [`Pointer::call`]. Each [`CValue`](crate::abi::CValue) in `F` must describe its
-    /// type truly.
+    /// type truly. No other thread may be in this method for the same `Jit`.
     pub unsafe fn c_function<F: CFunction>(&self, id: FunctionId) -> Result<F, Error> {
         let code = self.direct_address(id, &Signature::of::<F>())?.as_ptr();
         if code.is_null() {
             return Err(LinkError::NotExecutable.into());
         }
+        self.totals.trap_free.add(id, self.table.row(id)?.has(Flags::CALLS | Flags::LAZY));
         // SAFETY: `CFunction` is sealed, so `F` is a function pointer, and `code` is not null.
         Ok(unsafe { core::ptr::from_ref(&code).cast::<F>().read() })
     }
 
     fn direct_address(&self, id: FunctionId, signature: &Signature<'_>) -> Result<Address, Error> {
-        let row = self.row_of_type(id, signature)?;
-        let reaches_others = row.has(Flags::CALLS) || row.has(Flags::LAZY);
-        if row.has(Flags::TRAPS) || reaches_others && self.rows().any(|(_, r)| r.has(Flags::TRAPS))
-        {
+        let (row, address) = self.callable(id, signature)?;
+        let any_traps = || self.table.rows().iter().any(|row| row.has(Flags::TRAPS));
+        if row.has(Flags::TRAPS) || row.has(Flags::CALLS | Flags::LAZY) && any_traps() {
             return Err(LinkError::MayTrap(id).into());
         }
         self.check_runnable()?;
-        Ok(self.address(id).ok_or(LinkError::Undefined(id))?)
+        Ok(address)
     }
 
     fn check_entry(&self, id: FunctionId, entry: &Entry, ty: &Signature<'_>) -> Result<(), Error> {
-        self.row_of_type(id, ty)?;
-        if self.address(id) != Some(entry.function()) || !self.holds(entry) {
+        let (row, address) = self.callable(id, ty)?;
+        if !row.has(Flags::TYPED) || address != entry.function() || !self.holds(entry) {
             return Err(LinkError::Unknown(id).into());
         }
         self.check_runnable()
@@ -307,15 +313,6 @@ impl Jit<'_> {
             return Err(LinkError::NotExecutable.into());
         }
         Ok(())
-    }
-
-    fn row_of_type(&self, id: FunctionId, signature: &Signature<'_>) -> Result<&Row, LinkError> {
-        let row = self.row(id)?;
-        let shape = signature.shape(self.config.target());
-        if !row.shape().agrees_with(shape) || row.has(Flags::OWN_CONVENTION) {
-            return Err(LinkError::SignatureMismatch(id));
-        }
-        Ok(row)
     }
 }
 

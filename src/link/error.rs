@@ -18,16 +18,17 @@ pub enum LinkError {
     AlreadyDefined(FunctionId),
     /// The function's definition and a call of it, or two calls, have different signatures.
     SignatureMismatch(FunctionId),
-    /// There are [`FunctionId::LIMIT`] functions already.
+    /// There are [`FunctionId::LIMIT`] functions already, or the `Jit` has given out 2^32 ids.
     TooManyFunctions,
     /// Code to be stored uses a firmware address that its fingerprint doesn't cover.
     UnlistedFirmware(Address),
     /// The code is not for this core to run: its memory is staging memory, or its target or ABI
     /// is another one.
     NotExecutable,
-    /// The function may trap, so a plain function pointer cannot call it.
+    /// The function may trap, so a plain function pointer cannot call it, nor a function that
+    /// such a pointer reaches be replaced by it.
     MayTrap(FunctionId),
-    /// The mark belongs to another code memory.
+    /// The mark belongs to another `Jit` or code memory.
     ForeignMark,
     /// The code cannot be stored or go on elsewhere while this function's stub may have to change.
     OpenStub(FunctionId),
@@ -58,7 +59,10 @@ impl fmt::Display for LinkError {
                 "this core cannot call the code; compile into executable memory, \
                  for this core's target and ABI",
             ),
-            Self::MayTrap(id) => write!(f, "{id} may trap; call it with `Jit::call` or an entry"),
+            Self::MayTrap(id) => write!(
+                f,
+                "{id} may trap, so no plain function pointer may reach it; use `Jit::call` or an entry"
+            ),
             Self::ForeignMark => f.write_str("the mark is not from this Jit's present code memory"),
             Self::OpenStub(id) => write!(
                 f,

@@ -1,36 +1,76 @@
-//! A stub is a jump that can be pointed somewhere else. One with nowhere to go holds zeros, which
-//! no core executes.
+//! A stub is a jump that can be pointed somewhere else by one aligned store, so that whatever runs
+//! it meanwhile goes to the old place or to the new.
+//!
+//! ```text
+//! near: | jal |
+//! far:  | auipc | load | jump | padding on RV64 | address |
+//! ```
+//!
+//! One with nowhere to go leads to code that traps, which all the stubs of a code memory share.
 
-use super::Totals;
-use crate::abi::SCRATCH;
+use crate::abi::{SCRATCH, SECOND_SCRATCH};
 use crate::asm::word;
-use crate::memory::Lent;
-use crate::{Address, Reg};
+use crate::compiler::{TrapWord, primitive};
+use crate::{Address, Config, Reg, TrapCode};
 
-const NEAR_BYTES: usize = 4;
-const FAR_BYTES: usize = 8;
+const WORD: usize = size_of::<u32>();
 
-/// The size of a stub that reaches all of a code memory.
-pub(crate) fn stub_bytes(capacity: usize) -> usize {
-    if capacity <= word::JUMP_REACH as usize { NEAR_BYTES } else { FAR_BYTES }
+/// The kind of stub that reaches all of a code memory.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Stub {
+    Near,
+    Far32,
+    Far64,
 }
 
-pub(crate) fn point_stub(memory: &mut Lent<'_>, totals: &Totals, stub: Address, to: Address) {
-    let distance = to.get().wrapping_sub(stub.get()) as i32;
-    let words = if totals.stub_bytes == NEAR_BYTES {
-        [word::jal(Reg::ZERO, distance), 0]
-    } else {
-        let (upper, lower) = (word::high_part(distance), word::low_part(distance));
-        [word::auipc(SCRATCH, upper), word::jalr(Reg::ZERO, lower, SCRATCH)]
-    };
-    write(memory, totals, stub, words);
+impl Stub {
+    pub const MOST_WORDS: usize = 6;
+
+    pub fn for_memory(capacity: usize, config: &Config) -> Stub {
+        match () {
+            () if capacity <= word::JUMP_REACH as usize => Stub::Near,
+            () if config.target().is_rv64() => Stub::Far64,
+            () => Stub::Far32,
+        }
+    }
+
+    /// Where the part that changes starts, and how long it is, which is also the stub's alignment.
+    pub fn changing_part(self) -> (usize, usize) {
+        match self {
+            Stub::Near => (0, WORD),
+            Stub::Far32 => (3 * WORD, WORD),
+            Stub::Far64 => (4 * WORD, 2 * WORD),
+        }
+    }
+
+    pub fn bytes(self) -> usize {
+        let (start, len) = self.changing_part();
+        start.wrapping_add(len)
+    }
+
+    /// The stub at `address` that leads `to` there, followed by words that mean nothing.
+    pub fn words(self, address: Address, to: Address) -> [u32; Stub::MOST_WORDS] {
+        let (low, high) = (to.get() as u32, (to.get() >> 32) as u32);
+        let (start, jump) = (word::auipc(SCRATCH, 0), primitive::jump_register(SCRATCH));
+        let offset = self.changing_part().0 as i32;
+        match self {
+            Stub::Near => [word::jal(Reg::ZERO, low.wrapping_sub(address.get() as u32) as i32); _],
+            Stub::Far32 => [start, primitive::load_i32(SCRATCH, SCRATCH, offset), jump, low, 0, 0],
+            Stub::Far64 => {
+                [start, primitive::load_i64(SCRATCH, SCRATCH, offset), jump, 0, low, high]
+            }
+        }
+    }
 }
 
-pub(crate) fn clear_stub(memory: &mut Lent<'_>, totals: &Totals, stub: Address) {
-    write(memory, totals, stub, [0; 2]);
-}
-
-fn write(memory: &mut Lent<'_>, totals: &Totals, stub: Address, words: [u32; 2]) {
-    let bytes = words.map(u32::to_le_bytes);
-    memory.patch(stub, bytes.as_flattened().get(..totals.stub_bytes).unwrap_or_default());
+/// The code that traps for an undefined function. It keeps the return address, so that the trap
+/// is at the call.
+pub(crate) fn undefined_function(config: &Config) -> [u32; 3] {
+    let (record, landing) = (config.get_abi().trap_frame(), TrapWord::Landing);
+    let load = if config.target().is_rv64() { primitive::load_i64 } else { primitive::load_i32 };
+    [
+        primitive::add_immediate(SECOND_SCRATCH, Reg::ZERO, TrapCode::UNDEFINED_FUNCTION.word()),
+        load(SCRATCH, record, landing.offset(config.word_bytes())),
+        primitive::jump_register(SCRATCH),
+    ]
 }

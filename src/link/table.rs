@@ -1,205 +1,226 @@
-//! The table of functions. It grows down from the end of the workspace, and a compile has the
-//! rest.
+//! The table of functions. It grows down from the end of the workspace, and a compile has the rest.
+//!
+//! ```text
+//! | uses | free ... | newest run | gap | older run | gap | oldest run |
+//! ```
+//!
+//! Ids are never given out twice, so a release leaves a gap in them. A *run* of rows has
+//! consecutive ids, and the gap before it takes a row, which describes the run before that.
 
-use core::fmt;
-
-use super::LinkError;
-use crate::Address;
-
-/// A function of a [`Jit`](crate::Jit). Ids count up from zero in the order of declaration.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[cfg_attr(feature = "defmt", derive(defmt::Format))]
-pub struct FunctionId(u32);
-
-impl FunctionId {
-    /// The most functions that one `Jit` holds.
-    pub const LIMIT: usize = 1 << 20;
-
-    /// Stands for a function that could not be declared.
-    pub(crate) const NO_ROOM: FunctionId = FunctionId(u32::MAX);
-
-    /// The id as a number, for a front end's own tables.
-    pub const fn to_bits(self) -> u32 {
-        self.0
-    }
-
-    /// The id that [`to_bits`](Self::to_bits) turned into `bits`.
-    pub const fn from_bits(bits: u32) -> FunctionId {
-        FunctionId(bits)
-    }
-}
-
-impl fmt::Display for FunctionId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "function {}", self.0)
-    }
-}
-
-/// A run address in one word: its signed distance from [`Totals::origin`].
-#[derive(Clone, Copy, PartialEq, Eq)]
-#[repr(transparent)]
-pub(crate) struct Offset(pub u32);
-
-impl Offset {
-    /// No code starts this far from the origin, since code is aligned.
-    pub const NONE: Offset = Offset(u32::MAX);
-
-    pub fn of(address: Address, origin: Address) -> Offset {
-        Offset(address.get().wrapping_sub(origin.get()) as u32)
-    }
-
-    pub fn address(self, origin: Address) -> Option<Address> {
-        let distance = i64::from(self.0 as i32);
-        (self != Offset::NONE).then(|| Address::new(origin.get().wrapping_add_signed(distance)))
-    }
-}
-
-/// A hash of a signature, which catches a call that disagrees with its callee.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) struct Shape(pub u32);
-
-impl Shape {
-    pub const UNKNOWN: Shape = Shape(0);
-
-    /// Leaves room for a row's flags, and is never [`UNKNOWN`](Self::UNKNOWN).
-    pub fn from_hash(hash: u32) -> Shape {
-        Shape(hash << Flags::BITS | 1 << u32::BITS.wrapping_sub(1))
-    }
-
-    pub fn agrees_with(self, other: Shape) -> bool {
-        self == other || self == Shape::UNKNOWN || other == Shape::UNKNOWN
-    }
-}
-
-/// Facts about a function.
-#[derive(Clone, Copy)]
-pub(crate) struct Flags(u32);
-
-impl Flags {
-    const BITS: u32 = 5;
-    const MASK: u32 = (1 << Flags::BITS) - 1;
-
-    /// Every call goes through the stub, so that patching it replaces the function.
-    pub const REPLACEABLE: Flags = Flags(1);
-    /// While it has no code, the stub leads to the next function, which has it compiled.
-    pub const LAZY: Flags = Flags(2);
-    /// Its own code has a trap.
-    pub const TRAPS: Flags = Flags(4);
-    /// It calls other generated code.
-    pub const CALLS: Flags = Flags(8);
-    /// It has a convention other than the ABI's C convention.
-    pub const OWN_CONVENTION: Flags = Flags(16);
-
-    #[inline(always)]
-    pub fn when(self, holds: bool) -> Flags {
-        Flags(self.0.wrapping_mul(holds.into()))
-    }
-}
-
-impl core::ops::BitOr for Flags {
-    type Output = Flags;
-
-    #[inline(always)]
-    fn bitor(self, other: Flags) -> Flags {
-        Flags(self.0 | other.0)
-    }
-}
-
-/// One function's row in the table.
-#[derive(Clone, Copy)]
-#[repr(C)]
-pub(crate) struct Row {
-    pub code: Offset,
-    /// The bytes of instructions at `code`.
-    pub len: u32,
-    pub stub: Offset,
-    shape_and_flags: u32,
-}
+use super::{Body, FunctionId, LinkError, Offset, Owner, Row};
+use crate::Error;
 
 const ROW_WORDS: usize = size_of::<Row>() / size_of::<u32>();
 
-impl Row {
-    pub const DECLARED: Row =
-        Row { code: Offset::NONE, len: 0, stub: Offset::NONE, shape_and_flags: 0 };
+/// Counts rows, from the oldest.
+pub(crate) type RowIndex = usize;
 
-    pub fn shape(&self) -> Shape {
-        Shape(self.shape_and_flags & !Flags::MASK)
+#[derive(Clone, Copy, Default)]
+struct Run {
+    first_row: RowIndex,
+    first_number: u32,
+}
+
+impl Run {
+    fn to_row(self) -> Row {
+        let mut row = Row::DECLARED;
+        row.body = Body { start: Offset(self.first_number), len: self.first_row as u32 };
+        row
     }
 
-    pub fn set_shape(&mut self, shape: Shape) {
-        self.shape_and_flags = self.shape_and_flags & Flags::MASK | shape.0;
+    fn from_row(row: &Row) -> Run {
+        Run { first_row: row.body.len as RowIndex, first_number: row.body.start.0 }
     }
 
-    /// Replaces the shape and the flags that are about the code, and keeps those about the stub.
-    pub fn describe_code(&mut self, shape: Shape, flags: Flags) {
-        let kept = self.shape_and_flags & (Flags::REPLACEABLE | Flags::LAZY).0;
-        self.shape_and_flags = kept | shape.0 | flags.0;
+    fn number(self, row: RowIndex) -> u32 {
+        self.first_number.wrapping_add(row.wrapping_sub(self.first_row) as u32)
+    }
+}
+
+/// Which ids the rows have.
+#[derive(Clone, Copy)]
+pub(crate) struct Index {
+    /// How many rows there are. The workspace holds at least that many.
+    len: usize,
+    newest: Run,
+    next_number: u32,
+    owner: Owner,
+}
+
+impl Index {
+    pub fn len(&self) -> usize {
+        self.len
     }
 
-    pub fn has(&self, flag: Flags) -> bool {
-        self.shape_and_flags & flag.0 != 0
+    pub fn owner(&self) -> Owner {
+        self.owner
     }
 
-    pub fn set(&mut self, flag: Flags, on: bool) {
-        self.shape_and_flags = self.shape_and_flags & !flag.0 | if on { flag.0 } else { 0 };
-    }
-
-    /// Whether a call could reach this function's stub and find nothing behind it.
-    pub fn is_dangling(&self) -> bool {
-        self.code == Offset::NONE && self.stub != Offset::NONE && !self.has(Flags::LAZY)
-    }
-
-    /// The address that callers use.
-    pub fn entrance(&self) -> Offset {
-        if self.has(Flags::REPLACEABLE) || self.code == Offset::NONE {
-            self.stub
-        } else {
-            self.code
+    /// Where `id` is among `rows`, which are these with the newest first.
+    #[inline]
+    pub fn find(&self, rows: &[Row], id: FunctionId) -> Option<usize> {
+        let (mut run, mut end) = (self.newest, self.len);
+        while id.to_bits() < run.first_number {
+            end = run.first_row.checked_sub(1)?;
+            run = Run::from_row(rows.get(self.len.wrapping_sub(run.first_row))?);
         }
+        let within = id.to_bits().wrapping_sub(run.first_number) as usize;
+        (within < end.wrapping_sub(run.first_row) && id.may_belong_to(self.owner))
+            .then(|| self.len.wrapping_sub(run.first_row).wrapping_sub(within).wrapping_sub(1))
     }
 }
 
-/// What a `Jit` knows about all its functions together.
-pub(crate) struct Totals {
-    /// The start of the first code memory.
-    pub origin: Address,
-    /// The bytes in a stub, which must reach all of the code memory.
-    pub stub_bytes: usize,
-    /// How many rows there are.
-    pub functions: usize,
-    /// How many rows are [dangling](Row::is_dangling). No code may run unless it is zero.
-    pub dangling: usize,
+/// A workspace, with the table at its end.
+pub(crate) struct Table<'a> {
+    words: &'a mut [u32],
+    /// Counts the `Jit`s and the builders that the workspace has served. It stays behind when they
+    /// are gone, so that the next can tell their handles from its own.
+    uses: Option<&'a mut u32>,
+    pub index: Index,
 }
 
-/// The rows, last function first.
-#[derive(Default)]
-pub(crate) struct Table<'a>(pub &'a mut [Row]);
+/// What one compile borrows of a [`Table`].
+pub(crate) struct Parts<'t> {
+    pub free: &'t mut [u32],
+    pub rows: &'t mut [Row],
+    /// Differs from that of any recent compile.
+    pub serial: u32,
+}
 
 impl<'a> Table<'a> {
-    /// Divides a workspace into what a compile may use and the rows of `count` functions.
-    #[inline(always)]
-    pub fn split(workspace: &'a mut [u32], count: usize) -> Option<(&'a mut [u32], Table<'a>)> {
-        let at = workspace.len().wrapping_sub(count.wrapping_mul(ROW_WORDS));
-        let (free, rows) = workspace.split_at_mut_checked(at)?;
+    pub fn new(workspace: &'a mut [u8]) -> Table<'a> {
+        let index =
+            Index { len: 0, newest: Run::default(), next_number: 0, owner: Owner::new(0, 0) };
+        // SAFETY: any four bytes are a word, and any word is four bytes.
+        let words: &mut [u32] = unsafe { workspace.align_to_mut().1 };
+        let Some((uses, words)) = words.split_first_mut() else {
+            return Table { words: &mut [], uses: None, index };
+        };
+        *uses = uses.wrapping_add(1);
+        let owner = Owner::new(*uses, words.as_ptr().addr());
+        Table { words, uses: Some(uses), index: Index { owner, ..index } }
+    }
+
+    /// The bytes of the workspace that a table of `rows` takes.
+    pub fn bytes_for(rows: &[Row]) -> usize {
+        size_of_val(rows).wrapping_add(size_of::<u32>())
+    }
+
+    /// Moves to `workspace`, if that can hold the rows.
+    pub fn move_to(&mut self, workspace: &'a mut [u8]) -> Result<(), Error> {
+        let mut new = Table { index: self.index, ..Table::new(workspace) };
+        let rows = new.split(self.index.len).ok_or(Error::WorkspaceFull)?.1;
+        rows.iter_mut().zip(self.rows()).for_each(|(new, old)| *new = *old);
+        *self = new;
+        Ok(())
+    }
+
+    /// What a compile may use, and `count` rows.
+    fn split(&mut self, count: usize) -> Option<(&mut [u32], &mut [Row])> {
+        let at = self.words.len().checked_sub(count.wrapping_mul(ROW_WORDS))?;
+        let (free, rows) = self.words.split_at_mut_checked(at)?;
         // SAFETY: a row is `ROW_WORDS` plain words, and `rows` holds `count` times that many.
-        let rows = unsafe { core::slice::from_raw_parts_mut(rows.as_mut_ptr().cast(), count) };
-        Some((free, Table(rows)))
+        Some((free, unsafe { core::slice::from_raw_parts_mut(rows.as_mut_ptr().cast(), count) }))
     }
 
-    /// The rows at the end of a workspace, to read.
-    pub fn rows(workspace: &[u32], count: usize) -> &[Row] {
-        let at = workspace.len().wrapping_sub(count.wrapping_mul(ROW_WORDS));
-        let Some(rows) = workspace.get(at..) else { return &[] };
-        // SAFETY: as in `split`.
-        unsafe { core::slice::from_raw_parts(rows.as_ptr().cast(), count) }
+    /// The rows, newest first.
+    #[inline]
+    pub fn rows(&self) -> &[Row] {
+        let end = self.words.as_ptr_range().end.cast::<Row>();
+        // SAFETY: a row is plain words, and a row is counted only once the workspace holds it.
+        unsafe { core::slice::from_raw_parts(end.sub(self.index.len), self.index.len) }
     }
 
-    /// Where `id` is among `count` rows. It is out of range for an unknown id.
-    pub fn index(id: FunctionId, count: usize) -> usize {
-        count.wrapping_sub(id.0 as usize).wrapping_sub(1)
+    #[inline]
+    pub fn row(&self, id: FunctionId) -> Result<&Row, LinkError> {
+        let rows = self.rows();
+        self.index.find(rows, id).and_then(|at| rows.get(at)).ok_or(LinkError::Unknown(id))
     }
 
-    pub fn row(&mut self, id: FunctionId) -> Result<&mut Row, LinkError> {
-        self.0.get_mut(Table::index(id, self.0.len())).ok_or(LinkError::Unknown(id))
+    pub fn row_mut(&mut self, id: FunctionId) -> Result<&mut Row, LinkError> {
+        let at = self.index.find(self.rows(), id);
+        at.and_then(|at| self.rows_mut().get_mut(at)).ok_or(LinkError::Unknown(id))
+    }
+
+    /// The rows, newest first. Those of gaps have no stub and no flags.
+    pub fn rows_mut(&mut self) -> &mut [Row] {
+        self.split(self.index.len).unwrap_or_default().1
+    }
+
+    /// Every function with the index of its row, newest first.
+    pub fn functions(&self) -> impl Iterator<Item = (FunctionId, RowIndex, &Row)> {
+        let mut run = self.index.newest;
+        (0..self.index.len).rev().zip(self.rows()).filter_map(move |(at, row)| {
+            if at < run.first_row {
+                run = Run::from_row(row);
+                return None;
+            }
+            Some((FunctionId::new(run.number(at), self.index.owner), at, row))
+        })
+    }
+
+    /// The oldest function whose row is `at` or after it, with the index of that row.
+    pub fn function_from(&self, at: RowIndex) -> Option<(FunctionId, RowIndex)> {
+        let (mut run, rows) = (self.index.newest, self.rows());
+        while at.wrapping_add(1) < run.first_row {
+            run = Run::from_row(rows.get(rows.len().wrapping_sub(run.first_row))?);
+        }
+        let at = at.max(run.first_row);
+        (at < rows.len()).then(|| (FunctionId::new(run.number(at), self.index.owner), at))
+    }
+
+    /// Writes a row for a new function. It counts once `index` is replaced by the one given.
+    pub fn propose(&mut self) -> Result<(FunctionId, Index), Error> {
+        let old = self.index;
+        let (Some(next_number), true) =
+            (old.next_number.checked_add(1), old.len < FunctionId::LIMIT)
+        else {
+            return Err(LinkError::TooManyFunctions.into());
+        };
+        let mut new = Index { len: old.len.wrapping_add(1), next_number, ..old };
+        let starts_run = old.newest.number(old.len) != old.next_number;
+        if starts_run {
+            let first_row = if old.len == 0 { 0 } else { new.len };
+            new.newest = Run { first_row, first_number: old.next_number };
+            new.len = first_row.wrapping_add(1);
+        }
+        let Some((_, [row, older @ ..])) = self.split(new.len) else {
+            return Err(Error::WorkspaceFull);
+        };
+        *row = Row::DECLARED;
+        if let (true, [gap, ..]) = (starts_run, older) {
+            *gap = old.newest.to_row();
+        }
+        Ok((FunctionId::new(old.next_number, old.owner), new))
+    }
+
+    /// Keeps the oldest `len` rows, less a gap that they end with.
+    pub fn truncate(&mut self, len: usize) {
+        let (rows, mut index) = (self.rows(), self.index);
+        index.len = len.min(rows.len());
+        while index.newest.first_row >= index.len.max(1)
+            && let Some(gap) = rows.get(rows.len().wrapping_sub(index.newest.first_row))
+        {
+            index.len = index.len.min(index.newest.first_row.wrapping_sub(1));
+            index.newest = Run::from_row(gap);
+        }
+        self.index = index;
+    }
+
+    /// Divides the workspace for a compile that sees `len` rows, and gives the index to update.
+    pub fn lend(&mut self, len: usize) -> (Parts<'_>, &mut Index) {
+        let uses = self.uses.as_deref_mut().map_or(0, |uses| {
+            *uses = uses.wrapping_add(1);
+            *uses
+        });
+        let serial =
+            uses.wrapping_add((self.words.as_ptr().addr() as u32).wrapping_mul(0x9e37_79b9) >> 20);
+        let at = self.words.len().saturating_sub(len.wrapping_mul(ROW_WORDS));
+        let (free, rows) = self.words.split_at_mut_checked(at).unwrap_or_default();
+        // SAFETY: a row is `ROW_WORDS` plain words, and the count is rounded down.
+        let rows = unsafe {
+            core::slice::from_raw_parts_mut(rows.as_mut_ptr().cast(), rows.len() / ROW_WORDS)
+        };
+        (Parts { free, rows, serial }, &mut self.index)
     }
 }

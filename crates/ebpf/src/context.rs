@@ -20,7 +20,7 @@ pub struct Context<'a> {
 impl<'a> Context<'a> {
     /// A context with fuel for a million instructions. `stack` needs
     /// [`Program::stack_bytes`](crate::Program::stack_bytes), which is 64 words for a program
-    /// without local calls. It is not cleared, so a program can read what an earlier one left.
+    /// without local calls. Each run finds it zero.
     pub fn new(stack: &'a mut [u64]) -> Self {
         let mut state = State::new();
         state.grant(Region::STACK, Address::of(stack.as_mut_ptr()), size_of_val(stack), true);
@@ -38,20 +38,26 @@ impl<'a> Context<'a> {
         self.grant_extra(region, Address::of(bytes.as_ptr()), bytes.len(), false)
     }
 
-    /// Like [`grant`](Self::grant), for memory that an interrupt or another core also uses.
+    /// Like [`grant`](Self::grant), for memory that an interrupt or another core also uses. An
+    /// atomic operation on it that the core cannot do in one step traps with
+    /// [`TrapKind::NotAtomic`](crate::TrapKind::NotAtomic).
     ///
     /// # Safety
     ///
     /// `bytes` must be valid for reads and writes while the context is in use, and helpers must
     /// not take a slice of any part that something else changes meanwhile.
     pub unsafe fn grant_shared(&mut self, region: Region, bytes: *mut [u8]) -> bool {
-        self.grant_extra(region, Address::of(bytes.cast::<u8>()), bytes.len(), true)
+        let is_extra = Region::EXTRA.contains(&region);
+        if is_extra {
+            self.state.grant(region, Address::of(bytes.cast::<u8>()), bytes.len(), true);
+        }
+        is_extra
     }
 
     fn grant_extra(&mut self, region: Region, start: Address, len: usize, writable: bool) -> bool {
-        let is_extra = region != Region::STACK && region != Region::MEMORY;
+        let is_extra = Region::EXTRA.contains(&region);
         if is_extra {
-            self.state.grant(region, start, len, writable);
+            self.state.grant_exclusive(region, start, len, writable);
         }
         is_extra
     }

@@ -4,7 +4,7 @@ use core::fmt;
 
 use rvjit::{Address, TrapCode};
 
-use crate::{MAX_FUNCTIONS, MAX_INSTRUCTIONS, Object};
+use crate::{MAX_FUNCTIONS, MAX_INSTRUCTIONS, MAX_SECTIONS, Object};
 
 /// Why a program was not compiled.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -13,13 +13,58 @@ use crate::{MAX_FUNCTIONS, MAX_INSTRUCTIONS, Object};
 pub enum Error {
     /// The program is at fault.
     Refused {
-        /// The instruction's index, counting 8-byte slots from zero as `llvm-objdump` does.
+        /// The instruction's index, counting 8-byte slots from the start of its section as `llvm-objdump` does.
         index: u32,
         /// What is wrong with it.
         problem: Problem,
     },
+    /// The object file is at fault.
+    File(FileProblem),
     /// The compiler failed, most often because its workspace or code memory is full.
     Compiler(rvjit::Error),
+}
+
+/// What is wrong with an object file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[non_exhaustive]
+pub enum FileProblem {
+    /// It is not a little-endian ELF file for eBPF.
+    NotBpf,
+    /// It is cut short, or its sections contradict each other.
+    Damaged,
+    /// It has over [`MAX_SECTIONS`].
+    TooManySections,
+    /// It has no function of this name.
+    NoSuchFunction(Name),
+}
+
+/// The name of a symbol, cut to 30 bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+pub struct Name([u8; 30]);
+
+impl From<&[u8]> for Name {
+    fn from(bytes: &[u8]) -> Self {
+        Name(core::array::from_fn(|at| bytes.get(at).copied().unwrap_or(0)))
+    }
+}
+
+impl fmt::Display for Name {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.split(|&byte| byte == 0).next().unwrap_or_default().escape_ascii().fmt(f)
+    }
+}
+
+impl fmt::Display for FileProblem {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::NotBpf => f.write_str("this is not a little-endian eBPF object file; build it with `clang -target bpf -c`"),
+            Self::Damaged => f.write_str("the object file is cut short or damaged"),
+            Self::TooManySections => write!(f, "an object file may have at most {MAX_SECTIONS} sections"),
+            Self::NoSuchFunction(name) => write!(f, "the object file has no function `{name}`"),
+        }
+    }
 }
 
 /// What is wrong with an instruction.
@@ -55,6 +100,12 @@ pub enum Problem {
     UnknownHelper(u32),
     /// It loads something that [`Options::objects`](crate::Options::objects) does not know.
     UnknownObject(Object),
+    /// It is a call that was taken out of an object file before it was linked.
+    UnresolvedCall,
+    /// It calls an `extern` function, and no helper has [that name](crate::Helper::named).
+    UnknownExtern(Name),
+    /// It loads the address of this variable or map, or of a constant if the name is empty.
+    GlobalData(Name),
 }
 
 impl Problem {
@@ -73,6 +124,7 @@ impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Error::Refused { index, problem } => write!(f, "instruction {index}: {problem}"),
+            Error::File(problem) => problem.fmt(f),
             Error::Compiler(error) => error.fmt(f),
         }
     }
@@ -84,9 +136,9 @@ impl fmt::Display for Problem {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Truncated => f.write_str("the program ends too early; a slot is 8 bytes"),
-            Self::Elf => f.write_str(
-                "this is an ELF file; extract the bytecode with `llvm-objcopy -O binary -j .text`",
-            ),
+            Self::Elf => {
+                f.write_str("this is an ELF file; load it as an object file, not as bytecode")
+            }
             Self::TooLong => {
                 write!(f, "a program may have at most {MAX_INSTRUCTIONS} instructions")
             }
@@ -109,6 +161,17 @@ impl fmt::Display for Problem {
             }
             Self::UnknownHelper(id) => write!(f, "the firmware offers no helper {id}"),
             Self::UnknownObject(object) => write!(f, "the firmware offers no {object}"),
+            Self::UnresolvedCall => {
+                f.write_str("this call was never linked; load the object file that it came from")
+            }
+            Self::UnknownExtern(name) => write!(f, "the firmware offers no helper named `{name}`"),
+            Self::GlobalData(name) if name.0[0] == 0 => f.write_str(
+                "constant tables, strings and static variables in an object file are not supported",
+            ),
+            Self::GlobalData(name) => write!(
+                f,
+                "`{name}` is a map or a global variable, which are not supported in an object file"
+            ),
         }
     }
 }
@@ -145,6 +208,8 @@ pub enum TrapKind {
     StackTooSmall,
     /// The fuel ran out.
     OutOfFuel,
+    /// An atomic operation on shared memory, which this core cannot do in one step.
+    NotAtomic,
 }
 
 impl TrapKind {
@@ -161,6 +226,7 @@ impl TrapKind {
             4 => Self::UnknownHelper,
             5 => Self::Aborted,
             6 => Self::StackTooSmall,
+            8 => Self::NotAtomic,
             // The only one of the library's codes that a program can raise.
             _ => Self::OutOfFuel,
         }
@@ -177,6 +243,7 @@ impl fmt::Display for TrapKind {
             Self::Aborted => "aborted by a helper",
             Self::StackTooSmall => "the context's stack is smaller than `Program::stack_bytes`",
             Self::OutOfFuel => "out of fuel",
+            Self::NotAtomic => "this core cannot do the atomic operation on shared memory",
         })
     }
 }

@@ -1,10 +1,10 @@
 //! Checks a whole program and finds its functions.
 //!
-//! As in Linux, a function runs from the target of a local call up to the next such target.
+//! An object file says where its functions end. In raw bytecode, as in Linux, a function runs from the target of a local call up to the next such target.
 
 use core::ops::Range;
 
-use crate::instruction::{Callee, Code, Instruction};
+use crate::instruction::{Callee, Code, Instruction, Links};
 use crate::{Error, Problem};
 
 /// The most 8-byte slots in a program.
@@ -15,6 +15,8 @@ pub const MAX_FUNCTIONS: usize = 128;
 /// The functions that local calls name. The entry is among them only if it is called.
 pub(crate) struct Functions<'a> {
     pub code: Code<'a>,
+    /// The program's first instruction.
+    pub entry: u32,
     /// In the order in which they are first called.
     starts: [u16; MAX_FUNCTIONS],
     count: usize,
@@ -26,13 +28,20 @@ pub(crate) struct Functions<'a> {
 impl<'a> Functions<'a> {
     pub const fn new() -> Self {
         let starts = [0; MAX_FUNCTIONS];
-        Functions { code: Code(&[]), starts, count: 0, repeats: false, calls_helpers: false }
+        Functions {
+            code: Code(&[], None),
+            entry: 0,
+            starts,
+            count: 0,
+            repeats: false,
+            calls_helpers: false,
+        }
     }
 
     /// Fills `self` in place, since a second copy would be much of the compiler's stack.
     pub fn read(&mut self, bytecode: &'a [u8]) -> Result<(), Error> {
         let (slots, rest) = bytecode.as_chunks();
-        self.code = Code(slots);
+        self.code = Code(slots, None);
         if bytecode.starts_with(b"\x7fELF") {
             return Err(Problem::Elf.at(0));
         }
@@ -42,8 +51,32 @@ impl<'a> Functions<'a> {
         if slots.is_empty() || !rest.is_empty() {
             return Err(Problem::Truncated.at(self.code.len()));
         }
-        let mut index = 0;
-        while index < self.code.len() {
+        self.scan(0..self.code.len())
+    }
+
+    /// Like `read`, for the function at `entry` of an object file and all that it leads to.
+    pub fn read_object(
+        &mut self,
+        file: &'a [u8],
+        links: &'a dyn Links,
+        entry: u32,
+    ) -> Result<(), Error> {
+        (self.code, self.entry) = (Code(file.as_chunks().0, Some(links)), entry);
+        let (mut next, mut scanned) = (Some(entry), 0);
+        while let Some(start) = next {
+            let body = links.function(start).ok_or(Problem::TargetOutOfRange.at(start))?;
+            if body.end as usize > MAX_INSTRUCTIONS {
+                return Err(Problem::TooLong.at(start));
+            }
+            self.scan(body)?;
+            (next, scanned) = (self.starts().nth(scanned), scanned + 1);
+        }
+        Ok(())
+    }
+
+    fn scan(&mut self, body: Range<u32>) -> Result<(), Error> {
+        let mut index = body.start;
+        while index < body.end {
             let instruction = self.code.decode(index)?;
             match instruction {
                 Instruction::Call(Callee::Local(start)) => self.add(start, index)?,
@@ -80,6 +113,9 @@ impl<'a> Functions<'a> {
 
     /// The instructions of the function at `start`.
     pub fn body(&self, start: u32) -> Range<u32> {
+        if let Some(body) = self.code.1.and_then(|links| links.function(start)) {
+            return body;
+        }
         start..self.starts().filter(|&other| other > start).fold(self.code.len(), u32::min)
     }
 }

@@ -1,5 +1,7 @@
 //! Decodes and checks single instructions, after RFC 9669.
 
+use core::ops::Range;
+
 use rvjit::{Atomic, Binary, Condition, Unary};
 
 use crate::{Error, Object, Problem};
@@ -129,13 +131,29 @@ impl Instruction {
     }
 }
 
-/// A program's bytecode.
+/// What an object file says about its instructions. Firmware that loads none links none of it.
+pub(crate) trait Links {
+    /// Where the call at `index` goes, whose own field says `distance`.
+    fn callee(&self, index: u32, distance: i32) -> Result<Callee, Problem>;
+    /// Refuses the 64-bit load at `index` if it is to be given an address.
+    fn check_constant(&self, index: u32) -> Result<(), Problem>;
+    /// The slots of the function that starts at `start`.
+    fn function(&self, start: u32) -> Option<Range<u32>>;
+    fn section_start(&self, index: u32) -> u32;
+}
+
+/// A program's bytecode, or all of the object file that holds it.
 #[derive(Clone, Copy)]
-pub(crate) struct Code<'a>(pub &'a [[u8; SLOT_BYTES]]);
+pub(crate) struct Code<'a>(pub &'a [[u8; SLOT_BYTES]], pub Option<&'a dyn Links>);
 
 impl Code<'_> {
     pub fn len(self) -> u32 {
         self.0.len() as u32
+    }
+
+    /// What the indices that users see count from, near `index`.
+    pub fn section_start(self, index: u32) -> u32 {
+        self.1.map_or(0, |links| links.section_start(index))
     }
 
     fn slot(self, index: u32) -> Result<Slot, Problem> {
@@ -177,6 +195,7 @@ impl Code<'_> {
             0x20 | 0x28 | 0x30 | 0x40 | 0x48 | 0x50 => return Err(Problem::LegacyPacketLoad),
             other => return Err(Problem::UnknownOpcode(other)),
         }
+        self.1.map_or(Ok(()), |links| links.check_constant(index))?;
         let second = self.slot(index.wrapping_add(1))?;
         allowed(second.opcode | second.destination | second.source == 0)?;
         allowed(slot.offset | second.offset == 0)?;
@@ -215,9 +234,14 @@ impl Code<'_> {
                     (0x85, 0, 0 | 2, 0, id) => {
                         Instruction::Call(Callee::Helper { id: id as u32, by_btf_id: source == 2 })
                     }
-                    (0x85, 0, 1, 0, _) => {
-                        Instruction::Call(Callee::Local(self.target(index, immediate)?))
-                    }
+                    (0x85, 0, 1, 0, _) => Instruction::Call(match self.1 {
+                        Some(links) => links.callee(index, immediate)?,
+                        // A call of itself, after which nothing could run, is what a compiler leaves to be linked.
+                        None if immediate == -1 && index != 0 => {
+                            return Err(Problem::UnresolvedCall);
+                        }
+                        None => Callee::Local(self.target(index, immediate)?),
+                    }),
                     (0x8d, _, 0, 0, 0) => Instruction::Call(Callee::HelperIn(read(destination)?)),
                     (0x95, 0, 0, 0, 0) => Instruction::Exit,
                     (0x05 | 0x06 | 0x85 | 0x8d | 0x95, ..) => return Err(Problem::ReservedField),

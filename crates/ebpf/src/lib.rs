@@ -33,6 +33,7 @@ mod error;
 mod facts;
 mod functions;
 mod instruction;
+mod object_file;
 mod options;
 mod program;
 mod state;
@@ -40,8 +41,9 @@ mod targets;
 mod translate;
 
 pub use context::{Caller, Context};
-pub use error::{Error, Problem, Trap, TrapKind};
+pub use error::{Error, FileProblem, Name, Problem, Trap, TrapKind};
 pub use functions::{MAX_FUNCTIONS, MAX_INSTRUCTIONS};
+pub use object_file::{MAX_SECTIONS, ObjectFile};
 pub use options::{Helper, HelperFn, Object, Options};
 pub use program::Program;
 pub use state::{FRAME_BYTES, Region, State};

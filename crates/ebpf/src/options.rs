@@ -16,6 +16,7 @@ pub struct Helper {
     pub(crate) id: u32,
     pub(crate) by_btf_id: bool,
     pub(crate) address: Address,
+    pub(crate) name: Option<&'static str>,
 }
 
 impl Helper {
@@ -32,7 +33,13 @@ impl Helper {
 
     /// Helper number `id`, which is at `address` on the core that will run the code.
     pub const fn at(id: u32, address: Address) -> Self {
-        Helper { id, by_btf_id: false, address }
+        Helper { id, by_btf_id: false, address, name: None }
+    }
+
+    /// Lets an object file also call it as an `extern` function of this name.
+    #[must_use]
+    pub const fn named(self, name: &'static str) -> Self {
+        Helper { name: Some(name), ..self }
     }
 
     /// Makes the number a BTF id, which a different form of `call` uses.

@@ -3,8 +3,12 @@
 use rvjit::{Address, Entry, FunctionId, Jit};
 
 use crate::functions::Functions;
+use crate::instruction::Links;
+use crate::object_file::Linked;
 use crate::translate::{Unit, translate};
-use crate::{Context, Error, FRAME_BYTES, Options, Region, Trap, TrapKind, state};
+use crate::{
+    Context, Error, FRAME_BYTES, FileProblem, ObjectFile, Options, Region, Trap, TrapKind, state,
+};
 
 /// A compiled program. It stays valid until its code is released from the [`Jit`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,8 +29,37 @@ impl Program {
     ) -> Result<Self, Error> {
         let mut functions = Functions::new();
         functions.read(bytecode)?;
+        Self::compile_or_release(jit, &functions, options)
+    }
+
+    /// Like [`compile`](Self::compile), for the function `name` of an object file and those that it
+    /// calls, in whatever sections they are.
+    pub fn from_object(
+        jit: &mut Jit<'_>,
+        file: &ObjectFile<'_>,
+        name: &str,
+        options: &Options<'_>,
+    ) -> Result<Self, Error> {
+        let entry = file
+            .start_of(name)
+            .ok_or(Error::File(FileProblem::NoSuchFunction(name.as_bytes().into())))?;
+        let (links, mut functions) = (Linked(file, options.helpers), Functions::new());
+        let read = functions.read_object(file.bytes, &links, entry);
+        read.and_then(|()| Self::compile_or_release(jit, &functions, options)).map_err(|error| {
+            match error {
+                Error::Refused { index, problem } => problem.at(index - links.section_start(index)),
+                other => other,
+            }
+        })
+    }
+
+    fn compile_or_release(
+        jit: &mut Jit<'_>,
+        functions: &Functions<'_>,
+        options: &Options<'_>,
+    ) -> Result<Self, Error> {
         let mark = jit.mark();
-        let program = Self::compile_functions(jit, &functions, options);
+        let program = Self::compile_functions(jit, functions, options);
         if program.is_err() {
             jit.release(mark)?;
         }
@@ -112,7 +145,7 @@ impl Program {
     unsafe fn enter(&self, context: &mut Context<'_>) -> Result<u64, Trap> {
         // SAFETY: the code uses only what the state grants, which is all borrowed. It makes no
         // native stack check, since the depth of its calls is bounded.
-        match unsafe { self.entry.call(context.state.values(), 0) } {
+        match unsafe { self.entry.call(context.state.values(), usize::MAX) } {
             Ok(()) => Ok(context.state.result()),
             Err(trap) => Err(Trap { kind: TrapKind::of(trap.code), address: trap.address }),
         }

@@ -13,8 +13,8 @@ pub const FRAME_BYTES: usize = 512;
 pub(crate) const RESULT: usize = 0;
 pub(crate) const FUEL: usize = 1;
 pub(crate) const ABORTED: usize = 2;
-/// What each run's fuel starts at.
-pub(crate) const FULL_TANK: usize = 3;
+/// What each run's fuel starts at, and in the upper half a bit for each region that is shared.
+pub(crate) const SETTINGS: usize = 3;
 /// Two words for each region: its real address, then the bytes that may be read in the lower half
 /// and those that may be written in the upper. Region 0 stays empty, to catch null pointers.
 pub(crate) const REGIONS: usize = 4;
@@ -60,14 +60,31 @@ impl State {
     /// A state with no memory granted, and fuel for a million instructions.
     pub const fn new() -> Self {
         let mut words = [0; WORDS];
-        words[FULL_TANK] = DEFAULT_FUEL;
+        words[SETTINGS] = DEFAULT_FUEL;
         State(words)
     }
 
     /// Makes `region` the `len` bytes at `address`, or the first 2 GiB of them. The stack must be
     /// writable and 8-aligned.
+    ///
+    /// Nothing else may change the stack or the program's memory during a run. An
+    /// [extra](Region::EXTRA) region counts as shared.
     #[inline]
     pub fn grant(&mut self, region: Region, address: Address, len: usize, writable: bool) {
+        self.grant_exclusive(region, address, len, writable);
+        self.0[SETTINGS] |= u64::from(Region::EXTRA.contains(&region)) << 32 << region.0;
+    }
+
+    /// Like [`grant`](Self::grant), for memory that nothing else changes during a run.
+    #[inline]
+    pub fn grant_exclusive(
+        &mut self,
+        region: Region,
+        address: Address,
+        len: usize,
+        writable: bool,
+    ) {
+        self.0[SETTINGS] &= !(1 << 32 << region.0);
         let len = len.min(i32::MAX as usize) as u64;
         if let Some([start, lengths, ..]) = self.0.get_mut(region.word()..) {
             *start = address.get();
@@ -77,7 +94,8 @@ impl State {
 
     /// Sets the fuel that each run starts with, up to `i32::MAX`.
     pub fn set_fuel(&mut self, instructions: u32) {
-        self.0[FULL_TANK] = instructions.min(i32::MAX as u32).into();
+        self.0[SETTINGS] =
+            self.0[SETTINGS] >> 32 << 32 | u64::from(instructions.min(i32::MAX as u32));
     }
 
     /// The values to call the entry with.

@@ -3,13 +3,14 @@
 //! All of it lives on the builder's stack of words: first a bitmap of the targets, with a running
 //! count beside each 32 bits so that a target's row is found in constant time, then the rows.
 
+use core::cell::Cell;
 use core::ops::Range;
 
 use rvjit::{Builder, Label};
 
-use crate::facts::{Facts, Shape};
-use crate::instruction::Code;
-use crate::{Error, Problem};
+use crate::facts::{Base, Facts, Shape};
+use crate::instruction::{Code, Instruction};
+use crate::{Error, FRAME_BYTES, Problem};
 
 /// Each sweep carries facts over one more backward jump. Real loops settle in three or four;
 /// past this many, nothing is assumed, which keeps compile time linear.
@@ -28,6 +29,8 @@ pub(crate) struct Targets {
     body: Range<u32>,
     first_row: usize,
     rows: usize,
+    /// The first byte of its frame that the function reads, if it reads the stack in no other way.
+    first_stack_read: Cell<Option<u32>>,
 }
 
 /// The stack index of a target's row.
@@ -47,7 +50,12 @@ impl Targets {
         entry: &Facts,
     ) -> Result<Targets, Error> {
         let first_row = 2 * body.len().div_ceil(32);
-        let mut targets = Targets { body, first_row, rows: 0 };
+        let mut targets = Targets {
+            body,
+            first_row,
+            rows: 0,
+            first_stack_read: Cell::new(Some(FRAME_BYTES as u32)),
+        };
         (0..first_row).for_each(|_| b.push(0));
         targets.mark(b, code)?;
         targets.add_rows(b);
@@ -60,7 +68,29 @@ impl Targets {
             }
         }
         targets.assume_nothing(b, code)?;
+        targets.first_stack_read.set(None);
         Ok(targets)
+    }
+
+    pub fn first_stack_read(&self) -> Option<u32> {
+        self.first_stack_read.get()
+    }
+
+    fn note_stack_read(&self, instruction: &Instruction, facts: &Facts) {
+        let first = match *instruction {
+            Instruction::Load { from: at, .. } | Instruction::Atomic { at, .. } => {
+                let pointer = facts.shape(at.base);
+                match pointer.base {
+                    Base::Memory => return,
+                    Base::Frame => Some(pointer.fixed_start(at.offset).unwrap_or(0)),
+                    Base::Zero => None,
+                }
+            }
+            Instruction::Call(_) => None,
+            _ => return,
+        };
+        // `None` is less than any number.
+        self.first_stack_read.set(self.first_stack_read.get().min(first));
     }
 
     /// The bitmap word for the instruction at `index`, and its bit there.
@@ -120,6 +150,7 @@ impl Targets {
             }
             let instruction = code.decode(index)?;
             if reachable {
+                self.note_stack_read(&instruction, &facts);
                 facts.apply(&instruction);
                 if let Some(to) = instruction.jump_target() {
                     changed |= self.follow(b, index, to, &facts);

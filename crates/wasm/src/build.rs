@@ -2,24 +2,23 @@
 //! `Place` through memory; one copy of each here saves flash at every use.
 
 use crate::error::{Error, Located};
-use crate::instance::Traps;
 use rvjit::{
     Access, Address, Binary, Builder, FunctionId, Jit, Label, Place, Signature, Type, Value,
 };
 
 pub(crate) type Body<'f> = dyn FnMut(&mut Builder<'_>) -> Result<(), Located> + 'f;
 
-/// Compiles what `body` builds as `id`, which errors call `function`.
+/// Compiles what `body` builds as `id` or a new function, which errors call `function`.
 #[inline(never)]
 pub(crate) fn define(
     jit: &mut Jit<'_>,
-    id: FunctionId,
+    id: Option<FunctionId>,
     function: u32,
     signature: &Signature<'_>,
     body: &mut Body<'_>,
-) -> Result<Traps, Error> {
+) -> Result<FunctionId, Error> {
     let mut refusal = Ok(());
-    let compiled = jit.compile(Some(id), signature, |b| {
+    let compiled = jit.compile(id, signature, |b| {
         refusal = body(b);
         // Once the builder has failed its stack is incomplete, and validation means nothing.
         if b.error().is_some() {
@@ -27,11 +26,12 @@ pub(crate) fn define(
         }
         refusal.or(Err(None))
     });
-    match compiled {
-        Ok(compiled) if compiled.may_trap() => Ok(Traps::Possible),
-        Err(Some(error)) => Err(Error::Compile { error, function }),
-        _ => refusal.map(|()| Traps::None).map_err(|located| located.refusal.at(located.offset)),
-    }
+    refusal.map_err(|located| located.refusal.at(located.offset))?;
+    let failed = |error: Option<_>| Error::Compile {
+        error: error.unwrap_or(rvjit::Error::WorkspaceFull),
+        function,
+    };
+    compiled.map(|compiled| compiled.id()).map_err(failed)
 }
 
 #[inline(never)]

@@ -16,7 +16,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-use crate::{Error, Function, Instance, Module, Options, Region, Trap, limits};
+use crate::{Error, Function, FunctionType, Instance, Module, Options, Region, Trap, limits};
 use rvjit::{Address, Entry, Jit, Type};
 use rvjit_emulator::{Fault, Testbed};
 use std::borrow::BorrowMut;
@@ -61,8 +61,8 @@ pub struct Guest<'m, Bed = Testbed> {
     instance: Instance<'m>,
     memory: Address,
     state_bytes: usize,
-    start: Option<(Function<'m>, Entry)>,
-    exports: HashMap<&'m str, (Function<'m>, Entry)>,
+    start: Option<(FunctionType<'m>, Entry)>,
+    exports: HashMap<&'m str, (FunctionType<'m>, Entry)>,
 }
 
 impl<'m, Bed: BorrowMut<Testbed>> Guest<'m, Bed> {
@@ -91,8 +91,8 @@ impl<'m, Bed: BorrowMut<Testbed>> Guest<'m, Bed> {
         options: Options<'_>,
     ) -> Result<Self, Error> {
         let machine = &mut bed.borrow_mut().machine;
-        let mut memory = vec![0; memory_bytes.min(limits::BYTES as usize)];
         let no_room = Error::MemoryTooLarge;
+        let mut memory = zeros(memory_bytes.min(limits::BYTES as usize)).ok_or(no_room)?;
         let mut allocate =
             |bytes: usize| machine.allocate(bytes.max(1) as u64).map(Address::new).or(Err(no_room));
         let (memory_address, module_address) =
@@ -116,7 +116,8 @@ impl<'m, Bed: BorrowMut<Testbed>> Guest<'m, Bed> {
         ] {
             machine.write(address.get(), bytes).or(Err(no_room))?;
         }
-        let start = instance.start().map(|start| Ok((start, start.entry(jit)?))).transpose()?;
+        let start =
+            instance.start().map(|start| Ok((start.ty(), start.entry(jit)?))).transpose()?;
         Ok(Self {
             bed,
             instance,
@@ -134,7 +135,9 @@ impl<'m, Bed: BorrowMut<Testbed>> Guest<'m, Bed> {
         name: &'m str,
         function: Function<'m>,
     ) -> Result<(), Error> {
-        self.exports.insert(name, (function, function.entry(jit)?));
+        let id = self.instance.layout.function_type(self.state(), function.index);
+        let ty = FunctionType::of(self.instance.declarations.bytes, id);
+        self.exports.insert(name, (ty, function.entry_of_type(jit, &ty)?));
         Ok(())
     }
 
@@ -156,10 +159,9 @@ impl<'m, Bed: BorrowMut<Testbed>> Guest<'m, Bed> {
 
     fn enter(
         &mut self,
-        (function, entry): (Function<'_>, Entry),
+        (ty, entry): (FunctionType<'_>, Entry),
         arguments: &[u64],
     ) -> Result<Vec<u64>, Stop> {
-        let ty = function.ty();
         if arguments.len() != ty.params.len() {
             return Err(Stop::ArgumentCount(ty.params.len()));
         }
@@ -207,11 +209,17 @@ impl<'m, Bed: BorrowMut<Testbed>> Guest<'m, Bed> {
         self.instance.fuel(self.state())
     }
 
-    /// Refills the fuel.
-    pub fn set_fuel(&mut self, units: u32) {
+    /// Refills the fuel, as [`Instance::set_fuel`] does.
+    pub fn set_fuel(&mut self, units: u32) -> Result<(), Error> {
         let mut state = self.state().to_vec();
-        self.instance.set_fuel(&mut state, units);
+        self.instance.set_fuel(&mut state, units)?;
         // The state was just read from this very place.
         let _ = self.bed.borrow_mut().machine.write(self.instance.state.get(), &state);
+        Ok(())
     }
+}
+
+/// `None` if this process may not have so many.
+fn zeros(bytes: usize) -> Option<Vec<u8>> {
+    bytemuck::allocation::try_zeroed_vec(bytes).ok()
 }

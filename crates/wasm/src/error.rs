@@ -29,7 +29,7 @@ pub enum Error {
         /// The least that would do, in bytes.
         needed: u32,
     },
-    /// The memory starts at 2 GiB or more.
+    /// The memory starts at 2 GiB or more, or on the emulator is more than the PC will give.
     MemoryTooLarge,
     /// The region lent as instance state is too short.
     StateTooSmall {
@@ -38,6 +38,11 @@ pub enum Error {
     },
     /// The address of a region is not a multiple of eight.
     MisalignedRegion,
+    /// Fuel was given to an instance whose code does not count it.
+    NoFuel,
+    /// Code is to be stored, and the list of firmware addresses lacks
+    /// [`Module::fingerprint`](crate::Module::fingerprint).
+    UnlistedFingerprint,
     /// The compiler gave up, usually for want of workspace or code memory.
     Compile {
         /// The compiler's reason.
@@ -61,12 +66,16 @@ impl fmt::Display for Error {
                 "the module's memory starts at {needed} bytes; lend that much, \
                  or link the module with a smaller memory or page size"
             ),
-            Self::MemoryTooLarge => f.write_str("the module's memory must start under 2 GiB"),
+            Self::MemoryTooLarge => f.write_str("the module's memory must start under 2 GiB, and within what this machine has"),
             Self::StateTooSmall { needed } => {
                 write!(f, "the instance state needs {needed} bytes; lend that much")
             }
             Self::MisalignedRegion => {
                 f.write_str("align the memory and state regions to eight bytes")
+            }
+            Self::NoFuel => f.write_str("the instance counts no fuel; compile it with `Options::fuel`"),
+            Self::UnlistedFingerprint => {
+                f.write_str("to store a module's code, add `Module::fingerprint` to the list of firmware addresses")
             }
             Self::Compile { error, function } => write!(f, "in function {function}: {error}"),
         }
@@ -144,6 +153,7 @@ described_enum! {
         ElementsOutOfBounds = "an element segment does not fit in the table",
         DataOutOfBounds = "a data segment does not fit in the memory",
         NoModuleAddress = "`memory.init` reads the module at run time; set `Options::module_address`",
+        TooDense = "the limit is 8192 parameters, results and block values, or 65536 locals, besides 4 or 32 for each byte of the module",
     }
 }
 

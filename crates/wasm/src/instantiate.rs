@@ -2,13 +2,15 @@
 
 use crate::calls::NativeTypes;
 use crate::error::{Error, Located, Problem, Refusal, require};
-use crate::instance::{Instance, Traps};
+use crate::instance::Instance;
+use crate::limits::Allowance;
 use crate::link::ImportedSizes;
 use crate::memory_routines::Routine;
 use crate::module::{Module, Section};
 use crate::options::Options;
 use crate::reader::Reader;
 use crate::region::{self, Region};
+use crate::sort::sort;
 use crate::state::{self, Layout, State};
 use crate::types::{FunctionType, MemoryType, TypeId};
 use crate::{build, exports, limits, translate};
@@ -45,7 +47,7 @@ pub(crate) struct Context<'a, 'h> {
     /// Whether the core allows misaligned loads and stores.
     pub(crate) misaligned_access: bool,
     pub(crate) instruction_count: u32,
-    pub(crate) traps: Traps,
+    pub(crate) allowance: Allowance,
 }
 
 impl<'m> Module<'m> {
@@ -65,6 +67,11 @@ impl<'m> Module<'m> {
         if !(memory.is_aligned() && state.is_aligned()) {
             return Err(Error::MisalignedRegion);
         }
+        if let Some(listed) = jit.firmware()
+            && !self.fingerprint(&memory, &state, options).iter().all(|half| listed.contains(half))
+        {
+            return Err(Error::UnlistedFingerprint);
+        }
         let mark = jit.mark();
         let mut context = Context {
             module: self,
@@ -76,7 +83,7 @@ impl<'m> Module<'m> {
             routines_used: Default::default(),
             misaligned_access: jit.config().allows_misaligned_access(),
             instruction_count: 0,
-            traps: Traps::None,
+            allowance: Allowance::for_module(self.bytes),
         };
         if let Err(error) = context.instantiate(jit, memory) {
             release(jit, mark);
@@ -109,6 +116,7 @@ impl<'a> Context<'a, '_> {
         self.size_table(module.table.unwrap_or_default().initial, 0)?;
         self.declare_functions(jit)?;
         self.index_types()?;
+        exports::validate(module, self.state.types_and_room(module.entries(Section::Export).1).1)?;
         let imported = match (self.options.imports, module.entries(Section::Import)) {
             (Some(imports), _) => (imports.link)(self, jit)?,
             (None, (_, 0)) => ImportedSizes::default(),
@@ -126,7 +134,6 @@ impl<'a> Context<'a, '_> {
         }
         self.index_functions()?;
         self.initialise_globals()?;
-        exports::validate(module)?;
         self.validate_start()
     }
 
@@ -146,7 +153,13 @@ impl<'a> Context<'a, '_> {
     }
 
     pub(crate) fn function_id(&self, index: u32) -> FunctionId {
-        FunctionId::from_bits(self.first_function.to_bits().wrapping_add(index))
+        self.first_function.plus(index)
+    }
+
+    /// The state, if firmware can enter the guest again from an import, under a stack limit.
+    pub(crate) fn nesting(&self) -> Option<Address> {
+        let has_imports = self.module.counts.imported_functions != 0;
+        (has_imports && self.options.checked).then_some(self.state.region.address)
     }
 
     /// The function index after the module's own that stands for `routine`.
@@ -201,15 +214,31 @@ impl<'a> Context<'a, '_> {
     fn index_types(&mut self) -> Result<(), Error> {
         let module = self.module;
         module.for_each(Section::Type, &mut |reader, index| {
-            let mut id = TypeId(reader.offset_in(module.bytes));
-            let ty = FunctionType::read(reader)?;
-            if module.table.is_some() {
-                let mut earlier = (0..index).filter_map(|index| self.state.type_id(index).ok());
-                id = earlier.find(|&other| self.function_type(other) == ty).unwrap_or(id);
-            }
-            self.state.set_type_id(index, id);
-            Ok(())
-        })
+            self.state.set_type_id(index, TypeId(reader.offset_in(module.bytes)));
+            FunctionType::read(reader).map(drop)
+        })?;
+        if module.table.is_some() {
+            self.unite_equal_types();
+        }
+        Ok(())
+    }
+
+    /// Gives equal types one id, for `call_indirect` to compare.
+    fn unite_equal_types(&mut self) {
+        let (bytes, count) = (self.module.bytes, self.module.counts.types);
+        let key = |id| {
+            let ty = FunctionType::of(bytes, TypeId(id));
+            (ty.params, ty.results)
+        };
+        let (types, sorted) = self.state.types_and_room(count);
+        sorted.iter_mut().zip(&*types).for_each(|(copy, id)| *copy = *id);
+        sort(sorted, &|a, b| key(a).cmp(&key(b)));
+        for id in types {
+            let own = key(u32::from_le_bytes(*id));
+            let first = sorted.partition_point(|&other| key(u32::from_le_bytes(other)) < own);
+            *id = sorted.get(first).copied().unwrap_or(*id);
+        }
+        sorted.fill([0; 4]);
     }
 
     fn index_functions(&mut self) -> Result<(), Error> {
@@ -284,9 +313,6 @@ impl<'a> Context<'a, '_> {
         mut body: impl FnMut(&mut Self, &mut Builder<'_>) -> Result<(), Located>,
     ) -> Result<(), Error> {
         let id = self.function_id(function);
-        if build::define(jit, id, function, signature, &mut |b| body(self, b))? == Traps::Possible {
-            self.traps = Traps::Possible;
-        }
-        Ok(())
+        build::define(jit, Some(id), function, signature, &mut |b| body(self, b)).map(drop)
     }
 }

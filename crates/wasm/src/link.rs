@@ -17,7 +17,7 @@ pub(crate) type Resolver<'h> = dyn Fn(&Import<'_>) -> Option<Extern<'h>> + 'h;
 /// does not link it.
 #[derive(Clone, Copy)]
 pub(crate) struct Imports<'h> {
-    resolve: &'h Resolver<'h>,
+    pub(crate) resolve: &'h Resolver<'h>,
     pub(crate) link: fn(&mut Context<'_, '_>, &mut Jit<'_>) -> Result<ImportedSizes, Error>,
 }
 
@@ -53,7 +53,7 @@ impl<'h> Context<'_, 'h> {
                         if this.options.checked {
                             b.check_stack();
                         }
-                        calls::build_import(b, this.state.region.address, &ty, address, context);
+                        calls::build_import(b, this.nesting(), &ty, address, context);
                         Ok(())
                     })?;
                     functions = functions.wrapping_add(1);

@@ -2,10 +2,10 @@
 
 use crate::error::{Checked, Error, Problem, Proposal, refuse, require};
 use crate::imports::{Declared, ImportEntry};
+use crate::limits;
 use crate::reader::Reader;
 use crate::state::Layout;
 use crate::types::{FunctionType, Limits, MemoryType};
-use crate::{calls, limits};
 
 /// The known sections, in the order in which they must appear.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd)]
@@ -45,7 +45,7 @@ impl Section {
 }
 
 /// The offset of a section's size field in its module, or zero if it is absent.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct SectionAt(u32);
 
 impl SectionAt {
@@ -78,8 +78,8 @@ pub(crate) struct Counts {
     pub(crate) imported_globals: u32,
     /// What the data count section says. Without it no instruction may name a segment.
     pub(crate) data_segments: Option<u32>,
-    /// The most slots that a call needs in the transfer area.
-    pub(crate) transfer_slots: u32,
+    /// The most exports or types that must be sorted.
+    pub(crate) sorted: u32,
 }
 
 /// A WebAssembly module, read in place.
@@ -212,16 +212,14 @@ impl<'m> Module<'m> {
         let counts = &mut self.counts;
         match section {
             Section::Type => counts.types = count,
+            Section::Export => counts.sorted = counts.sorted.max(count),
             Section::Function => counts.functions = counts.functions.wrapping_add(count),
             Section::Global => counts.globals = counts.globals.wrapping_add(count),
             _ => {}
         }
         for _ in 0..count {
             match section {
-                Section::Type => {
-                    let slots = calls::transfer_slots(FunctionType::read(reader)?);
-                    self.counts.transfer_slots = self.counts.transfer_slots.max(slots);
-                }
+                Section::Type => _ = FunctionType::read(reader)?,
                 Section::Import => self.declare(ImportEntry::read(reader)?.declared)?,
                 Section::Table => self.declare(Declared::Table(Limits::read_table(reader)?))?,
                 Section::Memory => self.declare(Declared::Memory(MemoryType::read(reader)?))?,
@@ -246,6 +244,7 @@ impl<'m> Module<'m> {
             Declared::Table(size) => {
                 require(self.table.replace(size).is_none(), Proposal::ReferenceTypes)?;
                 require(size.initial <= limits::ENTRIES, Problem::TooManyEntries)?;
+                counts.sorted = counts.types;
             }
             Declared::Memory(memory) => {
                 require(self.memory.replace(memory).is_none(), Proposal::MultiMemory)?;

@@ -29,8 +29,9 @@ impl<'h> Options<'h> {
         self
     }
 
-    /// Makes each call and each loop iteration use one unit of fuel, starting with `units` (at
-    /// most `i32::MAX`). [`Instance::set_fuel`](crate::Instance::set_fuel) refills it.
+    /// Makes each call, each loop iteration and each 32 bytes that are filled, copied or grown use
+    /// one unit of fuel, starting with `units` (at most `i32::MAX`).
+    /// [`Instance::set_fuel`](crate::Instance::set_fuel) refills it.
     pub const fn fuel(mut self, units: u32) -> Self {
         self.fuel = Some(units);
         self

@@ -1,13 +1,15 @@
 //! The instance state: what generated code keeps outside guest memory, and the index that
 //! compiling needs.
 //!
-//! In order: fuel, the memory's size, the transfer area (see `calls`), globals, data segments,
+//! In order: fuel, the memory's size, a stack limit, globals, data segments,
 //! the index of globals, types and functions, and last the table, whose size an import can change.
+//! Before the last two are filled, their room serves to sort the types and the exports.
 //! Numbers are little-endian and naturally aligned.
 
 use crate::error::{Checked, Problem, require};
 use crate::module::Counts;
 use crate::region::Region;
+use crate::sort::Word;
 use crate::types::{GlobalType, TypeId};
 use rvjit::Address;
 
@@ -15,7 +17,9 @@ use rvjit::Address;
 pub(crate) const FUEL: u32 = 0;
 /// The offset of the memory's current size in bytes.
 pub(crate) const MEMORY_SIZE: u32 = 4;
-const TRANSFER: u32 = 8;
+/// The offset of the stack limit under which an import is running, or zero.
+pub(crate) const IMPORT_STACK_LIMIT: u32 = 8;
+const GLOBALS: u32 = 16;
 
 const WORD: u32 = 4;
 /// Holds a value of any type.
@@ -37,6 +41,7 @@ pub(crate) struct Layout {
     types: u32,
     functions: u32,
     pub(crate) table: u32,
+    sorted_end: u32,
 }
 
 /// The offsets of the globals' values and of their index.
@@ -50,24 +55,31 @@ const fn nth(start: u32, index: u32, size: u32) -> u32 {
     start.wrapping_add(index.wrapping_mul(size))
 }
 
-pub(crate) fn transfer_slot(index: usize) -> u32 {
-    nth(TRANSFER, index as u32, SLOT)
-}
-
 impl Layout {
     pub(crate) fn of(counts: &Counts) -> Self {
-        let globals = nth(TRANSFER, counts.transfer_slots, SLOT);
+        let globals = GLOBALS;
         let segments = nth(globals, counts.globals, SLOT);
         let global_kinds = nth(segments, counts.data_segments.unwrap_or(0), SEGMENT);
         let types = nth(global_kinds, counts.globals, WORD);
         let functions = nth(types, counts.types, WORD);
         let table = nth(functions, counts.functions.wrapping_add(1), WORD) & !(SLOT - 1);
         let globals = Globals { values: globals, kinds: global_kinds };
-        Self { globals, segments, types, functions, table }
+        Self {
+            globals,
+            segments,
+            types,
+            functions,
+            table,
+            sorted_end: nth(functions, counts.sorted, WORD),
+        }
     }
 
     pub(crate) fn size(&self, table_elements: u32) -> u32 {
-        self.element(table_elements)
+        self.element(table_elements).max(self.sorted_end)
+    }
+
+    pub(crate) fn function_type(&self, state: &[u8], index: u32) -> TypeId {
+        TypeId(read(state, nth(self.functions, index, WORD)))
     }
 
     pub(crate) fn element(&self, index: u32) -> u32 {
@@ -134,6 +146,17 @@ impl State<'_> {
         Ok(TypeId(read(self.region.bytes, nth(self.layout.types, index, WORD))))
     }
 
+    /// The index of types, and `count` words to sort, which must be left zero.
+    pub(crate) fn types_and_room(&mut self, count: u32) -> (&mut [Word], &mut [Word]) {
+        let words = self.region.bytes.get_mut(self.layout.types as usize..).unwrap_or_default();
+        let (types, rest) = words
+            .as_chunks_mut()
+            .0
+            .split_at_mut_checked(self.counts.types as usize)
+            .unwrap_or_default();
+        (types, rest.get_mut(..count as usize).unwrap_or_default())
+    }
+
     pub(crate) fn set_type_id(&mut self, index: u32, id: TypeId) {
         self.write(nth(self.layout.types, index, WORD), id.0);
     }
@@ -141,7 +164,7 @@ impl State<'_> {
     #[inline(never)]
     pub(crate) fn function_type(&self, index: u32) -> Checked<TypeId> {
         require(index < self.counts.functions, Problem::UnknownFunction)?;
-        Ok(TypeId(read(self.region.bytes, nth(self.layout.functions, index, WORD))))
+        Ok(self.layout.function_type(self.region.bytes, index))
     }
 
     pub(crate) fn set_function_type(&mut self, index: u32, id: TypeId) {

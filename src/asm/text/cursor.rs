@@ -17,6 +17,10 @@ impl<'s> Cursor<'s> {
         Cursor { source, at }
     }
 
+    pub(super) fn rewound(self) -> Self {
+        Cursor::new(self.source)
+    }
+
     pub(super) fn at(source: &'s str, at: usize) -> Self {
         Cursor { source, at }
     }
@@ -257,4 +261,9 @@ impl Lowercase {
         // SAFETY: these are all the bytes of a `str`, with only ASCII ones changed, to ASCII.
         unsafe { core::str::from_utf8_unchecked(bytes) }
     }
+}
+
+/// Other assemblers know registers only in lower case, so such a name may well be a symbol's.
+pub(super) fn has_capital(name: &str) -> bool {
+    name.bytes().any(|byte| byte.is_ascii_uppercase())
 }

@@ -5,6 +5,8 @@ use heapless::Vec;
 use super::Parser;
 use super::cursor::{Cursor, Lowercase};
 use super::error::{Problem, Refusal, Span};
+use super::section::Section;
+use crate::Feature;
 use crate::asm::Error;
 use crate::asm::buffer::{Buffer, MAX_CODE_BYTES, Padding};
 
@@ -17,10 +19,9 @@ pub(super) const MAX_REPEATED_BYTES: usize = 16 << 20;
 const COMMON_ALIGNMENT_LOG2: u32 = 3;
 
 /// These tell a linker or a debugger things that raw code has no use for.
-const IGNORED: [&str; 14] = [
+const IGNORED: [&str; 13] = [
     ".addrsig",
     ".addrsig_sym",
-    ".attribute",
     ".extern",
     ".file",
     ".global",
@@ -33,13 +34,6 @@ const IGNORED: [&str; 14] = [
     ".type",
     ".weak",
 ];
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Section {
-    Code,
-    /// Every section but `.text`.
-    Data,
-}
 
 #[derive(Clone, Copy)]
 pub(super) struct Options {
@@ -66,7 +60,7 @@ pub(super) struct Mode<'a> {
 
 impl Mode<'_> {
     pub(super) const START: Self = Mode {
-        section: Section::Code,
+        section: None,
         options: Options { compress: true, relax: true },
         ended: false,
         pushed: Vec::new(),
@@ -92,9 +86,10 @@ impl Parser<'_, '_> {
                 self.cursor.expect(b',')?;
                 self.assign(name)?;
             }
-            ".text" => self.mode.section = Section::Code,
-            ".data" | ".rodata" | ".bss" => self.mode.section = Section::Data,
-            ".section" => self.section()?,
+            ".text" => self.mode.section = self.text_section(),
+            ".data" | ".rodata" | ".bss" => self.enter_section(span, None),
+            ".section" => self.section_directive()?,
+            ".attribute" => self.attribute()?,
             ".comm" | ".lcomm" => self.common()?,
             ".option" => self.option()?,
             ".rept" => self.begin_repeat(span)?,
@@ -126,16 +121,15 @@ impl Parser<'_, '_> {
                 let count = self.constant(0, MAX_CODE_BYTES as i64)?;
                 let size = if self.cursor.eat(b',') { self.constant(1, 8)? as usize } else { 1 };
                 let fill = self.optional_datum(size)?.unwrap_or(0);
-                self.fill(count, size, fill);
+                // The pattern has four bytes, and zeros follow them.
+                self.fill(count, size, (fill as u32).into());
                 Ok(())
             }
-            ".align" | ".p2align" => {
-                let log2 = self.constant(0, Buffer::MAX_ALIGNMENT_LOG2.into())?;
-                self.align(log2 as u32)
-            }
-            ".balign" => self.byte_alignment().and_then(|log2| self.align(log2)),
             ".insn" => self.insn(),
-            _ => Err(span.refuse(Problem::UnknownDirective)),
+            _ => {
+                let log2 = self.alignment(keyword).ok_or(span.refuse(Problem::UnknownDirective))?;
+                self.align(log2?)
+            }
         }
     }
 
@@ -143,19 +137,44 @@ impl Parser<'_, '_> {
         self.cursor.word().ok_or_else(|| self.cursor.refuse(Problem::Expected(what)))
     }
 
-    fn section(&mut self) -> Result<(), Refusal> {
-        let start = self.cursor.offset();
-        if self.cursor.at_statement_end() {
-            return Err(self.cursor.refuse(Problem::Expected("the name of a section")));
+    /// `.attribute arch, "rv32..."` leaves only the extensions that it names.
+    fn attribute(&mut self) -> Result<(), Refusal> {
+        let tag = self.cursor.word().map_or("", |tag| self.cursor.text(tag));
+        if matches!(tag, "arch" | "5" | "Tag_RISCV_arch")
+            && self.cursor.eat(b',')
+            && self.cursor.eat(b'"')
+        {
+            let span = self.name("an ISA string")?;
+            let prefix = if self.full_target.is_rv64() { "rv64" } else { "rv32" };
+            let names = self.cursor.text(span).strip_prefix(prefix);
+            let names = names
+                .ok_or(span.refuse(Problem::Expected("an ISA string of the target's width")))?;
+            self.cursor.expect(b'"')?;
+            self.buffer.set_target(self.full_target.limited_to(features_in(names.as_bytes())));
+            self.buffer.set_compressing(self.mode.options.compress);
         }
-        self.cursor.skip_statement()?;
-        let operands = self.cursor.text(self.cursor.span_from(start)).as_bytes();
-        let mut operands = operands.split(|&byte| byte == b',').map(<[u8]>::trim_ascii);
-        let name = operands.next().unwrap_or_default();
-        let is_code = name.strip_prefix(b"\"").unwrap_or(name).starts_with(b".text")
-            || operands.next().is_some_and(|flags| flags.contains(&b'x'));
-        self.mode.section = if is_code { Section::Code } else { Section::Data };
-        Ok(())
+        self.cursor.skip_statement()
+    }
+
+    /// In the first walk: notes the alignment that a statement of another section asks for. A
+    /// mistake in it is found when it is emitted.
+    pub(super) fn survey_alignment(&mut self, keyword: &str) {
+        let before = self.cursor;
+        if let Some(Ok(log2)) = self.alignment(keyword) {
+            self.note_alignment(log2);
+        }
+        self.cursor = before;
+    }
+
+    /// Reads the exponent of the alignment, if `keyword` is a directive that has one.
+    fn alignment(&mut self, keyword: &str) -> Option<Result<u32, Refusal>> {
+        match keyword {
+            ".align" | ".p2align" => {
+                Some(self.constant(0, Buffer::MAX_ALIGNMENT_LOG2.into()).map(|log2| log2 as u32))
+            }
+            ".balign" => Some(self.byte_alignment()),
+            _ => None,
+        }
     }
 
     /// `.comm name, size[, alignment]`: zeroed data, whatever the section.
@@ -166,8 +185,10 @@ impl Parser<'_, '_> {
         let size = self.constant(0, MAX_CODE_BYTES as i64)?;
         let log2 =
             if self.cursor.eat(b',') { self.byte_alignment()? } else { COMMON_ALIGNMENT_LOG2 };
-        let section = core::mem::replace(&mut self.mode.section, Section::Data);
-        let emits = self.in_section() && !self.walk.patching;
+        let common = self.common_section();
+        let section = core::mem::replace(&mut self.mode.section, common);
+        self.note_alignment(log2);
+        let emits = self.is_emitted() && !self.walk.patching;
         if emits {
             self.buffer.align(log2, Padding::Byte(0));
         }
@@ -284,10 +305,10 @@ impl Parser<'_, '_> {
     }
 
     fn align(&mut self, log2: u32) -> Result<(), Refusal> {
-        let padding = match (self.optional_datum(1)?, self.mode.section) {
+        let padding = match (self.optional_datum(1)?, self.is_in_code()) {
             (Some(fill), _) => Padding::Byte(fill as u8),
-            (None, Section::Code) => Padding::NoOps,
-            (None, Section::Data) => Padding::Byte(0),
+            (None, true) => Padding::NoOps,
+            (None, false) => Padding::Byte(0),
         };
         self.buffer.align(log2, padding);
         Ok(())
@@ -299,4 +320,19 @@ fn datum_range(size: usize) -> (i64, i64) {
     let spare_bits = 64u32.wrapping_sub((size as u32).wrapping_mul(8));
     let max = u64::MAX.wrapping_shr(spare_bits).min(i64::MAX as u64);
     (i64::MIN.wrapping_shr(spare_bits), max as i64)
+}
+
+/// The extensions that an ISA string names after its width. Those that rvjit lacks are passed over.
+fn features_in(names: &[u8]) -> impl Iterator<Item = Feature> {
+    names.split(|&byte| byte == b'_').flat_map(|part| {
+        let is_one_name = matches!(part, [b'z' | b'x' | b's', ..]);
+        let version = part.iter().rev().take_while(|&&byte| byte.is_ascii_digit()).count();
+        let name = match part.split_at_checked(part.len().wrapping_sub(version)) {
+            Some(([name @ .., _, b'p'], [_, ..])) => name,
+            _ => part,
+        };
+        let letters = name.chunks(if is_one_name { name.len().max(1) } else { 1 });
+        let general: &[u8] = if !is_one_name && name.contains(&b'g') { b"mafd" } else { b"" };
+        letters.chain(general.chunks(1)).filter_map(Feature::by_bytes)
+    })
 }

@@ -5,6 +5,7 @@ use core::ops::Range;
 
 use super::directive::{MAX_OPTION_DEPTH, MAX_REPEAT_DEPTH, MAX_REPEATED_BYTES};
 use super::expression::MAX_DEPTH;
+use super::section::MAX_WALKS;
 use crate::asm::Error;
 
 /// Bytes of the source.
@@ -69,6 +70,8 @@ pub(super) enum Problem {
     Unmatched,
     TooDeep,
     TooRepetitive,
+    TooManySections,
+    TakenForRegister,
 }
 
 impl From<Error> for Problem {
@@ -189,6 +192,15 @@ impl TextError {
             Problem::TooRepetitive => {
                 let limit = MAX_REPEATED_BYTES >> 20;
                 return write!(f, "`.rept` may repeat at most {limit} MiB of text in all");
+            }
+            Problem::TooManySections => {
+                return write!(
+                    f,
+                    "at most {MAX_WALKS} sections may be written in pieces that interleave"
+                );
+            }
+            Problem::TakenForRegister => {
+                "was used as a register before it was defined; define it first"
             }
             Problem::UnclosedComment => return f.write_str("this comment has no closing `*/`"),
             Problem::UnknownInstruction => {

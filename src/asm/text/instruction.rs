@@ -4,7 +4,7 @@
 use heapless::Vec;
 
 use super::Parser;
-use super::cursor::Lowercase;
+use super::cursor::{Lowercase, has_capital};
 use super::error::{Problem, Refusal, Span};
 use super::expression::Value;
 use crate::asm::assembler::is_integer_register;
@@ -67,7 +67,12 @@ impl Parser<'_, '_> {
     pub(super) fn register(&mut self) -> Result<(Reg, Span), Refusal> {
         let before = self.cursor;
         let name = self.cursor.word().unwrap_or_default();
-        let register = Reg::by_name(Lowercase::new(self.cursor.text(name)).as_str());
+        let text = self.cursor.text(name);
+        let mut register = Reg::by_name(Lowercase::new(text).as_str());
+        if let Some(named) = register.filter(|_| has_capital(text)) {
+            register = register.filter(|_| !self.is_defined(text));
+            self.capitalised_registers |= u64::from(register.is_some()) << (named.index() & 63);
+        }
         Ok((register.ok_or_else(|| before.refuse(Problem::Expected("a register")))?, name))
     }
 
@@ -250,7 +255,9 @@ impl Parser<'_, '_> {
                 operand.keyword(lowercase.as_str()).ok_or(refusal)?
             }
             OperandKind::Csr if name.starts_with(|first: char| first.is_ascii_alphabetic()) => {
-                match Csr::by_name(lowercase.as_str(), self.target()) {
+                match Csr::by_name(lowercase.as_str(), self.target())
+                    .filter(|_| !(has_capital(name) && self.has_value(name)))
+                {
                     Some(csr) => {
                         self.cursor = before;
                         csr.number().into()

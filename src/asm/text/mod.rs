@@ -1,7 +1,7 @@
 //! The assembler for text in GNU syntax.
 //!
 //! Nothing of the text is stored; it is walked more than once instead. A layout walk emits
-//! the statements of one section, code first and then data. A statement whose operands
+//! the statements of one section, or of a few that follow each other. A statement whose operands
 //! depend on the layout, other than a plain branch or call, takes a form of fixed size and is
 //! *deferred*. Once the buffer has placed everything, a patch walk assembles just those again
 //! over their old bytes.
@@ -17,25 +17,24 @@ mod expression;
 mod insn;
 mod instruction;
 mod pseudo;
+mod section;
 mod symbols;
 
 use core::fmt;
 
 use self::cursor::{Cursor, Lowercase};
 use self::deferred::DeferredList;
-use self::directive::{Mode, Section};
+use self::directive::Mode;
 pub use self::error::TextError;
 use self::error::{Problem, Refusal, Span};
+use self::section::{Section, Sections};
 use self::symbols::SymbolTable;
-use super::buffer::{Buffer, Fault, Label, Padding};
+use super::buffer::{Buffer, Fault, Label};
 use super::{Assembled, Error};
 use crate::{Address, CodeMemory, Target};
 
 /// How often the patch walks may be repeated for symbols that depend on later ones.
 const MAX_PATCH_ROUNDS: u32 = 8;
-
-/// Data starts on a word boundary, so that a first `.word` needs no alignment of its own.
-const DATA_ALIGNMENT_LOG2: u32 = 2;
 
 type Externals<'e> = &'e dyn Fn(&str) -> Option<Address>;
 
@@ -74,7 +73,7 @@ impl<'e> TextAssembler<'e> {
 
     /// Assembles `source` at the next free address of `memory`, and publishes it.
     ///
-    /// `scratch` needs about ten words for each symbol, three for each branch, six for each
+    /// `scratch` needs about ten words for each symbol and section, three for each branch, six for each
     /// other use of a label, and one for every 128 bytes of source.
     ///
     /// # Errors
@@ -94,11 +93,13 @@ impl<'e> TextAssembler<'e> {
             symbols: SymbolTable::new(&mut buffer, source),
             buffer,
             externals: self.externals,
-            walk: Walk { number: 0, section: Section::Code, patching: false, last_round: false },
+            walk: Walk::default(),
             mode: Mode::START,
             deferred: DeferredList::default(),
             statement: Statement::default(),
-            has_data: false,
+            sections: Sections::default(),
+            full_target: self.target,
+            capitalised_registers: 0,
             unresolved: false,
         };
         let result = if u32::try_from(source.len()).is_ok() {
@@ -145,12 +146,14 @@ impl Program<'_> {
 }
 
 /// One trip through the text.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 struct Walk {
     /// Counts from 1.
     number: u32,
     /// The section whose statements are emitted.
     section: Section,
+    /// Whether it may go on to emit the next section.
+    may_go_on: bool,
     patching: bool,
     /// Whether a value that is still unknown is an error.
     last_round: bool,
@@ -181,7 +184,11 @@ struct Parser<'a, 'e> {
     mode: Mode<'a>,
     deferred: DeferredList,
     statement: Statement,
-    has_data: bool,
+    sections: Sections,
+    /// The target, of which `.attribute arch` can leave the buffer a part.
+    full_target: Target,
+    /// One bit for each register that was named with a capital, as a symbol could be.
+    capitalised_registers: u64,
     /// Whether this round of patching met a value that it did not know.
     unresolved: bool,
 }
@@ -214,22 +221,11 @@ impl<'a> Parser<'a, '_> {
         Ok(())
     }
 
-    fn walk_sections(&mut self, source: &'a str) -> Result<(), Refusal> {
-        self.walk_section(source, Section::Code)?;
-        if !self.has_data {
-            return Ok(());
-        }
-        if !self.walk.patching {
-            self.buffer.align(DATA_ALIGNMENT_LOG2, Padding::Byte(0));
-        }
-        self.walk_section(source, Section::Data)
-    }
-
-    fn walk_section(&mut self, source: &'a str, section: Section) -> Result<(), Refusal> {
-        self.walk = Walk { number: self.walk.number.wrapping_add(1), section, ..self.walk };
-        (self.cursor, self.mode) = (Cursor::new(source), Mode::START);
-        self.statement.number = 0;
-        self.buffer.set_compressing(true);
+    fn walk_text(&mut self) -> Result<(), Refusal> {
+        self.walk.number = self.walk.number.wrapping_add(1);
+        (self.cursor, self.mode) = (self.cursor.rewound(), Mode::START);
+        (self.statement.number, self.mode.section) = (0, self.text_section());
+        self.buffer.set_target(self.full_target);
         while !self.mode.ended && self.cursor.next_statement() {
             let number = self.statement.number.wrapping_add(1);
             let offset = self.buffer.len();
@@ -245,6 +241,7 @@ impl<'a> Parser<'a, '_> {
             self.check_room(name)?;
             result?;
         }
+        self.buffer.set_target(self.full_target);
         self.mode.check_closed()
     }
 
@@ -257,8 +254,10 @@ impl<'a> Parser<'a, '_> {
         if self.cursor.eat(b'=') {
             self.assign(name)?;
         } else if !self.structural_directive(keyword, name)? {
-            self.has_data |= self.mode.section == Section::Data;
-            if !self.in_section() || (self.walk.patching && !self.resume_deferred()) {
+            if !self.is_emitted() || (self.walk.patching && !self.resume_deferred()) {
+                if self.walk.number == 1 {
+                    self.survey_alignment(keyword);
+                }
                 return self.cursor.skip_statement();
             }
             if keyword.starts_with('.') {
@@ -272,10 +271,6 @@ impl<'a> Parser<'a, '_> {
 
     fn check_room(&self, span: Span) -> Result<(), Refusal> {
         Error::of(&self.buffer).map_or(Ok(()), |error| Err(span.refuse(error)))
-    }
-
-    fn in_section(&self) -> bool {
-        self.mode.section == self.walk.section
     }
 
     fn target(&self) -> &Target {

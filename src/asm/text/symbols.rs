@@ -5,8 +5,11 @@
 //! Records are named by their first word; the buckets come first, so 0 means none.
 
 use super::Parser;
+use super::cursor::{Lowercase, has_capital};
 use super::error::{Problem, Refusal, Span};
 use super::expression::{Value, is_decimal};
+use super::section::Section;
+use crate::Reg;
 use crate::asm::buffer::{Buffer, Label};
 
 const SOURCE_BYTES_PER_BUCKET: usize = 128;
@@ -18,18 +21,30 @@ mod name {
     pub const START: u32 = 1;
     /// The length, above a byte for the kind.
     pub const SHAPE: u32 = 2;
+    /// The last walk that defined it.
+    pub const WALK: u32 = 5;
     pub const WORDS: usize = 6;
 
     // Of kind `PLACES`.
     pub const FIRST: u32 = 3;
     /// The last place passed in walk number `WALK`.
     pub const LATEST: u32 = 4;
-    pub const WALK: u32 = 5;
 
-    // Of the other kinds.
-    pub const LABEL: u32 = 3;
-    pub const LOW: u32 = 4;
-    pub const HIGH: u32 = 5;
+    // Of kind `ASSIGNED`: the records of its latest value, and of the first that it gets.
+    pub const VALUE: u32 = 3;
+    pub const FIRST_VALUE: u32 = 4;
+
+    // Of kind `SECTION`.
+    pub const SECTION: u32 = 3;
+}
+
+/// The words of a value's record.
+mod value {
+    /// Its label, above two bits for its variant.
+    pub const HEAD: u32 = 0;
+    pub const LOW: u32 = 1;
+    pub const HIGH: u32 = 2;
+    pub const WORDS: usize = 3;
 }
 
 /// The words of a place's record. Its label is the word after them.
@@ -44,10 +59,9 @@ mod place {
 
 mod kind {
     pub const PLACES: u8 = 0;
-    pub const NUMBER: u8 = 1;
-    pub const ADDRESS: u8 = 2;
-    pub const RELATIVE: u8 = 3;
-    pub const UNKNOWN: u8 = 4;
+    pub const ASSIGNED: u8 = 1;
+    /// Sections have names of their own.
+    pub const SECTION: u8 = 2;
 }
 
 /// A record in the scratch.
@@ -70,6 +84,29 @@ impl Record {
     /// The label that follows a record of `words` words.
     pub(super) fn label(self, words: u32) -> Label {
         Label(self.0.wrapping_add(words))
+    }
+
+    fn value(self, buffer: &Buffer<'_>) -> Value {
+        let field = |field| self.get(buffer, field);
+        let number = i64::from(field(value::HIGH)) << 32 | i64::from(field(value::LOW));
+        match field(value::HEAD) & 3 {
+            1 => Value::Number(number),
+            2 => Value::Address(number),
+            3 => Value::Relative(Label(field(value::HEAD) >> 2), number),
+            _ => Value::Unknown,
+        }
+    }
+
+    fn set_value(self, buffer: &mut Buffer<'_>, value: Value) {
+        let (head, number) = match value {
+            Value::Unknown => (0, 0),
+            Value::Number(number) => (1, number),
+            Value::Address(number) => (2, number),
+            Value::Relative(label, number) => (label.0 << 2 | 3, number),
+        };
+        self.set(buffer, value::HEAD, head);
+        self.set(buffer, value::LOW, number as u32);
+        self.set(buffer, value::HIGH, (number >> 32) as u32);
     }
 
     fn kind(self, buffer: &Buffer<'_>) -> u8 {
@@ -115,8 +152,14 @@ impl<'a> SymbolTable<'a> {
     }
 
     fn find(&self, buffer: &Buffer<'_>, name: &str) -> Option<Record> {
+        self.find_among(buffer, name, false)
+    }
+
+    fn find_among(&self, buffer: &Buffer<'_>, name: &str, sections: bool) -> Option<Record> {
         let mut record = self.bucket(name).link(buffer, 0)?;
-        while record.name(buffer).text(self.source) != name {
+        while record.name(buffer).text(self.source) != name
+            || (record.kind(buffer) == kind::SECTION) != sections
+        {
             record = record.link(buffer, name::NEXT)?;
         }
         Some(record)
@@ -126,7 +169,6 @@ impl<'a> SymbolTable<'a> {
 impl Parser<'_, '_> {
     pub(super) fn define_label(&mut self, name: Span) -> Result<(), Refusal> {
         let text = self.cursor.text(name);
-        self.has_data |= self.mode.section == super::Section::Data;
         if !is_decimal(text.as_bytes()) {
             self.check_definable(name)?;
         }
@@ -149,17 +191,26 @@ impl Parser<'_, '_> {
         if record.kind(&self.buffer) == kind::PLACES && self.latest(record).is_some() {
             return Err(name.refuse(Problem::Redefined));
         }
-        let (kind, label, number) = match value {
-            Value::Number(number) => (kind::NUMBER, 0, number),
-            Value::Address(number) => (kind::ADDRESS, 0, number),
-            Value::Relative(label, number) => (kind::RELATIVE, label.0, number),
-            Value::Unknown => (kind::UNKNOWN, 0, 0),
-        };
         let buffer = &mut self.buffer;
-        record.set(buffer, name::SHAPE, name.len << 8 | u32::from(kind));
-        record.set(buffer, name::LABEL, label);
-        record.set(buffer, name::LOW, number as u32);
-        record.set(buffer, name::HIGH, (number >> 32) as u32);
+        let new_value =
+            |buffer: &mut Buffer<'_>| buffer.allocate(value::WORDS).unwrap_or(NOWHERE.0);
+        if record.kind(buffer) == kind::PLACES {
+            let first = new_value(buffer);
+            record.set(buffer, name::SHAPE, name.len << 8 | u32::from(kind::ASSIGNED));
+            record.set(buffer, name::FIRST_VALUE, first);
+            record.set(buffer, name::VALUE, first);
+        }
+        // A symbol that is assigned only once needs no second record.
+        let is_first = record.get(buffer, name::WALK) != self.walk.number;
+        if !is_first && record.get(buffer, name::VALUE) == record.get(buffer, name::FIRST_VALUE) {
+            let latest = new_value(buffer);
+            record.set(buffer, name::VALUE, latest);
+        }
+        record.set(buffer, name::WALK, self.walk.number);
+        Record(record.get(buffer, name::VALUE)).set_value(buffer, value);
+        if is_first {
+            Record(record.get(buffer, name::FIRST_VALUE)).set_value(buffer, value);
+        }
         Ok(())
     }
 
@@ -168,22 +219,33 @@ impl Parser<'_, '_> {
         record.is_some_and(|record| record.kind(&self.buffer) != kind::PLACES)
     }
 
+    /// Whether `name` is the firmware's, or this walk has passed a definition of it.
+    pub(super) fn is_defined(&self, name: &str) -> bool {
+        let record = self.symbols.find(&self.buffer, name);
+        record.is_some_and(|it| it.get(&self.buffer, name::WALK) == self.walk.number)
+            || (self.externals)(name).is_some()
+    }
+
     pub(super) fn symbol_value(&mut self, name: Span) -> Result<Value, Refusal> {
         if let Some(address) = (self.externals)(self.cursor.text(name)) {
             return Ok(Value::Address(address.get() as i64));
         }
         let record = self.intern(name);
-        let field = |field| record.get(&self.buffer, field);
-        let number = i64::from(field(name::HIGH)) << 32 | i64::from(field(name::LOW));
-        Ok(match record.kind(&self.buffer) {
-            kind::PLACES => {
-                let place = self.place_after(record, None, name);
-                return self.place_value(place, name);
+        if record.kind(&self.buffer) == kind::PLACES {
+            let place = self.place_after(record, None, name);
+            return self.place_value(place, name);
+        }
+        // Before its first assignment, a symbol has the value that that will give it.
+        let is_early = record.get(&self.buffer, name::WALK) != self.walk.number;
+        let value =
+            record.get(&self.buffer, if is_early { name::FIRST_VALUE } else { name::VALUE });
+        Ok(match Record(value).value(&self.buffer) {
+            Value::Relative(label, offset) => self.relative(label, offset),
+            // Other assemblers do not know it yet, and so give an instruction its long form.
+            Value::Number(_) if is_early && self.is_in_code() && !self.walk.patching => {
+                Value::Unknown
             }
-            kind::NUMBER => Value::Number(number),
-            kind::ADDRESS => Value::Address(number),
-            kind::RELATIVE => self.relative(Label(field(name::LABEL)), number),
-            _ => Value::Unknown,
+            value => value,
         })
     }
 
@@ -236,6 +298,8 @@ impl Parser<'_, '_> {
             Err(name.refuse(Problem::Expected("the name of a symbol")))
         } else if (self.externals)(text).is_some() {
             Err(name.refuse(Problem::Redefined))
+        } else if self.was_taken_for_register(text) {
+            Err(name.refuse(Problem::TakenForRegister))
         } else {
             Ok(())
         }
@@ -248,11 +312,35 @@ impl Parser<'_, '_> {
         if let Some(record) = self.symbols.find(&self.buffer, text) {
             return record;
         }
+        self.insert(name, kind::PLACES)
+    }
+
+    fn was_taken_for_register(&self, name: &str) -> bool {
+        let register = Reg::by_name(Lowercase::new(name).as_str()).filter(|_| has_capital(name));
+        register.is_some_and(|it| self.capitalised_registers >> (it.index() & 63) & 1 != 0)
+    }
+
+    /// The section called `name`, which `make` gives the first time.
+    pub(super) fn named_section(
+        &mut self,
+        name: Span,
+        make: impl FnOnce(&mut Self) -> Section,
+    ) -> Section {
+        if let Some(record) = self.symbols.find_among(&self.buffer, self.cursor.text(name), true) {
+            return record.link(&self.buffer, name::SECTION);
+        }
+        let (record, section) = (self.insert(name, kind::SECTION), make(self));
+        record.set(&mut self.buffer, name::SECTION, section?.0);
+        section
+    }
+
+    fn insert(&mut self, name: Span, kind: u8) -> Record {
+        let text = self.cursor.text(name);
         let Some(record) = self.buffer.allocate(name::WORDS).map(Record) else { return NOWHERE };
         let (bucket, buffer) = (self.symbols.bucket(text), &mut self.buffer);
         record.set(buffer, name::NEXT, bucket.get(buffer, 0));
         record.set(buffer, name::START, name.start);
-        record.set(buffer, name::SHAPE, name.len << 8);
+        record.set(buffer, name::SHAPE, name.len << 8 | u32::from(kind));
         bucket.set(buffer, 0, record.0);
         record
     }
@@ -284,7 +372,7 @@ impl Parser<'_, '_> {
         let place = self.place_after(record, self.latest(record), span);
         record.set(&mut self.buffer, name::LATEST, place.0);
         record.set(&mut self.buffer, name::WALK, self.walk.number);
-        if self.in_section() && !self.walk.patching {
+        if self.is_emitted() && !self.walk.patching {
             self.buffer.bind(place.label(place::WORDS));
             place.set(&mut self.buffer, place::DEFERRED, self.deferred.last().0);
         }

@@ -4,6 +4,7 @@ use super::Allocator;
 use super::code::{FAR_CALL, JUMP, NEAR_CALL};
 use super::registers::NO_REGISTER;
 use super::results::Results;
+use super::roles::meets_traps;
 use super::slots::Direction;
 use crate::Address;
 use crate::abi::{RETURN_ADDRESS, SECOND_SCRATCH, STACK_POINTER};
@@ -90,6 +91,7 @@ impl<'a> Allocator<'a> {
         self.receive(survivors);
         self.inner.written |= !survivors | RegSet::of(RETURN_ADDRESS);
 
+        self.shelter_floats(Direction::Load);
         self.move_stack(stack_bytes);
         self.slots.lower_stack(stack_bytes);
         match callee {
@@ -119,6 +121,19 @@ impl<'a> Allocator<'a> {
         self.send(if callee.is_none() { record.a.get() } else { Ref::NONE });
         self.move_stack(stack_bytes.wrapping_neg());
         self.slots.lower_stack(stack_bytes.wrapping_neg());
+        self.shelter_floats(Direction::Store);
+    }
+
+    /// Keeps the invariant that traps keep floats, round a call in a convention that loses them.
+    fn shelter_floats(&mut self, direction: Direction) {
+        let floats = RegSet::from_mask(self.config.saved_floats());
+        if floats.is_empty() || !self.function.loses_saved_floats || !meets_traps(self.function) {
+            return;
+        }
+        let first = *self.float_refuge.get_or_insert_with(|| self.slots.set_aside(floats.size()));
+        for (reg, slot) in floats.zip(first..) {
+            self.access_frame(direction, reg, self.slots.offset(slot), self.save_type(reg).0);
+        }
     }
 
     /// A return goes to an epilogue that is written once the frame is known.

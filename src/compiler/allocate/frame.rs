@@ -7,9 +7,11 @@
 //! A call's stack arguments go below, and the stack pointer moves for the time of that call.
 
 use super::Allocator;
+use super::roles::FLOATS;
 use super::slots::Direction;
 use crate::abi::{FLOAT_SCRATCH, RETURN_ADDRESS, SCRATCH, SECOND_SCRATCH, STACK_POINTER};
 use crate::compiler::TrapCode;
+use crate::compiler::record::Record;
 use crate::compiler::sets::RegSet;
 use crate::compiler::tables::{addend_fits, primitive};
 use crate::compiler::trap::TrapWord;
@@ -64,14 +66,23 @@ impl Allocator<'_> {
     /// The registers that the function has written and must give back.
     #[inline(always)]
     fn written_and_saved(&self) -> RegSet {
+        let saved = if self.may_use_floats() { self.saved } else { self.saved - FLOATS };
         if self.function.catches_traps {
-            return self.saved;
+            return saved;
         }
         // A convention that saves the scratch registers has them saved whether or not they are used.
         let float_scratch =
             if self.config.float_bytes() == 0 { RegSet::EMPTY } else { RegSet::of(FLOAT_SCRATCH) };
         let scratch = RegSet::of(SCRATCH) | RegSet::of(SECOND_SCRATCH) | float_scratch;
-        self.saved & (self.inner.written | scratch)
+        saved & (self.inner.written | scratch)
+    }
+
+    /// Whether the function, or something that it calls, may touch a float register.
+    pub(super) fn may_use_floats(&self) -> bool {
+        let is_float = |record: &Record| record.ty().is_float() || record.value_type().is_float();
+        let records = self.records.before(self.function.end);
+        self.config.float_bytes() != 0
+            && (self.function.calls_float_users || records.iter().any(is_float))
     }
 
     /// Whether the function needs a prologue, or more of an epilogue than a return.
@@ -98,7 +109,7 @@ impl Allocator<'_> {
 
     /// A handler's float operations must not show in the interrupted code's exception flags.
     fn saves_float_status(&self) -> bool {
-        self.config.float_bytes() != 0 && self.function.convention.is_interrupt()
+        self.function.convention.is_interrupt() && self.may_use_floats()
     }
 
     /// The list that covers the most of `saves`, and is no longer than that takes.

@@ -95,6 +95,8 @@ struct Allocator<'a> {
     /// The switch tables.
     tables: &'a mut [u8],
     has_returns: bool,
+    /// The first of the slots that keep the ABI's saved floats during calls that lose them.
+    float_refuge: Option<u32>,
     error: Option<Error>,
 }
 
@@ -134,13 +136,14 @@ pub(super) fn allocate_and_emit<'a>(
         saved,
         late: LateSaves::new(function.first_return),
         patches: Ref::NONE,
-        trap_relay: (0, Mark(0)),
+        trap_relay: (u32::MAX, Mark(0)),
         maps: arena.into_rest(),
         maps_made: 0,
         free_maps: maps::NO_MAP,
         variables,
         tables: reserved,
         has_returns: false,
+        float_refuge: None,
         error: None,
     };
     let this = &mut allocator;
@@ -161,6 +164,7 @@ pub(super) fn allocate_and_emit<'a>(
         frame_bytes: frame_bytes as usize,
         traps: passes_traps_on && (function.traps || checks_stack),
         calls_generated: passes_traps_on && function.calls_generated,
+        may_use_floats: this.may_use_floats(),
     };
     let map_words = (this.maps_made as usize).wrapping_mul(size_of::<Map>() / 4);
     Ok((summary, free_words.wrapping_sub(map_words)))

@@ -17,8 +17,8 @@ use crate::link::Positions;
 
 /// How many trap codes share their code among all their traps, if their low bits differ.
 const SHARED_EXITS: usize = 8;
-/// Stands for the epilogue of tail calls among trap codes, none of which is zero.
-const TAIL_CALL: u32 = 0;
+/// Stands for the epilogue of tail calls among trap codes, which are bytes.
+const TAIL_CALL: u32 = 0x100;
 
 impl<'a> Allocator<'a> {
     /// Has `finish_code` come back to the present record, and to this place.
@@ -133,15 +133,17 @@ impl<'a> Allocator<'a> {
                     self.overwrite(site, primitive::jump_register(SECOND_SCRATCH));
                     continue;
                 }
-                _ if record.a.get() == Ref::NONE => early_return,
+                op if record.a.get() == Ref::NONE && (op.is_edge() || op == Op::RETURN) => {
+                    early_return
+                }
                 op if op.is_edge() => offset_of(self.records.at(record.a.get()).payload()),
                 op => {
                     let code = if op == Op::TAIL_CALL { TAIL_CALL } else { record.a.number() };
                     let Some(exit) = exits.get_mut(code as usize % SHARED_EXITS) else { return };
-                    if *exit == 0 || *exit & 0xff != code {
-                        *exit = self.write_exit(code, frame) << 8 | code;
+                    if *exit == 0 || *exit & 0x1ff != code {
+                        *exit = self.write_exit(code, frame) << 9 | code;
                     }
-                    *exit >> 8
+                    *exit >> 9
                 }
             };
             self.point(site, destination);

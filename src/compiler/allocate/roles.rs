@@ -42,7 +42,19 @@ pub(super) fn must_save(function: &Function<'_>, config: &Config) -> RegSet {
     // One that C functions may overwrite is still saved, or calling them would change it.
     let reserved = RegSet::from_mask(config.reserved & config.abi.convention().saved())
         - RegSet::of(config.abi.trap_frame());
-    (saved - reserved) | RegSet::of(RETURN_ADDRESS)
+    let is_wider =
+        function.convention.saved_float_size() > config.abi.convention().saved_float_size();
+    let keeps_floats = meets_traps(function) && !is_wider;
+    let untouched = RegSet::from_mask(if keeps_floats { config.saved_floats() } else { 0 });
+    (saved - reserved - untouched) | RegSet::of(RETURN_ADDRESS)
+}
+
+/// Whether a trap can start in the function, pass through it or end in it.
+///
+/// Invariant (traps keep floats): such a function leaves alone the float registers that the ABI
+/// saves. So a trap has none to restore, and an entry touches no float state.
+pub(super) fn meets_traps(function: &Function<'_>) -> bool {
+    function.traps | function.calls_generated | function.catches_traps | function.checks_stack
 }
 
 pub(super) fn call_safe(function: &Function<'_>) -> RegSet {
@@ -56,9 +68,8 @@ pub(super) fn call_safe(function: &Function<'_>) -> RegSet {
 pub(super) fn allocatable(function: &Function<'_>, config: &Config) -> Result<RegSet, Error> {
     let present = config.present & !function.convention.reserved() & !config.reserved;
     let mut registers = (RegSet::from_mask(present) & (INTEGERS | FLOATS)) - special_registers();
-    let needs_trap_frame = function.traps | function.calls_generated | function.catches_traps;
-    if needs_trap_frame | function.checks_stack {
-        registers -= RegSet::of(config.abi.trap_frame());
+    if meets_traps(function) {
+        registers -= RegSet::of(config.abi.trap_frame()) | RegSet::from_mask(config.saved_floats());
     }
     if has_each_class(registers, config) { Ok(registers) } else { Err(Error::TooFewRegisters) }
 }

@@ -119,8 +119,12 @@ impl Allocator<'_> {
                 }
             }
         }
-        let offset = slots.offset(number.number().wrapping_sub(1)) as i32;
-        let ty = record.value_type();
+        let offset = slots.offset(number.number().wrapping_sub(1));
+        self.access_frame(direction, reg, offset, record.value_type());
+    }
+
+    pub(super) fn access_frame(&mut self, direction: Direction, reg: Reg, offset: u32, ty: Type) {
+        let offset = offset as i32;
         if offset_fits(offset) {
             return self.access(direction, reg, STACK_POINTER, offset, ty);
         }

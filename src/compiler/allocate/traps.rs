@@ -12,7 +12,7 @@ use crate::asm::word;
 use crate::compiler::record::{Op, Record, Ref};
 use crate::compiler::tables::{addend_fits, primitive};
 use crate::compiler::trap::TrapWord;
-use crate::{Reg, Type};
+use crate::{Reg, TrapCode, Type};
 
 /// What a branch is expected to reach, with room for the epilogue and for other traps' code.
 const NEAR: u32 = word::BRANCH_REACH as u32 - 256;
@@ -28,7 +28,7 @@ impl<'a> Allocator<'a> {
     pub(super) fn raise(&mut self, code: u32) {
         self.code.emit(primitive::call_register(SCRATCH));
         self.access_trap_word(Direction::Load, SCRATCH, TrapWord::Landing);
-        self.load_number(SECOND_SCRATCH, code as i32);
+        self.load_number(SECOND_SCRATCH, TrapCode::new(code as u8).word());
     }
 
     /// A `TRAP_IF` or a `CHECK_RANGE`.

@@ -13,7 +13,7 @@ use crate::compiler::record::{Op, Ref};
 use crate::compiler::sets::RegSet;
 use crate::compiler::tables::ROUTINE_CALLS;
 use crate::compiler::{Error, Limit, Operation, allocate};
-use crate::link::{FunctionId, Shape};
+use crate::link::FunctionId;
 use crate::{Address, Signature, Type};
 
 const MOST_RESULTS: usize = 8;
@@ -214,7 +214,7 @@ impl Builder<'_> {
 
     /// A pointer to the function `id`, for [`Callee::GeneratedPointer`].
     pub fn function_address(&mut self, id: FunctionId) -> Value {
-        let (mut at, is_own) = self.link_to(id, Shape::UNKNOWN);
+        let (mut at, is_own) = self.link_to(id, None);
         if is_own == Ref::ONE {
             at = self.append(Op::CODE_ADDRESS, self.pointer_type() as u8, at, is_own, Ref::NONE);
         }
@@ -345,6 +345,7 @@ impl Builder<'_> {
         if convention.is_interrupt() {
             self.refuse_convention();
         }
+        self.function.loses_saved_floats |= self.config.loses_saved_floats(convention);
         convention
     }
 
@@ -447,7 +448,7 @@ impl Builder<'_> {
     /// The `a` and `b` of a call's record.
     pub(super) fn destination(&mut self, callee: Callee, signature: &Signature<'_>) -> (Ref, Ref) {
         let (destination, is_own) = match callee {
-            Callee::Function(id) => self.link_to(id, signature.shape(&self.config.target)),
+            Callee::Function(id) => self.link_to(id, Some(signature)),
             Callee::Firmware(address) => {
                 if let Err(error) = self.linker.note_firmware(address) {
                     self.fail(error);
@@ -458,6 +459,7 @@ impl Builder<'_> {
                 (self.operand(pointer, self.pointer_type()), Ref::ZERO)
             }
         };
+        self.function.calls_float_users |= !matches!(callee, Callee::Function(_));
         if is_own == Ref::ZERO
             && matches!(callee, Callee::Function(_) | Callee::GeneratedPointer(_))
         {
@@ -468,10 +470,13 @@ impl Builder<'_> {
 
     /// The address of the function `id` and zero, or zero and one if it is the one being built.
     #[inline(never)]
-    fn link_to(&mut self, id: FunctionId, shape: Shape) -> (Ref, Ref) {
-        match self.linker.callee(id, shape) {
+    fn link_to(&mut self, id: FunctionId, signature: Option<&Signature<'_>>) -> (Ref, Ref) {
+        match self.linker.callee(id, signature) {
             Ok(Link::Own) => (Ref::ZERO, Ref::ONE),
-            Ok(Link::At(address)) => (self.address_constant(address), Ref::ZERO),
+            Ok(Link::At { address, may_use_floats }) => {
+                self.function.calls_float_users |= may_use_floats;
+                (self.address_constant(address), Ref::ZERO)
+            }
             Err(error) => {
                 self.fail(error);
                 (Ref::ZERO, Ref::ZERO)

@@ -21,17 +21,10 @@ pub(in crate::compiler) struct Extras {
     pub(super) insert_pointer: fn(&mut Builder<'_>, usize, &Signature<'_>, Transfer) -> Value,
     /// Stores results behind a pointer for a return, or loads them from there after a call.
     pub(super) move_results: fn(&mut Builder<'_>, Value, &Values, Transfer),
-    pub(in crate::compiler) hash: fn(&Signature<'_>) -> u32,
 }
 
-pub(in crate::compiler) static EXTRAS: Extras = Extras {
-    convention,
-    needs_pointer,
-    results_agree,
-    insert_pointer,
-    move_results,
-    hash: |signature| signature.hash_of_rest(),
-};
+pub(in crate::compiler) static EXTRAS: Extras =
+    Extras { convention, needs_pointer, results_agree, insert_pointer, move_results };
 
 fn convention(builder: &mut Builder<'_>, signature: &Signature<'_>) -> Convention {
     let abi = builder.config.abi;

@@ -191,7 +191,7 @@ impl<'a> Builder<'a> {
                 list.set(link);
                 let entry = u32::from(index).wrapping_mul(self.config.word_bytes());
                 let offset = (self.known(table).unwrap_or(0) as u32).wrapping_add(entry);
-                self.linker.write_reserved(offset as usize, earlier.to_le_bytes());
+                self.linker.write_reserved(offset as usize, &earlier.to_le_bytes());
             } else {
                 last.set(self.function.end);
                 self.note_edge(label);

@@ -20,9 +20,8 @@ pub(super) enum Kind {
 }
 
 /// Never zero and never all ones, so that neither is a handle.
-pub(super) fn brand(count: u32, workspace: usize) -> u32 {
-    let mixed = count.wrapping_add((workspace as u32).wrapping_mul(0x9e37_79b9) >> 20);
-    ((mixed & 0x7ff) + 1) << BRAND_SHIFT
+pub(super) fn brand(serial: u32) -> u32 {
+    ((serial & 0x7ff) + 1) << BRAND_SHIFT
 }
 
 macro_rules! handle {

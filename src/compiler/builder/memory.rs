@@ -214,8 +214,8 @@ impl Builder<'_> {
         self.apply2(Op::MEMORY_FENCE, Type::I32, Ref::ZERO, Ref::ZERO);
     }
 
-    /// Updates the aligned `i32` at `pointer` in one sequentially consistent step, and gives what
-    /// it held. It needs the A extension.
+    /// Updates the aligned integer at `pointer` in one sequentially consistent step, and gives what
+    /// it held. It needs the A extension or Zaamo, and for an `i64` also RV64.
     pub fn atomic(&mut self, op: Atomic, pointer: Value, operand: Value) -> Value {
         let op = match op {
             Atomic::Swap => Op::ATOMIC_SWAP,
@@ -228,10 +228,11 @@ impl Builder<'_> {
             Atomic::MaxS => Op::ATOMIC_MAX_S,
             Atomic::MaxU => Op::ATOMIC_MAX_U,
         };
-        self.atomic_access(op, pointer, operand, self.value(Type::I32, Ref::ZERO))
+        self.atomic_access(op, pointer, operand, self.value(operand.ty(), Ref::ZERO))
     }
 
-    /// Like [`atomic`](Self::atomic): stores `new` only if the word equals `expected`.
+    /// Like [`atomic`](Self::atomic): stores `new` only if the word equals `expected`. It needs
+    /// A or Zalrsc.
     pub fn compare_exchange(&mut self, pointer: Value, expected: Value, new: Value) -> Value {
         self.atomic_access(Op::COMPARE_EXCHANGE, pointer, expected, new)
     }
@@ -239,9 +240,10 @@ impl Builder<'_> {
     fn atomic_access(&mut self, op: Op, pointer: Value, b: Value, c: Value) -> Value {
         self.doing = Operation::Atomic;
         let a = self.operand(pointer, self.pointer_type());
-        let (b, c) = (self.operand(b, Type::I32), self.operand(c, Type::I32));
-        let at = self.apply3(op, Type::I32, a, b, c);
-        self.value(Type::I32, at)
+        let ty = if b.ty() == Type::I64 { Type::I64 } else { Type::I32 };
+        let (b, c) = (self.operand(b, ty), self.operand(c, ty));
+        let at = self.apply3(op, ty, a, b, c);
+        self.value(ty, at)
     }
 
     /// `value` is what a store stores, or for a load the zero of its type.

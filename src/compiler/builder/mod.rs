@@ -52,13 +52,8 @@ fn no_tail_call() {
     core::hint::black_box(());
 }
 
-/// What outlasts a builder, so that the next one can tell its own handles.
-#[derive(Default)]
-pub(crate) struct Generation {
-    count: u32,
-    /// Stands in for the record list when the workspace is too small for one.
-    spare: [u32; Record::WORDS],
-}
+/// Stands in for the record list when the workspace is too small for one.
+pub(crate) type Spare = [u32; Record::WORDS];
 
 /// Describes one function, and compiles it in [`finish`](Builder::finish).
 ///
@@ -111,13 +106,13 @@ impl<'a> Builder<'a> {
         config: &'a Config,
         workspace: &'a mut [u32],
         linker: Linker<'a>,
-        generation: &'a mut Generation,
+        spare: &'a mut Spare,
+        serial: u32,
+        error: Option<Error>,
     ) -> Builder<'a> {
-        generation.count = generation.count.wrapping_add(1);
-        // The address tells the handles of two `Jit`s apart. It never reaches the code.
-        let brand = handles::brand(generation.count, workspace.as_ptr() as usize);
+        let brand = handles::brand(serial);
         let words = Cell::from_mut(workspace).as_slice_of_cells();
-        let spare = Cell::from_mut(&mut generation.spare).as_array_of_cells();
+        let spare = Cell::from_mut(spare).as_array_of_cells();
         // Runs of fields that are known to be zero would be cleared by calls of `memset`.
         let zero = core::hint::black_box(0);
         let (none, no_registers) = (Ref::NONE.after(zero), RegSet::from_mask(zero.into()));
@@ -140,6 +135,8 @@ impl<'a> Builder<'a> {
                 traps: false,
                 catches_traps: false,
                 checks_stack: false,
+                loses_saved_floats: false,
+                calls_float_users: false,
             },
             region: Ref::FIRST,
             reuse_from: Ref::FIRST,
@@ -153,7 +150,7 @@ impl<'a> Builder<'a> {
             is_volatile: false,
             last_check_code: 0,
             doing: Operation::Param,
-            error: None,
+            error,
             open_labels: zero,
             switch: control::OpenSwitch::NONE,
             // SAFETY: a field is two plain bytes. Whole words take half as many stores, and one
@@ -174,8 +171,7 @@ impl<'a> Builder<'a> {
 
     #[inline(never)]
     pub(crate) fn start(&mut self, signature: &Signature<'_>) {
-        self.linker.start(signature, &self.config.target);
-        if let Some(error) = self.linker.refusal() {
+        if let Err(error) = self.linker.start(signature) {
             self.fail(error);
         }
         if self.divide_workspace(signature.param_count()).is_none() {

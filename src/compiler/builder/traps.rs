@@ -94,6 +94,17 @@ impl Builder<'_> {
         self.function.checks_stack = true;
     }
 
+    /// The stack limit of the entry that this function runs under, as a pointer. A front end whose
+    /// guests can be entered again from firmware passes it on to the inner entry.
+    pub fn stack_limit(&mut self) -> Value {
+        self.function.traps = true;
+        let (ty, reg) = (self.pointer_type(), self.config.abi.trap_frame().index());
+        let record =
+            self.append(Op::READ_REGISTER, ty as u8, Ref::ZERO, Ref::ZERO, Ref::new(reg.into()));
+        let offset = TrapWord::StackLimit.offset(self.config.word_bytes());
+        self.load(ty, Access::Whole, Place::new(self.value(ty, record)).offset(offset).aligned())
+    }
+
     /// Takes `amount` from the `i32` at `counter`, and traps with [`TrapCode::OUT_OF_FUEL`] if that
     /// would leave less than zero. Call it at the top of each loop and function.
     pub fn consume_fuel(&mut self, counter: Place, amount: u32) {

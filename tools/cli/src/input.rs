@@ -25,7 +25,7 @@ pub fn format_arg() -> Arg {
     Arg::new("format")
         .long("format")
         .value_name("KIND")
-        .help("The kind of program, when the file's extension does not tell: ir, wasm or bpf")
+        .help("The kind of program, when the file's extension does not tell: ir, wasm, bpf or o")
 }
 
 /// The contents of a file or of standard input.

@@ -15,6 +15,8 @@ pub struct Session<'a> {
     pub jit: Jit<'a>,
     /// `--unchecked`: leave out a guest's bounds checks.
     pub unchecked: bool,
+    /// `--invoke`, if it was given: which program of an object file is meant.
+    pub program: Option<String>,
     /// What to run, unless the command only compiles.
     pub invocation: Option<Invocation>,
     /// What to call functions in listings and errors. A format's loader fills this in.
@@ -52,6 +54,11 @@ pub fn with_options(command: Command) -> Command {
             "abi",
             "NAME",
             "The ABI, such as ilp32f [default: the widest that the target allows]",
+        ),
+        option(
+            "invoke",
+            "NAME",
+            "The function to call, or an object file's program [default: run]",
         ),
         flag("unchecked", "Leave out the bounds checks on a guest's memory accesses"),
         flag("portable", "Expand a builtin whose extension is missing to base instructions"),
@@ -108,6 +115,7 @@ impl<'a> Session<'a> {
             bed,
             jit: buffers.jit(),
             unchecked,
+            program: matches.get_one("invoke").cloned(),
             invocation: None,
             functions: Vec::new(),
             firmware: Vec::new(),

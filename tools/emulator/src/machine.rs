@@ -78,7 +78,7 @@ impl Machine {
         let bytes = u64::from(bytes.min(256 << 20));
         let stack = STACK_TOP + offset - bytes..STACK_TOP + offset;
         let mut memory = Memory::default();
-        let block = memory.add_block(bytes, None);
+        let block = memory.add_block(bytes, None).expect("this machine has room for the stack");
         let junk_from = (bytes as usize).saturating_sub(JUNK_STACK_BYTES);
         memory.blocks[block].bytes[junk_from..].fill(0xa5);
         memory.add_window(stack.start, block, true);
@@ -169,7 +169,7 @@ impl Machine {
     /// Maps `size` zeroed bytes of data at `address`. Pages cost the host nothing until touched.
     pub fn map(&mut self, address: u64, size: u64) -> Result<(), MapError> {
         self.check_free(address, size)?;
-        let block = self.memory.add_block(size, None);
+        let block = self.memory.add_block(size, None)?;
         self.memory.add_window(address, block, true);
         Ok(())
     }
@@ -205,7 +205,7 @@ impl Machine {
                 return Err(MapError::Overlap { address: alias.max(run_address) });
             }
         }
-        let block = self.memory.add_block(size, Some(run_address));
+        let block = self.memory.add_block(size, Some(run_address))?;
         self.memory.add_window(run_address, block, write_address == Some(run_address));
         if let Some(alias) = alias {
             self.memory.add_window(alias, block, true);

@@ -98,9 +98,11 @@ impl Memory {
         }
     }
 
-    pub fn add_block(&mut self, size: u64, run_address: Option<u64>) -> usize {
-        let bytes = vec![0; size as usize];
-        let flags = vec![0; run_address.map_or(0, |_| bytes.len().div_ceil(2))];
+    pub fn add_block(&mut self, size: u64, run_address: Option<u64>) -> Result<usize, MapError> {
+        let zeros =
+            |len| bytemuck::allocation::try_zeroed_vec(len).or(Err(MapError::OutOfRange { size }));
+        let bytes = zeros(size as usize)?;
+        let flags = zeros(run_address.map_or(0, |_| bytes.len().div_ceil(2)))?;
         self.blocks.push(Block {
             bytes,
             run_address,
@@ -108,7 +110,7 @@ impl Memory {
             flags,
             unfenced: Vec::new(),
         });
-        self.blocks.len() - 1
+        Ok(self.blocks.len() - 1)
     }
 
     pub fn add_window(&mut self, base: u64, block: usize, writable: bool) {

@@ -50,12 +50,9 @@ pub struct Line {
     pub decoded: Option<Decoded>,
     /// The number of its label, if something branches to it.
     pub label: Option<usize>,
-<<<<<<< HEAD:tools/ir/src/listing.rs
-    /// Its mnemonic and operands.
-=======
     /// Where it jumps, unless only the run can tell.
     pub destination: Option<Destination>,
->>>>>>> 2119836 (Count cycles in the emulator, and compile for strict alignment by default):tools/cli/src/report/listing.rs
+    /// Its mnemonic and operands.
     pub text: String,
 }
 

@@ -1,22 +1,28 @@
-//! Loads, stores and atomic operations, and their bounds checks.
+//! Loads and stores, and their bounds checks.
 
-use rvjit::{Access, Atomic, Binary, Builder, Condition, Feature, Place, Type, Unary, Value};
+use rvjit::{Access, Binary, Builder, Condition, Place, Type, Unary, Value};
 
 use super::{Translator, state_word};
 use crate::facts::{Base, Part};
-use crate::instruction::{Location, Operand, Register, Update};
+use crate::instruction::{Location, Operand};
 use crate::{FRAME_BYTES, Region, TrapKind, state};
 
 /// The real address `start + index + offset`.
 #[derive(Clone, Copy)]
-struct Resolved {
+pub(super) struct Resolved {
     start: Value,
     index: Option<Value>,
     offset: u32,
-    aligned: bool,
+    pub aligned: bool,
 }
 
 impl Resolved {
+    pub fn pointer(self, b: &mut Builder<'_>) -> Value {
+        let offset = b.i32(self.offset as i32);
+        let offset = self.index.map_or(offset, |index| b.add(index, offset));
+        advance(b, self.start, offset)
+    }
+
     fn place(self) -> Place {
         let place = Place::new(self.start).offset(self.offset as i32);
         let place = self.index.map_or(place, |index| place.index(index));
@@ -75,7 +81,7 @@ impl Translator<'_, '_> {
 
     /// Checks an access and finds its real address.
     #[inline(never)]
-    fn resolve(&mut self, at: Location, write: bool) -> Resolved {
+    pub(super) fn resolve(&mut self, at: Location, write: bool) -> Resolved {
         let (pointer, size) = (self.facts.shape(at.base), u32::from(at.size));
         let (start, length, proven) = match pointer.base {
             Base::Zero => return self.look_up(at, write),
@@ -105,7 +111,7 @@ impl Translator<'_, '_> {
         Resolved { start, index: Some(index), offset: 0, aligned: false }
     }
 
-    fn upper_half(&mut self, value: Value) -> Value {
+    pub fn upper_half(&mut self, value: Value) -> Value {
         let half = self.b.i64(32);
         let shifted = self.b.binary(Binary::ShrU, value, half);
         self.resize(false, shifted)
@@ -127,77 +133,35 @@ impl Translator<'_, '_> {
         Resolved { start, index: Some(index), offset: 0, aligned: false }
     }
 
-    /// Returns the old contents.
-    pub fn atomic(&mut self, update: Update, at: Location, with: Register) -> Value {
-        let wide = at.size == 8;
-        let pointer = self.atomic_pointer(at);
-        let operand = self.value(wide, Operand::Register(with));
-        let has_atomics = self.unit.target.has(Feature::A);
-        match update {
-            Update::Modify { operation, .. } if has_atomics && !wide => {
-                self.b.atomic(operation, pointer, operand)
+    /// Clears what the program may read of the stack, from `first` in the frame or else all of it.
+    pub fn clear_stack(&mut self, first: Option<u32>, stack: Value, length: Value) {
+        let zero = self.b.i64(0);
+        if let Some(first) = first {
+            for offset in (first & !7..FRAME_BYTES as u32).step_by(size_of::<u64>()) {
+                self.b.store(
+                    Access::Whole,
+                    Place::new(self.frame).offset(offset as i32).aligned(),
+                    zero,
+                );
             }
-            Update::Modify { operation, .. } if has_atomics && operation != Atomic::Swap => {
-                self.modify_halves(operation, pointer, operand)
-            }
-            Update::CompareExchange if has_atomics && !wide => {
-                let expected = self.value(false, Operand::Register(Register::R0));
-                self.b.compare_exchange(pointer, expected, operand)
-            }
-            _ => self.update_plainly(update, pointer, operand),
+            return;
         }
-    }
-
-    fn atomic_pointer(&mut self, at: Location) -> Value {
-        let Resolved { start, index, offset, aligned } = self.resolve(at, true);
-        let offset = self.b.i32(offset as i32);
-        let offset = index.map_or(offset, |index| self.b.add(index, offset));
-        let pointer = advance(self.b, start, offset);
-        if !aligned {
-            let (address, mask) = (self.resize(false, pointer), self.b.i32(3));
-            let misaligned = self.b.and(address, mask);
-            self.b.trap_if(misaligned, TrapKind::MisalignedAtomic.code());
-        }
-        pointer
-    }
-
-    /// Two 32-bit atomic operations. Each adder passes on its own carry, so no update is lost.
-    fn modify_halves(&mut self, operation: Atomic, pointer: Value, operand: Value) -> Value {
-        let (lower, mut upper) = (self.resize(false, operand), self.upper_half(operand));
-        let old_lower = self.b.atomic(operation, pointer, lower);
-        if operation == Atomic::Add {
-            let carry = self.b.binary(Binary::AddOverflowsU, old_lower, lower);
-            upper = self.b.add(upper, carry);
-        }
-        let four = self.b.i32(4);
-        let upper_pointer = advance(self.b, pointer, four);
-        let old_upper = self.b.atomic(operation, upper_pointer, upper);
-        let (old_lower, old_upper) = (self.resize(true, old_lower), self.resize(true, old_upper));
-        let half = self.b.i64(32);
-        let old_upper = self.b.binary(Binary::Shl, old_upper, half);
-        self.b.or(old_upper, old_lower)
-    }
-
-    /// A load and a store between fences, which only this program sees as one step.
-    fn update_plainly(&mut self, update: Update, pointer: Value, operand: Value) -> Value {
-        let wide = operand.ty() == Type::I64;
-        let place = if wide { Place::new(pointer) } else { Place::new(pointer).aligned() };
-        self.b.fence();
-        let old = self.b.load(operand.ty(), Access::Whole, place);
-        let new = match update {
-            Update::Modify { operation: Atomic::Add, .. } => self.b.add(old, operand),
-            Update::Modify { operation: Atomic::And, .. } => self.b.and(old, operand),
-            Update::Modify { operation: Atomic::Or, .. } => self.b.or(old, operand),
-            Update::Modify { operation: Atomic::Xor, .. } => self.b.xor(old, operand),
-            Update::Modify { .. } => operand,
-            Update::CompareExchange => {
-                let expected = self.value(wide, Operand::Register(Register::R0));
-                let equal = self.b.compare(Condition::Eq, old, expected);
-                self.b.select(equal, operand, old)
+        let (cursor, end) = (self.b.variable(Type::Ptr), advance(self.b, stack, length));
+        self.b.set(cursor, stack);
+        for (access, width, step) in [(Access::Whole, 8, 64), (Access::U8, 1, 1)] {
+            let (again, done, step_bytes) =
+                (self.b.label(), self.b.label(), self.b.constant(Type::Ptr, step));
+            let (last, start) = (self.b.sub(end, step_bytes), self.b.get(cursor));
+            self.b.branch_compare(Condition::GtU, start, last, done);
+            self.b.bind(again);
+            let here = self.b.get(cursor);
+            for offset in (0..step as i32).step_by(width) {
+                self.b.store(access, Place::new(here).offset(offset).aligned(), zero);
             }
-        };
-        self.b.store(Access::Whole, place, new);
-        self.b.fence();
-        old
+            let next = self.b.add(here, step_bytes);
+            self.b.set(cursor, next);
+            self.b.branch_compare(Condition::LeU, next, last, again);
+            self.b.bind(done);
+        }
     }
 }

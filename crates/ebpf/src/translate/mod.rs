@@ -4,6 +4,7 @@
 //! shape's part names holds that part, and the other holds nothing.
 
 mod arithmetic;
+mod atomic;
 mod calls;
 mod memory;
 mod registers;
@@ -40,7 +41,7 @@ pub(crate) struct Unit<'a> {
 impl Unit<'_> {
     fn local(&self, start: u32) -> FunctionId {
         let number = self.functions.number(start).unwrap_or(0);
-        FunctionId::from_bits(self.entry.to_bits() + 1 + number)
+        self.entry.plus(1 + number)
     }
 }
 
@@ -70,10 +71,10 @@ pub(crate) fn translate(
         Some(start) => jit.define(unit.local(start), &LOCAL),
         None => jit.define(unit.entry, &ENTRY),
     };
-    let body = unit.functions.body(start.unwrap_or(0));
+    let body = unit.functions.body(start.unwrap_or(unit.functions.entry));
     let facts = Facts::on_entry(start.is_none());
     let targets = Targets::find(&mut b, unit.functions.code, body.clone(), &facts)?;
-    let mut translator = Translator::new(&mut b, unit, start.is_none(), body.clone());
+    let mut translator = Translator::new(&mut b, unit, start.is_none(), body.clone(), &targets);
     translator.body(body, &targets)?;
     Ok(b.finish()?)
 }
@@ -85,8 +86,15 @@ fn state_word(state: Value, word: usize, upper: bool) -> Place {
 
 impl<'a, 'b> Translator<'a, 'b> {
     /// Emits the start of the function. The library drops the loads that turn out unused.
-    fn new(b: &'a mut Builder<'b>, unit: &'a Unit<'a>, is_entry: bool, body: Range<u32>) -> Self {
-        b.position(body.start);
+    fn new(
+        b: &'a mut Builder<'b>,
+        unit: &'a Unit<'a>,
+        is_entry: bool,
+        body: Range<u32>,
+        targets: &Targets,
+    ) -> Self {
+        let section_start = unit.functions.code.section_start(body.start);
+        b.position(body.start - section_start);
         let (state, second) = (b.param(0), b.param(1));
         let frame_end = if is_entry {
             b.catch_traps(second);
@@ -117,7 +125,7 @@ impl<'a, 'b> Translator<'a, 'b> {
             frame_end,
         };
         if is_entry {
-            translator.start_run();
+            translator.start_run(stack, targets);
         } else {
             translator.take_arguments();
             translator.consume_fuel(body.len() as u32);
@@ -125,11 +133,12 @@ impl<'a, 'b> Translator<'a, 'b> {
         translator
     }
 
-    fn start_run(&mut self) {
+    fn start_run(&mut self, stack: Value, targets: &Targets) {
         let stack_length = self.read_state(Region::STACK.word() + 1, true);
         self.trap_if(Condition::LtU, stack_length, self.frame_end, TrapKind::StackTooSmall);
+        self.clear_stack(targets.first_stack_read(), stack, stack_length);
         if self.unit.options.fuel && self.unit.functions.repeats {
-            let fuel = self.read_state(state::FULL_TANK, false);
+            let fuel = self.read_state(state::SETTINGS, false);
             self.b.store(Access::Whole, state_word(self.state, state::FUEL, false), fuel);
         }
         if self.unit.functions.calls_helpers {
@@ -156,6 +165,7 @@ impl<'a, 'b> Translator<'a, 'b> {
     fn body(&mut self, body: Range<u32>, targets: &Targets) -> Result<(), Error> {
         targets.make_labels(self.b);
         let (mut index, mut reachable) = (body.start, true);
+        let section_start = self.unit.functions.code.section_start(body.start);
         let first_exit = self.b.stack_len();
         while index < body.end && self.b.error().is_none() {
             let instruction = self.unit.functions.code.decode(index)?;
@@ -169,14 +179,14 @@ impl<'a, 'b> Translator<'a, 'b> {
                 (Some(target), _) => {
                     reachable = self.arrive(target, reachable);
                     if reachable {
-                        self.b.position(index);
+                        self.b.position(index - section_start);
                         self.consume_fuel(target.loop_length(self.b));
                     }
                 }
                 (None, _) => {}
             }
             if reachable {
-                self.b.position(index);
+                self.b.position(index - section_start);
                 let target = instruction.jump_target().and_then(|to| targets.at(self.b, to));
                 self.instruction(&instruction, target);
                 self.facts.apply(&instruction);

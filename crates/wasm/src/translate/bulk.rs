@@ -157,6 +157,7 @@ impl Translator<'_, '_, '_, '_> {
         if !self.reachable {
             return;
         }
+        self.use_fuel_for(length);
         if let Some(used) = self.context.routines_used.get_mut(routine as usize) {
             *used = true;
         }

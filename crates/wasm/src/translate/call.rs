@@ -1,11 +1,11 @@
 //! Direct and indirect calls.
 
 use super::Translator;
+use crate::build;
 use crate::error::{Checked, Problem, require};
 use crate::state::{ELEMENT, ELEMENT_ADDRESS};
 use crate::trap::Trap;
 use crate::types::{FunctionType, TypeId};
-use crate::{build, calls};
 use rvjit::{Binary, Callee, Condition, Type};
 
 impl Translator<'_, '_, '_, '_> {
@@ -28,8 +28,13 @@ impl Translator<'_, '_, '_, '_> {
         self.trap_if_constant(Condition::GeU, index, elements.into(), Trap::UndefinedElement);
 
         let offset = build::with_constant(self.b, Binary::Shl, index, ELEMENT.ilog2() as i32);
-        let state = &self.context.state;
-        let table = build::address(self.b, state.region.address.plus(state.layout.table as usize));
+        let state = self.state_address();
+        let table = build::with_constant(
+            self.b,
+            Binary::Add,
+            state,
+            self.context.state.layout.table as i32,
+        );
         let element = self.pointer(table, offset);
         let found = build::load(self.b, element, 0, Type::I32);
         self.trap_if_constant(Condition::Eq, found, 0, Trap::UninitializedElement);
@@ -41,7 +46,8 @@ impl Translator<'_, '_, '_, '_> {
     fn call_with(&mut self, callee: Callee, id: TypeId) -> Checked {
         let ty = FunctionType::of(self.context.module.bytes, id);
         self.expect(ty.params)?;
-        calls::call(self.b, self.context.state.region.address, callee, &ty);
+        self.context.allowance.pass_values(ty.results)?;
+        self.calls.call(self.b, callee, &ty);
         Ok(())
     }
 }

@@ -221,7 +221,7 @@ impl<'a> Translator<'_, 'a, '_, '_> {
 
     pub(super) fn open_function(&mut self, id: TypeId) {
         self.operand_base = self.b.stack_len();
-        for &code in self.results {
+        for &code in self.ty.results {
             self.push_word(empty_cell(code));
         }
         (self.depth, self.floor) = (1, self.b.stack_len());
@@ -285,6 +285,7 @@ impl<'a> Translator<'_, 'a, '_, '_> {
     /// Gives the block that was just opened its parameters, and cells for what its label takes.
     #[inline(never)]
     fn make_cells(&mut self, kind: Kind, ty: &FunctionType<'_>) -> Checked {
+        self.context.allowance.pass_values(ty.results)?;
         if !ty.params.is_empty() {
             // The parameters are operands of the block around this one.
             self.depth = self.depth.wrapping_sub(1);
@@ -362,13 +363,13 @@ impl<'a> Translator<'_, 'a, '_, '_> {
     }
 
     fn end_function(&mut self) -> Checked {
-        let results = self.results;
+        let results = self.ty.results;
         self.expect_results(results)?;
         if let Some(label) = self.made_label(Frame::FUNCTION, Field::Label) {
             self.join(label, self.cells(Frame::FUNCTION));
         }
         if self.reachable {
-            calls::ret(self.b, self.context.state.region.address, results.len());
+            calls::ret(self.b, &self.ty);
         }
         self.depth = 0;
         Ok(())
@@ -451,13 +452,14 @@ impl<'a> Translator<'_, 'a, '_, '_> {
         let count = self.code.u32()?;
         let cases = self.code;
         let (mut arity, mut default) = (None, Frame::FUNCTION);
+        let mut previous = None;
         for _ in 0..=count {
             let frame = self.read_target()?;
             let own = if self.is_plain(frame) { 0 } else { self.cells(frame).types.len() };
             if *arity.get_or_insert(own) != own {
                 return refuse(Problem::TypeMismatch);
             }
-            if own != 0 {
+            if own != 0 && previous.replace(frame) != Some(frame) {
                 self.pass_operands(frame, false)?;
             }
             default = frame;
@@ -478,9 +480,9 @@ impl<'a> Translator<'_, 'a, '_, '_> {
     }
 
     pub(super) fn ret(&mut self) -> Checked {
-        let results = self.results;
+        let results = self.ty.results;
         self.expect(results)?;
-        calls::ret(self.b, self.context.state.region.address, results.len());
+        calls::ret(self.b, &self.ty);
         self.end_path();
         Ok(())
     }

@@ -141,8 +141,9 @@ impl Translator<'_, '_, '_, '_> {
             let added = self.b.select(fails, zero, wanted);
             let added = self.shift_by_page(Binary::Shl, added);
             let grown = self.b.add(size, added);
-            self.store_state(state::MEMORY_SIZE, grown);
+            // A trap or an interrupt must not find the memory larger than what has been cleared.
             self.call_routine(Routine::Fill, size, zero, added);
+            self.store_state(state::MEMORY_SIZE, grown);
         }
         let pages = self.shift_by_page(Binary::ShrU, size);
         let all_ones_on_failure = self.b.sub(zero, fails);

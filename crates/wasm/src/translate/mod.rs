@@ -14,6 +14,7 @@ mod recent;
 mod stack;
 mod variable;
 
+use crate::calls::Calls;
 use crate::error::{Checked, Located, Problem, require};
 use crate::instantiate::Context;
 use crate::opcode::{self, prefixed};
@@ -24,14 +25,17 @@ use crate::types::{FunctionType, TypeId};
 use crate::{build, state};
 use control::Kind;
 use recent::{Recent, Slots};
-use rvjit::{Builder, Condition, Place, Type, Value};
+use rvjit::{Binary, Builder, Condition, Place, Type, Value};
+
+/// How many bytes one unit of fuel fills, copies or grows.
+const BYTES_PER_FUEL: u32 = 32;
 
 struct Translator<'t, 'a, 'h, 'b> {
     context: &'t mut Context<'a, 'h>,
     b: &'t mut Builder<'b>,
     code: Reader<'a>,
-    /// The type bytes of the function's results.
-    results: &'a [u8],
+    ty: FunctionType<'a>,
+    calls: Calls,
     /// How many locals there are, parameters included.
     locals: usize,
     /// The first locals and the outermost control frames; `stack` has the picture.
@@ -64,7 +68,7 @@ pub(crate) fn function<'a>(
     body: Reader<'a>,
 ) -> Result<(), Located> {
     let module = context.module.bytes;
-    let FunctionType { params, results } = context.function_type(ty);
+    let own = context.function_type(ty);
     let is_fixed = context.options.checked && !context.memory.can_grow();
     let slots = Slots::new();
     let mut translator = Translator {
@@ -73,7 +77,8 @@ pub(crate) fn function<'a>(
         context,
         b,
         code: body,
-        results,
+        ty: own,
+        calls: Calls::default(),
         locals: 0,
         operand_base: 0,
         floor: 0,
@@ -85,7 +90,7 @@ pub(crate) fn function<'a>(
         memory_base: None,
     };
     let mut instruction = body;
-    let outcome = translator.body(ty, params, &mut instruction);
+    let outcome = translator.body(ty, own.params, &mut instruction);
     outcome.map_err(|refusal| Located { refusal, offset: instruction.offset_in(module) })
 }
 
@@ -95,6 +100,7 @@ impl<'a> Translator<'_, 'a, '_, '_> {
     fn body(&mut self, ty: TypeId, params: &[u8], instruction: &mut Reader<'a>) -> Checked {
         self.mark_position();
         self.declare_locals(params)?;
+        self.context.allowance.pass_values(self.ty.results)?;
         self.open_function(ty);
         if self.context.options.checked {
             self.b.check_stack();
@@ -195,6 +201,18 @@ impl<'a> Translator<'_, 'a, '_, '_> {
         if self.context.options.fuel.is_some() {
             let counter = Place::new(self.state_address()).offset(state::FUEL as i32).aligned();
             self.b.consume_fuel(counter, 1);
+        }
+    }
+
+    /// Pays for moving `bytes`, before any has moved.
+    fn use_fuel_for(&mut self, bytes: Value) {
+        if self.context.options.fuel.is_some() {
+            let cost =
+                build::with_constant(self.b, Binary::ShrU, bytes, BYTES_PER_FUEL.ilog2() as i32);
+            let fuel = self.load_state(state::FUEL);
+            self.trap_if(Condition::LtS, fuel, cost, Trap::OutOfFuel);
+            let left = self.b.sub(fuel, cost);
+            self.store_state(state::FUEL, left);
         }
     }
 

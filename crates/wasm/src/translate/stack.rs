@@ -137,6 +137,7 @@ impl Translator<'_, '_, '_, '_> {
     /// With `settle` off, unknown operands stay unknown and can match another type later.
     #[inline(never)]
     pub(super) fn check_top(&mut self, types: &[u8], settle: bool) -> Checked {
+        self.context.allowance.pass_values(types)?;
         let missing = self.floor.wrapping_add(types.len()).saturating_sub(self.b.stack_len());
         if missing != 0 {
             require(self.is_polymorphic(), Problem::MissingOperand)?;

@@ -10,9 +10,10 @@ use rvjit::{Address, Variable};
 impl Translator<'_, '_, '_, '_> {
     #[inline(never)]
     pub(super) fn declare_locals(&mut self, params: &[u8]) -> Checked {
+        self.context.allowance.pass_values(params)?;
         for (index, &code) in params.iter().enumerate() {
             self.add_locals(1, code);
-            let argument = calls::param(self.b, self.context.state.region.address, index, code);
+            let argument = calls::param(self.b, &self.ty, index, code);
             let variable = self.local_variable(index);
             self.b.set(variable, argument);
         }
@@ -21,6 +22,7 @@ impl Translator<'_, '_, '_, '_> {
             let code = check_value_type(self.code.byte()?)?;
             let total = count.saturating_add(self.locals as u32);
             require(total <= limits::LOCALS, Problem::TooManyLocals)?;
+            self.context.allowance.spend(count)?;
             self.add_locals(count as usize, code);
         }
         Ok(())
@@ -87,16 +89,16 @@ impl Translator<'_, '_, '_, '_> {
         let global = self.context.state.global(index)?;
         let ty = global.ty.value_type();
         let value = if global.ty.mutable {
-            let context = &self.context.state;
-            let own = context.region.address.plus(context.layout.globals.value(index) as usize);
-            let address = if global.external { Address::new(global.bits) } else { own };
-            let pointer = build::address(self.b, address);
+            let (pointer, offset) = match global.external {
+                true => (self.b.address(Address::new(global.bits)), 0),
+                false => (self.state_address(), self.context.state.layout.globals.value(index)),
+            };
             if set {
                 let value = self.pop(ty)?;
-                build::store(self.b, pointer, 0, value);
+                build::store(self.b, pointer, offset, value);
                 return Ok(());
             }
-            build::load(self.b, pointer, 0, ty)
+            build::load(self.b, pointer, offset, ty)
         } else {
             require(!set, Problem::ImmutableGlobal)?;
             self.b.constant(ty, global.bits)

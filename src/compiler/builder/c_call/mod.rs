@@ -22,14 +22,14 @@ pub(in crate::compiler) struct Lowering {
     /// Pops the arguments, makes the call or tail call, and pushes the result.
     pub(super) call: fn(&mut Builder<'_>, Callee, &Signature<'_>, Transfer),
     ret: fn(&mut Builder<'_>, Value),
-    pub(in crate::compiler) hash: fn(&CSignature<'_>) -> u32,
+    pub(in crate::compiler) describe: fn(&CSignature<'_>, u32, &mut dyn FnMut(u8)),
 }
 
 pub(in crate::compiler) static LOWERING: Lowering = Lowering {
     enter: |builder, signature| builder.or_fail(|it| it.enter_c(signature)),
     call: |builder, callee, signature, kind| builder.call_c_with_stack(callee, signature, kind),
     ret: |builder, value| builder.ret_c(value),
-    hash: |signature| signature.hash(),
+    describe: |signature, pointer_size, put| signature.describe(pointer_size, put),
 };
 
 /// How the function being built returns a result that is not a plain scalar.

@@ -17,11 +17,6 @@ pub fn command() -> Command {
             .num_args(0..)
             .allow_negative_numbers(true)
             .help("The arguments: decimal, or bits as 0x hex"),
-        Arg::new("invoke")
-            .long("invoke")
-            .value_name("NAME")
-            .default_value("run")
-            .help("The function to call"),
         Arg::new("memory")
             .long("memory")
             .value_name("FILE")
@@ -50,7 +45,7 @@ pub fn run(matches: &ArgMatches, output: &mut Output) -> Result<(), Failure> {
     bed.machine.set_instruction_limit(matches.get_one("limit").copied().unwrap_or(u64::MAX));
     let mut session = Session::new(matches, bed, &mut buffers);
     session.invocation = Some(Invocation {
-        name: matches.get_one("invoke").cloned().unwrap_or_default(),
+        name: session.program.clone().unwrap_or_else(|| "run".into()),
         words: matches.get_many("arguments").unwrap_or_default().cloned().collect(),
         memory: matches
             .get_one::<PathBuf>("memory")

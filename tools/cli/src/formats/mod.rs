@@ -17,6 +17,7 @@ type Load = fn(&Input, &mut Session) -> Result<Vec<u64>, Failure>;
 const FORMATS: &[(&str, Load)] = &[
     ("bpf", bpf::load),
     ("ir", ir::load),
+    ("o", bpf::load),
     ("wasm", wasm::load),
 ];
 

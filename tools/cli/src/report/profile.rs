@@ -1,14 +1,9 @@
 //! The listing with each instruction's count and cycles, then where the cycles went.
 
 use super::Code;
-<<<<<<< HEAD
-use rvjit::isa::{Decoded, Instruction, OperandKind};
-use rvjit_ir::listing::{Line, functions, print};
-=======
-use super::listing::{Line, functions, print};
 use super::purpose::{Purpose, purposes};
 use rvjit_emulator::Cycles;
->>>>>>> 2119836 (Count cycles in the emulator, and compile for strict alignment by default)
+use rvjit_ir::listing::{Line, functions, print};
 use std::collections::BTreeMap;
 use std::fmt::Write;
 

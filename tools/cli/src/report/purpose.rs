@@ -3,9 +3,9 @@
 //! It knows nothing of the compiler's decisions, so a few instructions are put under the wrong
 //! heading: uses are followed in order of address, not along every path.
 
-use super::listing::{Destination, Line};
 use rvjit::Reg;
 use rvjit::isa::{Decoded, OperandKind};
+use rvjit_ir::listing::{Destination, Line};
 use std::collections::BTreeMap;
 
 /// The most instructions from a failed guard to the jump that leaves the function.

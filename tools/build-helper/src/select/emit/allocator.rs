@@ -92,7 +92,7 @@ pub(in crate::compiler) fn split_offset(value: i32) -> (i32, i32) {{
 
 pub(super) fn primitives(spec: &Spec<'_>) -> Result<String, Diagnostic> {
     let mut out = String::from(
-        "\n/// The instructions that the allocator writes by itself.\n#[allow(dead_code)]\npub(in crate::compiler) mod primitive {\n    use crate::Reg;\n",
+        "\n/// The instructions that the allocator writes by itself.\n#[allow(dead_code)]\npub(crate) mod primitive {\n    use crate::Reg;\n",
     );
     for record in spec.records.derived_from("Primitive") {
         let dag = record.dag("Instruction")?;
