@@ -2,7 +2,11 @@
 
 fn main() {
     let maps = format!("{}/memory", env!("CARGO_MANIFEST_DIR"));
-    let board = if cfg!(feature = "sifive-e") { "sifive_e" } else { "virt" };
+    let board = match (cfg!(feature = "vexriscv"), cfg!(feature = "sifive-e")) {
+        (true, _) => "vexriscv",
+        (false, true) => "sifive_e",
+        (false, false) => "virt",
+    };
     // riscv-rt includes `memory.x` from the search path, which also reaches dependent packages.
     println!("cargo::rustc-link-search={maps}/{board}");
     println!("cargo::rustc-link-arg=-Tlink.x");

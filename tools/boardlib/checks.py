@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 
-from . import FIRMWARE, ROOT, Failure, images, profile, programs, qemu, toolchain
+from . import FIRMWARE, ROOT, Failure, catalog, compile, device, images, native, profile, toolchain
 from .elf import Elf
 
 ALLOCATOR = re.compile(r"__rust_(alloc|dealloc|realloc)|__rdl_|^malloc$")
@@ -21,16 +21,16 @@ def checksums(options):
     wrong = []
     for march in options.march or images.CORES:
         images.build("wasm", images.CORES[march])
-        for source in programs.KERNELS:
-            expected = programs.native(source)["result"]
+        for kernel in catalog.KERNELS:
+            expected = native.measure(kernel).checksum
             for mode in ({"unchecked": True, "misaligned": True}, {"unchecked": False}):
-                request = qemu.Request(programs.to_wasm(source), core=images.CORES[march], **mode)
+                request = device.Request(compile.wasm(kernel).read_bytes(), core=images.CORES[march], **mode)
                 try:
-                    outcome = f"{qemu.figures('wasm', request)['result']:#x}"
+                    outcome = f"{device.figures('wasm', request, 'qemu')['result']:#x}"
                 except Failure as failure:
                     outcome = str(failure)
                 if outcome != f"{expected:#x}":
-                    wrong.append(f"{march} {source.stem} {mode}: {outcome}, not {expected:#x}")
+                    wrong.append(f"{march} {kernel.name} {mode}: {outcome}, not {expected:#x}")
         print(march, "WRONG" if any(line.startswith(f"{march} ") for line in wrong) else "ok", flush=True)
     if wrong:
         raise Failure("\n  ".join(["wrong checksums:", *wrong]))

@@ -54,6 +54,7 @@ DEFAULT_CORE = CORES["rv32imac"]
 FEATURES = {
     "harness": (),
     "wasm": ("wasm",),
+    "module": ("wasm",),
     "ebpf": ("ebpf",),
     "builder": ("jit",),
     "library": ("jit",),
@@ -64,26 +65,26 @@ FEATURES = {
 PEERS = ("silverfir", "wasmi", "rbpf")
 
 
-def build(name, core=DEFAULT_CORE, explain=False):
-    """Builds an image if it is stale, and returns its path."""
+def build(name, core=DEFAULT_CORE, extra=()):
+    """Builds an image if it is stale, with some `extra` Cargo features, and returns its path."""
     OUTPUT.mkdir(parents=True, exist_ok=True)
     # Cargo gives every feature set of a binary the same path, so nothing may build until it is copied.
     with open(OUTPUT / "lock", "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        return build_once(name, core, explain)
+        return build_once(name, core, extra)
 
 
 @functools.cache
-def build_once(name, core, explain):
+def build_once(name, core, extra):
     package, features = (BENCH / "peers", (name,)) if name in PEERS else (FIRMWARE, FEATURES[name])
-    features = sorted({*features, *core.features, *["explain"] * explain})
+    features = sorted({*features, *core.features, *extra})
     command = [toolchain.program("cargo"), "build", "--release", "--bin", name, "--target", core.triple]
     command += ["--target-dir", OUTPUT, "--features", ",".join(features)]
     # Flags meant for the host would change the figures, or break the link.
     inherited = {k: v for k, v in os.environ.items() if k not in ("RUSTFLAGS", "CARGO_ENCODED_RUSTFLAGS")}
     environment = {**inherited, **toolchain.cargo_environment(core.triple)}
     run_cargo(name, command, package, environment)
-    image = OUTPUT / "images" / f"{name}-{core.march}{'-explain' * explain}.elf"
+    image = OUTPUT / "images" / f"{'-'.join([name, core.march, *extra])}.elf"
     image.parent.mkdir(exist_ok=True)
     partial = image.with_suffix(".partial")
     shutil.copyfile(OUTPUT / core.triple / "release" / name, partial)

@@ -15,6 +15,9 @@ DEBIAN_PACKAGES = {
     "qemu-system-riscv64": ["qemu-system-misc"],
     "clang-22": ["clang-22"],
     "wasm-ld-22": ["lld-22"],
+    "wasm2c": ["wabt"],
+    "verilator": ["verilator", "g++", "make"],
+    "npm": ["npm"],
     "llvm-nm-22": ["llvm-22"],
     "llvm-objcopy-22": ["llvm-22"],
     "llvm-objdump-22": ["llvm-22"],
@@ -30,6 +33,14 @@ def output_of(command, **options):
     if done.returncode != 0:
         raise Failure(f"{shlex.join(map(str, command))} failed:\n{done.stderr.rstrip()}")
     return done.stdout
+
+
+def run_board(command, seconds):
+    """Runs a simulator until its firmware exits."""
+    try:
+        return subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=seconds)
+    except subprocess.TimeoutExpired:
+        raise Failure(f"the board was still running after {seconds:g} s") from None
 
 
 def install(what, *commands):

@@ -5,18 +5,24 @@ use rvjit::{Address, CodeMemory, Config, Target};
 use crate::request::Request;
 use crate::{Exit, exit};
 
-/// The most code that the `virt` images generate.
-pub const CODE_BYTES: usize = 1 << 20;
-/// The most workspace that they lend.
-pub const WORKSPACE_BYTES: usize = 4 << 20;
-/// The stack that they let a guest use.
+/// The workspace of the images that do not measure it.
+pub const WORKSPACE_BYTES: usize = 64 << 10;
+/// How far a guest's memory can grow.
+pub const GUEST_BYTES: usize = 128 << 20;
+/// The stack that the images let a guest use.
 pub const GUEST_STACK_BYTES: usize = 1 << 20;
 
 /// Code memory in ordinary RAM. docs/boards.md has the same for real chips.
 #[inline]
 pub fn code_memory(ram: &mut [u8]) -> CodeMemory<'_> {
-    // SAFETY: QEMU's boards fetch from all of their RAM, and have no cache to clean.
-    unsafe { CodeMemory::executable(ram, &rvjit::fence_i) }
+    // SAFETY: these boards fetch from the RAM that the images pass, and have no write-back cache.
+    unsafe { CodeMemory::executable(ram, &publish) }
+}
+
+fn publish(code: rvjit::Published) {
+    if !cfg!(feature = "no-publish") {
+        rvjit::fence_i(code);
+    }
 }
 
 /// The configuration that a request asks for.

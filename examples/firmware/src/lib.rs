@@ -7,10 +7,13 @@ pub mod board;
 pub mod measure;
 pub mod ram;
 pub mod request;
+#[cfg(feature = "vexriscv")]
+mod test_bench;
 
+#[cfg(not(feature = "vexriscv"))]
 use defmt_semihosting as _;
 
-/// Why the firmware stopped. QEMU exits with this number.
+/// Why the firmware stopped. The board exits with this number.
 #[derive(Clone, Copy)]
 pub enum Exit {
     Success = 0,
@@ -21,8 +24,11 @@ pub enum Exit {
     Fault = 4,
 }
 
-/// Stops QEMU.
+/// Stops the board.
 pub fn exit(status: Exit) -> ! {
+    #[cfg(feature = "vexriscv")]
+    test_bench::exit(status as u32);
+    #[cfg(not(feature = "vexriscv"))]
     semihosting::process::exit(status as i32)
 }
 

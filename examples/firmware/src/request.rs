@@ -1,4 +1,4 @@
-//! What `tools/board` asks of an image. QEMU loads it beside the firmware, so that one image
+//! What `tools/board` asks of an image. The board loads it beside the firmware, so that one image
 //! serves all files, and a front end reads the program in place as it would from flash.
 //!
 //! The layout is a flags word, the workspace size, and five byte strings, each after its length.
@@ -12,8 +12,8 @@ unsafe extern "C" {
 pub struct Request {
     pub unchecked: bool,
     pub misaligned: bool,
-    /// `None` asks for the least size that works.
-    pub workspace_bytes: Option<usize>,
+    /// What to lend the compiler, besides a front end's state.
+    pub workspace_bytes: usize,
     /// The ISA string to compile for.
     pub march: &'static str,
     /// The export or kernel to call.
@@ -25,14 +25,14 @@ pub struct Request {
 }
 
 impl Request {
-    /// Reads the request that QEMU loaded.
+    /// Reads the request that the board loaded.
     pub fn read() -> Self {
         let mut cursor = Cursor(&raw const _request);
         let flags = cursor.number();
         Request {
             unchecked: flags & 1 != 0,
             misaligned: flags & 2 != 0,
-            workspace_bytes: Some(cursor.number()).filter(|&bytes| bytes != 0),
+            workspace_bytes: cursor.number(),
             march: cursor.text(),
             name: cursor.text(),
             arguments: cursor.bytes(),

@@ -2,8 +2,12 @@
 MEMORY
 {
   FLASH : ORIGIN = 0x80000000, LENGTH = 4M
-  RAM   : ORIGIN = 0x80400000, LENGTH = 220M
+  CODE  : ORIGIN = 0x80400000, LENGTH = 32M
+  RAM   : ORIGIN = 0x82400000, LENGTH = 188M
 }
+
+_code_start = ORIGIN(CODE);
+_code_end = ORIGIN(CODE) + LENGTH(CODE);
 
 /* `tools/board` loads the program to compile here, above the RAM that the firmware uses. */
 _request = ORIGIN(RAM) + LENGTH(RAM);

@@ -67,16 +67,16 @@ fn assemble(memory: &mut CodeMemory, scratch: &mut [u32]) -> Result<(Address, u3
 
 #[riscv_rt::entry]
 fn main() -> ! {
-    let (mut memory, mut scratch) = (board::code_memory(ram::take(4096)), [0; 512]);
+    let (mut memory, mut scratch) = (board::code_memory(ram::take_code(0)), [0; 512]);
     let (assembled, compile) = measure::cost(|| assemble(&mut memory, &mut scratch));
     let (address, emitted) = or_explain(assembled);
     let data = ram::take(1024).as_mut_ptr();
     // SAFETY: the code is a published function of this type, which stays within 1 KiB of data.
     let function: extern "C" fn(*mut u8) -> u32 = unsafe { core::mem::transmute(address.as_ptr()) };
-    let (result, run_instructions) = measure::instructions(|| function(data));
+    let (result, run) = measure::time(|| function(data));
     measure::log_result(result.into());
     defmt::println!("instructions_emitted {=u32}", emitted);
     let workspace_bytes = size_of_val(&scratch);
-    measure::Report { run_instructions, compile, code_bytes: memory.used(), workspace_bytes }.log();
+    measure::Report { run, compile, code_bytes: memory.used(), workspace_bytes }.log();
     exit(Exit::Success)
 }

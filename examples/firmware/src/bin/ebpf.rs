@@ -5,7 +5,7 @@
 
 use rvjit::Jit;
 use rvjit_ebpf::{Caller, Context, Error, Helper, Options, Program};
-use rvjit_firmware::board::{self, CODE_BYTES, WORKSPACE_BYTES};
+use rvjit_firmware::board;
 use rvjit_firmware::measure::{self, Report};
 use rvjit_firmware::request::Request;
 use rvjit_firmware::{Exit, exit, or_explain, ram};
@@ -19,17 +19,15 @@ extern "C" fn first_argument(_: &mut Caller, first: u64, _: u64, _: u64, _: u64,
 fn main() -> ! {
     let request = Request::read();
     let config = board::config(&request);
-    let (code, working) = (ram::take(CODE_BYTES), ram::take(WORKSPACE_BYTES));
+    let (code, workspace) = (ram::take_code(request.program.len()), measure::workspace(&request));
     let helpers = [Helper::new(5, first_argument)];
     let options = Options::new().helpers(&helpers).bounds_checks(!request.unchecked);
 
-    let (compiled, workspace_bytes, compile) =
-        measure::tightest(&request, WORKSPACE_BYTES, &mut |bytes| {
-            let workspace = working.get_mut(..bytes).unwrap_or_default();
-            let mut jit = Jit::new(config, board::code_memory(code), workspace);
-            let program = Program::compile(&mut jit, request.program, &options)?;
-            Ok::<_, Error>((program, jit.memory().used()))
-        });
+    let (compiled, compile) = measure::cost(|| {
+        let mut jit = Jit::new(config, board::code_memory(code), workspace);
+        let program = Program::compile(&mut jit, request.program, &options)?;
+        Ok::<_, Error>((program, jit.memory().used()))
+    });
     let (program, code_bytes) = or_explain(compiled);
 
     let memory = ram::take(request.memory.len());
@@ -38,9 +36,9 @@ fn main() -> ! {
     let mut context = Context::new(&mut stack);
     context.set_fuel(u32::MAX);
     // SAFETY: the code is for this core. With `--unchecked` the user vouches for the program.
-    let (outcome, run_instructions) =
-        measure::instructions(|| unsafe { program.run(&mut context, memory) });
+    let (outcome, run) = measure::time(|| unsafe { program.run(&mut context, memory) });
     measure::log_result(outcome.unwrap_or_else(|trap| board::stop_at(trap.address, trap.kind)));
-    Report { run_instructions, compile, code_bytes, workspace_bytes }.log();
+    let workspace_bytes = measure::workspace_used(workspace);
+    Report { run, compile, code_bytes, workspace_bytes }.log();
     exit(Exit::Success)
 }

@@ -14,7 +14,7 @@ use rvjit_firmware::{board, measure, ram, request::Request};
 
 #[riscv_rt::entry]
 fn main() -> ! {
-    let memory = board::code_memory(ram::take(board::CODE_BYTES));
+    let memory = board::code_memory(ram::take_code(0));
     black_box(Jit::new(board::config(&Request::read()), memory, ram::take(board::WORKSPACE_BYTES)));
     compiler::link();
     measure::nothing()

@@ -4,19 +4,17 @@
 #![no_main]
 
 use rvjit::{Config, Entry, Jit};
-use rvjit_firmware::board::{self, CODE_BYTES, GUEST_STACK_BYTES, WORKSPACE_BYTES};
-use rvjit_firmware::measure::{self, Report};
+use rvjit_firmware::board::{self, GUEST_BYTES, GUEST_STACK_BYTES};
+use rvjit_firmware::measure::{self, Report, Time};
 use rvjit_firmware::request::Request;
 use rvjit_firmware::{Exit, exit, or_explain, ram};
 use rvjit_wasm::{Error, Function, Instance, Module, Options, Region, Trap};
 
-const GUEST_BYTES: usize = 128 << 20;
 const MAX_VALUES: usize = 128;
 
 struct Ram {
     code: &'static mut [u8],
-    /// The instance's state, and then the compiler's workspace.
-    working: &'static mut [u8],
+    workspace: &'static mut [u8],
     guest: &'static mut [u8],
 }
 
@@ -28,6 +26,7 @@ struct Program {
     entry: Option<Entry>,
     wasm_ops: u32,
     code_bytes: usize,
+    state_bytes: usize,
 }
 
 /// Everything from the first byte of the module until the call can be made.
@@ -35,18 +34,14 @@ fn compile(
     request: &Request,
     config: &Config,
     ram: &mut Ram,
-    working_bytes: usize,
     program: &mut Program,
 ) -> Result<(), Error> {
     // Borrowing these two results, rather than moving out of them, keeps copies off the stack.
     let parsed = Module::parse(request.program);
     let module = parsed.as_ref().map_err(|error| *error)?;
-    let needed = module.state_bytes();
-    let working = ram.working.get_mut(..working_bytes).unwrap_or_default();
-    let Some((state, workspace)) = working.split_at_mut_checked(needed) else {
-        return Err(Error::StateTooSmall { needed: needed as u32 });
-    };
-    let mut jit = Jit::new(*config, board::code_memory(ram.code), workspace);
+    program.state_bytes = module.state_bytes();
+    let state = ram::take(program.state_bytes);
+    let mut jit = Jit::new(*config, board::code_memory(ram.code), ram.workspace);
     let options = Options::new().checked(!request.unchecked);
     let instance =
         module.instantiate(&mut jit, Region::native(ram.guest), Region::native(state), &options);
@@ -73,18 +68,17 @@ fn enter(
     Ok(())
 }
 
-fn call(entry: Entry, values: &mut [u64; MAX_VALUES]) -> u64 {
+fn call(entry: Entry, values: &mut [u64; MAX_VALUES]) -> Time {
     // SAFETY: the code was compiled for this core, nothing else uses its memory or state, and
     // `main` checked the count of values. With `--unchecked` the user vouches for the module.
-    let (outcome, instructions) =
-        measure::instructions(|| unsafe { entry.call(values, GUEST_STACK_BYTES) });
+    let (outcome, time) = measure::time(|| unsafe { entry.call(values, GUEST_STACK_BYTES) });
     if let Err(trap) = outcome {
         match Trap::from_code(trap.code) {
             Some(reason) => board::stop_at(trap.address, reason),
             None => board::stop_at(trap.address, trap.code),
         }
     }
-    instructions
+    time
 }
 
 #[riscv_rt::entry]
@@ -92,15 +86,12 @@ fn main() -> ! {
     let request = Request::read();
     let config = board::config(&request);
     let mut ram = Ram {
-        code: ram::take(CODE_BYTES),
-        working: ram::take(WORKSPACE_BYTES),
+        code: ram::take_code(request.program.len()),
+        workspace: measure::workspace(&request),
         guest: ram::take(GUEST_BYTES),
     };
     let mut program = Program::default();
-    let (outcome, workspace_bytes, compile) =
-        measure::tightest(&request, WORKSPACE_BYTES, &mut |bytes| {
-            compile(&request, &config, &mut ram, bytes, &mut program)
-        });
+    let (outcome, compile) = measure::cost(|| compile(&request, &config, &mut ram, &mut program));
     or_explain(outcome);
 
     let Some((function, entry)) = program.function.zip(program.entry) else {
@@ -117,10 +108,12 @@ fn main() -> ! {
         call(start, &mut values);
     }
     values.iter_mut().zip(request.arguments()).for_each(|(value, bits)| *value = bits);
-    let run_instructions = call(entry, &mut values);
+    let run = call(entry, &mut values);
 
     values.into_iter().take(function.ty().results().len()).for_each(measure::log_result);
     defmt::println!("wasm_ops {=u32}", program.wasm_ops);
-    Report { run_instructions, compile, code_bytes: program.code_bytes, workspace_bytes }.log();
+    defmt::println!("state_bytes {=usize}", program.state_bytes);
+    let workspace_bytes = measure::workspace_used(ram.workspace);
+    Report { run, compile, code_bytes: program.code_bytes, workspace_bytes }.log();
     exit(Exit::Success)
 }

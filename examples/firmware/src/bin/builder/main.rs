@@ -10,7 +10,7 @@ mod shorthand;
 mod sort;
 
 use rvjit::{Binary, Error, ExternFn, FunctionId, Jit};
-use rvjit_firmware::board::{self, CODE_BYTES, WORKSPACE_BYTES};
+use rvjit_firmware::board::{self, WORKSPACE_BYTES};
 use rvjit_firmware::measure::{self, Report};
 use rvjit_firmware::request::Request;
 use rvjit_firmware::{Exit, exit, or_refuse, ram};
@@ -31,25 +31,43 @@ fn three_operations(jit: &mut Jit) -> Result<FunctionId, Error> {
     Ok(compiled?.id())
 }
 
+/// Measures what `Jit::call` adds to a function that does nothing, and stops.
+#[inline(never)]
+fn empty_call(jit: &mut Jit) -> ! {
+    type Empty = extern "C" fn();
+    let (compiled, compile) = measure::cost(|| {
+        let mut b = jit.function(&Empty::SIGNATURE);
+        b.ret(&[]);
+        b.finish().map(|compiled| compiled.id())
+    });
+    let empty = or_refuse(jit.typed::<Empty>(or_refuse(compiled)));
+    // SAFETY: the code is for this core, and only returns.
+    let (outcome, run) = measure::time(|| unsafe { jit.call(empty, ()) });
+    or_refuse(outcome);
+    Report { run, compile, code_bytes: jit.memory().used(), workspace_bytes: 0 }.log();
+    exit(Exit::Success)
+}
+
 #[riscv_rt::entry]
 fn main() -> ! {
     let request = Request::read();
+    let memory = board::code_memory(ram::take_code(0));
+    let mut jit = Jit::new(board::config(&request), memory, ram::take(WORKSPACE_BYTES));
     let build = match request.name {
+        "empty_call" => empty_call(&mut jit),
         "crc32" => crc32::build,
         "recurse" => recurse::build,
         "sort" => sort::build,
         "three_operations" => three_operations,
         _ => or_refuse(Err("there is no such kernel")),
     };
-    let memory = board::code_memory(ram::take(CODE_BYTES));
-    let mut jit = Jit::new(board::config(&request), memory, ram::take(WORKSPACE_BYTES));
     let (id, compile) = measure::cost(|| build(&mut jit));
     let kernel = or_refuse(jit.pointer::<Kernel>(or_refuse(id)));
 
     let data = ram::take(8 * 1024).as_mut_ptr();
     // SAFETY: the code is for this core, and each kernel stays within 8 KiB of data.
-    let (result, run_instructions) = measure::instructions(|| unsafe { kernel.call((data, 1)) });
+    let (result, run) = measure::time(|| unsafe { kernel.call((data, 1)) });
     measure::log_result((result as u32).into());
-    Report { run_instructions, compile, code_bytes: jit.memory().used(), workspace_bytes: 0 }.log();
+    Report { run, compile, code_bytes: jit.memory().used(), workspace_bytes: 0 }.log();
     exit(Exit::Success)
 }

@@ -17,9 +17,9 @@ fn main() -> ! {
     let (machine, compile) = measure::cost(|| rbpf::EbpfVmRaw::new(Some(request.program)));
     let machine = or_refuse(machine.map_err(|_| "rbpf refused the program"));
     let mut memory = request.memory.to_vec();
-    let (result, run_instructions) = measure::instructions(|| machine.execute_program(&mut memory));
+    let (result, run) = measure::time(|| machine.execute_program(&mut memory));
     measure::log_result(or_refuse(result.map_err(|_| "the program trapped")));
     let workspace_bytes = peak_heap_bytes() - request.memory.len();
-    Report { run_instructions, compile, code_bytes: 0, workspace_bytes }.log();
+    Report { run, compile, code_bytes: 0, workspace_bytes }.log();
     exit(Exit::Success)
 }

@@ -23,9 +23,9 @@ fn main() -> ! {
     let request = Request::read();
     let (loaded, compile) = measure::cost(|| load(request.program));
     let (mut store, run) = or_refuse(loaded.map_err(|_| "wasmi refused the module"));
-    let (result, run_instructions) = measure::instructions(|| run.call(&mut store, ()));
+    let (result, run) = measure::time(|| run.call(&mut store, ()));
     measure::log_result((or_refuse(result.map_err(|_| "the module trapped")) as u32).into());
     let workspace_bytes = peak_heap_bytes();
-    Report { run_instructions, compile, code_bytes: 0, workspace_bytes }.log();
+    Report { run, compile, code_bytes: 0, workspace_bytes }.log();
     exit(Exit::Success)
 }
