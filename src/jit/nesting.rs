@@ -65,3 +65,38 @@ impl Nesting {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The limits of entries that are made one under the other, each at a `top` for some `bytes`.
+    fn limits<const N: usize>(entries: [(usize, usize); N]) -> [usize; N] {
+        fn nest(nesting: Nesting, entries: &[(usize, usize)], limits: &mut [usize]) {
+            let ([(top, bytes), inner @ ..], [own, rest @ ..]) = (entries, limits) else { return };
+            let enter = |limit| {
+                *own = limit;
+                nest(nesting, inner, rest);
+            };
+            // SAFETY: the span outlives this.
+            unsafe { nesting.enter(*top, *bytes, enter) };
+        }
+        let (mut span, mut limits) = (Span::default(), [0; N]);
+        nest(Nesting((&raw mut span).expose_provenance()), &entries, &mut limits);
+        assert_eq!((span.limit, span.top), (0, 0));
+        limits
+    }
+
+    #[test]
+    fn an_inner_entry_stays_within_the_outer_limit() {
+        assert_eq!(
+            limits([(9000, 2000), (8000, 2000), (7500, 100), (6900, 2000)]),
+            [7000, 7000, 7400, 7400]
+        );
+    }
+
+    #[test]
+    fn an_entry_on_another_stack_has_its_own() {
+        assert_eq!(limits([(9000, 2000), (50_000, 2000), (3000, 500)]), [7000, 48_000, 2500]);
+    }
+}

@@ -200,6 +200,16 @@ routines! {
     RemU32 = rem_u32(u32, u32) -> u32;
 }
 
+impl Routine {
+    /// Whether it multiplies or divides integers. Such a routine must leave the float registers
+    /// alone, so that an interrupt handler that calls it need not save them.
+    pub const fn is_for_integers(self) -> bool {
+        use Routine::*;
+        matches!(self, Mul64 | MulHighU64 | DivS64 | DivU64 | RemS64 | RemU64)
+            || matches!(self, Mul32 | MulHighU32 | DivS32 | DivU32 | RemS32 | RemU32)
+    }
+}
+
 /// Where generated code finds each [`Routine`].
 ///
 /// The default is [`native`](Self::native) on RISC-V and [`none`](Self::none) elsewhere.

@@ -5,6 +5,7 @@
 mod constants;
 mod memory;
 mod relaxation;
+mod sections;
 mod text;
 mod typed;
 

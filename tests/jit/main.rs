@@ -4,8 +4,10 @@
 mod entries;
 mod inspecting;
 mod lazy;
+mod life;
 mod linking;
 mod releasing;
+mod stale;
 mod stored;
 mod tiny;
 

@@ -6,7 +6,7 @@ use rvjit::{CallError, LinkError};
 type Unary = extern "C" fn(i32) -> i32;
 
 #[test]
-fn released_memory_and_ids_are_used_again() {
+fn released_memory_is_used_again() {
     let (mut bed, mut jit) = board_with(config(), 64);
     let kept = function(&mut jit, plus(1));
     let mark = jit.mark();
@@ -32,7 +32,7 @@ fn kept_code_cannot_reach_released_code() {
 
     assert_eq!(jit.check_complete(), Err(LinkError::Undefined(late).into()));
     let stop = bed.call(jit.address(caller).unwrap(), &UNARY, &[1]).unwrap_err();
-    assert_eq!(stop.trap_code(), None, "the stub must be an illegal instruction");
+    assert_eq!(stop.trap_code(), Some(rvjit::TrapCode::UNDEFINED_FUNCTION));
     define(&mut jit, late, plus(5)).unwrap();
     assert_eq!(run(&mut bed, &jit, caller, 1), 12);
 }

@@ -5,9 +5,14 @@ import struct
 from concurrent.futures import ThreadPoolExecutor
 from statistics import geometric_mean
 
-from . import BENCH, Failure, budgets, checks, images, programs, qemu
+from . import BENCH, Failure, ahead, budgets, catalog, checks, compile, device, images, native, programs, wasm
 from .budgets import BUDGETS, text
-from .qemu import Request
+from .device import Request
+from .modules import MODULES
+
+# Sizes are summed up by their worst, and ratios by their geometric mean.
+SIZES = ("workspace", "stack")
+COUNTS = ("cycles", "code_bytes")
 
 
 def print_table(title, header, rows):
@@ -20,121 +25,128 @@ def print_table(title, header, rows):
 
 
 def each(sources, measure):
-    """Measures the first source alone, which builds the images, and then the rest together."""
-    first = measure(sources[0])
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        return dict(zip((source.stem for source in sources), [first, *pool.map(measure, sources[1:])]))
+        return dict(zip((source.name for source in sources), pool.map(measure, sources)))
 
 
-def tabulate(title, rows, worst=(), unsummed=("checksum", "clang", "clang bytes", "wasm ops")):
-    """Prints rows of named columns, and returns each column's geometric mean, or its worst."""
+def tabulate(title, rows):
+    """Prints rows of named columns, and returns the summary of each column."""
     columns = list(next(iter(rows.values())))
     summary = {
-        column: (max if column in worst else geometric_mean)(row[column] for row in rows.values())
+        column: (max if column in SIZES else geometric_mean)(row[column] for row in rows.values())
         for column in columns
-        if column not in unsummed
+        if column not in COUNTS
     }
     lines = [[name, *row.values()] for name, row in rows.items()]
-    last = "geomean, worst" if worst else "geomean"
-    print_table(title, ["", *columns], [*lines, [last, *map(summary.get, columns)]])
+    print_table(title, ["", *columns], [*lines, ["mean, or worst size", *map(summary.get, columns)]])
     return summary
 
 
-def against_clang(source, image="wasm", **options):
-    """Runs a source's WebAssembly, checks its result, and adds its ratios to native code."""
-    options = {"misaligned": True, **options}
-    request = Request(programs.to_wasm(source), **options) if image != "builder" else Request(name=source.stem, **options)
-    native = programs.native(source, request.core)
+def by_key(prefix, rows):
+    return {f"{prefix}/{name}/{column}": value for name, row in rows.items() for column, value in row.items()}
+
+
+def checked_figures(program, image, request, board="emulator"):
+    """The board's figures for a program, once its checksum is native code's."""
+    expected = native.measure(program, request.core).checksum
     try:
-        ours = qemu.figures(image, request)
+        figures = device.figures(image, request, board)
     except Failure as failure:
-        raise Failure(f"{source.stem} {options or ''}: {failure}") from None
-    if ours["result"] != native["result"]:
-        raise Failure(f"{source.stem} {options or ''}: got {ours['result']:#x}, clang {native['result']:#x}")
-    run, code = (ours[key] / native[key] for key in ("run_instructions", "code_bytes"))
-    return {**ours, "run": run, "code": code}
+        raise Failure(f"{program.name} on the {image} image: {failure}") from None
+    if figures["result"] != expected:
+        raise Failure(f"{program.name} on the {image} image: got {figures['result']:#x}, natively {expected:#x}")
+    return figures
 
 
-def every_budget(source):
-    native, unchecked, checked = programs.native(source), against_clang(source, unchecked=True), against_clang(source)
+def by_default(program, core=images.DEFAULT_CORE):
+    """Every figure of a program, with the settings that users get."""
+    module, theirs = compile.wasm(program).read_bytes(), native.measure(program, core)
+    ours = checked_figures(program, "wasm", Request(module, core=core))
     return {
-        "checksum": f"{native['result']:08x}",
-        "clang": native["run_instructions"],
-        "unchecked": unchecked["run"],
-        "checked": checked["run"],
-        "clang bytes": native["code_bytes"],
-        "code unch.": unchecked["code"],
-        "code checked": checked["code"],
-        "wasm ops": checked["wasm_ops"],
-        "compile/op": checked["compile_instructions"] / checked["wasm_ops"],
-        "workspace": max(unchecked["workspace_bytes"], checked["workspace_bytes"]),
-        "stack": max(unchecked["stack_bytes"], checked["stack_bytes"]),
+        "run": ours["run_cycles"] / theirs.cycles,
+        "cycles": ours["run_cycles"],
+        "code": ours["code_bytes"] / theirs.code_bytes,
+        "code_bytes": ours["code_bytes"],
+        "compile": ours["compile_instructions"] / ours["wasm_ops"],
+        "workspace": own_workspace(ours, module),
+        "stack": ours["stack_bytes"],
     }
 
 
-def kernels(sources):
-    rows = each(sources, every_budget)
-    summary = tabulate("WebAssembly on rv32imac", rows, worst=("workspace", "stack"))
-    keys = {
-        "unchecked": "run_unchecked",
-        "checked": "run_checked",
-        "code unch.": "code_unchecked",
-        "code checked": "code_checked",
-        "compile/op": "compile_per_op",
-        "workspace": "workspace",
-        "stack": "stack",
-    }
+def own_workspace(figures, module):
+    return figures["workspace_bytes"] - device.WORKSPACE_BYTES_PER_FUNCTION * wasm.shape(module).functions
+
+
+def real(sources):
+    rows, released = each(sources, by_default), budgets.recorded(budgets.RELEASED)
+    for name, row in rows.items():
+        row["released"] = row["cycles"] / released[f"program/{name}/cycles"]
+    summary = tabulate("Real programs", rows)
+    libraries = [rows[program.name]["run"] for program in catalog.FOUR_LIBRARIES if program.name in rows]
     return {
-        **{key: summary[column] for column, key in keys.items()},
-        **{f"kernel/{name}/{key}": row[column] for name, row in rows.items() for column, key in keys.items()},
+        **by_key("program", rows),
+        "run_real": summary["run"],
+        "run_against_released": summary["released"],
+        "run_worst_against_released": max(row["released"] for row in rows.values()),
+        **({"run_libraries": geometric_mean(libraries)} if libraries else {}),
+        "code_real": summary["code"],
+        "compile_per_op": summary["compile"],
         "flash_wasm": images.flash_bytes("wasm"),
         "heap": len(checks.allocator_symbols(images.build("wasm"))),
     }
 
 
-def strict(sources):
-    rows = each(sources, lambda source: {"checked": against_clang(source, misaligned=False)["run"]})
-    return {"run_strict": tabulate("Strict alignment", rows)["checked"]}
+def kernels(sources):
+    rows = each(sources, by_default)
+    summary = tabulate("Kernels", rows)
+    return {**by_key("kernel", rows), "run_kernels": summary["run"], "code_kernels": summary["code"]}
+
+
+def modules(_):
+    def measure(source):
+        module = source.read()
+        ours = device.figures("module", Request(module))
+        return {
+            "code": ours["code_bytes"] / wasm.shape(module).code_bytes,
+            "code_bytes": ours["code_bytes"],
+            "workspace": own_workspace(ours, module),
+            "stack": ours["stack_bytes"],
+        }
+
+    rows = each(MODULES, measure)
+    return {**by_key("module", rows), "code_modules": tabulate("Modules from npm", rows)["code"]}
+
+
+def fixed(sources):
+    def measure(kernel):
+        request = Request(compile.wasm_with_fixed_memory(kernel).read_bytes(), misaligned=True)
+        ours = checked_figures(kernel, "wasm", request)
+        return {"run": ours["run_instructions"] / native.measure(kernel).instructions}
+
+    return {"run_fixed": tabulate("Misaligned access and fixed memory, instructions", each(sources, measure))["run"]}
 
 
 def on_core(key, march):
     def suite(sources):
-        def measure(source):
-            core = images.CORES[march]
-            return {
-                "clang": programs.native(source, core)["run_instructions"],
-                "unchecked": against_clang(source, core=core, unchecked=True)["run"],
-                "checked": against_clang(source, core=core)["run"],
-            }
-
-        return {f"run_{key}_{mode}": ratio for mode, ratio in tabulate(march, each(sources, measure)).items()}
+        rows = each(sources, lambda kernel: {"run": by_default(kernel, images.CORES[march])["run"]})
+        return {key: tabulate(march, rows)["run"]}
 
     return suite
 
 
-def libraries(sources):
-    # The native build keeps the libraries' unused functions, so its size is no baseline.
-    rows = {
-        name: {column: value for column, value in row.items() if not column.startswith(("code", "clang bytes"))}
-        for name, row in each(sources, every_budget).items()
-    }
-    summary = tabulate("C libraries from packages", rows, worst=("workspace", "stack"))
-    return {"run_libraries_unchecked": summary["unchecked"], "run_libraries_checked": summary["checked"]}
-
-
 def builder(sources):
-    def measure(source):
-        ours = against_clang(source, "builder")
-        return {"clang": programs.native(source)["run_instructions"], "run": ours["run"], "code": ours["code"]}
+    def measure(kernel):
+        ours = checked_figures(kernel, "builder", Request(name=kernel.name))
+        return {"run": ours["run_cycles"] / native.measure(kernel).cycles}
 
     return {"run_builder": tabulate("Written on the builder", each(sources, measure))["run"]}
 
 
 def small(_):
-    three = qemu.figures("builder", Request(name="three_operations"))
-    assembler = qemu.figures("assembler", Request())
+    assembler = device.figures("assembler", Request())
     return {
-        "three_operations": three["compile_instructions"],
+        "three_operations": device.figures("builder", Request(name="three_operations"))["compile_instructions"],
+        "empty_call": device.figures("builder", Request(name="empty_call"))["run_instructions"],
         "flash_library": images.flash_bytes("library"),
         "flash_assembler": images.flash_bytes("assembler"),
         "assembler_per_instruction": assembler["compile_instructions"] / assembler["instructions_emitted"],
@@ -153,90 +165,91 @@ def ebpf(_):
     program, rows = programs.to_ebpf(BENCH / "filter.c"), {}
     frames = {"udp": frame(), "tcp": frame(protocol=6, port=443), "closed": frame(port=9), "arp": frame(0x0806)}
     for name, memory in frames.items():
-        ours, theirs = (qemu.figures(image, Request(program, memory=memory)) for image in ("ebpf", "rbpf"))
+        ours, theirs = (device.figures(image, Request(program, memory=memory)) for image in ("ebpf", "rbpf"))
         if ours["result"] != theirs["result"]:
             raise Failure(f"the filter gives {ours['result']:#x} on {name}, and {theirs['result']:#x} in rbpf")
-        ours, theirs = ours["run_instructions"], theirs["run_instructions"]
-        rows[name] = {"rvjit": ours, "rbpf": theirs, "ratio": ours / theirs}
-    return {"ebpf_against_rbpf": tabulate("eBPF packet filter", rows, unsummed=("rvjit", "rbpf"))["ratio"]}
+        rows[name] = {"cycles": ours["run_cycles"], "ratio": ours["run_cycles"] / theirs["run_cycles"]}
+    return {"ebpf_against_rbpf": tabulate("eBPF packet filter", rows)["ratio"]}
 
 
 def peers(sources):
+    def engine(peer, program):
+        module = compile.wasm(program).read_bytes()
+        ops = device.figures("wasm", Request(module))["wasm_ops"]
+        try:
+            theirs = checked_figures(program, peer, Request(module, misaligned=True))
+        except Failure as failure:
+            print(f"left out: {failure}")
+            return None
+        return {
+            "run": theirs["run_cycles"] / native.measure(program).cycles,
+            "compile": theirs["compile_instructions"] / ops,
+            "workspace": theirs["workspace_bytes"],
+            "stack": theirs["stack_bytes"],
+        }
+
+    def llvm(_, program):
+        theirs, own = ahead.measure(program), native.measure(program)
+        if theirs.checksum != own.checksum:
+            raise Failure(f"{program.name} through wasm2c: got {theirs.checksum:#x}, natively {own.checksum:#x}")
+        return {"run": theirs.cycles / own.cycles}
+
     figures = {}
-    for peer in ("silverfir", "wasmi"):
-
-        def measure(source):
-            ours, theirs = against_clang(source), against_clang(source, peer)
-            return {
-                "run": theirs["run"],
-                **({"code": theirs["code"]} if theirs["code"] else {}),
-                "compile/op": theirs["compile_instructions"] / ours["wasm_ops"],
-                "heap": theirs["workspace_bytes"],
-                "stack": theirs["stack_bytes"],
-            }
-
-        # Silverfir-nano has no soft float.
-        usable = [source for source in sources if peer != "silverfir" or source.stem != "control_f32"]
-        if usable:
-            summary = tabulate(f"{peer}, checked", each(usable, measure), worst=("heap", "stack"))
-            keys = {"run": "run_checked", "code": "code_checked", "compile/op": "compile_per_op", "heap": "workspace"}
-            figures |= {f"peer/{peer}/{keys.get(column, column)}": value for column, value in summary.items()}
-            figures[f"peer/{peer}/flash_wasm"] = images.flash_bytes(peer)
+    for peer, measure in {"llvm": llvm, "silverfir": engine, "wasmi": engine}.items():
+        rows = {name: row for name, row in each(sources, lambda program: measure(peer, program)).items() if row}
+        if rows:
+            tabulate(peer, rows)
+            figures |= by_key(f"peer/{peer}", rows)
+        if peer in images.PEERS:
+            figures[f"peer/{peer}/flash"] = images.flash_bytes(peer)
     return figures
 
 
-BUILDER_KERNELS = [source for source in programs.KERNELS if source.stem in ("crc32", "recurse", "sort")]
 SUITES = {
-    "kernels": (kernels, programs.KERNELS),
+    "real": (real, catalog.REAL),
+    "kernels": (kernels, catalog.KERNELS),
+    "modules": (modules, None),
+    "fixed": (fixed, catalog.KERNELS),
     "small": (small, None),
-    "builder": (builder, BUILDER_KERNELS),
-    "strict": (strict, programs.KERNELS),
-    "bitmanip": (on_core("bitmanip", "rv32imac_zba_zbb_zbs"), programs.KERNELS),
-    "float": (on_core("float", "rv32imafc"), programs.KERNELS),
-    "libraries": (libraries, programs.LIBRARIES),
+    "builder": (builder, [catalog.BY_NAME[name] for name in ("crc32", "recurse", "sort")]),
+    "rp2350": (on_core("run_rp2350", "rv32imac_zba_zbb_zbs_zbkb_zicond_zcb_zcmp"), catalog.KERNELS),
+    "float": (on_core("run_float", "rv32imafc"), catalog.KERNELS),
     "ebpf": (ebpf, None),
 }
 
 
-def judge(figures, recorded):
-    """Prints the budget lines, and returns the complaints."""
-    rows, complaints = [], []
-    for key, budget in BUDGETS.items():
-        if key not in figures:
-            continue
-        value, before, verdict = figures[key], recorded.get(key), "ok"
-        if before is not None and value > before * budgets.TOLERANCE:
-            verdict = "WORSE"
-            complaints.append(f"{budget.title}: {text(value)} is over 2% worse than the recorded {text(before)}")
-        if budgets.misses_budget(key, value):
-            verdict = "MISSED" if verdict == "ok" else "MISSED, WORSE"
-            complaints.append(f"{budget.title}: {text(value)} misses the required {text(budget.required)}")
-        rows.append([budget.title, value, budget.required, budget.aim, before, verdict])
+def print_budgets(figures, recorded):
+    rows = [
+        [title, figures[key], required, aim, recorded.get(key), "not met" * budgets.misses_budget(key, figures[key])]
+        for key, (title, required, aim) in BUDGETS.items()
+        if key in figures
+    ]
     print_table("Budgets", ["", "measured", "required", "aim", "recorded", ""], rows)
-    return complaints
 
 
 def main(options):
-    known = [source.stem for source in programs.KERNELS + programs.LIBRARIES]
-    for name in options.kernels:
-        if name not in known:
-            raise Failure(f"there is no kernel {name}; choose from {', '.join(known)}", 2)
-    if options.kernels and options.record:
-        raise Failure("--record needs all the kernels", 2)
-    chosen = options.only or (["kernels", "libraries"] if options.kernels else SUITES)
-    suites = [SUITES[name] for name in chosen] + [(peers, programs.KERNELS)] * options.peers
-    figures = {}
-    for suite, sources in suites:
-        if sources and options.kernels:
-            sources = [source for source in sources if source.stem in options.kernels]
+    for name in options.programs:
+        if name not in catalog.BY_NAME:
+            raise Failure(f"there is no program {name}; choose from {', '.join(catalog.BY_NAME)}", 2)
+    if options.programs and options.record:
+        raise Failure("--record needs all the programs", 2)
+    chosen = options.only or (["real", "kernels"] if options.programs else SUITES)
+    figures, recorded = {}, budgets.recorded()
+    for suite, sources in [SUITES[name] for name in chosen] + [(peers, catalog.REAL)] * options.peers:
+        if sources and options.programs:
+            sources = [source for source in sources if source.name in options.programs]
         if sources != []:
             figures |= suite(sources)
-    if options.kernels:
-        for key in sorted(key for key in figures if key.startswith("flash")):
-            print(f"{BUDGETS[key].title}: {text(figures[key])}")
+    if options.programs:
         return
-    if options.record:
-        budgets.record(figures)
-    complaints = judge(figures, budgets.recorded())
+    ours = {key: value for key, value in {**recorded, **figures}.items() if not key.startswith("peer/")}
+    for size in SIZES:
+        figures[size] = max((value for key, value in ours.items() if key.endswith(f"/{size}")), default=0)
+    print_budgets(figures, recorded)
+    complaints = budgets.lost_budgets(figures, recorded)
+    if not options.record:
+        complaints += budgets.worse_figures(figures, recorded)
     if complaints:
         raise Failure("\n  ".join(["the benchmark failed:", *complaints]))
+    if options.record:
+        budgets.record(figures)

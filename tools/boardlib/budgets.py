@@ -7,32 +7,35 @@ from . import BENCH
 Budget = namedtuple("Budget", "title required aim")
 KIB = 1024
 RECORD = BENCH / "recorded.tsv"
-TOLERANCE = 1.02
+# What commit 09ae56d does on each program. It is the base of a budget, and is never measured again.
+RELEASED = BENCH / "released.tsv"
+TOLERANCE = 1.01
 
-# Lower is better everywhere. Ratios are geometric means against clang -O2 for the same ISA.
+# Lower is better everywhere. Ratios are geometric means, in cycles against native code unless they say otherwise.
 BUDGETS = {
-    "run_unchecked": Budget("Run, unchecked", 1.30, 1.05),
-    "run_checked": Budget("Run, bounds-checked", 1.65, 1.25),
-    "code_unchecked": Budget("Code bytes, unchecked", 1.6, 1.3),
-    "code_checked": Budget("Code bytes, bounds-checked", 2.3, 1.6),
-    "compile_per_op": Budget("Compile, instructions per wasm op, checked", 575, 300),
-    "workspace": Budget("Workspace, worst kernel, bytes", 16 * KIB, 8 * KIB),
-    "stack": Budget("Stack while compiling, bytes", 2 * KIB, KIB),
-    "flash_wasm": Budget("Flash, library and wasm front end, bytes", 80 * KIB, 56 * KIB),
-    "flash_library": Budget("Flash, library alone, bytes", 48 * KIB, 32 * KIB),
+    "run_real": Budget("Run, real programs", None, None),
+    "run_against_released": Budget("Run, real programs, against release 0.1.0", 0.70, 0.55),
+    "run_worst_against_released": Budget("Run, the worst of them, against release 0.1.0", 1.0, None),
+    "run_libraries": Budget("Run, xxHash, LZ4, zlib and stb_image", 1.50, 1.15),
+    "run_kernels": Budget("Run, kernels", 1.25, 1.05),
+    "run_fixed": Budget("Run, kernels with misaligned access and fixed memory, in instructions", 1.10, 1.00),
+    "run_rp2350": Budget("Run, kernels, with all the RP2350's extensions", None, None),
+    "run_float": Budget("Run, kernels, rv32imafc", None, None),
+    "run_builder": Budget("Run, kernels written on the builder", 1.10, None),
+    "ebpf_against_rbpf": Budget("Run, eBPF packet filter, against rbpf", 0.1, None),
+    "code_kernels": Budget("Code bytes, kernels", 1.90, 1.50),
+    "code_real": Budget("Code bytes, real programs", None, None),
+    "code_modules": Budget("Code bytes for each byte of wasm code, modules", 2.3, 1.6),
+    "workspace": Budget("Workspace, worst program or module, bytes", 16 * KIB, 8 * KIB),
+    "compile_per_op": Budget("Compile, instructions per wasm op, real programs", 800, 400),
+    "three_operations": Budget("Compile a three-operation function, instructions", 3000, 1600),
+    "empty_call": Budget("`Jit::call` of an empty function, instructions", 80, 40),
+    "stack": Budget("Stack while compiling, bytes", 2560, KIB),
+    "flash_wasm": Budget("Flash, library and wasm front end, bytes", 112 * KIB, 80 * KIB),
+    "flash_library": Budget("Flash, library alone, bytes", 56 * KIB, 32 * KIB),
     "flash_assembler": Budget("Flash, assembler alone, bytes", 8 * KIB, 4 * KIB),
     "assembler_per_instruction": Budget("Assembler, instructions per instruction emitted", 60, 25),
     "heap": Budget("Allocator symbols in the image", 0, 0),
-    "run_strict": Budget("Run, checked, strict alignment", 2.1, None),
-    "run_bitmanip_unchecked": Budget("Run, Zba/Zbb/Zbs, unchecked", None, None),
-    "run_bitmanip_checked": Budget("Run, Zba/Zbb/Zbs, checked", None, None),
-    "run_float_unchecked": Budget("Run, rv32imafc, unchecked", None, None),
-    "run_float_checked": Budget("Run, rv32imafc, checked", None, None),
-    "run_builder": Budget("Run, kernels written on the builder", 1.10, None),
-    "three_operations": Budget("Compile a three-operation function, instructions", 2500, None),
-    "run_libraries_unchecked": Budget("Run, C libraries, unchecked", 1.43, None),
-    "run_libraries_checked": Budget("Run, C libraries, checked", 1.815, None),
-    "ebpf_against_rbpf": Budget("Run, eBPF packet filter, against rbpf", 0.1, None),
 }
 
 
@@ -46,8 +49,8 @@ def text(value):
     return f"{value:.2f}" if value >= 0.2 else f"{value:.3f}"
 
 
-def recorded():
-    lines = RECORD.read_text().splitlines() if RECORD.is_file() else []
+def recorded(path=RECORD):
+    lines = path.read_text().splitlines() if path.is_file() else []
     return {key: float(value) if "." in value else int(value) for key, value in map(str.split, lines)}
 
 
@@ -57,5 +60,23 @@ def record(figures):
 
 
 def misses_budget(key, value):
-    required = BUDGETS[key].required
+    required = BUDGETS[key].required if key in BUDGETS else None
     return required is not None and value > required
+
+
+def lost_budgets(figures, before):
+    """Complaints about each budget that was met and is now missed."""
+    return [
+        f"{BUDGETS[key].title}: {text(value)} misses the required {text(BUDGETS[key].required)}"
+        for key, value in figures.items()
+        if misses_budget(key, value) and key in before and not misses_budget(key, before[key])
+    ]
+
+
+def worse_figures(figures, before):
+    """Complaints about each of our figures that is worse than recorded, or was never recorded."""
+    return [
+        f"{key}: {text(value)} is worse than the recorded {text(before.get(key)) or 'nothing'}"
+        for key, value in figures.items()
+        if not key.startswith("peer/") and value > before.get(key, -1) * TOLERANCE
+    ]

@@ -113,7 +113,7 @@ OTHER_C = [
         "opus/celt",
         files="bands celt celt_decoder celt_encoder celt_lpc cwrs entcode entdec entenc kiss_fft laplace mathops "
         "mdct modes pitch quant_bands rate vq",
-        includes="../include",
+        includes="../include ../silk",
         defines="OPUS_BUILD FIXED_POINT DISABLE_FLOAT_API VAR_ARRAYS",
     ),
 ]

@@ -29,7 +29,8 @@ def run(name: str, *arguments: str | Path) -> str:
 def common_inputs() -> bytes:
     """What any build may depend on, besides its own source."""
     toolchain.program("wasm-ld-22")
-    files = [Path(__file__), BENCH / "to-wasm.sh", BENCH / "no_system.c", *sorted(NATIVE.iterdir())]
+    files = [Path(__file__), BENCH / "to-wasm.sh", BENCH / "no_system.c", BENCH / "wasm2c_runtime.c"]
+    files += [*sorted(NATIVE.iterdir())]
     files += [DRIVERS / "Cargo.lock", *sorted(DRIVERS.glob("*/*.h"))]
     return b"".join(file.read_bytes() for file in files) + run("clang-22", "--version").encode()
 

@@ -20,8 +20,9 @@ BUILD = threading.Lock()
 
 
 @functools.cache
-def program() -> str:
-    command = [toolchain.program("cargo"), "build", "--package", "rvjit-emulator", "--example", "board"]
+def executable(*selection: str) -> str:
+    """Builds the program that these options of cargo's select."""
+    command = [toolchain.program("cargo"), "build", *selection]
     messages = toolchain.output_of([*command, "--message-format", "json-render-diagnostics"], cwd=ROOT)
     paths: list[str] = [json.loads(line).get("executable") for line in messages.splitlines()]
     return next(filter(None, paths))
@@ -33,7 +34,8 @@ def boot(
     """Loads an image, and runs it until it exits. `options` start with its memory map."""
     elf = Elf(image)
     with BUILD:
-        command: list[str | Path] = [program(), f"{core.march}_zicsr_zifencei", f"{elf.entry:x}", *options]
+        board = executable("--package", "rvjit-emulator", "--example", "board")
+    command: list[str | Path] = [board, f"{core.march}_zicsr_zifencei", f"{elf.entry:x}", *options]
     with tempfile.TemporaryDirectory() as folder:
         for address, contents in elf.segments():
             file = Path(folder) / f"{address:x}"

@@ -1,14 +1,13 @@
-"""Says where instructions and flash go, from QEMU's trace and the image's debug information."""
+"""Says where instructions and flash go, from the emulator's profile and the image's debug information."""
 
 import bisect
-import dataclasses
 import json
 import re
 import tempfile
 from collections import Counter
 from pathlib import Path
 
-from . import ROOT, images, qemu, toolchain
+from . import ROOT, device, emulator, images, toolchain
 from .elf import Elf
 
 GROUPINGS = ("symbol", "inlined", "file", "line")
@@ -17,44 +16,19 @@ READS_PER_MEASUREMENT = 3
 COMPILE, RUN = 0, 1
 
 
-def trace(image, request):
-    """Returns, for the compile and for the run, how often each block ran; and each block's instructions."""
-    if image in ("wasm", "ebpf"):
-        # With the workspace size known, the firmware compiles only once.
-        request = dataclasses.replace(request, workspace_bytes=1 << 20)
-    marker = Elf(images.build(image, request.core)).symbols()["instructions_retired"]
-    counts, blocks, by_host, reads, pending = (Counter(), Counter()), {}, {}, 0, None
+def trace(image, request, measurement):
+    """The instructions and the cycles of a measurement by address, and the word at each address."""
     with tempfile.TemporaryDirectory() as folder:
-        log = Path(folder) / "trace"
-        qemu.serve(image, request, ["-d", "in_asm,exec,nochain", "-D", log])
-        with log.open() as lines:
-            for line in lines:
-                if line.startswith("Trace"):
-                    # The host address tells apart translations that start at one guest address.
-                    host = line.split(None, 3)[2]
-                    if pending:
-                        by_host[host] = key = (pending[0][0], len(pending))
-                        blocks[key], pending = pending, None
-                    key = by_host[host]
-                    measurement, read = divmod(reads, READS_PER_MEASUREMENT)
-                    if key[0] == marker:
-                        reads += 1
-                    elif read == 2 and measurement <= RUN:
-                        counts[measurement][key] += 1
-                elif line.startswith("IN:"):
-                    pending = []
-                elif line.startswith("0x"):
-                    address, _, text = line.split(None, 2)
-                    pending.append((int(address[:-1], 16), " ".join(text.split())))
-    return counts, blocks
-
-
-def by_instruction(counts, blocks):
-    executed = Counter()
-    for key, count in counts.items():
-        for address, _ in blocks[key]:
-            executed[address] += count
-    return executed
+        log = Path(folder) / "profile"
+        device.serve(image, request, options=["--profile", log])
+        snapshots = log.read_text().split("\n\n")[measurement * READS_PER_MEASUREMENT + 1 :][:2]
+    instructions, cycles, words = Counter(), Counter(), {}
+    for sign, snapshot in zip((-1, 1), snapshots):
+        for address, word, count, spent in (map(int, line.split()) for line in snapshot.splitlines()):
+            instructions[address] += sign * count
+            cycles[address] += sign * spent
+            words[address] = word
+    return +instructions, +cycles, words
 
 
 def symbols(elf):
@@ -98,8 +72,7 @@ def print_ranking(totals, top, notes):
 
 def compiler(image, request, grouping, top):
     elf = images.build(image, request.core)
-    counts, blocks = trace(image, request)
-    executed = by_instruction(counts[COMPILE], blocks)
+    executed, _, _ = trace(image, request, COMPILE)
     totals = Counter()
     for address, name in names_of(elf, executed, grouping).items():
         totals[name] += executed[address]
@@ -108,22 +81,21 @@ def compiler(image, request, grouping, top):
 
 
 def generated_code(image, request, top):
-    """Lists the hottest blocks of the run in address order, then the routines that they call."""
+    """Lists the hottest instructions of the run with their counts and cycles, then the routines that they call."""
     elf = images.build(image, request.core)
-    counts, blocks = trace(image, request)
-    executed = by_instruction(counts[RUN], blocks)
+    executed, cycles, words = trace(image, request, RUN)
     flash_end = Elf(elf).symbols()["__etext"]
-    generated = [key for key in counts[RUN] if key[0] >= flash_end]
-    hottest = sorted(generated, key=lambda key: -counts[RUN][key] * key[1])[:top]
-    last = None
-    for address, text in sorted({line for key in hottest for line in blocks[key]}):
-        if last is not None and address > last + 4:
-            print()
-        print(f"{executed[address]:10,}  {address:x}  {text}")
-        last = address
-    totals = Counter({"generated code": sum(n for address, n in executed.items() if address >= flash_end)})
-    for address, name in names_of(elf, [a for a in executed if a < flash_end], "symbol").items():
-        totals[name] += executed[address]
+    hottest = sorted([address for address, _ in executed.most_common() if address >= flash_end][: 100 * top])
+    encoded = [words[at].to_bytes(4, "little")[: 4 if words[at] & 3 == 3 else 2] for at in hottest]
+    command = [emulator.executable("--package", "rvjit-cli"), "disasm", "--each-line", "--march", request.core.march, "-"]
+    listing = toolchain.output_of(command, input="".join(f"{word.hex()}\n" for word in encoded)).splitlines()
+    end = None
+    for address, word, line in zip(hottest, encoded, listing):
+        print(f"{chr(10) * (end not in (None, address))}{executed[address]:10,} {cycles[address]:10,}  {address:x}  {line}")
+        end = address + len(word)
+    totals = Counter({"generated code": sum(n for address, n in cycles.items() if address >= flash_end)})
+    for address, name in names_of(elf, [a for a in cycles if a < flash_end], "symbol").items():
+        totals[name] += cycles[address]
     print()
     print_ranking(totals, 12, {})
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from . import Failure, catalog, compile, toolchain
 
-FORMATS = ("wasm", "bpf", "c")
+FORMATS = ("wasm", "bpf", "o", "c")
 
 
 def read(name):
@@ -23,13 +23,13 @@ def load(name, kind):
         return "wasm", compile.wasm(catalog.BY_NAME[name]).read_bytes()
     kind = kind or Path(name).suffix.lower().removeprefix(".")
     if kind not in FORMATS:
-        raise Failure(f"cannot tell the kind of {name}; pass --format wasm, bpf or c", 2)
+        raise Failure(f"cannot tell the kind of {name}; pass --format wasm, bpf, o or c", 2)
     if kind == "c":
         if name == "-":
             raise Failure("C source must be in a file", 2)
         read(name)
         return "wasm", compile.wasm(catalog.Program(Path(name).absolute())).read_bytes()
-    return {"wasm": "wasm", "bpf": "ebpf"}[kind], read(name)
+    return {"wasm": "wasm", "bpf": "ebpf", "o": "ebpf"}[kind], read(name)
 
 
 def to_ebpf(source):

@@ -13,7 +13,7 @@ from pathlib import Path
 from . import BENCH, OUTPUT, toolchain
 from .elf import Elf
 
-PACKAGE = "pythondata-cpu-vexriscv==VERSION"
+PACKAGE = "pythondata-cpu-vexriscv==1.0.1.post407"
 VERILOG = "pythondata_cpu_vexriscv/verilog/VexRiscv_IMAC.v"
 TEST_BENCH = BENCH / "vexriscv.cpp"
 BUILD = threading.Lock()

@@ -303,3 +303,58 @@ fn a_compile_that_runs_out_of_room_leaves_the_jit_as_it_was() {
     }
     assert!((1..240).contains(&failures));
 }
+
+#[test]
+fn no_program_reads_what_the_stack_held() {
+    let stack_start = constant(1, Region::STACK.address());
+    let call = slot(0x85, 0, 1, 0, 1);
+    let programs: [&[Slot]; 4] = [
+        &[load(8, 0, 10, -512), EXIT],
+        &[store(1, 10, -8, 0), load(8, 0, 10, -8), EXIT],
+        &[stack_start[0], stack_start[1], load(8, 0, 1, 3), EXIT],
+        &[call, EXIT, load(8, 0, 10, -16), EXIT],
+    ];
+    for program in programs {
+        on_each_target(program, |board, program| assert_eq!(board.run(program, &mut []), Ok(0)));
+    }
+}
+
+#[test]
+fn an_atomic_on_shared_memory_is_one_step_or_traps() {
+    const ADD: i32 = 0x00;
+    const FETCH_ADD: i32 = 0x01;
+    const EXCHANGE: i32 = 0xe1;
+    const COMPARE_EXCHANGE: i32 = 0xf1;
+    let operations = [ADD, FETCH_ADD, EXCHANGE, COMPARE_EXCHANGE];
+    // How many of those the core can do, on four bytes and on eight.
+    for (isa, possible) in
+        [("rv32imc", [0, 0]), ("rv32imc_zaamo", [3, 1]), ("rv32imac", [4, 1]), ("rv64imac", [4, 4])]
+    {
+        for (bytes, possible) in [4, 8].into_iter().zip(possible) {
+            for (number, operation) in operations.into_iter().enumerate() {
+                let pointer = constant(1, Region::EXTRA[0].address());
+                let atomic = slot(0xc3 | size_bits(bytes), 1, 2, 0, operation);
+                let program =
+                    [pointer[0], pointer[1], imm(MOV, 2, 5), atomic, load(8, 0, 1, 0), EXIT];
+                let mut board = Board::new(isa, false);
+                let program = board.compile(&program.concat(), &Options::new()).unwrap();
+                let address = board.grant(Region::EXTRA[0], &[0; 8], true);
+                let expected = if number < possible { Ok(5) } else { Err(TrapKind::NotAtomic) };
+                assert_eq!(
+                    board.run(&program, &mut []),
+                    expected,
+                    "{isa}, {bytes} bytes, {operation:#x}"
+                );
+
+                board.bed.machine.write(address, &[0; 8]).unwrap();
+                board.state.grant_exclusive(
+                    Region::EXTRA[0],
+                    rvjit::Address::new(address),
+                    8,
+                    true,
+                );
+                assert_eq!(board.run(&program, &mut []), Ok(5));
+            }
+        }
+    }
+}

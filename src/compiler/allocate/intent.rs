@@ -66,6 +66,13 @@ pub(super) fn note_results(records: Records<'_>, results: impl Iterator<Item = R
     }
 }
 
+/// The registers that the function gives back, less those of which its callees keep only a part.
+pub(super) fn given_back(function: &Function<'_>, config: &crate::Config) -> u64 {
+    let is_partial = config.abi.convention().saved_float_size() < config.float_bytes();
+    let partial = if is_partial { config.saved_floats() } else { 0 };
+    function.convention.saved() & config.target.registers() & !config.reserved & !partial
+}
+
 pub(super) fn exit(is_tail_call: bool) -> Exit {
     if is_tail_call { Exit::TailCall } else { Exit::EarlyReturn }
 }

@@ -114,7 +114,7 @@ pub(super) fn allocate_and_emit<'a>(
     let contents = arena.table(1).and_then(<[_]>::first).ok_or(Error::WorkspaceFull)?;
     let allocatable = roles::allocatable(function, config)?;
     let (saved, free_words) = (roles::must_save(function, config), arena.free_words());
-    trace!(Function(function.convention.saved() & config.target.registers() & !config.reserved));
+    trace!(Function(intent::given_back(function, config)));
     let mut allocator = Allocator {
         records: function.records,
         position: function.end,

@@ -11,7 +11,7 @@ use crate::compiler::function::Destination;
 use crate::compiler::linker::Link;
 use crate::compiler::record::{Op, Ref};
 use crate::compiler::sets::RegSet;
-use crate::compiler::tables::ROUTINE_CALLS;
+use crate::compiler::tables::{FLOAT_REGISTERS, ROUTINE_CALLS};
 use crate::compiler::{Error, Limit, Operation, allocate};
 use crate::link::FunctionId;
 use crate::{Address, Signature, Type};
@@ -293,7 +293,12 @@ impl Builder<'_> {
             argument = b;
         }
         let record = self.append(Op::CALL, 0, callee, Ref::ZERO, Ref::NONE);
-        self.note_call(record, convention);
+        let floats = if call.routine.is_for_integers() { FLOAT_REGISTERS } else { 0 };
+        self.function.calls_float_users |= floats == 0;
+        self.note_call(
+            record,
+            allocate::survivors(convention, self.config) | RegSet::from_mask(floats),
+        );
         let places = Placer::results(convention, &self.config.target).registers(call.result());
         let ty = self.word_type(call.result());
         let low = self.receive_register(Destination(places.first), ty, record);
@@ -441,7 +446,7 @@ impl Builder<'_> {
         let stack_bytes = stack_bytes.wrapping_add(align.wrapping_sub(1)) & align.wrapping_neg();
         self.function.outgoing_bytes = self.function.outgoing_bytes.max(stack_bytes);
         let call = self.append_effect(Op::CALL, 0, destination, is_own, Ref::new(stack_bytes));
-        self.note_call(call, convention);
+        self.note_call(call, allocate::survivors(convention, self.config));
         call
     }
 
@@ -486,11 +491,11 @@ impl Builder<'_> {
 
     /// Notes which registers survive the call at `at`.
     #[inline(never)]
-    fn note_call(&mut self, at: Ref, convention: Convention) {
+    fn note_call(&mut self, at: Ref, survivors: RegSet) {
         if at == Ref::NONE {
             return;
         }
-        let (record, survivors) = (self.at(at), allocate::survivors(convention, self.config));
+        let record = self.at(at);
         record.end.set(core::mem::replace(&mut self.function.last_call, at));
         self.reuse_from = self.function.end;
         if survivors.is_empty() {

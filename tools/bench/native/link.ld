@@ -10,5 +10,8 @@ SECTIONS {
   . = 0x80100000;
   .data : { *(.data .data.* .sdata .sdata.*) }
   .tbss : { *(.tbss .tbss.*) }
-  .bss : { *(.sbss .sbss.* .bss .bss.* COMMON) }
+  /* Arrays are aligned as they are in WebAssembly, since some libraries are faster on those. */
+  .bss : SUBALIGN(16) { *(.sbss .sbss.* .bss .bss.* COMMON) }
+  __heap_start = ALIGN(16);
+  __heap_end = 0x80700000;
 }

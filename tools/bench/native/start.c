@@ -33,6 +33,10 @@ _Noreturn void _exit(int status)
         semihost(SYS_EXIT_EXTENDED, (uintptr_t[]){ APPLICATION_EXIT, status });
 }
 
+/* The C library's abort links these. */
+int getpid(void) { return 1; }
+int kill(int process, int signal) { _exit(4); }
+
 void report(uint32_t checksum, uint32_t instructions, uint32_t cycles)
 {
     uint32_t words[] = { checksum, instructions, cycles };

@@ -4,6 +4,9 @@ use rvjit::{Address, Config, Target};
 use rvjit_ebpf::{Error, Options, Program, Region, State, TrapKind};
 use rvjit_emulator::{Stop, Testbed};
 
+/// What the stack holds before each run. No program may ever read it.
+const MARKER: u8 = 0xee;
+
 pub struct Board {
     pub bed: Testbed,
     pub state: State,
@@ -39,7 +42,7 @@ impl Board {
     }
 
     pub fn run(&mut self, program: &Program, memory: &mut [u8]) -> Result<u64, TrapKind> {
-        self.grant(Region::STACK, &vec![0; program.stack_bytes()], true);
+        self.grant(Region::STACK, &vec![MARKER; program.stack_bytes()], true);
         let address = self.grant(Region::MEMORY, memory, true);
         let outcome = self.enter(program);
         memory.copy_from_slice(self.bed.machine.read(address, memory.len()).unwrap());

@@ -4,6 +4,8 @@
 mod bulk;
 mod control;
 mod firmware;
+mod leaks;
+mod limits;
 mod refusals;
 mod sandbox;
 

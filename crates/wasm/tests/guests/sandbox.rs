@@ -65,7 +65,7 @@ fn fuel_stops_loops_and_calls() {
     for bed in boards() {
         let mut guest = try_load(bed, binary(text), 0, Options::new().fuel(1000)).unwrap();
         assert_eq!(call(&mut guest, "spin", &[]), Err(Trap::OutOfFuel));
-        guest.set_fuel(5);
+        guest.set_fuel(5).unwrap();
         assert_eq!(call(&mut guest, "two", &[]), Ok(vec![]));
         assert_eq!(guest.fuel(), 2);
         assert_eq!(call(&mut guest, "two", &[]), Err(Trap::OutOfFuel));

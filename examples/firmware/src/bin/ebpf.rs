@@ -4,7 +4,7 @@
 #![no_main]
 
 use rvjit::Jit;
-use rvjit_ebpf::{Caller, Context, Error, Helper, Options, Program};
+use rvjit_ebpf::{Caller, Context, Error, Helper, ObjectFile, Options, Program};
 use rvjit_firmware::board;
 use rvjit_firmware::measure::{self, Report};
 use rvjit_firmware::request::Request;
@@ -25,7 +25,14 @@ fn main() -> ! {
 
     let (compiled, compile) = measure::cost(|| {
         let mut jit = Jit::new(config, board::code_memory(code), workspace);
-        let program = Program::compile(&mut jit, request.program, &options)?;
+        let program = if request.program.starts_with(b"\x7fELF") {
+            let file = ObjectFile::parse(request.program)?;
+            let mut names = file.programs();
+            let only = names.next().filter(|_| request.name == "run" && names.next().is_none());
+            Program::from_object(&mut jit, &file, only.unwrap_or(request.name), &options)
+        } else {
+            Program::compile(&mut jit, request.program, &options)
+        }?;
         Ok::<_, Error>((program, jit.memory().used()))
     });
     let (program, code_bytes) = or_explain(compiled);
@@ -34,7 +41,6 @@ fn main() -> ! {
     memory.iter_mut().zip(request.memory).for_each(|(to, from)| *to = *from);
     let mut stack = [0; 512];
     let mut context = Context::new(&mut stack);
-    context.set_fuel(u32::MAX);
     // SAFETY: the code is for this core. With `--unchecked` the user vouches for the program.
     let (outcome, run) = measure::time(|| unsafe { program.run(&mut context, memory) });
     measure::log_result(outcome.unwrap_or_else(|trap| board::stop_at(trap.address, trap.kind)));

@@ -4,6 +4,8 @@ use super::values::check_sign_extended;
 use crate::{Fault, HostResult, Machine};
 use rvjit::{Routine, Routines};
 
+const FLOAT_REGISTERS: u64 = 0xffff_ffff << 32;
+
 /// Fills the table that `Routines::with_base(base)` describes.
 pub(super) fn install(machine: &mut Machine, base: u64) {
     for (address, &routine) in (base..).step_by(Routines::STRIDE).zip(Routine::ALL) {
@@ -26,6 +28,9 @@ fn run(machine: &mut Machine, routine: Routine) -> Result<(), Fault> {
     match (routine.evaluate(operands[0], operands[1]), routine.result_bytes()) {
         (result, 4) => (result as u32).deliver(machine),
         (result, _) => result.deliver(machine),
+    }
+    if routine.is_for_integers() {
+        machine.host.results |= FLOAT_REGISTERS;
     }
     Ok(())
 }

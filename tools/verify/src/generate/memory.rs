@@ -200,17 +200,18 @@ impl Generator<'_> {
         if !self.plan.profile.has_atomics() || self.one_in(8) {
             return self.effect(Operation::Fence);
         }
-        let (window, operand) = (self.window(), self.operand_or_literal(Type::I32));
+        let is_wide = self.plan.profile.config.target().has(rvjit::Feature::Rv64) && self.one_in(2);
+        let ty = if is_wide { Type::I64 } else { Type::I32 };
+        let (window, operand) = (self.window(), self.operand(ty));
         let pointer = self.pointer_to(window);
         let operation = if self.one_in(3) {
-            let present = self
-                .step(Type::I32, Operation::Load(Type::I32, Access::Whole, Place::new(pointer)));
-            let other = self.operand_or_literal(Type::I32);
+            let present = self.step(ty, Operation::Load(ty, Access::Whole, Place::new(pointer)));
+            let other = self.operand(ty);
             Operation::CompareExchange(pointer, self.pick(&[present, other]), operand)
         } else {
             Operation::Atomic(self.pick(&ATOMICS).1, pointer, operand)
         };
-        self.define(Type::I32, operation);
+        self.define(ty, operation);
     }
 
     fn control_word(&mut self, offset: i32) -> Operand {

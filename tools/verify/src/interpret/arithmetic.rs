@@ -150,7 +150,7 @@ pub fn compare(condition: Condition, a: u64, b: u64, width: u32) -> bool {
 }
 
 /// The word that an atomic leaves in memory.
-pub fn atomic(op: Atomic, old: u64, operand: u64) -> u64 {
+pub fn atomic(op: Atomic, old: u64, operand: u64, width: u32) -> u64 {
     let op = match op {
         Atomic::Swap => return operand,
         Atomic::Add => Binary::Add,
@@ -163,5 +163,5 @@ pub fn atomic(op: Atomic, old: u64, operand: u64) -> u64 {
         Atomic::MaxU => Binary::MaxU,
         _ => panic!("the interpreter has no meaning for {op:?}"),
     };
-    binary(op, old, operand, 32)
+    binary(op, old, operand, width)
 }

@@ -244,12 +244,13 @@ impl Machine<'_> {
                 Next::Continue
             }
             Operation::Atomic(op, pointer, operand) => {
-                let (pointer, operand) = (read(pointer)?, bits(operand)?);
-                give(self.update(pointer, |old| arithmetic::atomic(*op, old, operand))?)
+                let (pointer, width, operand) = (read(pointer)?, width(operand), bits(operand)?);
+                give(self.update(pointer, width, |old| arithmetic::atomic(*op, old, operand, width))?)
             }
             Operation::CompareExchange(pointer, expected, new) => {
-                let (pointer, expected, new) = (read(pointer)?, bits(expected)?, bits(new)?);
-                give(self.update(pointer, |old| if old == expected { new } else { old })?)
+                let (pointer, width) = (read(pointer)?, width(new));
+                let (expected, new) = (bits(expected)?, bits(new)?);
+                give(self.update(pointer, width, |old| if old == expected { new } else { old })?)
             }
             Operation::ConsumeFuel(counter, amount) => {
                 let location = Location { aligned: true, ..self.locate(frame, counter, 32)? };
@@ -314,8 +315,8 @@ impl Machine<'_> {
         })
     }
 
-    fn update(&mut self, address: Cell, change: impl FnOnce(u64) -> u64) -> Result<u64, Undefined> {
-        let location = Location { address, size: 4, aligned: true };
+    fn update(&mut self, address: Cell, bits: u32, change: impl FnOnce(u64) -> u64) -> Result<u64, Undefined> {
+        let location = Location { address, size: (bits / 8).into(), aligned: true };
         let old = self.memory.load(location)?;
         self.memory.store(location, change(old))?;
         Ok(old)
