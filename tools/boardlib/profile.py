@@ -88,7 +88,7 @@ def generated_code(image, request, top):
     hottest = sorted([address for address, _ in executed.most_common() if address >= flash_end][: 100 * top])
     encoded = [words[at].to_bytes(4, "little")[: 4 if words[at] & 3 == 3 else 2] for at in hottest]
     command = [emulator.executable("--package", "rvjit-cli"), "disasm", "--each-line", "--march", request.core.march, "-"]
-    listing = toolchain.output_of(command, input="".join(f"{word.hex()}\n" for word in encoded)).splitlines()
+    listing = toolchain.output_of(command, input="".join(f"{word.hex(chr(32))}\n" for word in encoded)).splitlines()
     end = None
     for address, word, line in zip(hottest, encoded, listing):
         print(f"{chr(10) * (end not in (None, address))}{executed[address]:10,} {cycles[address]:10,}  {address:x}  {line}")

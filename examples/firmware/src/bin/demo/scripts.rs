@@ -26,10 +26,10 @@ pub fn compile(jit: &mut Jit, text: &str, firmware: &[Function]) -> Compiled {
 fn evaluate(jit: &mut Jit, text: &str, x: i32, list: bool) -> Result<i32, Option<u32>> {
     defmt::println!("Tiny, with x = {=i32}: {=str}", x, text);
     let firmware = [Function { name: "print", params: 1, address: (print as Script).address() }];
-    let (compiled, instructions) = measure::time(|| compile(jit, text, &firmware));
+    let (compiled, time) = measure::time(|| compile(jit, text, &firmware));
     defmt::println!(
         "  {=u64} instructions made {=usize} bytes of code, in {=usize} bytes of workspace",
-        instructions,
+        time.instructions,
         compiled.code_bytes(),
         compiled.workspace_bytes()
     );
