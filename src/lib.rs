@@ -76,10 +76,20 @@ macro_rules! trace {
     };
 }
 
+/// Checks something that no input can make false. It does nothing except in the project's own
+/// test builds on a host.
+macro_rules! invariant {
+    ($condition:expr, $($message:tt)*) => {
+        #[cfg(all(debug_assertions, feature = "trace", not(target_os = "none")))]
+        assert!($condition || crate::trace::has_failed(), $($message)*);
+    };
+}
+
 pub mod abi;
 mod address;
 pub mod asm;
 mod builtins;
+pub mod careful;
 mod compiler;
 pub mod isa;
 mod jit;
@@ -99,7 +109,7 @@ pub use asm::Assembler;
 pub use builtins::{Builtin, BuiltinError, Intrinsic, Param, Prototype, has_builtin};
 pub use compiler::{
     Access, Atomic, Binary, Builder, Callee, Compiled, Condition, Config, Error, Label, Limit,
-    Operation, Place, Results, Signature, Slot, TrapCode, TrapRecord, Unary, Value, Variable,
+    Operation, Place, Results, Sandbox, SandboxPlace, Signature, Slot, TrapCode, TrapRecord, Unary, Value, Variable,
 };
 pub use isa::{Csr, Feature, Reg, RegisterClass, Target, TargetError};
 pub use jit::{

@@ -31,6 +31,8 @@ class Operation<list<ValueType> types, list<ValueType> operands, ValueType resul
   int Displacement = -1;
   // The same access, for an address that may not be aligned.
   Operation Unaligned = ?;
+  // For a `Comparison`: the name of the one that holds when it does not.
+  string Opposite = "";
 }
 
 // A 32-bit constant from `min` to `max` for which `condition` on `$value` is not zero.

@@ -100,20 +100,13 @@ foreach type = Integers in {
   def : Expand<(mul_overflows_s type:$a, type:$b), (ne (mul_high_s $a, $b), (shr_s (mul $a, $b), -1))>;
 }
 
-// Two bytes are as quick one by one as with a test of the address.
-def : Expand<(i32 (load_u16_unaligned $p, $k)), (or (i32 (load_u8 $p, $k)), (shl (i32 (load_u8 $p, (add $k, 1))), 8))>;
-def : Expand<(i32 (load_s16_unaligned $p, $k)), (or (i32 (load_u8 $p, $k)), (shl (i32 (load_s8 $p, (add $k, 1))), 8))>;
-def : Expand<(store16_unaligned $p, $k, i32:$x), (in_order (store8 $p, $k, $x), (store8 $p, (add $k, 1), (shr_u $x, 8)))>;
-
 // Narrow accesses of an i64 are those of an i32.
 class WidenLoad<Operation op, Operation extend, Operation narrow = op>
     : Expand<(i64 (op $p, $k)), (extend (i32 (narrow $p, $k)))>;
-foreach op = [load_u8, load_s8, load_u16, load_s16, load_u16_unaligned, load_s16_unaligned] in
+foreach op = [load_u8, load_s8, load_u16, load_s16] in
   def : WidenLoad<op, sext_i64>;
 def : WidenLoad<load_u32, zext_i64, load>;
 def : WidenLoad<load_s32, sext_i64, load>;
-def : WidenLoad<load_u32_unaligned, zext_i64, load_unaligned>;
-def : WidenLoad<load_s32_unaligned, sext_i64, load_unaligned>;
 multiclass NarrowStore<Operation op, Operation narrow = op> {
   // A store ignores the upper bits, so they need not be those of an i32.
   def : Expand<(op $p, $k, i64:$x), (narrow $p, $k, (i32 $x)), [IsRV64]>;
@@ -122,11 +115,3 @@ multiclass NarrowStore<Operation op, Operation narrow = op> {
 defm : NarrowStore<store8>;
 defm : NarrowStore<store16>;
 defm : NarrowStore<store32, store>;
-def : Expand<(store16_unaligned $p, $k, i64:$x), (store16_unaligned $p, $k, (low $x))>;
-def : Expand<(store32_unaligned $p, $k, i64:$x), (store_unaligned $p, $k, (low $x))>;
-let Predicates = [IsRV64] in {
-  def : Expand<(i64 (load_unaligned $p, $k)),
-               (join (i32 (load_unaligned $p, $k)), (i32 (load_unaligned $p, (add $k, 4))))>;
-  def : Expand<(store_unaligned $p, $k, i64:$x),
-               (in_order (store_unaligned $p, $k, (low $x)), (store_unaligned $p, (add $k, 4), (high $x)))>;
-}

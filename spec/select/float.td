@@ -98,10 +98,8 @@ multiclass FloatType<ValueType float, ValueType integer, string suffix, Predicat
   def : Expand<(from_bits integer:$a), (float $a)>;
   def : Custom<(choose i32:$c, float:$a, float:$b), "Select", [hardware]>;
   def : Expand<(choose i32:$c, float:$a, float:$b), (from_bits (choose $c, (to_bits $a), (to_bits $b)))>;
-  foreach op = [load, load_unaligned] in
-    def : Expand<(float (op $p, $k)), (from_bits (integer (op $p, $k)))>;
-  foreach op = [store, store_unaligned] in
-    def : Expand<(op $p, $k, float:$x), (op $p, $k, (to_bits $x))>;
+  def : Expand<(float (load $p, $k)), (from_bits (integer (load $p, $k)))>;
+  def : Expand<(store $p, $k, float:$x), (store $p, $k, (to_bits $x))>;
 }
 defm : FloatType<f32, i32, "_S", HasF>;
 defm : FloatType<f64, i64, "_D", HasD>;

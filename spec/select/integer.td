@@ -88,25 +88,24 @@ def : StorePat<i32, store16, SH>;
 def : StorePat<i32, store,   SW>;
 def : StorePat<i64, store,   SD>;
 
-// Most addresses turn out to be aligned. The builder makes the displacement a multiple of four.
+// Byte by byte. The highest goes first, so that a store past the end of a sandbox writes nothing.
+class TwoBytes<Operation op, Instruction high> : Pat<(i32 (op GPR:$p, word_displacement:$k)), (sequence
+  (high $result, $p, (plus1 $k)),
+  (LBU $scratch, $p, $k), (SLLI $result, $result, 8), (ADD $result, $result, $scratch))>;
+def : TwoBytes<load_u16_unaligned, LBU>;
+def : TwoBytes<load_s16_unaligned, LB>;
 def : Pat<(i32 (load_unaligned GPR:$p, word_displacement:$k)), (sequence
-  (ANDI $scratch, $p, 3),
-  (BEQ $scratch, X0, (step 13)),
   (LB $result, $p, (plus3 $k)),
-  (SLLI $result, $result, 8), (LBU $scratch, $p, (plus2 $k)), (OR $result, $result, $scratch),
-  (SLLI $result, $result, 8), (LBU $scratch, $p, (plus1 $k)), (OR $result, $result, $scratch),
-  (SLLI $result, $result, 8), (LBU $scratch, $p, $k),         (OR $result, $result, $scratch),
-  (JAL X0, (step 14)),
-  (LW $result, $p, $k))>;
+  (LBU $scratch, $p, (plus2 $k)), (SLLI $result, $result, 8), (ADD $result, $result, $scratch),
+  (LBU $scratch, $p, (plus1 $k)), (SLLI $result, $result, 8), (ADD $result, $result, $scratch),
+  (LBU $scratch, $p, $k),         (SLLI $result, $result, 8), (ADD $result, $result, $scratch))>;
+def : Pat<(store16_unaligned GPR:$p, word_displacement:$k, i32:$x), (sequence
+  (SRLI $scratch, $x, 8), (SB $scratch, $p, (plus1 $k)), (SB $x, $p, $k))>;
 def : Pat<(store_unaligned GPR:$p, word_displacement:$k, i32:$x), (sequence
-  (ANDI $scratch, $p, 3),
-  (BEQ $scratch, X0, (step 10)),
-  (SB $x, $p, $k),
-  (SRLI $scratch, $x, 8),  (SB $scratch, $p, (plus1 $k)),
-  (SRLI $scratch, $x, 16), (SB $scratch, $p, (plus2 $k)),
   (SRLI $scratch, $x, 24), (SB $scratch, $p, (plus3 $k)),
-  (JAL X0, (step 11)),
-  (SW $x, $p, $k))>;
+  (SRLI $scratch, $x, 16), (SB $scratch, $p, (plus2 $k)),
+  (SRLI $scratch, $x, 8),  (SB $scratch, $p, (plus1 $k)),
+  (SB $x, $p, $k))>;
 
 def : Pat<(memory_fence), (FENCE 0b1111, 0b1111)>;
 foreach type = Integers in {

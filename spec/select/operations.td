@@ -19,18 +19,18 @@ class Test<list<ValueType> types> : Operation<types, [same_type, same_type], i32
   let ResultBits = 1;
 }
 
-// Each is followed by its opposite.
-class Comparison : Test<Integers> {
+class Comparison<string opposite> : Test<Integers> {
   let Folded = true;
+  let Opposite = opposite;
 }
 let Commutative = true in {
-  def eq : Comparison;
-  def ne : Comparison;
+  def eq : Comparison<"ne">;
+  def ne : Comparison<"eq">;
 }
-def lt_s : Comparison;
-def ge_s : Comparison;
-def lt_u : Comparison;
-def ge_u : Comparison;
+def lt_s : Comparison<"ge_s">;
+def ge_s : Comparison<"lt_s">;
+def lt_u : Comparison<"ge_u">;
+def ge_u : Comparison<"lt_u">;
 foreach name = ["f_eq", "f_ne", "f_lt", "f_le"] in def "" # name : Test<Floats>;
 
 let Folded = true in {
@@ -131,12 +131,13 @@ class StoreOp<list<ValueType> types> : Operation<types, [pointer, i32, same_type
   let HasEffect = true;
   let Displacement = 1;
 }
+// The builder makes an access that may not be aligned from those of an i32.
 multiclass WideLoad<list<ValueType> types, int size = 32> {
-  def _unaligned : LoadOp<types, size>;
+  let Required = false in def _unaligned : LoadOp<types, size>;
   let Unaligned = !cast<Operation>(NAME # "_unaligned") in def "" : LoadOp<types, size>;
 }
 multiclass WideStore<list<ValueType> types> {
-  def _unaligned : StoreOp<types>;
+  let Required = false in def _unaligned : StoreOp<types>;
   let Unaligned = !cast<Operation>(NAME # "_unaligned") in def "" : StoreOp<types>;
 }
 def  load_u8  : LoadOp<Integers, 8>;

@@ -50,10 +50,8 @@ let Predicates = [IsRV32] in {
   def : Expand<(rotl i64:$a, below_64:$b), (or (shr_u $a, rest), (shl $a, $b))>;
   def : Expand<(rotr i64:$a, below_64:$b), (or (shr_u $a, $b), (shl $a, rest))>;
 
-  foreach op = [load, load_unaligned] in
-    def : Expand<(i64 (op $p, $k)), (pair (i32 (op $p, $k)), (i32 (op $p, (add $k, 4))))>;
-  foreach op = [store, store_unaligned] in
-    def : Expand<(op $p, $k, i64:$a), (in_order (op $p, $k, aL), (op $p, (add $k, 4), aH))>;
+  def : Expand<(i64 (load $p, $k)), (pair (i32 (load $p, $k)), (i32 (load $p, (add $k, 4))))>;
+  def : Expand<(store $p, $k, i64:$a), (in_order (store $p, $k, aL), (store $p, (add $k, 4), aH))>;
 }
 def : Expand<(mul i64:$a, i64:$b),
              (pair (mul aL, bL), (add (add (mul_high_u aL, bL), (mul aL, bH)), (mul aH, bL))), [IsRV32, HasZmmul]>;

@@ -23,6 +23,11 @@ def add_register       : Primitive<(ADD   $to, $left, $right)>;
 def add_word           : Primitive<(ADDW  $to, $left, $right)>;
 def add_immediate      : Primitive<(ADDI  $to, $from, $addend)>;
 def add_immediate_word : Primitive<(ADDIW $to, $from, $addend)>;
+def or_register        : Primitive<(OR    $to, $left, $right)>;
+def and_immediate      : Primitive<(ANDI  $to, $from, $mask)>;
+def shift_left         : Primitive<(SLLI  $to, $from, $amount)>;
+def branch_if_not_zero : Primitive<(BNE  $value, X0, 0)>;
+def branch_if_negative : Primitive<(BLT  $value, X0, 0)>;
 def branch_if_at_least : Primitive<(BGEU $left, $right, 0)>;
 def branch_if_below    : Primitive<(BLTU $left, $right, 0)>;
 def jump_register : Primitive<(JALR X0, $to, 0)>;
@@ -44,6 +49,22 @@ def Allocation {
   Immediate Addend = simm12;
   // The part of an offset that an instruction can hold.
   ImmTransform LowPart = lower12;
+  // The most bytes of stack arguments: one instruction reaches each, and the stack stays aligned.
+  int MostStackArguments = 2032;
+  // `cm.push` moves the stack pointer in these units, by at most so many more than it needs.
+  int PushUnit = 16;
+  int SparePushUnits = 3;
+  // Code in a sandbox keeps its base and its limit in these. Calls need not preserve them.
+  Register SandboxBase = X31;
+  Register SandboxLimit = X30;
+  // The instructions that `rvjit::careful` can run, with their compressed forms. On a target with a
+  // pattern that uses any other on integers, no access relies on another's guard.
+  list<Instruction> Careful = [
+    LUI, JAL, JALR, BEQ, BNE, BLT, BGE, BLTU, BGEU, LB, LH, LW, LBU, LHU, SB, SH, SW,
+    ADDI, SLTI, SLTIU, XORI, ORI, ANDI, SLLI, SRLI, SRAI, ADD, SUB, SLL, SLT, SLTU, XOR, SRL, SRA, OR, AND,
+    MUL, MULH, MULHU, DIV, DIVU, REM, REMU, SH1ADD, SH2ADD, SH3ADD, ANDN, ORN, XNOR, MIN, MINU, MAX, MAXU,
+    SEXT_B, SEXT_H, ZEXT_H_RV32, ROL, ROR, RORI, CLZ, CTZ, CPOP, REV8_RV32, PACK,
+    BSET, BINV, BEXT, BEXTI, BSETI, BINVI, BCLRI, CZERO_EQZ, CZERO_NEZ];
 }
 
 foreach isa = ["rv32ec", "rv32ec_zmmul", "rv32i", "rv32imc", "rv32imac", "rv32imafc", "rv32imafdc", "rv32ifd",

@@ -1,13 +1,13 @@
 //! What the builder hands to the passes.
 
-use super::record::{Records, Ref};
+use super::record::{Record, Records, Ref};
 use super::sets::RegSet;
-use crate::abi::{Convention, Places};
+use crate::abi::Convention;
+use crate::{Address, TrapCode};
 
 /// How many different sets of surviving registers the calls of one function can have.
-pub(super) const CALL_KINDS: usize = 3;
+const CALL_KINDS: usize = 3;
 
-#[repr(C)]
 pub(super) struct Function<'a> {
     pub records: Records<'a>,
     /// The position after the last record.
@@ -15,21 +15,41 @@ pub(super) struct Function<'a> {
     pub convention: Convention,
     /// The start of the list of all variables.
     pub last_variable: Ref,
-    /// How many of them are `READ`.
-    pub read_variables: u32,
-    pub loops: u32,
     /// The start of the list of all calls.
     pub last_call: Ref,
-    pub positions: u32,
-    /// The position of the first `RETURN`, or `NEVER`.
-    pub first_return: Ref,
+    pub counts: Counts,
     /// The size of the stack slots, which start at the stack pointer.
     pub slot_bytes: u32,
     /// The most stack arguments that a call has.
     pub outgoing_bytes: u32,
     /// The registers that survive each kind of call.
     pub survivors: [RegSet; CALL_KINDS],
+    pub traits: Traits,
+    /// The sandbox whose base and limit are in their registers throughout.
+    pub sandbox: Option<Confinement>,
+}
+
+#[derive(Default)]
+pub(super) struct Counts {
+    /// The variables that are `READ`.
+    pub read_variables: u32,
+    /// The labels that are bound.
+    pub labels: u32,
+    /// The records that bind a label, lead to one or call; at least.
+    pub boundaries: u32,
+    pub loops: u32,
+    pub positions: u32,
+}
+
+#[derive(Default)]
+pub(super) struct Traits {
     pub has_stack_params: bool,
+    pub has_cold_regions: bool,
+    pub has_switches: bool,
+    pub calls_in_other_conventions: bool,
+    pub has_hidden_variables: bool,
+    /// It has an instruction that the careful path does not know.
+    pub is_exotic: bool,
     pub calls_generated: bool,
     pub traps: bool,
     pub catches_traps: bool,
@@ -40,44 +60,44 @@ pub(super) struct Function<'a> {
     pub calls_float_users: bool,
 }
 
-/// Where a `SEND` puts its value: one of a convention's [`Places`].
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct Destination(pub u32);
-
+/// What the passes need to know of a [`Sandbox`](crate::Sandbox).
 #[derive(Clone, Copy)]
-pub(super) enum Site {
-    Register(crate::Reg),
-    /// An offset among the stack arguments of a call.
-    Argument(u32),
+pub(super) struct Confinement {
+    /// The `Register` record of its base.
+    pub base: Ref,
+    pub least_bytes: u32,
+    /// Where its size is, if it can grow.
+    pub size_at: Option<Address>,
+    pub trap: TrapCode,
+    /// The way to the careful path, if accesses may rely on one another's guards.
+    pub relay: Option<Address>,
 }
 
-impl Destination {
-    const FIRST_ARGUMENT: u32 = Places::STACK;
-
-    pub(super) fn register(reg: crate::Reg) -> Destination {
-        Destination(reg.index() as u32)
+impl<'a> Function<'a> {
+    /// The records from the first up to `end`.
+    pub fn body(&self) -> &'a [Record] {
+        self.records.range(Ref::FIRST, self.end)
     }
 
-    pub(super) fn argument(offset: u32) -> Destination {
-        Destination(offset.wrapping_add(Self::FIRST_ARGUMENT))
+    pub fn variables(&self) -> impl Iterator<Item = (Ref, &'a Record)> + use<'a> {
+        let (records, mut next) = (self.records, self.last_variable);
+        core::iter::from_fn(move || {
+            let record = (next != Ref::NONE).then(|| records.at(next))?;
+            Some((core::mem::replace(&mut next, record.variable().previous()), record))
+        })
     }
 
-    /// Its register, if it is one.
-    #[inline(always)]
-    pub(super) fn registers(self) -> RegSet {
-        RegSet::numbered(self.0)
+    /// Whether a trap can start in it, pass through it or end in it.
+    ///
+    /// Invariant (traps keep floats): such a function leaves alone the float registers that the ABI
+    /// saves. So a trap has none to restore, and an entry touches no float state.
+    pub fn meets_traps(&self) -> bool {
+        let traits = &self.traits;
+        traits.traps | traits.calls_generated | traits.catches_traps | traits.checks_stack
     }
 
-    #[inline(always)]
-    pub(super) fn is_register(self) -> bool {
-        self.0 < Self::FIRST_ARGUMENT
-    }
-
-    #[inline(always)]
-    pub(super) fn site(self) -> Site {
-        match self.0.checked_sub(Self::FIRST_ARGUMENT) {
-            None => Site::Register(super::sets::register(self.0)),
-            Some(offset) => Site::Argument(offset),
-        }
+    /// Whether any of its own values is in a float register.
+    pub fn has_floats(&self) -> bool {
+        self.body().iter().any(|record| record.ty().is_float() || record.value_type().is_float())
     }
 }

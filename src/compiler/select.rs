@@ -1,104 +1,76 @@
 //! Finds the rule that covers an operation, and writes the instructions of a rule.
 
-use super::record::{Op, Record, Records, Ref, flag};
-use super::tables::{
-    HAS_PAIR_RULES, PLAIN_SHIFTS, Predicate, Predicates, RULES, Rule, Shape, Step, Test,
-    leaf_matches, other_fields,
-};
+use super::record::{Flags, Op, Records, Ref};
+use super::tables::{Predicates, RULES, Rule, Shape, Step, Test, leaf_matches, other_fields};
+use crate::Type;
 
 /// The most slots that a pattern fills; the generator refuses larger ones.
 const SLOTS: usize = 8;
 
-/// Whether anything but an `i32` can be in a register.
-pub(super) const HAS_SEVERAL_TYPES: bool =
-    cfg!(any(feature = "f", feature = "rv64")) || HAS_PAIR_RULES;
+/// A rule, and the operands that its instructions take.
+#[derive(Clone, Copy)]
+pub(super) struct Match {
+    pub rule: &'static Rule,
+    pub captures: [Ref; 3],
+}
 
-/// The first rule of `op` that matches the operands of `record`. The generator puts those that
-/// cover more first. The record's operands become the rule's captures.
-#[inline(always)]
+/// The first rule of `op` that matches `operands`. The generator puts those that cover more first.
 pub(super) fn select(
     records: Records<'_>,
     predicates: &Predicates,
     op: Op,
-    record: &Record,
-) -> Option<&'static Rule> {
-    let (ty, second) = (record.ty(), record.b.number());
-    let mut number = op.first_rule();
-    while let Some(rule) = RULES.get(number) {
-        if second.wrapping_sub(rule.second.0.into()) <= rule.second.1.into()
-            && (rule.predicate() == Predicate::ALWAYS || predicates.hold(rule.predicate()))
-            && (!HAS_SEVERAL_TYPES || rule.ty() == ty)
-            && rule.shape().is_none_or(|shape| capture(records, shape, record))
+    ty: Type,
+    operands: [Ref; 3],
+) -> Option<Match> {
+    let mut rules = RULES.get(op.first_rule()..)?.iter();
+    loop {
+        let rule = rules.next()?;
+        if operands[1].index().wrapping_sub(rule.second.0.into()) <= rule.second.1.into()
+            && rule.suits(predicates, ty)
+            && let Some(captures) = rule.shape().map_or(Some(operands), |it| capture(records, it, operands))
         {
-            trace!(Used(number));
-            return Some(rule);
+            trace!(Used(RULES.len() - rules.len() - 1));
+            return Some(Match { rule, captures });
         } else if rule.is_last() {
-            break;
+            return None;
         }
-        number = number.wrapping_add(1);
     }
-    None
 }
 
-#[inline(always)]
 fn slot(slots: &mut [Ref; SLOTS], number: u8) -> &mut Ref {
     #[allow(clippy::indexing_slicing, reason = "the remainder is in range")]
     &mut slots[usize::from(number) % SLOTS]
 }
 
-#[inline(never)]
-fn capture(records: Records<'_>, shape: &Shape, record: &Record) -> bool {
-    let (a, b, c) = (record.a.get(), record.b.get(), record.c.get());
+fn capture(records: Records<'_>, shape: &Shape, [a, b, c]: [Ref; 3]) -> Option<[Ref; 3]> {
     let slots = &mut [a, b, c, c, c, c, c, c];
     let mut filled = 3u8;
     for check in shape.checks {
         let value = *slot(slots, check.slot);
         let passes = match check.test {
-            Test::Constant(leaf) => {
-                records.constant(value).is_some_and(|value| leaf_matches(leaf, value))
-            }
+            Test::Constant(leaf) => leaf_matches(leaf, records.constant(value)?),
             Test::SameAs(other) => *slot(slots, other) == value,
             Test::Inner(ty, op) => {
-                let inner = records.at(value);
-                *slot(slots, filled) = inner.a.get();
-                *slot(slots, filled.wrapping_add(1)) = inner.b.get();
+                let inner = records.get(value).filter(|it| it.is(Op::numbered(op.into())))?;
+                *slot(slots, filled) = inner.operation().first();
+                *slot(slots, filled.wrapping_add(1)) = inner.operation().second();
                 filled = filled.wrapping_add(2);
                 // A value that is computed anyway is better used than computed again.
-                inner.op() == Op::numbered(op.into())
-                    && inner.ty() == ty
-                    && !inner.has(flag::ASSIGNED)
+                inner.ty() == ty && !inner.has(Flags::NEEDED)
             }
         };
-        if !passes {
-            return false;
-        }
+        passes.then_some(())?;
     }
-    // Where `c` is not an operand, its capture is itself.
-    let [a, b, c] = shape.captures;
-    record.a.set(*slot(slots, a));
-    record.b.set(*slot(slots, b));
-    record.c.set(*slot(slots, c));
-    true
+    Some(shape.captures.map(|number| *slot(slots, number)))
 }
 
 /// The instruction of `step`, given each capture's register number or constant, then the result's.
-#[inline(always)]
-pub(super) fn encode(step: &Step, operands: [i32; 4]) -> u32 {
-    let ([a, b, c, result], word) = (operands, step.word | shifted(operands, step.shifts()));
+pub(super) fn encode(step: &Step, [a, b, c, result]: [i32; 4]) -> u32 {
+    let [to_a, to_b, to_c, to_result] = step.shifts();
+    let place = |value: i32, shift: u32| ((value as u32) << 1).wrapping_shl(shift);
+    let word = step.word | place(a, to_a) | place(b, to_b) | place(c, to_c) | place(result, to_result);
     match step.other_fields() {
         0 => word,
         case => word | other_fields(case, a, b, c, result),
     }
-}
-
-/// `encode` for a `PLAIN` rule.
-#[inline(always)]
-pub(super) fn encode_plain(rule: &Rule, operands: [i32; 4]) -> u32 {
-    rule.steps().first().map_or(0, |step| step.word) | shifted(operands, PLAIN_SHIFTS)
-}
-
-#[inline(always)]
-fn shifted([a, b, c, result]: [i32; 4], [to_a, to_b, to_c, to_result]: [u32; 4]) -> u32 {
-    let place = |value: i32, shift: u32| ((value as u32) << 1).wrapping_shl(shift);
-    place(a, to_a) | place(b, to_b) | place(c, to_c) | place(result, to_result)
 }

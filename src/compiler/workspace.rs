@@ -2,7 +2,7 @@
 
 use core::cell::Cell;
 
-use super::record::{Field, Record};
+use super::record::Field;
 
 /// A type that can be laid over workspace words.
 ///
@@ -11,12 +11,10 @@ use super::record::{Field, Record};
 /// shared views may overlap. Its alignment is at most four, and its size is not zero.
 pub(super) unsafe trait Overlay {}
 
-// SAFETY: one `Cell<u16>`.
-unsafe impl Overlay for Field {}
-// SAFETY: `Field`s and integer `Cell`s with no padding, aligned to four.
-unsafe impl Overlay for Record {}
 // SAFETY: an integer `Cell`.
 unsafe impl Overlay for Cell<u32> {}
+// SAFETY: an array has no padding of its own, and none of ours is empty.
+unsafe impl<T: Overlay, const N: usize> Overlay for [T; N] {}
 
 /// As many `T` as fit in `words`.
 pub(super) fn overlay<T: Overlay>(words: &[Cell<u32>]) -> &[T] {
@@ -26,37 +24,100 @@ pub(super) fn overlay<T: Overlay>(words: &[Cell<u32>]) -> &[T] {
     unsafe { core::slice::from_raw_parts(words.as_ptr().cast(), len) }
 }
 
-/// The part of the workspace that no table has yet.
+/// Bytes as halfwords, from the first even address.
+pub(super) struct Halves<'a> {
+    pub cells: &'a [Field],
+    bytes: &'a [Cell<u8>],
+}
+
+pub(super) fn overlay_halves(bytes: &mut [u8]) -> Halves<'_> {
+    let bytes = Cell::from_mut(bytes).as_slice_of_cells();
+    // SAFETY: both are `Cell`s of integers.
+    Halves { cells: unsafe { bytes.align_to().1 }, bytes }
+}
+
+impl Halves<'_> {
+    /// Moves the first `len` bytes of the halfwords to the start of the bytes, if that is odd.
+    pub fn move_to_start(&self, len: usize) {
+        if !self.bytes.as_ptr().addr().is_multiple_of(2) {
+            let moves = self.bytes.iter().zip(self.bytes.iter().skip(1)).take(len);
+            moves.for_each(|(to, from)| to.set(from.get()));
+        }
+    }
+}
+
+/// The part of the workspace that no table has yet. What a new table holds is left over from
+/// earlier use.
 pub(super) struct Arena<'a> {
     free: &'a [Cell<u32>],
+    /// The words at the top that [`Self::temporaries`] has taken.
+    temporary: usize,
+    least_free: usize,
+}
+
+fn words_for<T>(len: usize) -> usize {
+    len.wrapping_mul(size_of::<T>()).div_ceil(size_of::<u32>())
 }
 
 impl<'a> Arena<'a> {
-    /// # Safety
-    /// While the arena or anything from it is in use, nothing else may read or write `free`.
-    pub(super) unsafe fn new(free: &'a [Cell<u32>]) -> Arena<'a> {
-        Arena { free }
+    pub fn new(free: &'a [Cell<u32>]) -> Arena<'a> {
+        Arena { free, temporary: 0, least_free: free.len() }
     }
 
-    pub(super) fn free_words(&self) -> usize {
-        self.free.len()
+    /// How many words have never been part of a table.
+    pub fn spare_words(&self) -> usize {
+        self.least_free
     }
 
-    /// A table of `len` items whose contents are left over from earlier use.
-    #[inline]
-    pub(super) fn table<T: Overlay>(&mut self, len: usize) -> Option<&'a [T]> {
-        let words = len.wrapping_mul(size_of::<T>()).div_ceil(4);
-        let (taken, free) = self.free.split_at_checked(words)?;
-        self.free = free;
-        overlay(taken).get(..len)
+    fn take_words(&mut self, words: usize, is_temporary: bool) -> Option<&'a [Cell<u32>]> {
+        let left = self.free.len().checked_sub(self.temporary.checked_add(words)?)?;
+        self.least_free = self.least_free.min(left);
+        if is_temporary {
+            self.temporary = self.temporary.wrapping_add(words);
+            return self.free.get(left..left.wrapping_add(words));
+        }
+        let taken;
+        (taken, self.free) = self.free.split_at_checked(words)?;
+        Some(taken)
     }
 
-    /// All that is free, for use until the next table is taken.
-    pub(super) fn temporary<T: Overlay>(&self) -> &[T] {
+    pub fn table<T: Overlay>(&mut self, len: usize) -> Option<&'a [T]> {
+        overlay(self.take_words(words_for::<T>(len), false)?).get(..len)
+    }
+
+    pub fn one<T: Overlay>(&mut self) -> Option<&'a T> {
+        self.table(1)?.first()
+    }
+
+    /// A table that lasts until [`Self::drop_temporaries`].
+    pub fn temporaries<T: Overlay>(&mut self, len: usize) -> Option<&'a [T]> {
+        overlay(self.take_words(words_for::<T>(len), true)?).get(..len)
+    }
+
+    pub fn drop_temporaries(&mut self) {
+        self.temporary = 0;
+    }
+
+    /// All that is free, for a table whose length is not known yet. Taking that table afterwards
+    /// gives the same items.
+    pub fn rest<T: Overlay>(&self) -> &'a [T] {
         overlay(self.free)
     }
+}
 
-    pub(super) fn into_rest<T: Overlay>(self) -> &'a [T] {
-        overlay(self.free)
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn tables_never_meet_temporaries() {
+        let words = [const { Cell::new(0) }; 10];
+        let mut arena = Arena::new(&words);
+        arena.temporaries::<Cell<u32>>(4).unwrap().iter().for_each(|word| word.set(1));
+        assert!(arena.table::<Cell<u32>>(7).is_none());
+        assert!(arena.table::<Cell<u32>>(5).unwrap().iter().all(|word| word.get() == 0));
+        arena.drop_temporaries();
+        assert!(arena.table::<Cell<u32>>(2).is_some());
+        assert_eq!(arena.spare_words(), 1);
     }
 }

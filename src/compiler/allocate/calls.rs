@@ -1,179 +1,183 @@
 //! Calls, tail calls and returns.
 
-use super::Allocator;
-use super::code::{FAR_CALL, JUMP, NEAR_CALL};
-use super::registers::NO_REGISTER;
+use super::frame::round_up;
 use super::results::Results;
-use super::roles::meets_traps;
-use super::slots::Direction;
-use crate::Address;
-use crate::abi::{RETURN_ADDRESS, SECOND_SCRATCH, STACK_POINTER};
+use super::{Allocator, Exit};
+use crate::abi::{RETURN_ADDRESS, SCRATCH, SECOND_SCRATCH, STACK_POINTER};
 use crate::asm::word;
-use crate::compiler::function::{Destination, Site};
-use crate::compiler::record::{Op, Record, Ref, flag};
-use crate::compiler::sets::{RegSet, register};
+use crate::compiler::emit::{Direction, FAR_CALL, NEAR_CALL};
+use crate::compiler::record::{Destination, Flags, Kind, Location, Record, Ref};
+use crate::compiler::roles::{NO_REGISTER, class_with};
+use crate::compiler::sets::{REGISTERS, RegSet};
 use crate::compiler::tables::primitive;
+use crate::{Address, Type};
 
 impl<'a> Allocator<'a> {
-    /// The `SEND`s of the present record, last first.
-    #[inline(always)]
+    /// The `Send`s of the present record, last first.
     fn sends(&self) -> impl Iterator<Item = (Destination, Ref)> + use<'a> {
         let before = self.records.before(self.position).iter().rev();
-        let sends = before.take_while(|record| record.op() == Op::SEND);
-        sends.map(|send| (Destination(send.c.number()), send.a.get()))
+        let sends = before.take_while(|record| record.kind() == Kind::Send);
+        sends.map(|send| (send.sending().to(), send.taker().value()))
     }
 
     /// Feeds the arguments to their registers, none of which is demanded, and stores the rest. Gives
     /// those registers. The callee's `pointer`, unless that is `NONE`, is one more argument.
-    #[inline(never)]
     fn send(&mut self, pointer: Ref) -> RegSet {
-        let (mut registers, mut rest) = (RegSet::EMPTY, pointer.index());
+        let (mut registers, mut has_others) = (RegSet::EMPTY, false);
         for (to, value) in self.sends() {
             registers |= to.registers();
-            if (to.registers() & self.allocatable).is_empty() {
-                rest = 1;
-            } else {
-                self.feed(register(to.0), value);
+            match to.location() {
+                Location::Register(reg) if self.demand.allocatable.contains(reg) => self.feed(reg, value),
+                _ => has_others = true,
             }
         }
-        if rest != 0 {
-            self.send_the_rest(pointer);
+        // These may take any register, so they run before the other arguments are put in theirs.
+        if pointer != Ref::NONE {
+            self.feed(SECOND_SCRATCH, pointer);
+        }
+        for (to, value) in self.sends().take_while(|_| has_others) {
+            match to.location() {
+                Location::Register(reg) if self.demand.allocatable.contains(reg) => {}
+                Location::Register(reg) => self.feed(reg, value),
+                Location::Argument(offset) => {
+                    let (from, ty) = (self.read(value, NO_REGISTER), self.records.at(value).value_type());
+                    self.out.access(Direction::Store, from, STACK_POINTER, offset as i32, ty);
+                }
+            }
         }
         registers
     }
 
-    /// These may take any register, so they run before the other arguments are put in theirs.
-    #[inline(never)]
-    fn send_the_rest(&mut self, pointer: Ref) {
-        if pointer != Ref::NONE {
-            self.feed(SECOND_SCRATCH, pointer);
-        }
-        for (to, value) in self.sends() {
-            match to.site() {
-                Site::Register(reg) if self.allocatable.contains(reg) => {}
-                Site::Register(reg) => self.feed(reg, value),
-                Site::Argument(offset) => {
-                    let ty = self.records.at(value).value_type();
-                    let from = self.read(value, NO_REGISTER);
-                    self.access(Direction::Store, from, STACK_POINTER, offset as i32, ty);
-                }
-            }
-        }
-    }
-
     /// The address that a call or a tail call goes to, unless it goes through a pointer.
-    #[inline(never)]
-    pub(super) fn callee(&self, record: &Record) -> Option<Address> {
-        if record.b.get() == Ref::ONE {
-            return Some(self.code.address);
+    fn callee(&self, record: &Record) -> Option<Address> {
+        if record.has(Flags::RECURSIVE) {
+            return Some(self.out.address());
         }
-        let address = self.records.word(record.a.get())?;
-        let is_rv64 = self.config.target.is_rv64();
+        let address = self.records.word(record.call().callee())?;
+        let is_rv64 = self.job.config.target.is_rv64();
         Some(Address::new(if is_rv64 { address as u64 } else { u64::from(address as u32) }))
     }
 
-    #[inline(never)]
     pub(super) fn call(&mut self, record: &'a Record) {
-        self.last_call = record.end.get();
-        if !record.has(flag::EFFECT) && !self.results.are_demanded() {
-            self.results = Results::NONE;
+        self.calls.previous = record.call().previous();
+        if !record.has(Flags::EFFECT) && !self.calls.results.are_demanded() {
+            self.calls.results = Results::NONE;
             return;
         }
-        let (callee, stack_bytes) = (self.callee(record), record.c.number() as i32);
-        let kind = self.function.survivors.get(usize::from(record.tag.get()));
-        let mut survivors = kind.map_or(RegSet::EMPTY, |&kind| kind - self.results.arriving);
+        let kind = self.job.function.survivors.get(record.call().survivors() as usize);
+        let mut survivors = kind.map_or(RegSet::EMPTY, |&kind| kind - self.calls.results.arriving);
         for (to, _) in self.sends() {
             survivors -= to.registers();
         }
-        if callee.is_none() {
+        if self.callee(record).is_none() {
             survivors -= RegSet::of(SECOND_SCRATCH);
         }
-        self.receive(survivors);
-        self.inner.written |= !survivors | RegSet::of(RETURN_ADDRESS);
+        if self.scope.is_cold && self.job.config.optimizes() {
+            return self.cold_call(record, survivors);
+        }
+        self.write_call(record, survivors);
+        self.frame.written |= RegSet::of(RETURN_ADDRESS);
+    }
 
+    /// A call that keeps what it overwrites below the frame, so that hot code need not make room.
+    #[inline(never)]
+    fn cold_call(&mut self, record: &'a Record, survivors: RegSet) {
+        self.make_constants();
+        let kept = self.demand.occupied() - survivors - self.calls.results.registers();
+        let size = self.frame.slots.size;
+        let bytes = kept.size().wrapping_add(1).wrapping_mul(size);
+        let bytes = round_up(bytes, self.job.function.convention.stack_alignment());
+        let outgoing = bytes.wrapping_add(record.call().stack_bytes());
+        self.frame.outgoing_bytes = self.frame.outgoing_bytes.max(outgoing);
+        let places = || kept.zip((size as i32..).step_by(size as usize));
+        let mut holders = [0u16; REGISTERS];
+
+        self.lower_stack(bytes as i32);
+        self.out.access(Direction::Load, RETURN_ADDRESS, STACK_POINTER, 0, Type::I32);
+        for ((reg, offset), at) in places().zip(&mut holders) {
+            let holder = self.holder(reg);
+            *at = holder.at.index() as u16;
+            self.release(reg, holder.record);
+            self.out.access(Direction::Load, reg, STACK_POINTER, offset, holder.record.value_type());
+        }
+        self.write_call(record, survivors);
+        for ((reg, offset), at) in places().zip(holders) {
+            let (holder, class) = (self.named(Ref::new(at.into())), class_with(reg));
+            self.demand.locked = RegSet::EMPTY;
+            let from = holder.record.register().unwrap_or_else(|| {
+                let open = self.demand.free & class;
+                let from = if open.contains(reg) { reg } else { self.take(class, open, class) };
+                self.occupy(from, holder)
+            });
+            self.out.access(Direction::Store, from, STACK_POINTER, offset, holder.record.value_type());
+        }
+        self.out.access(Direction::Store, RETURN_ADDRESS, STACK_POINTER, 0, Type::I32);
+        self.lower_stack((bytes as i32).wrapping_neg());
+    }
+
+    /// From here back the stack pointer is `bytes` lower.
+    fn lower_stack(&mut self, bytes: i32) {
+        if bytes != 0 {
+            self.out.add_constant(STACK_POINTER, STACK_POINTER, bytes, SCRATCH);
+            self.frame.slots.lower_stack(bytes);
+        }
+    }
+
+    fn write_call(&mut self, record: &'a Record, survivors: RegSet) {
+        let (callee, stack_bytes) = (self.callee(record), record.call().stack_bytes() as i32);
+        self.receive(survivors);
+        self.frame.written |= !survivors - RegSet::of(RETURN_ADDRESS);
         self.shelter_floats(Direction::Load);
-        self.move_stack(stack_bytes);
-        self.slots.lower_stack(stack_bytes);
+        self.lower_stack(stack_bytes);
+        // An address of 64 bits would take up to eight instructions.
+        let reach = if self.job.config.target.is_rv64() { FAR_CALL } else { NEAR_CALL };
         match callee {
-            None => self.code.emit(primitive::call_register(SECOND_SCRATCH)),
-            Some(callee) if self.code.is_within(callee, NEAR_CALL) => {
-                let call = word::jal(RETURN_ADDRESS, 0);
-                trace!(Word(call));
-                self.go_later(record, call, true);
-            }
-            // An address of 64 bits would take up to eight instructions.
-            Some(callee)
-                if self.config.target.is_rv64() && self.code.is_within(callee, FAR_CALL) =>
-            {
-                let call = word::jalr(RETURN_ADDRESS, 0, RETURN_ADDRESS);
-                trace!(Word(call));
-                self.code.put_word(call);
-                trace!(Word(word::auipc(RETURN_ADDRESS, 0)));
-                self.go_later(record, word::auipc(RETURN_ADDRESS, 0), true);
-            }
+            None => self.out.emit(primitive::call_register(SECOND_SCRATCH)),
+            Some(callee) if self.out.is_within(callee, reach) => self.out.call(callee),
             Some(callee) => {
                 let low = word::low_part(callee.get() as i32);
-                self.code.emit(word::jalr(RETURN_ADDRESS, low, RETURN_ADDRESS));
-                let rest = (callee.get() as i64).wrapping_sub(low.into());
-                self.load_wide_number(RETURN_ADDRESS, rest);
+                self.out.emit(word::jalr(RETURN_ADDRESS, low, RETURN_ADDRESS));
+                self.out.load_wide_number(RETURN_ADDRESS, (callee.get() as i64).wrapping_sub(low.into()));
             }
         }
-        self.send(if callee.is_none() { record.a.get() } else { Ref::NONE });
-        self.move_stack(stack_bytes.wrapping_neg());
-        self.slots.lower_stack(stack_bytes.wrapping_neg());
+        self.send(if callee.is_none() { record.call().callee() } else { Ref::NONE });
+        self.lower_stack(stack_bytes.wrapping_neg());
         self.shelter_floats(Direction::Store);
     }
 
     /// Keeps the invariant that traps keep floats, round a call in a convention that loses them.
     fn shelter_floats(&mut self, direction: Direction) {
-        let floats = RegSet::from_mask(self.config.saved_floats());
-        if floats.is_empty() || !self.function.loses_saved_floats || !meets_traps(self.function) {
+        let (function, config) = (self.job.function, self.job.config);
+        let floats = RegSet::from_mask(config.saved_floats());
+        if floats.is_empty() || !function.traits.loses_saved_floats || !function.meets_traps() {
             return;
         }
-        let first = *self.float_refuge.get_or_insert_with(|| self.slots.set_aside(floats.size()));
+        let frame = &mut self.frame;
+        let first = *frame.float_refuge.get_or_insert_with(|| frame.slots.set_aside(floats.size()));
         for (reg, slot) in floats.zip(first..) {
-            self.access_frame(direction, reg, self.slots.offset(slot), self.save_type(reg).0);
+            frame.access(&mut self.out, direction, reg, frame.slots.offset(slot), config.whole(reg).0);
         }
     }
 
     /// A return goes to an epilogue that is written once the frame is known.
-    #[inline(always)]
-    pub(super) fn leave(&mut self, record: &Record) {
-        self.has_returns = true;
-        if self.code.here() == self.code.end() {
-            trace!(Epilogue(crate::trace::Exit::Return));
-        } else if self.late.are_passed() {
-            self.return_early(record, JUMP);
-        } else {
-            trace!(Epilogue(crate::trace::Exit::Return));
-            self.code.go(JUMP, self.code.end());
-        }
+    pub(super) fn leave(&mut self) {
+        let is_early = self.position < self.job.plan.prologue_after;
+        let exit = self.exit(if is_early { Exit::EarlyReturn } else { Exit::Return });
+        self.out.jump(exit);
         // A result's register is not the caller's any more, whatever the convention saves.
-        if let [.., before, only] = self.records.before(self.position)
-            && (only.op() == Op::SEND && before.op() != Op::SEND)
-            && let to = Destination(only.c.number())
-            && !(to.registers() & self.allocatable).is_empty()
-        {
-            self.saved -= to.registers();
-            return self.feed(register(to.0), only.a.get());
-        }
         let results = self.send(Ref::NONE);
-        self.saved -= results;
+        self.frame.saved -= results;
     }
 
     /// So does a tail call, with its callee in the second scratch register.
-    #[inline(never)]
     pub(super) fn tail_call(&mut self, record: &'a Record) {
-        trace!(Epilogue(crate::trace::Exit::TailCall));
-        let (callee, mut pointer) = (self.callee(record), Ref::NONE);
-        self.go_later(record, JUMP, true);
-        // All tail calls share an epilogue, which restores them.
-        self.transfer_late_saves(Direction::Store);
-        match callee {
-            Some(callee) => self.load_wide_number(SECOND_SCRATCH, callee.get() as i64),
-            None => pointer = record.a.get(),
+        let (exit, mut pointer) = (self.exit(Exit::TailCall), Ref::NONE);
+        self.out.jump(exit);
+        match self.callee(record) {
+            Some(callee) => self.out.load_wide_number(SECOND_SCRATCH, callee.get() as i64),
+            None => pointer = record.call().callee(),
         }
-        self.inner.written |= RegSet::of(SECOND_SCRATCH);
+        self.frame.written |= RegSet::of(SECOND_SCRATCH);
         self.send(pointer);
     }
 }

@@ -2,16 +2,15 @@
 //! narrow class, or on RV32 keep 64 bits in an even and an odd register.
 //!
 //! Each such operand gets a register or a pair that is its own for the instruction, and is then fed
-//! to it. A wide result is taken by the two `RECEIVE`s that follow the record.
+//! to it. A wide result is taken by the two `Receive`s that follow the record.
 
 use super::Allocator;
-use super::choice::COMPACT;
-use super::registers::NO_REGISTER;
-use super::roles::class_of;
+use crate::compiler::roles::{COMPACT, NO_REGISTER, class_of};
+use crate::compiler::select::Match;
 use crate::Reg;
 use crate::abi::SCRATCH;
 use crate::compiler::Error;
-use crate::compiler::record::{Record, Ref};
+use crate::compiler::record::Ref;
 use crate::compiler::sets::{RegSet, register};
 use crate::compiler::tables::{
     HAS_PAIR_RULES, HAS_TIED_RULES, PAIR_REGISTERS, REGISTER_MASKS, Rule, rule_property,
@@ -37,7 +36,6 @@ fn set_of([even, odd]: [Reg; 2]) -> RegSet {
 }
 
 impl Rule {
-    #[inline(always)]
     pub(super) fn is_constrained(&self) -> bool {
         self.has_pairs()
             || (HAS_TIED_RULES && self.tied() < 3)
@@ -45,23 +43,21 @@ impl Rule {
     }
 }
 
-impl<'a> Allocator<'a> {
+impl Allocator<'_> {
     /// Whether the present record has a wide result, and a half of that is demanded.
-    #[inline(always)]
     pub(super) fn has_demanded_pair(&self) -> bool {
-        HAS_PAIR_RULES && self.results.are_demanded()
+        HAS_PAIR_RULES && self.calls.results.are_demanded()
     }
 
-    #[inline(never)]
-    pub(super) fn constrained_operation(&mut self, record: &'a Record, rule: &Rule, to: Reg) {
+    pub(super) fn constrained_operation(&mut self, found: &Match, to: Reg) {
+        let Match { rule, captures: operands } = *found;
         let mask = REGISTER_MASKS.get(usize::from(rule.mask())).copied();
         let allowed = mask.map_or(RegSet::ALL, RegSet::from_mask);
         let (result, written) = self.constrained_result(rule, to, allowed);
         let mut feeds = Feeds { reserved: RegSet::EMPTY, pending: heapless::Vec::new() };
         if rule.properties & rule_property::EARLY_CLOBBER != 0 || rule.tied() < 3 {
-            feeds.reserved = self.reserve(written);
+            feeds.reserved = self.demand.reserve(written);
         }
-        let operands = [record.a.get(), record.b.get(), record.c.get()];
         let has = |bits: u8, number: u8| bits.wrapping_shr(number.into()) & 1 != 0;
         let mut fields = [0, 0, 0, result.number() as i32];
         // Pairs go first, since a locked register spoils the pair that it is in.
@@ -72,7 +68,8 @@ impl<'a> Allocator<'a> {
                 if is_pair != wants_pair {
                     continue;
                 } else if !has(rule.registers, number) {
-                    *field = self.records.constant(operand).unwrap_or(0);
+                    let is_captured = number < 2 || rule.has_third();
+                    *field = is_captured.then(|| self.records.constant(operand)).flatten().unwrap_or(0);
                     continue;
                 }
                 let reg = if is_pair {
@@ -88,17 +85,17 @@ impl<'a> Allocator<'a> {
                     let class = allowed & class_of(self.records.at(operand).value_type());
                     let reg = match self.place_of(operand).filter(|&reg| class.contains(reg)) {
                         Some(reg) => reg,
-                        None => self.take(class, self.free & class, COMPACT),
+                        None => self.take(class, self.demand.free & class, COMPACT),
                     };
                     self.set_aside(reg, operand, &mut feeds)
                 } else {
-                    self.operand(operand)
+                    self.operand(operand, NO_REGISTER)
                 };
                 *field = reg.number() as i32;
             }
         }
-        self.write_rule(rule, fields);
-        self.free |= feeds.reserved;
+        self.write_rule(found, fields);
+        self.demand.free |= feeds.reserved;
         feeds.pending.into_iter().for_each(|(reg, value)| self.feed(reg, value));
     }
 
@@ -108,19 +105,20 @@ impl<'a> Allocator<'a> {
         if rule.registers & Rule::RESULT_PAIR != 0 {
             let pair = both(self.cheapest_pair([1, 2].map(|step| self.position.after(step))));
             for (reg, step) in pair.into_iter().zip(1..) {
-                self.records.at(self.position.after(step)).b.set_number(reg.index().into());
+                self.records.at(self.position.after(step)).receiving().set_register(reg);
             }
-            self.receive_pair(set_of(pair));
-            self.inner.written |= set_of(pair);
+            self.calls.results.arriving = set_of(pair);
+            self.receive(RegSet::ALL);
+            self.frame.written |= set_of(pair);
             return (pair[0], set_of(pair));
         }
         let Some(ty) = rule.result() else { return (NO_REGISTER, RegSet::EMPTY) };
         let (mut reg, class) = (to, allowed & class_of(ty));
         if to == NO_REGISTER || !class.contains(to) {
-            reg = self.take(class, self.free & class, COMPACT);
-            self.vacate(reg);
+            reg = self.take(class, self.demand.free & class, COMPACT);
+            self.frame.written |= RegSet::of(reg);
             if to != NO_REGISTER {
-                self.copy_register(to, reg, ty);
+                self.out.copy(to, reg, ty);
             }
         }
         (reg, RegSet::of(reg))
@@ -128,19 +126,19 @@ impl<'a> Allocator<'a> {
 
     /// The register in which `value` is demanded.
     fn place_of(&self, value: Ref) -> Option<Reg> {
-        self.stand_in(value).record.register()
+        self.stand_in(self.named(value)).record.register()
     }
 
     /// Locks `reg` for `value`, which must be fed to it unless it is there anyway.
     fn set_aside(&mut self, reg: Reg, value: Ref, feeds: &mut Feeds) -> Reg {
         if self.place_of(value) != Some(reg) {
-            if (self.occupied() - feeds.reserved).contains(reg) {
+            if (self.demand.occupied() - feeds.reserved).contains(reg) {
                 self.evict(reg);
             }
             // There are at most three operands of two halves each.
             let _ = feeds.pending.push((reg, value));
         }
-        feeds.reserved |= self.reserve(RegSet::of(reg));
+        feeds.reserved |= self.demand.reserve(RegSet::of(reg));
         reg
     }
 
@@ -149,19 +147,19 @@ impl<'a> Allocator<'a> {
         let cost = |(reg, half): (Reg, Ref)| match self.place_of(half) {
             Some(there) if there == reg => 0,
             there => {
-                let is_needed = (self.occupied() - self.constants).contains(reg);
+                let is_needed = (self.demand.occupied() - self.demand.constants).contains(reg);
                 u32::from(there.is_some()) * COPY
                     + u32::from(is_needed) * EVICTION
-                    + u32::from((self.costly | self.inner.kept).contains(reg)) * SAVE
+                    + u32::from((self.frame.costly | self.kept()).contains(reg)) * SAVE
             }
         };
-        let open = self.allocatable - self.locked;
+        let open = self.demand.allocatable - self.demand.locked;
         let pairs = (RegSet::from_mask(PAIR_REGISTERS) & open).map(both);
         let best = pairs
             .filter(|&[_, odd]| open.contains(odd))
             .min_by_key(|pair| pair.iter().copied().zip(halves).map(cost).sum::<u32>());
         let Some([even, _]) = best else {
-            self.fail(Error::TooFewRegisters);
+            self.out.fail(Error::TooFewRegisters);
             return SCRATCH;
         };
         even

@@ -1,160 +1,160 @@
-//! Branches, jumps, switches and labels: joining the demand there to the demand here.
+//! Branches, jumps and switches.
 
-use super::Allocator;
-use super::code::{JUMP, Mark};
-use super::maps::Map;
+use super::{Allocator, Exit};
 use crate::abi::SCRATCH;
 use crate::asm::word;
-use crate::compiler::record::{LabelRecord, Op, Record, Ref};
-use crate::compiler::sets::RegSet;
+use crate::compiler::analysis::{Homes, LabelPlan, lone_result};
+use crate::compiler::emit::{Direction, Target};
+use crate::compiler::record::{Kind, Location, Record, Ref, Seat};
+use crate::compiler::sets::{RegSet, VarSet};
 use crate::compiler::tables::primitive;
+use crate::{Reg, Type};
 
-/// A branch back over fewer records than this is expected to reach. It takes a detour if it doesn't.
-const NEAR_RECORDS: u32 = word::BRANCH_REACH as u32 / 6;
+/// Where an edge leads.
+#[derive(Clone, Copy)]
+struct Way<'a> {
+    bind: Ref,
+    target: Target,
+    label: &'a LabelPlan,
+    /// Where the variables are as the edge is taken.
+    via: &'a Homes,
+}
 
 impl<'a> Allocator<'a> {
-    /// A `BRANCH`, a `JUMP` or a `CASE`. At a `JUMP` the demand may still be that of the label after
-    /// it, which mostly agrees with the one that it goes to.
-    #[inline(never)]
-    pub(super) fn edge(&mut self, record: &'a Record) {
-        let (op, label) = (record.op(), self.records.label(record.c.get()));
-        let ends_loop = label.loop_end().get() == self.position;
-        if ends_loop {
-            if op == Op::JUMP {
-                self.forget_demand(RegSet::EMPTY);
+    fn way_of(&mut self, edge: &Record) -> Option<Way<'a>> {
+        self.enter_loops();
+        let bind = self.records.destination(edge);
+        let record = self.records.at(bind);
+        let via = match (self.scope.is_cold, edge.kind()) {
+            (false, _) => self.scope.homes,
+            // The homes of a loop may not do for all that is live in cold code.
+            (true, Kind::Case) => self.job.plan.homes.first(),
+            (true, _) => self.homes_at(record),
+        };
+        Some(Way { bind, target: Target::label(record.bind().number()), label: self.plan_at(record)?, via: via? })
+    }
+
+    /// If `way` leads from before the prologue to a return, gives the `Send` of any result.
+    fn early_return(&self, way: &Way<'_>) -> Option<Option<&'a Record>> {
+        let is_early = self.position <= self.job.plan.prologue_after;
+        lone_result(self.records, way.bind).filter(|_| is_early)
+    }
+
+    /// The register that a `Send` goes to, and the one that has its value on `way`.
+    fn registers_of(&self, way: &Way<'_>, send: &Record) -> Option<(Reg, Option<Reg>)> {
+        let Location::Register(to) = send.sending().to().location() else { return None };
+        let variable = self.records.varying(send.taker().value()).map(|get| self.records.at(get.binding().variable()));
+        Some((to, variable.and_then(|it| way.via.of(it.tracking().number().0 as usize))))
+    }
+
+    /// Writes a jump along `way`, with all that must happen before it.
+    fn write_way(&mut self, way: &Way<'_>) {
+        let Some(send) = self.early_return(way) else {
+            self.out.jump(way.target);
+            return self.write_transition(way.via, way.label);
+        };
+        let exit = self.exit(Exit::EarlyReturn);
+        self.out.jump(exit);
+        let Some((send, (to, from))) = send.and_then(|it| Some((it, self.registers_of(way, it)?))) else {
+            return;
+        };
+        self.frame.written |= RegSet::of(to);
+        match (self.records.varying(send.taker().value()), from) {
+            (None, _) => self.load_constant(to, send.taker().value()),
+            (Some(get), Some(from)) => self.out.copy(to, from, get.ty()),
+            (Some(get), None) => {
+                let variable = self.records.at(get.binding().variable());
+                self.frame.access_slot(&mut self.out, Direction::Load, to, variable);
             }
-            // Control goes from a switch to each of its cases, and passes no code between them.
-            self.enter_loop(label, op != Op::CASE);
-        } else if op == Op::BRANCH {
-            self.consider_saving();
         }
-        let Some(map) = self.map(label.map().number()) else { return };
-        let mut left = if ends_loop { RegSet::EMPTY } else { self.claim(map, map.occupied.get()) };
-        if op == Op::JUMP {
-            self.adopt(map, left);
-            self.go_to(record, JUMP, label);
-        } else if op == Op::CASE {
-            self.case(record, label, map, left);
-        } else {
-            if !left.is_empty() && !self.leaves_loop(label) {
-                // Moves after the branch need no jump.
-                self.conform_to(map, core::mem::replace(&mut left, RegSet::EMPTY));
+    }
+
+    /// Where a branch along `way` goes: its label, or an aside on the way there.
+    fn target_of(&mut self, way: &Way<'_>) -> Target {
+        match self.early_return(way).map(|send| send.and_then(|it| self.registers_of(way, it))) {
+            None if !self.needs_transition(way.via, way.label) => return way.target,
+            Some(None) => return self.exit(Exit::EarlyReturn),
+            Some(Some((to, from))) if from == Some(to) => return self.exit(Exit::EarlyReturn),
+            _ => {}
+        }
+        let aside = self.out.begin_aside();
+        self.write_way(way);
+        self.out.end_aside(aside)
+    }
+
+    pub(super) fn jump(&mut self, record: &Record) {
+        let Some(way) = self.way_of(record) else { return };
+        self.write_way(&way);
+        self.settle(way.via, way.label.live.get());
+    }
+
+    pub(super) fn branch(&mut self, record: &Record) {
+        self.make_constants();
+        self.consider_prologue();
+        let doomed = self.leave_doom();
+        let Some(way) = self.way_of(record) else { return };
+        // What a call after here will overwrite is stored only if the branch is not taken.
+        let live = way.label.live.get();
+        let stored = (self.demand.in_slots & live) - way.via.in_slots(live) - VarSet::UNTRACKED;
+        self.demand.locked = self.settle(way.via, live);
+        self.store_from_homes(way.via, stored);
+        let test = self.test(record);
+        match doomed {
+            Some(aside) => {
+                let doom = self.out.end_aside(aside);
+                self.write_way(&way);
+                self.out.branch(word::invert_branch(test), doom);
             }
-            let before = self.code.here();
-            let test = self.test(record);
-            let after = self.code.here();
-            if after != before {
-                left = self.claim(map, map.occupied.get());
-            }
-            if left.is_empty() {
-                self.go_to(record, test, label);
-            } else {
-                trace!(EndSkip);
-                self.detour(record, label, map, left);
-                self.skip(word::invert_branch(test), after);
+            None => {
+                let target = self.target_of(&way);
+                self.out.branch(test, target);
             }
         }
-        if label.first_edge().get() == self.position {
-            self.free_map(label.map().number());
+    }
+
+    /// Leads some entries of a switch's table to their label. No code lies between its cases.
+    pub(super) fn case(&mut self, record: &Record) {
+        let Some(way) = self.way_of(record) else { return };
+        let target = self.target_of(&way);
+        trace!(Case(target.id()));
+        self.settle(way.via, way.label.live.get());
+        let mut link = record.entries().last();
+        while let Some(entry) = link.checked_sub(1).and_then(|it| self.entry(record.entries().table(), it)) {
+            link = u32::from_le_bytes(core::mem::replace(entry, target.to_word().to_le_bytes()));
         }
     }
 
-    /// Makes `map`, of which `claim` has `left` some registers, the whole demand. Gives the
-    /// registers whose demand was dropped.
-    #[inline(always)]
-    fn adopt(&mut self, map: &Map, left: RegSet) -> RegSet {
-        let dropped = self.forget_demand(map.occupied.get() - left);
-        self.claim(map, left);
-        dropped
+    /// The first four bytes of an entry of the switch table at the constant offset `table`.
+    fn entry(&mut self, table: Ref, index: u32) -> Option<&mut [u8; 4]> {
+        let within = index.wrapping_mul(self.job.config.word_bytes());
+        let offset = (self.records.constant(table)? as u32).wrapping_add(within);
+        self.tables.get_mut(offset as usize..)?.first_chunk_mut()
     }
 
-    /// Writes a jump to `label`, and before it the moves from the present demand to that of `map`.
-    #[inline(never)]
-    fn detour(&mut self, record: &'a Record, label: LabelRecord<'_>, map: &Map, left: RegSet) {
-        let number = self.save_demand();
-        let dropped = self.adopt(map, left);
-        self.go_to(record, JUMP, label);
-        if let Some(staying) = self.map(number) {
-            let left = self.claim(staying, dropped);
-            self.conform_to(staying, left);
-        }
-        self.free_map(number);
-    }
-
-    /// Leads some entries of a switch table to their label, or to a detour on the way.
-    #[inline(always)]
-    fn case(&mut self, record: &'a Record, label: LabelRecord<'_>, map: &Map, left: RegSet) {
-        let (entries, bind) = ((record.a.get(), record.b.get()), label.position().get());
-        let mut entry = Mark(self.records.at(bind).payload());
-        if left.is_empty() && bind > self.position && !self.returns_early(entry) {
-            trace!(Case(record.c.number()));
-        } else {
-            self.detour(record, label, map, left);
-            entry = self.code.here();
-            trace!(Label(self.position.index()));
-            trace!(Case(self.position.index()));
-        }
-        self.fill_entries(entries, entry);
-    }
-
-    /// The branch or jump `word` to `label`, for `record`.
-    #[inline(never)]
-    fn go_to(&mut self, record: &'a Record, word: u32, label: LabelRecord<'_>) {
-        let bind = label.position().get();
-        let mark = Mark(self.records.at(bind).payload());
-        if bind > self.position && self.returns_early(mark) {
-            return self.return_early(record, word);
-        }
-        trace!(Branch(word, record.c.number()));
-        if bind > self.position {
-            return self.code.go(word, mark);
-        }
-        record.a.set(bind);
-        self.go_later(record, word, word == JUMP || self.position < bind.after(NEAR_RECORDS));
-    }
-
-    /// A branch over the code since `to`.
-    #[inline(always)]
-    pub(super) fn skip(&mut self, test: u32, to: Mark) {
-        trace!(Skip(test));
-        self.code.go(test, to);
-    }
-
-    #[inline(never)]
-    pub(super) fn bind(&mut self, record: &Record) {
-        let label = self.records.label(record.c.get());
-        let first_edge = label.first_edge().get();
-        if label.heads_loop() {
-            self.leave_loop(label);
-        } else if first_edge != Ref::NONE {
-            self.make_constants(!self.inner.hoisted);
-            self.consider_saving();
-        }
-        trace!(Label(record.c.number()));
-        record.set_payload(self.code.here().0);
-        if first_edge != Ref::NONE {
-            // With no code after it, it is a return, and in no loop.
-            let is_return = self.code.here() == self.code.end();
-            let first =
-                if is_return { &mut self.late.first_exit } else { &mut self.inner.first_edge };
-            *first = first_edge.min(*first);
-            label.map().set_number(self.save_demand());
+    pub(super) fn switch(&mut self, record: &Record) {
+        let dispatch = record.dispatch();
+        self.out.leave(primitive::jump_register(SCRATCH));
+        self.out.access(Direction::Load, SCRATCH, SCRATCH, dispatch.offset().small_value(), Type::I32);
+        trace!(Dispatch);
+        match self.records.varying(dispatch.entry()) {
+            // The cases may demand nearly every other register.
+            Some(entry) => _ = entry.tenant().set_seat(Seat::taken(SCRATCH)),
+            None => self.load_constant(SCRATCH, dispatch.entry()),
         }
     }
 
-    /// Makes the constants that are demanded in any of `registers`.
-    #[inline(never)]
-    pub(super) fn make_constants(&mut self, registers: RegSet) {
-        for reg in self.constants & registers {
-            self.evict(reg);
+    /// Turns the targets in the switch tables into addresses.
+    pub(super) fn finish_tables(&mut self) {
+        let (word, body) = (self.job.config.word_bytes() as usize, self.job.function.body());
+        let switches = body.iter().take_while(|_| self.job.function.traits.has_switches);
+        for dispatch in switches.filter(|it| it.kind() == Kind::Switch).map(Record::dispatch) {
+            let start = self.records.constant(dispatch.table()).unwrap_or(0) as usize;
+            let entries = self.tables.get_mut(start..).unwrap_or_default().chunks_exact_mut(word);
+            for entry in entries.take(dispatch.count() as usize) {
+                let target = entry.first_chunk().map_or(0, |&bytes| u32::from_le_bytes(bytes));
+                let address = self.out.address_of(Target::from_word(target)).get();
+                entry.iter_mut().zip(address.to_le_bytes()).for_each(|(to, byte)| *to = byte);
+            }
         }
-    }
-
-    pub(super) fn switch(&mut self, record: &'a Record) {
-        // The cases may demand every other register, and the load is the record before this one.
-        self.code.emit(primitive::jump_register(SCRATCH));
-        self.occupy(SCRATCH, record.a.get());
-        record.a.set(record.c.get());
-        self.defer(record);
     }
 }

@@ -1,170 +1,175 @@
 //! Writes the instructions of the records that make values.
 
 use super::Allocator;
-use super::code::JUMP;
-use super::registers::NO_REGISTER;
 use crate::Reg;
+use crate::abi::SCRATCH;
 use crate::asm::word;
-use crate::compiler::record::{Op, Record, Ref, flag};
-use crate::compiler::select::{encode, encode_plain, select};
-use crate::compiler::sets::{RegSet, register};
-use crate::compiler::tables::{Rule, rule_property};
+use crate::compiler::emit::JUMP;
+use crate::compiler::record::{Flags, Kind, Op, Record, Ref, Seat};
+use crate::compiler::roles::NO_REGISTER;
+use crate::compiler::select::{Match, encode, select};
+use crate::compiler::sets::RegSet;
+use crate::compiler::tables::{primitive, rule_property};
 use crate::compiler::{Error, Operation};
 
 impl<'a> Allocator<'a> {
-    #[inline(always)]
-    pub(super) fn operation(&mut self, op: Op, record: &'a Record) {
-        let mut result = NO_REGISTER;
-        if record.has(flag::ASSIGNS | flag::ALIAS | flag::PROMOTED) || record.end.get() != Ref::NONE
-        {
-            self.pass_own_assignment(record);
-            result = self.define(record);
-        } else if let Some(reg) = record.register() {
-            self.vacate(reg);
-            result = reg;
-        }
-        if result == NO_REGISTER && !record.has(flag::EFFECT) && !self.has_demanded_pair() {
+    pub(super) fn operation(&mut self, record: &'a Record) {
+        let result = self.define(record);
+        if result == NO_REGISTER && !record.has(Flags::EFFECT) && !self.has_demanded_pair() {
             return;
         }
-        let Some(rule) = self.select_rule(op, record) else { return };
-        if rule.properties & rule_property::PLAIN == 0 || result == NO_REGISTER {
-            return self.any_operation(record, rule, result);
+        let op = record.operation().op();
+        if record.has(Flags::LOOSE) && !self.relies_on_guards() {
+            return self.loose_access(record, result);
         }
-        let (a, b) = (record.a.get(), record.b.get());
-        let (a, b) = if rule.registers & 2 == 0 {
-            (self.read(a, result).number() as i32, b.small_value())
-        } else {
-            // The earlier operand is the likelier to have a register of its own in mind.
-            let earlier = self.read(a.min(b), result);
-            self.locked = RegSet::of(earlier);
-            let later = self.read(a.max(b), result);
-            let (a, b) = if a < b { (earlier, later) } else { (later, earlier) };
-            (a.number() as i32, b.number() as i32)
+        let Some(found) = self.select_rule(op, record) else { return };
+        if found.rule.is_constrained() {
+            return self.constrained_operation(&found, result);
+        }
+        let fields = self.fields(&found, result);
+        self.write_rule(&found, fields);
+    }
+
+    fn select_rule(&mut self, op: Op, record: &Record) -> Option<Match> {
+        let (a, b, c) = match record.kind() {
+            Kind::Operation => {
+                let operation = record.operation();
+                (operation.first(), operation.second(), operation.third())
+            }
+            _ => (record.test().left(), record.test().right(), Ref::ZERO),
         };
-        self.code.emit(encode_plain(rule, [a, b, 0, result.number() as i32]));
-        trace!(Pattern);
+        let found = select(self.records, &self.job.config.predicates, op, record.ty(), [a, b, c]);
+        if found.is_none() {
+            // The generator proves that every legal operation has a rule.
+            self.out.fail(Error::Unsupported(Operation::Select));
+        }
+        found
     }
 
-    /// Passes the assignment that the present record carries. There is nothing to do while its
-    /// variable still stands for it.
-    #[inline(always)]
-    pub(super) fn pass_own_assignment(&mut self, record: &Record) {
-        if record.has(flag::ASSIGNS) && !record.has(flag::ALIAS) {
-            self.assign(record.c.get(), self.position);
-        }
-    }
-
-    #[inline(never)]
-    fn any_operation(&mut self, record: &'a Record, rule: &Rule, mut result: Reg) {
-        if rule.is_constrained() {
-            return self.constrained_operation(record, rule, result);
-        }
+    /// Gives registers to the operands of a rule whose result is demanded in `result`, if anywhere.
+    fn fields(&mut self, found: &Match, mut result: Reg) -> [i32; 4] {
+        let Match { rule, captures: [a, b, c] } = *found;
         if let (NO_REGISTER, Some(ty)) = (result, rule.result()) {
             result = self.take_brief(ty);
-            self.vacate(result);
         }
         let mut reserved = RegSet::EMPTY;
         if rule.properties & rule_property::EARLY_CLOBBER != 0 {
-            reserved = self.reserve(RegSet::of(result));
+            reserved = self.demand.reserve(RegSet::of(result));
         }
-        let a = self.field(rule.registers & 1, record.a.get(), result);
-        let b = self.field(rule.registers & 2, record.b.get(), result);
-        let c = self.field(rule.registers & 4, record.c.get(), result);
-        self.free |= reserved;
-        self.write_rule(rule, [a, b, c, result.number() as i32]);
-    }
-
-    /// Keeps operands out of those of `registers` that are free, and gives those to be freed again.
-    #[inline(always)]
-    pub(super) fn reserve(&mut self, registers: RegSet) -> RegSet {
-        let reserved = registers & self.free;
-        self.locked |= registers;
-        self.free -= registers;
-        reserved
-    }
-
-    /// Finds the rule of `op` for `record`, whose operands become the rule's.
-    #[inline(always)]
-    fn select_rule(&mut self, op: Op, record: &Record) -> Option<&'static Rule> {
-        let Some(rule) = select(self.records, &self.config.predicates, op, record) else {
-            // The generator proves that every legal operation has a rule.
-            self.fail(Error::Unsupported(Operation::Select));
-            return None;
+        let mut field = |number: u8, operand: Ref| match rule.registers >> number & 1 {
+            0 => self.records.constant(operand).unwrap_or(0),
+            _ => self.address_or_operand(operand, result).number() as i32,
         };
-        #[cfg(all(feature = "trace", not(target_os = "none")))]
-        super::intent::note_rule(self.records, rule, record);
-        Some(rule)
+        // The earlier operand is the likelier to have a register of its own in mind.
+        let (a, b) = if b < a {
+            let b = field(1, b);
+            (field(0, a), b)
+        } else {
+            (field(0, a), field(1, b))
+        };
+        let c = if rule.has_third() { field(2, c) } else { 0 };
+        self.demand.free |= reserved;
+        [a, b, c, result.number() as i32]
     }
 
-    #[inline(never)]
-    pub(super) fn write_rule(&mut self, rule: &Rule, fields: [i32; 4]) {
-        for step in rule.steps().iter().rev() {
-            let word = encode(step, fields);
-            if rule.properties & rule_property::UNCOMPRESSED == 0 {
-                self.code.emit(word);
+    fn address_or_operand(&mut self, value: Ref, hint: Reg) -> Reg {
+        self.hoisted_address(value).unwrap_or_else(|| self.operand(value, hint))
+    }
+
+    pub(super) fn write_rule(&mut self, found: &Match, fields: [i32; 4]) {
+        for step in found.rule.steps().iter().rev() {
+            if found.rule.properties & rule_property::UNCOMPRESSED == 0 {
+                self.out.emit(encode(step, fields));
             } else {
-                trace!(Word(word));
-                self.code.put_word(word);
+                self.out.emit_exactly(encode(step, fields));
             }
         }
-        trace!(Pattern);
+        self.note_pattern(found);
     }
 
-    /// An operand's register number, or its value if it is an immediate.
-    #[inline(never)]
-    fn field(&mut self, in_register: u8, operand: Ref, hint: Reg) -> i32 {
-        if in_register == 0 {
-            return self.records.constant(operand).unwrap_or(0);
+    /// A load or a store that tests its address, and goes byte by byte out of line if it must.
+    fn loose_access(&mut self, record: &'a Record, result: Reg) {
+        let op = record.operation().op();
+        let Some(whole) = self.select_rule(op, record) else { return };
+        let Some(bytes) = self.select_rule(op.unaligned(), record) else { return };
+        if bytes.rule.is_constrained() {
+            return self.constrained_operation(&bytes, result);
         }
-        self.read_and_lock(operand, hint).number() as i32
+        let fields = self.fields(&bytes, result);
+        let is_alike = whole.captures == bytes.captures && whole.rule.registers == bytes.rule.registers;
+        if !is_alike || whole.rule.is_constrained() {
+            // A user's own pattern.
+            return self.write_rule(&bytes, fields);
+        }
+        let end = self.out.here();
+        let aside = self.out.begin_aside();
+        self.out.jump(end);
+        self.write_rule(&bytes, fields);
+        let slow = self.out.end_aside(aside);
+        self.write_rule(&whole, fields);
+        let pointer = self.address_or_operand(record.operation().first(), NO_REGISTER);
+        let is_word = record.is(Op::LOAD) || record.is(Op::STORE);
+        self.out.branch(primitive::branch_if_not_zero(SCRATCH), slow);
+        self.out.emit(primitive::and_immediate(SCRATCH, pointer, if is_word { 3 } else { 1 }));
     }
 
-    /// The branch instruction of a record that tests a condition, with its operands locked.
-    #[inline(never)]
+    /// The branch instruction of a record that tests a condition, with its operands locked. It is to
+    /// be written next.
     pub(super) fn test(&mut self, record: &Record) -> u32 {
-        let c = record.c.get();
-        let Some(rule) = self.select_rule(Op(record.tag.get().into()).branch(), record) else {
+        let Some(found) = self.select_rule(record.test().comparison().branch(), record) else {
             return JUMP;
         };
-        record.c.set(c);
-        let a = self.field(rule.registers & 1, record.a.get(), NO_REGISTER);
-        let b = self.field(rule.registers & 2, record.b.get(), NO_REGISTER);
-        rule.steps().first().map_or(JUMP, |step| encode(step, [a, b, 0, 0]))
+        let fields = self.fields(&found, NO_REGISTER);
+        self.note_test(&found);
+        found.rule.steps().first().map_or(JUMP, |step| encode(step, fields))
     }
 
-    #[inline(never)]
     pub(super) fn structural_value(&mut self, record: &'a Record) {
         let reg = self.define(record);
-        if reg == NO_REGISTER {
-            return;
+        match record.kind() {
+            _ if reg == NO_REGISTER => return,
+            Kind::ReadRegister => {
+                return self.out.copy(reg, record.fixed().register(), record.value_type());
+            }
+            Kind::WideConstant if self.job.config.target.is_rv64() => {
+                let bits = self.records.wide_constant(record.pair()).unwrap_or(0);
+                self.out.load_wide_number(reg, bits as i64);
+            }
+            Kind::OwnAddress => self.out.load_wide_number(reg, self.out.address().get() as i64),
+            _ => self.write_landing(reg),
         }
-        if record.op() == Op::READ_REGISTER {
-            return self.copy_register(reg, register(record.c.number()), record.value_type());
-        }
-        if record.op() == Op::WIDE_CONSTANT && self.config.target.is_rv64() {
-            self.load_wide_number(reg, self.records.halves_constant(record).unwrap_or(0) as i64);
-        } else if record.b.get() == Ref::ONE {
-            self.load_wide_number(reg, self.code.address.get() as i64);
+        trace!(Computed);
+    }
+
+    pub(super) fn write_register(&mut self, record: &'a Record) {
+        let (reg, value) = (record.fixed().register(), self.named(record.taker().value()));
+        // A sum that is made just for this can be made in place.
+        if value.at.next() == self.position
+            && value.record.is(Op::ADD)
+            && !value.record.has(Flags::ALIAS | Flags::PROMOTED | Flags::ASSIGNS)
+            && value.record.register().is_none()
+        {
+            value.record.tenant().set_seat(Seat::taken(reg));
         } else {
-            self.write_landing(reg);
+            self.feed(reg, value.at);
         }
-        trace!(Pattern);
     }
 
     /// A select is a branch over a move.
-    #[inline(never)]
     pub(super) fn select(&mut self, record: &'a Record) {
-        self.pass_own_assignment(record);
         let reg = self.define(record);
         if reg == NO_REGISTER {
             return;
         }
         // The better an operand is to compute in the result's register, the higher its rank.
-        let rank = |value: Ref| match self.stand_in(value).record {
+        let rank = |value: Ref| match self.stand_in(self.named(value)).record {
             record if record.is_constant() || record.register().is_some() => 0,
-            record => 1 + u32::from(record.last_register() == reg),
+            record => match self.home_of(record) {
+                Some(home) => 2 * u32::from(home == reg),
+                None => 1,
+            },
         };
-        let (mut kept, mut moved) = (record.a.get(), record.b.get());
+        let (mut kept, mut moved) = (record.choice().if_true(), record.choice().if_false());
         let (rank_true, rank_false) = (rank(kept), rank(moved));
         if rank_false > rank_true {
             (kept, moved) = (moved, kept);
@@ -173,22 +178,32 @@ impl<'a> Allocator<'a> {
         if is_in_place {
             self.feed(reg, kept);
         }
-        let reserved = self.reserve(RegSet::of(reg));
-        let from = self.records.varying(moved).map(|_| self.operand(moved));
+        let reserved = self.demand.reserve(RegSet::of(reg));
+        let from = self.records.varying(moved).map(|_| self.operand(moved, NO_REGISTER));
         let mut skip_when = self.test(self.records.at(self.position.previous()));
-        self.free |= reserved;
+        self.demand.free |= reserved;
         if rank_false > rank_true {
             skip_when = word::invert_branch(skip_when);
         }
-        let end = self.code.here();
-        trace!(EndSkip);
+        let end = self.out.here();
         match from {
-            Some(from) => self.copy_register(reg, from, record.value_type()),
+            Some(from) => self.out.copy(reg, from, record.value_type()),
             None => self.load_constant(reg, moved),
         }
-        self.skip(skip_when, end);
+        self.out.branch(skip_when, end);
         if !is_in_place {
-            self.feed(reg, kept);
+            // Its register is still the result's, since the test is about to be written.
+            let reserved = self.demand.reserve(RegSet::of(reg));
+            match self.records.varying(kept) {
+                Some(_) => self.copy_to_locked(reg, kept),
+                None => self.load_constant(reg, kept),
+            }
+            self.demand.free |= reserved;
         }
+    }
+
+    fn copy_to_locked(&mut self, reg: Reg, value: Ref) {
+        let from = self.read(value, NO_REGISTER);
+        self.out.copy(reg, from, self.records.at(value).value_type());
     }
 }

@@ -1,130 +1,154 @@
 //! Tells the trace what each record asks for. Of what the allocator decides, it reads only which
 //! rule a record gets, and whether it gets one.
 
-use std::cell::RefCell;
+use std::format;
+use std::string::String;
 use std::vec::Vec;
 
-use crate::compiler::function::{Destination, Function, Site};
-use crate::compiler::record::{Op, Record, Records, Ref, flag};
-use crate::compiler::tables::Rule;
-use crate::trace::{self, Exit, Intent, Source, Step, Template};
+use super::Allocator;
+use crate::Reg;
+use crate::compiler::dump;
+use crate::compiler::record::{Flags, Kind, Location, Record, Ref};
+use crate::compiler::select::Match;
+use crate::compiler::sets::VarSet;
+use crate::trace::{self, Intent, Site, Source, Stage, Step, Template};
 
-std::thread_local! {
-    /// The instructions of the rule that the present record got, and its tied operand.
-    static RULE: RefCell<Option<(Vec<Template>, Option<Source>)>> = const { RefCell::new(None) };
-}
+impl Allocator<'_> {
+    /// Says which registers the function gives back, less those of which its callees keep only a part.
+    pub(super) fn note_function(&self) {
+        let (function, config) = (self.job.function, self.job.config);
+        let is_partial = config.abi.convention().saved_float_size() < config.float_bytes();
+        let partial = if is_partial { config.saved_floats() } else { 0 };
+        let saved = function.convention.saved() & config.target.registers();
+        trace!(Function { saved: saved & !config.reserved & !partial, labels: function.counts.labels });
+    }
 
-/// A step, as its record was before the allocator came to it.
-pub(super) struct Pending {
-    step: Step,
-    op: Op,
-    operands: [Source; 2],
-}
-
-impl Pending {
-    pub(super) fn new(function: &Function<'_>, at: Ref) -> Pending {
-        let (records, record) = (function.records, function.records.at(at));
-        let operands = [&record.a, &record.b].map(|field| source(records, field.get()));
+    /// The step of `record`, before the walk changes it.
+    pub(super) fn begin_step(&self, record: &Record) -> Option<Step> {
+        trace::is_on().then_some(())?;
+        let own = Source::Value(self.position.index());
         let mut assigns = Vec::new();
-        if record.has(flag::ASSIGNS) {
-            assigns.push((record.c.number(), Source::Value(at.index())));
+        if record.has(Flags::ASSIGNS) {
+            assigns.push((record.binding().variable().index(), own));
         }
-        if record.has(flag::PROMOTED) {
-            assigns.push((record.end.number(), Source::Value(at.index())));
+        if record.has(Flags::PROMOTED) {
+            assigns.push((record.binding().hidden().index(), own));
         }
-        if record.op() == Op::SET {
-            assigns.push((record.c.number(), operands[0]));
+        if record.kind() == Kind::Set {
+            assigns.push((record.assignment().variable().index(), self.source(record.taker().value())));
         }
-        let intent = intent(function, record, operands).unwrap_or(Intent::Nothing);
-        RULE.set(None);
-        Pending { step: Step { value: at.index(), intent, assigns }, op: record.op(), operands }
+        Some(Step { value: self.position.index(), intent: self.intent(record), assigns })
     }
 
-    pub(super) fn finish(self) -> Step {
-        let Some((mut templates, tied)) = RULE.take() else { return self.step };
-        let [a, b] = self.operands;
-        let intent = match self.op {
-            op if op.is_from_spec() => Intent::Pattern(templates, tied),
-            Op::SELECT => Intent::Select(templates.pop().unwrap_or_default(), a, b),
-            _ => Intent::Test(templates.pop().unwrap_or_default()),
+    pub(super) fn end_step(&self, step: Option<Step>, position: Ref) {
+        let Some(step) = step else { return };
+        trace!(Step(step));
+        trace::dump(Stage::Demand, || {
+            format!("{:<44}{}", dump::record(self.records, position), self.demand_in_words())
+        });
+    }
+
+    fn demand_in_words(&self) -> String {
+        let name = |at| dump::name(self.records, at);
+        let registers = self.demand.occupied().map(|reg| format!("{reg}={}", name(self.demand.holder(reg))));
+        let slots = (self.demand.in_slots - VarSet::UNTRACKED).map(|it| format!("slot={}", name(self.variable(it).at)));
+        registers.chain(slots).collect::<Vec<_>>().join(" ")
+    }
+
+    pub(super) fn end_piece(&self, name: &'static str) {
+        trace!(EndPiece(name));
+    }
+
+    /// Says that the `Receive`s after the present record take their values here.
+    pub(super) fn note_results(&self) {
+        for at in self.records.receives_after(self.position) {
+            let intent = Intent::Receive(self.records.at(at).receiving().register().index());
+            trace!(Step(Step { value: at.index(), intent, assigns: Vec::new() }));
+        }
+    }
+
+    pub(super) fn note_pattern(&self, found: &Match) {
+        let tied = found.captures.get(usize::from(found.rule.tied()));
+        trace!(Pattern(self.templates(found), tied.map(|&at| self.source(at))));
+    }
+
+    pub(super) fn note_test(&self, found: &Match) {
+        trace!(Test(self.templates(found).pop().unwrap_or_default()));
+    }
+
+    /// Says that the guard that has just been written takes `address` to be in `reg`.
+    pub(super) fn note_guard(&self, address: Ref, reg: Reg) {
+        trace!(Reads(reg.index(), self.source(address)));
+    }
+
+    fn source(&self, value: Ref) -> Source {
+        let record = self.records.at(value);
+        match (self.records.constant(value), record.kind()) {
+            (Some(constant), _) => Source::Constant(constant),
+            (_, Kind::Register) => Source::Register(record.fixed().register().index()),
+            (_, Kind::Variable) => Source::Variable(value.index()),
+            _ => Source::Value(value.index()),
+        }
+    }
+
+    fn intent(&self, record: &Record) -> Intent {
+        let pointer = || {
+            let callee = record.call().callee();
+            let is_known = record.has(Flags::RECURSIVE) || self.records.word(callee).is_some();
+            (!is_known).then(|| self.source(callee))
         };
-        Step { intent, ..self.step }
-    }
-}
-
-pub(super) fn note_rule(records: Records<'_>, rule: &Rule, record: &Record) {
-    let operands = [&record.a, &record.b, &record.c];
-    let tied = operands.get(usize::from(rule.tied())).map(|field| source(records, field.get()));
-    RULE.set(Some((templates(records, rule, record), tied)));
-}
-
-/// Says that these `RECEIVE`s take their values here.
-pub(super) fn note_results(records: Records<'_>, results: impl Iterator<Item = Ref>) {
-    for at in results {
-        let intent = Intent::Receive(records.at(at).b.number() as u8);
-        trace!(Step(Step { value: at.index(), intent, assigns: Vec::new() }));
-    }
-}
-
-/// The registers that the function gives back, less those of which its callees keep only a part.
-pub(super) fn given_back(function: &Function<'_>, config: &crate::Config) -> u64 {
-    let is_partial = config.abi.convention().saved_float_size() < config.float_bytes();
-    let partial = if is_partial { config.saved_floats() } else { 0 };
-    function.convention.saved() & config.target.registers() & !config.reserved & !partial
-}
-
-pub(super) fn exit(is_tail_call: bool) -> Exit {
-    if is_tail_call { Exit::TailCall } else { Exit::EarlyReturn }
-}
-
-fn source(records: Records<'_>, value: Ref) -> Source {
-    match records.constant(value) {
-        Some(constant) => Source::Constant(constant),
-        None if value == Ref::STACK_POINTER => Source::StackPointer,
-        None => Source::Value(value.index()),
-    }
-}
-
-fn intent(function: &Function<'_>, record: &Record, [a, b]: [Source; 2]) -> Option<Intent> {
-    let (records, number) = (function.records, record.c.number());
-    let pointer =
-        (record.b.get() != Ref::ONE && records.word(record.a.get()).is_none()).then_some(a);
-    Some(match record.op() {
-        Op::GET => Intent::Get(number),
-        Op::READ_REGISTER => Intent::Receive(number as u8),
-        Op::WRITE_REGISTER => Intent::WriteRegister(number as u8, a),
-        Op::WIDE_CONSTANT | Op::CODE_ADDRESS => Intent::Compute,
-        Op::CHECK_RANGE => Intent::CheckRange(a, records.constant(record.c.get())?, b),
-        Op::SEND => match Destination(number).site() {
-            Site::Register(reg) => Intent::Send(trace::Site::Register(reg.index()), a),
-            Site::Argument(offset) => Intent::Send(trace::Site::Stack(offset), a),
-        },
-        Op::CALL => {
-            let survivors = function.survivors.get(usize::from(record.tag.get())).copied();
-            Intent::Call(pointer, survivors.into_iter().flatten().map(|reg| 1 << reg.index()).sum())
-        }
-        Op::TAIL_CALL => Intent::Leave(pointer),
-        Op::RETURN => Intent::Leave(None),
-        Op::SWITCH => Intent::Switch(a),
-        _ => return None,
-    })
-}
-
-fn templates(records: Records<'_>, rule: &Rule, record: &Record) -> Vec<Template> {
-    let captures = [record.a.get(), record.b.get(), record.c.get()];
-    let template = |step: &crate::compiler::tables::Step| {
-        let mut template = Template { word: step.word, ..Template::default() };
-        let is_register = |number: u8| number > 2 || rule.registers >> number & 1 != 0;
-        let fields = crate::compiler::rows::shifted_fields(step);
-        for (number, field) in fields.filter(|&(number, _)| is_register(number)) {
-            if let Some(&capture) = captures.get(usize::from(number)) {
-                let is_float = records.at(capture).value_type().is_float();
-                template.reads.push((field, source(records, capture), is_float));
-            } else {
-                template.result = Some((field, rule.result().is_some_and(|ty| ty.is_float())));
+        match record.kind() {
+            Kind::Get => Intent::Get(record.binding().variable().index()),
+            Kind::Operation if self.based_variable(record).is_some() => {
+                let get = self.records.at(record.operation().first());
+                let base = self.records.at(record.operation().second()).fixed().register();
+                Intent::Based(get.binding().variable().index(), base.index())
             }
+            Kind::ReadRegister => Intent::Receive(record.fixed().register().index()),
+            Kind::WriteRegister => {
+                Intent::WriteRegister(record.fixed().register().index(), self.source(record.taker().value()))
+            }
+            Kind::Select => {
+                Intent::Select(self.source(record.choice().if_true()), self.source(record.choice().if_false()))
+            }
+            Kind::CheckRange => {
+                let range = record.range();
+                let addend = self.records.constant(range.addend()).unwrap_or(0);
+                Intent::CheckRange(self.source(range.index()), addend, self.source(range.limit()))
+            }
+            Kind::Send => {
+                let site = match record.sending().to().location() {
+                    Location::Register(reg) => Site::Register(reg.index()),
+                    Location::Argument(offset) => Site::Stack(offset),
+                };
+                Intent::Send(site, self.source(record.taker().value()))
+            }
+            Kind::Call => {
+                let survivors = self.job.function.survivors.get(record.call().survivors() as usize);
+                Intent::Call(pointer(), survivors.copied().into_iter().flatten().map(|reg| 1 << reg.index()).sum())
+            }
+            Kind::TailCall => Intent::Leave(pointer()),
+            Kind::Return => Intent::Leave(None),
+            Kind::Switch => Intent::Switch(self.source(record.dispatch().entry())),
+            _ => Intent::Nothing,
         }
-        template
-    };
-    rule.steps().iter().map(template).collect()
+    }
+
+    fn templates(&self, &Match { rule, captures }: &Match) -> Vec<Template> {
+        let template = |step: &crate::compiler::tables::Step| {
+            let mut template = Template { word: step.word, ..Template::default() };
+            let is_register = |number: u8| number > 2 || rule.registers >> number & 1 != 0;
+            let fields = crate::compiler::rows::shifted_fields(step);
+            for (number, field) in fields.filter(|&(number, _)| is_register(number)) {
+                if let Some(&capture) = captures.get(usize::from(number)) {
+                    let is_float = self.records.at(capture).value_type().is_float();
+                    template.reads.push((field, self.source(capture), is_float));
+                } else {
+                    template.result = Some((field, rule.result().is_some_and(|ty| ty.is_float())));
+                }
+            }
+            template
+        };
+        rule.steps().iter().map(template).collect()
+    }
 }

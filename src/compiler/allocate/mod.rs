@@ -1,251 +1,254 @@
-//! Selects instructions, allocates registers and writes the code, in one walk from the last record
-//! to the first.
+//! Selects instructions, allocates registers and gives the code to the emitter, in one walk from
+//! the last record to the first.
 //!
-//! The state at a position is a *demand*: what the code after it, which is already written, needs in
-//! each register and slot. A use adds to the demand and a definition meets it, so a value that
+//! The state at a position is a [`Demand`]: what the code after it, which is already written, needs
+//! in each register and slot. A use adds to the demand and a definition meets it, so a value that
 //! nothing demands is dead. Code that changes the demand runs after the code that is written next.
 //!
 //! What a register holds is a constant, a variable or a value. While a value is that of a variable,
-//! the variable stands for it, so an assignment costs nothing and only variables cross labels.
-//! Each label has a *map* of its demand, which its edges join to their own.
+//! the variable stands for it, so an assignment costs nothing and only variables cross labels. The
+//! analysis has said where each of those is at each label.
 //!
-//! Invariant (one register): a variable or a value is in at most one register, which its tag then
-//! names. Otherwise its tag is only a hint. The same holds for constants that have records.
+//! Invariant (one register): a variable or a value is in at most one register, which its `Seat`
+//! then names. The same holds for constants that have records.
 //!
-//! Invariant (scratch): the scratch register is never allocated and holds nothing from one record
-//! to the next. The return address register is a further scratch for far slots.
+//! Invariant (scratch): the scratch register is never allocated, and holds nothing from one record
+//! to the next unless the first was made to put it there. The return address register is a further
+//! scratch for far slots.
 
 mod calls;
 mod choice;
-mod code;
 mod constrained;
+mod demand;
 mod edges;
+mod finish;
 mod frame;
+mod guards;
+mod hoisting;
 mod instructions;
 #[cfg(all(feature = "trace", not(target_os = "none")))]
 mod intent;
-mod late_saves;
-mod loops;
-mod maps;
-mod patches;
+mod labels;
+mod prologue;
 mod registers;
 mod results;
-mod roles;
-mod slots;
+mod transitions;
 mod traps;
 
-pub(super) use roles::{has_special_use, survivors};
+pub(super) use guards::{GUARDS, Guards};
 
-use core::slice::Iter;
-
-use super::analysis::Variables;
+use super::analysis::{Homes, Loop, Plan};
+use super::emit::{Emitter, Lane, Target};
 use super::function::Function;
-use super::linker::{Linker, Output, Summary};
-use super::record::{Op, Record, Records, Ref, flag};
-use super::sets::{RegSet, VarSet, register};
-use super::workspace::Arena;
-use super::{Config, Error, Limit};
+use super::linker::{Output, Summary};
+use super::record::{Field, Flags, Kind, Record, Records, Ref, Seat};
+use super::roles::Roles;
+use super::workspace::{Arena, overlay_halves};
+use super::{Config, Error};
 use crate::abi::STACK_POINTER;
-use code::{Code, Mark};
-use late_saves::LateSaves;
-use loops::Loop;
-use maps::{Contents, Map};
-use registers::IN_REGISTER;
+use demand::Demand;
+use frame::Frame;
 use results::Results;
 
-// The most used fields come first, where loads and stores of them compress.
-#[repr(C)]
-struct Allocator<'a> {
+pub(super) struct Allocator<'a> {
     records: Records<'a>,
     position: Ref,
-    free: RegSet,
-    /// The occupied registers that hold a constant.
-    constants: RegSet,
-    /// The variables that must be in their slots, their *homes*. The untracked ones always must.
-    at_home: VarSet,
-    /// The registers that the instruction being written needs.
-    locked: RegSet,
-    allocatable: RegSet,
-    /// The registers that this function must save before it uses them, and has not used yet.
-    costly: RegSet,
-    /// The registers that survive this function's calls.
-    call_safe: RegSet,
-    contents: &'a Contents,
-    /// The nearest call before the position, or `NONE`.
-    last_call: Ref,
-    /// The innermost loop, or the function as a whole.
-    inner: Loop,
-    code: Code<'a>,
-    config: &'a Config,
-    function: &'a Function<'a>,
-    slots: slots::Slots,
-    results: Results,
-    /// The registers that this function must give back as it found them.
-    saved: RegSet,
-    late: LateSaves,
-    /// The first of the records whose code is finished once the function is in place.
-    patches: Ref,
-    /// A jump to the code that raises this trap, which further branches can share.
-    trap_relay: (u32, Mark),
-    maps: &'a [Map],
-    maps_made: u32,
-    /// The number of the first unused map, or `NO_MAP`.
-    free_maps: u32,
-    variables: &'a Variables<'a>,
+    demand: Demand<'a>,
+    frame: Frame,
+    scope: Scope<'a>,
+    calls: Calls,
+    traps: traps::Traps,
+    out: Emitter<'a>,
     /// The switch tables.
     tables: &'a mut [u8],
-    has_returns: bool,
-    /// The first of the slots that keep the ABI's saved floats during calls that lose them.
-    float_refuge: Option<u32>,
-    error: Option<Error>,
+    job: &'a Job<'a>,
 }
 
-/// Also gives how many words of the arena it never touched.
-#[inline(always)]
+/// What the walk works from.
+pub(super) struct Job<'a> {
+    pub function: &'a Function<'a>,
+    pub config: &'a Config,
+    pub roles: Roles,
+    pub plan: Plan<'a>,
+    pub guards: Option<&'static Guards>,
+}
+
+/// Where in the function's structure the position is.
+struct Scope<'a> {
+    /// `None` in a function with no labels.
+    homes: Option<&'a Homes>,
+    /// The innermost loop.
+    inner: Option<&'a Loop>,
+    /// The loops whose ends the walk has not come to.
+    loops_ahead: &'a [Loop],
+    is_cold: bool,
+}
+
+struct Calls {
+    /// The nearest before the position, or `NONE`.
+    previous: Ref,
+    results: Results,
+}
+
+/// The labels that every function has, after its own.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Exit {
+    Return,
+    /// A return from before the prologue.
+    EarlyReturn,
+    TailCall,
+}
+
+impl Exit {
+    const COUNT: usize = Exit::TailCall as usize + 1;
+}
+
 pub(super) fn allocate_and_emit<'a>(
-    function: &'a Function<'a>,
-    variables: &'a Variables<'a>,
-    config: &'a Config,
-    mut arena: Arena<'a>,
-    linker: &'a mut Linker<'_>,
-) -> Result<(Summary, usize), Error> {
-    let positions = config.tracks_positions.then_some(function.positions as usize);
-    let Output { code, address, reserved, mut positions } = linker.output(positions)?;
-    let contents = arena.table(1).and_then(<[_]>::first).ok_or(Error::WorkspaceFull)?;
-    let allocatable = roles::allocatable(function, config)?;
-    let (saved, free_words) = (roles::must_save(function, config), arena.free_words());
-    trace!(Function(intent::given_back(function, config)));
+    job: &'a Job<'a>,
+    arena: &mut Arena<'a>,
+    output: Output<'a>,
+) -> Result<Summary, Error> {
+    let Output { code, address, reserved, mut positions } = output;
+    let (function, full) = (job.function, Error::WorkspaceFull);
+    let labels = (function.counts.labels as usize).wrapping_add(Exit::COUNT);
+    let (labels, holders) = arena.table::<Field>(labels).zip(arena.one()).ok_or(full)?;
+    let halves = overlay_halves(code);
     let mut allocator = Allocator {
         records: function.records,
         position: function.end,
-        free: allocatable,
-        constants: RegSet::EMPTY,
-        at_home: VarSet::UNTRACKED,
-        locked: RegSet::EMPTY,
-        allocatable,
-        contents,
-        costly: if function.catches_traps { RegSet::EMPTY } else { saved },
-        call_safe: roles::call_safe(function),
-        last_call: function.last_call,
-        inner: Loop::new(Ref::NONE),
-        code: Code::new(code, address, &config.target),
-        config,
-        function,
-        slots: slots::Slots::new(function, config),
-        results: Results::NONE,
-        saved,
-        late: LateSaves::new(function.first_return),
-        patches: Ref::NONE,
-        trap_relay: (u32::MAX, Mark(0)),
-        maps: arena.into_rest(),
-        maps_made: 0,
-        free_maps: maps::NO_MAP,
-        variables,
+        demand: Demand::new(holders, job.roles.allocatable),
+        frame: Frame::new(function, job.config, job.roles.saved),
+        scope: Scope {
+            homes: job.plan.homes.first(),
+            inner: None,
+            loops_ahead: job.plan.loops,
+            is_cold: false,
+        },
+        calls: Calls { previous: function.last_call, results: Results::NONE },
+        traps: traps::Traps::new(),
+        out: Emitter::new(halves.cells, address, arena.rest(), labels, job.config).ok_or(full)?,
         tables: reserved,
-        has_returns: false,
-        float_refuge: None,
-        error: None,
+        job,
     };
-    let this = &mut allocator;
-    this.run();
-    this.enter_function();
-    let (frame_bytes, checks_stack) = this.finish_code(&mut positions);
-    if this.code.is_full {
-        let is_at_limit = this.code.is_at_limit();
-        this.fail(if is_at_limit { Error::Limit(Limit::CodeSize) } else { Error::CodeMemoryFull });
-    }
-    if let Some(error) = this.error {
-        return Err(error);
-    }
-    let passes_traps_on = !function.catches_traps;
-    let summary = Summary {
-        len: this.code.len(),
-        workspace_bytes: 0,
-        frame_bytes: frame_bytes as usize,
-        traps: passes_traps_on && (function.traps || checks_stack),
-        calls_generated: passes_traps_on && function.calls_generated,
-        may_use_floats: this.may_use_floats(),
-    };
-    let map_words = (this.maps_made as usize).wrapping_mul(size_of::<Map>() / 4);
-    Ok((summary, free_words.wrapping_sub(map_words)))
+    allocator.run();
+    let summary = allocator.finish(&mut positions)?;
+    arena.table::<core::cell::Cell<u32>>(allocator.out.words_used());
+    halves.move_to_start(summary.len);
+    Ok(summary)
 }
 
 impl<'a> Allocator<'a> {
-    #[inline(never)]
     fn run(&mut self) {
-        self.records.at(Ref::STACK_POINTER).tag.set(STACK_POINTER.index() | IN_REGISTER);
-        if self.function.read_variables != 0 {
-            self.hint_parameters();
+        self.note_function();
+        self.records.at(Ref::STACK_POINTER).tenant().set_seat(Seat::taken(STACK_POINTER));
+        if let Some(sandbox) = &self.job.function.sandbox {
+            let base = self.records.at(sandbox.base);
+            base.tenant().set_seat(Seat::taken(base.fixed().register()));
         }
-        let mut position = self.function.end;
-        let mut records = self.records.range(Ref::FIRST, position).iter();
-        skip_unreachable(&mut records, &mut position);
-        while let Some(record) = records.next_back() {
-            position = position.previous();
-            #[cfg(all(feature = "trace", not(target_os = "none")))]
-            let step = intent::Pending::new(self.function, position);
-            (self.position, self.locked) = (position, RegSet::EMPTY);
-            let op = record.op();
-            if op.is_from_spec() {
-                self.operation(op, record);
-            } else if op.only_describes() {
-                continue;
-            } else if op == Op::BIND {
-                self.bind(record);
-                if !record.has(flag::FALLS_IN)
-                    && skip_unreachable(&mut records, &mut position) != Some(Op::JUMP)
-                {
-                    self.forget_demand(RegSet::EMPTY);
+        self.walk();
+        self.enter_function();
+        self.confirm_late_prologue();
+        self.end_piece("body");
+        if self.job.function.traits.has_cold_regions {
+            // It comes second because it must make again what hot loops keep in registers.
+            self.scope = Scope { homes: None, inner: None, loops_ahead: &[], is_cold: true };
+            self.demand.forget(self.records);
+            self.out.set_lane(Lane::Cold);
+            self.walk();
+            self.end_piece("cold");
+            self.traps = traps::Traps::new();
+        }
+    }
+
+    /// Goes through the hot regions, or the cold ones.
+    fn walk(&mut self) {
+        self.position = self.job.function.end;
+        self.skip_to_region();
+        while self.position > Ref::FIRST {
+            self.position = self.position.previous();
+            let (position, record) = (self.position, self.records.at(self.position));
+            let step = self.begin_step(record);
+            self.demand.locked = Default::default();
+            match record.kind() {
+                Kind::Operation => self.operation(record),
+                Kind::Get => self.get(record),
+                Kind::Set => self.assign(record.assignment().variable(), record.taker().value()),
+                Kind::Receive => self.note_result(record),
+                Kind::Select => self.select(record),
+                Kind::ReadRegister | Kind::WideConstant | Kind::OwnAddress | Kind::Landing => {
+                    self.structural_value(record)
                 }
-            } else {
-                self.structure(op, record);
+                Kind::WriteRegister => self.write_register(record),
+                Kind::Bind => self.bind(record),
+                Kind::Branch => self.branch(record),
+                Kind::Jump => self.jump(record),
+                Kind::Case => self.case(record),
+                Kind::Switch => self.switch(record),
+                Kind::Call => self.call(record),
+                Kind::TailCall => self.tail_call(record),
+                Kind::Return => self.leave(),
+                Kind::Trap => self.trap(record),
+                Kind::TrapIf | Kind::CheckRange => self.trap_if(record),
+                Kind::Guard => self.guard(record),
+                Kind::Position => self.out.position(record.source_position().number()),
+                // The record that they are for looks at these.
+                Kind::Send | Kind::SelectIf => {}
+                Kind::Constant
+                | Kind::Halves
+                | Kind::Variable
+                | Kind::Label
+                | Kind::Slot
+                | Kind::Register
+                | Kind::Nothing => continue,
             }
-            trace!(Step(step.finish()));
+            self.end_step(step, position);
         }
     }
 
-    #[inline(always)]
-    fn structure(&mut self, op: Op, record: &'a Record) {
-        match op {
-            // Otherwise its variable has stood for it at every use.
-            Op::GET if !record.has(flag::ALIAS) => {
-                self.copy(self.stand_in(self.position).record, record.c.get(), true);
+    /// Goes back to the end of the nearest region that this walk is for, which no code runs out of.
+    fn skip_to_region(&mut self) {
+        loop {
+            let before = self.records.range(Ref::FIRST, self.position);
+            let end = before.iter().rposition(|record| record.kind().is_terminator());
+            let end = end.map_or(0, |last| last.wrapping_add(1));
+            self.position = Ref::FIRST.after(end as u32);
+            if !self.job.function.traits.has_cold_regions || end == 0 {
+                break;
             }
-            Op::SET => self.assign(record.c.get(), record.a.get()),
-            Op::RECEIVE => self.note_result(record),
-            Op::CHECK_RANGE | Op::TRAP_IF => self.trap_if(record),
-            Op::BRANCH | Op::JUMP | Op::CASE => self.edge(record),
-            Op::CALL => self.call(record),
-            Op::TAIL_CALL => self.tail_call(record),
-            Op::RETURN => self.leave(record),
-            Op::SELECT => self.select(record),
-            Op::READ_REGISTER | Op::WIDE_CONSTANT | Op::CODE_ADDRESS => {
-                self.structural_value(record)
+            let start = before.iter().take(end).rposition(|record| record.kind() == Kind::Bind);
+            let bind = start.and_then(|start| before.get(start));
+            if bind.is_some_and(|bind| bind.has(Flags::COLD)) == self.scope.is_cold {
+                if let Some(bind) = bind.filter(|_| self.scope.is_cold) {
+                    self.scope.homes = self.homes_at(bind);
+                }
+                break;
             }
-            Op::WRITE_REGISTER => self.feed(register(record.c.number()), record.a.get()),
-            Op::TRAP => self.raise(record.c.number()),
-            Op::SWITCH => self.switch(record),
-            Op::POSITION => self.defer(record),
-            _ => {}
+            // Only a region of the same temperature runs into it, so this stops at the right kind.
+            self.position = Ref::FIRST.after(start.unwrap_or(0) as u32);
+        }
+        while self.calls.previous >= self.position {
+            self.calls.previous = self.records.at(self.calls.previous).call().previous();
         }
     }
 
-    /// Keeps the first error. The walk goes on, and its code is thrown away.
-    #[cold]
-    fn fail(&mut self, error: Error) {
-        self.error.get_or_insert(error);
+    fn exit(&mut self, exit: Exit) -> Target {
+        self.frame.exits |= 1 << exit as u8;
+        Target::label(self.job.function.counts.labels.wrapping_add(exit as u32))
     }
 }
 
-/// Goes back to just after the last terminator, and gives that. Nothing since then has an effect.
-#[inline(always)]
-fn skip_unreachable(records: &mut Iter<'_, Record>, position: &mut Ref) -> Option<Op> {
-    loop {
-        let last = records.as_slice().last()?;
-        if last.has(flag::EFFECT) && !last.op().only_describes() {
-            return Some(last.op());
-        }
-        records.next_back();
-        *position = position.previous();
+/// Without a trace, these tell nobody.
+#[cfg(not(all(feature = "trace", not(target_os = "none"))))]
+#[allow(clippy::unused_self)]
+impl Allocator<'_> {
+    fn note_function(&self) {}
+    fn begin_step(&self, _: &Record) -> Ref {
+        Ref::NONE
     }
+    fn end_step(&self, _: Ref, _: Ref) {}
+    fn end_piece(&self, _: &'static str) {}
+    fn note_results(&self) {}
+    fn note_pattern(&self, _: &super::select::Match) {}
+    fn note_guard(&self, _: Ref, _: crate::Reg) {}
+    fn note_test(&self, _: &super::select::Match) {}
 }

@@ -1,19 +1,12 @@
-//! What the registers hold, and the steps by which the demand on them changes.
+//! The steps by which uses and definitions change the demand.
 
 use super::Allocator;
-use super::choice::COMPACT;
-use super::roles::{class_of, class_with, is_float};
-use crate::abi::SCRATCH;
-use crate::compiler::record::{Field, Op, Record, Ref, VariableRecord, flag};
-use crate::compiler::sets::{RegSet, register};
-use crate::compiler::tables::{SHAPES, ZERO_REGISTER, addend_fits, load_immediate, primitive};
-use crate::{Feature, Reg, Type};
-
-/// In a tag: the rest of it is the register that has it now, and not only the last that did.
-pub(super) const IN_REGISTER: u8 = 0x80;
-
-/// Stands for no register. It is never free.
-pub(super) const NO_REGISTER: Reg = ZERO_REGISTER;
+use crate::Reg;
+use crate::compiler::emit::Direction;
+use crate::compiler::record::{Flags, Kind, Record, Ref};
+use crate::compiler::roles::{NO_REGISTER, class_with};
+use crate::compiler::sets::{RegSet, VarSet};
+use crate::compiler::tables::ZERO_REGISTER;
 
 /// A variable, a constant, or a value for which no variable stands.
 #[derive(Clone, Copy)]
@@ -23,340 +16,230 @@ pub(super) struct Holder<'a> {
 }
 
 impl Record {
-    #[inline(always)]
-    pub(super) fn last_register(&self) -> Reg {
-        register(self.tag.get().into())
+    /// The register in which it is demanded.
+    pub(super) fn register(&self) -> Option<Reg> {
+        self.tenant().seat().register()
     }
 
-    #[inline(always)]
-    pub(super) fn register(&self) -> Option<Reg> {
-        (self.tag.get().cast_signed() < 0).then(|| self.last_register())
+    /// The set of it alone if it is a variable, and otherwise the empty set.
+    pub(super) fn bit(&self) -> VarSet {
+        if self.kind() == Kind::Variable { self.tracking().number().bit() } else { VarSet::EMPTY }
     }
 
     /// From here back, its variable no longer stands for it.
-    #[inline(always)]
     fn detach(&self) {
-        self.unmark(flag::ALIAS);
-        self.end.set(Ref::NONE);
+        self.unmark(Flags::ALIAS);
+        self.tenant().set_slot(0);
     }
 }
 
 impl<'a> Allocator<'a> {
-    /// What the occupied `reg` holds.
-    #[inline(always)]
-    pub(super) fn holder(&self, reg: Reg) -> &'a Field {
-        self.contents.holders.of(reg)
-    }
-
-    #[inline(always)]
     pub(super) fn named(&self, at: Ref) -> Holder<'a> {
         Holder { at, record: self.records.at(at) }
     }
 
-    #[inline(always)]
-    pub(super) fn occupied(&self) -> RegSet {
-        self.allocatable - self.free
+    pub(super) fn holder(&self, reg: Reg) -> Holder<'a> {
+        self.named(self.demand.holder(reg))
     }
 
     /// What stands here for `value`.
-    #[inline(never)]
-    pub(super) fn stand_in(&self, value: Ref) -> Holder<'a> {
-        self.stand_in_line(self.named(value))
-    }
-
-    #[inline(always)]
-    fn stand_in_line(&self, value: Holder<'a>) -> Holder<'a> {
-        let Holder { record, .. } = value;
-        if !record.has(flag::ALIAS | flag::PROMOTED) {
+    pub(super) fn stand_in(&self, value: Holder<'a>) -> Holder<'a> {
+        let record = value.record;
+        if !record.has(Flags::ALIAS | Flags::PROMOTED) {
             return value;
+        } else if record.has(Flags::PROMOTED) {
+            return self.named(record.binding().hidden());
         }
-        let is_promoted = record.has(flag::PROMOTED);
-        let variable = self.named(if is_promoted { &record.end } else { &record.c }.get());
-        if is_promoted
-            || (variable.record.has(flag::READ) && self.position <= record.end.get().previous())
-        {
+        let variable = self.named(record.binding().variable());
+        if variable.record.has(Flags::READ) && self.position <= record.binding().until().previous() {
             return variable;
         }
         record.detach();
         value
     }
 
-    /// Demands `at` in the free `reg`, and gives that back.
-    #[inline(never)]
-    pub(super) fn occupy(&mut self, reg: Reg, at: Ref) -> Reg {
-        self.occupy_in_line(reg, at)
+    /// Demands `holder` in the free `reg`, and gives that back.
+    pub(super) fn occupy(&mut self, reg: Reg, holder: Holder<'_>) -> Reg {
+        holder.record.mark(Flags::NEEDED.when(holder.record.kind() == Kind::Operation));
+        self.demand.occupy(reg, holder.at, holder.record)
     }
 
-    #[inline(always)]
-    pub(super) fn occupy_in_line(&mut self, reg: Reg, at: Ref) -> Reg {
-        match self.records.get(at) {
-            Some(record) => {
-                if record.is_constant() {
-                    self.constants |= RegSet::of(reg);
-                }
-                self.give(reg, Holder { at, record })
-            }
-            None => {
-                self.constants |= RegSet::of(reg);
-                self.contents.small_constant_tag(at).set(reg.index());
-                self.take_for(reg, at)
-            }
-        }
-    }
-
-    #[inline(always)]
-    pub(super) fn give(&mut self, reg: Reg, holder: Holder<'_>) -> Reg {
-        holder.record.tag.set(reg.index() | IN_REGISTER);
-        if !SHAPES.is_empty() {
-            holder.record.mark(flag::ASSIGNED);
-        }
-        self.take_for(reg, holder.at)
-    }
-
-    #[inline(always)]
-    fn take_for(&mut self, reg: Reg, at: Ref) -> Reg {
-        self.free -= RegSet::of(reg);
-        self.holder(reg).set(at);
-        reg
-    }
-
-    /// Drops the demand on `reg`, which the code that is written next meets.
-    #[inline(always)]
-    pub(super) fn vacate(&mut self, reg: Reg) {
-        self.free |= RegSet::of(reg) & self.allocatable;
-        self.inner.written |= RegSet::of(reg);
-    }
-
-    /// `vacate`, for the register of `record`.
-    #[inline(always)]
-    pub(super) fn release(&mut self, record: &Record, reg: Reg) {
-        record.tag.set(reg.index());
-        self.vacate(reg);
+    /// Drops the demand for `record` in `reg`, which the code that is written next meets.
+    pub(super) fn release(&mut self, reg: Reg, record: &Record) {
+        self.demand.release(reg, record);
+        self.frame.written |= RegSet::of(reg);
     }
 
     /// Has `value` in a register. One that has none yet gets `hint` if that suits.
-    ///
-    /// This runs for nearly every operand, so it calls nothing that comes back to it.
-    #[inline(never)]
     pub(super) fn read(&mut self, value: Ref, hint: Reg) -> Reg {
-        let Some(record) = self.records.get(value) else { return self.read_small_constant(value) };
-        let holder = self.stand_in_line(Holder { at: value, record });
-        if let Some(reg) = holder.record.register() {
-            return reg;
-        }
-        let open = self.free & class_of(holder.record.value_type());
-        let reg = if holder.record.op().is_from_spec() && self.last_call < value {
-            // A value in the register of a loop's variable is in the way of that variable's uses.
-            if open.contains(hint)
-                && (value.next() == self.position || !self.inner.kept.contains(hint))
-            {
-                hint
-            } else {
-                let handy = (open & COMPACT) - self.inner.kept - self.costly;
-                let Some(reg) = handy.lowest_in_line() else {
-                    return self.place(holder, value, hint);
-                };
-                reg
-            }
-        } else if holder.record.is_constant() {
-            return self.place_constant(value, holder.record.last_register());
-        } else {
-            let own = register(holder.record.b.number());
-            let is_received = holder.record.op() == Op::RECEIVE && self.last_call < value;
-            if !is_received || !(open - self.inner.kept).contains(own) {
-                return self.place(holder, value, hint);
-            }
-            own
-        };
-        self.give(reg, holder)
+        let Some(record) = self.records.varying(value) else { return self.read_constant(value) };
+        let holder = self.stand_in(Holder { at: value, record });
+        holder.record.register().unwrap_or_else(|| self.place(holder, value, hint))
     }
 
-    #[inline(never)]
-    fn read_small_constant(&mut self, constant: Ref) -> Reg {
-        if constant == Ref::ZERO {
-            return ZERO_REGISTER;
-        }
-        let last = register(self.contents.small_constant_tag(constant).get().into());
-        if self.constants.contains(last) && self.holder(last).get() == constant {
-            return last;
-        }
-        self.place_constant(constant, last)
+    fn read_constant(&mut self, constant: Ref) -> Reg {
+        let demanded = match self.records.get(constant) {
+            _ if constant == Ref::ZERO => return ZERO_REGISTER,
+            Some(record) => record.register(),
+            None => self.demand.small_constant(constant),
+        };
+        demanded.or_else(|| self.hoisted(constant)).unwrap_or_else(|| self.place_constant(constant))
     }
 
     /// `read`, for an operand that must keep its register while others get theirs.
-    #[inline(always)]
-    pub(super) fn read_and_lock(&mut self, value: Ref, hint: Reg) -> Reg {
+    pub(super) fn operand(&mut self, value: Ref, hint: Reg) -> Reg {
         let reg = self.read(value, hint);
-        self.locked |= RegSet::of(reg);
+        self.demand.locked |= RegSet::of(reg);
         reg
     }
 
-    #[inline(never)]
-    pub(super) fn operand(&mut self, value: Ref) -> Reg {
-        self.read_and_lock(value, NO_REGISTER)
-    }
-
-    /// Meets the demand for the present record's value, or for a variable, with the instruction that
-    /// is written next. Gives the register for that to write, or `NO_REGISTER` if there is no demand.
-    #[inline(never)]
-    pub(super) fn define(&mut self, record: &'a Record) -> Reg {
-        let record = self.stand_in_line(Holder { at: self.position, record }).record;
-        if record.op() == Op::VARIABLE {
-            let bit = VariableRecord(record).bit();
-            self.inner.assigned |= bit;
-            if self.at_home.meets(bit) {
-                return self.define_and_store(record);
-            }
-        } else if record.end.get() != Ref::NONE {
-            return self.define_and_store(record);
+    pub(super) fn is_wanted_in_slot(&self, record: &Record) -> bool {
+        match record.kind() {
+            Kind::Variable => self.demand.in_slots.meets(record.bit()),
+            _ => record.tenant().slot() != 0,
         }
-        let Some(reg) = record.register() else { return NO_REGISTER };
-        self.release(record, reg);
+    }
+
+    /// Meets the demand for `record` in its slot with a store of `reg`.
+    pub(super) fn meet_slot(&mut self, record: &Record, reg: Reg) {
+        self.frame.access_slot(&mut self.out, Direction::Store, reg, record);
+        if record.kind() == Kind::Variable {
+            self.demand.in_slots -= record.bit() - VarSet::UNTRACKED;
+        } else {
+            self.frame.slots.give_back(record.tenant().slot().wrapping_sub(1));
+            record.tenant().set_slot(0);
+        }
+    }
+
+    /// Meets the demand for the present record's value with the instruction that is written next.
+    /// Gives the register for that to write, or `NO_REGISTER` if there is no demand.
+    pub(super) fn define(&mut self, record: &'a Record) -> Reg {
+        let holder = self.own_stand_in(record);
+        self.meet(holder)
+    }
+
+    /// Passes any assignment that the present record carries, and gives what then stands for it.
+    pub(super) fn own_stand_in(&mut self, record: &'a Record) -> &'a Record {
+        let own = Holder { at: self.position, record };
+        if record.has(Flags::ASSIGNS) {
+            let variable = record.binding().variable();
+            // There is nothing to do while its variable still stands for it.
+            if self.stand_in(own).at != variable {
+                self.assign(variable, self.position);
+            }
+        }
+        self.stand_in(own).record
+    }
+
+    /// The same as `define`, for a variable or for a value that none stands for.
+    fn meet(&mut self, record: &'a Record) -> Reg {
+        let mut reg = record.register();
+        if self.is_wanted_in_slot(record) {
+            let reg = *reg.get_or_insert_with(|| self.take_brief(record.value_type()));
+            self.meet_slot(record, reg);
+        }
+        let Some(reg) = reg else { return NO_REGISTER };
+        self.release(reg, record);
         reg
     }
 
-    #[inline(never)]
-    fn define_and_store(&mut self, record: &'a Record) -> Reg {
-        let reg = record.register().unwrap_or_else(|| self.take_brief(record.value_type()));
-        self.meet_slot(record, reg);
-        self.release(record, reg);
-        reg
+    pub(super) fn get(&mut self, record: &'a Record) {
+        let variable = self.named(record.binding().variable());
+        if !record.has(Flags::ALIAS) {
+            let own = self.stand_in(Holder { at: self.position, record });
+            self.copy(own.record, variable.at, true);
+        }
+        // This is its first use in the region, and a load any earlier might not be needed.
+        if let Some(reg) = variable.record.register()
+            && self.scope.homes.is_some()
+            && self.home_of(variable.record).is_none()
+        {
+            self.evict(reg);
+        }
     }
 
     /// Passes the assignment of `value` to `variable`.
-    #[inline(never)]
     pub(super) fn assign(&mut self, variable: Ref, value: Ref) {
         let record = self.records.at(value);
-        if record.has(flag::ALIAS) && record.c.get() == variable {
+        if record.has(Flags::ALIAS) && record.binding().variable() == variable {
             record.detach();
         }
         let variable = self.records.at(variable);
-        if variable.has(flag::READ) {
-            self.copy(variable, value, record.has(flag::ALIAS));
+        if variable.has(Flags::READ) {
+            self.copy(variable, value, record.has(Flags::ALIAS));
         }
     }
 
     /// Meets the demand for the variable or the value `to` with `value`. If that `is_variable`, it
     /// may have a register that suits it better than that of `to`.
-    #[inline(never)]
-    pub(super) fn copy(&mut self, to: &'a Record, value: Ref, is_variable: bool) {
+    fn copy(&mut self, to: &'a Record, value: Ref, is_variable: bool) {
         if to.register().is_none() && self.is_wanted_in_slot(to) {
             let from = self.read(value, NO_REGISTER);
-            self.note_assigned(to);
             return self.meet_slot(to, from);
         }
-        match self.define(to) {
+        match self.meet(to) {
             NO_REGISTER => {}
             reg if is_variable => self.read_into(reg, value),
             reg => self.feed(reg, value),
         }
     }
 
-    #[inline(never)]
     fn read_into(&mut self, reg: Reg, value: Ref) {
         let from = self.read(value, reg);
-        self.copy_register(reg, from, self.records.at(value).value_type());
+        self.out.copy(reg, from, self.records.at(value).value_type());
     }
 
     /// Puts `value` in `reg`, which is free, for code that is written already. It takes no other
     /// register, unless `reg` is not the allocator's to give.
-    #[inline(never)]
     pub(super) fn feed(&mut self, reg: Reg, value: Ref) {
-        self.inner.written |= RegSet::of(reg);
+        self.frame.written |= RegSet::of(reg);
         let Some(record) = self.records.varying(value) else {
             return self.load_constant(reg, value);
         };
-        let holder = self.stand_in_line(Holder { at: value, record });
-        if holder.record.register().is_some() || !self.allocatable.contains(reg) {
+        let holder = self.stand_in(Holder { at: value, record });
+        if holder.record.register().is_some() || !self.demand.allocatable.contains(reg) {
             return self.read_into(reg, value);
         }
-        self.give(reg, holder);
+        self.occupy(reg, holder);
     }
 
     /// Meets the demand on the occupied `reg` from a slot, or by making its constant.
-    #[inline(never)]
     pub(super) fn evict(&mut self, reg: Reg) {
-        let Holder { at, record } = self.named(self.holder(reg).get());
-        self.release(record, reg);
+        let Holder { at, record } = self.holder(reg);
+        self.release(reg, record);
         if record.is_constant() {
-            self.constants -= RegSet::of(reg);
             return self.load_constant(reg, at);
         }
-        self.reload(record, reg);
+        self.demand.in_slots |= record.bit();
+        self.frame.access_slot(&mut self.out, Direction::Load, reg, record);
+    }
+
+    /// Makes all the constants that are demanded.
+    pub(super) fn make_constants(&mut self) {
+        self.demand.constants.for_each(|reg| self.evict(reg));
     }
 
     /// Moves the demand on the occupied `reg` to one of `refuges`, or else evicts it.
-    #[inline(never)]
     pub(super) fn displace(&mut self, reg: Reg, refuges: RegSet) {
-        let open = self.free & refuges & class_with(reg);
-        if open.is_empty() || self.constants.contains(reg) {
+        let (open, holder) = (self.demand.free & refuges & class_with(reg), self.holder(reg));
+        if open.is_empty() || self.demand.constants.contains(reg) {
             return self.evict(reg);
         }
-        let refuge = self.best_of(open, RegSet::ALL);
-        self.force(self.holder(reg).get(), refuge);
+        let home = self.home_of(holder.record).filter(|&home| open.contains(home));
+        let refuge = home.unwrap_or_else(|| self.best_of(open, RegSet::ALL));
+        self.force(holder, refuge);
     }
 
-    /// Demands `at` in the free `reg`, and in no other.
-    #[inline(never)]
-    pub(super) fn force(&mut self, at: Ref, reg: Reg) {
-        let record = self.records.at(at);
-        if let Some(old) = record.register() {
-            self.vacate(old);
-            self.constants -= RegSet::of(old);
-            self.copy_register(old, reg, record.value_type());
+    /// Demands `holder` in the free `reg`, and in no other.
+    pub(super) fn force(&mut self, holder: Holder<'_>, reg: Reg) {
+        if let Some(old) = holder.record.register() {
+            self.release(old, holder.record);
+            self.out.copy(old, reg, holder.record.value_type());
         }
-        self.occupy(reg, at);
+        self.occupy(reg, holder);
     }
 
-    #[inline(never)]
-    pub(super) fn copy_register(&mut self, to: Reg, from: Reg, ty: Type) {
-        if to != from {
-            self.code.emit(match ty {
-                Type::F32 if is_float(ty) => primitive::copy_f32(to, from),
-                Type::F64 if is_float(ty) => primitive::copy_f64(to, from),
-                _ => primitive::copy(to, from),
-            });
-        }
-    }
-
-    #[inline(never)]
     pub(super) fn load_constant(&mut self, reg: Reg, constant: Ref) {
-        let value = self.records.constant(constant).unwrap_or(0);
-        if !Feature::F.is_built() || !reg.is_float() {
-            self.load_number(reg, value);
-        } else if value == 0 {
-            self.code.emit(primitive::f32_from_bits(reg, ZERO_REGISTER));
-        } else {
-            self.code.emit(primitive::f32_from_bits(reg, SCRATCH));
-            self.load_number(SCRATCH, value);
-        }
-    }
-
-    /// Writes the instructions that the spec has for `value`.
-    #[inline(never)]
-    pub(super) fn load_number(&mut self, reg: Reg, value: i32) {
-        load_immediate(&self.config.target, reg, value, |word| self.code.emit(word));
-    }
-
-    /// Loads a number as wide as a register.
-    pub(super) fn load_wide_number(&mut self, reg: Reg, value: i64) {
-        if !self.config.target.is_rv64() || i32::try_from(value).is_ok() {
-            return self.load_number(reg, value as i32);
-        }
-        for &word in crate::asm::wide_constant(reg, value, &self.config.target).words().iter().rev()
-        {
-            self.code.emit(word);
-        }
-    }
-
-    /// `to = from + addend`, at the width of a register. It may overwrite `temporary`.
-    #[inline(never)]
-    pub(super) fn add_constant(&mut self, to: Reg, from: Reg, addend: i32, temporary: Reg) {
-        if !addend_fits(addend) {
-            self.code.emit(primitive::add_register(to, from, temporary));
-            self.load_number(temporary, addend);
-        } else if addend != 0 || to != from {
-            self.code.emit(primitive::add_immediate(to, from, addend));
-        }
+        self.out.load_constant(reg, self.records.constant(constant).unwrap_or(0));
     }
 }

@@ -1,133 +1,128 @@
-//! Finds the variables that are live at the heads of loops, which one backward walk cannot know.
-//!
-//! One walk sums up what lies between each label or edge and the next. Only those summaries are
-//! then gone over until nothing changes. The result is the payload of each `BIND`.
+//! Finds the variables that are live at each label, and the values that are used where they may not
+//! have been defined: those whose hidden variables are live on entry.
 
-use core::cell::Cell;
-
+use super::LabelPlan;
+use super::blocks::{self, Block, Start};
 use crate::compiler::function::Function;
-use crate::compiler::record::{Field, Op, Records, Ref, flag};
+use crate::compiler::record::{Field, Flags, Kind, Ref, VariableNumber};
 use crate::compiler::sets::VarSet;
-use crate::compiler::workspace::{Arena, Overlay};
+use crate::compiler::workspace::Arena;
 
 /// After this many rounds every variable counts as live in every loop, which keeps the time
 /// linear. Each round follows one more back edge; compilers' output needs three or four.
 const MOST_ROUNDS: u32 = 12;
 
-/// A label or an edge, and the code after it.
-#[repr(C)]
-struct Block {
-    /// The variables that the code reads before it assigns them, and those that it assigns.
-    reads: Cell<VarSet>,
-    assigns: Cell<VarSet>,
-    /// The `BIND` of the label.
-    bind: Field,
-    is_edge: Field,
-}
-
-// SAFETY: `Cell`s of integers with no padding.
-unsafe impl Overlay for Block {}
-
-/// Gives whether the result is exact, and how many words of the arena it did not need.
-#[inline(always)]
-pub(super) fn find_loop_liveness(
+/// Gives whether every value that a tracked variable carries is defined where it is used.
+pub(super) fn find(
     function: &Function<'_>,
-    tracked: usize,
-    used_in_loop: &[Cell<VarSet>],
-    arena: &Arena<'_>,
-) -> Option<(bool, usize)> {
-    let blocks = summarize(function, used_in_loop, arena.temporary())?;
-    let records = function.records;
-    let is_exact = (0..MOST_ROUNDS).any(|_| !propagate(records, blocks, VarSet::EMPTY));
-    if !is_exact {
-        propagate(records, blocks, VarSet::first(tracked));
+    blocks: &[Block],
+    labels: &[LabelPlan],
+    tracked: &[Field],
+) -> bool {
+    let (mut all, mut hidden) = (VarSet::EMPTY, VarSet::EMPTY);
+    for variable in tracked.iter().map(|at| function.records.at(at.get())) {
+        all |= variable.tracking().number().bit();
+        if variable.has(Flags::HIDDEN) {
+            hidden |= variable.tracking().number().bit();
+        }
     }
-    Some((is_exact, arena.free_words().wrapping_sub(size_of_val(blocks) / 4)))
+    let is_settled = settle(function, blocks, labels);
+    let is_defined = !live_on_entry(blocks).meets(hidden);
+    if !is_settled {
+        let back_edges = blocks.iter().filter(|block| block.is_backward());
+        let heads = back_edges.filter_map(|edge| labels.get(edge.label.number() as usize));
+        heads.for_each(|head| head.live.set(all));
+        propagate(blocks, labels);
+    }
+    is_defined
 }
 
-/// The blocks, last first. It also numbers the loops and notes what each uses, which loops that
-/// overlap without nesting only make less exact.
-#[inline(never)]
-fn summarize<'b>(
+/// The same for a function that has more variables than can be tracked. It numbers the hidden ones
+/// as many at a time as a set holds.
+pub(super) fn are_untracked_values_defined(
     function: &Function<'_>,
-    used_in_loop: &[Cell<VarSet>],
-    room: &'b [Block],
-) -> Option<&'b [Block]> {
-    let records = function.records;
-    let mut blocks = room.iter();
-    let (mut reads, mut assigns, mut used) = (VarSet::EMPTY, VarSet::EMPTY, VarSet::EMPTY);
-    let mut loops = 1u32;
-    for record in records.range(Ref::FIRST, function.end).iter().rev() {
-        let op = record.op();
-        if record.has(flag::PROMOTED | flag::ASSIGNS) || op == Op::SET {
-            let mut bits = VarSet::EMPTY;
-            if record.has(flag::PROMOTED) {
-                core::hint::cold_path();
-                bits = records.variable(record.end.get()).bit();
-            }
-            if record.has(flag::ASSIGNS) || op == Op::SET {
-                bits |= records.variable(record.c.get()).bit();
-            }
-            (reads, assigns) = (reads - bits, assigns | bits);
-        }
-        if op.is_from_spec() {
-            // Being opaque keeps this a branch, and it is the usual case.
-            core::hint::black_box(());
-            continue;
-        } else if op.is_terminator() {
-            // Control cannot get to those reads.
-            reads = VarSet::EMPTY;
-        }
-        if op == Op::GET {
-            if !record.has(flag::UNUSED) {
-                reads |= records.variable(record.c.get()).bit();
-            }
-        } else if op.is_edge() || op == Op::BIND {
-            let (block, label) = (blocks.next()?, records.label(record.c.get()));
-            block.bind.set(label.position().get());
-            block.is_edge.set_number(op.is_edge().into());
-            used |= reads | assigns;
-            block.reads.set(core::mem::replace(&mut reads, VarSet::EMPTY));
-            block.assigns.set(core::mem::replace(&mut assigns, VarSet::EMPTY));
-            if !label.heads_loop() {
-                continue;
-            }
-            let number = &records.at(label.position().get()).end;
-            let is_last_edge = number.get() == Ref::NONE;
-            if is_last_edge {
-                number.set_number(loops);
-                loops = loops.wrapping_add(1);
-            }
-            // From a loop's end to its head, its entry keeps what the loop around it has used.
-            let entry = used_in_loop.get(number.number().wrapping_sub(1) as usize)?;
-            if is_last_edge {
-                entry.set(core::mem::replace(&mut used, VarSet::EMPTY));
-            } else if op == Op::BIND {
-                used |= entry.replace(used);
-            }
-        }
+    labels: &[LabelPlan],
+    arena: &mut Arena<'_>,
+) -> Option<bool> {
+    if !function.traits.has_hidden_variables || function.counts.read_variables <= VarSet::TRACKED {
+        return Some(true);
     }
-    room.get(..room.len().wrapping_sub(blocks.len()))
+    let mut hidden = function.variables().filter(|(_, it)| it.has(Flags::HIDDEN)).peekable();
+    while hidden.peek().is_some() {
+        for (_, variable) in function.variables() {
+            variable.tracking().set_number(VariableNumber::UNREAD);
+        }
+        for (number, (_, variable)) in (0..VarSet::TRACKED).zip(&mut hidden) {
+            variable.tracking().set_number(VariableNumber(number));
+        }
+        let blocks = blocks::summarize(function, arena)?;
+        settle(function, blocks, labels);
+        if !live_on_entry(blocks).is_empty() {
+            return Some(false);
+        }
+        arena.drop_temporaries();
+    }
+    Some(true)
 }
 
-/// Says whether the head of any loop gained a variable. Each also gains `assumed`.
-#[inline(never)]
-fn propagate(records: Records<'_>, blocks: &[Block], assumed: VarSet) -> bool {
-    let (mut live, mut changed) = (VarSet::EMPTY, false);
-    for block in blocks {
-        let bind = records.at(block.bind.get());
-        let known = VarSet(bind.payload());
-        live = (live - block.assigns.get()) | block.reads.get() | known;
-        if block.is_edge.number() == 0 {
-            if bind.end.get() != Ref::NONE {
-                live |= assumed;
-                changed |= live != known;
-            }
-            bind.set_payload(live.0);
-            if !bind.has(flag::FALLS_IN) {
-                live = VarSet::EMPTY;
-            }
+fn live_on_entry(blocks: &[Block]) -> VarSet {
+    blocks.first().map_or(VarSet::EMPTY, |entry| entry.live.get())
+}
+
+/// Gives whether the result is final. What is live on entry is exact in any case.
+///
+/// An edge back matters to that only if it can lead somewhere that control has not been yet, so
+/// only if a loop has a way in besides its head.
+fn settle(function: &Function<'_>, blocks: &[Block], labels: &[LabelPlan]) -> bool {
+    labels.iter().for_each(|label| label.live.set(VarSet::EMPTY));
+    let mut rounds = 0u32;
+    while propagate(blocks, labels) {
+        rounds = rounds.wrapping_add(1);
+        if rounds == MOST_ROUNDS
+            && !(function.traits.has_hidden_variables && has_side_entries(function, blocks))
+        {
+            return false;
         }
     }
-    changed
+    true
+}
+
+fn has_side_entries(function: &Function<'_>, blocks: &[Block]) -> bool {
+    // The furthest that any forward edge so far leads.
+    let (records, mut furthest) = (function.records, Ref::NONE);
+    function.traits.has_cold_regions
+        || blocks.iter().any(|block| {
+            let (position, record) = (block.position.get(), records.at(block.position.get()));
+            if block.start() == Start::Edge {
+                furthest = furthest.max(records.destination(record));
+            }
+            // An edge that passes the whole loop hides one that enters it, so look at its labels.
+            block.start() == Start::Label && furthest > position && {
+                let end = records.at(record.bind().label()).label().loop_end();
+                let binds = records.range(position.next(), end).iter();
+                binds.filter(|it| it.kind() == Kind::Bind).any(|inner| {
+                    let first_edge = records.at(inner.bind().label()).label().first_edge();
+                    first_edge != Ref::NONE && first_edge < position
+                })
+            }
+        })
+}
+
+/// Says whether any label gained a variable after an edge back to it had been passed.
+fn propagate(blocks: &[Block], labels: &[LabelPlan]) -> bool {
+    let (mut live, mut has_changed) = (VarSet::EMPTY, false);
+    for block in blocks.iter().rev() {
+        let after = if block.goes_on() { live } else { VarSet::EMPTY };
+        live = (after - block.assigns.get()) | block.reads.get();
+        if matches!(block.start(), Start::Label | Start::Edge)
+            && let Some(label) = labels.get(block.label.number() as usize)
+        {
+            live |= label.live.get();
+            if block.start() == Start::Label {
+                has_changed |= label.live.replace(live) != live && block.is_backward();
+            }
+        }
+        block.live.set(live);
+    }
+    has_changed
 }

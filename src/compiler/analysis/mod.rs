@@ -1,44 +1,108 @@
-//! The passes that look at the whole function before any code is written.
+//! Looks at the whole function before any code is written, and decides where each variable is at
+//! each label.
 
+mod blocks;
+mod early_exit;
+mod homes;
 mod liveness;
+mod loops;
+mod scopes;
 mod variables;
 
 use core::cell::Cell;
 
-pub(super) use variables::all_variables;
+pub(super) use early_exit::lone_result;
+pub(super) use homes::Homes;
+pub(super) use loops::{Loop, NO_LOOP};
 
 use super::function::Function;
-use super::record::Field;
+use super::record::{Field, Record, Records, Ref};
+use super::roles::Roles;
 use super::sets::VarSet;
-use super::workspace::Arena;
+use super::workspace::{Arena, Overlay};
+use super::{Config, Error};
 
-/// What the passes found, besides what they leave in the records.
-pub(super) struct Variables<'a> {
-    /// The record of each tracked variable, by its number.
-    pub tracked: &'a [Field],
-    /// For each loop, about which variables it reads or assigns.
-    pub used_in_loop: &'a [Cell<VarSet>],
-    /// Whether the variables that count as live at each loop's head are just those that are.
-    pub is_exact: bool,
-    /// How many words of the arena the passes did not need.
-    pub spare_words: usize,
+/// What holds at a label.
+#[repr(C)]
+pub(super) struct LabelPlan {
+    pub live: Cell<VarSet>,
+    /// The number of its [`Homes`].
+    pub homes: Field,
+    /// The number of the innermost loop that it is in, or [`NO_LOOP`].
+    pub within: Field,
 }
 
-impl<'a> Variables<'a> {
-    /// Those of a function with no variables and no loops.
-    pub(super) const NONE: Self =
-        Variables { tracked: &[], used_in_loop: &[], is_exact: true, spare_words: usize::MAX };
+// SAFETY: integer `Cell`s with no padding.
+unsafe impl Overlay for LabelPlan {}
 
-    /// Gives `None` if the arena is too small.
-    #[inline(never)]
-    pub(super) fn of(function: &Function<'a>, arena: &mut Arena<'a>) -> Option<Self> {
-        let tracked = variables::choose_variables(function, arena)?;
-        let used_in_loop = arena.table(function.loops as usize)?;
-        let (mut is_exact, mut spare_words) = (true, usize::MAX);
-        if function.loops != 0 {
-            (is_exact, spare_words) =
-                liveness::find_loop_liveness(function, tracked.len(), used_in_loop, arena)?;
+pub(super) struct Plan<'a> {
+    /// The record of each tracked variable, by its number.
+    pub variables: &'a [Field],
+    /// By number.
+    pub labels: &'a [LabelPlan],
+    pub loops: &'a [Loop],
+    /// The first are those outside all loops.
+    pub homes: &'a [Homes],
+    /// The prologue may go after the record here, which is a branch or a label. `NONE` if not.
+    pub prologue_after: Ref,
+    /// The number of the homes before that.
+    pub first_homes: u32,
+}
+
+impl<'a> Plan<'a> {
+    pub fn of(
+        function: &Function<'a>,
+        config: &Config,
+        roles: &Roles,
+        arena: &mut Arena<'a>,
+    ) -> Result<Self, Error> {
+        let mut plan = Plan {
+            variables: &[],
+            labels: &[],
+            loops: &[],
+            homes: &[],
+            prologue_after: Ref::NONE,
+            first_homes: 0,
+        };
+        let is_defined = plan.fill_in(function, config, roles, arena);
+        arena.drop_temporaries();
+        if is_defined.ok_or(Error::WorkspaceFull)? { Ok(plan) } else { Err(Error::UndefinedValue) }
+    }
+
+    /// The record of the tracked variable with this number.
+    pub fn variable(&self, records: Records<'a>, number: usize) -> &'a Record {
+        records.at(self.variables.get(number).map_or(Ref::NONE, Field::get))
+    }
+
+    /// Gives whether every value is defined where it is used, or `None` if the arena is too small.
+    fn fill_in(
+        &mut self,
+        function: &Function<'a>,
+        config: &Config,
+        roles: &Roles,
+        arena: &mut Arena<'a>,
+    ) -> Option<bool> {
+        self.labels = arena.table(function.counts.labels as usize)?;
+        if !liveness::are_untracked_values_defined(function, self.labels, arena)? {
+            return Some(false);
         }
-        Some(Variables { tracked, used_in_loop, is_exact, spare_words })
+        self.variables = variables::number(function, arena)?;
+        if self.labels.is_empty() {
+            return Some(true);
+        }
+        let blocks = blocks::summarize(function, arena)?;
+        if !liveness::find(function, blocks, self.labels, self.variables) {
+            return Some(false);
+        }
+        for label in self.labels {
+            label.homes.set_number(0);
+            label.within.set_number(NO_LOOP);
+        }
+        if config.optimizes() {
+            self.loops = loops::find(function, blocks, self.labels, arena)?;
+            self.prologue_after = early_exit::find(function, config);
+        }
+        scopes::assign_homes(self, function, blocks, roles, arena)?;
+        Some(true)
     }
 }

@@ -1,8 +1,8 @@
-//! Chooses which variables are tracked, and gives each variable its bit.
+//! Chooses which variables are tracked, and gives each its number.
 
 use crate::compiler::function::Function;
-use crate::compiler::record::{Field, Op, Ref, VariableRecord, flag};
-use crate::compiler::sets::TRACKED_VARIABLES;
+use crate::compiler::record::{Field, Flags, Kind, Ref, VariableNumber};
+use crate::compiler::sets::VarSet;
 use crate::compiler::workspace::Arena;
 
 /// Loops deeper than this weigh no more.
@@ -10,75 +10,56 @@ const DEEPEST_WEIGHED: u32 = 5;
 /// Weights from here up count as equal.
 const HEAVY: u32 = 4 << (2 * DEEPEST_WEIGHED);
 
-#[inline(always)]
-pub(in crate::compiler) fn all_variables<'a>(
-    function: &Function<'a>,
-) -> impl Iterator<Item = (Ref, VariableRecord<'a>)> + use<'a> {
-    let (records, mut next) = (function.records, function.last_variable);
-    core::iter::from_fn(move || {
-        let variable = (next != Ref::NONE).then(|| records.variable(next))?;
-        Some((core::mem::replace(&mut next, variable.previous().get()), variable))
-    })
-}
-
 /// Gives the record of each tracked variable.
-#[inline(always)]
-pub(super) fn choose_variables<'a>(
-    function: &Function<'a>,
-    arena: &mut Arena<'a>,
-) -> Option<&'a [Field]> {
-    let count = function.read_variables.min(TRACKED_VARIABLES);
+pub(super) fn number<'a>(function: &Function<'a>, arena: &mut Arena<'a>) -> Option<&'a [Field]> {
+    let count = function.counts.read_variables.min(VarSet::TRACKED);
     let tracked = arena.table::<Field>(count as usize)?;
+    for (_, variable) in function.variables() {
+        let is_read = variable.has(Flags::READ);
+        let number = if is_read { VariableNumber::UNTRACKED } else { VariableNumber::UNREAD };
+        variable.tracking().set_number(number).set_weight(0);
+    }
     // Each round takes the variables of at least half the weight of the round before.
     let mut least = 0;
-    if function.read_variables > count {
+    if function.counts.read_variables > count {
         weigh_by_loop_depth(function);
         least = HEAVY;
     }
-    let (mut free, mut bit) = (tracked.iter(), 1u32);
+    let mut free = (0..).zip(tracked);
     loop {
-        for (at, VariableRecord(variable)) in all_variables(function) {
-            if !variable.has(flag::READ) {
-                variable.set_payload(0);
-            } else if variable.end.number() >= least {
-                variable.end.set(Ref::NONE);
-                variable.set_payload(bit);
-                // The bit after the last tracked variable's is that of all the others.
-                if let Some(entry) = free.next() {
-                    entry.set(at);
-                    bit <<= 1;
-                }
+        for (at, variable) in function.variables() {
+            let tracking = variable.tracking();
+            if tracking.number() == VariableNumber::UNTRACKED && tracking.weight() >= least {
+                let Some((number, entry)) = free.next() else { return Some(tracked) };
+                tracking.set_number(VariableNumber(number));
+                entry.set(at);
             }
         }
-        least >>= 1;
-        if least == 0 {
+        if least <= 1 {
             return Some(tracked);
         }
+        least >>= 1;
     }
 }
 
-/// Makes each variable's `end` the number of regions that read it, times four for each loop
-/// around one.
-#[inline(always)]
+/// A variable weighs as much as the regions that read it, times four for each loop around one.
 fn weigh_by_loop_depth(function: &Function<'_>) {
-    let records = function.records;
-    let mut depth = 0u32;
-    let mut position = Ref::STACK_POINTER;
-    for record in records.range(Ref::FIRST, function.end) {
-        position = position.next();
-        let op = record.op();
-        if op.is_from_spec() {
-            continue;
-        }
-        let label = records.label(record.c.get());
-        if op == Op::GET {
-            let weight = &label.0.end;
-            let more = 1 << (2 * depth.min(DEEPEST_WEIGHED));
-            weight.set_number(weight.number().wrapping_add(more).min(HEAVY));
-        } else if op == Op::BIND {
-            depth = depth.wrapping_add(label.heads_loop().into());
-        } else if op.is_edge() && label.loop_end().get() == position {
-            depth = depth.wrapping_sub(1);
+    let (records, mut depth) = (function.records, 0u32);
+    for (position, record) in (Ref::FIRST.index()..).zip(function.body()) {
+        match record.kind() {
+            Kind::Get => {
+                let variable = records.at(record.binding().variable()).tracking();
+                let more = 1 << (2 * depth.min(DEEPEST_WEIGHED));
+                variable.set_weight(variable.weight().wrapping_add(more).min(HEAVY));
+            }
+            Kind::Bind if records.at(record.bind().label()).label().heads_loop() => {
+                depth = depth.wrapping_add(1);
+            }
+            kind if kind.is_edge() => {
+                let end = records.at(record.edge().label()).label().loop_end();
+                depth = depth.wrapping_sub((end.index() == position).into());
+            }
+            _ => {}
         }
     }
 }

@@ -9,7 +9,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
-use allocator::{allocation, constant_loader, primitives};
+use allocator::{allocation, careful_targets, constant_loader, primitives};
 use names::names;
 use programs::Translator;
 
@@ -175,6 +175,7 @@ pub(super) fn write(
         "#[allow(dead_code)]\npub(in crate::compiler) const FIRST_INTRINSIC: Op = Op::numbered({first_intrinsic});"
     );
     out += &allocation(spec)?;
+    out += &careful_targets(spec, rules)?;
     out += &primitives(spec)?;
     Ok(out)
 }
@@ -291,9 +292,6 @@ impl Tables {
     ) -> Result<(), Diagnostic> {
         self.operation_names.0.push(rust::string(operation.record.name()));
         let arity = operation.operands.len();
-        let captures_three = rules
-            .iter()
-            .any(|rule| rule.steps.captures.get(2).is_some_and(|capture| capture.0 != 2));
         let rows: Vec<_> = actions
             .iter()
             .filter(|row| row.ty == Type::I32 && spec.isa.is_possible(&row.condition))
@@ -313,7 +311,8 @@ impl Tables {
                 (operation.reads_memory, "READS_MEMORY"),
                 (operation.has_effect, "HAS_EFFECT"),
                 (minds_constants, "MINDS_CONSTANTS"),
-                (arity > 2 || captures_three, "THREE_OPERANDS"),
+                (operation.record.bit("Folded")? && !operation.is_branch, "FOLDED"),
+                (arity > 2, "THREE_OPERANDS"),
             ],
         );
         let types = operation.types.iter().fold(0, |types, &ty| types | 1 << ty as u8);

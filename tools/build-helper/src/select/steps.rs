@@ -30,6 +30,8 @@ pub(super) enum Field {
 
 #[derive(Clone, PartialEq, Eq)]
 pub(super) struct Step {
+    /// The name of its record.
+    pub instruction: String,
     pub word: u32,
     pub fields: Vec<(Source, Field)>,
 }
@@ -351,7 +353,7 @@ impl<'a> Writer<'_, 'a> {
 
     fn encode(&mut self, line: usize) -> Result<(), Diagnostic> {
         let (inst, fillers) = self.lines[line].clone();
-        let mut step = Step { word: inst.bits, fields: Vec::new() };
+        let mut step = Step { instruction: inst.name.to_string(), word: inst.bits, fields: Vec::new() };
         for (operand, filler) in inst.operands.iter().zip(fillers) {
             let (pat, what) = (self.pat, format!("operand `${}` of `{}`", operand.name, inst.name));
             let refuse = |why: &str| Err(pat.error(format!("{what} {why}")));

@@ -8,7 +8,8 @@ use crate::rust::Ident;
 use crate::select::Spec;
 use crate::select::constants::{Expression, Leaf};
 use crate::select::pattern::{Rule, Test};
-use crate::select::steps::{self, Field, Source};
+use crate::select::steps::{self, Field, Source, Step};
+use crate::select::operation::Type;
 use crate::tablegen::Record;
 
 /// The allocator loads constants so often that their rules become code, not rows.
@@ -46,6 +47,9 @@ pub(super) fn constant_loader(spec: &Spec<'_>, rules: &[&Rule<'_>]) -> String {
 pub(super) fn allocation(spec: &Spec<'_>) -> Result<String, Diagnostic> {
     let record = spec.allocation;
     let mask_of = |class: Record<'_>| spec.isa.class(class.name()).map_or(0, RegisterClass::mask);
+    let index_of = |field| {
+        Ok::<_, Diagnostic>(spec.isa.register(record.def(field)?.name()).map_or(0, |reg| reg.index))
+    };
     let test = |field| {
         Ok::<_, Diagnostic>(
             Leaf::of_kind(spec, record.def(field)?, true)?
@@ -59,6 +63,11 @@ pub(in crate::compiler) const FLOAT_REGISTERS: u64 = {:#x};
 pub(in crate::compiler) const COMPACT_REGISTERS: u64 = {:#x};
 pub(in crate::compiler) const PAIR_REGISTERS: u64 = {:#x};
 pub(in crate::compiler) const ZERO_REGISTER: Reg = Reg::from_index_wrapping({});
+pub(crate) const SANDBOX_BASE: Reg = Reg::from_index_wrapping({});
+pub(in crate::compiler) const SANDBOX_LIMIT: Reg = Reg::from_index_wrapping({});
+pub(in crate::compiler) const MOST_STACK_ARGUMENTS: u32 = {};
+pub(in crate::compiler) const PUSH_UNIT: u32 = {};
+pub(in crate::compiler) const SPARE_PUSH_UNITS: u32 = {};
 
 /// Whether a load or a store can have this offset.
 #[inline(always)]
@@ -83,10 +92,37 @@ pub(in crate::compiler) fn split_offset(value: i32) -> (i32, i32) {{
         mask_of(record.def("Floats")?),
         record.defs("Compact")?.into_iter().fold(0, |all, class| all | mask_of(class)),
         mask_of(record.def("Pairs")?),
-        spec.isa.register(record.def("Zero")?.name()).map_or(0, |reg| reg.index),
+        index_of("Zero")?,
+        index_of("SandboxBase")?,
+        index_of("SandboxLimit")?,
+        record.int("MostStackArguments")?,
+        record.int("PushUnit")?,
+        record.int("SparePushUnits")?,
         test("Displacement")?,
         test("Addend")?,
         Expression::read(spec, record.def("LowPart")?, "Expression")?.rust(),
+    ))
+}
+
+/// Writes the test for a target on which every integer pattern keeps to the `Careful` instructions.
+/// The builder notes builtins, fences, atomics and floats for each function instead.
+pub(super) fn careful_targets(spec: &Spec<'_>, rules: &[Rule<'_>]) -> Result<String, Diagnostic> {
+    let listed = spec.allocation.defs("Careful")?;
+    let is_listed = |step: &Step| listed.iter().any(|known| known.name() == step.instruction);
+    let is_ordinary = |rule: &&Rule<'_>| {
+        let operation = &spec.operations.all[rule.op];
+        let is_access = !operation.constants.is_empty();
+        !operation.is_intrinsic
+            && (is_access || !operation.has_effect)
+            && !rule.ty.is_float()
+            && !rule.result.is_some_and(Type::is_float)
+    };
+    let others =
+        rules.iter().filter(is_ordinary).filter(|rule| !rule.steps.list.iter().all(is_listed));
+    let ruled_out = others.fold(spec.xlen_is(true), |any, rule| any.or(&rule.condition));
+    Ok(format!(
+        "\npub(in crate::compiler) const fn suits_careful_path(target: &Target) -> bool {{\n    !({})\n}}\n",
+        spec.isa.rust_condition(&ruled_out, "target")
     ))
 }
 

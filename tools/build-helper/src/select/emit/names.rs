@@ -30,11 +30,7 @@ pub(super) fn names(spec: &Spec<'_>) -> Result<String, Diagnostic> {
             let _ = writeln!(unaligned, "            {number} => Op::numbered({twin}),");
         }
     }
-    let _ = writeln!(
-        out,
-        "    pub(in crate::compiler) const LAST_FOLDED: Op = Op::numbered({});\n",
-        spec.operations.last_folded
-    );
+    out += &comparisons(spec)?;
     let _ = writeln!(
         out,
         "    pub(in crate::compiler) fn unaligned(self) -> Op {{\n        match self.number() {{\n{unaligned}            _ => self,\n        }}\n    }}\n}}"
@@ -88,4 +84,39 @@ impl {name} {{
         );
     }
     Ok(out)
+}
+
+/// The methods of `Op` that relate the comparisons to one another and to their branches.
+fn comparisons(spec: &Spec<'_>) -> Result<String, Diagnostic> {
+    let (mut numbers, mut opposites, mut branches) = (Vec::new(), String::new(), String::new());
+    for (branch, operation) in spec.operations.all.iter().enumerate().filter(|(_, op)| op.is_branch) {
+        let record = operation.record;
+        let find = |name: &str| {
+            spec.operations.number(name).ok_or_else(|| record.error(format!("`{name}` is not an operation")))
+        };
+        let (own, opposite) = (find(record.name())?, find(record.string("Opposite")?)?);
+        numbers.push(own.to_string());
+        let _ = write!(opposites, "{own} => {opposite}, ");
+        let _ = write!(branches, "{own} => {branch}, ");
+    }
+    Ok(format!(
+        "
+    /// Whether it is one of the integer comparisons.
+    pub(in crate::compiler) const fn is_comparison(self) -> bool {{
+        matches!(self.number(), {})
+    }}
+
+    /// The comparison that holds when this one does not.
+    pub(in crate::compiler) const fn inverse(self) -> Op {{
+        Op::numbered(match self.number() {{ {opposites}_ => 0 }})
+    }}
+
+    /// The root of the patterns that branch on this comparison.
+    pub(in crate::compiler) const fn branch(self) -> Op {{
+        Op::numbered(match self.number() {{ {branches}_ => 0 }})
+    }}
+
+",
+        numbers.join(" | ")
+    ))
 }

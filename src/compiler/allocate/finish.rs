@@ -1,0 +1,95 @@
+//! Adds the prologue and the epilogues, once the walk knows what the function needs.
+
+use super::prologue::Layout;
+use super::{Allocator, Exit};
+use crate::abi::{FLOAT_SCRATCH, SCRATCH, SECOND_SCRATCH};
+use crate::compiler::Error;
+use crate::compiler::emit::{Lane, Target};
+use crate::compiler::linker::Summary;
+use crate::compiler::roles::FLOATS;
+use crate::compiler::sets::RegSet;
+use crate::link::Positions;
+
+impl Allocator<'_> {
+    pub(super) fn finish(&mut self, positions: &mut Positions<'_>) -> Result<Summary, Error> {
+        let (function, config) = (self.job.function, self.job.config);
+        let may_use_floats =
+            config.float_bytes() != 0 && (function.traits.calls_float_users || function.has_floats());
+        let frame = self.lay_out_frame(self.written_and_saved(may_use_floats), may_use_floats);
+        let late = self.frame.late_prologue.filter(|_| frame.bytes != 0);
+        if late.is_some() || self.scope.is_cold {
+            self.out.set_lane(if late.is_some() { Lane::Inserted } else { Lane::Hot });
+        }
+        self.write_prologue(&frame);
+        self.end_piece(if late.is_some() { "late prologue" } else { "prologue" });
+        late.inspect(|&(gap, _)| self.out.insert_at(gap));
+        self.write_exits(&frame, late.is_some());
+        let len = self.out.finish(positions, function.sandbox.and_then(|sandbox| sandbox.relay))?;
+        self.finish_tables();
+        let passes_traps_on = !function.traits.catches_traps;
+        Ok(Summary {
+            len,
+            workspace_bytes: 0,
+            frame_bytes: frame.bytes as usize,
+            traps: passes_traps_on && (function.traits.traps || frame.is_checked),
+            calls_generated: passes_traps_on && function.traits.calls_generated,
+            may_use_floats,
+        })
+    }
+
+    /// The registers that any code may write. A convention that saves them has them saved always.
+    fn scratch_registers(&self) -> RegSet {
+        let has_floats = self.job.config.float_bytes() != 0;
+        let float = if has_floats { RegSet::of(FLOAT_SCRATCH) } else { RegSet::EMPTY };
+        RegSet::of(SCRATCH) | RegSet::of(SECOND_SCRATCH) | float
+    }
+
+    /// Gives up the late place for the prologue if the code before it, which the walk has just
+    /// been through, needs the frame.
+    pub(super) fn confirm_late_prologue(&mut self) {
+        let Some((_, written_after)) = self.frame.late_prologue else { return };
+        let written = self.frame.written | self.scratch_registers();
+        if self.frame.is_touched || !(written & self.job.roles.saved).is_empty() {
+            self.frame.late_prologue = None;
+        }
+        self.frame.written |= written_after;
+    }
+
+    /// The registers that the function has written and must give back.
+    fn written_and_saved(&self, may_use_floats: bool) -> RegSet {
+        let saved = if may_use_floats { self.frame.saved } else { self.frame.saved - FLOATS };
+        match self.job.function.traits.catches_traps {
+            true => saved,
+            false => saved & (self.frame.written | self.scratch_registers()),
+        }
+    }
+
+    /// The label of `exit`, if any code goes there. Jumps need not, if it `is_bare` of an epilogue.
+    fn needed_exit(&mut self, exit: Exit, is_bare: bool) -> Option<Target> {
+        let label = (self.frame.exits & 1 << exit as u8 != 0).then(|| self.exit(exit))?;
+        let last = self.last_instruction(exit == Exit::TailCall);
+        (!is_bare || self.out.replace_jumps(label, last, exit == Exit::Return)).then_some(label)
+    }
+
+    fn write_exits(&mut self, frame: &Layout, is_prologue_late: bool) {
+        self.out.set_lane(Lane::Epilogue);
+        if let Some(label) = self.needed_exit(Exit::TailCall, frame.is_empty()) {
+            self.write_epilogue(frame, true);
+            self.end_piece("tail call");
+            self.out.bind(label, false);
+        }
+        let mut early = self.needed_exit(Exit::EarlyReturn, frame.is_empty() || is_prologue_late);
+        if let Some(label) = early.take_if(|_| is_prologue_late) {
+            self.out.leave(self.last_instruction(false));
+            self.out.bind(label, false);
+        }
+        self.end_piece("unused");
+        if self.needed_exit(Exit::Return, frame.is_empty()).or(early).is_some() {
+            self.write_epilogue(frame, false);
+            self.end_piece("return");
+        }
+        // A guard may name this label as the end of the code that relies on it.
+        let label = self.exit(Exit::Return);
+        [Some(label), early].into_iter().flatten().for_each(|label| self.out.bind(label, false));
+    }
+}

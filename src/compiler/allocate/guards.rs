@@ -1,0 +1,120 @@
+//! The code of guards: a branch that is not taken, to a few bytes out of line.
+//!
+//! The limit register holds the sandbox's size less [`MARGIN`], so one comparison passes every
+//! access that reaches no further than that. Only an address near the end takes the branch, and
+//! is then tested exactly. If that fails too, a guard that other accesses rely on hands over to
+//! the careful path, and any other traps.
+
+use super::Allocator;
+use crate::Reg;
+use crate::abi::SCRATCH;
+use crate::asm::word;
+use crate::careful::MARGIN;
+use crate::compiler::analysis::{Loop, Plan};
+use crate::compiler::emit::{Direction, Target};
+use crate::compiler::function::{Confinement, Function};
+use crate::compiler::record::{Record, Ref};
+use crate::compiler::roles::NO_REGISTER;
+use crate::compiler::tables::{SANDBOX_LIMIT, primitive, split_offset};
+use crate::compiler::workspace::Arena;
+use crate::Type;
+
+/// The ways to all that only a function with a sandbox needs. Only such a one links them.
+pub(crate) struct Guards {
+    pub place: for<'a> fn(&Function<'a>, &Plan<'a>, &mut Arena<'a>) -> Option<()>,
+    write: for<'a> fn(&mut Allocator<'a>, &'a Record),
+}
+
+pub(crate) static GUARDS: Guards =
+    Guards { place: crate::compiler::guards::place, write: |it, record| it.write_guard(record) };
+
+impl<'a> Allocator<'a> {
+    /// Whether guards have seen to the alignment of every access.
+    pub(super) fn relies_on_guards(&self) -> bool {
+        self.job.function.sandbox.as_ref().is_some_and(|sandbox| sandbox.relay.is_some())
+    }
+
+    pub(super) fn guard(&mut self, record: &'a Record) {
+        self.job.guards.inspect(|guards| (guards.write)(self, record));
+    }
+
+    /// Writes the guards that were taken out of `inner`.
+    pub(super) fn guards_before(&mut self, inner: &Loop) {
+        for index in 0..inner.guard_count.number() {
+            self.demand.locked = Default::default();
+            self.guard(self.records.at(inner.first_guard.get().after(index)));
+        }
+    }
+
+    fn write_guard(&mut self, record: &Record) {
+        let Some(sandbox) = &self.job.function.sandbox else { return };
+        let guard = record.guard();
+        let reach = self.records.constant(guard.reach()).unwrap_or(0);
+        let (mask, until) = (guard.mask(), Target::label(guard.until()));
+        let address = self.operand(guard.address(), NO_REGISTER);
+        let limit = (guard.limit() != Ref::NONE).then(|| self.operand(guard.limit(), NO_REGISTER));
+        let is_near = reach <= MARGIN as i32 && limit.is_none();
+        if reach != 0 {
+            // Misaligned low bits, moved to the top, put it past any limit.
+            let is_joint = mask != 0 && is_near;
+            let tested = if is_joint { SCRATCH } else { address };
+            let stub = self.write_stub(sandbox, tested, reach, until);
+            let bound = limit.unwrap_or(if is_near { SANDBOX_LIMIT } else { SCRATCH });
+            self.out.branch(primitive::branch_if_at_least(tested, bound), stub);
+            if is_joint {
+                self.out.emit(primitive::or_register(SCRATCH, SCRATCH, address));
+                self.out.emit(primitive::shift_left(SCRATCH, address, mask.leading_zeros() as i32));
+                return self.note_guard(guard.address(), address);
+            } else if bound == SCRATCH {
+                self.lower_limit(reach);
+            }
+        }
+        if mask != 0 {
+            let back = self.out.here();
+            let aside = self.out.begin_aside();
+            self.out.run_carefully(back, until);
+            let stub = self.out.end_aside(aside);
+            self.out.branch(primitive::branch_if_not_zero(SCRATCH), stub);
+            self.out.emit(primitive::and_immediate(SCRATCH, address, mask as i32));
+        }
+        self.note_guard(guard.address(), address);
+    }
+
+    /// Puts the exact limit for `reach` in the scratch register.
+    fn lower_limit(&mut self, reach: i32) {
+        self.out.add_constant(SCRATCH, SANDBOX_LIMIT, (MARGIN as i32).wrapping_sub(reach), SCRATCH);
+    }
+
+    /// Writes where a guard goes if `tested` is past its quick limit, and gives the start of that.
+    fn write_stub(&mut self, sandbox: &Confinement, tested: Reg, reach: i32, until: Target) -> Target {
+        let back = self.out.here();
+        let is_careful = sandbox.relay.is_some();
+        let aside = if is_careful { self.out.begin_aside() } else { self.out.begin_trapping_aside() };
+        if is_careful {
+            self.out.run_carefully(back, until);
+        } else {
+            self.raise(sandbox.trap);
+        }
+        if let Some(size_at) = sandbox.size_at.filter(|_| !is_careful && reach <= MARGIN as i32) {
+            // An interrupt may have made the sandbox grow since the limit was set.
+            let (high, low) = split_offset(size_at.get() as i32);
+            self.out.branch(primitive::branch_if_at_least(SCRATCH, tested), back);
+            self.out.add_constant(SCRATCH, SCRATCH, reach.wrapping_neg(), SCRATCH);
+            self.out.access(Direction::Load, SCRATCH, SCRATCH, low, Type::I32);
+            self.out.load_constant(SCRATCH, high);
+        } else if reach <= MARGIN as i32 {
+            self.out.branch(primitive::branch_if_below(SCRATCH, SANDBOX_LIMIT), back);
+            self.out.add_constant(SCRATCH, tested, reach.wrapping_sub(MARGIN as i32), SCRATCH);
+        } else {
+            self.out.branch(primitive::branch_if_below(tested, SCRATCH), back);
+            self.lower_limit(reach);
+        }
+        if is_careful && reach > MARGIN as i32 {
+            // The careful path would not see that adding a large offset to it wraps.
+            let rest = self.out.here();
+            self.raise(sandbox.trap);
+            self.out.branch(word::invert_branch(primitive::branch_if_negative(tested)), rest);
+        }
+        self.out.end_aside(aside)
+    }
+}

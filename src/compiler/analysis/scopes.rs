@@ -1,0 +1,85 @@
+//! Gives each label the homes of its scope. A loop gets homes of its own only if those around it
+//! do not suit it.
+
+use super::blocks::{Block, Start};
+use super::homes::{Chooser, Homes};
+use super::loops::{Loop, NO_LOOP};
+use super::Plan;
+use crate::compiler::function::Function;
+use crate::compiler::record::{Flags, Ref};
+use crate::compiler::roles::Roles;
+use crate::compiler::sets::{RegSet, VarSet};
+use crate::compiler::workspace::Arena;
+
+/// A loop with more levels than this within it gets none. Each level reads its blocks again.
+const GREATEST_HEIGHT: u32 = 3;
+
+pub(super) fn assign_homes<'a>(
+    plan: &mut Plan<'a>,
+    function: &Function<'a>,
+    blocks: &[Block],
+    roles: &Roles,
+    arena: &mut Arena<'a>,
+) -> Option<()> {
+    let tallies = arena.temporaries(1)?.first()?;
+    let chooser = Chooser { function, variables: plan.variables, roles, tallies };
+    let (all, mut count) = (arena.rest::<Homes>(), 0u32);
+    let mut new_homes = || {
+        count = count.wrapping_add(1);
+        Some((count.wrapping_sub(1), arena.one::<Homes>()?))
+    };
+    chooser.choose(new_homes()?.1, blocks, None, RegSet::ALL);
+    if plan.prologue_after != Ref::NONE {
+        let before = blocks.iter().take_while(|it| it.position.get() <= plan.prologue_after).count();
+        let (number, homes) = new_homes()?;
+        chooser.choose(homes, blocks.get(..before)?, None, !roles.saved);
+        plan.first_homes = number;
+    }
+    let mut innermost = NO_LOOP;
+    let homes_of = |within: u32| plan.loops.get(within as usize).map_or(0, |it| it.homes.number());
+    for (index, block) in blocks.iter().enumerate() {
+        let position = block.position.get();
+        while let Some(inner) = plan.loops.get(innermost as usize)
+            && inner.end.get() < position
+        {
+            innermost = inner.parent.number();
+        }
+        if !matches!(block.start(), Start::Label | Start::Edge) {
+            continue;
+        }
+        let (record, label) = (function.records.at(position), plan.labels.get(block.label.number() as usize)?);
+        let bind = if block.start() == Start::Edge { function.records.destination(record) } else { position };
+        if function.records.at(bind).has(Flags::COLD) {
+            // It has the homes of the last code that leads to it, and is in no loop.
+            if block.start() == Start::Edge && !block.is_backward() {
+                label.homes.set_number(homes_of(innermost));
+            }
+            continue;
+        } else if block.start() == Start::Edge {
+            continue;
+        }
+        if let Some(inner) = plan.loops.get(label.within.number() as usize) {
+            let mut number = homes_of(innermost);
+            let (outer, used) = (all.get(number as usize)?, inner.used.get() - VarSet::UNTRACKED);
+            if inner.height.number() <= GREATEST_HEIGHT && !chooser.suit(outer, used, inner.calls.number() != 0) {
+                let homes;
+                (number, homes) = new_homes()?;
+                choose_for_loop(&chooser, homes, inner, blocks.get(index..)?, outer);
+            }
+            inner.homes.set_number(number);
+            innermost = label.within.number();
+        }
+        label.within.set_number(innermost);
+        let is_first = position <= plan.prologue_after;
+        label.homes.set_number(if is_first { plan.first_homes } else { homes_of(innermost) });
+    }
+    plan.homes = all.get(..count as usize)?;
+    Some(())
+}
+
+/// `blocks` start at the loop's head.
+fn choose_for_loop(chooser: &Chooser<'_>, homes: &Homes, inner: &Loop, blocks: &[Block], outer: &Homes) {
+    let count = blocks.iter().take_while(|block| block.position.get() <= inner.end.get()).count();
+    chooser.choose(homes, blocks.get(..count).unwrap_or_default(), Some(outer), RegSet::ALL);
+    homes.also_in_slots.set(outer.in_slots(homes.in_registers.get() - inner.assigned.get()));
+}

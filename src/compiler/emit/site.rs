@@ -1,0 +1,137 @@
+//! The pieces that a function's code is kept in until it is laid out.
+
+use core::cell::Cell;
+
+use crate::compiler::record::Field;
+use crate::compiler::workspace::Overlay;
+
+/// Ends a list of sites.
+pub(super) const NO_SITE: u32 = 0xffff;
+
+/// Code that is the same wherever it goes, and then one item that is not.
+#[repr(C)]
+pub(super) struct Site {
+    /// Where its code starts in its buffer, in halfwords. These three have a byte of something else
+    /// below them.
+    start_and_marks: Cell<u32>,
+    halves_and_item: Cell<u32>,
+    offset_and_size: Cell<u32>,
+    /// What [`Item`] says.
+    pub word: Cell<u32>,
+    /// A site, or with [`Marks::TO_LABEL`], a label.
+    pub target: Field,
+    /// The site that follows it in the code.
+    pub next: Field,
+}
+
+// SAFETY: integer `Cell`s with no padding.
+unsafe impl Overlay for Site {}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Item {
+    None,
+    /// The conditional branch `word`, to the target.
+    Branch,
+    /// A jump to the target.
+    Jump,
+    /// The instruction `word`, which does not come back.
+    Leave,
+    /// A call of what is `word` bytes from the start of the function.
+    Call,
+    /// The same in two instructions.
+    FarCall,
+    /// The code after it is for the front end's position `word`.
+    Position,
+    /// Has the careful path run the code from the target up to the label `word`.
+    Careful,
+}
+
+impl Item {
+    const ALL: [Item; 8] = {
+        use Item::*;
+        [None, Branch, Jump, Leave, Call, FarCall, Position, Careful]
+    };
+
+    pub fn falls_through(self) -> bool {
+        !matches!(self, Item::Jump | Item::Leave | Item::Careful)
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Marks(u32);
+
+impl Marks {
+    pub const NONE: Marks = Marks(0);
+    pub const TO_LABEL: Marks = Marks(1);
+    /// Its code is in the workspace, not in the code memory.
+    pub const SET_ASIDE: Marks = Marks(2);
+    /// It is often jumped to, which is quicker if it starts on a word boundary.
+    pub const OFTEN_ENTERED: Marks = Marks(4);
+}
+
+const BYTE: u32 = u8::BITS;
+
+impl Site {
+    /// Makes it a site with no item, whose code ends at `end`.
+    pub fn reset(&self, end: usize, marks: Marks, next: u32) {
+        self.start_and_marks.set((end as u32) << BYTE | marks.0);
+        self.halves_and_item.set(Item::None as u32);
+        self.next.set_number(next);
+    }
+
+    /// Says where its code starts, once nothing more will be put before it.
+    pub fn close(&self, start: usize) {
+        let more = self.start().wrapping_sub(start) as u32;
+        self.start_and_marks.update(|word| word.wrapping_sub(more << BYTE));
+        self.halves_and_item.update(|word| word.wrapping_add(more << BYTE));
+    }
+
+    pub fn start(&self) -> usize {
+        (self.start_and_marks.get() >> BYTE) as usize
+    }
+
+    pub fn halves(&self) -> usize {
+        (self.halves_and_item.get() >> BYTE) as usize
+    }
+
+    pub fn code_bytes(&self) -> u32 {
+        self.halves() as u32 * 2
+    }
+
+    pub fn has(&self, marks: Marks) -> bool {
+        self.start_and_marks.get() & marks.0 != 0
+    }
+
+    pub fn mark(&self, marks: Marks) {
+        self.start_and_marks.update(|word| word | marks.0);
+    }
+
+    pub fn item(&self) -> Item {
+        let number = self.halves_and_item.get() as usize % Item::ALL.len();
+        Item::ALL.get(number).copied().unwrap_or(Item::None)
+    }
+
+    pub fn set_item(&self, item: Item) {
+        self.halves_and_item.update(|word| word >> BYTE << BYTE | item as u32);
+    }
+
+    /// From the start of the function to that of its code, in bytes.
+    pub fn offset(&self) -> u32 {
+        self.offset_and_size.get() >> BYTE
+    }
+
+    pub fn item_offset(&self) -> u32 {
+        self.offset().wrapping_add(self.code_bytes())
+    }
+
+    /// The bytes of its item, and of any padding after that.
+    pub fn size(&self) -> u32 {
+        self.offset_and_size.get() & u32::from(u8::MAX)
+    }
+
+    /// Gives the offset of the next site.
+    pub fn place(&self, offset: u32, size: u32) -> u32 {
+        self.offset_and_size.set(offset << BYTE | size);
+        offset.wrapping_add(self.code_bytes()).wrapping_add(size)
+    }
+}
