@@ -40,7 +40,7 @@
 //! # Cargo features
 //!
 //! An extension is built in only if its feature is on, so firmware pays for no other. The
-//! features only add; the [`Target`] decides what is used.
+//! features of extensions only add; the [`Target`] decides what is used.
 //!
 //! | Feature | Adds |
 //! |---|---|
@@ -51,6 +51,7 @@
 //! | `portable-builtins` | Expansions of builtins for cores that lack their instructions |
 //! | `extra-builtins` | Builtins for CSRs, and for 8- and 16-bit rotations and swaps |
 //! | `full` | All of the above |
+//! | `lean` | Leaves out the [optional passes](Config::optimize): less flash, slower code |
 //! | `defmt` | `defmt::Format` for the public types |
 
 #![no_std]
@@ -72,7 +73,11 @@ extern crate std;
 macro_rules! trace {
     ($($event:tt)*) => {
         #[cfg(all(feature = "trace", not(target_os = "none")))]
-        crate::trace::note(|| crate::trace::Event::$($event)*);
+        crate::trace::note(|| {
+            #[allow(unused_imports)]
+            use crate::trace::Piece;
+            crate::trace::Event::$($event)*
+        });
     };
 }
 

@@ -3,7 +3,8 @@
 //! This exists only with the Cargo feature `trace`, and is no part of the stable API. Without the
 //! feature, and on bare metal, `trace!` expands to nothing.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
+use std::string::String;
 use std::vec::Vec;
 
 pub use crate::compiler::{Row, Shape, rows};
@@ -14,45 +15,75 @@ pub use crate::compiler::{Row, Shape, rows};
 pub enum Event {
     /// It used this one of [`rows`].
     Used(usize),
-    /// It starts on a function that must give these registers back, one bit for each.
-    Function(u64),
-    /// The events since the last piece are the body, or the epilogue of tail calls or of returns.
-    EndPiece(Option<Exit>),
+    /// It starts on a function.
+    Function {
+        /// The registers that it must give back, one bit for each.
+        saved: u64,
+        /// The labels of its return, of a return before its prologue, and of its tail calls.
+        exits: [u32; 3],
+    },
+    /// The events since the last piece are this one.
+    EndPiece(Piece),
+    /// The [`Piece::LatePrologue`] goes here, if there is one.
+    Gap,
     /// What follows is written for this step of the function.
     Step(Step),
-    /// The next words are those of the step's pattern.
-    Pattern,
+    /// The next words are those of these templates. The result's register must hold any source first.
+    Pattern(Vec<Template>, Option<Source>),
+    /// The branch that was written last for this step is this one, or its inverse.
+    Test(Template),
+    /// The next words compute the step's value, in the register that the first writes.
+    Computed,
+    /// This register must hold this here.
+    Reads(u8, Source),
+    /// The next word loads the address that a switch goes to.
+    Dispatch,
     /// The switch before this can go to this label.
     Case(u32),
     /// An instruction, before compression and without any offset that depends on the layout.
     Word(u32),
     /// A label is bound.
     Label(u32),
-    /// A branch or jump instruction, and its label.
+    /// A conditional branch, and its label.
     Branch(u32, u32),
-    /// A branch to code that raises a trap.
-    Trap(u32),
-    /// A branch to the matching `EndSkip`.
-    Skip(u32),
-    /// Where that lands.
-    EndSkip,
-    /// A jump to the next `EndAside`, which writes a register as this instruction does.
-    Aside(u32),
-    /// Where that lands. Only a trap leads to the code between.
+    /// A jump to a label.
+    Jump(u32),
+    /// Control passes over all up to the matching `EndAside`, which only its labels lead into.
+    Aside,
+    /// Where that ends.
     EndAside,
-    /// A jump to this epilogue.
-    Epilogue(Exit),
+    /// A line for `rvjit compile --dump`.
+    Dump(Stage, String),
 }
 
-/// A way out of a function.
+/// A part of a function that is written in one go.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Exit {
-    /// To its caller: restores the registers that were saved late, and runs into the next.
+pub enum Piece {
+    /// The regions that are not cold.
+    Body,
+    /// The others.
+    Cold,
+    /// What comes before the body.
+    Prologue,
+    /// The same, at the body's [`Event::Gap`].
+    LatePrologue,
+    /// The epilogue of returns.
     Return,
-    /// To its caller, from before those saves.
+    /// A bare return, for those before a late prologue.
     EarlyReturn,
-    /// To the callee of a tail call.
+    /// The epilogue of tail calls.
     TailCall,
+}
+
+/// What a dump shows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stage {
+    /// The records, as the allocator gets them.
+    Records,
+    /// The variables that are live at each label, and their homes.
+    Liveness,
+    /// What is demanded before each record.
+    Demand,
 }
 
 /// One step of the function as it was before allocation.
@@ -80,8 +111,10 @@ pub enum Source {
     Value(u32),
     /// A constant, sign-extended.
     Constant(i32),
-    /// The stack pointer.
-    StackPointer,
+    /// A register that is never allocated.
+    Register(u8),
+    /// The present value of a variable.
+    Variable(u32),
 }
 
 /// The register fields of one instruction of a pattern, each by the position of its lowest bit.
@@ -111,34 +144,35 @@ pub enum Intent {
     Nothing,
     /// Every variable becomes zero.
     Entry,
-    /// These instructions, with what the result's register must hold before them.
-    Pattern(Vec<Template>, Option<Source>),
-    /// This conditional branch, or its inverse.
-    Test(Template),
-    /// The first operand if the branch would be taken, and otherwise the second.
-    Select(Template, Source, Source),
+    /// The first operand if its test holds, and otherwise the second.
+    Select(Source, Source),
+    /// The value is the sum of this variable and this register, wherever that was made.
+    Based(u32, u8),
     /// A branch that compares an operand plus an addend with a limit.
     CheckRange(Source, i32, Source),
     /// The value is that of this variable.
     Get(u32),
     /// The value is what this register holds.
     Receive(u8),
-    /// The value is what its last instruction computes.
-    Compute,
     /// This register must end up holding the operand.
     WriteRegister(u8, Source),
     /// The next call or return wants the operand there.
     Send(Site, Source),
     /// A call, through any pointer, which these registers survive.
     Call(Option<Source>, u64),
-    /// A return, or a tail call through any pointer.
-    Leave(Option<Source>),
+    /// A return.
+    Return,
+    /// A tail call, through any pointer.
+    TailCall(Option<Source>),
     /// A jump to this address.
     Switch(Source),
 }
 
 std::thread_local! {
     static EVENTS: RefCell<Option<Vec<Event>>> = const { RefCell::new(None) };
+    static WANTED: Cell<Option<Stage>> = const { Cell::new(None) };
+    static HAS_FAILED: Cell<bool> = const { Cell::new(false) };
+    static SERIAL: Cell<u32> = const { Cell::new(0) };
 }
 
 /// Runs `work`, and returns everything that the compiler did meanwhile on this thread.
@@ -148,6 +182,41 @@ pub fn capture<T>(work: impl FnOnce() -> T) -> (T, Vec<Event>) {
     (result, EVENTS.replace(outer).unwrap_or_default())
 }
 
+/// The same with an [`Event::Dump`] for each line of `stage`.
+pub fn capture_with_dump<T>(stage: Stage, work: impl FnOnce() -> T) -> (T, Vec<Event>) {
+    let outer = WANTED.replace(Some(stage));
+    let captured = capture(work);
+    WANTED.set(outer);
+    captured
+}
+
+pub(crate) fn is_on() -> bool {
+    EVENTS.with_borrow(Option::is_some)
+}
+
 pub(crate) fn note(event: impl FnOnce() -> Event) {
-    EVENTS.with_borrow_mut(|events| events.as_mut().map(|events| events.push(event())));
+    if let Some(event) = is_on().then(event) {
+        EVENTS.with_borrow_mut(|events| events.as_mut().map(|events| events.push(event)));
+    }
+}
+
+pub(crate) fn dump(stage: Stage, line: impl FnOnce() -> String) {
+    if WANTED.get() == Some(stage) {
+        note(|| Event::Dump(stage, line()));
+    }
+}
+
+/// Notes whether the function that is being compiled has met an error. Invariants lapse then.
+pub(crate) fn set_failed(has_failed: bool) {
+    HAS_FAILED.set(has_failed);
+}
+
+#[cfg(debug_assertions)]
+pub(crate) fn has_failed() -> bool {
+    HAS_FAILED.get()
+}
+
+/// Tells apart the places that share a site.
+pub(crate) fn next_serial() -> u32 {
+    SERIAL.replace(SERIAL.get().wrapping_add(1))
 }

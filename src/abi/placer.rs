@@ -117,11 +117,6 @@ impl Places {
     /// A result that is stored through a hidden pointer.
     pub const HIDDEN: Places = Places { first: Places::NOWHERE, second: Places::NOWHERE };
     const NO_RULE: Places = Places { first: Places::NOWHERE, second: 1 };
-
-    #[inline(always)]
-    pub fn is_one_register(self) -> bool {
-        self.second == Places::NOWHERE && (1..Places::STACK).contains(&self.first)
-    }
 }
 
 /// Where one value went.

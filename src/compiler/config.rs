@@ -2,7 +2,7 @@
 
 use super::tables::Predicates;
 use crate::abi::Abi;
-use crate::{Feature, Reg, Routines, Target};
+use crate::{Feature, Reg, Routines, Target, Type};
 
 /// The target and the choices that hold for every function of a `Jit`. It can be a constant.
 #[derive(Clone, Copy, Debug, Hash)]
@@ -19,6 +19,7 @@ pub struct Config {
     pub(super) push_pop: bool,
     pub(super) pop_return: bool,
     pub(super) portable_builtins: bool,
+    optimizes: bool,
 }
 
 #[cfg(feature = "defmt")]
@@ -60,6 +61,7 @@ impl Config {
             push_pop: false,
             pop_return: false,
             portable_builtins: false,
+            optimizes: true,
         }
     }
 
@@ -153,6 +155,27 @@ impl Config {
         self
     }
 
+    /// Whether to run the passes that only make code faster: those for loops, cold code, guards
+    /// and the pipeline. They are on by default. The Cargo feature `lean` leaves them out of flash.
+    #[must_use]
+    pub const fn optimize(mut self, on: bool) -> Config {
+        self.optimizes = on;
+        self
+    }
+
+    pub(super) const fn optimizes(&self) -> bool {
+        !cfg!(feature = "lean") && self.optimizes
+    }
+
+    /// The type and the size of all that `reg` can hold.
+    pub(super) fn whole(&self, reg: Reg) -> (Type, u32) {
+        match (Feature::F.is_built() && reg.is_float(), self.float_bytes()) {
+            (true, 8) => (Type::F64, 8),
+            (true, _) => (Type::F32, 4),
+            (false, _) => (Type::I32, self.word_bytes()),
+        }
+    }
+
     /// The float registers that the ABI's functions give back, one bit for each.
     pub(super) const fn saved_floats(&self) -> u64 {
         if self.float_bytes() == 0 {
@@ -168,13 +191,11 @@ impl Config {
     }
 
     /// The width of an integer register in bytes.
-    #[inline(always)]
     pub(crate) const fn word_bytes(&self) -> u32 {
         if self.target.is_rv64() { 8 } else { 4 }
     }
 
     /// The width of a float register in bytes, or 0.
-    #[inline(always)]
     pub(super) const fn float_bytes(&self) -> u32 {
         if self.target.has(Feature::D) {
             8

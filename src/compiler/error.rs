@@ -101,6 +101,7 @@ pub enum Operation {
     Trap,
     CatchTraps,
     Builtin,
+    Sandbox,
 }
 
 impl Operation {
@@ -128,6 +129,7 @@ impl Operation {
             Operation::Trap => "trap",
             Operation::CatchTraps => "catch_traps",
             Operation::Builtin => "builtin",
+            Operation::Sandbox => "use_sandbox",
         }
     }
 
@@ -139,7 +141,7 @@ impl Operation {
             }
             Operation::Slot => "needs an alignment that is a power of two",
             Operation::TailCall => {
-                "needs a callee with the caller's results that saves the registers the caller must, and takes nothing in those or by reference"
+                "needs a callee with the caller's results that saves the registers the caller must, takes nothing in those or by reference, and does not leave a sandbox"
             }
             _ => {
                 "cannot be done on this target, or needs a library routine that `Config::routines` does not give"
@@ -151,6 +153,8 @@ impl Operation {
         match self {
             Operation::CatchTraps => "must come once, before any label, branch, call or trap",
             Operation::TailCall => "cannot leave a function that catches traps",
+            Operation::Sandbox => "must come once, before any label, branch, call or access, and in the ABI's own convention",
+            Operation::Load | Operation::Store | Operation::Trap | Operation::Call => "needs `use_sandbox` before it, if it is for a sandbox",
             _ => "cannot come between `begin_switch` and its last `case`, nor `case` elsewhere",
         }
     }

@@ -6,7 +6,7 @@ use crate::abi::Convention;
 use crate::{Address, TrapCode};
 
 /// How many different sets of surviving registers the calls of one function can have.
-const CALL_KINDS: usize = 3;
+pub(super) const CALL_KINDS: usize = 3;
 
 pub(super) struct Function<'a> {
     pub records: Records<'a>,
@@ -63,8 +63,9 @@ pub(super) struct Traits {
 /// What the passes need to know of a [`Sandbox`](crate::Sandbox).
 #[derive(Clone, Copy)]
 pub(super) struct Confinement {
-    /// The `Register` record of its base.
+    /// The `Register` records of its base, and of the pointer for accesses outside it.
     pub base: Ref,
+    pub scratch: Ref,
     pub least_bytes: u32,
     /// Where its size is, if it can grow.
     pub size_at: Option<Address>,
@@ -74,6 +75,23 @@ pub(super) struct Confinement {
 }
 
 impl<'a> Function<'a> {
+    /// One that has no record yet.
+    pub fn new(records: Records<'a>, convention: Convention) -> Self {
+        Function {
+            records,
+            end: Ref::NONE,
+            convention,
+            last_variable: Ref::NONE,
+            last_call: Ref::NONE,
+            counts: Counts::default(),
+            slot_bytes: 0,
+            outgoing_bytes: 0,
+            survivors: Default::default(),
+            traits: Traits::default(),
+            sandbox: None,
+        }
+    }
+
     /// The records from the first up to `end`.
     pub fn body(&self) -> &'a [Record] {
         self.records.range(Ref::FIRST, self.end)

@@ -156,6 +156,23 @@ impl<'a> Linker<'a> {
         }
     }
 
+    /// The address of a relay with these words: the latest if that is the same and near enough,
+    /// or else a new one.
+    pub fn relay(&mut self, words: &[u32]) -> Option<Address> {
+        const FURTHEST: usize = 128 << 10;
+        let memory = self.jit.memory.get();
+        let (start, old) = (memory.start(), self.jit.totals.relay);
+        let there = memory.code().get(old..).filter(|rest| rest.len() < FURTHEST).unwrap_or_default();
+        let there = there.as_chunks().0.iter().take(words.len()).map(|&word| u32::from_le_bytes(word));
+        if start.plus(old).get().is_multiple_of(WORD as u64) && there.eq(words.iter().copied()) {
+            return Some(start.plus(old));
+        }
+        let (offset, address) = self.reserve(size_of_val(words), WORD)?;
+        self.write_words(offset, words);
+        self.jit.totals.relay = address.offset_from(start)?;
+        Some(address)
+    }
+
     /// A new stub, which traps until its function is defined.
     fn make_stub(&mut self) -> Option<Offset> {
         if self.undefined == Offset::NONE {

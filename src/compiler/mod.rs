@@ -6,10 +6,15 @@ mod bounds;
 mod builder;
 mod compiled;
 mod config;
+#[cfg(all(feature = "trace", not(target_os = "none")))]
+mod dump;
+mod emit;
 mod error;
 mod function;
+mod guards;
 mod linker;
 mod record;
+mod roles;
 #[cfg(all(feature = "trace", not(target_os = "none")))]
 mod rows;
 mod select;
@@ -21,7 +26,7 @@ mod workspace;
 
 pub(crate) use builder::Spare;
 pub use builder::{
-    Access, Atomic, Builder, Callee, Condition, Label, Place, Results, Slot, Value, Variable,
+    Access, Atomic, Builder, Callee, Condition, Label, Place, Results, Sandbox, SandboxPlace, Slot, Value, Variable,
 };
 pub use compiled::Compiled;
 pub use config::Config;
@@ -31,28 +36,34 @@ pub(crate) use linker::{Linker, Shared};
 pub use rows::{Row, Shape, rows};
 pub use signature::Signature;
 pub(crate) use signature::Typed;
-pub(crate) use tables::primitive;
+pub(crate) use tables::{SANDBOX_LIMIT, primitive};
 pub use tables::{Binary, Unary};
 pub(crate) use trap::TrapWord;
 pub use trap::{TrapCode, TrapRecord};
 
+use allocate::{Guards, Job};
+use analysis::Plan;
 use function::Function;
 use linker::Summary;
+use roles::Roles;
 use workspace::Arena;
 
-/// The pipeline. It also gives how many words of the arena it never touched.
+/// The pipeline. `guards` are there if the function has any.
 fn compile<'a>(
     function: &Function<'a>,
-    mut arena: Arena<'a>,
-    config: &'a Config,
+    guards: Option<&'static Guards>,
+    arena: &mut Arena<'a>,
+    config: &Config,
     linker: &mut Linker<'_>,
-) -> Result<(Summary, usize), Error> {
-    let found;
-    let mut variables = &analysis::Variables::NONE;
-    if function.last_variable != record::Ref::NONE || function.loops != 0 {
-        found = analysis::Variables::of(function, &mut arena);
-        variables = found.as_ref().ok_or(Error::WorkspaceFull)?;
+) -> Result<Summary, Error> {
+    let roles = Roles::of(function, config)?;
+    let plan = Plan::of(function, config, &roles, arena)?;
+    if let Some(guards) = guards {
+        (guards.place)(function, &plan, arena).ok_or(Error::WorkspaceFull)?;
     }
-    let (summary, free) = allocate::allocate_and_emit(function, variables, config, arena, linker)?;
-    Ok((summary, free.min(variables.spare_words)))
+    #[cfg(all(feature = "trace", not(target_os = "none")))]
+    dump::before_walk(function, &plan);
+    let positions = config.tracks_positions.then_some(function.counts.positions as usize);
+    let job = Job { function, config, roles, plan, guards };
+    allocate::allocate_and_emit(&job, arena, linker.output(positions)?)
 }

@@ -21,6 +21,7 @@ pub struct Signature<'a> {
     pub(super) lowering: Option<&'static Lowering>,
     /// Absent if it has only scalars, the ABI's C convention and no need of a hidden pointer.
     pub(super) extras: Option<&'static Extras>,
+    pub(super) is_in_sandbox: bool,
 }
 
 impl<'a> Signature<'a> {
@@ -28,7 +29,7 @@ impl<'a> Signature<'a> {
     #[inline(always)]
     pub const fn new(params: &'a [Type], results: &'a [Type]) -> Self {
         let extras = if ANY_HIDES_LONE_RESULT || results.len() > 1 { Some(&EXTRAS) } else { None };
-        Signature { params, results, convention: None, c: None, lowering: None, extras }
+        Signature { params, results, convention: None, c: None, lowering: None, extras, is_in_sandbox: false }
     }
 
     /// A function of any C type.
@@ -75,6 +76,14 @@ impl<'a> Signature<'a> {
         if !convention.is_plain() {
             self.lowering = Some(&LOWERING);
         }
+        self
+    }
+
+    /// The same types for a function that only code in the same [`Sandbox`](crate::Sandbox) calls.
+    /// It finds the sandbox's registers set, and leaves them so.
+    #[must_use]
+    pub const fn in_sandbox(mut self) -> Self {
+        self.is_in_sandbox = true;
         self
     }
 
@@ -140,16 +149,17 @@ impl Typed<'_> {
 }
 
 impl Spelling for Typed<'_> {
-    /// A one, two bits for each parameter and any result, and a bit that says if there is a result.
+    /// A one, two bits for each parameter and any result, a bit that says if there is a result, and
+    /// one for a sandbox.
     #[inline]
     fn whole(&self) -> Option<Shape> {
-        const MOST_TYPES: usize = (Shape::WHOLE_BITS as usize - 2) / 2;
+        const MOST_TYPES: usize = (Shape::WHOLE_BITS as usize - 3) / 2;
         let Signature { params, results, c, .. } = *self.0;
         let fits = results.len() <= 1 && params.len() < MOST_TYPES;
         (fits && c.is_none() && self.special_convention().is_none()).then(|| {
             let add = |bits: u32, ty: &Type| bits << 2 | ty.resolve(self.1.target.is_rv64()) as u32;
             let types = results.iter().fold(params.iter().fold(1, add), add);
-            Shape::from_bits(types << 1 | results.len() as u32)
+            Shape::from_bits((types << 1 | results.len() as u32) << 1 | u32::from(self.0.is_in_sandbox))
         })
     }
 
@@ -157,7 +167,7 @@ impl Spelling for Typed<'_> {
         const END: u8 = 0xff;
         let Typed(signature, config) = *self;
         put(self.special_convention().map_or(END, Convention::index));
-        put(signature.c.is_some().into());
+        put(u8::from(signature.c.is_some()) | u8::from(signature.is_in_sandbox) << 1);
         if let (Some(lowering), Some(c)) = (signature.lowering, signature.c) {
             return (lowering.describe)(c, config.word_bytes(), put);
         }
@@ -172,7 +182,7 @@ impl PartialEq for Signature<'_> {
     fn eq(&self, other: &Self) -> bool {
         let key = |it: &Self| {
             let c = it.c.map(|c| (c.params(), c.result(), c.named()));
-            (it.params, it.results, it.convention, c)
+            (it.params, it.results, it.convention, c, it.is_in_sandbox)
         };
         key(self) == key(other)
     }

@@ -5,8 +5,11 @@ pub(super) mod rules;
 
 pub(super) use rules::{Rule, Shape, Step, Test, rule_property};
 
-use super::record::{Op, type_from_bits};
-use crate::{Routine, Target, Type};
+use super::record::{Kind, Op, Record, type_from_bits};
+use crate::{Feature, Routine, Target, Type};
+
+/// Whether a record can have any type but `i32`.
+const HAS_SEVERAL_TYPES: bool = cfg!(feature = "rv64") || Feature::F.is_built() || HAS_PAIR_RULES;
 
 /// Where the other tables describe one of the spec's operations.
 pub(super) struct Entry {
@@ -35,10 +38,11 @@ pub(super) mod property {
     pub const COMMUTATIVE: u8 = 1 << 0;
     pub const READS_MEMORY: u8 = 1 << 1;
     pub const HAS_EFFECT: u8 = 1 << 2;
-    /// A record of it needs its `c`, before or after selection.
     pub const THREE_OPERANDS: u8 = 1 << 3;
     /// A constant second operand may well turn it into something else.
     pub const MINDS_CONSTANTS: u8 = 1 << 4;
+    /// The builder has identities for it.
+    pub const FOLDED: u8 = 1 << 5;
 }
 
 pub(super) struct RoutineCall {
@@ -52,17 +56,14 @@ impl RoutineCall {
         RoutineCall { routine, signature: arity << 4 | (argument as u8) << 2 | result as u8 }
     }
 
-    #[inline(always)]
     pub(super) fn arity(&self) -> u8 {
         self.signature >> 4
     }
 
-    #[inline(always)]
     pub(super) fn argument(&self) -> Type {
         type_from_bits(u32::from(self.signature) >> 2)
     }
 
-    #[inline(always)]
     pub(super) fn result(&self) -> Type {
         type_from_bits(self.signature.into())
     }
@@ -80,46 +81,12 @@ impl Leaf {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct Predicate(pub u8);
 
-impl Predicate {
-    pub(super) const ALWAYS: Predicate = Predicate(0);
-}
-
 /// What holds for a target.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Predicates {
     /// A byte each, since that is the quickest to test.
     holds: [bool; PREDICATE_COUNT],
-    pub plain: PlainOperations,
 }
-
-/// The operations on two `i32` that are legal, only compute, and give a truth value or a result
-/// with no bound of its own. One bit each, by number.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct PlainOperations {
-    all: u32,
-    /// Those that stay so when the second operand is a constant.
-    with_constant: u32,
-}
-
-impl PlainOperations {
-    #[inline(always)]
-    pub(super) fn has(self, op: Op) -> bool {
-        op <= Op::LAST_FOLDED && self.all.wrapping_shr(op.number() as u32) & 1 != 0
-    }
-
-    #[inline(always)]
-    pub(super) fn has_with_any_operands(self, op: Op) -> bool {
-        op <= Op::LAST_FOLDED && self.takes_constant(op)
-    }
-
-    /// Only for one that it [has](Self::has).
-    #[inline(always)]
-    pub(super) fn takes_constant(self, op: Op) -> bool {
-        self.with_constant.wrapping_shr(op.number() as u32) & 1 != 0
-    }
-}
-
-const _: () = assert!(Op::LAST_FOLDED.number() < u32::BITS as usize);
 
 /// They follow from the target, and their numbering from the Cargo features, which must not change
 /// the fingerprint of stored code.
@@ -129,26 +96,9 @@ impl core::hash::Hash for Predicates {
 
 impl Predicates {
     pub(super) const fn of(target: &Target) -> Predicates {
-        let plain = PlainOperations { all: 0, with_constant: 0 };
-        let mut this = Predicates { holds: evaluate_predicates(target), plain };
-        let (mut operations, mut bit): (&[Entry], u32) = (&OPERATIONS, 1);
-        while let [entry, rest @ ..] = operations
-            && bit <= 1 << Op::LAST_FOLDED.number()
-        {
-            let info = entry.info();
-            let is_unbounded = bit < 1 << COMPARISONS || info.result_bits % 32 == 0;
-            if info.arity == 2 && is_unbounded && this.hold(info.legal) {
-                this.plain.all |= bit;
-                if info.properties & property::MINDS_CONSTANTS == 0 {
-                    this.plain.with_constant |= bit;
-                }
-            }
-            (operations, bit) = (rest, bit << 1);
-        }
-        this
+        Predicates { holds: evaluate_predicates(target) }
     }
 
-    #[inline(always)]
     pub(super) const fn hold(&self, predicate: Predicate) -> bool {
         #[allow(clippy::indexing_slicing, reason = "the remainder is in range")]
         self.holds[predicate.0 as usize % PREDICATE_COUNT]
@@ -156,7 +106,6 @@ impl Predicates {
 }
 
 impl Entry {
-    #[inline(always)]
     pub(super) const fn info(&self) -> &'static Operation {
         // SAFETY: every entry is in `OPERATIONS`, whose indices are checked below.
         unsafe { &*OPERATION_INFOS.as_ptr().add(self.info as usize) }
@@ -174,13 +123,11 @@ const _: () = {
 };
 
 impl Op {
-    #[inline(always)]
     pub(super) fn info(self) -> &'static Operation {
         let [.., end] = &OPERATIONS;
         OPERATIONS.get(self.number()).unwrap_or(end).info()
     }
 
-    #[inline(always)]
     fn actions(self) -> &'static [Code] {
         let Some([this, next, ..]) = OPERATIONS.get(self.number()..) else { return &[] };
         // SAFETY: these ranges are checked above.
@@ -188,36 +135,30 @@ impl Op {
     }
 
     /// The number of its first rule, which is past `RULES` if it has none.
-    #[inline(always)]
     pub(super) fn first_rule(self) -> usize {
         OPERATIONS.get(self.number()).map_or(usize::MAX, |entry| entry.first_rule.into())
     }
 
-    /// Whether it is one of the spec's, and its record does not need `c`.
-    #[inline(always)]
-    pub(super) fn leaves_c_free(self) -> bool {
-        let info = OPERATIONS.get(self.number()).map(Entry::info);
-        info.is_some_and(|info| info.properties & property::THREE_OPERANDS == 0)
+    pub(super) fn has(self, any_property: u8) -> bool {
+        self.info().properties & any_property != 0
     }
 
-    /// Whether this is one of the six integer comparisons, which are numbered first.
-    #[inline(always)]
-    pub(super) fn is_comparison(self) -> bool {
-        self.number() < COMPARISONS as usize
-    }
-
-    /// The comparison that holds when this one does not. They are numbered in such pairs.
-    pub(super) fn inverse(self) -> Op {
-        Op(self.0 ^ 1)
-    }
-
-    /// The root of the patterns that branch on this comparison.
-    pub(super) fn branch(self) -> Op {
-        Op(self.0.wrapping_add(COMPARISONS))
+    /// The type of its result when it works on `ty`.
+    pub(super) fn result_type(self, ty: Type) -> Type {
+        type_from_bits(u32::from(self.info().results) >> (2 * ty as u32))
     }
 }
 
-const COMPARISONS: u32 = 6;
+impl Record {
+    /// The type of what it gives.
+    pub(super) fn value_type(&self) -> Type {
+        match self.kind() {
+            _ if !HAS_SEVERAL_TYPES => Type::I32,
+            Kind::Operation => self.operation().op().result_type(self.ty()),
+            _ => self.ty(),
+        }
+    }
+}
 
 pub use generated::*;
 

@@ -17,6 +17,8 @@ pub(crate) struct Totals {
     /// A compile has changed rows, and has not finished. See [`Totals::take_back`].
     pub is_tentative: bool,
     pub trap_free: TrapFree,
+    /// Where in the code memory the latest relay to the careful path was put. It may be gone.
+    pub relay: usize,
 }
 
 impl Totals {
@@ -27,6 +29,7 @@ impl Totals {
             undefined: Offset::NONE,
             dangling: 0,
             is_tentative: false,
+            relay: 0,
             trap_free: TrapFree(Cell::new(TrapFree::NONE)),
         }
     }

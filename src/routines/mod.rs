@@ -214,7 +214,16 @@ impl Routine {
 ///
 /// The default is [`native`](Self::native) on RISC-V and [`none`](Self::none) elsewhere.
 #[derive(Clone, Copy, Debug)]
-pub struct Routines(Source);
+pub struct Routines(Source, Careful);
+
+/// Where the [careful path](crate::careful) is.
+#[derive(Clone, Copy, Debug)]
+enum Careful {
+    Nowhere,
+    /// Its address is taken only by what needs it, so other firmware does not link it.
+    Native,
+    At(Address),
+}
 
 #[derive(Clone, Copy, Debug)]
 enum Source {
@@ -229,7 +238,8 @@ impl Routines {
     /// This program's own routines, for code that runs where it is compiled. Firmware built with
     /// M lacks the ones that stand in for it.
     pub const fn native() -> Self {
-        Self::from_fn(native_address)
+        let careful = if cfg!(target_arch = "riscv32") { Careful::Native } else { Careful::Nowhere };
+        Routines(Source::Lookup(native_address), careful)
     }
 
     /// No routines: compiling an operation that needs one is an error, and none reaches flash.
@@ -239,13 +249,34 @@ impl Routines {
 
     /// The addresses that `lookup` gives, such as those in a device's firmware image.
     pub const fn from_fn(lookup: fn(Routine) -> Option<Address>) -> Self {
-        Routines(Source::Lookup(lookup))
+        Routines(Source::Lookup(lookup), Careful::Nowhere)
     }
 
     /// A jump table at `base`, with an entry of [`STRIDE`](Self::STRIDE) bytes for each of
     /// [`Routine::ALL`].
     pub const fn with_base(base: Address) -> Self {
-        Routines(Source::Table(base))
+        Routines(Source::Table(base), Careful::Nowhere)
+    }
+
+    /// The same with the [careful path](crate::careful) at `address`, which is what
+    /// [`careful_path`](Self::careful_path) gives in the firmware that will run the code. Without
+    /// one, each access in a [`Sandbox`](crate::Sandbox) makes its own tests.
+    #[must_use]
+    pub const fn with_careful_path(self, address: Address) -> Self {
+        Routines(self.0, Careful::At(address))
+    }
+
+    /// The address of the [careful path](crate::careful), if there is one.
+    pub fn careful_path(&self) -> Option<Address> {
+        match self.1 {
+            Careful::Nowhere => None,
+            Careful::Native => crate::careful::native_address(),
+            Careful::At(address) => Some(address),
+        }
+    }
+
+    pub(crate) fn has_careful_path(&self) -> bool {
+        !matches!(self.1, Careful::Nowhere)
     }
 
     /// The address of `routine`, if there is one.
@@ -277,6 +308,7 @@ impl Default for Routines {
 impl PartialEq for Routines {
     fn eq(&self, other: &Self) -> bool {
         Routine::ALL.iter().all(|&routine| self.address(routine) == other.address(routine))
+            && self.careful_path() == other.careful_path()
     }
 }
 
@@ -287,6 +319,7 @@ impl Hash for Routines {
         for &routine in Routine::ALL {
             state.write_u64(self.address(routine).map_or(0, Address::get));
         }
+        state.write_u64(self.careful_path().map_or(0, Address::get));
     }
 }
 

@@ -39,11 +39,6 @@ pub(crate) fn declare(jit: &mut Jit<'_>, function: u32) -> Result<FunctionId, Er
     jit.declare().map_err(|error| Error::Compile { error, function })
 }
 
-#[inline(never)]
-pub(crate) fn push(b: &mut Builder<'_>, word: u32) {
-    b.push(word);
-}
-
 /// There is a word to pop unless the builder has failed.
 #[inline(never)]
 pub(crate) fn pop(b: &mut Builder<'_>) -> Value {

@@ -36,12 +36,14 @@ impl NativeTypes {
         Self { params: [Type::Ptr; _], results: [Type::I32; _] }
     }
 
-    /// The part of `ty` that follows the C convention.
-    pub(crate) fn signature(&mut self, ty: &FunctionType<'_>) -> Signature<'_> {
+    /// The part of `ty` that follows the C convention. Only the module's own code can call a
+    /// function that `is_inner`.
+    pub(crate) fn signature(&mut self, ty: &FunctionType<'_>, is_inner: bool) -> Signature<'_> {
         let native = convert(ty.params, self.params.get_mut(..NATIVE_PARAMS).unwrap_or_default());
         let count = native.len().wrapping_add((transfer_slots(*ty) != 0).into());
         let params = self.params.get(..count).unwrap_or_default();
-        Signature::new(params, convert(ty.results, &mut self.results))
+        let signature = Signature::new(params, convert(ty.results, &mut self.results));
+        if is_inner { signature.in_sandbox() } else { signature }
     }
 }
 
@@ -72,13 +74,13 @@ pub(crate) struct Calls(Option<(Slot, u32)>);
 
 impl Calls {
     /// Pops the arguments from the builder's stack, calls, and pushes the results.
-    pub(crate) fn call(&mut self, b: &mut Builder<'_>, callee: Callee, ty: &FunctionType<'_>) {
+    pub(crate) fn call(&mut self, b: &mut Builder<'_>, callee: Callee, ty: &FunctionType<'_>, is_inner: bool) {
         let area = Some(transfer_slots(*ty)).filter(|&slots| slots != 0).map(|it| self.area(b, it));
         if let Some(area) = area {
             pop_into_slots(b, area, NATIVE_PARAMS, ty.params.len());
             b.push(area.to_bits());
         }
-        b.call_with_stack(callee, &NativeTypes::new().signature(ty));
+        b.call_with_stack(callee, &NativeTypes::new().signature(ty, is_inner));
         let Some(area) = area else { return };
         for (index, &code) in ty.results.iter().enumerate().skip(NATIVE_RESULTS) {
             let result = build::load(b, area, slot_offset(index), value_type(code));
@@ -181,7 +183,7 @@ pub(crate) fn build_entry(
         let argument = build::load(b, values, slot_offset(index), value_type(code));
         b.push(argument.to_bits());
     }
-    Calls::default().call(b, callee, ty);
+    Calls::default().call(b, callee, ty, false);
     for index in (0..ty.results.len()).rev() {
         let result = build::pop(b);
         let bits = if result.ty().is_float() { b.unary(Unary::ToBits, result) } else { result };

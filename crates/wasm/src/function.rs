@@ -95,7 +95,7 @@ impl<'m> Function<'m> {
         if calls::transfer_slots(*ty) == 0 && self.nesting.is_none() {
             // For most such signatures the library has a thunk that needs no compiling.
             return jit
-                .entry_for(self.id, &calls::NativeTypes::new().signature(ty))
+                .entry_for(self.id, &calls::NativeTypes::new().signature(ty, false))
                 .map_err(failed);
         }
         let thunk = build::define(jit, None, self.index, &calls::ENTRY, &mut |b| {

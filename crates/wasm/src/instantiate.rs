@@ -12,9 +12,11 @@ use crate::reader::Reader;
 use crate::region::{self, Region};
 use crate::sort::sort;
 use crate::state::{self, Layout, State};
-use crate::types::{FunctionType, MemoryType, TypeId};
+use crate::hints::Hints;
+use crate::trap::Trap;
+use crate::types::{FunctionType, Kind, MemoryType, TypeId};
 use crate::{build, exports, limits, translate};
-use rvjit::{Address, Builder, FunctionId, Jit, Mark, Signature};
+use rvjit::{Address, Builder, FunctionId, Jit, Mark, Sandbox, Signature};
 
 /// Guest memory as generated code sees it. Sizes are in bytes, and at most `limits::BYTES`.
 #[derive(Clone, Copy, Default)]
@@ -48,6 +50,7 @@ pub(crate) struct Context<'a, 'h> {
     pub(crate) misaligned_access: bool,
     pub(crate) instruction_count: u32,
     pub(crate) allowance: Allowance,
+    pub(crate) hints: Hints<'a>,
 }
 
 impl<'m> Module<'m> {
@@ -84,6 +87,7 @@ impl<'m> Module<'m> {
             misaligned_access: jit.config().allows_misaligned_access(),
             instruction_count: 0,
             allowance: Allowance::for_module(self.bytes),
+            hints: Hints::new(self.branch_hints.contents(self.bytes)),
         };
         if let Err(error) = context.instantiate(jit, memory) {
             release(jit, mark);
@@ -134,6 +138,7 @@ impl<'a> Context<'a, '_> {
         }
         self.index_functions()?;
         self.initialise_globals()?;
+        self.mark_exports()?;
         self.validate_start()
     }
 
@@ -160,6 +165,21 @@ impl<'a> Context<'a, '_> {
     pub(crate) fn nesting(&self) -> Option<Address> {
         let has_imports = self.module.counts.imported_functions != 0;
         (has_imports && self.options.checked).then_some(self.state.region.address)
+    }
+
+    /// Guest memory, if there is one and its bounds are checked.
+    pub(crate) fn sandbox(&self) -> Option<Sandbox> {
+        let Memory { address, initial, capacity, .. } = self.memory;
+        let fixed = Sandbox::new(address, initial, Trap::MemoryOutOfBounds.code());
+        let size_at = self.state.region.address.plus(state::MEMORY_SIZE as usize);
+        (self.options.checked && self.module.memory.is_some())
+            .then(|| if self.memory.can_grow() { fixed.growing(capacity, size_at) } else { fixed })
+    }
+
+    /// Whether only the module's own code, in its sandbox, calls the function `index`.
+    pub(crate) fn is_inner(&self, index: u32) -> bool {
+        let is_own = index >= self.module.counts.imported_functions;
+        is_own && !self.state.is_entered(index) && self.sandbox().is_some()
     }
 
     /// The function index after the module's own that stands for `routine`.
@@ -250,12 +270,24 @@ impl<'a> Context<'a, '_> {
         })
     }
 
-    fn validate_start(&self) -> Result<(), Error> {
+    fn mark_exports(&mut self) -> Result<(), Error> {
+        self.module.for_each(Section::Export, &mut |reader, _| {
+            reader.sized()?;
+            if let (Kind::Function, index) = exports::read_target(reader)? {
+                self.state.mark_entered(index);
+            }
+            Ok(())
+        })
+    }
+
+    fn validate_start(&mut self) -> Result<(), Error> {
         let Some(start) = self.module.section(Section::Start).contents(self.module.bytes) else {
             return Ok(());
         };
         start.read_all(self.module.bytes, |reader| {
-            let ty = self.function_type(self.state.function_type(reader.u32()?)?);
+            let index = reader.u32()?;
+            let ty = self.function_type(self.state.function_type(index)?);
+            self.state.mark_entered(index);
             require(ty.params.is_empty() && ty.results.is_empty(), Problem::BadStartFunction)
         })
     }
@@ -272,7 +304,8 @@ impl<'a> Context<'a, '_> {
                 Err(refusal) => return Err(refusal.at(offset)),
             };
             let mut types = NativeTypes::new();
-            let signature = types.signature(&FunctionType::of(module.bytes, id));
+            let signature = types.signature(&FunctionType::of(module.bytes, id), self.is_inner(index));
+            self.hints.enter(index);
             self.define(jit, index, &signature, move |this, b| {
                 translate::function(this, b, id, Reader::new(body))
             })?;

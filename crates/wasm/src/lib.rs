@@ -28,6 +28,7 @@ mod error;
 mod exports;
 mod fingerprint;
 mod function;
+mod hints;
 mod imports;
 mod instance;
 mod instantiate;

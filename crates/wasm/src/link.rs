@@ -49,7 +49,7 @@ impl<'h> Context<'_, 'h> {
                     self.state.set_function_type(functions, id);
                     let ty = FunctionType::of(module.bytes, id);
                     let mut types = NativeTypes::new();
-                    self.define(jit, functions, &types.signature(&ty), |this, b| {
+                    self.define(jit, functions, &types.signature(&ty, false), |this, b| {
                         if this.options.checked {
                             b.check_stack();
                         }

@@ -90,6 +90,7 @@ pub(crate) struct Counts {
 pub struct Module<'m> {
     pub(crate) bytes: &'m [u8],
     sections: [SectionAt; Section::BY_ID.len()],
+    pub(crate) branch_hints: SectionAt,
     pub(crate) counts: Counts,
     pub(crate) table: Option<Limits>,
     pub(crate) memory: Option<MemoryType>,
@@ -102,6 +103,7 @@ impl<'m> Module<'m> {
         let mut module = Self {
             bytes,
             sections: Default::default(),
+            branch_hints: SectionAt::default(),
             counts: Counts::default(),
             table: None,
             memory: None,
@@ -162,7 +164,11 @@ impl<'m> Module<'m> {
             let offset = reader.offset_in(self.bytes);
             let mut contents = Reader::new(reader.sized()?);
             let outcome = if id == Section::CUSTOM_ID {
-                contents.name().map(drop)
+                contents.name().map(|name| {
+                    if name == crate::hints::SECTION {
+                        self.branch_hints = SectionAt(offset);
+                    }
+                })
             } else {
                 self.place_section(id, offset, &mut previous).and_then(|section| {
                     let count = self.read_section(section, &mut contents)?;

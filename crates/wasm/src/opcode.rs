@@ -33,7 +33,6 @@ pub(crate) const I64_CONST: u8 = 0x42;
 pub(crate) const F32_CONST: u8 = 0x43;
 pub(crate) const F64_CONST: u8 = 0x44;
 pub(crate) const FIRST_NUMERIC: u8 = 0x45;
-pub(crate) const I32_ADD: u8 = 0x6a;
 pub(crate) const LAST_NUMERIC: u8 = 0xc4;
 /// Followed by one of the numbers in [`prefixed`].
 pub(crate) const PREFIX: u8 = 0xfc;

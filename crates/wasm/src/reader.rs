@@ -4,7 +4,7 @@ use crate::error::{Checked, Error, Problem, require};
 use crate::utf8;
 
 /// The bit of each byte of an integer that says that another follows.
-pub(crate) const CONTINUES: u8 = 0x80;
+const CONTINUES: u8 = 0x80;
 
 /// The unread part of a module, a section or a function body.
 #[derive(Clone, Copy, Debug, Default)]
@@ -184,28 +184,6 @@ impl<'m> Reader<'m> {
     }
 }
 
-/// The value and length of a 32-bit integer whose first byte continues, in half the time that a
-/// [`Reader`] takes. Gives `None` if it is malformed.
-#[inline(always)]
-pub(crate) fn long_integer<const SIGNED: bool>(digits: &[u8; 5]) -> Option<(u32, usize)> {
-    let group = |byte: u8| u32::from(byte & !CONTINUES);
-    let last = |byte: u8| if SIGNED { signed_group(byte) as u32 } else { byte.into() };
-    let mut value = group(digits[0]);
-    if digits[1] < CONTINUES {
-        return Some((value | last(digits[1]) << 7, 2));
-    }
-    value |= group(digits[1]) << 7;
-    if digits[2] < CONTINUES {
-        return Some((value | last(digits[2]) << 14, 3));
-    }
-    value |= group(digits[2]) << 14;
-    if digits[3] < CONTINUES {
-        return Some((value | last(digits[3]) << 21, 4));
-    }
-    value |= group(digits[3]) << 21 | group(digits[4]) << 28;
-    is_fifth_byte::<SIGNED>(digits[4]).then_some((value, 5))
-}
-
 /// A fifth byte has four bits of the value. The other three are zero, or repeat its sign.
 #[inline(always)]
 fn is_fifth_byte<const SIGNED: bool>(byte: u8) -> bool {
@@ -213,6 +191,6 @@ fn is_fifth_byte<const SIGNED: bool>(byte: u8) -> bool {
 }
 
 /// The seven bits of a signed integer's last byte, sign-extended.
-pub(crate) fn signed_group(byte: u8) -> i8 {
+fn signed_group(byte: u8) -> i8 {
     (byte << 1) as i8 >> 1
 }

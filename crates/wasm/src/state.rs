@@ -22,6 +22,8 @@ pub(crate) const IMPORT_STACK_LIMIT: u32 = 8;
 const GLOBALS: u32 = 16;
 
 const WORD: u32 = 4;
+/// Beside a function's type: it is exported, or is the start function.
+const IS_ENTERED: u32 = 1 << 31;
 /// Holds a value of any type.
 pub(crate) const SLOT: u32 = 8;
 
@@ -79,7 +81,7 @@ impl Layout {
     }
 
     pub(crate) fn function_type(&self, state: &[u8], index: u32) -> TypeId {
-        TypeId(read(state, nth(self.functions, index, WORD)))
+        TypeId(read(state, nth(self.functions, index, WORD)) & !IS_ENTERED)
     }
 
     pub(crate) fn element(&self, index: u32) -> u32 {
@@ -169,6 +171,15 @@ impl State<'_> {
 
     pub(crate) fn set_function_type(&mut self, index: u32, id: TypeId) {
         self.write(nth(self.layout.functions, index, WORD), id.0);
+    }
+
+    pub(crate) fn mark_entered(&mut self, index: u32) {
+        let at = nth(self.layout.functions, index, WORD);
+        self.write(at, read(self.region.bytes, at) | IS_ENTERED);
+    }
+
+    pub(crate) fn is_entered(&self, index: u32) -> bool {
+        read(self.region.bytes, nth(self.layout.functions, index, WORD)) & IS_ENTERED != 0
     }
 
     pub(crate) fn global(&self, index: u32) -> Checked<GlobalEntry> {

@@ -58,6 +58,7 @@ impl<'a> Allocator<'a> {
         let Some((send, (to, from))) = send.and_then(|it| Some((it, self.registers_of(way, it)?))) else {
             return;
         };
+        self.note_early_result(send, to);
         self.frame.written |= RegSet::of(to);
         match (self.records.varying(send.taker().value()), from) {
             (None, _) => self.load_constant(to, send.taker().value()),
@@ -71,10 +72,13 @@ impl<'a> Allocator<'a> {
 
     /// Where a branch along `way` goes: its label, or an aside on the way there.
     fn target_of(&mut self, way: &Way<'_>) -> Target {
-        match self.early_return(way).map(|send| send.and_then(|it| self.registers_of(way, it))) {
+        match self.early_return(way).map(|send| send.and_then(|it| Some((it, self.registers_of(way, it)?)))) {
             None if !self.needs_transition(way.via, way.label) => return way.target,
             Some(None) => return self.exit(Exit::EarlyReturn),
-            Some(Some((to, from))) if from == Some(to) => return self.exit(Exit::EarlyReturn),
+            Some(Some((send, (to, from)))) if from == Some(to) => {
+                self.note_early_result(send, to);
+                return self.exit(Exit::EarlyReturn);
+            }
             _ => {}
         }
         let aside = self.out.begin_aside();

@@ -21,7 +21,7 @@ impl Allocator<'_> {
             self.out.set_lane(if late.is_some() { Lane::Inserted } else { Lane::Hot });
         }
         self.write_prologue(&frame);
-        self.end_piece(if late.is_some() { "late prologue" } else { "prologue" });
+        trace!(EndPiece(if late.is_some() { Piece::LatePrologue } else { Piece::Prologue }));
         late.inspect(|&(gap, _)| self.out.insert_at(gap));
         self.write_exits(&frame, late.is_some());
         let len = self.out.finish(positions, function.sandbox.and_then(|sandbox| sandbox.relay))?;
@@ -68,6 +68,9 @@ impl Allocator<'_> {
     fn needed_exit(&mut self, exit: Exit, is_bare: bool) -> Option<Target> {
         let label = (self.frame.exits & 1 << exit as u8 != 0).then(|| self.exit(exit))?;
         let last = self.last_instruction(exit == Exit::TailCall);
+        if is_bare {
+            trace!(Word(last));
+        }
         (!is_bare || self.out.replace_jumps(label, last, exit == Exit::Return)).then_some(label)
     }
 
@@ -75,7 +78,7 @@ impl Allocator<'_> {
         self.out.set_lane(Lane::Epilogue);
         if let Some(label) = self.needed_exit(Exit::TailCall, frame.is_empty()) {
             self.write_epilogue(frame, true);
-            self.end_piece("tail call");
+            trace!(EndPiece(Piece::TailCall));
             self.out.bind(label, false);
         }
         let mut early = self.needed_exit(Exit::EarlyReturn, frame.is_empty() || is_prologue_late);
@@ -83,10 +86,10 @@ impl Allocator<'_> {
             self.out.leave(self.last_instruction(false));
             self.out.bind(label, false);
         }
-        self.end_piece("unused");
+        trace!(EndPiece(Piece::EarlyReturn));
         if self.needed_exit(Exit::Return, frame.is_empty()).or(early).is_some() {
             self.write_epilogue(frame, false);
-            self.end_piece("return");
+            trace!(EndPiece(Piece::Return));
         }
         // A guard may name this label as the end of the code that relies on it.
         let label = self.exit(Exit::Return);

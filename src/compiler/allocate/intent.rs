@@ -5,7 +5,7 @@ use std::format;
 use std::string::String;
 use std::vec::Vec;
 
-use super::Allocator;
+use super::{Allocator, Exit};
 use crate::Reg;
 use crate::compiler::dump;
 use crate::compiler::record::{Flags, Kind, Location, Record, Ref};
@@ -20,7 +20,8 @@ impl Allocator<'_> {
         let is_partial = config.abi.convention().saved_float_size() < config.float_bytes();
         let partial = if is_partial { config.saved_floats() } else { 0 };
         let saved = function.convention.saved() & config.target.registers();
-        trace!(Function { saved: saved & !config.reserved & !partial, labels: function.counts.labels });
+        let exits = [Exit::Return, Exit::EarlyReturn, Exit::TailCall].map(|it| self.label_of(it).id());
+        trace!(Function { saved: saved & !config.reserved & !partial, exits });
     }
 
     /// The step of `record`, before the walk changes it.
@@ -55,10 +56,6 @@ impl Allocator<'_> {
         registers.chain(slots).collect::<Vec<_>>().join(" ")
     }
 
-    pub(super) fn end_piece(&self, name: &'static str) {
-        trace!(EndPiece(name));
-    }
-
     /// Says that the `Receive`s after the present record take their values here.
     pub(super) fn note_results(&self) {
         for at in self.records.receives_after(self.position) {
@@ -79,6 +76,13 @@ impl Allocator<'_> {
     /// Says that the guard that has just been written takes `address` to be in `reg`.
     pub(super) fn note_guard(&self, address: Ref, reg: Reg) {
         trace!(Reads(reg.index(), self.source(address)));
+    }
+
+    /// Says that a return without its own `Send` has the value of `send` in `reg`.
+    pub(super) fn note_early_result(&self, send: &Record, reg: Reg) {
+        let value = send.taker().value();
+        let result = self.records.varying(value).map_or(value, |get| get.binding().variable());
+        trace!(Reads(reg.index(), self.source(result)));
     }
 
     fn source(&self, value: Ref) -> Source {
@@ -127,8 +131,8 @@ impl Allocator<'_> {
                 let survivors = self.job.function.survivors.get(record.call().survivors() as usize);
                 Intent::Call(pointer(), survivors.copied().into_iter().flatten().map(|reg| 1 << reg.index()).sum())
             }
-            Kind::TailCall => Intent::Leave(pointer()),
-            Kind::Return => Intent::Leave(None),
+            Kind::TailCall => Intent::TailCall(pointer()),
+            Kind::Return => Intent::Return,
             Kind::Switch => Intent::Switch(self.source(record.dispatch().entry())),
             _ => Intent::Nothing,
         }

@@ -157,6 +157,6 @@ impl<'a> Allocator<'a> {
         let written = core::mem::take(&mut self.frame.written);
         self.frame.late_prologue = Some((self.out.gap(), written));
         (self.frame.is_touched, self.frame.costly) = (false, self.job.roles.saved);
-        trace!(Insert("late prologue"));
+        trace!(Gap);
     }
 }

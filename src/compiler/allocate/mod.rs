@@ -41,11 +41,10 @@ use super::analysis::{Homes, Loop, Plan};
 use super::emit::{Emitter, Lane, Target};
 use super::function::Function;
 use super::linker::{Output, Summary};
-use super::record::{Field, Flags, Kind, Record, Records, Ref, Seat};
+use super::record::{Field, Flags, Kind, Records, Ref, Seat};
 use super::roles::Roles;
 use super::workspace::{Arena, overlay_halves};
 use super::{Config, Error};
-use crate::abi::STACK_POINTER;
 use demand::Demand;
 use frame::Frame;
 use results::Results;
@@ -103,10 +102,10 @@ impl Exit {
     const COUNT: usize = Exit::TailCall as usize + 1;
 }
 
-pub(super) fn allocate_and_emit<'a>(
-    job: &'a Job<'a>,
-    arena: &mut Arena<'a>,
-    output: Output<'a>,
+pub(super) fn allocate_and_emit(
+    job: &Job<'_>,
+    arena: &mut Arena<'_>,
+    output: Output<'_>,
 ) -> Result<Summary, Error> {
     let Output { code, address, reserved, mut positions } = output;
     let (function, full) = (job.function, Error::WorkspaceFull);
@@ -140,22 +139,21 @@ pub(super) fn allocate_and_emit<'a>(
 impl<'a> Allocator<'a> {
     fn run(&mut self) {
         self.note_function();
-        self.records.at(Ref::STACK_POINTER).tenant().set_seat(Seat::taken(STACK_POINTER));
-        if let Some(sandbox) = &self.job.function.sandbox {
-            let base = self.records.at(sandbox.base);
-            base.tenant().set_seat(Seat::taken(base.fixed().register()));
+        let of_sandbox = self.job.function.sandbox.iter().flat_map(|it| [it.base, it.scratch]);
+        for fixed in of_sandbox.chain([Ref::STACK_POINTER]).map(|at| self.records.at(at)) {
+            fixed.tenant().set_seat(Seat::taken(fixed.fixed().register()));
         }
         self.walk();
         self.enter_function();
         self.confirm_late_prologue();
-        self.end_piece("body");
+        trace!(EndPiece(Piece::Body));
         if self.job.function.traits.has_cold_regions {
             // It comes second because it must make again what hot loops keep in registers.
             self.scope = Scope { homes: None, inner: None, loops_ahead: &[], is_cold: true };
             self.demand.forget(self.records);
             self.out.set_lane(Lane::Cold);
             self.walk();
-            self.end_piece("cold");
+            trace!(EndPiece(Piece::Cold));
             self.traps = traps::Traps::new();
         }
     }
@@ -233,6 +231,10 @@ impl<'a> Allocator<'a> {
 
     fn exit(&mut self, exit: Exit) -> Target {
         self.frame.exits |= 1 << exit as u8;
+        self.label_of(exit)
+    }
+
+    fn label_of(&self, exit: Exit) -> Target {
         Target::label(self.job.function.counts.labels.wrapping_add(exit as u32))
     }
 }
@@ -242,13 +244,13 @@ impl<'a> Allocator<'a> {
 #[allow(clippy::unused_self)]
 impl Allocator<'_> {
     fn note_function(&self) {}
-    fn begin_step(&self, _: &Record) -> Ref {
+    fn begin_step(&self, _: &super::record::Record) -> Ref {
         Ref::NONE
     }
     fn end_step(&self, _: Ref, _: Ref) {}
-    fn end_piece(&self, _: &'static str) {}
     fn note_results(&self) {}
     fn note_pattern(&self, _: &super::select::Match) {}
     fn note_guard(&self, _: Ref, _: crate::Reg) {}
+    fn note_early_result(&self, _: &super::record::Record, _: crate::Reg) {}
     fn note_test(&self, _: &super::select::Match) {}
 }

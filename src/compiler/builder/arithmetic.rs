@@ -1,9 +1,8 @@
 //! Constants and the operations that only compute.
 
-use super::handles::{Kind, is_small_constant};
+use super::handles::Handle;
 use super::{Builder, CONSTANT_BUCKETS, EXPRESSION_BUCKETS, Value};
-use crate::compiler::bounds::UNKNOWN_BITS;
-use crate::compiler::record::{Op, Record, Ref, Word, flag, type_from_bits};
+use crate::compiler::record::{Flags, Kind, Op, Ref, Word};
 use crate::compiler::{Binary, Error, Operation, Unary};
 use crate::{Address, Feature, Type};
 
@@ -41,12 +40,11 @@ impl Condition {
     }
 
     /// The operation, and whether it takes the operands the other way round.
-    #[inline(always)]
     fn op(self) -> (Op, bool) {
         const SWAPPED: u8 = 1 << 7;
         const fn straight(op: Op) -> u8 {
-            assert!(op.0 < SWAPPED as u32);
-            op.0 as u8
+            assert!(op.number() < SWAPPED as usize);
+            op.number() as u8
         }
         const fn swapped(op: Op) -> u8 {
             straight(op) | SWAPPED
@@ -60,7 +58,7 @@ impl Condition {
             straight(Op::F_LT), straight(Op::F_LE), swapped(Op::F_LT), swapped(Op::F_LE),
         ];
         let row = IN_ORDER.get(self as usize).copied().unwrap_or(0);
-        (Op((row & !SWAPPED).into()), row & SWAPPED != 0)
+        (Op::numbered((row & !SWAPPED).into()), row & SWAPPED != 0)
     }
 }
 
@@ -81,10 +79,8 @@ impl Builder<'_> {
     /// A 32-bit integer constant.
     #[inline]
     pub fn i32(&mut self, value: i32) -> Value {
-        match Ref::small(value) {
-            Some(small) => self.value(Type::I32, small),
-            None => self.constant_record(value as u32, Type::I32),
-        }
+        let at = self.int(value);
+        self.value(Type::I32, at)
     }
 
     /// A 64-bit integer constant.
@@ -103,11 +99,10 @@ impl Builder<'_> {
     }
 
     /// The constant of type `ty` with the low bits of `bits`.
-    #[inline(never)]
     pub fn constant(&mut self, ty: Type, bits: u64) -> Value {
         let ty = ty.resolve(self.is_rv64());
         if self.held_as(ty) == Type::F32 {
-            let at = self.constant_record(bits as u32, Type::F32).reference();
+            let at = self.constant_record(bits as u32, Type::F32);
             return self.value(ty, at);
         }
         let mut at = self.int(bits as i32);
@@ -132,11 +127,11 @@ impl Builder<'_> {
 
     /// The bits of `value`, zero-extended, if it is an integer known while compiling.
     pub fn as_constant(&self, value: Value) -> Option<u64> {
-        let mut low = self.peek(Kind::Value, value.0)?;
+        let mut low = self.peek(Handle::Value, value.0)?;
         let mut high = None;
         match self.made(low) {
-            Some(pair) if matches!(pair.op(), Op::HALVES | Op::WIDE_CONSTANT) => {
-                (low, high) = (pair.a.get(), Some(self.known(pair.b.get())?));
+            Some(pair) if matches!(pair.kind(), Kind::Halves | Kind::WideConstant) => {
+                (low, high) = (pair.pair().low(), Some(self.known(pair.pair().high())?));
             }
             None if !low.is_small() => return None,
             _ => {}
@@ -160,40 +155,7 @@ impl Builder<'_> {
     #[inline]
     pub fn binary(&mut self, op: Binary, a: Value, b: Value) -> Value {
         self.doing = Operation::Binary(op);
-        self.two_operands(op.op(), a, b)
-    }
-
-    #[inline(never)]
-    fn two_operands(&mut self, op: Op, a: Value, b: Value) -> Value {
-        let left_at = self.unwrap_handle(Kind::Value, Type::I32, a.0);
-        let right_at = self.unwrap_handle(Kind::Value, Type::I32, b.0);
-        if self.plain.has(op)
-            && left_at >= self.region
-            && let Some(left) = self.made(left_at)
-            && !left.is_constant()
-        {
-            let is_plain = match self.made(right_at) {
-                Some(right) if !right.is_constant() => {
-                    if right_at < self.region {
-                        return self.compute(op, a, b);
-                    }
-                    a != b
-                }
-                None if !is_small_constant(right_at) => return self.compute(op, a, b),
-                _ => self.is_plain_with_constant(op, left, right_at),
-            };
-            if !is_plain {
-                return self.apply_to_words(op, left_at, right_at);
-            }
-            return self.bound_and_share(op, left_at, right_at, Type::I32, left.tag.get().into());
-        }
-        self.compute(op, a, b)
-    }
-
-    #[inline(never)]
-    fn apply_to_words(&mut self, op: Op, a: Ref, b: Ref) -> Value {
-        let at = self.apply2(op, Type::I32, a, b);
-        self.value(Type::I32, at)
+        self.compute(op.op(), a, b)
     }
 
     shorthands!(add Add, sub Sub, mul Mul, and And, or Or, xor Xor);
@@ -205,11 +167,10 @@ impl Builder<'_> {
     }
 
     /// [`compare`](Self::compare), as part of the method that is being called.
-    #[inline(never)]
     pub(super) fn truth_of(&mut self, condition: Condition, a: Value, b: Value) -> Value {
         let (op, swaps) = condition.op();
         let (a, b) = if swaps { (b, a) } else { (a, b) };
-        self.two_operands(op, a, b)
+        self.compute(op, a, b)
     }
 
     /// `if_true` if the integer `condition` is not zero, else `if_false`.
@@ -222,20 +183,17 @@ impl Builder<'_> {
     }
 
     /// An `i32` operand that is zero exactly if the integer `value` is.
-    #[inline(always)]
     pub(super) fn condition(&mut self, value: Value) -> Ref {
         let is_wide = value.ty() == Type::I64;
         let value = if is_wide { self.is_not_zero(value) } else { value };
         self.operand(value, Type::I32)
     }
 
-    #[inline(never)]
     fn is_not_zero(&mut self, wide: Value) -> Value {
         self.compute(Op::NE, wide, self.value(Type::I64, Ref::ZERO))
     }
 
     /// Any operation on one value or two of one type. If it takes one, `b` is zero.
-    #[inline(never)]
     fn compute(&mut self, op: Op, a: Value, b: Value) -> Value {
         let (info, ty) = (op.info(), a.ty());
         let (a, b) = (self.operand(a, ty), self.operand(b, ty));
@@ -243,17 +201,15 @@ impl Builder<'_> {
             self.refuse(Error::TypeMismatch);
         }
         let at = self.apply2(op, ty, a, b);
-        self.value(type_from_bits(u32::from(info.results) >> (2 * ty as u32)), at)
+        self.value(op.result_type(ty), at)
     }
 
-    #[inline(never)]
     pub(super) fn int(&mut self, value: i32) -> Ref {
-        self.i32(value).reference()
+        Ref::small(value).unwrap_or_else(|| self.constant_record(value as u32, Type::I32))
     }
 
     /// Equal constants share a record, so that the allocator sees that they can share a register.
-    #[inline(never)]
-    fn constant_record(&mut self, value: u32, ty: Type) -> Value {
+    fn constant_record(&mut self, value: u32, ty: Type) -> Ref {
         let hash = (value.wrapping_mul(0x9e37_79b9) >> (32 - CONSTANT_BUCKETS.ilog2())) as usize;
         let mut first = Ref::NONE;
         if let Some(bucket) = self.buckets.get(EXPRESSION_BUCKETS + hash) {
@@ -266,19 +222,19 @@ impl Builder<'_> {
                 && let Some(record) = self.made(at)
                 && record.is_constant()
             {
-                if record.payload() == value && (!Feature::F.is_built() || record.ty() == ty) {
-                    return self.value(Type::I32, at);
+                if record.constant().bits() == value && (!Feature::F.is_built() || record.ty() == ty) {
+                    return at;
                 }
-                (at, left) = (record.c.get(), left.wrapping_sub(1));
+                (at, left) = (record.constant().next(), left.wrapping_sub(1));
             }
             bucket.set(self.function.end);
         }
-        let [low, high, _] = Record::split_payload(value);
-        self.append_tagged(Op::CONSTANT, low, high, ty as u8, UNKNOWN_BITS.into(), first)
+        self.append(Kind::Constant, Flags::of(ty), |record| {
+            record.constant().set_bits(value).set_next(first);
+        })
     }
 
     /// A constant of type `ty`, which fits a register.
-    #[cfg_attr(not(feature = "rv64"), inline(always))]
     #[allow(clippy::unnecessary_cast, clippy::useless_conversion, reason = "`Word` varies")]
     pub(super) fn word(&mut self, ty: Type, value: Word) -> Ref {
         let low = self.int(value as i32);
@@ -294,7 +250,6 @@ impl Builder<'_> {
     }
 
     /// The 64-bit value with these halves. On RV64 both are constants.
-    #[inline(never)]
     pub(super) fn pair(&mut self, low: Ref, high: Ref) -> Ref {
         if self
             .function
@@ -304,24 +259,24 @@ impl Builder<'_> {
         {
             return low;
         }
-        let op = if self.is_rv64() { Op::WIDE_CONSTANT } else { Op::HALVES };
-        self.append(op, Type::I64 as u8, low, high, Ref::NONE)
+        let kind = if self.is_rv64() { Kind::WideConstant } else { Kind::Halves };
+        self.append(kind, Flags::of(Type::I64), |record| _ = record.pair().set_low(low).set_high(high))
     }
 
     /// The low half of a value that takes two registers, which is a pair or a constant.
-    #[inline(never)]
     pub(super) fn low_half(&self, value: Ref) -> Ref {
         let record = self.at(value);
-        if record.op() == Op::HALVES { record.a.get() } else { value }
+        if record.kind() == Kind::Halves { record.pair().low() } else { value }
     }
 
-    #[inline(never)]
     pub(super) fn high_half(&self, value: Ref) -> Ref {
         match self.function.records.constant(value) {
             Some(value) => Ref::small(value >> 31).unwrap_or(Ref::ZERO),
             None => {
-                let high = self.at(value).b.get();
-                self.at(high).unmark(flag::UNUSED);
+                let high = self.at(value).pair().high();
+                if self.at(high).kind() == Kind::Get {
+                    self.at(high).unmark(Flags::UNUSED);
+                }
                 high
             }
         }

@@ -47,6 +47,7 @@ impl Builder<'_> {
     ) -> Result<Option<Value>, BuiltinError> {
         self.doing = Operation::Builtin;
         self.check_builtin(builtin, arguments).inspect_err(|_| self.fail(Error::Builtin))?;
+        self.function.traits.is_exotic = true;
         let form = builtin.form(&self.config.target);
         let mut operands = [Ref::ZERO; 3];
         for ((operand, &argument), param) in

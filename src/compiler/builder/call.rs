@@ -4,15 +4,17 @@ use core::cell::Cell;
 use core::ops::Deref;
 
 use super::c_call::CResult;
-use super::call_pieces::{Count, MOST_STACK_BYTES, Transfer, Values};
-use super::{Builder, Extras, Value, no_tail_call};
+use super::call_pieces::{Count, Transfer, Values};
+use super::{Builder, Extras, Value};
 use crate::abi::{Convention, Placer, Places, SECOND_SCRATCH};
-use crate::compiler::function::Destination;
+use crate::compiler::record::Destination;
 use crate::compiler::linker::Link;
-use crate::compiler::record::{Op, Ref};
+use crate::compiler::record::{Flags, Kind, Record, Ref};
+use crate::compiler::function::CALL_KINDS;
+use crate::compiler::roles::survivors;
 use crate::compiler::sets::RegSet;
-use crate::compiler::tables::{FLOAT_REGISTERS, ROUTINE_CALLS};
-use crate::compiler::{Error, Limit, Operation, allocate};
+use crate::compiler::tables::{FLOAT_REGISTERS, MOST_STACK_ARGUMENTS, ROUTINE_CALLS};
+use crate::compiler::{Error, Limit, Operation};
 use crate::link::FunctionId;
 use crate::{Address, Signature, Type};
 
@@ -62,11 +64,11 @@ pub(super) struct OwnSignature<'a> {
     /// Where the results go, if not in registers.
     pub hidden_pointer: Option<Value>,
     pub c_result: Option<CResult>,
+    pub is_in_sandbox: bool,
     extras: Option<&'static Extras>,
 }
 
 impl<'a> OwnSignature<'a> {
-    #[inline(always)]
     pub(super) fn new() -> Self {
         OwnSignature {
             parameters: &[],
@@ -75,12 +77,12 @@ impl<'a> OwnSignature<'a> {
             stack_address: Ref::NONE,
             hidden_pointer: None,
             c_result: None,
+            is_in_sandbox: false,
             extras: None,
         }
     }
 
     /// The parameters that the signature has.
-    #[inline(always)]
     pub(super) fn declared(&self) -> &'a Values {
         self.parameters.split_last().map_or(self.parameters, |(_, declared)| declared)
     }
@@ -90,7 +92,6 @@ impl<'a> OwnSignature<'a> {
 const NO_TYPES: u32 = 1;
 
 /// Adds a type, which is not `Ptr`, to those in `packed`.
-#[inline(always)]
 fn pack(packed: u32, ty: Type) -> u32 {
     packed << 2 | ty as u32
 }
@@ -106,7 +107,6 @@ impl Builder<'_> {
     }
 
     #[cold]
-    #[inline(never)]
     fn missing_param(&mut self) -> Value {
         self.doing = Operation::Param;
         self.refuse(Error::WrongCount);
@@ -122,15 +122,9 @@ impl Builder<'_> {
         if results.iter().fold(NO_TYPES, |packed, it| pack(packed, it.ty())) != self.own.results {
             return self.refuse(Error::TypeMismatch);
         }
+        self.settle_sandbox();
         if let (Some(result), &[value]) = (&self.own.c_result, results) {
-            result.returner()(self, value);
-            return no_tail_call();
-        } else if let (None, &[value]) = (self.own.extras, results)
-            && let Some(to) = self.register_of_lone_result(value.ty())
-        {
-            let word = self.operand(value, value.ty());
-            self.send_piece(to, word);
-            return self.append_return();
+            return result.returner()(self, value);
         }
         let mut values = heapless::Vec::<_, MOST_RESULTS>::new();
         for &value in results.iter().rev() {
@@ -141,15 +135,13 @@ impl Builder<'_> {
             Some((extras, pointer)) => {
                 (extras.move_results)(self, pointer, &values, Transfer::Return)
             }
-            None => self.send_results(&values),
+            None => _ = self.send(self.function.convention, Count::RESULTS, &values, Transfer::Return),
         }
         self.append_return();
     }
 
-    #[inline(always)]
     pub(super) fn append_return(&mut self) {
-        self.function.first_return = self.function.first_return.min(self.function.end);
-        self.append_terminator(Op::RETURN, Ref::ZERO, Ref::ZERO, Ref::NONE);
+        self.append_terminator(Kind::Return, Flags::NONE);
     }
 
     /// Calls `callee`, whose type is `signature`.
@@ -160,7 +152,7 @@ impl Builder<'_> {
         arguments: &[Value],
     ) -> Results {
         self.doing = Operation::Call;
-        let first = self.stack_len;
+        let first = self.stack.len;
         self.push_arguments(signature, arguments);
         self.call_with_stack(callee, signature);
         // After an error there is still a value for each result, so callers can index freely.
@@ -174,7 +166,6 @@ impl Builder<'_> {
 
     /// Like [`call`](Self::call), but pops the arguments from the builder's [stack](Self::push),
     /// the last from the top, and pushes the results.
-    #[inline(never)]
     pub fn call_with_stack(&mut self, callee: Callee, signature: &Signature<'_>) {
         self.doing = Operation::Call;
         self.transfer(callee, signature, Transfer::Call);
@@ -199,7 +190,7 @@ impl Builder<'_> {
         let same_places = extras
             .is_none_or(|it| (it.results_agree)(self.config, own, theirs, signature.results()));
         let their_saved = RegSet::from_mask(theirs.saved()) - RegSet::of(SECOND_SCRATCH);
-        if self.function.catches_traps {
+        if self.function.traits.catches_traps {
             self.refuse(Error::Misplaced);
         } else if self.pack_types(signature.results()) != self.own.results {
             self.refuse(Error::TypeMismatch);
@@ -214,17 +205,16 @@ impl Builder<'_> {
 
     /// A pointer to the function `id`, for [`Callee::GeneratedPointer`].
     pub fn function_address(&mut self, id: FunctionId) -> Value {
-        let (mut at, is_own) = self.link_to(id, None);
-        if is_own == Ref::ONE {
-            at = self.append(Op::CODE_ADDRESS, self.pointer_type() as u8, at, is_own, Ref::NONE);
-        }
-        self.value(self.pointer_type(), at)
+        let (ty, address) = (self.pointer_type(), self.link_to(id, None));
+        let at = address.unwrap_or_else(|| self.append(Kind::OwnAddress, Flags::of(ty), |_| ()));
+        self.value(ty, at)
     }
 
-    #[inline(always)]
     pub(super) fn receive_parameters(&mut self, signature: &Signature<'_>) {
         let convention = self.convention_of(signature);
         (self.function.convention, self.own.extras) = (convention, signature.extras);
+        self.own.is_in_sandbox = signature.is_in_sandbox;
+        self.start_frame();
         self.own.results = self.pack_types(signature.results());
         if signature.results().len() > MOST_RESULTS {
             self.refuse_arguments();
@@ -233,32 +223,23 @@ impl Builder<'_> {
             return (lowering.enter)(self, signature);
         }
         let has_pointer = self.extras_for_pointer(convention, signature).is_some();
-        if has_pointer || self.receive_words(self.own.declared(), signature.params()).is_none() {
-            self.receive_any_parameters(signature.params(), has_pointer);
-        }
-    }
-
-    #[inline(never)]
-    fn receive_any_parameters(&mut self, types: &[Type], has_pointer: bool) {
-        let (all, mut types) = (self.own.parameters, types.iter());
+        let (all, mut types) = (self.own.parameters, signature.params().iter());
         // The word for the pointer is the one that is left when the types run out.
         for parameter in all {
             parameter.set(self.awaited(*types.next_back().unwrap_or(&Type::Ptr)).0);
         }
         let Some((pointer, declared)) = all.split_last() else { return };
         let values = if has_pointer { all } else { declared };
-        self.receive(self.function.convention, Count::arguments(has_pointer), values, Ref::ZERO);
+        self.receive(self.function.convention, Count::arguments(has_pointer), values);
         self.own.hidden_pointer = has_pointer.then_some(Value(pointer.get()));
     }
 
     /// What stands for a value of type `ty` until it is received.
-    #[inline(always)]
     pub(super) fn awaited(&self, ty: Type) -> Value {
         self.value(ty.resolve(self.is_rv64()), Ref::ZERO)
     }
 
     /// `value`, which must have type `ty`, as a value of this region.
-    #[inline(always)]
     fn local_value(&mut self, value: Value, ty: Type) -> Value {
         let at = self.operand(value, ty);
         self.value(ty, at)
@@ -267,14 +248,13 @@ impl Builder<'_> {
     /// The register that leads to the trap record means nothing when an interrupt comes.
     pub(super) fn check_interrupt_handler(&mut self) {
         let function = &self.function;
-        let can_trap = function.traps || function.checks_stack;
-        if function.convention.is_interrupt() && can_trap && !function.catches_traps {
+        let can_trap = function.traits.traps || function.traits.checks_stack;
+        if function.convention.is_interrupt() && can_trap && !function.traits.catches_traps {
             self.fail(Error::TrapInInterrupt);
         }
     }
 
     /// A call of a library routine. It is dropped if its result is not used.
-    #[inline(never)]
     pub(super) fn call_routine(&mut self, row: usize, a: Ref, b: Ref) -> Ref {
         let Some((call, address)) = ROUTINE_CALLS
             .get(row)
@@ -292,26 +272,24 @@ impl Builder<'_> {
             self.send_value(placer.registers(call.argument()), argument, Builder::send_piece);
             argument = b;
         }
-        let record = self.append(Op::CALL, 0, callee, Ref::ZERO, Ref::NONE);
+        let record = self.append(Kind::Call, Flags::NONE, |it| _ = it.call().set_callee(callee));
+        self.unsettle_sandbox();
         let floats = if call.routine.is_for_integers() { FLOAT_REGISTERS } else { 0 };
-        self.function.calls_float_users |= floats == 0;
+        self.function.traits.calls_float_users |= floats == 0;
         self.note_call(
             record,
-            allocate::survivors(convention, self.config) | RegSet::from_mask(floats),
+            survivors(convention, self.config) | RegSet::from_mask(floats),
         );
         let places = Placer::results(convention, &self.config.target).registers(call.result());
         let ty = self.word_type(call.result());
-        let low = self.receive_register(Destination(places.first), ty, record);
+        let low = self.receive_register(Destination(places.first), ty);
         if places.second == Places::NOWHERE {
             return low;
         }
-        let high = self.receive_register(Destination(places.second), ty, record);
-        let pair = self.pair(low, high);
-        no_tail_call();
-        pair
+        let high = self.receive_register(Destination(places.second), ty);
+        self.pair(low, high)
     }
 
-    #[inline(always)]
     fn convention_of(&mut self, signature: &Signature<'_>) -> Convention {
         match signature.extras {
             Some(extras) => (extras.convention)(self, signature),
@@ -319,7 +297,6 @@ impl Builder<'_> {
         }
     }
 
-    #[inline(always)]
     pub(super) fn checked_convention(&mut self, convention: Convention) -> Convention {
         let is_word_size = convention.pointer_size() == self.config.word_bytes();
         // Spilled and saved registers must be aligned. No stack is aligned to less than four bytes.
@@ -331,7 +308,6 @@ impl Builder<'_> {
         convention
     }
 
-    #[inline(never)]
     fn pack_types(&self, types: &[Type]) -> u32 {
         types.iter().fold(NO_TYPES, |packed, ty| pack(packed, ty.resolve(self.is_rv64())))
     }
@@ -341,7 +317,7 @@ impl Builder<'_> {
             self.refuse(Error::WrongCount);
         }
         for index in 0..signature.param_count() {
-            self.grow_and_push(arguments.get(index).map_or(0, |value| value.0));
+            self.push(arguments.get(index).map_or(0, |value| value.0));
         }
     }
 
@@ -350,24 +326,24 @@ impl Builder<'_> {
         if convention.is_interrupt() {
             self.refuse_convention();
         }
-        self.function.loses_saved_floats |= self.config.loses_saved_floats(convention);
+        self.function.traits.calls_in_other_conventions |= convention != self.config.abi.convention();
+        self.function.traits.loses_saved_floats |= self.config.loses_saved_floats(convention);
         convention
     }
 
     /// Pops the arguments, appends the call, and pushes the results unless it is a tail call.
-    #[inline(never)]
     fn transfer(&mut self, callee: Callee, signature: &Signature<'_>, kind: Transfer) {
+        self.prepare_sandbox_for_call(signature, kind);
         match signature.lowering {
             Some(lowering) => (lowering.call)(self, callee, signature, kind),
             None => self.transfer_scalars(callee, signature, kind),
         }
     }
 
-    #[inline(never)]
     fn transfer_scalars(&mut self, callee: Callee, signature: &Signature<'_>, kind: Transfer) {
         let convention = self.callee_convention(signature);
         let is_tail = matches!(kind, Transfer::TailCall);
-        let first = self.stack_len.checked_sub(signature.params().len()).unwrap_or_else(|| {
+        let first = self.stack.len.checked_sub(signature.params().len()).unwrap_or_else(|| {
             self.refuse(Error::WrongCount);
             0
         });
@@ -391,26 +367,24 @@ impl Builder<'_> {
             argument.set(self.local_value(Value(argument.get()), ty).0);
         }
         let stack_bytes =
-            self.send_arguments(convention, Count::arguments(has_pointer), arguments, kind);
+            self.send(convention, Count::arguments(has_pointer), arguments, kind);
         self.stack_truncate(first);
-        let call = self.append_call(convention, destination, stack_bytes, kind);
+        self.append_call(signature, convention, destination, stack_bytes, kind);
         if !is_tail {
             for &ty in signature.results() {
-                self.grow_and_push(self.awaited(ty).0);
+                self.push(self.awaited(ty).0);
             }
             let values = self.stack_from(first);
             match hidden {
                 Some((extras, pointer)) => {
                     (extras.move_results)(self, pointer, values, Transfer::Call)
                 }
-                None => self.receive(convention, Count::RESULTS, values, call),
+                None => self.receive(convention, Count::RESULTS, values),
             }
         }
-        no_tail_call();
     }
 
     /// The signature's extras, if its results go through a hidden pointer.
-    #[inline(always)]
     fn extras_for_pointer(
         &self,
         convention: Convention,
@@ -421,15 +395,21 @@ impl Builder<'_> {
             .filter(|it| (it.needs_pointer)(self.config, convention, signature.results()))
     }
 
-    /// Appends the call or tail call that the `SEND`s before it are for.
+    /// Appends the call or tail call that the `Send`s before it are for.
     pub(super) fn append_call(
         &mut self,
+        signature: &Signature<'_>,
         convention: Convention,
-        (destination, is_own): (Ref, Ref),
+        destination: Option<Ref>,
         stack_bytes: u32,
         kind: Transfer,
-    ) -> Ref {
-        if stack_bytes > MOST_STACK_BYTES {
+    ) {
+        let flags = Flags::EFFECT | Flags::RECURSIVE.when(destination.is_none());
+        let aim = |record: &Record| _ = record.call().set_callee(destination.unwrap_or(Ref::ZERO));
+        if !signature.is_in_sandbox {
+            self.unsettle_sandbox();
+        }
+        if stack_bytes > MOST_STACK_ARGUMENTS {
             self.refuse_arguments();
         }
         if convention.stack_alignment() > self.function.convention.stack_alignment() {
@@ -440,78 +420,69 @@ impl Builder<'_> {
             if stack_bytes > self.own.stack_bytes {
                 self.fail(Error::Limit(Limit::TailCallStack));
             }
-            return self.append_terminator(Op::TAIL_CALL, destination, is_own, Ref::NONE);
+            self.append_effect(Kind::TailCall, flags, aim);
+            self.flow.is_reachable = false;
+            return;
         }
         let align = self.function.convention.stack_alignment();
         let stack_bytes = stack_bytes.wrapping_add(align.wrapping_sub(1)) & align.wrapping_neg();
         self.function.outgoing_bytes = self.function.outgoing_bytes.max(stack_bytes);
-        let call = self.append_effect(Op::CALL, 0, destination, is_own, Ref::new(stack_bytes));
-        self.note_call(call, allocate::survivors(convention, self.config));
-        call
+        let call = self.append_effect(Kind::Call, flags, |record| {
+            aim(record);
+            record.call().set_stack_bytes(stack_bytes);
+        });
+        self.note_call(call, survivors(convention, self.config));
     }
 
-    /// The `a` and `b` of a call's record.
-    pub(super) fn destination(&mut self, callee: Callee, signature: &Signature<'_>) -> (Ref, Ref) {
-        let (destination, is_own) = match callee {
-            Callee::Function(id) => self.link_to(id, Some(signature)),
-            Callee::Firmware(address) => {
-                if let Err(error) = self.linker.note_firmware(address) {
-                    self.fail(error);
-                }
-                (self.address_constant(address), Ref::ZERO)
-            }
+    /// The address that a call goes to, unless that is the function being built.
+    pub(super) fn destination(&mut self, callee: Callee, signature: &Signature<'_>) -> Option<Ref> {
+        let destination = match callee {
+            Callee::Function(id) => self.link_to(id, Some(signature))?,
+            Callee::Firmware(address) => self.address(address).reference(),
             Callee::GeneratedPointer(pointer) | Callee::FirmwarePointer(pointer) => {
-                (self.operand(pointer, self.pointer_type()), Ref::ZERO)
+                self.operand(pointer, self.pointer_type())
             }
         };
-        self.function.calls_float_users |= !matches!(callee, Callee::Function(_));
-        if is_own == Ref::ZERO
-            && matches!(callee, Callee::Function(_) | Callee::GeneratedPointer(_))
-        {
-            self.function.calls_generated = true;
-        }
-        (destination, is_own)
+        let traits = &mut self.function.traits;
+        traits.calls_float_users |= !matches!(callee, Callee::Function(_));
+        traits.calls_generated |= matches!(callee, Callee::Function(_) | Callee::GeneratedPointer(_));
+        Some(destination)
     }
 
-    /// The address of the function `id` and zero, or zero and one if it is the one being built.
-    #[inline(never)]
-    fn link_to(&mut self, id: FunctionId, signature: Option<&Signature<'_>>) -> (Ref, Ref) {
+    /// The address of the function `id`, unless it is the one being built.
+    fn link_to(&mut self, id: FunctionId, signature: Option<&Signature<'_>>) -> Option<Ref> {
         match self.linker.callee(id, signature) {
-            Ok(Link::Own) => (Ref::ZERO, Ref::ONE),
+            Ok(Link::Own) => None,
             Ok(Link::At { address, may_use_floats }) => {
-                self.function.calls_float_users |= may_use_floats;
-                (self.address_constant(address), Ref::ZERO)
+                self.function.traits.calls_float_users |= may_use_floats;
+                Some(self.address_constant(address))
             }
             Err(error) => {
                 self.fail(error);
-                (Ref::ZERO, Ref::ZERO)
+                Some(Ref::ZERO)
             }
         }
     }
 
     /// Notes which registers survive the call at `at`.
-    #[inline(never)]
     fn note_call(&mut self, at: Ref, survivors: RegSet) {
-        if at == Ref::NONE {
+        let function = &mut self.function;
+        function.counts.boundaries = function.counts.boundaries.wrapping_add(1);
+        if at == Ref::NONE || !self.flow.is_reachable {
             return;
         }
-        let record = self.at(at);
-        record.end.set(core::mem::replace(&mut self.function.last_call, at));
-        self.reuse_from = self.function.end;
-        if survivors.is_empty() {
-            return record.tag.set(u8::MAX);
-        }
-        let [kinds @ .., last] = &mut self.function.survivors;
-        let mut number = 0u8;
-        for kind in kinds {
-            if kind.is_empty() || *kind == survivors {
-                *kind = survivors;
-                return record.tag.set(number);
+        let call = function.records.at(at).call();
+        call.set_previous(core::mem::replace(&mut function.last_call, at));
+        self.flow.reuse_from = function.end;
+        // A number past the last stands for no survivors.
+        call.set_survivors(CALL_KINDS as u32);
+        for (number, kind) in function.survivors.iter_mut().enumerate().take_while(|_| !survivors.is_empty()) {
+            // Past the last kind, assuming fewer survivors is still right.
+            if kind.is_empty() || *kind == survivors || number == CALL_KINDS - 1 {
+                *kind = if kind.is_empty() { survivors } else { *kind & survivors };
+                call.set_survivors(number as u32);
+                return;
             }
-            number = number.wrapping_add(1);
         }
-        // Past the last kind, assuming fewer survivors is still right.
-        *last = if last.is_empty() { survivors } else { *last & survivors };
-        record.tag.set(number);
     }
 }

@@ -56,7 +56,7 @@ fn insert_pointer(
     let own = builder.own.hidden_pointer.filter(|_| matches!(kind, Transfer::TailCall));
     let pointer = own.unwrap_or_else(|| room_for_results(builder, signature.results().len()));
     let arguments = builder.stack_from(first).iter().rev();
-    builder.grow_and_push(arguments.fold(pointer.0, |below, argument| argument.replace(below)));
+    builder.push(arguments.fold(pointer.0, |below, argument| argument.replace(below)));
     pointer
 }
 

@@ -1,46 +1,46 @@
-//! Labels, branches and switches.
+//! Labels and branches.
 
-use super::handles::Kind;
+use super::fold::comparison;
+use super::handles::Handle;
 use super::legalize::Node;
+use super::switch::OpenSwitch;
 use super::{Builder, Condition, Label, Value};
 use crate::Type;
-use crate::compiler::record::{LabelRecord, Op, Record, Ref, flag};
-use crate::compiler::{Error, Limit, Operation, TrapCode};
+use crate::compiler::record::{Flags, Kind, Op, Record, Ref};
+use crate::compiler::{Error, Operation, TrapCode};
 
-/// A switch that still waits for cases.
-pub(super) struct OpenSwitch {
-    /// Its record, or `NONE` if control cannot get to it.
-    at: Ref,
-    /// Where the next case goes, which shows whether anything came between.
-    next: Ref,
-    cases_left: u16,
-    cases_given: u16,
+/// How many records back a test looks for one that settles it.
+const LOOKBEHIND: usize = 12;
+
+/// Where in the function's control flow the builder is.
+pub(super) struct Flow {
+    /// The first record after the latest label.
+    pub region: Ref,
+    /// Expressions before this are not reused: a label or a call lies between.
+    pub reuse_from: Ref,
+    pub is_reachable: bool,
+    is_cold: bool,
+    /// How many labels have been branched to and are not bound.
+    pub open_labels: u32,
+    pub switch: OpenSwitch,
 }
 
-impl OpenSwitch {
-    pub(super) const NONE: OpenSwitch =
-        OpenSwitch { at: Ref::NONE, next: Ref::NONE, cases_left: 0, cases_given: 0 };
+impl Flow {
+    pub const AT_ENTRY: Flow = Flow {
+        region: Ref::FIRST,
+        reuse_from: Ref::FIRST,
+        is_reachable: true,
+        is_cold: false,
+        open_labels: 0,
+        switch: OpenSwitch::NONE,
+    };
 }
 
-/// Where control goes if a condition holds. It is two words so that it stays in registers.
+/// Where control goes if a condition holds.
 #[derive(Clone, Copy)]
-pub(super) struct Exit {
-    /// `BRANCH` or `TRAP_IF`.
-    op: Op,
-    /// The label's handle, or the trap's code.
-    to: u32,
-}
-
-impl Exit {
-    #[inline(always)]
-    fn label(label: Label) -> Exit {
-        Exit { op: Op::BRANCH, to: label.0 }
-    }
-
-    #[inline(always)]
-    pub(super) fn trap(code: TrapCode) -> Exit {
-        Exit { op: Op::TRAP_IF, to: code.get().into() }
-    }
+pub(super) enum Exit {
+    Label(Label),
+    Trap(TrapCode),
 }
 
 /// When an exit is taken.
@@ -52,153 +52,107 @@ pub(super) enum When {
     NewlyTrue,
 }
 
-impl<'a> Builder<'a> {
+impl Builder<'_> {
     /// A new label, to be bound once.
     pub fn label(&mut self) -> Label {
-        let at = self.append(Op::LABEL, 0, Ref::NONE, Ref::NONE, Ref::NONE);
-        Label(self.handle(Kind::Label, Type::I32, at))
+        let at = self.append(Kind::Label, Flags::NONE, |_| ());
+        Label(self.handle(Handle::Label, Type::I32, at))
     }
 
     /// Puts `label` here. The code before it runs into it.
     ///
     /// What is known about values is forgotten at a label, so don't bind one that is never used.
     pub fn bind(&mut self, label: Label) {
+        self.bind_as(label, false);
+    }
+
+    /// Like [`bind`](Self::bind), for code that seldom runs, such as a slow path. That lasts up to
+    /// the next label that other code leads to.
+    ///
+    /// Cold code is laid out last, and has no say in where the rest keeps its variables. Its calls
+    /// save what they overwrite, and a jump back from it is not a loop.
+    pub fn bind_cold(&mut self, label: Label) {
+        self.bind_as(label, self.config.optimizes());
+    }
+
+    fn bind_as(&mut self, handle: Label, mut is_cold: bool) {
         self.doing = Operation::Bind;
-        let (at, label) = self.label_record(label);
+        let Some((at, record)) = self.described(Handle::Label, handle.0) else { return };
+        let label = record.label();
         self.check_no_open_switch();
-        if label.position().get() != Ref::NONE {
+        if label.position() != Ref::NONE {
             return self.fail(Error::LabelBoundTwice);
         }
-        if label.first_edge().get() != Ref::NONE {
-            self.open_labels = self.open_labels.wrapping_sub(1);
-            if !self.reachable {
-                self.merge_branch_over_jump(at, label);
+        let from_before = if self.flow.is_cold { Flags::REJOINED } else { Flags::WANTED };
+        record.mark(from_before.when(self.flow.is_reachable));
+        is_cold |= record.has(Flags::REJOINED) && !record.has(Flags::WANTED);
+        self.settle_sandbox();
+        if is_cold != self.flow.is_cold {
+            // The two are not laid out together.
+            self.exit_always(Exit::Label(handle));
+        }
+        if label.first_edge() != Ref::NONE {
+            self.flow.open_labels = self.flow.open_labels.wrapping_sub(1);
+            if !self.flow.is_reachable && is_cold == self.flow.is_cold {
+                self.merge_branch_over_jump(at, record);
             }
         }
-        let flags = if self.reachable { flag::FALLS_IN } else { 0 };
-        label.position().set(self.append(Op::BIND, flags, Ref::NONE, Ref::NONE, at));
-        self.reachable = true;
-        self.region = self.function.end;
-        self.reuse_from = self.region;
+        let flags = Flags::FALLS_IN.when(self.flow.is_reachable)
+            | Flags::COLD.when(is_cold)
+            | Flags::REJOINED.when(record.has(Flags::REJOINED));
+        let counts = &mut self.function.counts;
+        let number = counts.labels;
+        (counts.labels, counts.boundaries) = (number.wrapping_add(1), counts.boundaries.wrapping_add(1));
+        label.set_position(self.append(Kind::Bind, flags, |it| _ = it.bind().set_label(at).set_number(number)));
+        self.function.traits.has_cold_regions |= is_cold;
+        let (region, flow) = (self.function.end, &mut self.flow);
+        (flow.region, flow.reuse_from, flow.is_reachable, flow.is_cold) = (region, region, true, is_cold);
     }
 
     /// If the last records are a branch to `label` and a jump elsewhere, makes them the opposite branch.
-    #[inline(always)]
-    fn merge_branch_over_jump(&mut self, at: Ref, label: LabelRecord<'_>) {
+    fn merge_branch_over_jump(&mut self, at: Ref, label: &Record) {
         let [earlier @ .., jump] = self.function.records.before(self.function.end) else { return };
         // The jump's label may have been made between them.
-        if let Some(branch) = earlier.iter().rfind(|record| !record.op().only_describes())
-            && (jump.op() == Op::JUMP && jump.c.get() != at)
-            && (branch.op() == Op::BRANCH && branch.c.get() == at)
+        if jump.kind() == Kind::Jump
+            && let Some(branch) = earlier.iter().rfind(|record| !record.kind().only_describes())
+            && branch.kind() == Kind::Branch
+            && (branch.edge().label() == at && jump.edge().label() != at)
         {
             // The jump's record stays, since its label knows where that is.
-            jump.set_op(Op::BRANCH);
-            jump.set_payload(branch.payload());
-            jump.mark(branch.ty() as u8);
-            jump.tag.set(Op(branch.tag.get().into()).inverse().0 as u8);
-            branch.set_op(Op::NOTHING);
-            if core::ptr::eq(self.at(label.first_edge().get()), branch) {
-                label.first_edge().set(Ref::NONE);
+            let test = branch.test();
+            jump.set_kind(Kind::Branch);
+            jump.mark(Flags::of(branch.ty()));
+            jump.test().set_comparison(test.comparison().inverse()).set_left(test.left()).set_right(test.right());
+            branch.set_kind(Kind::Nothing);
+            if core::ptr::eq(self.at(label.label().first_edge()), branch) {
+                label.label().set_first_edge(Ref::NONE);
             }
-            self.reachable = true;
+            self.flow.is_reachable = true;
         }
     }
 
     /// Goes to `label`. What follows is checked but dropped, up to the next [`bind`](Self::bind).
     pub fn jump(&mut self, label: Label) {
         self.doing = Operation::Jump;
-        self.exit_always(Exit::label(label));
+        self.exit_always(Exit::Label(label));
     }
 
     /// Goes to `label` if the integer `condition` is not zero.
     pub fn branch_if(&mut self, condition: Value, label: Label) {
         self.doing = Operation::Branch;
-        self.exit_if(condition, Exit::label(label), When::NotZero);
+        self.exit_if(condition, Exit::Label(label), When::NotZero);
     }
 
     /// Goes to `label` if the integer `condition` is zero.
     pub fn branch_unless(&mut self, condition: Value, label: Label) {
         self.doing = Operation::Branch;
-        self.exit_if(condition, Exit::label(label), When::Zero);
+        self.exit_if(condition, Exit::Label(label), When::Zero);
     }
 
     /// Goes to `label` if `condition` holds between `a` and `b`.
     pub fn branch_compare(&mut self, condition: Condition, a: Value, b: Value, label: Label) {
         self.doing = Operation::Branch;
-        self.exit_compare(condition, a, b, Exit::label(label));
-    }
-
-    /// Goes to `cases[index]`, or to `default` if the unsigned `i32` `index` is past the end.
-    pub fn switch(&mut self, index: Value, cases: &[Label], default: Label) {
-        self.begin_switch(index, u32::try_from(cases.len()).unwrap_or(u32::MAX), default);
-        for &label in cases {
-            self.case(label);
-        }
-    }
-
-    /// A [`switch`](Self::switch) whose `count` labels follow in calls of [`case`](Self::case).
-    /// Only [`label`](Self::label) may be called between those.
-    pub fn begin_switch(&mut self, index: Value, count: u32, default: Label) {
-        self.doing = Operation::Switch;
-        self.check_no_open_switch();
-        if count >= Ref::SMALL {
-            return self.fail(Error::Limit(Limit::Operations));
-        }
-        let index = self.operand(index, Type::I32);
-        let limit = self.int(count as i32);
-        let (a, b) = (self.value(Type::I32, index), self.value(Type::I32, limit));
-        self.exit_compare(Condition::GeU, a, b, Exit::label(default));
-        let mut at = Ref::NONE;
-        if self.reachable {
-            let (ty, entry_bytes) = (self.pointer_type(), self.config.word_bytes());
-            let bytes = count.wrapping_mul(entry_bytes) as usize;
-            let Some((offset, address)) = self.linker.reserve(bytes, entry_bytes as usize) else {
-                return self.fail(Error::CodeMemoryFull);
-            };
-            // The index has passed the test, so it is the same as a pointer-sized number.
-            let shift = Ref::ZERO.after(entry_bytes.trailing_zeros());
-            let scaled = self.apply2(Op::SHL, ty, index, shift);
-            let table = self.address_constant(address);
-            let entry = self.apply2(Op::ADD, ty, scaled, table);
-            let destination = self.apply2(Op::LOAD, ty, entry, Ref::ZERO);
-            let offset = self.int(offset as i32);
-            at = self.append_effect(Op::SWITCH, 0, destination, offset, Ref::new(count));
-        }
-        self.reachable = false;
-        self.switch =
-            OpenSwitch { at, next: self.function.end, cases_left: count as u16, cases_given: 0 };
-    }
-
-    /// The next label of the switch that [`begin_switch`](Self::begin_switch) started.
-    pub fn case(&mut self, label: Label) {
-        self.doing = Operation::Switch;
-        let (label_at, label) = self.label_record(label);
-        let between = self.function.records.range(self.switch.next, self.function.end);
-        match self.switch.cases_left.checked_sub(1) {
-            Some(left) if between.iter().all(|record| record.op().only_describes()) => {
-                self.switch.cases_left = left
-            }
-            _ => return self.refuse(Error::Misplaced),
-        }
-        if self.switch.at != Ref::NONE {
-            let index = self.switch.cases_given;
-            self.switch.cases_given = index.wrapping_add(1);
-            let link = Ref::new(self.switch.cases_given.into());
-            let (last, table) = (label.last_case(), self.at(self.switch.at).b.get());
-            if last.get() > self.switch.at {
-                let list = &self.at(last.get()).a;
-                let earlier = list.number() as u16;
-                list.set(link);
-                let entry = u32::from(index).wrapping_mul(self.config.word_bytes());
-                let offset = (self.known(table).unwrap_or(0) as u32).wrapping_add(entry);
-                self.linker.write_reserved(offset as usize, &earlier.to_le_bytes());
-            } else {
-                last.set(self.function.end);
-                self.note_edge(label);
-                self.append(Op::CASE, flag::EFFECT, link, table, label_at);
-            }
-        }
-        self.switch.next = self.function.end;
+        self.exit_compare(condition, a, b, Exit::Label(label));
     }
 
     /// Says which of the front end's instructions the following code belongs to. It does nothing
@@ -210,124 +164,123 @@ impl<'a> Builder<'a> {
         }
     }
 
-    #[inline(never)]
     fn append_position(&mut self, position: u32) {
-        let [low, high, _] = Record::split_payload(position);
+        let fill = |record: &Record| _ = record.source_position().set_number(position);
         let last = self.at(self.function.end.previous());
-        if last.op() == Op::POSITION {
-            last.a.set(low);
-            last.b.set(high);
-        } else if self.append_effect(Op::POSITION, 0, low, high, Ref::NONE) != Ref::NONE {
-            self.function.positions = self.function.positions.wrapping_add(1);
-        }
-    }
-
-    #[inline(never)]
-    fn check_no_open_switch(&mut self) {
-        if self.switch.cases_left != 0 {
-            self.fail(Error::WrongCount(Operation::Switch));
+        if last.kind() == Kind::Position {
+            fill(last);
+        } else if self.append_effect(Kind::Position, Flags::NONE, fill) != Ref::NONE {
+            self.function.counts.positions = self.function.counts.positions.wrapping_add(1);
         }
     }
 
     pub(super) fn check_control_flow(&mut self) {
         self.check_no_open_switch();
-        if self.open_labels != 0 {
+        if self.flow.open_labels != 0 {
             self.fail(Error::UnboundLabel);
         }
-        if self.reachable {
+        if self.flow.is_reachable {
             self.fail(Error::MissingTerminator);
         }
     }
 
-    #[inline(always)]
-    fn label_record(&mut self, label: Label) -> (Ref, LabelRecord<'a>) {
-        let (at, record) = self.described(Kind::Label, label.0, Op::LABEL);
-        (at, LabelRecord(record))
-    }
-
-    #[inline(always)]
     pub(super) fn exit_always(&mut self, exit: Exit) {
         self.exit_if(self.value(Type::I32, Ref::ZERO), exit, When::Zero);
     }
 
-    #[inline(never)]
     pub(super) fn exit_compare(&mut self, condition: Condition, a: Value, b: Value, exit: Exit) {
         let start = self.function.end;
         let holds = self.truth_of(condition, a, b);
-        let is_new = holds.reference() >= start && holds.reference().next() == self.function.end;
+        let is_new = holds.reference() >= start;
         self.exit_if(holds, exit, if is_new { When::NewlyTrue } else { When::NotZero });
     }
 
     /// Every jump, branch and trap but a range check.
-    #[inline(never)]
     pub(super) fn exit_if(&mut self, condition: Value, exit: Exit, when: When) {
         let value = self.condition(condition);
-        let (mut c, mut label) = (Ref::new(exit.to), None);
-        if exit.op == Op::BRANCH {
-            let (at, record) = self.label_record(Label(exit.to));
-            (c, label) = (at, Some(record));
+        let mut label = None;
+        if let Exit::Label(handle) = exit {
+            let Some(found) = self.described(Handle::Label, handle.0) else { return };
+            label = Some(found);
+            self.settle_sandbox();
         }
-        if !self.reachable {
+        if !self.flow.is_reachable {
             return;
         }
-        let record = self.at(value);
-        let (mut op, mut test) = (exit.op, test_of_record(value, record, Type::I32));
-        if record.is_constant() {
-            if (value == Ref::ZERO) != (when == When::Zero) {
-                return;
-            }
-            op = if label.is_some() { Op::JUMP } else { Op::TRAP };
-            (test.a, self.reachable) = (Ref::ZERO, false);
-        } else if when == When::Zero {
+        let mut test = self.test_of(value);
+        if when == When::Zero {
             test.op = test.op.inverse();
-        } else if when == When::NewlyTrue && test.a != value {
+        } else if when == When::NewlyTrue && test.a != value && value.next() == self.function.end {
             // The exit takes the place of the comparison.
             self.function.end = value;
         }
-        if let Some(label) = label {
-            self.note_edge(label);
-        } else if test.op == Op::GE_U
-            && test.ty == Type::I32
-            && let Some(limit @ 1..) = self.known(test.b)
-        {
-            return self.check_range(test.a, limit, exit.to);
-        } else {
-            self.function.traps = true;
+        let outcome = self.known(value).map(|constant| (constant == 0) == (when == When::Zero));
+        let is_taken = match outcome.or_else(|| self.outcome_of(&test)) {
+            Some(false) => return,
+            outcome => outcome.is_some(),
+        };
+        let flags = Flags::of(test.ty).when(!is_taken);
+        if let Some((at, record)) = label {
+            self.note_edge(record);
+            self.append_effect(if is_taken { Kind::Jump } else { Kind::Branch }, flags, |edge| {
+                edge.edge().set_label(at);
+                (!is_taken).then(|| test.fill_in(edge));
+            });
+        } else if let Exit::Trap(code) = exit {
+            if let (Op::GE_U, Type::I32, Some(limit @ 1..), false) = (test.op, test.ty, self.known(test.b), is_taken) {
+                return self.check_range(test.a, limit, code);
+            }
+            self.function.traits.traps = true;
+            self.append_effect(if is_taken { Kind::Trap } else { Kind::TrapIf }, flags, |trap| {
+                trap.raising().set_code(code);
+                (!is_taken).then(|| test.fill_in(trap));
+            });
         }
-        self.last_effect = self.function.end;
-        self.append_tagged(op, test.a, test.b, test.ty as u8 | flag::EFFECT, test.op.0, c);
+        self.flow.is_reachable = !is_taken;
     }
 
-    pub(super) fn append_terminator(&mut self, op: Op, a: Ref, b: Ref, c: Ref) -> Ref {
-        let at = self.append_effect(op, 0, a, b, c);
-        self.reachable = false;
+    /// Whether `test` holds, if a branch or a trap just before here has made the same comparison.
+    fn outcome_of(&self, test: &Node) -> Option<bool> {
+        let since = self.flow.region.max(test.a.next());
+        let recent = self.function.records.range(since, self.function.end).iter().rev();
+        let passed = recent.take(LOOKBEHIND).take_while(|_| self.config.optimizes());
+        passed.filter(|it| matches!(it.kind(), Kind::Branch | Kind::TrapIf)).find_map(|record| {
+            let earlier = record.test();
+            let is_same = (earlier.left(), earlier.right(), record.ty()) == (test.a, test.b, test.ty);
+            let is_related = [test.op, test.op.inverse()].contains(&earlier.comparison());
+            (is_same && is_related).then_some(earlier.comparison() != test.op)
+        })
+    }
+
+    pub(super) fn append_terminator(&mut self, kind: Kind, flags: Flags) -> Ref {
+        let at = self.append_effect(kind, flags, |_| ());
+        self.flow.is_reachable = false;
         at
     }
 
-    /// Notes that the next record leads to `label`.
-    #[inline(never)]
-    fn note_edge(&mut self, label: LabelRecord<'_>) {
-        let from = self.function.end;
-        if label.position().get() != Ref::NONE {
-            self.function.loops = self.function.loops.wrapping_add((!label.heads_loop()).into());
-            label.loop_end().set(from);
-        } else if label.first_edge().get() == Ref::NONE {
-            label.first_edge().set(from);
-            self.open_labels = self.open_labels.wrapping_add(1);
+    /// Notes that the next record leads to the label that has `record`.
+    pub(super) fn note_edge(&mut self, record: &Record) {
+        let (from, label, is_cold) = (self.function.end, record.label(), self.flow.is_cold);
+        let counts = &mut self.function.counts;
+        counts.boundaries = counts.boundaries.wrapping_add(1);
+        if label.position() != Ref::NONE {
+            let bind = self.function.records.at(label.position());
+            bind.mark(Flags::RETURNED_TO | Flags::REJOINED.when(is_cold));
+            if !is_cold && !bind.has(Flags::COLD) {
+                counts.loops = counts.loops.wrapping_add((!label.heads_loop()).into());
+                label.set_loop_end(from);
+            }
+            return;
+        }
+        record.mark(if is_cold { Flags::REJOINED } else { Flags::WANTED });
+        if label.first_edge() == Ref::NONE {
+            label.set_first_edge(from);
+            self.flow.open_labels = self.flow.open_labels.wrapping_add(1);
         }
     }
 
-    /// The comparison that holds when `value` is not zero.
-    #[inline(always)]
-    pub(super) fn test_of(&self, value: Ref, ty: Type) -> Node {
-        test_of_record(value, self.at(value), ty)
+    /// The comparison that holds when the `i32` `value` is not zero.
+    pub(super) fn test_of(&self, value: Ref) -> Node {
+        comparison(self.at(value)).unwrap_or(Node::new(Op::NE, Type::I32, value, Ref::ZERO))
     }
-}
-
-#[inline(always)]
-fn test_of_record(value: Ref, record: &Record, ty: Type) -> Node {
-    if record.op().is_comparison() {
-        return Node::new(record.op(), record.ty(), record.a.get(), record.b.get());
-    }
-    Node::new(Op::NE, ty, value, Ref::ZERO)
 }

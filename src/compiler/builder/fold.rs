@@ -7,7 +7,7 @@ use super::Builder;
 use super::legalize::Node;
 use crate::Type;
 use crate::compiler::bounds::{is_known, width};
-use crate::compiler::record::{Op, Record, Ref, Word, flag};
+use crate::compiler::record::{Flags, Kind, Op, Record, Ref, Word};
 use crate::compiler::tables::property;
 
 /// `value` as an unsigned number of the width of `ty`.
@@ -22,7 +22,6 @@ fn unsigned(_: Type, value: Word) -> u32 {
 }
 
 /// The result, whose bits above the width of `ty` may be anything.
-#[inline(always)]
 #[allow(clippy::unnecessary_cast, reason = "`Word` varies")]
 fn evaluate(op: Op, ty: Type, a: Word, b: Word) -> Option<Word> {
     let (left, right) = (unsigned(ty, a), unsigned(ty, b));
@@ -58,19 +57,22 @@ fn evaluate(op: Op, ty: Type, a: Word, b: Word) -> Option<Word> {
 }
 
 fn boolean(value: bool) -> Ref {
-    Ref::ZERO.after(value.into())
+    Ref::tiny(value.into())
 }
 
-/// Whether a comparison is `NE`, `GE_S` or `GE_U`, each the second of a pair of inverses.
-const fn is_inverted(comparison: Op) -> bool {
-    comparison.0 & 1 != 0
+/// Whether a comparison is the opposite of one for "equal" or for "less".
+fn is_inverted(comparison: Op) -> bool {
+    matches!(comparison, Op::NE | Op::GE_S | Op::GE_U)
 }
 
-const _: () = assert!(is_inverted(Op::NE) && is_inverted(Op::GE_S) && is_inverted(Op::GE_U));
+/// The comparison that `record` makes, if it is one.
+pub(super) fn comparison(record: &Record) -> Option<Node> {
+    let it = (record.kind() == Kind::Operation).then(|| record.operation())?;
+    it.op().is_comparison().then(|| Node::new(it.op(), record.ty(), it.first(), it.second()))
+}
 
 impl Builder<'_> {
     /// The value of `node` if it needs no new record. Otherwise `node` may have become simpler.
-    #[inline(never)]
     pub(super) fn fold(&mut self, node: &mut Node) -> Option<Ref> {
         let records = self.function.records;
         let left = records.word(node.a);
@@ -100,7 +102,7 @@ impl Builder<'_> {
             (Some(left), Some(right)) => {
                 return evaluate(node.op, node.ty, left, right).map(|it| self.word(node.ty, it));
             }
-            (Some(left), None) if node.op.info().properties & property::COMMUTATIVE != 0 => {
+            (Some(left), None) if node.op.has(property::COMMUTATIVE) => {
                 (node.a, node.b) = (node.b, node.a);
                 left
             }
@@ -126,26 +128,21 @@ impl Builder<'_> {
 
     /// Makes a choice between the two sides of a comparison a minimum or a maximum, where that is
     /// one instruction.
-    #[inline(always)]
     fn recognize_extreme(&self, node: &mut Node) {
-        let (records, test) = (self.function.records, self.at(node.a));
-        let (min, max) = match test.op() {
-            _ if !crate::Feature::Zbb.is_built()
-                || node.ty != Type::I32
-                || test.ty() != Type::I32 =>
-            {
-                return;
-            }
+        let records = self.function.records;
+        let Some(test) = comparison(self.at(node.a)) else { return };
+        let (min, max) = match test.op {
+            _ if !crate::Feature::Zbb.is_built() || node.ty != Type::I32 || test.ty != Type::I32 => return,
             Op::LT_S | Op::GE_S => (Op::MIN_S, Op::MAX_S),
             Op::LT_U | Op::GE_U => (Op::MIN_U, Op::MAX_U),
             _ => return,
         };
-        let (if_less, otherwise) = if matches!(test.op(), Op::LT_S | Op::LT_U) {
+        let (if_less, otherwise) = if matches!(test.op, Op::LT_S | Op::LT_U) {
             (node.b, node.c)
         } else {
             (node.c, node.b)
         };
-        let (left, right) = (test.a.get(), test.b.get());
+        let (left, right) = (test.a, test.b);
         // `x > k` has become `x >= k + 1`, and at `k` itself either choice is right.
         let is_right = |side: Ref| {
             let above = records
@@ -162,14 +159,13 @@ impl Builder<'_> {
     }
 
     /// The second operand of `node` is the constant `right`, and the first is not a constant.
-    #[inline(always)]
     #[allow(clippy::unnecessary_cast, reason = "`Word` varies")]
     fn fold_constant(&mut self, node: &mut Node, mut right: Word) -> Option<Ref> {
         let (left, ty) = (self.made(node.a)?, node.ty);
         if matches!(node.op, Op::ADD | Op::SUB) {
             if node.op == Op::SUB {
                 right = right.wrapping_neg();
-            } else if right != 0 && left.op() != Op::ADD {
+            } else if right != 0 && !left.is(Op::ADD) {
                 return None;
             }
             if let Some((root, addend)) = self.sum_with_constant(left, ty) {
@@ -181,8 +177,10 @@ impl Builder<'_> {
             return (node.b == Ref::ZERO && node.a != Ref::STACK_POINTER).then_some(node.a);
         }
         let maximum = left.maximum();
-        if left.op().is_comparison() && matches!((node.op, right), (Op::EQ, 0) | (Op::XOR, 1)) {
-            *node = Node::new(left.op().inverse(), left.ty(), left.a.get(), left.b.get());
+        if matches!((node.op, right), (Op::EQ, 0) | (Op::XOR, 1))
+            && let Some(test) = comparison(left)
+        {
+            *node = Node { op: test.op.inverse(), ..test };
             return None;
         }
         if matches!(node.op, Op::LT_U | Op::GE_U) {
@@ -205,11 +203,11 @@ impl Builder<'_> {
             Op::AND if is_known(maximum) && maximum & right as u32 == 0 => Some(Ref::ZERO),
             Op::MUL if right == 1 => Some(node.a),
             Op::MUL_HIGH_U if right == 1 => Some(Ref::ZERO),
-            Op::SEXT8 if maximum < 0x80 || left.op() == Op::LOAD_S8 => Some(node.a),
-            Op::SEXT16 if maximum < 0x8000 || left.op() == Op::LOAD_S16 => Some(node.a),
+            Op::SEXT8 if maximum < 0x80 || left.is(Op::LOAD_S8) => Some(node.a),
+            Op::SEXT16 if maximum < 0x8000 || left.is(Op::LOAD_S16) => Some(node.a),
             Op::SHL | Op::SHR_S | Op::SHR_U => {
                 let shift = right as u32 & (width(ty) - 1);
-                node.b = Ref::ZERO.after(shift);
+                node.b = Ref::tiny(shift);
                 if shift == 0 {
                     return Some(node.a);
                 }
@@ -224,14 +222,11 @@ impl Builder<'_> {
     }
 
     /// `sum` as something plus a constant, if it is that and no variable takes it.
-    #[inline(always)]
     pub(super) fn sum_with_constant(&self, sum: &Record, ty: Type) -> Option<(Ref, i32)> {
-        if sum.op() != Op::ADD
-            || sum.ty() != ty
-            || (sum.has(flag::ASSIGNED) && sum.a.get() != Ref::STACK_POINTER)
-        {
+        let terms = (sum.is(Op::ADD) && sum.ty() == ty).then(|| sum.operation())?;
+        if sum.has(Flags::NEEDED) && terms.first() != Ref::STACK_POINTER {
             return None;
         }
-        Some((sum.a.get(), self.function.records.constant(sum.b.get())?))
+        Some((terms.first(), self.known(terms.second())?))
     }
 }

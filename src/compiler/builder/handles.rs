@@ -5,14 +5,14 @@
 use super::Builder;
 use crate::Type;
 use crate::compiler::Error;
-use crate::compiler::record::{Op, Record, Ref, type_from_bits};
+use crate::compiler::record::{Kind, Record, Ref, type_from_bits};
 
 const TYPE_SHIFT: u32 = 16;
 const KIND_SHIFT: u32 = 18;
 const BRAND_SHIFT: u32 = 20;
 
 #[derive(Clone, Copy)]
-pub(super) enum Kind {
+pub(super) enum Handle {
     Value,
     Variable,
     Label,
@@ -73,7 +73,6 @@ impl Value {
     }
 
     /// The reference in a handle that the builder has just made.
-    #[inline(always)]
     pub(super) const fn reference(self) -> Ref {
         Ref::new(self.0 & 0xffff)
     }
@@ -88,100 +87,65 @@ impl Variable {
 }
 
 impl<'a> Builder<'a> {
-    #[inline(always)]
-    pub(super) fn handle(&self, kind: Kind, ty: Type, at: Ref) -> u32 {
+    pub(super) fn handle(&self, kind: Handle, ty: Type, at: Ref) -> u32 {
         self.brand | (kind as u32) << KIND_SHIFT | (ty as u32) << TYPE_SHIFT | at.index()
     }
 
-    #[inline(always)]
     pub(super) fn value(&self, ty: Type, at: Ref) -> Value {
-        Value(self.handle(Kind::Value, ty, at))
+        Value(self.handle(Handle::Value, ty, at))
     }
 
     /// The reference in a handle, if this builder made it.
-    #[inline(always)]
-    pub(super) fn peek(&self, kind: Kind, bits: u32) -> Option<Ref> {
+    pub(super) fn peek(&self, kind: Handle, bits: u32) -> Option<Ref> {
         ((bits ^ self.brand) >> KIND_SHIFT == kind as u32).then_some(Ref::new(bits & 0xffff))
     }
 
     /// The reference in a handle of this builder, kind and type. Any other gives a number that is
     /// past every record and every small constant.
-    #[inline(always)]
-    pub(super) fn unwrap_handle(&self, kind: Kind, ty: Type, bits: u32) -> Ref {
+    pub(super) fn unwrap_handle(&self, kind: Handle, ty: Type, bits: u32) -> Ref {
         Ref::new(bits ^ self.handle(kind, ty, Ref::NONE))
     }
 
     /// The record `at`, if this function has one there. A small constant has none.
-    #[inline(always)]
     pub(super) fn made(&self, at: Ref) -> Option<&'a Record> {
-        if at >= self.function.end {
-            // This keeps the test a branch, which is shorter than computing a truth value.
-            core::hint::black_box(());
-            return None;
-        }
-        // SAFETY: `end` only moves past records that exist, and the front end's stack only takes
-        // the room after `end`.
-        Some(unsafe { self.function.records.get_unchecked(at) })
+        self.function.records.get(at).filter(|_| at < self.function.end)
     }
 
-    /// `Records::constant` as a call, for code that should rather be small than quick.
-    #[inline(never)]
     pub(super) fn known(&self, at: Ref) -> Option<i32> {
         self.function.records.constant(at)
     }
 
-    /// The record of a variable, a label or a slot, and where it is.
-    #[inline(never)]
-    pub(super) fn described(&mut self, kind: Kind, bits: u32, op: Op) -> (Ref, &'a Record) {
-        if let Some(at) = self.peek(kind, bits)
-            && let Some(record) = self.made(at)
-            && record.op() == op
-        {
-            return (at, record);
+    /// The record of a variable, a label or a slot, and where it is. Anything else is an error.
+    pub(super) fn described(&mut self, kind: Handle, bits: u32) -> Option<(Ref, &'a Record)> {
+        let wanted = match kind {
+            Handle::Label => Kind::Label,
+            Handle::Slot => Kind::Slot,
+            _ => Kind::Variable,
+        };
+        let found = self.peek(kind, bits).and_then(|at| Some((at, self.made(at)?)));
+        let found = found.filter(|(_, record)| record.kind() == wanted);
+        if found.is_none() {
+            self.refuse(Error::ForeignHandle);
         }
-        self.foreign();
-        (Ref::NONE, self.at(Ref::NONE))
-    }
-
-    #[cold]
-    #[inline(never)]
-    fn foreign(&mut self) {
-        self.refuse(Error::ForeignHandle);
+        found
     }
 
     /// `value`, which must have type `ty`, as an operand that keeps the invariant of local operands.
-    #[inline(never)]
     pub(super) fn operand(&mut self, value: Value, ty: Type) -> Ref {
-        let at = self.unwrap_handle(Kind::Value, ty, value.0);
+        let at = self.unwrap_handle(Handle::Value, ty, value.0);
         match self.made(at) {
-            Some(record) if at >= self.region || record.is_constant() => at,
+            Some(record) if !record.kind().is_value() => self.bad_operand(value, ty),
+            Some(record) if at >= self.flow.region || record.is_constant() => at,
             Some(record) => self.bring_here(at, record, ty),
-            None if is_small_constant(at) => at,
+            None if at.is_small() => at,
             None => self.bad_operand(value, ty),
         }
     }
 
-    /// [`operand`](Self::operand), with no call for a value that this region made.
-    #[inline(always)]
-    pub(super) fn quick_operand(&mut self, value: Value, ty: Type) -> Ref {
-        let at = self.unwrap_handle(Kind::Value, ty, value.0);
-        if (self.region..self.function.end).contains(&at) { at } else { self.operand(value, ty) }
-    }
-
     #[cold]
-    #[inline(never)]
     fn bad_operand(&mut self, value: Value, ty: Type) -> Ref {
-        if self.peek(Kind::Value, value.0).is_some() && value.ty() != ty {
-            self.refuse(Error::TypeMismatch);
-        }
-        self.foreign();
-        // Were the result known, `operand` would need a frame to call this.
-        core::hint::black_box(Ref::ZERO)
+        let is_ours = self.peek(Handle::Value, value.0).is_some() && value.ty() != ty;
+        self.refuse(if is_ours { Error::TypeMismatch } else { Error::ForeignHandle });
+        Ref::ZERO
     }
-}
-
-/// Whether an unwrapped handle is a small constant.
-#[inline(always)]
-pub(super) fn is_small_constant(at: Ref) -> bool {
-    at.index() >> 12 == Ref::SMALL >> 12
 }

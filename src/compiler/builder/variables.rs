@@ -2,10 +2,11 @@
 //!
 //! Within a region a variable is only a name for the value last assigned to it.
 
-use super::handles::{Kind, is_small_constant};
+use super::handles::Handle;
 use super::{Builder, Value, Variable};
-use crate::compiler::bounds::UNKNOWN_BITS;
-use crate::compiler::record::{Op, Record, Ref, VariableRecord, flag};
+use crate::compiler::record::{Flags, Kind, Op, Record, Ref};
+use crate::compiler::roles::has_special_use;
+use crate::compiler::tables::property;
 use crate::compiler::{Error, Operation};
 use crate::{Reg, Type};
 
@@ -13,11 +14,11 @@ impl<'a> Builder<'a> {
     /// A new variable. It is zero on entry to the function, wherever it is made.
     pub fn variable(&mut self, ty: Type) -> Variable {
         let ty = ty.resolve(self.is_rv64());
-        let first = self.new_variable(self.word_type(ty), 0);
+        let first = self.new_variable(self.word_type(ty), Flags::NONE);
         if self.is_pair(ty) {
-            self.new_variable(Type::I32, 0);
+            self.new_variable(Type::I32, Flags::NONE);
         }
-        Variable(self.handle(Kind::Variable, ty, first))
+        Variable(self.handle(Handle::Variable, ty, first))
     }
 
     /// A variable that lives in `reg`, across calls and returns, and starts with what is there.
@@ -30,43 +31,27 @@ impl<'a> Builder<'a> {
         let held_as = self.held_as(ty);
         let is_set_aside = self.config.reserved & 1 << (reg.index() & 63) != 0;
         let fits = !self.is_pair(ty) && held_as.is_float() == reg.is_float();
-        let is_ours = crate::compiler::allocate::has_special_use(reg, self.config);
+        let is_ours = has_special_use(reg, self.config);
         if !is_set_aside || !fits || is_ours || !self.config.target.has_register(reg) {
             self.refuse(Error::Unsupported);
         }
-        let (flags, none) = (held_as as u8 | flag::PINNED, Ref::NONE);
-        let at = self.append_tagged(Op::VARIABLE, none, none, flags, reg.index().into(), none);
-        Variable(self.handle(Kind::Variable, ty, at.reference()))
+        let flags = Flags::of(held_as) | Flags::PINNED;
+        let at = self.append(Kind::Variable, flags, |record| _ = record.fixed().set_register(reg));
+        Variable(self.handle(Handle::Variable, ty, at))
     }
 
     /// The present value of `variable`.
     pub fn get(&mut self, variable: Variable) -> Value {
-        match self.word_variable(variable) {
-            Some((at, record)) => self.read_record(at, record),
-            None => self.get_any(variable),
-        }
-    }
-
-    /// The record of `variable`, if it is this builder's and an `i32`, as most are.
-    #[inline(always)]
-    fn word_variable(&self, variable: Variable) -> Option<(Ref, VariableRecord<'a>)> {
-        let at = self.unwrap_handle(Kind::Variable, Type::I32, variable.0);
-        let record = self.made(at).filter(|record| record.op() == Op::VARIABLE)?;
-        Some((at, VariableRecord(record)))
-    }
-
-    #[inline(never)]
-    fn get_any(&mut self, variable: Variable) -> Value {
         self.doing = Operation::Get;
-        let (at, _) = self.described(Kind::Variable, variable.0, Op::VARIABLE);
-        let mut value = self.read(at);
+        let Some((at, record)) = self.described(Handle::Variable, variable.0) else {
+            return self.value(variable.ty(), Ref::ZERO);
+        };
+        let mut value = self.read(at, record);
         if self.is_pair(variable.ty()) {
             let end = self.function.end;
-            let high = self.read(at.next());
+            let high = self.high_variable(at).map_or(Ref::ZERO, |it| self.read(at.next(), it));
             // There is a record at `end` only if that was the first read in this region.
-            if let Some(new) = self.made(end) {
-                new.mark(flag::UNUSED);
-            }
+            self.made(end).inspect(|new| new.mark(Flags::UNUSED));
             value = self.pair(value, high);
         }
         self.value(variable.ty(), value)
@@ -74,140 +59,127 @@ impl<'a> Builder<'a> {
 
     /// Assigns `value`, which has the variable's type, to `variable`.
     pub fn set(&mut self, variable: Variable, value: Value) {
-        let source = self.unwrap_handle(Kind::Value, Type::I32, value.0);
-        if let Some((at, record)) = self.word_variable(variable)
-            && source >= self.region
-            && (source < self.function.end || is_small_constant(source))
-        {
-            return self.write_record(at, source, record);
-        }
-        self.set_any(variable, value);
-    }
-
-    #[inline(never)]
-    fn set_any(&mut self, variable: Variable, value: Value) {
         self.doing = Operation::Set;
-        let (at, record) = self.described(Kind::Variable, variable.0, Op::VARIABLE);
+        let Some((at, record)) = self.described(Handle::Variable, variable.0) else { return };
         let mut value = self.operand(value, variable.ty());
-        if self.is_pair(variable.ty()) {
-            let high = self.high_half(value);
-            self.write_record(at.next(), high, self.function.records.variable(at.next()));
+        if self.is_pair(variable.ty())
+            && let Some(high) = self.high_variable(at)
+        {
+            self.write(at.next(), high, self.high_half(value));
             value = self.low_half(value);
         }
-        self.write_record(at, value, VariableRecord(record));
+        self.write(at, record, value);
+    }
+
+    /// The variable of the high half that goes with `low`. It is missing only after an error.
+    fn high_variable(&self, low: Ref) -> Option<&'a Record> {
+        self.made(low.next()).filter(|record| record.kind() == Kind::Variable)
     }
 
     /// The type of one register's worth of a `ty`.
-    #[inline(always)]
     pub(super) fn word_type(&self, ty: Type) -> Type {
         if self.is_pair(ty) { Type::I32 } else { self.held_as(ty) }
     }
 
-    #[inline(never)]
-    fn new_variable(&mut self, ty: Type, flags: u8) -> Ref {
+    fn new_variable(&mut self, ty: Type, flags: Flags) -> Ref {
         // Before the first label its value is known. `Ref::ZERO` is for integer registers.
-        let is_zero = self.region == Ref::FIRST && !ty.is_float();
-        let stamp = if is_zero { self.region } else { Ref::NONE };
+        let is_zero = self.flow.region == Ref::FIRST && !ty.is_float();
         let previous = self.function.last_variable;
-        let at = self.append(Op::VARIABLE, ty as u8 | flags, Ref::ZERO, stamp, previous);
-        self.function.last_variable = at;
-        at
+        self.function.last_variable = self.append(Kind::Variable, Flags::of(ty) | flags, |record| {
+            record.variable().set_previous(previous);
+            record.current().set_value(Ref::ZERO).set_region(if is_zero { Ref::FIRST } else { Ref::NONE });
+        });
+        self.function.last_variable
     }
 
-    #[inline(never)]
-    fn read(&mut self, at: Ref) -> Ref {
-        self.read_record(at, self.function.records.variable(at)).reference()
-    }
-
-    /// The handle says `i32`, whatever the variable's type.
-    #[inline(always)]
-    fn read_record(&mut self, at: Ref, variable: VariableRecord<'_>) -> Value {
-        if variable.stamp().get() == self.region {
-            return self.value(Type::I32, variable.current().get());
+    fn read(&mut self, at: Ref, variable: &Record) -> Ref {
+        let (current, flags) = (variable.current(), Flags::of(variable.ty()));
+        if current.region() == self.flow.region {
+            return current.value();
+        } else if variable.has(Flags::PINNED) {
+            return self.read_register(variable.fixed().register(), variable.ty());
+        } else if !variable.has(Flags::READ) {
+            variable.mark(Flags::READ);
+            let counts = &mut self.function.counts;
+            counts.read_variables = counts.read_variables.wrapping_add(1);
         }
-        self.first_read(at, variable)
+        let get = self.append(Kind::Get, flags | Flags::ALIAS, |it| _ = it.binding().set_variable(at));
+        current.set_value(get).set_region(self.flow.region);
+        get
     }
 
-    #[inline(never)]
-    fn first_read(&mut self, at: Ref, variable: VariableRecord<'_>) -> Value {
-        let (mut op, mut flags, mut c) = (Op::GET, variable.0.ty() as u8, at);
-        if variable.0.has(flag::PINNED) {
-            (op, c) = (Op::READ_REGISTER, Ref::new(variable.0.tag.get().into()));
-        } else {
-            if !variable.0.has(flag::READ) {
-                variable.0.mark(flag::READ);
-                self.function.read_variables = self.function.read_variables.wrapping_add(1);
-            }
-            variable.current().set(self.function.end);
-            variable.stamp().set(self.region);
-            flags |= flag::ALIAS;
-        }
-        self.append_tagged(op, Ref::ZERO, Ref::ZERO, flags, UNKNOWN_BITS.into(), c)
+    pub(super) fn read_register(&mut self, reg: Reg, ty: Type) -> Ref {
+        self.append(Kind::ReadRegister, Flags::of(ty), |record| _ = record.fixed().set_register(reg))
     }
 
-    #[inline(never)]
-    fn write_record(&mut self, at: Ref, value: Ref, variable: VariableRecord<'_>) {
-        if variable.0.has(flag::PINNED) {
-            let reg = Ref::new(variable.0.tag.get().into());
-            self.append_effect(Op::WRITE_REGISTER, 0, value, Ref::ZERO, reg);
-            return;
+    pub(super) fn write_register(&mut self, reg: Reg, value: Ref) {
+        self.append_effect(Kind::WriteRegister, Flags::NONE, |record| {
+            record.fixed().set_register(reg);
+            record.taker().set_value(value);
+        });
+    }
+
+    fn write(&mut self, at: Ref, variable: &Record, value: Ref) {
+        if variable.has(Flags::PINNED) {
+            return self.write_register(variable.fixed().register(), value);
         }
-        let (end, region) = (self.function.end, self.region);
-        if variable.stamp().get() == region
-            && let Some(old) = self.made(variable.current().get())
-            && old.c.get() == at
-            && old.has(flag::ALIAS)
-            && old.end.get() == Ref::NONE
+        let (end, region, current) = (self.function.end, self.flow.region, variable.current());
+        if current.region() == region
+            && let Some(old) = self.made(current.value()).filter(|old| old.has(Flags::ALIAS))
+            && (old.binding().variable(), old.binding().until()) == (at, Ref::NONE)
         {
-            old.end.set(end);
+            old.binding().set_until(end);
         }
-        variable.current().set(value);
-        variable.stamp().set(region);
-        if !self.reachable {
+        current.set_value(value).set_region(region);
+        if !self.flow.is_reachable {
             return;
         }
         if let Some(record) = self.made(value) {
-            record.mark(flag::ASSIGNED);
-            let op = record.op();
-            if !record.has(flag::ALIAS)
-                && (op.leaves_c_free() || op == Op::RECEIVE || op == Op::SELECT)
-            {
-                record.mark(flag::ALIAS);
-                record.c.set(at);
+            record.mark(Flags::NEEDED);
+            let has_room = match record.kind() {
+                Kind::Operation => !record.operation().op().has(property::THREE_OPERANDS),
+                kind => matches!(kind, Kind::Receive | Kind::Select),
+            };
+            if has_room && !record.has(Flags::ALIAS) {
+                record.mark(Flags::ALIAS);
+                record.binding().set_variable(at);
                 if value.next() == end {
-                    return record.mark(flag::ASSIGNS);
+                    return record.mark(Flags::ASSIGNS);
                 }
             }
         }
-        self.append(Op::SET, 0, value, Ref::ZERO, at);
+        self.append(Kind::Set, Flags::NONE, |record| {
+            record.assignment().set_variable(at);
+            record.taker().set_value(value);
+        });
     }
 
     /// A value of this region that equals `at`, which an earlier region made in `record`.
-    #[inline(never)]
     pub(super) fn bring_here(&mut self, at: Ref, record: &Record, ty: Type) -> Ref {
-        if record.op() != Op::HALVES && record.op() != Op::WIDE_CONSTANT {
+        if !matches!(record.kind(), Kind::Halves | Kind::WideConstant) {
             return self.bring_word_here(at, self.word_type(ty));
         }
-        let low = self.bring_word_here(record.a.get(), Type::I32);
-        let high = self.bring_word_here(record.b.get(), Type::I32);
+        let low = self.bring_word_here(record.pair().low(), Type::I32);
+        let high = self.bring_word_here(record.pair().high(), Type::I32);
         self.pair(low, high)
     }
 
-    #[inline(never)]
     fn bring_word_here(&mut self, at: Ref, ty: Type) -> Ref {
-        let Some(record) = self.made(at) else { return at };
-        if record.is_constant() || at >= self.region {
-            return at;
-        }
-        if record.op() == Op::ADD && record.a.get() == Ref::STACK_POINTER {
+        let Some(record) = self.made(at).filter(|it| !it.is_constant()) else { return at };
+        if record.is(Op::ADD)
+            && record.operation().first() == Ref::STACK_POINTER
+            && self.known(record.operation().second()).is_some()
+        {
             // The address of a slot is cheaper to make again than to keep.
-            return self.stack_address(record.b.get());
+            return self.stack_address(record.operation().second());
         }
-        if !record.has(flag::PROMOTED) {
-            record.unmark(flag::UNUSED | flag::ALIAS);
-            record.mark(flag::PROMOTED | flag::ASSIGNED);
-            record.end.set(self.new_variable(ty, flag::HIDDEN));
+        if !record.has(Flags::PROMOTED) {
+            record.unmark(Flags::UNUSED.when(record.kind() == Kind::Get) | Flags::ALIAS);
+            record.mark(Flags::PROMOTED | Flags::NEEDED);
+            record.binding().set_hidden(self.new_variable(ty, Flags::HIDDEN));
+            self.function.traits.has_hidden_variables = true;
         }
-        self.read(record.end.get())
+        let hidden = record.binding().hidden();
+        if hidden == Ref::NONE { hidden } else { self.read(hidden, self.at(hidden)) }
     }
 }

@@ -197,8 +197,9 @@ impl<'a> Emitter<'a> {
                 let start = self.offset_of(site.target.number());
                 let len = self.offset_of(self.labelled(word)).wrapping_sub(start);
                 let stretch = Stretch::new(self.distance(site).wrapping_sub(WORD as i32), len);
-                let stretch = stretch.ok_or(Error::Limit(Limit::CodeSize))?;
-                [word::jal(SCRATCH, relay.wrapping_sub(at) as i32), stretch.to_word()]
+                let distance = relay.wrapping_sub(at) as i32;
+                let stretch = stretch.filter(|_| word::reaches(distance, word::JUMP_REACH));
+                [word::jal(SCRATCH, distance), stretch.ok_or(Error::Limit(Limit::CodeSize))?.to_word()]
             }
             Item::Leave | Item::None => [word, 0],
         };

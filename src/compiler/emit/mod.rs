@@ -173,7 +173,8 @@ impl<'a> Emitter<'a> {
     /// Keeps the first error. The walk goes on, and its code is thrown away.
     #[cold]
     pub fn fail(&mut self, error: Error) {
-        trace!(Failure);
+        #[cfg(all(feature = "trace", not(target_os = "none")))]
+        crate::trace::set_failed(true);
         self.error.get_or_insert(error);
     }
 

@@ -92,6 +92,13 @@ kinds! {
 }
 
 impl Kind {
+    /// Whether a front end's `Value` can name it.
+    pub fn is_value(self) -> bool {
+        use Kind::*;
+        matches!(self, Operation | Constant | Halves | Get | Receive | Select)
+            || matches!(self, ReadRegister | WideConstant | OwnAddress)
+    }
+
     /// Whether it leads to a label.
     pub fn is_edge(self) -> bool {
         matches!(self, Kind::Branch | Kind::Jump | Kind::Case)

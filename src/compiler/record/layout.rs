@@ -24,10 +24,11 @@ macro_rules! views {
 
         impl Record {
             pub fn $method(&self) -> $view<'_> {
-                #[allow(unused_imports)]
-                use Kind::*;
                 invariant!(
-                    matches!(self.kind(), $kinds),
+                    {
+                        use Kind::*;
+                        matches!(self.kind(), $kinds)
+                    },
                     "a record of kind {:?} is no {}", self.kind(), stringify!($view)
                 );
                 $view(self)

@@ -9,7 +9,7 @@ use crate::compiler::workspace::Overlay;
 ///
 /// An offset in words would compile about 2% faster, but reach a third as many records, which is
 /// fewer than clang puts in some functions.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Ref(u32);
 
 impl Ref {
@@ -53,6 +53,11 @@ impl Ref {
     /// The position `count` records further on.
     pub const fn after(self, count: u32) -> Ref {
         Ref(self.0.wrapping_add(count))
+    }
+
+    /// The words that the records before it take.
+    pub const fn words_before(self) -> usize {
+        (self.0 as usize).wrapping_mul(super::Record::WORDS)
     }
 
     pub const fn next(self) -> Ref {

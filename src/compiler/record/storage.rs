@@ -71,8 +71,12 @@ impl Flags {
     pub const COLD: Flags = Flags(1 << 5);
     /// An edge comes back to it.
     pub const RETURNED_TO: Flags = Flags(1 << 2);
-    /// A cold region leads to it.
+    /// A cold region leads to it. A label has this too, until it is bound.
     pub const REJOINED: Flags = Flags(1 << 7);
+
+    // On a label.
+    /// A region that is not cold leads to it.
+    pub const WANTED: Flags = Flags(1 << 5);
 
     // On a call.
     /// It goes to the function itself.
@@ -80,6 +84,10 @@ impl Flags {
 
     pub const fn of(ty: Type) -> Flags {
         Flags(ty as u8)
+    }
+
+    pub const fn has(self, any_of: Flags) -> bool {
+        self.0 & any_of.0 != 0
     }
 
     pub const fn when(self, condition: bool) -> Flags {

@@ -40,7 +40,6 @@ pub(in crate::compiler) enum ActionKind {
 }
 
 impl ActionKind {
-    #[inline(always)]
     fn numbered(number: Code) -> ActionKind {
         match number {
             0 => ActionKind::Legal,
@@ -61,7 +60,6 @@ const GUARDED: Code = 15;
 
 impl Op {
     /// The kind and the body of the first row for `ty` that has no guard, or one that `holds`.
-    #[inline(always)]
     pub(in crate::compiler) fn action(
         self,
         ty: Type,
@@ -104,12 +102,10 @@ impl Head {
     const OWN_TYPE: u32 = 1 << 5;
     const DROPS_SHIFT: u32 = 6;
 
-    #[inline(always)]
     pub(in crate::compiler) fn drops(self) -> usize {
         usize::from(self.0) >> Head::DROPS_SHIFT
     }
 
-    #[inline(always)]
     pub(in crate::compiler) fn selector(self) -> Selector {
         match u32::from(self.0) % Head::OWN_TYPE {
             number @ ..Head::PAIR => Selector::Short(Op::numbered(number)),
@@ -118,7 +114,6 @@ impl Head {
         }
     }
 
-    #[inline(always)]
     pub(in crate::compiler) fn has_own_type(self) -> bool {
         u32::from(self.0) & Head::OWN_TYPE != 0
     }

@@ -1,11 +1,10 @@
 //! The rows that selection patterns become, and their instructions.
 
 use super::{
-    HAS_PAIR_RULES, HAS_RULE_PREDICATES, HAS_TIED_RULES, Leaf, Predicate, REGISTER_MASKS, SHAPES,
+    HAS_PAIR_RULES, HAS_RULE_PREDICATES, HAS_SEVERAL_TYPES, HAS_TIED_RULES, Leaf, Predicate, Predicates, REGISTER_MASKS, SHAPES,
     STEPS, StepIndex, Type,
 };
 use crate::compiler::record::{Ref, type_from_bits};
-use crate::compiler::select::HAS_SEVERAL_TYPES;
 
 /// A selection pattern. Matching fills *slots*: the three operands of the root come first,
 /// then two for each inner operation in the order of the checks.
@@ -74,28 +73,28 @@ impl Rule {
     pub const FIRST_PAIR: u8 = 1 << 4;
     pub const RESULT_PAIR: u8 = 1 << 7;
 
-    #[inline(always)]
     pub fn is_last(&self) -> bool {
         self.properties & rule_property::LAST != 0
     }
 
-    #[inline(always)]
     pub fn has_pairs(&self) -> bool {
         HAS_PAIR_RULES && self.registers >= Rule::FIRST_PAIR
     }
 
-    /// What it asks of a target on which its operation is legal.
-    #[inline(always)]
-    pub fn predicate(&self) -> Predicate {
-        self.predicate.first().copied().unwrap_or(Predicate::ALWAYS)
+    pub fn has_third(&self) -> bool {
+        self.properties & rule_property::HAS_THIRD != 0
     }
 
-    #[inline(always)]
+    /// Whether it is for `ty`, on a target on which its operation is legal.
+    pub fn suits(&self, predicates: &Predicates, ty: Type) -> bool {
+        self.predicate.iter().all(|&it| predicates.hold(it)) && self.ty.iter().all(|&it| it == ty)
+    }
+
+    #[cfg(all(feature = "trace", not(target_os = "none")))]
     pub fn ty(&self) -> Type {
         self.ty.first().copied().unwrap_or(Type::I32)
     }
 
-    #[inline(always)]
     pub fn result(&self) -> Option<Type> {
         let bits = u32::from(self.properties) >> rule_property::RESULT_SHIFT;
         let ty = if HAS_SEVERAL_TYPES { type_from_bits(bits) } else { Type::I32 };
@@ -103,24 +102,20 @@ impl Rule {
     }
 
     /// It has one if it has other checks or other operands than its root's.
-    #[inline(always)]
     pub fn shape(&self) -> Option<&'static Shape> {
         SHAPES.get(usize::from(*self.shape.first()?))
     }
 
     /// The capture that the result overwrites, or 3.
-    #[inline(always)]
     pub fn tied(&self) -> u8 {
         self.tied.first().copied().unwrap_or(3)
     }
 
     /// Which of `REGISTER_MASKS` its integer registers must be in. It is past them if none.
-    #[inline(always)]
     pub fn mask(&self) -> u8 {
         self.mask.first().copied().unwrap_or(u8::MAX)
     }
 
-    #[inline(always)]
     pub fn steps(&self) -> &'static [Step] {
         let first = usize::from(self.first_step);
         // SAFETY: only `packed` makes a rule, and it checks this range.
@@ -133,9 +128,8 @@ pub(in crate::compiler) mod rule_property {
     pub const EARLY_CLOBBER: u8 = 1 << 0;
     /// It has branches, whose offsets assume four bytes for each instruction.
     pub const UNCOMPRESSED: u8 = 1 << 1;
-    /// One instruction with its fields at `PLAIN_SHIFTS`, from a register and a register or small
-    /// constant to any integer register. Most that are selected are.
-    pub const PLAIN: u8 = 1 << 2;
+    /// It captures three operands.
+    pub(in crate::compiler::tables) const HAS_THIRD: u8 = 1 << 2;
     /// No more rules of its operation follow.
     pub const LAST: u8 = 1 << 3;
     pub(super) const HAS_RESULT: u8 = 1 << 4;
@@ -177,13 +171,11 @@ impl Step {
 
     /// For each capture and then the result: how far twice its value is shifted into place,
     /// modulo 32. 31 shifts it out altogether.
-    #[inline(always)]
     pub fn shifts(&self) -> [u32; 4] {
         [self.layout, self.layout >> 5, self.layout >> 10, self.layout >> 15]
     }
 
     /// The case of `other_fields` for the fields that a shift cannot fill, or zero.
-    #[inline(always)]
     pub fn other_fields(&self) -> u32 {
         self.layout >> 20
     }

@@ -35,6 +35,8 @@ impl Machine {
                     true => self.run_block::<64>(block, base, pc)?,
                     false => self.run_block::<32>(block, base, pc)?,
                 };
+            } else if self.host.careful_path == Some(pc) {
+                pc = self.run_careful_path()?;
             } else if let Some(function) = self.host.functions.get(&pc).cloned() {
                 let from = std::mem::replace(&mut self.pc, pc);
                 // A host function that returns to itself would spin without retiring anything.
@@ -49,7 +51,7 @@ impl Machine {
     }
 
     #[cold]
-    fn stop(&self, cause: Cause) -> Fault {
+    pub(crate) fn stop(&self, cause: Cause) -> Fault {
         Fault { pc: self.pc, cause }
     }
 

@@ -24,6 +24,8 @@ pub(crate) struct CustomInstruction {
 pub(crate) struct Host {
     pub functions: BTreeMap<u64, Callback>,
     pub instructions: Vec<CustomInstruction>,
+    /// Where generated code finds rvjit's careful path, if anywhere.
+    pub careful_path: Option<u64>,
     /// The registers that the running host function has set.
     pub results: u64,
     /// The value of `retired` at which the outermost call is out of instructions.

@@ -23,6 +23,7 @@
 mod atomic;
 mod bits;
 mod calls;
+mod careful;
 mod crypto;
 mod csr;
 mod cycles;

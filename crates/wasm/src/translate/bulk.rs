@@ -1,6 +1,7 @@
 //! `memory.copy`, `memory.fill`, `memory.init` and `data.drop`.
 
 use super::Translator;
+use super::memory::GuestPlace;
 use crate::build;
 use crate::error::{Checked, Problem, require};
 use crate::memory_routines::{Routine, repeat_byte, to_pointer_width};
@@ -18,73 +19,60 @@ const LONGEST_INLINE_FILL: u32 = 128;
 const LONGEST_INLINE_BYTES: u32 = 8;
 
 impl Translator<'_, '_, '_, '_> {
-    /// The destination, the source or byte, and the length. Checks the destination's bounds.
+    /// The destination, the source or byte, and the length.
     fn bulk_operands(&mut self) -> Checked<[Value; 3]> {
         self.read_memory_index()?;
         let (length, source, destination) = (self.pop(I32)?, self.pop(I32)?, self.pop(I32)?);
-        self.check_range(destination, length);
         Ok([destination, source, length])
     }
 
     fn check_range(&mut self, address: Value, length: Value) {
-        match self.b.as_constant(length) {
-            Some(length) => self.check_bounds(address, length as u32),
-            None if self.context.options.checked => self.check_against_size(address, length, false),
-            None => {}
+        if self.context.options.checked {
+            self.b.check_sandboxed(address, length);
         }
     }
 
     /// The length, if it is a constant that is short enough to move in line.
     fn inline_length(&self, length: Value, longest: u32) -> Option<u32> {
         let longest = if self.context.misaligned_access { longest } else { LONGEST_INLINE_BYTES };
-        self.b.as_constant(length).map(|length| length as u32).filter(|&length| length <= longest)
+        let length = self.b.as_constant(length)? as u32;
+        (1..=longest).contains(&length).then_some(length)
     }
 
-    /// How to move the next piece when `left` bytes remain, and its width.
-    fn piece(&self, left: u32) -> (Access, u32) {
-        if left >= 4 && self.context.misaligned_access {
-            (Access::Whole, 4)
-        } else {
-            (Access::U8, 1)
-        }
+    /// How to move the piece that ends `end` bytes from `address`, and where it is.
+    fn piece(&self, address: Value, end: u32) -> (Access, GuestPlace) {
+        let is_word = end.is_multiple_of(4) && self.context.misaligned_access;
+        let (access, width) = if is_word { (Access::Whole, 4) } else { (Access::U8, 1) };
+        (access, GuestPlace { address, offset: end.wrapping_sub(width), is_aligned: false })
     }
 
-    /// Stores pieces up to `length`: `pattern`, or else the operands from `position` on.
-    fn store_pieces(
-        &mut self,
-        to: Value,
-        length: u32,
-        pattern: Option<Value>,
-        mut position: usize,
-    ) {
-        let mut offset = 0;
-        while offset < length {
-            let (access, width) = self.piece(length.wrapping_sub(offset));
-            let value = pattern.unwrap_or_else(|| Value::from_bits(self.word(position)));
-            let place = self.guest_place(to, offset);
-            self.b.store(access, place, value);
-            offset = offset.wrapping_add(width);
-            position = position.wrapping_add(1);
+    /// Stores pieces up to `end`: `pattern`, or else the operands from `position` on. The highest
+    /// goes first, so nothing is written unless all fit.
+    fn store_pieces(&mut self, to: Value, mut end: u32, pattern: Option<Value>, mut position: usize) {
+        while end != 0 {
+            let (access, place) = self.piece(to, end);
+            self.store_guest(access, place, pattern.unwrap_or_else(|| Value::from_bits(self.word(position))));
+            (end, position) = (place.offset, position.wrapping_add(1));
         }
     }
 
     pub(super) fn memory_copy(&mut self) -> Checked {
         self.read_memory_index()?;
         let [destination, source, length] = self.bulk_operands()?;
-        self.check_range(source, length);
         let Some(length) = self.inline_length(length, LONGEST_INLINE_COPY) else {
+            self.check_range(destination, length);
+            self.check_range(source, length);
             let base = self.memory_base();
             let source = self.pointer(base, source);
             self.call_routine(Routine::Copy, destination, source, length);
             return Ok(());
         };
-        let (first, mut offset) = (self.b.stack_len(), 0);
-        while offset < length {
-            let (access, width) = self.piece(length.wrapping_sub(offset));
-            let place = self.guest_place(source, offset);
-            let value = self.b.load(I32, access, place);
-            self.push_word(value.to_bits());
-            offset = offset.wrapping_add(width);
+        let (first, mut end) = (self.b.stack_len(), length);
+        while end != 0 {
+            let (access, place) = self.piece(source, end);
+            let value = self.load_guest(I32, access, place);
+            self.push(value);
+            end = place.offset;
         }
         self.store_pieces(destination, length, None, first);
         build::truncate(self.b, first);
@@ -93,12 +81,12 @@ impl Translator<'_, '_, '_, '_> {
 
     pub(super) fn memory_fill(&mut self) -> Checked {
         let [destination, byte, length] = self.bulk_operands()?;
-        match self.inline_length(length, LONGEST_INLINE_FILL) {
-            Some(length) => {
-                let pattern = repeat_byte(self.b, byte);
-                self.store_pieces(destination, length, Some(pattern), 0);
-            }
-            None => self.call_routine(Routine::Fill, destination, byte, length),
+        if let Some(length) = self.inline_length(length, LONGEST_INLINE_FILL) {
+            let pattern = if self.context.misaligned_access { repeat_byte(self.b, byte) } else { byte };
+            self.store_pieces(destination, length, Some(pattern), 0);
+        } else {
+            self.check_range(destination, length);
+            self.call_routine(Routine::Fill, destination, byte, length);
         }
         Ok(())
     }
@@ -114,6 +102,7 @@ impl Translator<'_, '_, '_, '_> {
     pub(super) fn memory_init(&mut self) -> Checked {
         let segment = self.read_segment()?;
         let [destination, source, length] = self.bulk_operands()?;
+        self.check_range(destination, length);
         let left = self.load_state(segment.wrapping_add(SEGMENT_LENGTH));
         self.trap_if(Condition::GtU, length, left, Trap::MemoryOutOfBounds);
         let last = self.b.sub(left, length);

@@ -9,15 +9,13 @@ use crate::types::{FunctionType, TypeId};
 use rvjit::{Binary, Callee, Condition, Type};
 
 impl Translator<'_, '_, '_, '_> {
-    #[inline(never)]
     pub(super) fn call(&mut self) -> Checked {
         self.mark_position();
         let index = self.code.u32()?;
         let ty = self.context.state.function_type(index)?;
-        self.call_with(Callee::Function(self.context.function_id(index)), ty)
+        self.call_with(Callee::Function(self.context.function_id(index)), ty, self.context.is_inner(index))
     }
 
-    #[inline(never)]
     pub(super) fn call_indirect(&mut self) -> Checked {
         self.mark_position();
         let ty = self.context.state.type_id(self.code.u32()?)?;
@@ -40,14 +38,18 @@ impl Translator<'_, '_, '_, '_> {
         self.trap_if_constant(Condition::Eq, found, 0, Trap::UninitializedElement);
         self.trap_if_constant(Condition::Ne, found, ty.0.into(), Trap::IndirectCallTypeMismatch);
         let function = build::load(self.b, element, ELEMENT_ADDRESS, Type::Ptr);
-        self.call_with(Callee::GeneratedPointer(function), ty)
+        self.call_with(Callee::GeneratedPointer(function), ty, self.context.sandbox().is_some())?;
+        if self.context.module.counts.imported_functions != 0 {
+            self.b.refresh_sandbox();
+        }
+        Ok(())
     }
 
-    fn call_with(&mut self, callee: Callee, id: TypeId) -> Checked {
+    fn call_with(&mut self, callee: Callee, id: TypeId, is_inner: bool) -> Checked {
         let ty = FunctionType::of(self.context.module.bytes, id);
         self.expect(ty.params)?;
         self.context.allowance.pass_values(ty.results)?;
-        self.calls.call(self.b, callee, &ty);
+        self.calls.call(self.b, callee, &ty, is_inner);
         Ok(())
     }
 }

@@ -46,20 +46,20 @@ enum Field {
 }
 
 pub(super) const FRAME_WORDS: usize = 4;
-pub(super) const KIND_MASK: u32 = 3;
+const KIND_MASK: u32 = 3;
 /// The block has had a branch, so popping past its floor gives unknown operands.
 const POLYMORPHIC: u32 = 4;
 const FLOOR_SHIFT: u32 = 3;
-pub(super) const NO_LABEL: u32 = UNKNOWN;
+const NO_LABEL: u32 = UNKNOWN;
 
 /// A block's type in one word: an offset in the module, above a bit that tells a single result's
 /// type byte from a function type. Zero is the empty type.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct BlockType(pub(super) u32);
+struct BlockType(u32);
 
 impl BlockType {
-    pub(super) const EMPTY: Self = Self(0);
-    pub(super) const EMPTY_CODE: u8 = 0x40;
+    const EMPTY: Self = Self(0);
+    const EMPTY_CODE: u8 = 0x40;
 
     fn single_result(offset: u32) -> Self {
         Self(offset << 1 | 1)
@@ -69,7 +69,6 @@ impl BlockType {
         Self(id.0 << 1)
     }
 
-    #[inline(never)]
     fn decode(self, module: &[u8]) -> FunctionType<'_> {
         let offset = self.0 >> 1;
         if self == Self::EMPTY {
@@ -91,7 +90,6 @@ struct Cells<'m> {
 }
 
 impl<'a> Translator<'_, 'a, '_, '_> {
-    #[inline(never)]
     fn field(&self, frame: Frame, field: Field) -> u32 {
         match self.near_frames.get(frame.0).and_then(|words| words.get(field as usize)) {
             Some(&near) => near,
@@ -99,7 +97,6 @@ impl<'a> Translator<'_, 'a, '_, '_> {
         }
     }
 
-    #[inline(never)]
     fn set_field(&mut self, frame: Frame, field: Field, word: u32) {
         match self.near_frames.get_mut(frame.0).and_then(|words| words.get_mut(field as usize)) {
             Some(near) => *near = word,
@@ -108,7 +105,6 @@ impl<'a> Translator<'_, 'a, '_, '_> {
     }
 
     /// Where on the builder's stack a frame that is not near begins.
-    #[inline(always)]
     fn far_position(&self, frame: Frame) -> usize {
         self.far_locals().wrapping_add(frame.0.wrapping_sub(NEAR_FRAMES).wrapping_mul(FRAME_WORDS))
     }
@@ -125,7 +121,7 @@ impl<'a> Translator<'_, 'a, '_, '_> {
         self.floor_in(self.field(frame, Field::Header))
     }
 
-    pub(super) fn floor_in(&self, header: u32) -> usize {
+    fn floor_in(&self, header: u32) -> usize {
         self.operand_base.wrapping_add((header >> FLOOR_SHIFT) as usize)
     }
 
@@ -133,7 +129,7 @@ impl<'a> Translator<'_, 'a, '_, '_> {
         BlockType(self.field(frame, Field::Type)).decode(self.context.module.bytes)
     }
 
-    pub(super) fn header(&self, kind: Kind, floor: usize) -> u32 {
+    fn header(&self, kind: Kind, floor: usize) -> u32 {
         (floor.wrapping_sub(self.operand_base) as u32) << FLOOR_SHIFT | kind as u32
     }
 
@@ -160,7 +156,6 @@ impl<'a> Translator<'_, 'a, '_, '_> {
         BlockType(self.field(frame, Field::Type)) == BlockType::EMPTY
     }
 
-    #[inline(never)]
     fn cells(&self, frame: Frame) -> Cells<'a> {
         let floor = self.floor_of(frame);
         let ty = self.type_of(frame);
@@ -198,7 +193,6 @@ impl<'a> Translator<'_, 'a, '_, '_> {
         Some(self.field(frame, field)).filter(|&word| word != NO_LABEL).map(Label::from_bits)
     }
 
-    #[inline(never)]
     fn label(&mut self, frame: Frame, field: Field) -> Label {
         self.made_label(frame, field).unwrap_or_else(|| {
             let label = build::label(self.b);
@@ -229,9 +223,9 @@ impl<'a> Translator<'_, 'a, '_, '_> {
         self.near_frames[0] = [header, BlockType::function(id).0, NO_LABEL, NO_LABEL];
     }
 
-    #[inline(never)]
     pub(super) fn open(&mut self, kind: Kind) -> Checked {
         self.mark_position();
+        let hint = if kind == Kind::If { self.hint() } else { None };
         let block_type = self.read_block_type()?;
         let condition = if kind == Kind::If { Some(self.pop(Type::I32)?) } else { None };
         self.push_frame(kind, block_type)?;
@@ -244,7 +238,7 @@ impl<'a> Translator<'_, 'a, '_, '_> {
         let frame = self.innermost();
         if let Some(condition) = condition {
             let otherwise = self.label(frame, Field::ElseLabel);
-            self.b.branch_unless(condition, otherwise);
+            self.branch(condition, false, otherwise, hint);
         } else if kind == Kind::Loop {
             let header = self.label(frame, Field::Label);
             if block_type == BlockType::EMPTY {
@@ -283,7 +277,6 @@ impl<'a> Translator<'_, 'a, '_, '_> {
     }
 
     /// Gives the block that was just opened its parameters, and cells for what its label takes.
-    #[inline(never)]
     fn make_cells(&mut self, kind: Kind, ty: &FunctionType<'_>) -> Checked {
         self.context.allowance.pass_values(ty.results)?;
         if !ty.params.is_empty() {
@@ -331,15 +324,13 @@ impl<'a> Translator<'_, 'a, '_, '_> {
         Ok(())
     }
 
-    #[inline(always)]
-    pub(super) fn bind_if_made(&mut self, label: u32) {
+    fn bind_if_made(&mut self, label: u32) {
         if label != NO_LABEL {
             self.reachable = true;
             self.b.bind(Label::from_bits(label));
         }
     }
 
-    #[inline(never)]
     pub(super) fn end(&mut self) -> Checked {
         let frame = self.innermost();
         if frame == Frame::FUNCTION {
@@ -375,7 +366,6 @@ impl<'a> Translator<'_, 'a, '_, '_> {
         Ok(())
     }
 
-    #[inline(never)]
     fn end_with_values(&mut self, frame: Frame) -> Checked {
         if self.is(frame, Kind::If) {
             // The missing `else` passes its parameters on as results.
@@ -405,12 +395,10 @@ impl<'a> Translator<'_, 'a, '_, '_> {
     }
 
     /// Passes the top operands to `frame`.
-    #[inline(always)]
     fn prepare_branch(&mut self, frame: Frame) -> Checked {
         if self.is_plain(frame) { Ok(()) } else { self.pass_operands(frame, true) }
     }
 
-    #[inline(never)]
     fn pass_operands(&mut self, frame: Frame, settle: bool) -> Checked {
         let cells = self.cells(frame);
         self.check_top(cells.types, settle)?;
@@ -433,20 +421,43 @@ impl<'a> Translator<'_, 'a, '_, '_> {
         if frame == Frame::FUNCTION { self.ret() } else { self.jump_to(frame) }
     }
 
-    #[inline(never)]
     pub(super) fn br_if(&mut self) -> Checked {
+        let hint = self.hint();
         let frame = self.read_target()?;
         let condition = self.pop(Type::I32)?;
         self.prepare_branch(frame)?;
         if self.reachable {
             let label = self.label(frame, Field::Label);
-            self.b.branch_if(condition, label);
+            self.branch(condition, true, label, hint);
         }
         Ok(())
     }
 
+    /// What the module expects of the condition of the instruction whose opcode was just read.
+    fn hint(&mut self) -> Option<bool> {
+        let offset = self.code.offset_in(self.context.module.bytes).wrapping_sub(self.start);
+        self.context.hints.is_likely(offset.wrapping_sub(1))
+    }
+
+    /// Goes to `label` if the truth of `condition` is `when`. The way that is not `expected` is cold.
+    fn branch(&mut self, condition: Value, when: bool, label: Label, expected: Option<bool>) {
+        let onward = (expected == Some(!when)).then(|| build::label(self.b));
+        if expected.unwrap_or(when) {
+            self.b.branch_if(condition, onward.unwrap_or(label));
+        } else {
+            self.b.branch_unless(condition, onward.unwrap_or(label));
+        }
+        if expected.is_some() {
+            let cold = build::label(self.b);
+            self.b.bind_cold(cold);
+        }
+        if let Some(onward) = onward {
+            self.b.jump(label);
+            self.b.bind(onward);
+        }
+    }
+
     /// Reads the table twice: the builder wants the default first, and nothing between cases.
-    #[inline(never)]
     pub(super) fn br_table(&mut self) -> Checked {
         let index = self.pop(Type::I32)?;
         let count = self.code.u32()?;

@@ -3,11 +3,10 @@
 use super::Translator;
 use crate::error::{Checked, Problem, Proposal, refuse, require};
 use crate::memory_routines::Routine;
-use crate::trap::Trap;
 use crate::{build, opcode, state};
 use rvjit::Access::{S8, S16, S32, U8, U16, U32, Whole};
 use rvjit::Type::{F32, F64, I32, I64};
-use rvjit::{Access, Binary, Condition, Place, Type, Value};
+use rvjit::{Access, Binary, Condition, Place, SandboxPlace, Type, Value};
 
 /// The value's type, the access, and log2 of its width, by opcode from `FIRST_LOAD`.
 #[rustfmt::skip]
@@ -22,81 +21,75 @@ const ACCESSES: [(Type, Access, u8); (opcode::LAST_STORE - opcode::FIRST_LOAD + 
     (I64, U8, 0), (I64, U16, 1), (I64, U32, 2),
 ];
 
-#[inline(always)]
-pub(super) fn access_of(opcode: u8) -> Option<&'static (Type, Access, u8)> {
+fn access_of(opcode: u8) -> Option<&'static (Type, Access, u8)> {
     ACCESSES.get(usize::from(opcode).wrapping_sub(opcode::FIRST_LOAD.into()))
 }
 
 /// Set in the alignment when a memory index follows it.
 const NAMES_MEMORY: u32 = 1 << 6;
 
+#[derive(Clone, Copy)]
+pub(super) struct GuestPlace {
+    pub(super) address: Value,
+    pub(super) offset: u32,
+    /// What the module expects.
+    pub(super) is_aligned: bool,
+}
+
+impl GuestPlace {
+    fn sandboxed(self) -> SandboxPlace {
+        let place = SandboxPlace::new(self.address, self.offset);
+        if self.is_aligned { place } else { place.unaligned() }
+    }
+
+    fn from(self, base: Value) -> Place {
+        Place::new(base).index(self.address).offset(self.offset as i32)
+    }
+}
+
 impl Translator<'_, '_, '_, '_> {
-    #[inline(never)]
     pub(super) fn load_or_store(&mut self, opcode: u8) -> Checked {
         self.mark_position();
         let &(ty, access, width_shift) = access_of(opcode).ok_or(Problem::BadOpcode)?;
         // The alignment is only a hint, and the address may break it.
-        let alignment = self.code.u32()?;
+        let alignment = self.code.small_u32()?;
         if alignment > width_shift.into() {
             require(alignment & NAMES_MEMORY == 0, Proposal::MultiMemory)?;
             return refuse(Problem::AlignmentTooLarge);
         }
-        let offset = self.code.u32()?;
+        let offset = self.code.small_u32()?;
         require(self.context.module.memory.is_some(), Problem::UnknownMemory)?;
         let stored = if opcode >= opcode::FIRST_STORE { Some(self.pop(ty)?) } else { None };
         let address = self.pop(I32)?;
-        let reach = offset.saturating_add(1u32.wrapping_shl(width_shift.into()));
-        self.check_bounds(address, reach);
-        let place = self.guest_place(address, offset);
+        let place = GuestPlace { address, offset, is_aligned: alignment == width_shift.into() };
         match stored {
-            Some(value) => self.b.store(access, place, value),
+            Some(value) => self.store_guest(access, place, value),
             None => {
-                let value = self.b.load(ty, access, place);
+                let value = self.load_guest(ty, access, place);
                 self.push(value);
             }
         }
         Ok(())
     }
 
-    #[inline(always)]
+    pub(super) fn load_guest(&mut self, ty: Type, access: Access, place: GuestPlace) -> Value {
+        if self.context.options.checked {
+            return self.b.load_sandboxed(ty, access, place.sandboxed());
+        }
+        let place = place.from(self.memory_base());
+        self.b.load(ty, access, place)
+    }
+
+    pub(super) fn store_guest(&mut self, access: Access, place: GuestPlace, value: Value) {
+        if self.context.options.checked {
+            return self.b.store_sandboxed(access, place.sandboxed(), value);
+        }
+        let place = place.from(self.memory_base());
+        self.b.store(access, place, value);
+    }
+
     pub(super) fn memory_base(&mut self) -> Value {
-        *self.memory_base.get_or_insert_with(|| build::address(self.b, self.context.memory.address))
-    }
-
-    #[inline(always)]
-    pub(super) fn guest_place(&mut self, address: Value, offset: u32) -> Place {
-        Place::new(self.memory_base()).index(address).offset(offset as i32)
-    }
-
-    /// Traps unless memory goes on for `reach` bytes from `address`.
-    #[inline(always)]
-    pub(super) fn check_bounds(&mut self, address: Value, reach: u32) {
-        if reach.wrapping_sub(1) < self.fixed_size {
-            let limit = self.fixed_size.wrapping_sub(reach).wrapping_add(1);
-            self.b.trap_unless_below(address, limit, Trap::MemoryOutOfBounds.code());
-        } else if self.context.options.checked {
-            self.check_any_bounds(address, reach);
-        }
-    }
-
-    #[inline(never)]
-    fn check_any_bounds(&mut self, address: Value, reach: u32) {
-        let last = self.context.memory.initial.checked_sub(reach);
-        // Memory never shrinks, so such an address is always inside it.
-        if self.b.as_constant(address).zip(last).is_none_or(|(at, last)| at > last.into()) {
-            let reach = build::word(self.b, reach);
-            self.check_against_size(address, reach, last.is_some());
-        }
-    }
-
-    /// [`Self::check_bounds`] for any length. It `fits` if memory is known to be that long.
-    pub(super) fn check_against_size(&mut self, address: Value, length: Value, fits: bool) {
-        let size = self.size_in_bytes();
-        if !fits {
-            self.trap_if(Condition::GtU, length, size, Trap::MemoryOutOfBounds);
-        }
-        let last = self.b.sub(size, length);
-        self.trap_if(Condition::GtU, address, last, Trap::MemoryOutOfBounds);
+        build::address(self.b, self.context.memory.address)
     }
 
     fn size_in_bytes(&mut self) -> Value {
@@ -117,7 +110,6 @@ impl Translator<'_, '_, '_, '_> {
         build::with_constant(self.b, shift, value, self.context.memory.page_shift as i32)
     }
 
-    #[inline(never)]
     pub(super) fn memory_size(&mut self) -> Checked {
         self.read_memory_index()?;
         let size = self.size_in_bytes();
@@ -127,7 +119,6 @@ impl Translator<'_, '_, '_, '_> {
     }
 
     /// Has no branch: a request that fails grows the memory by nothing.
-    #[inline(never)]
     pub(super) fn memory_grow(&mut self) -> Checked {
         self.read_memory_index()?;
         let wanted = self.pop(I32)?;
@@ -144,6 +135,7 @@ impl Translator<'_, '_, '_, '_> {
             // A trap or an interrupt must not find the memory larger than what has been cleared.
             self.call_routine(Routine::Fill, size, zero, added);
             self.store_state(state::MEMORY_SIZE, grown);
+            self.b.refresh_sandbox();
         }
         let pages = self.shift_by_page(Binary::ShrU, size);
         let all_ones_on_failure = self.b.sub(zero, fails);

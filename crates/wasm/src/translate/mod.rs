@@ -6,11 +6,8 @@
 mod bulk;
 mod call;
 mod control;
-mod cursor;
 mod memory;
 mod numeric;
-mod quick;
-mod recent;
 mod stack;
 mod variable;
 
@@ -24,7 +21,6 @@ use crate::trap::Trap;
 use crate::types::{FunctionType, TypeId};
 use crate::{build, state};
 use control::Kind;
-use recent::{Recent, Slots};
 use rvjit::{Binary, Builder, Condition, Place, Type, Value};
 
 /// How many bytes one unit of fuel fills, copies or grows.
@@ -44,8 +40,6 @@ struct Translator<'t, 'a, 'h, 'b> {
     /// Where the parts of the builder's stack begin.
     operand_base: usize,
     floor: usize,
-    /// Operands above those on the builder's stack; see `stack`.
-    recent: Recent<'t>,
     /// How many blocks are open, the function's own included.
     depth: usize,
     /// Whether control can get here. It never can when the innermost block is polymorphic, but
@@ -53,14 +47,11 @@ struct Translator<'t, 'a, 'h, 'b> {
     reachable: bool,
     /// A copy of `Options::positions`, which many instructions test.
     marks_positions: bool,
-    /// The size of guest memory if accesses are checked and it cannot grow, else zero.
-    fixed_size: u32,
-    /// The address of guest memory, once it has been needed.
-    memory_base: Option<Value>,
+    /// The offset in the module from which the function's branch hints count.
+    start: u32,
 }
 
 /// Builds the function of type `ty` whose locals and instructions are `body`.
-#[inline(never)]
 pub(crate) fn function<'a>(
     context: &mut Context<'a, '_>,
     b: &mut Builder<'_>,
@@ -69,10 +60,8 @@ pub(crate) fn function<'a>(
 ) -> Result<(), Located> {
     let module = context.module.bytes;
     let own = context.function_type(ty);
-    let is_fixed = context.options.checked && !context.memory.can_grow();
-    let slots = Slots::new();
+    context.sandbox().inspect(|sandbox| b.use_sandbox(sandbox));
     let mut translator = Translator {
-        fixed_size: if is_fixed { context.memory.initial } else { 0 },
         marks_positions: context.options.positions,
         context,
         b,
@@ -84,10 +73,9 @@ pub(crate) fn function<'a>(
         floor: 0,
         near_locals: [stack::UNKNOWN; _],
         near_frames: const { [[stack::UNKNOWN; _]; _] },
-        recent: Recent::new(&slots),
         depth: 0,
         reachable: true,
-        memory_base: None,
+        start: body.offset_in(module),
     };
     let mut instruction = body;
     let outcome = translator.body(ty, own.params, &mut instruction);
@@ -96,7 +84,6 @@ pub(crate) fn function<'a>(
 
 impl<'a> Translator<'_, 'a, '_, '_> {
     /// Keeps `instruction` at the start of the one being translated.
-    #[inline(always)]
     fn body(&mut self, ty: TypeId, params: &[u8], instruction: &mut Reader<'a>) -> Checked {
         self.mark_position();
         self.declare_locals(params)?;
@@ -108,35 +95,28 @@ impl<'a> Translator<'_, 'a, '_, '_> {
         self.use_fuel();
         let mut done = self.context.instruction_count;
         while self.depth != 0 {
-            self.quick_instructions(&mut done);
             (*instruction, done) = (self.code, done.wrapping_add(1));
-            self.any_instruction()?;
+            self.instruction()?;
         }
         self.context.instruction_count = done;
         *instruction = self.code;
         require(self.code.is_empty(), Problem::TrailingBytes)
     }
 
-    /// Out of line, which leaves the registers to the short cut.
-    #[inline(never)]
-    fn any_instruction(&mut self) -> Checked {
+    fn instruction(&mut self) -> Checked {
         let opcode = self.code.byte_in_line()?;
         match opcode {
-            opcode::I32_CONST..=opcode::F64_CONST => self.constant(opcode),
+            opcode::I32_CONST => {
+                let value = self.b.i32(self.code.i32()?);
+                self.push(value);
+                Ok(())
+            }
+            opcode::I64_CONST..=opcode::F64_CONST => self.constant(opcode),
             opcode::FIRST_NUMERIC..=opcode::LAST_NUMERIC => self.numeric(opcode),
             opcode::FIRST_LOAD..=opcode::LAST_STORE => self.load_or_store(opcode),
             opcode::LOCAL_GET..=opcode::LOCAL_TEE => self.local(opcode),
             opcode::GLOBAL_GET..=opcode::GLOBAL_SET => self.global(opcode == opcode::GLOBAL_SET),
             opcode::SELECT => self.select(),
-            _ => self.flushed_instruction(opcode),
-        }
-    }
-
-    /// The instructions that may handle the builder's stack themselves.
-    #[inline(never)]
-    fn flushed_instruction(&mut self, opcode: u8) -> Checked {
-        self.flush();
-        match opcode {
             opcode::UNREACHABLE => {
                 self.mark_position();
                 self.b.trap(Trap::Unreachable.code());
@@ -163,7 +143,6 @@ impl<'a> Translator<'_, 'a, '_, '_> {
         }
     }
 
-    #[inline(never)]
     fn prefixed(&mut self) -> Checked {
         self.mark_position();
         match self.code.u32()? {
@@ -176,7 +155,6 @@ impl<'a> Translator<'_, 'a, '_, '_> {
         }
     }
 
-    #[inline(never)]
     fn constant(&mut self, opcode: u8) -> Checked {
         let (ty, bits) = read_constant(&mut self.code, opcode)?;
         let value = self.b.constant(ty, bits);
@@ -185,14 +163,12 @@ impl<'a> Translator<'_, 'a, '_, '_> {
     }
 
     /// Call it after reading an opcode and before its operands.
-    #[inline(always)]
     fn mark_position(&mut self) {
         if self.marks_positions {
             self.record_position();
         }
     }
 
-    #[inline(never)]
     fn record_position(&mut self) {
         self.b.position(self.code.offset_in(self.context.module.bytes).wrapping_sub(1));
     }
@@ -230,13 +206,11 @@ impl<'a> Translator<'_, 'a, '_, '_> {
         build::store(self.b, state, offset, value);
     }
 
-    #[inline(always)]
     fn trap_if(&mut self, condition: Condition, left: Value, right: Value, trap: Trap) {
         self.b.trap_compare(condition, left, right, trap.code());
     }
 
     /// [`Self::trap_if`] with a constant of the type of `left`.
-    #[inline(never)]
     fn trap_if_constant(&mut self, condition: Condition, left: Value, right: u64, trap: Trap) {
         let right = self.b.constant(left.ty(), right);
         self.trap_if(condition, left, right, trap);

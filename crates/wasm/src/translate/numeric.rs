@@ -14,7 +14,7 @@ use rvjit::{Binary, Condition, Type, Unary, Value};
 
 #[derive(Clone, Copy)]
 #[repr(align(2))]
-pub(super) enum Operation {
+enum Operation {
     Arithmetic(Binary),
     Compare(Condition),
     /// A division or remainder, which can trap.
@@ -105,25 +105,11 @@ const F32_OUTSIDE: [[f32; 2]; 4] = [
 const F64_OUTSIDE: [[f64; 2]; 4] =
     [[-TWO_31 - 1.0, TWO_31], [-1.0, TWO_32], [(-TWO_63).next_down(), TWO_63], [-1.0, TWO_64]];
 
-#[inline(always)]
-pub(super) fn operation_of(opcode: u8) -> Option<&'static (Type, Operation)> {
+fn operation_of(opcode: u8) -> Option<&'static (Type, Operation)> {
     OPERATIONS.get(usize::from(opcode).wrapping_sub(opcode::FIRST_NUMERIC.into()))
 }
 
-/// What `opcode` computes, if it takes two `i32` to one and cannot trap. These rows of
-/// [`OPERATIONS`] are a fifth of compiled code, and quicker to find in a table of their own.
-#[inline(always)]
-pub(super) fn word_arithmetic(opcode: u8) -> Option<Binary> {
-    #[rustfmt::skip]
-    static FROM_ADD: [Option<Binary>; 15] = [
-        Some(Add), Some(Sub), Some(Mul), None, None, None, None, Some(And), Some(Or), Some(Xor),
-        Some(Shl), Some(ShrS), Some(ShrU), Some(Rotl), Some(Rotr),
-    ];
-    *FROM_ADD.get(usize::from(opcode).wrapping_sub(opcode::I32_ADD.into()))?
-}
-
 impl Translator<'_, '_, '_, '_> {
-    #[inline(never)]
     pub(super) fn numeric(&mut self, opcode: u8) -> Checked {
         let &(ty, operation) = operation_of(opcode).ok_or(Problem::BadOpcode)?;
         let last = self.pop(ty)?;
@@ -154,7 +140,6 @@ impl Translator<'_, '_, '_, '_> {
         Ok(())
     }
 
-    #[inline(never)]
     fn check_division(&mut self, division: Binary, dividend: Value, divisor: Value) {
         self.mark_position();
         let ty = divisor.ty();
@@ -176,7 +161,6 @@ impl Translator<'_, '_, '_, '_> {
     /// Compares the float's bits, since comparing floats is a call on most of these cores. As
     /// signed integers, positive floats are in order and above all negative ones. As unsigned
     /// integers, negative floats are in order of size and above all positive ones.
-    #[inline(never)]
     fn check_conversion(&mut self, conversion: Unary, float: Value) {
         self.mark_position();
         let (single, double) = match conversion {
@@ -207,12 +191,10 @@ impl Translator<'_, '_, '_, '_> {
         Ok(())
     }
 
-    #[inline(never)]
     pub(super) fn select(&mut self) -> Checked {
         let condition = self.pop(I32)?;
         let second = self.pop_any()?;
         if second == UNKNOWN {
-            // Only the builder's stack holds unknown operands, so none is recent.
             let first = self.pop_any()?;
             self.push_word(first);
         } else {
@@ -222,21 +204,5 @@ impl Translator<'_, '_, '_, '_> {
             self.push(chosen);
         }
         Ok(())
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn word_arithmetic_agrees_with_the_full_table() {
-        for opcode in 0..=u8::MAX {
-            let expected = match operation_of(opcode) {
-                Some(&(I32, Arithmetic(binary))) => Some(binary),
-                _ => None,
-            };
-            assert_eq!(word_arithmetic(opcode), expected, "{opcode:#x}");
-        }
     }
 }

@@ -10,13 +10,9 @@
 //!
 //! The translator's own arrays take half the time to reach, so the busiest words are there instead.
 //! The first locals and the outermost frames, which are all that most functions have, are *near*.
-//! Most operands are used within a few instructions, so the newest wait in `recent`. Whatever
-//! handles operands on the builder's stack itself must `flush` them first.
 
 use super::Translator;
-use crate::build;
 use crate::error::{Checked, Problem, refuse, require};
-use crate::reader::CONTINUES;
 use crate::types::value_type;
 use rvjit::{Type, Value, Variable};
 
@@ -24,8 +20,6 @@ use rvjit::{Type, Value, Variable};
 /// with these counts that needs about as much as finishing the function does.
 pub(super) const NEAR_LOCALS: usize = 32;
 pub(super) const NEAR_FRAMES: usize = 8;
-// The short cut takes any byte that is the index of a near local for a whole integer.
-const _: () = assert!(NEAR_LOCALS <= CONTINUES as usize);
 /// An operand of any type, which only unreachable code has.
 pub(super) const UNKNOWN: u32 = u32::MAX;
 /// With a type byte's low two bits added, a cell without a variable.
@@ -36,45 +30,21 @@ pub(super) fn empty_cell(type_code: u8) -> u32 {
 }
 
 impl Translator<'_, '_, '_, '_> {
-    #[inline(never)]
     pub(super) fn push(&mut self, value: Value) {
-        if self.recent.push(value).is_none() {
-            self.flush_and_push(value);
-        }
-    }
-
-    #[inline(never)]
-    fn flush_and_push(&mut self, value: Value) {
-        self.move_recent();
-        self.recent.push(value);
-    }
-
-    /// Moves the recent operands to the builder's stack.
-    #[inline(always)]
-    pub(super) fn flush(&mut self) {
-        if !self.recent.is_empty() {
-            self.move_recent();
-        }
-    }
-
-    #[inline(never)]
-    fn move_recent(&mut self) {
-        self.recent.drain(|value| build::push(self.b, value.to_bits()));
+        self.push_word(value.to_bits());
     }
 
     /// The word at `position`. It is missing only after the builder has failed.
-    #[inline(never)]
     pub(super) fn word(&self, position: usize) -> u32 {
         self.b.stack_get(position).unwrap_or(UNKNOWN)
     }
 
-    #[inline(never)]
     pub(super) fn set_word(&mut self, position: usize, word: u32) {
         self.b.stack_set(position, word);
     }
 
     pub(super) fn push_word(&mut self, word: u32) {
-        build::push(self.b, word);
+        self.b.push(word);
     }
 
     /// The position of the lowest of the top `count` words.
@@ -96,30 +66,20 @@ impl Translator<'_, '_, '_, '_> {
 
     /// Pops an operand of any type.
     pub(super) fn pop_any(&mut self) -> Checked<u32> {
-        if let Some(value) = self.recent.pop_any() {
-            return Ok(value.to_bits());
-        }
         if self.b.stack_len() > self.floor {
-            return Ok(build::pop(self.b).to_bits());
+            return Ok(self.b.pop().unwrap_or(UNKNOWN));
         }
         require(self.is_polymorphic(), Problem::MissingOperand)?;
         Ok(UNKNOWN)
     }
 
     /// Pops an operand of type `ty`.
-    #[inline(never)]
     pub(super) fn pop(&mut self, ty: Type) -> Checked<Value> {
-        self.recent.pop(ty).map_or_else(|| self.pop_older(ty), Ok)
-    }
-
-    #[inline(never)]
-    fn pop_older(&mut self, ty: Type) -> Checked<Value> {
         let word = self.pop_any()?;
         self.typed(word, ty)
     }
 
     /// The operand `word` as a value of type `ty`.
-    #[inline(never)]
     pub(super) fn typed(&mut self, word: u32, ty: Type) -> Checked<Value> {
         if word == UNKNOWN {
             return Ok(self.b.constant(ty, 0));
@@ -129,13 +89,11 @@ impl Translator<'_, '_, '_, '_> {
     }
 
     /// Checks that the top operands have `types`, and leaves them there, all as values.
-    #[inline(always)]
     pub(super) fn expect(&mut self, types: &[u8]) -> Checked {
         if types.is_empty() { Ok(()) } else { self.check_top(types, true) }
     }
 
     /// With `settle` off, unknown operands stay unknown and can match another type later.
-    #[inline(never)]
     pub(super) fn check_top(&mut self, types: &[u8], settle: bool) -> Checked {
         self.context.allowance.pass_values(types)?;
         let missing = self.floor.wrapping_add(types.len()).saturating_sub(self.b.stack_len());
@@ -155,7 +113,6 @@ impl Translator<'_, '_, '_, '_> {
     }
 
     /// The variable of the cell at `position`.
-    #[inline(never)]
     pub(super) fn make_variable(&mut self, position: usize) -> Variable {
         let mut cell = self.word(position);
         if cell >= EMPTY_CELL {

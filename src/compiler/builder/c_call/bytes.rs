@@ -139,7 +139,7 @@ impl Builder<'_> {
     /// Copies `size` bytes between places of equal alignment that don't overlap.
     pub(super) fn copy_bytes(&mut self, mut to: Bytes, mut from: Bytes, mut size: u32) {
         // A label would make dead code reachable.
-        if !self.reachable {
+        if !self.flow.is_reachable {
             return;
         }
         let unit = self.unit(to, self.config.word_bytes());

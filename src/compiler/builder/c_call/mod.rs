@@ -6,10 +6,11 @@
 mod bytes;
 mod values;
 
-use super::call_pieces::{MOST_STACK_BYTES, Transfer};
+use super::call_pieces::Transfer;
+use crate::compiler::tables::MOST_STACK_ARGUMENTS;
 use super::{Builder, Callee, Results, Value};
 use crate::abi::{CFunction, CLayout, CSignature, Convention, Location, PlaceError};
-use crate::compiler::function::Destination;
+use crate::compiler::record::Destination;
 use crate::compiler::record::Ref;
 use crate::compiler::{Error, Limit};
 use crate::{Address, Signature, Type};
@@ -60,7 +61,7 @@ impl Arguments<'_> {
         let Some(ty) = self.signature.c_param(self.next) else { return Ok(None) };
         self.next = self.next.wrapping_add(1);
         let pieces = self.layout.place(ty).map_err(Error::Placement)?;
-        if self.layout.stack_size() > MOST_STACK_BYTES {
+        if self.layout.stack_size() > MOST_STACK_ARGUMENTS {
             return Err(Error::Limit(Limit::Arguments));
         }
         Ok(Some(Seating::new(ty, &pieces, self.pointer_size)))
@@ -109,10 +110,10 @@ impl Builder<'_> {
 
         // All registers are claimed before anything is computed, or one could be overwritten unread.
         let mut claimed = self.function.end;
-        self.claim(hidden.as_slice(), Ref::ZERO);
+        self.claim(hidden.as_slice());
         let mut claiming = arguments.clone();
         while let Some(seating) = claiming.next()? {
-            self.claim(seating.seats(), Ref::ZERO);
+            self.claim(seating.seats());
         }
         self.enter(claiming.layout.stack_size());
 
@@ -124,18 +125,18 @@ impl Builder<'_> {
         Ok(())
     }
 
-    fn claim(&mut self, seats: &[Seat], call: Ref) {
+    fn claim(&mut self, seats: &[Seat]) {
         for seat in seats {
             if let Location::Reg(reg) = seat.location() {
                 let ty = self.register_type(reg, seat);
-                self.receive_register(Destination::register(reg), ty, call);
+                self.receive_register(Destination::register(reg), ty);
             }
         }
     }
 
     fn ret_c(&mut self, value: Value) {
         let Some(CResult { seating, .. }) = self.own.c_result else { return };
-        let pieces = self.stack_len;
+        let pieces = self.stack.len;
         match self.own.hidden_pointer {
             Some(pointer) => self.write_whole(pointer, value, &seating),
             None => self.scatter(value, &seating, Transfer::Return),
@@ -153,7 +154,7 @@ impl Builder<'_> {
                 return;
             }
         }
-        self.grow_and_push(to.0 << 16 | piece.index());
+        self.push(to.0 << 16 | piece.index());
     }
 
     /// Pops and sends the pieces from `first` up.
@@ -165,7 +166,7 @@ impl Builder<'_> {
     }
 
     fn call_c_with_stack(&mut self, callee: Callee, signature: &Signature<'_>, kind: Transfer) {
-        let Some(first) = self.stack_len.checked_sub(signature.param_count()) else {
+        let Some(first) = self.stack.len.checked_sub(signature.param_count()) else {
             return self.refuse(Error::WrongCount);
         };
         let mut result = None;
@@ -176,7 +177,7 @@ impl Builder<'_> {
         if let Transfer::Call = kind {
             // After an error there is still a value for each result.
             for _ in signature.results() {
-                self.grow_and_push(result.map_or(0, |value| value.0));
+                self.push(result.map_or(0, |value| value.0));
             }
         }
     }
@@ -213,7 +214,7 @@ impl Builder<'_> {
         }
 
         let destination = self.destination(callee, signature);
-        let pieces = self.stack_len;
+        let pieces = self.stack.len;
         let mut hidden_pointer = None;
         if let Some(result) = result.filter(|result| result.indirect().is_some()) {
             let pointer = self.own.hidden_pointer.filter(|_| is_tail);
@@ -226,14 +227,14 @@ impl Builder<'_> {
             self.scatter(Value(value.unwrap_or(0)), &seating, kind);
         }
         self.send_pushed(pieces);
-        let call = self.append_call(convention, destination, arguments.layout.stack_size(), kind);
+        self.append_call(signature, convention, destination, arguments.layout.stack_size(), kind);
 
         let Some(result) = result.filter(|_| !is_tail) else { return Ok(None) };
         Ok(Some(match hidden_pointer {
             Some(pointer) => self.read_whole(pointer, &result),
             None => {
                 let mut claimed = self.function.end;
-                self.claim(result.seats(), call);
+                self.claim(result.seats());
                 self.assemble(&result, &mut claimed)
             }
         }))

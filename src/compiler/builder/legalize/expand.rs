@@ -25,16 +25,17 @@ struct Caller {
 }
 
 impl Builder<'_> {
-    /// The value of `node`, which it overwrites, or nothing if the target has no way to do it.
-    #[inline(always)]
-    pub(super) fn legalize_and_expand(&mut self, node: &mut Node) -> Option<Ref> {
+    /// Runs `first` on the operands of `node`, which it overwrites. Gives nothing if the target
+    /// has no way to do it.
+    pub(super) fn expand(&mut self, first: &'static [Code], node: &mut Node) -> Option<Ref> {
         let values: &[Field; EXPANSION_VALUES] = self.buckets.last_chunk()?;
         let mut callers = heapless::Vec::<Caller, EXPANSION_DEPTH>::new();
         // The program that wants the value of `node`, and its values. At first there is none.
         let (mut program, mut own_type): (&[Code], _) = (&[], node.ty);
         let (mut stack, mut top) = (values.as_slice(), 0usize);
+        let mut outcome = Outcome::Expand(first);
         loop {
-            let mut value = match self.legalize(node)? {
+            let mut value = match outcome {
                 Outcome::Done(value) => value,
                 Outcome::Expand(inner) => {
                     // A program that has nothing left to do hands its places to the next.
@@ -64,17 +65,7 @@ impl Builder<'_> {
                 (program, top) = (rest, top.wrapping_add(1).wrapping_sub(head.drops()));
                 let resolve = |ty| if head.has_own_type() { own_type } else { ty };
                 value = match head.selector() {
-                    Selector::Short(op) => {
-                        let ty = resolve(Type::I32);
-                        match if ty == Type::I32 {
-                            self.share_if_plain(op, a, b)
-                        } else {
-                            Ref::NONE
-                        } {
-                            Ref::NONE => break Node::new(op, ty, a, b),
-                            value => value,
-                        }
-                    }
+                    Selector::Short(op) => break Node::new(op, resolve(Type::I32), a, b),
                     Selector::Pair => {
                         trace!(Used(crate::compiler::rows::only_row_of(Op::PAIR)));
                         self.pair(a, b)
@@ -93,16 +84,10 @@ impl Builder<'_> {
                     }
                 };
             };
+            outcome = self.legalize(node)?;
         }
     }
 
-    /// Gives `Ref::NONE` otherwise. Out of line, it leaves the loop above its registers.
-    #[inline(never)]
-    fn share_if_plain(&mut self, op: Op, a: Ref, b: Ref) -> Ref {
-        if self.is_plain(op, a, b) { self.share_plain(op, a, b) } else { Ref::NONE }
-    }
-
-    #[inline(always)]
     fn fetch(&mut self, stack: &[Field], operand: Code) -> Ref {
         match stack.get(usize::from(operand)) {
             Some(value) => value.get(),
@@ -110,7 +95,6 @@ impl Builder<'_> {
         }
     }
 
-    #[inline(never)]
     fn half_or_constant(&mut self, stack: &[Field], operand: usize) -> Ref {
         if let Some(&constant) = CONSTANTS.get(operand.wrapping_sub(FIRST_CONSTANT)) {
             return self.int(constant);

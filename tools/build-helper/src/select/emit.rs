@@ -6,7 +6,6 @@ mod names;
 mod programs;
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use allocator::{allocation, careful_targets, constant_loader, primitives};
@@ -90,8 +89,6 @@ struct Tables {
     listed_actions: Pool,
     other_shifts: Pool,
     has_rule_predicates: bool,
-    /// The shifts of the rules that are marked `PLAIN`.
-    plain_shifts: [u32; 4],
 }
 
 pub(super) fn write(
@@ -104,9 +101,8 @@ pub(super) fn write(
     let mut loader = String::new();
 
     let programs = Translator::new(spec, actions);
-    let plain_shifts = commonest_shifts(rules);
-    let mut tables = Tables { numbers: numbers.to_vec(), plain_shifts, ..Tables::default() };
-    // This is `Predicate::ALWAYS`.
+    let mut tables = Tables { numbers: numbers.to_vec(), ..Tables::default() };
+    // The first always holds.
     tables.predicates.0.push("true".to_owned());
     tables.other_shifts.0.push("&[]".to_owned());
     tables.place_sequences(spec, rules);
@@ -162,8 +158,6 @@ pub(super) fn write(
     let has_tied =
         rules.iter().any(|rule| rule.steps.tied.is_some() && spec.isa.is_possible(&rule.condition));
     let _ = writeln!(out, "\npub(in crate::compiler) const HAS_TIED_RULES: bool = {has_tied};");
-    let _ =
-        writeln!(out, "pub(in crate::compiler) const PLAIN_SHIFTS: [u32; 4] = {plain_shifts:?};");
     out += &loader;
 
     let has_pairs =
@@ -183,34 +177,6 @@ pub(super) fn write(
 /// How `Step::shifts` says where the fields of `step` are.
 fn shifts_of(step: &Step) -> [u32; 4] {
     step.split().0.map(|bit| bit.map_or(31, |bit| bit - 1))
-}
-
-/// The shifts of a rule that is one instruction on integer registers, and nothing more.
-fn shifts_if_simple(rule: &Rule<'_>) -> Option<[u32; 4]> {
-    let (steps, [step]) = (&rule.steps, &rule.steps.list[..]) else { return None };
-    let is_small = |(slot, test): &(usize, Test)| matches!(test, Test::Constant(leaf) if *slot == 1 && leaf.small_range().is_some());
-    let takes_two = match steps.captures[..] {
-        [(0, true), (1, in_register), ref rest @ ..] => {
-            (in_register || rule.checks.iter().any(is_small)) && rest.iter().all(|third| !third.1)
-        }
-        _ => false,
-    };
-    let is_constrained = steps.tied.is_some()
-        || steps.mask.is_some()
-        || steps.pairs != 0
-        || steps.is_early_clobber
-        || steps.has_branches;
-    let gives_integer = matches!(rule.result, Some(Type::I32 | Type::I64));
-    let shifts = shifts_of(step);
-    (takes_two && gives_integer && !is_constrained && step.split().1.is_empty() && shifts[2] == 31)
-        .then_some(shifts)
-}
-
-/// The library has a quicker way to encode the rules that share these.
-fn commonest_shifts(rules: &[Rule<'_>]) -> [u32; 4] {
-    let mut counts = BTreeMap::<_, usize>::new();
-    rules.iter().filter_map(shifts_if_simple).for_each(|at| *counts.entry(at).or_default() += 1);
-    counts.into_iter().max_by_key(|&(_, count)| count).map_or([31; 4], |(shifts, _)| shifts)
 }
 
 /// The conditions of the rows so far that take any operand, by type. A row that they cover is left out.
@@ -389,7 +355,7 @@ impl Tables {
                     (rule.steps.is_early_clobber, "EARLY_CLOBBER"),
                     (rule.steps.has_branches, "UNCOMPRESSED"),
                     (is_last, "LAST"),
-                    (shifts_if_simple(rule) == Some(self.plain_shifts), "PLAIN")
+                    (captures.len() > 2, "HAS_THIRD")
                 ]
             ),
             rule.steps.mask.map_or(255, |mask| self.masks.one(format!("{mask:#x}"))),

@@ -20,6 +20,7 @@ const FIRST_CODE: u64 = 0x4400_0000;
 const ROUTINES: u64 = 0x4300_0000;
 /// Where a trap lands when the testbed itself is the entry.
 const LANDING: u64 = ROUTINES - 4;
+const CAREFUL_PATH: u64 = ROUTINES - 8;
 const TRAP_CODE: Register = Register::x(7);
 
 /// The words of an [`rvjit::TrapRecord`], which on the target are as wide as its registers.
@@ -128,7 +129,9 @@ impl Testbed {
         machine.set_misaligned_access(config.allows_misaligned_access());
         machine.host_function_at(LANDING, |machine| Err::<(), _>(machine.fault("stray trap")));
         routines::install(&mut machine, ROUTINES);
-        let config = config.routines(Routines::with_base(Address::new(ROUTINES)));
+        machine.host.careful_path = Some(CAREFUL_PATH);
+        let routines = Routines::with_base(Address::new(ROUTINES));
+        let config = config.routines(routines.with_careful_path(Address::new(CAREFUL_PATH)));
         let mut bed = Testbed { machine, config };
         bed.machine.set_call_rules(bed.rules(config.get_abi().convention()));
         Ok(bed)

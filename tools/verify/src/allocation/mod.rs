@@ -18,7 +18,7 @@ use word::{RETURN_ADDRESS, STACK_POINTER, Word};
 
 /// Checks every function in `events`, which must all have compiled.
 pub fn check_allocation(events: &[Event], is_rv64: bool) -> Result<(), String> {
-    let functions = events.chunk_by(|_, next| !matches!(next, Event::Function(_)));
+    let functions = events.chunk_by(|_, next| !matches!(next, Event::Function { .. }));
     let mut programs = functions.filter_map(|events| Program::new(events, is_rv64)).enumerate();
     programs.try_for_each(|(number, program)| {
         let start = State::at_entry(is_rv64);
@@ -69,27 +69,25 @@ impl Checker<'_> {
     }
 
     /// Says whether control goes on to the next item.
-    fn item(&mut self, item: &Item, step: &Step, state: &mut State) -> Result<bool, String> {
+    fn item(&mut self, item: &Item<'_>, step: &Step, state: &mut State) -> Result<bool, String> {
         match item {
             Item::Label => {}
             Item::Begin => begin(step, self.program, state),
             Item::End => end(step, state)?,
-            Item::Pattern(words) => pattern(words, step, state)?,
+            Item::Pattern(words, templates, tied) => pattern(words, templates, *tied, step, state)?,
+            Item::Computed(words) => computed(words, step, state)?,
             Item::Word(word) => state.execute(*word),
-            Item::Branch { word, label, is_steps_test } => {
+            &Item::Reads(register, source) => state.require(register, source)?,
+            &Item::Branch { word, label, is_steps_first, test: template } => {
                 let mut taken = state.clone();
-                if *is_steps_test {
-                    test(*word, step, &mut taken, state)?;
+                if is_steps_first {
+                    test(word, template, step, &mut taken, state)?;
                 }
-                if let Some(label) = label {
-                    self.flow_to(self.program.position(*label), &taken);
-                }
+                self.go_to(label, step, &taken)?;
             }
-            Item::Jump(label) => {
-                self.flow_to(self.program.position(*label), state);
-                return Ok(false);
-            }
+            Item::Jump(label) => return self.go_to(*label, step, state).map(|()| false),
             Item::Sends(sends) => {
+                (0..64).for_each(|register| state.forget(Name::Sent(register)));
                 for &(site, source) in sends {
                     match site {
                         Site::Register(register) => {
@@ -100,51 +98,51 @@ impl Checker<'_> {
                     }
                 }
             }
-            Item::Transfer { word, results, cases } => {
-                return self.transfer(*word, *results, cases, step, state);
+            Item::Transfer { word, cases } => {
+                let Intent::Call(pointer, survivors) = step.intent else {
+                    // What is no switch raises a trap, and does not come back.
+                    return cases.iter().try_for_each(|&it| self.go_to(it, step, state)).map(|()| false);
+                };
+                pointer.map_or(Ok(()), |pointer| state.require(word.rs1(), pointer))?;
+                let lost = (1..64).filter(|&it| survivors >> it & 1 == 0 && it != STACK_POINTER);
+                lost.chain([RETURN_ADDRESS]).for_each(|register| state.clobber(register));
+                state.forget_below_stack_pointer();
             }
         }
         Ok(true)
     }
 
-    fn transfer(
-        &mut self,
-        word: Word,
-        results: u64,
-        cases: &[u32],
-        step: &Step,
-        state: &mut State,
-    ) -> Result<bool, String> {
-        if let Intent::Call(Some(pointer), _)
-        | Intent::Leave(Some(pointer))
-        | Intent::Switch(pointer) = step.intent
-        {
-            state.require(word.rs1(), pointer)?;
-        }
-        match step.intent {
-            Intent::Call(_, survivors) => {
-                let lost = (1..64).filter(|&register| {
-                    survivors >> register & 1 == 0 && register != STACK_POINTER
-                });
-                lost.chain([RETURN_ADDRESS]).for_each(|register| state.clobber(register));
-                state.forget_below_stack_pointer();
-                return Ok(true);
+    fn go_to(&mut self, label: u32, step: &Step, state: &State) -> Result<(), String> {
+        match self.program.exits.get(&label) {
+            Some(epilogue) => self.leave(epilogue, step, state.clone()),
+            None => {
+                self.flow_to(self.program.position(label), state);
+                Ok(())
             }
-            // An edge to a return can be one itself.
-            _ if matches!(step.intent, Intent::Leave(_)) || word.is_return() => {
-                let kept = (self.program.saved & !results) | 1 << RETURN_ADDRESS;
-                for register in (0..64).filter(|register| kept >> register & 1 != 0) {
-                    state.require_name(register, Name::Callers(register))?;
-                }
-                for register in (0..64).filter(|register| results >> register & 1 != 0) {
-                    state.require_name(register, Name::Sent(register))?;
-                }
-                state.require_name(STACK_POINTER, Name::Stack(0))?;
-            }
-            // Anything else that jumps through a register raises a trap, and does not come back.
-            _ => cases.iter().for_each(|&label| self.flow_to(self.program.position(label), state)),
         }
-        Ok(false)
+    }
+
+    fn leave(&self, epilogue: &[Word], step: &Step, mut state: State) -> Result<(), String> {
+        // An edge to a return can be one itself, and then has no sends.
+        let is_sent = |register: &u8| match step.intent {
+            Intent::Return | Intent::TailCall(_) => state.require_name(*register, Name::Sent(*register)).is_ok(),
+            _ => self.program.results >> register & 1 != 0,
+        };
+        let sent: Vec<u8> = (0..64).filter(is_sent).collect();
+        sent.iter().for_each(|&register| state.add(register, Name::Sent(register)));
+        let last = epilogue.iter().position(|word| word.transfers_control()).ok_or("an epilogue has no end")?;
+        epilogue[..last].iter().for_each(|&word| state.execute(word));
+        if let Intent::TailCall(Some(pointer)) = step.intent {
+            state.require(epilogue[last].rs1(), pointer)?;
+        }
+        for register in 0..64 {
+            if sent.contains(&register) {
+                state.require_name(register, Name::Sent(register))?;
+            } else if self.program.saved >> register & 1 != 0 || register == RETURN_ADDRESS {
+                state.require_name(register, Name::Callers(register))?;
+            }
+        }
+        state.require_name(STACK_POINTER, Name::Stack(0))
     }
 }
 
@@ -156,6 +154,7 @@ fn begin(step: &Step, program: &Program, state: &mut State) {
             .iter()
             .for_each(|&variable| state.alias(Name::Variable(variable), Name::Constant(0))),
         Intent::Get(variable) => state.alias(value, Name::Variable(variable)),
+        Intent::Based(variable, base) => state.alias(value, Name::Based(variable, base)),
         Intent::Receive(register) => state.add(register, value),
         _ => {}
     }
@@ -164,9 +163,10 @@ fn begin(step: &Step, program: &Program, state: &mut State) {
 fn end(step: &Step, state: &mut State) -> Result<(), String> {
     if let Intent::WriteRegister(register, source) = step.intent {
         state.require(register, source)?;
+        state.add(register, Name::Written);
     }
     for &(variable, source) in &step.assigns {
-        state.forget(Name::Variable(variable));
+        state.forget_variable(variable);
         if let Some(name) = Name::of(source) {
             state.alias(Name::Variable(variable), name);
         }
@@ -180,26 +180,23 @@ fn require_reads(word: Word, template: &Template, state: &State) -> Result<(), S
     })
 }
 
-fn pattern(words: &[Word], step: &Step, state: &mut State) -> Result<(), String> {
-    let Intent::Pattern(templates, tied) = &step.intent else {
-        // A constant or an address, in the register that the first word writes. Stores may follow.
-        let written =
-            words.first().and_then(|word| word.destination()).ok_or("nothing is computed")?;
+/// A constant or an address, in the register that the first word writes. Stores may follow.
+fn computed(words: &[Word], step: &Step, state: &mut State) -> Result<(), String> {
+    let written = words.first().and_then(|word| word.destination()).ok_or("nothing is computed")?;
+    state.clobber(written);
+    state.add(written, Name::Value(step.value));
+    let rest = words.iter().skip_while(|word| word.destination() == Some(written));
+    rest.for_each(|&word| state.execute(word));
+    Ok(())
+}
 
-        state.clobber(written);
-        state.add(written, Name::Value(step.value));
-        words
-            .iter()
-            .skip_while(|word| word.destination() == Some(written))
-            .for_each(|&word| state.execute(word));
-        return Ok(());
-    };
+fn pattern(words: &[Word], templates: &[Template], tied: Option<Source>, step: &Step, state: &mut State) -> Result<(), String> {
     let pairs = || words.iter().zip(templates);
     let result = pairs().find_map(|(word, template)| {
         template.result.map(|(field, is_float)| word.register(field, is_float))
     });
     if let (Some(result), Some(tied)) = (result, tied) {
-        state.require(result, *tied)?;
+        state.require(result, tied)?;
     }
     for (&word, template) in pairs() {
         require_reads(word, template, state)?;
@@ -214,11 +211,11 @@ fn pattern(words: &[Word], step: &Step, state: &mut State) -> Result<(), String>
 }
 
 /// The branch on which a step decides, with the states after it.
-fn test(word: Word, step: &Step, taken: &mut State, not_taken: &mut State) -> Result<(), String> {
+fn test(word: Word, template: Option<&Template>, step: &Step, taken: &mut State, not_taken: &mut State) -> Result<(), String> {
+    template.map_or(Ok(()), |template| require_reads(word, template, taken))?;
     match step.intent {
-        Intent::Test(ref template) => require_reads(word, template, taken),
-        Intent::Select(ref template, if_true, if_false) => {
-            require_reads(word, template, taken)?;
+        Intent::Select(if_true, if_false) => {
+            let template = template.ok_or("a select has no test")?;
             let is_inverted = word.funct3() != Word(template.word).funct3();
             let sources = if is_inverted { [if_false, if_true] } else { [if_true, if_false] };
             for (state, source) in [taken, not_taken].into_iter().zip(sources) {
@@ -232,7 +229,7 @@ fn test(word: Word, step: &Step, taken: &mut State, not_taken: &mut State) -> Re
                 Source::Value(value) if addend != 0 => {
                     taken.require_name(word.rs1(), Name::Sum(value, addend.into()))
                 }
-                Source::StackPointer if taken.stack_offset(word.rs1()).is_some() => Ok(()),
+                Source::Register(STACK_POINTER) if taken.stack_offset(word.rs1()).is_some() => Ok(()),
                 _ => taken.require(word.rs1(), index),
             }
         }

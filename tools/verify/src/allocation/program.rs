@@ -1,132 +1,110 @@
 //! Puts one function's trace in the order in which it runs, with each instruction's role.
 
 use super::word::Word;
-use rvjit::trace::{Event, Exit, Intent, Site, Source, Step};
+use rvjit::trace::{Event, Intent, Piece, Site, Source, Step, Template};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// What the code before the first step is written for.
 static NO_STEP: Step = Step::NOTHING;
 
 #[derive(Debug)]
-pub enum Item {
+pub enum Item<'a> {
     Begin,
     End,
     Label,
     /// An instruction of the allocator's own.
     Word(Word),
-    /// The instructions that compute the step's value.
-    Pattern(Vec<Word>),
+    /// The instructions of a pattern, and what the result's register must hold before them.
+    Pattern(Vec<Word>, &'a [Template], Option<Source>),
+    /// The instructions that make the step's value from nothing.
+    Computed(Vec<Word>),
+    Reads(u8, Source),
     Branch {
         word: Word,
-        /// There is none for a trap, which does not come back.
-        label: Option<u32>,
-        is_steps_test: bool,
+        label: u32,
+        is_steps_first: bool,
+        test: Option<&'a Template>,
     },
     Jump(u32),
     /// These must be in place by now.
     Sends(Vec<(Site, Source)>),
-    /// A call, a return or a computed jump. `results` are the registers that were sent to.
+    /// A call, a switch or the raising of a trap.
     Transfer {
-        word: Word,
-        results: u64,
         cases: Vec<u32>,
+        word: Word,
     },
 }
 
 pub struct Program<'a> {
-    pub items: Vec<(&'a Step, Item)>,
+    pub items: Vec<(&'a Step, Item<'a>)>,
     /// The registers that the function must give back.
     pub saved: u64,
+    /// The registers of its results.
+    pub results: u64,
     pub variables: BTreeSet<u32>,
+    /// The epilogue that each label outside the body stands for.
+    pub exits: BTreeMap<u32, Vec<Word>>,
     labels: BTreeMap<u32, usize>,
 }
 
 /// Where `Program::new` has got to.
 struct Cursor<'a> {
     step: &'a Step,
-    /// Whether the step is yet to branch.
-    is_untested: bool,
+    first_branch: Option<usize>,
     sends: Vec<(Site, Source)>,
-    /// The registers of the sends that were checked last.
-    sent: u64,
-    open_skips: Vec<u32>,
-    /// Skips get labels from the top down.
-    last_skip: u32,
+    open_asides: Vec<u32>,
+    /// The ends of asides get labels of their own. No other has these low bits.
+    next_aside: u32,
     switch: usize,
 }
 
 impl<'a> Program<'a> {
     /// `None` unless `events` start a function.
     pub fn new(events: &'a [Event], is_rv64: bool) -> Option<Self> {
-        let [Event::Function(saved), events @ ..] = events else { return None };
+        let [Event::Function { saved, exits }, events @ ..] = events else { return None };
+        let is_late = piece(events, Piece::LatePrologue).next().is_some();
+        let early = if is_late { Piece::EarlyReturn } else { Piece::Return };
+        let epilogue = |wanted| {
+            let words = piece(events, wanted).filter_map(word_of);
+            words.flat_map(|word| word.expanded(is_rv64)).collect()
+        };
         let mut program = Self {
             items: Vec::new(),
             saved: *saved,
+            results: 0,
             variables: BTreeSet::new(),
+            exits: exits.iter().copied().zip([Piece::Return, early, Piece::TailCall].map(epilogue)).collect(),
             labels: BTreeMap::new(),
         };
         let mut cursor = Cursor {
             step: &NO_STEP,
-            is_untested: false,
+            first_branch: None,
             sends: Vec::new(),
-            sent: 0,
-            open_skips: Vec::new(),
-            last_skip: u32::MAX,
+            open_asides: Vec::new(),
+            next_aside: 0xffff,
             switch: 0,
         };
         let mut events = in_running_order(events).into_iter().peekable();
         while let Some(event) = events.next() {
             let mut words = |most: usize| -> Vec<Word> {
-                let next_word =
-                    || events.next_if(|event| matches!(event, Event::Word(_) | Event::Aside(_)));
-                let words = std::iter::from_fn(next_word).take(most);
-                words
-                    .filter_map(|event| {
-                        let (Event::Word(word) | Event::Aside(word)) = event else { return None };
-                        Some(Word(*word))
-                    })
-                    .collect()
+                let next_word = || events.next_if(|event| matches!(event, Event::Word(_)));
+                std::iter::from_fn(next_word).take(most).filter_map(word_of).collect()
             };
-            let item = match *event {
-                Event::Step(ref step) => {
-                    program.items.push((cursor.step, Item::End));
-                    program.begin(step, &mut cursor)
+            match event {
+                Event::Pattern(templates, tied) => {
+                    program.push(&cursor, Item::Pattern(words(templates.len()), templates, *tied));
                 }
-                Event::Pattern => match &cursor.step.intent {
-                    Intent::Pattern(templates, _) => Item::Pattern(words(templates.len())),
-                    Intent::Compute => Item::Pattern(words(usize::MAX)),
-                    _ => continue,
-                },
-                Event::Word(word) => {
-                    for word in Word(word).expanded(is_rv64) {
-                        let item = if word.transfers_control() {
-                            program.transfer(word, &mut cursor)
-                        } else {
-                            Item::Word(word)
-                        };
-                        program.items.push((cursor.step, item));
-                    }
-                    continue;
+                Event::Computed => program.push(&cursor, Item::Computed(words(usize::MAX))),
+                Event::Dispatch => {
+                    let (&load, Intent::Switch(entry)) = (words(1).first()?, &cursor.step.intent) else {
+                        return None;
+                    };
+                    program.push(&cursor, Item::Reads(load.rs1(), *entry));
+                    program.push(&cursor, Item::Word(load));
+                    cursor.switch = program.items.len();
                 }
-                Event::Label(label) => program.bind(label),
-                Event::Branch(word, label) if Word(word).transfers_control() => Item::Jump(label),
-                Event::Branch(word, label) => cursor.branch(Word(word), Some(label)),
-                Event::Trap(word) => cursor.branch(Word(word), None),
-                Event::Skip(word) => {
-                    cursor.last_skip -= 1;
-                    cursor.open_skips.push(cursor.last_skip);
-                    cursor.branch(Word(word), Some(cursor.last_skip))
-                }
-                Event::EndSkip => program.bind(cursor.open_skips.pop()?),
-                Event::Case(label) => {
-                    if let (_, Item::Transfer { cases, .. }) = &mut program.items[cursor.switch] {
-                        cases.push(label);
-                    }
-                    continue;
-                }
-                _ => continue,
-            };
-            program.items.push((cursor.step, item));
+                _ => program.add(event, &mut cursor, is_rv64),
+            }
         }
         Some(program)
     }
@@ -135,71 +113,106 @@ impl<'a> Program<'a> {
         self.labels[&label]
     }
 
-    fn begin(&mut self, step: &'a Step, cursor: &mut Cursor<'a>) -> Item {
+    fn push(&mut self, cursor: &Cursor<'a>, item: Item<'a>) {
+        self.items.push((cursor.step, item));
+    }
+
+    fn add(&mut self, event: &'a Event, cursor: &mut Cursor<'a>, is_rv64: bool) {
+        match *event {
+            Event::Step(ref step) => self.begin(step, cursor),
+            Event::Word(word) => {
+                for word in Word(word).expanded(is_rv64) {
+                    if word.transfers_control() {
+                        self.check_sends(cursor);
+                        self.push(cursor, Item::Transfer { word, cases: Vec::new() });
+                    } else {
+                        self.push(cursor, Item::Word(word));
+                    }
+                }
+            }
+            Event::Reads(register, source) => self.push(cursor, Item::Reads(register, source)),
+            Event::Label(label) => self.bind(label, cursor),
+            Event::Jump(label) => {
+                self.check_sends(cursor);
+                self.push(cursor, Item::Jump(label));
+            }
+            Event::Branch(word, label) => {
+                let is_steps_first = cursor.first_branch.is_none();
+                cursor.first_branch.get_or_insert(self.items.len());
+                self.push(cursor, Item::Branch { word: Word(word), label, is_steps_first, test: None });
+            }
+            Event::Test(ref template) => {
+                let branch = cursor.first_branch.expect("a test has a branch");
+                if let Item::Branch { test, .. } = &mut self.items[branch].1 {
+                    *test = Some(template);
+                }
+            }
+            Event::Aside => {
+                cursor.next_aside += 1 << 17;
+                cursor.open_asides.push(cursor.next_aside);
+                self.push(cursor, Item::Jump(cursor.next_aside));
+            }
+            Event::EndAside => self.bind(cursor.open_asides.pop().expect("an aside is open"), cursor),
+            Event::Case(label) => {
+                if let Item::Transfer { cases, .. } = &mut self.items[cursor.switch].1 {
+                    cases.push(label);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn begin(&mut self, step: &'a Step, cursor: &mut Cursor<'a>) {
+        self.push(cursor, Item::End);
         if matches!(cursor.step.intent, Intent::Call(..)) {
             // Any that are left were for a call that was not needed.
             cursor.sends.clear();
         }
-        (cursor.step, cursor.is_untested, cursor.sent) = (step, true, 0);
+        (cursor.step, cursor.first_branch) = (step, None);
         match step.intent {
             Intent::Send(site, source) => cursor.sends.push((site, source)),
             Intent::Get(variable) => drop(self.variables.insert(variable)),
+            Intent::Return => self.results |= registers_of(&cursor.sends),
             _ => {}
         }
-        Item::Begin
+        self.push(cursor, Item::Begin);
     }
 
-    fn bind(&mut self, label: u32) -> Item {
+    fn bind(&mut self, label: u32, cursor: &Cursor<'a>) {
         self.labels.insert(label, self.items.len());
-        Item::Label
+        self.push(cursor, Item::Label);
     }
 
     fn check_sends(&mut self, cursor: &mut Cursor<'a>) {
-        if matches!(cursor.step.intent, Intent::Call(..) | Intent::Leave(_)) {
-            for (site, _) in &cursor.sends {
-                cursor.sent |= if let Site::Register(register) = site { 1 << register } else { 0 };
-            }
-            self.items.push((cursor.step, Item::Sends(std::mem::take(&mut cursor.sends))));
+        if matches!(cursor.step.intent, Intent::Call(..) | Intent::TailCall(_) | Intent::Return) {
+            let sends = std::mem::take(&mut cursor.sends);
+            self.push(cursor, Item::Sends(sends));
         }
     }
-
-    fn transfer(&mut self, word: Word, cursor: &mut Cursor<'a>) -> Item {
-        self.check_sends(cursor);
-        cursor.switch = if matches!(cursor.step.intent, Intent::Switch(_)) {
-            self.items.len()
-        } else {
-            cursor.switch
-        };
-        Item::Transfer { word, results: cursor.sent, cases: Vec::new() }
-    }
 }
 
-impl Cursor<'_> {
-    fn branch(&mut self, word: Word, label: Option<u32>) -> Item {
-        Item::Branch { word, label, is_steps_test: std::mem::take(&mut self.is_untested) }
-    }
+fn registers_of(sends: &[(Site, Source)]) -> u64 {
+    let bit = |site: &Site| if let Site::Register(register) = site { 1 << register } else { 0 };
+    sends.iter().fold(0, |all, (site, _)| all | bit(site))
 }
 
-/// The events of the body from its first instruction on, with an epilogue in place of each jump to it.
+fn word_of(event: &Event) -> Option<Word> {
+    if let Event::Word(word) = event { Some(Word(*word)) } else { None }
+}
+
+/// The events of one piece from its first instruction on.
+fn piece(events: &[Event], wanted: Piece) -> impl Iterator<Item = &Event> {
+    let mut pieces = events.split_inclusive(|event| matches!(event, Event::EndPiece(_)));
+    let found = pieces.find(|piece| matches!(piece.last(), Some(&Event::EndPiece(it)) if it == wanted));
+    found.unwrap_or_default().iter().rev().filter(|it| !matches!(it, Event::Used(_) | Event::Dump(..)))
+}
+
+/// All but the epilogues.
 fn in_running_order(events: &[Event]) -> Vec<&Event> {
-    let pieces = || events.split_inclusive(|event| matches!(event, Event::EndPiece(_)));
-    let piece = |wanted| {
-        let is_it =
-            |piece: &&[Event]| matches!(piece.last(), Some(&Event::EndPiece(it)) if it == wanted);
-        pieces().find(is_it).unwrap_or_default().iter().rev()
-    };
-    let (mut ordered, mut body) = (Vec::new(), piece(None));
-    while let Some(event) = body.next() {
+    let mut ordered = Vec::new();
+    for event in [Piece::Prologue, Piece::Body, Piece::Cold].into_iter().flat_map(|it| piece(events, it)) {
         match event {
-            Event::Epilogue(Exit::Return) => {
-                ordered.extend(piece(Some(Exit::Return)).chain(piece(Some(Exit::EarlyReturn))))
-            }
-            &Event::Epilogue(exit) => ordered.extend(piece(Some(exit))),
-            Event::Aside(_) => {
-                ordered.push(event);
-                body.find(|event| matches!(event, Event::EndAside));
-            }
-            Event::Used(_) => {}
+            Event::Gap => ordered.extend(piece(events, Piece::LatePrologue)),
             _ => ordered.push(event),
         }
     }

@@ -1,6 +1,6 @@
 //! What each register and stack location is known to hold, at one point of a function.
 
-use super::word::{Meaning, STACK_POINTER, Word};
+use super::word::{Meaning, SCRATCH, STACK_POINTER, Word};
 use rvjit::trace::Source;
 use std::collections::BTreeMap;
 
@@ -19,6 +19,10 @@ pub enum Name {
     Callers(u8),
     /// What a return was found to have in this register, before its epilogue.
     Sent(u8),
+    /// A variable plus what a register that is never allocated holds.
+    Based(u32, u8),
+    /// What a step put in this register, which is never allocated.
+    Written,
 }
 
 impl Name {
@@ -26,7 +30,8 @@ impl Name {
         match source {
             Source::Value(value) => Some(Self::Value(value)),
             Source::Constant(number) => Some(Self::Constant(number.into())),
-            Source::StackPointer => None,
+            Source::Variable(variable) => Some(Self::Variable(variable)),
+            Source::Register(_) => None,
         }
     }
 }
@@ -102,6 +107,12 @@ impl State {
         self.constants.remove(&name);
     }
 
+    pub fn forget_variable(&mut self, variable: u32) {
+        self.forget(Name::Variable(variable));
+        let is_stale = |name: &Name| matches!(*name, Name::Based(it, _) if it == variable);
+        self.locations().for_each(|names| names.retain(|name| !is_stale(name)));
+    }
+
     pub fn add(&mut self, register: u8, name: Name) {
         self.registers[usize::from(register)].push(name);
     }
@@ -127,8 +138,9 @@ impl State {
     pub fn require(&self, register: u8, source: Source) -> Result<(), String> {
         match Name::of(source) {
             Some(name) => self.require_name(register, name),
-            None if register == STACK_POINTER => Ok(()),
-            None => Err(format!("register {register} is not the stack pointer")),
+            None if source != Source::Register(register) => Err(format!("register {register} is not {source:?}")),
+            None if register == SCRATCH => self.require_name(register, Name::Written),
+            None => Ok(()),
         }
     }
 
@@ -169,6 +181,13 @@ impl State {
         self.registers[usize::from(register)].iter().flat_map(plus).collect()
     }
 
+    fn based(&self, register: u8, base: u8) -> impl Iterator<Item = Name> {
+        self.registers[usize::from(register)].iter().filter_map(move |name| match *name {
+            Name::Variable(variable) => Some(Name::Based(variable, base)),
+            _ => None,
+        })
+    }
+
     fn load(&self, offset: i64, bytes: i64) -> Names {
         let half = |offset| {
             self.stack
@@ -196,7 +215,7 @@ impl State {
             Meaning::Add { left, right, narrow } => self
                 .constant_in(right)
                 .map(|addend| self.sum(left, addend, narrow))
-                .unwrap_or_default(),
+                .into_iter().flatten().chain(self.based(left, right)).collect(),
             Meaning::OnConstant { from, apply, amount } => self
                 .constant_in(from)
                 .map(|number| self.names_of_constant(apply(number, amount), false))

@@ -2,6 +2,7 @@
 
 pub const RETURN_ADDRESS: u8 = 1;
 pub const STACK_POINTER: u8 = 2;
+pub const SCRATCH: u8 = 6;
 const FIRST_FLOAT: u8 = 32;
 
 const LOAD: u32 = 0x03;
@@ -113,10 +114,6 @@ impl Word {
                 .chain((kind == 3).then_some(Self(1 << 15 | JALR)))
                 .collect(),
         }
-    }
-
-    pub fn is_return(self) -> bool {
-        self.opcode() == JALR && self.rs1() == RETURN_ADDRESS && self.register(7, false) == 0
     }
 
     pub fn transfers_control(self) -> bool {

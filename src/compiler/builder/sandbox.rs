@@ -1,0 +1,317 @@
+//! Accesses that stay inside a guest's memory.
+//!
+//! Where the target allows, two registers hold the sandbox's base and its limit, and each access
+//! has a `Guard` for the passes to share and hoist. Elsewhere each has a plain check of its own.
+
+use super::call_pieces::Transfer as Leaving;
+use super::legalize::Node;
+use super::memory::{Manner, Transfer, fits_access};
+use super::{Access, Builder, Condition, Place, Value};
+use crate::abi::SCRATCH;
+use crate::careful::{self, MARGIN};
+use crate::compiler::allocate::{GUARDS, Guards};
+use crate::compiler::bounds::is_known;
+use crate::compiler::function::Confinement;
+use crate::compiler::guards::MOST_HOISTED;
+use crate::compiler::record::{Flags, Kind, Op, Ref};
+use crate::compiler::tables::{SANDBOX_BASE, SANDBOX_LIMIT, split_offset, suits_careful_path};
+use crate::compiler::{Error, Operation, TrapCode};
+use crate::{Address, Reg, Signature, Type};
+
+/// Guards tell a misaligned address from any in a sandbox that stays below this size.
+const LARGEST: u32 = (1 << 30) - 2 * MARGIN;
+/// Limits for large offsets are multiples of this, so one instruction makes them and many share one.
+const LIMIT_UNIT: u32 = 4096;
+/// Up to this offset, an address in a sandbox that has grown passes its guard at once.
+const RELATIVE_OFFSETS: u32 = 16 << 10;
+
+/// A guest's memory: bytes at a fixed address, whose number may grow.
+///
+/// An access through [`Builder::load_sandboxed`] or [`Builder::store_sandboxed`] works at any
+/// alignment. One that would leave the sandbox traps, after all earlier effects and before its own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[must_use]
+pub struct Sandbox {
+    base: Address,
+    least_bytes: u32,
+    most_bytes: u32,
+    size_at: Option<Address>,
+    trap: TrapCode,
+}
+
+impl Sandbox {
+    /// The `bytes` at `base`. An access outside them raises `trap`.
+    pub const fn new(base: Address, bytes: u32, trap: TrapCode) -> Sandbox {
+        Sandbox { base, least_bytes: bytes, most_bytes: bytes, size_at: None, trap }
+    }
+
+    /// The same, which may grow up to `most_bytes` and never shrinks. Its present size is the
+    /// aligned `u32` at `size_at`.
+    pub const fn growing(self, most_bytes: u32, size_at: Address) -> Sandbox {
+        Sandbox { most_bytes, size_at: Some(size_at), ..self }
+    }
+}
+
+/// Where in a [`Sandbox`] an access goes: an unsigned `i32` address plus an offset, which does not wrap.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[must_use]
+pub struct SandboxPlace {
+    address: Value,
+    offset: u32,
+    is_likely_aligned: bool,
+}
+
+impl SandboxPlace {
+    /// A place that is most likely aligned. If it is not, the access is right but far slower.
+    #[inline]
+    pub const fn new(address: Value, offset: u32) -> SandboxPlace {
+        SandboxPlace { address, offset, is_likely_aligned: true }
+    }
+
+    /// Says that it may well be misaligned, so a core that traps on that goes byte by byte.
+    #[inline]
+    pub const fn unaligned(self) -> SandboxPlace {
+        SandboxPlace { is_likely_aligned: false, ..self }
+    }
+}
+
+/// The sandbox of the function being built.
+#[derive(Clone, Copy)]
+pub(super) struct Guest {
+    sandbox: Sandbox,
+    /// Whether the base and the limit are in their registers here.
+    is_settled: bool,
+    /// Both are reached through here, so that only firmware with a sandbox links them.
+    settle: fn(&mut Builder<'_>),
+    /// Present once there is a guard.
+    guards: Option<&'static Guards>,
+}
+
+impl Builder<'_> {
+    /// Gives the function a sandbox. It must come before any label, branch, call or access, in a
+    /// function with the ABI's own convention.
+    pub fn use_sandbox(&mut self, sandbox: &Sandbox) {
+        self.doing = Operation::Sandbox;
+        let (function, config) = (&self.function, self.config);
+        let has_begun = self.checks.last_effect != Ref::NONE || function.counts.boundaries != 0;
+        if has_begun || self.guest.is_some() || function.convention != config.abi.convention() {
+            return self.refuse(Error::Misplaced);
+        }
+        let is_free = |reg: Reg| (config.present & !config.reserved & !function.convention.saved()) >> reg.index() & 1 != 0;
+        let is_pinned = config.optimizes()
+            && !self.is_rv64()
+            && (is_free(SANDBOX_BASE) && is_free(SANDBOX_LIMIT))
+            && (sandbox.least_bytes >= 2 * MARGIN && sandbox.most_bytes < LARGEST)
+            && sandbox.base.get().is_multiple_of(4);
+        let is_settled = self.own.is_in_sandbox || !is_pinned;
+        self.guest = Some(Guest { sandbox: *sandbox, is_settled, settle: |it| it.set_pins(), guards: None });
+        for address in [Some(sandbox.base), sandbox.size_at].into_iter().flatten() {
+            self.linker.note_firmware(address).unwrap_or_else(|error| self.fail(error));
+        }
+        if is_pinned {
+            let [base, scratch] = [(SANDBOX_BASE, 4), (SCRATCH, 1)].map(|(reg, alignment)| {
+                self.append(Kind::Register, Flags::NONE, |it| _ = it.fixed().set_register(reg).set_alignment(alignment))
+            });
+            let Sandbox { least_bytes, size_at, trap, .. } = *sandbox;
+            self.function.sandbox = Some(Confinement { base, scratch, least_bytes, size_at, trap, relay: None });
+        }
+    }
+
+    /// Reads the sandbox's size again before it is next needed. Call it after changing that, and
+    /// after an [`in_sandbox`](Signature::in_sandbox) call that may reach any other function.
+    pub fn refresh_sandbox(&mut self) {
+        self.unsettle_sandbox();
+    }
+
+    /// Loads a value of type `ty` from the [sandbox](Self::use_sandbox).
+    pub fn load_sandboxed(&mut self, ty: Type, access: Access, place: SandboxPlace) -> Value {
+        let transfer = self.loading(ty, access);
+        let at = self.access_sandbox(transfer, &place);
+        self.value(transfer.ty, at)
+    }
+
+    /// Stores `value`, or its low bytes, in the [sandbox](Self::use_sandbox).
+    pub fn store_sandboxed(&mut self, access: Access, place: SandboxPlace, value: Value) {
+        let transfer = self.storing(access, value);
+        self.access_sandbox(transfer, &place);
+    }
+
+    /// Traps unless the [sandbox](Self::use_sandbox) has `length` bytes from `address`. Both are
+    /// unsigned `i32`s.
+    pub fn check_sandboxed(&mut self, address: Value, length: Value) {
+        self.doing = Operation::Trap;
+        let Some(Guest { sandbox, .. }) = self.guest else { return self.refuse(Error::Misplaced) };
+        let (address_at, length_at) = (self.operand(address, Type::I32), self.operand(length, Type::I32));
+        let [furthest, longest] = [address_at, length_at].map(|it| self.function.records.exact_maximum(it));
+        if furthest.checked_add(longest).is_some_and(|end| end <= sandbox.least_bytes && is_known(end)) {
+            return;
+        }
+        let size = self.sandbox_size(&sandbox);
+        if longest > sandbox.least_bytes {
+            self.trap_compare(Condition::GtU, length, size, sandbox.trap);
+        }
+        let last = self.sub(size, length);
+        self.trap_compare(Condition::GtU, address, last, sandbox.trap);
+    }
+
+    fn sandbox_size(&mut self, sandbox: &Sandbox) -> Value {
+        let Some(size_at) = sandbox.size_at else { return self.i32(sandbox.least_bytes as i32) };
+        let (doing, pointer) = (self.doing, self.address(size_at));
+        let size = self.load(Type::I32, Access::Whole, Place::new(pointer).aligned());
+        self.doing = doing;
+        size
+    }
+
+    fn set_pins(&mut self) {
+        let Some(Guest { sandbox, .. }) = self.guest else { return };
+        let base = self.address_constant(sandbox.base);
+        self.write_register(SANDBOX_BASE, base);
+        let size = self.sandbox_size(&sandbox).reference();
+        let margin = self.int(1 - MARGIN as i32);
+        let limit = self.apply2(Op::ADD, Type::I32, size, margin);
+        self.write_register(SANDBOX_LIMIT, limit);
+    }
+
+    /// Sees that the sandbox's registers are set, as they are at every label and every return.
+    pub(super) fn settle_sandbox(&mut self) {
+        if let Some(guest) = &mut self.guest
+            && !core::mem::replace(&mut guest.is_settled, true)
+            && self.flow.is_reachable
+        {
+            (guest.settle)(self);
+        }
+    }
+
+    /// Notes that they may have been overwritten.
+    pub(super) fn unsettle_sandbox(&mut self) {
+        if let Some(guest) = &mut self.guest {
+            guest.is_settled = self.function.sandbox.is_none();
+        }
+    }
+
+    pub(super) fn prepare_sandbox_for_call(&mut self, signature: &Signature<'_>, kind: Leaving) {
+        let is_tail = matches!(kind, Leaving::TailCall);
+        self.function.traits.is_exotic |= is_tail;
+        if signature.is_in_sandbox && self.guest.is_none() {
+            self.refuse(Error::Misplaced);
+        } else if signature.is_in_sandbox {
+            self.settle_sandbox();
+        } else if is_tail && self.guest.is_some() {
+            self.refuse(Error::Unsupported);
+        }
+    }
+
+    fn can_be_careful(&self) -> bool {
+        self.function.sandbox.is_some() && self.config.routines.has_careful_path() && suits_careful_path(&self.config.target)
+    }
+
+    /// The operand for an access at `base` that is not the guest's. The careful path knows those by
+    /// their registers.
+    pub(super) fn outside_sandbox(&mut self, base: Ref) -> Ref {
+        match self.function.sandbox {
+            Some(Confinement { scratch, .. }) if base != Ref::STACK_POINTER && self.can_be_careful() => {
+                self.write_register(SCRATCH, base);
+                scratch
+            }
+            _ => base,
+        }
+    }
+
+    /// Gives the passes for guards if there are any, and how many more records they may add.
+    pub(super) fn close_sandbox(&mut self) -> (Option<&'static Guards>, u32) {
+        let function = &mut self.function;
+        let is_plain = !function.traits.is_exotic && (self.config.float_bytes() == 0 || !function.has_floats());
+        let Some(sandbox) = &mut function.sandbox else { return (None, 0) };
+        sandbox.relay = sandbox.relay.filter(|_| is_plain && !function.traits.catches_traps);
+        let spare = if sandbox.relay.is_some() { function.counts.loops.wrapping_mul(MOST_HOISTED) } else { 0 };
+        (self.guest.and_then(|guest| guest.guards), spare)
+    }
+
+    fn access_sandbox(&mut self, transfer: Transfer, place: &SandboxPlace) -> Ref {
+        let reach = place.offset.saturating_add(transfer.bytes());
+        let (Some(Guest { sandbox, .. }), Some(pins)) = (self.guest, self.function.sandbox) else {
+            let (doing, reach) = (self.doing, self.i32(reach as i32));
+            self.check_sandboxed(place.address, reach);
+            self.doing = doing;
+            let base = self.address(self.guest.map(|guest| guest.sandbox.base).unwrap_or_default());
+            return self.access(transfer, &Place::new(base).index(place.address).offset(place.offset as i32));
+        };
+        self.settle_sandbox();
+        let address = self.operand(place.address, Type::I32);
+        let mask = self.alignment_mask(&transfer);
+        let (address, offset) = self.fold_into_offset(address, place.offset, mask == 0 || !place.is_likely_aligned, &sandbox);
+        let (records, mut reach) = (self.function.records, offset.saturating_add(transfer.bytes()));
+        let is_inside = records.exact_maximum(address).saturating_add(reach) <= sandbox.least_bytes;
+        if !is_inside && (reach > sandbox.least_bytes || self.known(address).is_some()) {
+            let length = self.i32(reach as i32);
+            self.check_sandboxed(self.value(Type::I32, address), length);
+            reach = 0;
+        }
+        let manner = if (records.possible_low_bits(address) | offset) & mask == 0 {
+            // A store of two words must trap before it has written either.
+            if self.is_pair(transfer.ty) { Manner::Words } else { Manner::Plain }
+        } else if place.is_likely_aligned && offset & mask & 3 == 0 {
+            Manner::Loose
+        } else {
+            Manner::Bytes
+        };
+        let (reach, mask) = (if is_inside { 0 } else { reach }, if manner == Manner::Loose { mask & 3 } else { 0 });
+        if reach | mask != 0 {
+            self.guard(address, reach, mask, &sandbox);
+        }
+        let (base, offset) = match i32::try_from(offset).ok().filter(|&it| fits_access(it)) {
+            Some(offset) => (pins.base, offset),
+            None => {
+                let absolute = (sandbox.base.get() as u32).wrapping_add(offset) as i32;
+                let (high, low) = Some(split_offset(absolute)).filter(|&(_, low)| fits_access(low) && low <= offset as i32).unwrap_or((absolute & !3, absolute & 3));
+                (self.int(high), low)
+            }
+        };
+        let pointer = if address == Ref::ZERO { base } else { self.share(&Node::new(Op::ADD, Type::I32, address, base)) };
+        self.transfer_at(transfer, pointer, offset, manner, reach != 0)
+    }
+
+    /// Moves a constant from `address` to `offset`, where their sum is known not to wrap.
+    fn fold_into_offset(&mut self, address: Ref, offset: u32, is_bytewise: bool, sandbox: &Sandbox) -> (Ref, u32) {
+        let split = self.known(address).map(|constant| (Ref::ZERO, constant));
+        let Some((root, addend @ 0..)) = split.or_else(|| self.sum_with_constant(self.at(address), Type::I32)) else {
+            return (address, offset);
+        };
+        let sum = offset.saturating_add(addend as u32);
+        let is_inside = self.function.records.exact_maximum(root).saturating_add(sum) < sandbox.least_bytes;
+        let earlier = self.checks.recall(root);
+        let is_guarded = earlier >= self.flow.region
+            && self.made(earlier).is_some_and(|it| it.kind() == Kind::Guard && it.guard().address() == root);
+        let keeps_remainder = addend % 4 == 0 || offset % 4 != 0 || root == Ref::ZERO || is_bytewise;
+        if (is_inside || (is_guarded && sum < MARGIN - 8)) && keeps_remainder { (root, sum) } else { (address, offset) }
+    }
+
+    fn guard(&mut self, address: Ref, reach: u32, mask: u32, sandbox: &Sandbox) {
+        if !self.flow.is_reachable {
+            return;
+        }
+        let limit = sandbox.least_bytes.wrapping_sub(reach).wrapping_add(1) / LIMIT_UNIT * LIMIT_UNIT;
+        let is_relative = reach <= MARGIN || limit == 0 || (sandbox.size_at.is_some() && reach < RELATIVE_OFFSETS);
+        let (limit, reach) = (if is_relative { Ref::NONE } else { self.int(limit as i32) }, self.int(reach as i32));
+        let at = self.append_effect(Kind::Guard, Flags::NONE, |record| {
+            record.guard().set_address(address).set_limit(limit).set_reach(reach).set_mask(mask);
+        });
+        self.checks.remember(address, at);
+        if self.guest.as_mut().is_some_and(|guest| guest.guards.replace(&GUARDS).is_none()) {
+            self.function.traits.traps = true;
+            self.make_relay(sandbox);
+        }
+    }
+
+    fn make_relay(&mut self, sandbox: &Sandbox) {
+        let Some(stepper) = self.config.routines.careful_path().filter(|_| self.can_be_careful()) else { return };
+        let Sandbox { base, least_bytes, size_at, trap, .. } = *sandbox;
+        let words = careful::relay(stepper, &careful::Bounds { base, least_bytes, size_at, trap, record: self.config.abi.trap_frame() });
+        match (self.linker.relay(&words), &mut self.function.sandbox) {
+            (Some(address), Some(pins)) => pins.relay = Some(address),
+            _ => self.fail(Error::CodeMemoryFull),
+        }
+    }
+}
