@@ -66,11 +66,11 @@ impl Allocator<'_> {
 
     /// The label of `exit`, if any code goes there. Jumps need not, if it `is_bare` of an epilogue.
     fn needed_exit(&mut self, exit: Exit, is_bare: bool) -> Option<Target> {
-        let label = (self.frame.exits & 1 << exit as u8 != 0).then(|| self.exit(exit))?;
         let last = self.last_instruction(exit == Exit::TailCall);
         if is_bare {
             trace!(Word(last));
         }
+        let label = (self.frame.exits & 1 << exit as u8 != 0).then(|| self.exit(exit))?;
         (!is_bare || self.out.replace_jumps(label, last, exit == Exit::Return)).then_some(label)
     }
 
@@ -78,9 +78,9 @@ impl Allocator<'_> {
         self.out.set_lane(Lane::Epilogue);
         if let Some(label) = self.needed_exit(Exit::TailCall, frame.is_empty()) {
             self.write_epilogue(frame, true);
-            trace!(EndPiece(Piece::TailCall));
             self.out.bind(label, false);
         }
+        trace!(EndPiece(Piece::TailCall));
         let mut early = self.needed_exit(Exit::EarlyReturn, frame.is_empty() || is_prologue_late);
         if let Some(label) = early.take_if(|_| is_prologue_late) {
             self.out.leave(self.last_instruction(false));
@@ -89,8 +89,8 @@ impl Allocator<'_> {
         trace!(EndPiece(Piece::EarlyReturn));
         if self.needed_exit(Exit::Return, frame.is_empty()).or(early).is_some() {
             self.write_epilogue(frame, false);
-            trace!(EndPiece(Piece::Return));
         }
+        trace!(EndPiece(Piece::Return));
         // A guard may name this label as the end of the code that relies on it.
         let label = self.exit(Exit::Return);
         [Some(label), early].into_iter().flatten().for_each(|label| self.out.bind(label, false));

@@ -1,6 +1,7 @@
 //! A module as plain data, for programs that read, make or rewrite functions.
 
 use rvjit::{Abi, Access, Atomic, Binary, Condition, Reg, Type, Unary};
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 macro_rules! ids {
@@ -89,6 +90,8 @@ pub enum Convention {
     PreserveMost,
     /// [`Abi::interrupt`].
     Interrupt,
+    /// The C convention, [in a sandbox](rvjit::Signature::in_sandbox).
+    InSandbox,
     /// One convention of the spec.
     Named(rvjit::Convention),
 }
@@ -97,7 +100,7 @@ impl Convention {
     /// Every convention.
     pub fn all() -> impl Iterator<Item = Self> + Clone {
         let named = rvjit::Convention::ALL.iter().copied().map(Self::Named);
-        [Self::C, Self::Fast, Self::PreserveMost, Self::Interrupt].into_iter().chain(named)
+        [Self::C, Self::Fast, Self::PreserveMost, Self::Interrupt, Self::InSandbox].into_iter().chain(named)
     }
 
     /// Its name in the text.
@@ -107,6 +110,7 @@ impl Convention {
             Self::Fast => "fast",
             Self::PreserveMost => "preserve_most",
             Self::Interrupt => "interrupt",
+            Self::InSandbox => "in_sandbox",
             Self::Named(convention) => convention.name(),
         }
     }
@@ -118,6 +122,7 @@ impl Prototype {
         let signature = rvjit::Signature::new(&self.params, &self.results);
         signature.with_convention(match self.convention {
             Convention::C => return signature,
+            Convention::InSandbox => return signature.in_sandbox(),
             Convention::Fast => abi.fast(),
             Convention::PreserveMost => abi.preserve_most(),
             Convention::Interrupt => abi.interrupt(),
@@ -141,6 +146,8 @@ pub struct Function {
     pub slots: Vec<Slot>,
     /// The labels.
     pub labels: Vec<Name>,
+    /// Those of them whose code seldom runs.
+    pub cold_labels: BTreeSet<LabelId>,
     /// The statements, in the order of their builder calls.
     pub body: Vec<Statement>,
     /// Where its name is written.
@@ -286,6 +293,30 @@ impl Place {
     }
 }
 
+/// A [`rvjit::Sandbox`] at the start of a piece of data, which it may grow to fill.
+#[derive(Clone, Copy, Debug)]
+pub struct Sandbox {
+    /// The address of the data.
+    pub data: Operand,
+    /// Its size at the start.
+    pub bytes: u32,
+    /// What an access outside it raises.
+    pub code: u8,
+    /// The address of the data that starts with its present size, if it can grow.
+    pub size: Option<Operand>,
+}
+
+/// An address in the sandbox.
+#[derive(Clone, Copy, Debug)]
+pub struct SandboxPlace {
+    /// An `i32`.
+    pub address: Operand,
+    /// A constant that is added, without wrapping.
+    pub offset: u32,
+    /// Whether it may well be misaligned.
+    pub unaligned: bool,
+}
+
 /// What a call calls.
 #[derive(Clone, Debug)]
 pub enum Callee {
@@ -330,6 +361,10 @@ pub enum Operation {
     Select(Operand, Operand, Operand),
     Load(Type, Access, Place),
     Store(Access, Place, Operand),
+    UseSandbox(Sandbox),
+    RefreshSandbox,
+    LoadSandboxed(Type, Access, SandboxPlace),
+    StoreSandboxed(Access, SandboxPlace, Operand),
     Fence,
     Atomic(Atomic, Operand, Operand),
     CompareExchange(Operand, Operand, Operand),
@@ -367,6 +402,9 @@ impl Operation {
             Self::Select(a, b, c) | Self::CompareExchange(a, b, c) => vec![a, b, c],
             Self::Load(_, _, place) | Self::ConsumeFuel(place, _) => of_place(place).collect(),
             Self::Store(_, place, value) => of_place(place).chain([value]).collect(),
+            Self::UseSandbox(it) => [&mut it.data].into_iter().chain(&mut it.size).collect(),
+            Self::LoadSandboxed(_, _, place) => vec![&mut place.address],
+            Self::StoreSandboxed(_, place, value) => vec![&mut place.address, value],
             Self::Return(values) | Self::Builtin(_, values, _) => values.iter_mut().collect(),
             Self::Call(callee, arguments) | Self::TailCall(callee, arguments) => {
                 let pointer = match callee {
@@ -378,6 +416,7 @@ impl Operation {
                 pointer.into_iter().chain(arguments).collect()
             }
             Self::Fence
+            | Self::RefreshSandbox
             | Self::Bind(_)
             | Self::Jump(_)
             | Self::Trap(_)

@@ -143,6 +143,10 @@ impl Lowering<'_, '_> {
                 let place = self.place(place);
                 self.b.load(*ty, *access, place)
             }
+            Operation::LoadSandboxed(ty, access, place) => {
+                let place = self.sandbox_place(place);
+                self.b.load_sandboxed(*ty, *access, place)
+            }
             Operation::Atomic(op, pointer, value) => {
                 let [pointer, value] = [pointer, value].map(|operand| self.operand(operand));
                 self.b.atomic(*op, pointer, value)
@@ -181,6 +185,16 @@ impl Lowering<'_, '_> {
             Operation::Store(access, place, value) => {
                 let (place, value) = (self.place(place), self.operand(value));
                 self.b.store(*access, place, value);
+            }
+            Operation::StoreSandboxed(access, place, value) => {
+                let (place, value) = (self.sandbox_place(place), self.operand(value));
+                self.b.store_sandboxed(*access, place, value);
+            }
+            Operation::UseSandbox(sandbox) => self.use_sandbox(sandbox),
+            Operation::RefreshSandbox => self.b.refresh_sandbox(),
+            Operation::Bind(label) if self.function.cold_labels.contains(label) => {
+                let label = self.label(*label);
+                self.b.bind_cold(label);
             }
             Operation::Fence => self.b.fence(),
             Operation::Bind(label) => {
@@ -300,6 +314,24 @@ impl Lowering<'_, '_> {
             lowered = lowered.volatile();
         }
         lowered
+    }
+
+    fn use_sandbox(&mut self, sandbox: &Sandbox) {
+        let data = |operand| match operand {
+            Operand::Symbol(Symbol::Data(index)) => Some(index),
+            _ => None,
+        };
+        let address = |index: usize| Address::new(self.links.data[index]);
+        let Some(memory) = data(sandbox.data) else { return };
+        let fixed = rvjit::Sandbox::new(address(memory), sandbox.bytes, TrapCode::new(sandbox.code));
+        let most = self.module.data[memory].bytes.len() as u32;
+        let size = sandbox.size.and_then(data);
+        self.b.use_sandbox(&size.map_or(fixed, |size| fixed.growing(most, address(size))));
+    }
+
+    fn sandbox_place(&mut self, place: &SandboxPlace) -> rvjit::SandboxPlace {
+        let lowered = rvjit::SandboxPlace::new(self.operand(&place.address), place.offset);
+        if place.unaligned { lowered.unaligned() } else { lowered }
     }
 
     fn callee(&mut self, callee: &Callee) -> rvjit::Callee {

@@ -145,6 +145,20 @@ impl Printer<'_> {
             Operation::Store(access, place, value) => {
                 format!("store {}{}, {}", width(*access), self.place(place), one(value))
             }
+            Operation::UseSandbox(Sandbox { data, bytes, code, size }) => {
+                let size = size.map_or(String::new(), |size| format!(", {}", one(&size)));
+                format!("use_sandbox {}, {bytes}, {code}{size}", one(data))
+            }
+            Operation::RefreshSandbox => "refresh_sandbox".into(),
+            Operation::LoadSandboxed(ty, access, place) => {
+                format!("load_sandboxed {} {}{}", ty.name(), width(*access), self.sandbox_place(place))
+            }
+            Operation::StoreSandboxed(access, place, value) => {
+                format!("store_sandboxed {}{}, {}", width(*access), self.sandbox_place(place), one(value))
+            }
+            Operation::Bind(label) if self.function.cold_labels.contains(label) => {
+                format!("{}: cold", self.label(*label))
+            }
             Operation::Fence => "fence".into(),
             Operation::Atomic(op, pointer, value) => {
                 let name =
@@ -219,6 +233,11 @@ impl Printer<'_> {
 
     fn label(&self, id: LabelId) -> String {
         self.function.labels[id.0].clone().unwrap_or_else(|| format!("L{}", id.0))
+    }
+
+    fn sandbox_place(&self, place: &SandboxPlace) -> String {
+        let hint = if place.unaligned { " unaligned" } else { "" };
+        format!("[{}, {}]{hint}", self.operand(place.address), place.offset)
     }
 
     fn place(&self, place: &Place) -> String {

@@ -34,6 +34,8 @@ const SPECIAL: &[&str] = &[
     "rv32imac_zp095b",
     "rv32imac_zp095b scarce pinned",
     "rv32imc portable",
+    "rv32imac strict unoptimized",
+    "rv64gc scarce unoptimized",
     "rv32imac_zcmp zcmp",
     "rv32imac_zcmp zcmp popret pinned",
     "rv32ec_zcmp zcmp popret",
@@ -51,6 +53,7 @@ const PLENTY: &str = "t0 t3 t4 t5 t6 s2 s3 s4 s5 s6 s7 s8 s9 s10 \
 /// - `pinned`: random functions keep a variable in a reserved register;
 /// - `positions`: the address map is made;
 /// - `portable`: builtins are expanded where their extension is missing;
+/// - `unoptimized`: the optional passes are off;
 /// - `zcmp` and `popret`: frames use those instructions;
 /// - `reserve=REGISTER`, or the name of an ABI.
 #[derive(Clone, Debug)]
@@ -128,6 +131,7 @@ impl FromStr for Profile {
             config = match word {
                 "strict" => config.misaligned_access(false),
                 "portable" => config.portable_builtins(true),
+                "unoptimized" => config.optimize(false),
                 "zcmp" => config.zcmp(true),
                 "popret" => config.zcmp_popret(true),
                 "positions" => config.track_positions(true),

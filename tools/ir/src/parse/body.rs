@@ -14,6 +14,7 @@ const KEYWORDS: &[&str] = &[
     "variable", "pinned", "slot", "select", "load", "store", "fence", "atomic", "compare_exchange",
     "jump", "branch_if", "branch_unless", "switch", "return", "call", "tail_call", "trap",
     "trap_if", "trap_unless", "catch_traps", "check_stack", "consume_fuel", "position", "builtin",
+    "use_sandbox", "refresh_sandbox", "load_sandboxed", "store_sandboxed",
 ];
 
 pub struct Body<'a> {
@@ -93,6 +94,9 @@ impl<'a> Body<'a> {
         let (results, operation) = if line.peek(1) == ":" {
             let label = self.label(line)?;
             line.expect(":")?;
+            if line.eat("cold") {
+                self.function.cold_labels.insert(label);
+            }
             (Vec::new(), Operation::Bind(label))
         } else if line.eat("variable") {
             return self.variable(line, false);
@@ -180,10 +184,9 @@ impl<'a> Body<'a> {
             Operation::Copy(a) | Operation::Select(_, a, _) => type_of(a),
             Operation::Unary(op, a) => unary_result(*op, type_of(a)),
             Operation::Binary(op, a, _) => binary_result(*op, type_of(a)),
-            Operation::Compare(..) | Operation::Atomic(..) | Operation::CompareExchange(..) => {
-                Type::I32
-            }
-            Operation::Load(ty, ..) | Operation::Builtin(.., Some(ty)) => *ty,
+            Operation::Compare(..) => Type::I32,
+            Operation::Atomic(.., a) | Operation::CompareExchange(.., a) => type_of(a),
+            Operation::Load(ty, ..) | Operation::LoadSandboxed(ty, ..) | Operation::Builtin(.., Some(ty)) => *ty,
             Operation::Call(callee, _) => return callee.prototype(self.module).results.clone(),
             _ => return Vec::new(),
         }]
@@ -212,6 +215,14 @@ impl<'a> Body<'a> {
                 let (access, place) = (access(line)?, self.place(line)?);
                 line.expect(",")?;
                 Operation::Store(access, place, self.operand(line, None)?)
+            }
+            "use_sandbox" => Operation::UseSandbox(self.sandbox(line)?),
+            "refresh_sandbox" => Operation::RefreshSandbox,
+            "load_sandboxed" => Operation::LoadSandboxed(ty(line)?, access(line)?, self.sandbox_place(line)?),
+            "store_sandboxed" => {
+                let (access, place) = (access(line)?, self.sandbox_place(line)?);
+                line.expect(",")?;
+                Operation::StoreSandboxed(access, place, self.operand(line, None)?)
             }
             "fence" => Operation::Fence,
             "atomic" => {
@@ -267,6 +278,28 @@ impl<'a> Body<'a> {
             "position" => Operation::Position(integer(line, "a position")?),
             _ => self.arithmetic(word, line)?,
         })
+    }
+
+    fn sandbox(&self, line: &mut Line<'a>) -> Result<Sandbox, Diagnostic> {
+        let span = line.span();
+        let (data, bytes) = (self.leading(line, Some(Type::Ptr))?, integer(line, "a size in bytes")?);
+        line.expect(",")?;
+        let code = trap_code(line)?;
+        let size = line.eat(",").then(|| self.operand(line, Some(Type::Ptr))).transpose()?;
+        let holds = |operand, bytes: u32| {
+            matches!(operand, Operand::Symbol(Symbol::Data(at)) if self.module.data[at].bytes.len() >= bytes as usize)
+        };
+        if !holds(data, bytes) || !size.is_none_or(|size| holds(size, 4)) {
+            return Err(Diagnostic::new(span, "a sandbox and its size must each be `data` that is large enough"));
+        }
+        Ok(Sandbox { data, bytes, code, size })
+    }
+
+    fn sandbox_place(&self, line: &mut Line<'a>) -> Result<SandboxPlace, Diagnostic> {
+        line.expect("[")?;
+        let (address, offset) = (self.leading(line, Some(Type::I32))?, integer(line, "an offset")?);
+        line.expect("]")?;
+        Ok(SandboxPlace { address, offset, unaligned: line.eat("unaligned") })
     }
 
     fn arithmetic(&self, word: Token, line: &mut Line<'a>) -> Result<Operation, Diagnostic> {

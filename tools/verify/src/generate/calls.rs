@@ -88,7 +88,7 @@ impl Generator<'_> {
         let is_tail =
             self.one_in(3) && may_tail_call(&self.function.prototype, &self.function.prototype);
         let arguments = self.arguments(Symbol::Function(self.plan.index), !is_tail);
-        if is_tail {
+        if self.may_leave_by_call() && is_tail {
             self.effect(Operation::TailCall(itself, arguments));
         } else {
             let types = self.function.prototype.results.clone();
@@ -103,10 +103,15 @@ impl Generator<'_> {
     }
 
     /// Ends a path through the function.
+    fn may_leave_by_call(&self) -> bool {
+        self.plan.sandbox.is_none() || self.function.prototype.convention == Convention::InSandbox
+    }
+
     pub fn leave(&mut self) {
         let own = self.function.prototype.clone();
         let mut targets = self.targets();
         targets.retain(|&target| may_tail_call(&own, self.prototype_of(target)));
+        targets.retain(|_| self.may_leave_by_call());
         if let Some(target) = self.rng.choice(targets).filter(|_| self.one_in(3)) {
             let (callee, arguments) = (self.callee(target), self.arguments(target, false));
             self.effect(Operation::TailCall(callee, arguments));

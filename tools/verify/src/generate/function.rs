@@ -17,6 +17,7 @@ pub struct Plan<'a> {
     /// The functions that it may call.
     pub callees: Vec<usize>,
     pub types: &'a [Type],
+    pub sandbox: Option<Sandbox>,
 }
 
 /// Adds some statements.
@@ -60,8 +61,15 @@ pub fn generate(plan: Plan, mut rng: Rng) -> Function {
         makers
             .extend(std::iter::repeat_n(maker, weight * [0, 0, 0, 1, 1, 1, 1, 4][rng.usize(..8)]));
     }
+    if plan.sandbox.is_some() {
+        let share = makers.len() / [2, 4, 16][rng.usize(..3)] + 1;
+        makers.extend(std::iter::repeat_n::<Maker>(|g| g.sandboxed_access(), 2 * share));
+        makers.extend(std::iter::repeat_n::<Maker>(|g| g.change_sandbox(), share));
+    }
     let mut function = plan.module.functions[plan.index].clone();
     function.labels = vec![None; flow.exits.len()];
+    let coldness = [0, 0, 1, 3][rng.usize(..4)];
+    function.cold_labels = (0..flow.exits.len()).filter(|_| rng.u8(..8) < coldness).map(LabelId).collect();
     let counters = Counters {
         loops: flow.loop_depths.iter().map(|_| function.new_variable(Type::I32)).collect(),
         back_edges: function.new_variable(Type::I32),
@@ -76,6 +84,7 @@ pub fn generate(plan: Plan, mut rng: Rng) -> Function {
         variables: Vec::new(),
         unread: Vec::new(),
         variable_share,
+        guest_pointers: Vec::new(),
     };
     let most_statements = g.pick(&[1, 2, 4, 8, 24]).min(1 + 60 / flow.exits.len());
     g.prologue();
@@ -88,7 +97,7 @@ pub fn generate(plan: Plan, mut rng: Rng) -> Function {
         {
             g.scope = scopes[dominator].clone();
         }
-        if labelled[block] {
+        if labelled[block] || g.function.cold_labels.contains(&LabelId(block)) {
             g.effect(Operation::Bind(LabelId(block)));
         }
         for _ in 0..g.rng.usize(..=most_statements) {
@@ -110,6 +119,7 @@ impl Generator<'_> {
             .values
             .extend(params.iter().filter(|(_, ty)| *ty != Type::Ptr).map(|(id, _)| id));
         self.unread = self.scope.values.clone();
+        self.enter_sandbox();
         if self.one_in(10) {
             self.effect(Operation::CheckStack);
         }

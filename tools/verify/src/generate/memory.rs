@@ -149,7 +149,7 @@ impl Generator<'_> {
     }
 
     /// An access that suits `ty`, and its size.
-    fn access(&mut self, ty: Type) -> (Access, i32) {
+    pub fn access(&mut self, ty: Type) -> (Access, i32) {
         use Access::*;
         let narrow = [(U8, 1), (S8, 1), (U16, 2), (S16, 2), (U32, 4), (S32, 4)];
         match ty {

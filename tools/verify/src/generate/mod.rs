@@ -9,6 +9,7 @@ mod calls;
 mod flow;
 mod function;
 mod memory;
+mod sandbox;
 mod scope;
 
 use crate::edges::{NUMBER_TYPES, interesting};
@@ -31,6 +32,7 @@ pub fn generate(seed: u64, profile: &Profile) -> Case {
         module.firmware.push(Firmware { name: format!("host{index}"), prototype, address: None });
     }
 
+    let sandbox = (rng.u8(..3) == 0).then(|| sandbox::random(rng, &mut module));
     let mut ranks: Vec<usize> = (0..[1, 1, 2, 3, 4][rng.usize(..5)]).collect();
     rng.shuffle(&mut ranks);
     let shared = random_prototype(rng, profile, &types, true);
@@ -40,6 +42,11 @@ pub fn generate(seed: u64, profile: &Profile) -> Case {
             if rng.bool() { shared.clone() } else { random_prototype(rng, profile, &types, true) };
         if rank == 0 {
             prototype.params.retain(|&ty| ty != Type::Ptr);
+        }
+        if sandbox.is_some() {
+            prototype.results.truncate(1);
+            let is_inner = rank != 0 && rng.u8(..4) != 0;
+            prototype.convention = if is_inner { Convention::InSandbox } else { Convention::C };
         }
         module.functions.push(Function {
             name: format!("f{rank}"),
@@ -56,6 +63,7 @@ pub fn generate(seed: u64, profile: &Profile) -> Case {
             is_entry: rank == 0,
             callees,
             types: &types,
+            sandbox,
         };
         module.functions[index] = function::generate(plan, rng.fork());
     }

@@ -30,6 +30,8 @@ pub struct Generator<'a> {
     pub variable_share: u8,
     /// Counts the stores that make results visible.
     pub outputs: usize,
+    /// The variables that hold addresses in the sandbox.
+    pub guest_pointers: Vec<VariableId>,
 }
 
 pub fn int(number: i32) -> Operand {

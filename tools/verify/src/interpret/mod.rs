@@ -227,15 +227,18 @@ impl Machine<'_> {
                 Next::Give(read(if bits(condition)? != 0 { a } else { b })?)
             }
             Operation::Load(ty, access, place) => {
-                let width = self.width(*ty);
-                let location = self.locate(frame, place, access_bits(*access, width))?;
-                let loaded = self.memory.load(location)?;
-                let extends_sign = matches!(access, Access::S8 | Access::S16 | Access::S32);
-                give(if extends_sign {
-                    wrap(signed(loaded, access_bits(*access, width)), width)
-                } else {
-                    loaded
-                })
+                let location = self.locate(frame, place, access_bits(*access, self.width(*ty)))?;
+                give(self.load(*ty, *access, location)?)
+            }
+            Operation::LoadSandboxed(ty, access, place) => {
+                let location = self.locate_in_sandbox(frame, place, access_bits(*access, self.width(*ty)))?;
+                give(self.load(*ty, *access, location)?)
+            }
+            Operation::StoreSandboxed(access, place, value) => {
+                let (bits, value) = (access_bits(*access, width(value)), bits(value)?);
+                let location = self.locate_in_sandbox(frame, place, bits)?;
+                self.memory.store(location, value)?;
+                Next::Continue
             }
             Operation::Store(access, place, value) => {
                 let location = self.locate(frame, place, access_bits(*access, width(value)))?;
@@ -294,6 +297,8 @@ impl Machine<'_> {
             | Operation::TrapWhen(..)
             | Operation::Bind(_)
             | Operation::Fence
+            | Operation::UseSandbox(_)
+            | Operation::RefreshSandbox
             | Operation::CheckStack
             | Operation::Position(_) => Next::Continue,
         })
@@ -320,6 +325,32 @@ impl Machine<'_> {
         let old = self.memory.load(location)?;
         self.memory.store(location, change(old))?;
         Ok(old)
+    }
+
+    fn load(&mut self, ty: Type, access: Access, location: Location) -> Result<u64, Undefined> {
+        let (loaded, width) = (self.memory.load(location)?, self.width(ty));
+        let extends_sign = matches!(access, Access::S8 | Access::S16 | Access::S32);
+        Ok(if extends_sign { wrap(signed(loaded, access_bits(access, width)), width) } else { loaded })
+    }
+
+    fn locate_in_sandbox(&mut self, frame: &Frame, place: &SandboxPlace, bits: u32) -> Result<Location, Stop> {
+        let sandbox = frame.function.body.iter().find_map(|statement| match statement.operation {
+            Operation::UseSandbox(sandbox) => Some(sandbox),
+            _ => None,
+        });
+        let sandbox = sandbox.ok_or(Undefined("an access in no sandbox"))?;
+        let bytes = match sandbox.size {
+            Some(size) => self.memory.load(Location { address: self.read(frame, size)?, size: 4, aligned: true })?,
+            None => sandbox.bytes.into(),
+        };
+        let (start, size) = (self.read(frame, place.address)?.bits()? + u64::from(place.offset), (bits / 8).into());
+        if bytes < sandbox.bytes.into() {
+            return Err(Undefined("a sandbox that has shrunk").into());
+        } else if start + size > bytes {
+            return Err(Stop::Trap(sandbox.code));
+        }
+        let address = Cell::Bits(self.read(frame, sandbox.data)?.bits()? + start);
+        Ok(Location { address, size, aligned: false })
     }
 
     fn locate(&self, frame: &Frame, place: &Place, bits: u32) -> Result<Location, Undefined> {
