@@ -67,32 +67,42 @@ pub(crate) fn relay(stepper: Address, bounds: &Bounds) -> [u32; 10] {
     ]
 }
 
-/// The code that relies on a guard, as the word after its call of the relay has it.
-#[derive(Clone, Copy)]
-pub(crate) struct Stretch {
-    /// From that word to the start, and from the start to the end. Both are in halfwords.
-    start: i16,
-    len: u16,
+/// In which of the guest's accesses the sum of the address and the offset may wrap.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Wrapping {
+    Never,
+    AfterFirst,
+    Always,
 }
+
+/// The code that relies on a guard, as the word after its call of the relay has it. From the top,
+/// that has two bits of [`Wrapping`], the length, and sixteen bits of the distance from the word to
+/// the start. Both count halfwords.
+#[derive(Clone, Copy)]
+pub(crate) struct Stretch(u32);
 
 impl Stretch {
     /// The length of a stretch that goes on until its function returns, or jumps back before it.
-    const ENDLESS: u16 = u16::MAX;
+    const ENDLESS: u32 = 0x3fff;
 
-    /// Both are in bytes. Gives `None` if the start is too far away.
-    pub fn new(start: i32, len: u32) -> Option<Stretch> {
-        let len = u16::try_from(len / 2).unwrap_or(Stretch::ENDLESS);
-        Some(Stretch { start: i16::try_from(start / 2).ok()?, len })
+    /// Takes bytes. Gives `None` if the start is too far away.
+    pub fn new(start: i32, len: u32, wrapping: u32) -> Option<Stretch> {
+        let start = i16::try_from(start / 2).ok()? as u16;
+        Some(Stretch(wrapping << 30 | (len / 2).min(Stretch::ENDLESS) << 16 | u32::from(start)))
     }
 
     pub fn to_word(self) -> u32 {
-        u32::from(self.start as u16) | u32::from(self.len) << 16
+        self.0
     }
 
-    /// The start and the end, given the word and its address.
-    fn range(word: u32, at: u32) -> (u32, u32) {
-        let start = at.wrapping_add_signed(i32::from(word as i16) * 2);
-        let len = word >> 16;
-        (start, if len == Stretch::ENDLESS.into() { u32::MAX } else { start.wrapping_add(len * 2) })
+    fn wrapping(self) -> Wrapping {
+        [Wrapping::Never, Wrapping::AfterFirst].into_iter().find(|&it| it as u32 == self.0 >> 30).unwrap_or(Wrapping::Always)
+    }
+
+    /// The start and the end, given the word's address.
+    fn range(self, at: u32) -> (u32, u32) {
+        let start = at.wrapping_add_signed(i32::from(self.0 as i16) * 2);
+        let len = self.0 >> 16 & Stretch::ENDLESS;
+        (start, if len == Stretch::ENDLESS { u32::MAX } else { start.wrapping_add(len * 2) })
     }
 }

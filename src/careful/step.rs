@@ -2,7 +2,7 @@
 
 use super::compute::compute;
 use super::expand::expand;
-use super::{BOUNDS, MARGIN, RESUME, STATE_BYTES, Stretch};
+use super::{BOUNDS, MARGIN, RESUME, STATE_BYTES, Stretch, Wrapping};
 use crate::Reg;
 use crate::abi::{RETURN_ADDRESS, SCRATCH, SECOND_SCRATCH, STACK_POINTER};
 use crate::compiler::{SANDBOX_LIMIT, TrapWord};
@@ -43,17 +43,22 @@ struct Stepper<'s, M> {
     pc: u32,
     start: u32,
     end: u32,
+    wrapping: Wrapping,
 }
 
 /// Runs from the `registers` with which a relay has called the careful path, and leaves in them
 /// those with which to go on at the address in `t1`.
 pub fn run(registers: &mut [u32; 32], memory: &mut impl Memory) -> Next {
-    let mut it = Stepper { registers, memory, resume: 0, pc: 0, start: u32::MAX, end: 0 };
+    let mut it = Stepper { registers, memory, resume: 0, pc: 0, start: u32::MAX, end: 0, wrapping: Wrapping::Never };
     it.resume = it.get(RETURN_ADDRESS);
     let [return_address] = it.pop();
     it.set(RETURN_ADDRESS, return_address);
     match it.get(SCRATCH) {
-        0 => [it.pc, it.start, it.end] = it.pop(),
+        0 => {
+            let [pc, start, end, wraps] = it.pop();
+            (it.pc, it.start, it.end) = (pc, start, end);
+            it.wrapping = if wraps == 0 { Wrapping::Never } else { Wrapping::Always };
+        }
         stretch => it.take_on(stretch),
     }
     let next = loop {
@@ -100,7 +105,9 @@ impl<M: Memory> Stepper<'_, M> {
 
     /// Goes to the start of the stretch whose word is `at`, and sees it through as well.
     fn take_on(&mut self, at: u32) {
-        let (start, end) = Stretch::range(self.code_at(at), at);
+        let stretch = Stretch(self.code_at(at));
+        let (start, end) = stretch.range(at);
+        self.wrapping = stretch.wrapping();
         (self.pc, self.start, self.end) = (start, self.start.min(start), self.end.max(end));
     }
 
@@ -176,7 +183,7 @@ impl<M: Memory> Stepper<'_, M> {
             return None;
         }
         let top = self.get(STACK_POINTER).wrapping_sub(STATE_BYTES);
-        for (offset, word) in [(0, after), (4, self.start), (8, self.end)] {
+        for (offset, word) in [(0, after), (4, self.start), (8, self.end), (12, self.wrapping as u32)] {
             self.memory.store(top.wrapping_add(offset), 4, word);
         }
         self.set(STACK_POINTER, top);
@@ -194,8 +201,12 @@ impl<M: Memory> Stepper<'_, M> {
                 size_at => self.word(size_at, 0),
             };
             self.set(SANDBOX_LIMIT, size.wrapping_sub(MARGIN - 1));
-            let within = pointer.wrapping_sub(self.bound(0)).checked_add_signed(offset as i32)?;
-            within.checked_add(bytes).filter(|&end| end <= size)?;
+            let (within, has_wrapped) = pointer.wrapping_sub(self.bound(0)).overflowing_add_signed(offset as i32);
+            let is_allowed = !has_wrapped || self.wrapping == Wrapping::Always;
+            within.checked_add(bytes).filter(|&end| end <= size && is_allowed)?;
+            if self.wrapping == Wrapping::AfterFirst {
+                self.wrapping = Wrapping::Always;
+            }
         }
         let address = pointer.wrapping_add(offset);
         let unit = if address & (bytes - 1) == 0 { bytes } else { 1 };

@@ -48,6 +48,8 @@ pub(super) struct Traits {
     pub has_switches: bool,
     pub calls_in_other_conventions: bool,
     pub has_hidden_variables: bool,
+    /// Some guard `WRAPS`.
+    pub has_wrapping_guards: bool,
     /// It has an instruction that the careful path does not know.
     pub is_exotic: bool,
     pub calls_generated: bool,

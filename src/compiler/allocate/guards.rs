@@ -9,11 +9,11 @@ use super::Allocator;
 use crate::Reg;
 use crate::abi::SCRATCH;
 use crate::asm::word;
-use crate::careful::MARGIN;
+use crate::careful::{MARGIN, Wrapping};
 use crate::compiler::analysis::{Loop, Plan};
 use crate::compiler::emit::{Direction, Target};
 use crate::compiler::function::{Confinement, Function};
-use crate::compiler::record::{Record, Ref};
+use crate::compiler::record::{Flags, Record, Ref};
 use crate::compiler::roles::NO_REGISTER;
 use crate::compiler::tables::{SANDBOX_LIMIT, primitive, split_offset};
 use crate::compiler::workspace::Arena;
@@ -53,12 +53,17 @@ impl<'a> Allocator<'a> {
         let (mask, until) = (guard.mask(), Target::label(guard.until()));
         let address = self.operand(guard.address(), NO_REGISTER);
         let limit = (guard.limit() != Ref::NONE).then(|| self.operand(guard.limit(), NO_REGISTER));
+        let wrapping = match self.job.function.traits.has_wrapping_guards {
+            false => Wrapping::Never,
+            true if reach != 0 && !record.has(Flags::WRAPS) => Wrapping::AfterFirst,
+            true => Wrapping::Always,
+        };
         let is_near = reach <= MARGIN as i32 && limit.is_none();
         if reach != 0 {
             // Misaligned low bits, moved to the top, put it past any limit.
             let is_joint = mask != 0 && is_near;
             let tested = if is_joint { SCRATCH } else { address };
-            let stub = self.write_stub(sandbox, tested, reach, until);
+            let stub = self.write_stub(sandbox, record, tested, wrapping);
             let bound = limit.unwrap_or(if is_near { SANDBOX_LIMIT } else { SCRATCH });
             self.out.branch(primitive::branch_if_at_least(tested, bound), stub);
             if is_joint {
@@ -72,7 +77,7 @@ impl<'a> Allocator<'a> {
         if mask != 0 {
             let back = self.out.here();
             let aside = self.out.begin_aside();
-            self.out.run_carefully(back, until);
+            self.out.run_carefully(back, until, wrapping);
             let stub = self.out.end_aside(aside);
             self.out.branch(primitive::branch_if_not_zero(SCRATCH), stub);
             self.out.emit(primitive::and_immediate(SCRATCH, address, mask as i32));
@@ -86,12 +91,13 @@ impl<'a> Allocator<'a> {
     }
 
     /// Writes where a guard goes if `tested` is past its quick limit, and gives the start of that.
-    fn write_stub(&mut self, sandbox: &Confinement, tested: Reg, reach: i32, until: Target) -> Target {
+    fn write_stub(&mut self, sandbox: &Confinement, record: &Record, tested: Reg, wrapping: Wrapping) -> Target {
+        let (guard, reach) = (record.guard(), self.records.constant(record.guard().reach()).unwrap_or(0));
         let back = self.out.here();
         let is_careful = sandbox.relay.is_some();
         let aside = if is_careful { self.out.begin_aside() } else { self.out.begin_trapping_aside() };
         if is_careful {
-            self.out.run_carefully(back, until);
+            self.out.run_carefully(back, Target::label(guard.until()), wrapping);
         } else {
             self.raise(sandbox.trap);
         }
@@ -109,7 +115,10 @@ impl<'a> Allocator<'a> {
             self.out.branch(primitive::branch_if_below(tested, SCRATCH), back);
             self.lower_limit(reach);
         }
-        if is_careful && reach > MARGIN as i32 {
+        if !is_careful && record.has(Flags::WRAPS) {
+            self.out.branch(primitive::branch_if_below(SCRATCH, SANDBOX_LIMIT), back);
+            self.out.add_constant(SCRATCH, tested, guard.addend() as i32, SCRATCH);
+        } else if is_careful && reach > MARGIN as i32 {
             // The careful path would not see that adding a large offset to it wraps.
             let rest = self.out.here();
             self.raise(sandbox.trap);

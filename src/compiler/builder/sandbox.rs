@@ -13,7 +13,7 @@ use crate::compiler::allocate::{GUARDS, Guards};
 use crate::compiler::bounds::is_known;
 use crate::compiler::function::Confinement;
 use crate::compiler::guards::MOST_HOISTED;
-use crate::compiler::record::{Flags, Kind, Op, Ref};
+use crate::compiler::record::{Flags, Guard, Kind, Op, Ref};
 use crate::compiler::tables::{SANDBOX_BASE, SANDBOX_LIMIT, split_offset, suits_careful_path};
 use crate::compiler::{Error, Operation, TrapCode};
 use crate::{Address, Reg, Signature, Type};
@@ -89,7 +89,7 @@ pub(super) struct Guest {
     guards: Option<&'static Guards>,
 }
 
-impl Builder<'_> {
+impl<'a> Builder<'a> {
     /// Gives the function a sandbox. It must come before any label, branch, call or access, in a
     /// function with the ABI's own convention.
     pub fn use_sandbox(&mut self, sandbox: &Sandbox) {
@@ -239,27 +239,29 @@ impl Builder<'_> {
             return self.access(transfer, &Place::new(base).index(place.address).offset(place.offset as i32));
         };
         self.settle_sandbox();
-        let address = self.operand(place.address, Type::I32);
-        let mask = self.alignment_mask(&transfer);
-        let (address, offset) = self.fold_into_offset(address, place.offset, mask == 0 || !place.is_likely_aligned, &sandbox);
+        let (address, mask) = (self.operand(place.address, Type::I32), self.alignment_mask(&transfer));
+        let is_whole = transfer.bytes() <= 4 && (mask == 0 || place.is_likely_aligned);
+        let keeps = if place.is_likely_aligned { mask & 3 } else { 0 };
+        let (address, offset, addend) = self.fold_into_offset(address, place.offset, is_whole, keeps);
         let (records, mut reach) = (self.function.records, offset.saturating_add(transfer.bytes()));
-        let is_inside = records.exact_maximum(address).saturating_add(reach) <= sandbox.least_bytes;
-        if !is_inside && (reach > sandbox.least_bytes || self.known(address).is_some()) {
-            let length = self.i32(reach as i32);
-            self.check_sandboxed(self.value(Type::I32, address), length);
+        if records.exact_maximum(address).saturating_add(reach) <= sandbox.least_bytes {
             reach = 0;
+        } else if reach > sandbox.least_bytes || self.known(address).is_some() {
+            let length = self.i32(core::mem::take(&mut reach) as i32);
+            self.check_sandboxed(self.value(Type::I32, address), length);
         }
-        let manner = if (records.possible_low_bits(address) | offset) & mask == 0 {
+        let manner = if mask == 0 || (records.possible_low_bits(address) | offset) & mask == 0 {
             // A store of two words must trap before it has written either.
             if self.is_pair(transfer.ty) { Manner::Words } else { Manner::Plain }
-        } else if place.is_likely_aligned && offset & mask & 3 == 0 {
+        } else if place.is_likely_aligned && offset & keeps == 0 {
             Manner::Loose
         } else {
             Manner::Bytes
         };
-        let (reach, mask) = (if is_inside { 0 } else { reach }, if manner == Manner::Loose { mask & 3 } else { 0 });
+        let mask = if manner == Manner::Loose { keeps } else { 0 };
         if reach | mask != 0 {
-            self.guard(address, reach, mask, &sandbox);
+            let flags = Flags::WRAPS.when(addend != 0) | Flags::MAY_WRAP.when(is_whole && offset == addend);
+            self.guard(address, reach, flags).inspect(|guard| _ = guard.set_mask(mask).set_addend(addend));
         }
         let (base, offset) = match i32::try_from(offset).ok().filter(|&it| fits_access(it)) {
             Some(offset) => (pins.base, offset),
@@ -273,36 +275,47 @@ impl Builder<'_> {
         self.transfer_at(transfer, pointer, offset, manner, reach != 0)
     }
 
-    /// Moves a constant from `address` to `offset`, where their sum is known not to wrap.
-    fn fold_into_offset(&mut self, address: Ref, offset: u32, is_bytewise: bool, sandbox: &Sandbox) -> (Ref, u32) {
-        let split = self.known(address).map(|constant| (Ref::ZERO, constant));
-        let Some((root, addend @ 0..)) = split.or_else(|| self.sum_with_constant(self.at(address), Type::I32)) else {
-            return (address, offset);
+    /// Moves a constant from `address` to `offset`, if its bits under `mask` are zero. That sum must
+    /// not wrap, unless the access `is_whole` and has no other offset. Gives the part that may.
+    fn fold_into_offset(&mut self, address: Ref, offset: u32, is_whole: bool, mask: u32) -> (Ref, u32, u32) {
+        let (root, addend) = match self.known(address) {
+            Some(constant @ 0..) => return (Ref::ZERO, offset.saturating_add(constant as u32), 0),
+            Some(_) => (address, 0),
+            None => self.sum_with_constant(self.at(address), Type::I32).unwrap_or((address, 0)),
         };
         let sum = offset.saturating_add(addend as u32);
-        let is_inside = self.function.records.exact_maximum(root).saturating_add(sum) < sandbox.least_bytes;
-        let earlier = self.checks.recall(root);
-        let is_guarded = earlier >= self.flow.region
-            && self.made(earlier).is_some_and(|it| it.kind() == Kind::Guard && it.guard().address() == root);
-        let keeps_remainder = addend % 4 == 0 || offset % 4 != 0 || root == Ref::ZERO || is_bytewise;
-        if (is_inside || (is_guarded && sum < MARGIN - 8)) && keeps_remainder { (root, sum) } else { (address, offset) }
+        if addend <= 0 || sum & mask != 0 {
+            return (address, offset, 0);
+        }
+        let (earlier, is_near) = (self.checks.recall(root), sum < MARGIN - 8);
+        let guard = self.made(earlier).filter(|it| it.kind() == Kind::Guard && earlier >= self.flow.region);
+        let is_tested = guard.is_some_and(|it| it.guard().address() == root && !it.has(Flags::WRAPS));
+        let least = self.function.sandbox.map_or(0, |pins| pins.least_bytes);
+        if (is_tested && is_near) || self.function.records.exact_maximum(root).saturating_add(sum) < least {
+            (root, sum, 0)
+        } else if is_near && is_whole && offset == 0 {
+            (root, sum, sum)
+        } else {
+            (address, offset, 0)
+        }
     }
 
-    fn guard(&mut self, address: Ref, reach: u32, mask: u32, sandbox: &Sandbox) {
-        if !self.flow.is_reachable {
-            return;
+    fn guard(&mut self, address: Ref, reach: u32, flags: Flags) -> Option<Guard<'a>> {
+        let guest = self.guest.as_mut().filter(|_| self.flow.is_reachable)?;
+        let sandbox = guest.sandbox;
+        if guest.guards.replace(&GUARDS).is_none() {
+            self.function.traits.traps = true;
+            self.make_relay(&sandbox);
         }
         let limit = sandbox.least_bytes.wrapping_sub(reach).wrapping_add(1) / LIMIT_UNIT * LIMIT_UNIT;
         let is_relative = reach <= MARGIN || limit == 0 || (sandbox.size_at.is_some() && reach < RELATIVE_OFFSETS);
         let (limit, reach) = (if is_relative { Ref::NONE } else { self.int(limit as i32) }, self.int(reach as i32));
-        let at = self.append_effect(Kind::Guard, Flags::NONE, |record| {
-            record.guard().set_address(address).set_limit(limit).set_reach(reach).set_mask(mask);
+        let at = self.append_effect(Kind::Guard, flags, |record| {
+            record.guard().set_address(address).set_limit(limit).set_reach(reach);
         });
+        self.function.traits.has_wrapping_guards |= flags.has(Flags::WRAPS);
         self.checks.remember(address, at);
-        if self.guest.as_mut().is_some_and(|guest| guest.guards.replace(&GUARDS).is_none()) {
-            self.function.traits.traps = true;
-            self.make_relay(sandbox);
-        }
+        (at != Ref::NONE).then(|| self.at(at).guard())
     }
 
     fn make_relay(&mut self, sandbox: &Sandbox) {

@@ -195,8 +195,8 @@ impl<'a> Emitter<'a> {
             Item::Careful => {
                 let relay = relay.unwrap_or_default().get().wrapping_sub(self.address.get()) as u32;
                 let start = self.offset_of(site.target.number());
-                let len = self.offset_of(self.labelled(word)).wrapping_sub(start);
-                let stretch = Stretch::new(self.distance(site).wrapping_sub(WORD as i32), len);
+                let len = self.offset_of(self.labelled(word & 0xffff)).wrapping_sub(start);
+                let stretch = Stretch::new(self.distance(site).wrapping_sub(WORD as i32), len, word >> u16::BITS);
                 let distance = relay.wrapping_sub(at) as i32;
                 let stretch = stretch.filter(|_| word::reaches(distance, word::JUMP_REACH));
                 [word::jal(SCRATCH, distance), stretch.ok_or(Error::Limit(Limit::CodeSize))?.to_word()]

@@ -22,6 +22,7 @@ use super::workspace::overlay;
 use super::{Config, Error, Limit};
 use crate::Address;
 use crate::asm::word::{self, ZERO};
+use crate::careful::Wrapping;
 use crate::isa::{is_wide, shorten};
 use schedule::Window;
 use site::{Item, Marks, NO_SITE, Site};
@@ -188,7 +189,9 @@ impl<'a> Emitter<'a> {
     pub fn emit(&mut self, word: u32) {
         trace!(Word(word));
         self.put(shorten(word, &self.config.target));
-        self.window.note(word, self.buffer, self.config.optimizes());
+        if self.config.optimizes() && self.error.is_none() {
+            self.window.note(word, &self.buffer);
+        }
     }
 
     /// Puts an instruction just as it is.
@@ -392,9 +395,9 @@ impl<'a> Emitter<'a> {
     }
 
     /// Has the careful path run the code from `start` to the label `end`, and go on from there.
-    pub fn run_carefully(&mut self, start: Target, end: Target) {
+    pub fn run_carefully(&mut self, start: Target, end: Target, wrapping: Wrapping) {
         trace!(Jump(start.0));
-        self.add_item(Item::Careful, end.number(), start);
+        self.add_item(Item::Careful, (wrapping as u32) << u16::BITS | end.number(), start);
     }
 
     pub fn set_lane(&mut self, lane: Lane) {

@@ -1,8 +1,116 @@
+//! Keeps a load apart from the first use of its value, which would wait for it.
+//!
+//! Code arrives last instruction first, so when a load comes, its user is the instruction before.
+//! That changes places with the one after it if they have nothing to do with each other. Otherwise
+//! the load waits, and changes places with the next to come.
+
 use super::Buffer;
+use crate::isa::is_wide;
+
+/// What an instruction touches. Registers are one bit each, and memory has that of `x0`.
 #[derive(Clone, Copy)]
-pub(super) struct Window;
+struct Effects {
+    reads: u32,
+    writes: u32,
+}
+
+const MEMORY: u32 = 1;
+const LOAD: u32 = 0x03;
+const COMPUTE_IMMEDIATE: u32 = 0x13;
+const STORE: u32 = 0x23;
+const COMPUTE: u32 = 0x33;
+const UPPER_IMMEDIATE: u32 = 0x37;
+/// In place of an instruction: nothing may move across here.
+const BARRIER: u32 = 0;
+
+fn opcode(word: u32) -> u32 {
+    word & 0x7f
+}
+
+fn register(word: u32, field: u32) -> u32 {
+    1u32.wrapping_shl(word >> field) & !MEMORY
+}
+
+/// The registers that `word` may read.
+fn sources(word: u32) -> u32 {
+    let has_second = !matches!(opcode(word), LOAD | COMPUTE_IMMEDIATE);
+    register(word, 15) | if has_second { register(word, 20) } else { 0 }
+}
+
+impl Effects {
+    /// Accesses keep their order among themselves, since one may trap or be a device's.
+    fn of(word: u32) -> Option<Effects> {
+        let (reads, to) = (sources(word), register(word, 7));
+        let writes = match opcode(word) {
+            LOAD => to | MEMORY,
+            STORE => MEMORY,
+            COMPUTE | COMPUTE_IMMEDIATE | UPPER_IMMEDIATE => to,
+            _ => return None,
+        };
+        // The stack pointer decides which memory an interrupt may overwrite.
+        (writes & register(crate::Reg::SP.index().into(), 0) == 0).then_some(Effects { reads, writes })
+    }
+}
+
+fn are_unrelated(one: u32, other: u32) -> bool {
+    Effects::of(one).zip(Effects::of(other)).is_some_and(|(one, other)| {
+        one.writes & (other.reads | other.writes) == 0 && other.writes & one.reads == 0
+    })
+}
+
+fn stalls(load: u32, next: u32) -> bool {
+    opcode(load) == LOAD && register(load, 7) & sources(next) != 0
+}
+
+/// The first three instructions of the code so far, in their full forms.
+#[derive(Clone, Copy)]
+pub(super) struct Window([u32; 3]);
+
 impl Window {
-    pub const EMPTY: Window = Window;
-    pub fn note(&mut self, _: u32, _: Buffer<'_>, _: bool) {}
-    pub fn note_branch(&mut self, _: u32) {}
+    pub const EMPTY: Window = Window([BARRIER; 3]);
+
+    /// The first is the branch `word`, which stays where it is.
+    pub fn note_branch(&mut self, word: u32) {
+        *self = Window([word, BARRIER, BARRIER]);
+    }
+
+    /// `word` has just been put at the front of `buffer`.
+    pub fn note(&mut self, word: u32, buffer: &Buffer<'_>) {
+        let [next, second, third] = self.0;
+        self.0 = [word, next, second];
+        if opcode(word) == LOAD || opcode(next) == LOAD {
+            self.separate(third, buffer);
+        }
+    }
+
+    fn separate(&mut self, third: u32, buffer: &Buffer<'_>) {
+        let [word, next, second] = self.0;
+        if stalls(word, next) {
+            if are_unrelated(next, second) && !stalls(word, second) && !stalls(next, third) {
+                swap_at(buffer, buffer.at.wrapping_add(halves_at(buffer, buffer.at)));
+                self.0 = [word, second, next];
+            }
+        } else if stalls(next, second) && are_unrelated(word, next) {
+            swap_at(buffer, buffer.at);
+            self.0 = [next, word, second];
+        }
+    }
+}
+
+fn halves_at(buffer: &Buffer<'_>, at: usize) -> usize {
+    if buffer.halves.get(at).is_some_and(|half| is_wide(half.number() as u8)) { 2 } else { 1 }
+}
+
+/// Makes the instruction at `at` and the next change places.
+fn swap_at(buffer: &Buffer<'_>, at: usize) {
+    let first = halves_at(buffer, at);
+    let len = first.wrapping_add(halves_at(buffer, at.wrapping_add(first)));
+    let Some(both @ [front, ..]) = buffer.halves.get(at..at.wrapping_add(len)) else { return };
+    for _ in 0..first {
+        both.iter().rev().fold(front.get(), |carried, half| {
+            let old = half.get();
+            half.set(carried);
+            old
+        });
+    }
 }

@@ -42,7 +42,8 @@ pub(super) enum Item {
     FarCall,
     /// The code after it is for the front end's position `word`.
     Position,
-    /// Has the careful path run the code from the target up to the label `word`.
+    /// Has the careful path run the code from the target up to the label in the low half of
+    /// `word`. The high half is its `Wrapping`.
     Careful,
 }
 

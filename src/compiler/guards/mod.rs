@@ -68,6 +68,8 @@ struct Pass<'p, 'a> {
     conditional_until: Ref,
     is_cold: bool,
     has_stack_arguments: bool,
+    /// The careful path then lets sums wrap, in all but the first access after any other guard.
+    has_wrapping_guards: bool,
     /// The next of the spare records after the function's own.
     spare: Ref,
 }
@@ -90,6 +92,7 @@ pub(super) fn place<'a>(function: &Function<'a>, plan: &Plan<'a>, arena: &mut Ar
         conditional_until: Ref::NONE,
         is_cold: false,
         has_stack_arguments: function.outgoing_bytes != 0,
+        has_wrapping_guards: function.traits.has_wrapping_guards,
         spare: function.end,
     };
     function.body().iter().for_each(|record| pass.record(record));
@@ -283,7 +286,9 @@ impl<'a> Pass<'_, 'a> {
         }
         let is_careful = self.sandbox.relay.is_some();
         let is_near = reach <= MARGIN;
-        if let Some((earlier, position)) = self.passed(&self.tables.bounded, origin) {
+        // One that wraps leaves open whether the address is negative.
+        let tells = |(earlier, _): &(&Record, Ref)| !earlier.has(Flags::WRAPS) || (is_careful && record.has(Flags::MAY_WRAP));
+        if let Some((earlier, position)) = self.passed(&self.tables.bounded, origin).filter(tells) {
             let known = self.number(earlier.guard().reach());
             let is_alike = earlier.guard().limit() == guard.limit() && is_near == (known <= MARGIN);
             if reach <= known || (is_careful && is_alike) {
@@ -296,9 +301,14 @@ impl<'a> Pass<'_, 'a> {
         }
         let address = self.records.at(guard.address());
         let is_steady = |inner: &Loop, bit| !inner.assigned.get().meets(bit);
-        let hoisted = self.hoist(address, |inner, bit| is_near && is_steady(inner, bit));
+        let (wraps, may_wrap) = (self.has_wrapping_guards, record.has(Flags::MAY_WRAP));
+        let hoisted = self.hoist(address, |inner, bit| is_near && (may_wrap || !wraps) && is_steady(inner, bit));
         let (at, position) = hoisted.unwrap_or((self.position, self.position));
-        self.records.at(at).guard().set_reach(guard.reach());
+        let tester = self.records.at(at);
+        tester.mark(Flags::WRAPS.when(wraps && hoisted.is_some()));
+        if self.number(tester.guard().reach()) < reach {
+            tester.guard().set_reach(guard.reach());
+        }
         self.remember(&self.tables.bounded, origin, at, position);
         hoisted.is_some()
     }

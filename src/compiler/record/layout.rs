@@ -203,6 +203,8 @@ views! {
         D: until, set_until: u32;
         /// The low bits of `address` that must be zero.
         Tag: mask, set_mask: u32;
+        /// With `WRAPS`: the part of the reach that does.
+        Detail: addend, set_addend: u32;
     }
     /// A choice between two values.
     Choice = choice(Select) {

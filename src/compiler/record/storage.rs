@@ -78,6 +78,13 @@ impl Flags {
     /// A region that is not cold leads to it.
     pub const WANTED: Flags = Flags(1 << 5);
 
+    // On a guard.
+    /// Its access is one instruction, at its address plus an addend, and that sum may wrap. So the
+    /// access can be right when the address itself is negative.
+    pub const WRAPS: Flags = Flags(1 << 7);
+    /// Its access would mean the same if it wrapped.
+    pub const MAY_WRAP: Flags = Flags(1 << 5);
+
     // On a call.
     /// It goes to the function itself.
     pub const RECURSIVE: Flags = Flags(1 << 7);

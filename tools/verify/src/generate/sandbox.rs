@@ -19,7 +19,7 @@ pub fn random(rng: &mut Rng, module: &mut Module) -> Sandbox {
     let addresses = (0..ADDRESS_COUNT).map(|_| match rng.u8(..16) {
         choice if choice >= edginess => rng.u32(16..50) * 4,
         _ => match rng.u8(..10) {
-            0 => rng.u32(1..20).wrapping_neg(),
+            0 => (rng.u32(1..7) * [1, 4, 4][rng.usize(..3)]).wrapping_neg(),
             1..=3 => bytes - rng.u32(0..20) * 4,
             4 => most - rng.u32(0..80),
             5 => bytes.saturating_sub(2048) + rng.u32(0..8) * 4,
@@ -89,6 +89,7 @@ impl Generator<'_> {
             1 => far,
             2 => self.rng.u32(..20),
             3 if self.one_in(8) => self.pick(&[sandbox.bytes, 1 << 31, u32::MAX - 3]),
+            4..=15 => 0,
             _ => self.rng.u32(..5) * size as u32,
         };
         let place = SandboxPlace { address: self.guest_address(&sandbox), offset, unaligned: self.one_in(10) };
