@@ -24,6 +24,7 @@ pub(super) struct Entry {
 pub(super) struct Operation {
     /// Where its first row for `i32` with any operands says `Legal`.
     pub legal: Predicate,
+    #[allow(dead_code, reason = "only a trace reads it")]
     pub arity: u8,
     pub properties: u8,
     /// How many bits its result can have: 32 if any, and 0 if that depends on the operands.

@@ -8,7 +8,6 @@
 use super::Allocator;
 use crate::Reg;
 use crate::abi::SCRATCH;
-use crate::asm::word;
 use crate::careful::{MARGIN, Wrapping};
 use crate::compiler::analysis::{Loop, Plan};
 use crate::compiler::emit::{Direction, Target};
@@ -120,9 +119,7 @@ impl<'a> Allocator<'a> {
             self.out.add_constant(SCRATCH, tested, guard.addend() as i32, SCRATCH);
         } else if is_careful && reach > MARGIN as i32 {
             // The careful path would not see that adding a large offset to it wraps.
-            let rest = self.out.here();
-            self.raise(sandbox.trap);
-            self.out.branch(word::invert_branch(primitive::branch_if_negative(tested)), rest);
+            self.trap_on(primitive::branch_if_negative(tested), sandbox.trap);
         }
         self.out.end_aside(aside)
     }

@@ -25,6 +25,10 @@ const LIMIT_UNIT: u32 = 4096;
 /// Up to this offset, an address in a sandbox that has grown passes its guard at once.
 const RELATIVE_OFFSETS: u32 = 16 << 10;
 
+/// Sums with constants that differ by less than this may share a guard. It is slow to pass for an
+/// address below this, where linkers put no data.
+const WRAPPING_UNIT: u32 = 1024;
+
 /// A guest's memory: bytes at a fixed address, whose number may grow.
 ///
 /// An access through [`Builder::load_sandboxed`] or [`Builder::store_sandboxed`] works at any
@@ -284,20 +288,21 @@ impl<'a> Builder<'a> {
             None => self.sum_with_constant(self.at(address), Type::I32).unwrap_or((address, 0)),
         };
         let sum = offset.saturating_add(addend as u32);
-        if addend <= 0 || sum & mask != 0 {
+        if addend == 0 || sum & mask != 0 {
             return (address, offset, 0);
         }
-        let (earlier, is_near) = (self.checks.recall(root), sum < MARGIN - 8);
+        let earlier = self.checks.recall(root);
         let guard = self.made(earlier).filter(|it| it.kind() == Kind::Guard && earlier >= self.flow.region);
         let is_tested = guard.is_some_and(|it| it.guard().address() == root && !it.has(Flags::WRAPS));
         let least = self.function.sandbox.map_or(0, |pins| pins.least_bytes);
-        if (is_tested && is_near) || self.function.records.exact_maximum(root).saturating_add(sum) < least {
-            (root, sum, 0)
-        } else if is_near && is_whole && offset == 0 {
-            (root, sum, sum)
-        } else {
-            (address, offset, 0)
+        if (is_tested && sum < MARGIN - 8) || self.function.records.exact_maximum(root).saturating_add(sum) < least {
+            return (root, sum, 0);
+        } else if !is_whole || offset != 0 {
+            return (address, offset, 0);
         }
+        let near = sum % WRAPPING_UNIT;
+        let far = self.int(sum.wrapping_sub(near) as i32);
+        (if far == Ref::ZERO { root } else { self.share(&Node::new(Op::ADD, Type::I32, root, far)) }, near, near)
     }
 
     fn guard(&mut self, address: Ref, reach: u32, flags: Flags) -> Option<Guard<'a>> {

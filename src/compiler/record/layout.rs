@@ -4,7 +4,7 @@
 //! Where two views of one record share a place, they belong to different phases, and the first
 //! line of each says which.
 
-use super::kind::{Kind, Op};
+use super::kind::Op;
 use super::reference::Ref;
 use super::storage::{Packed, Place, Record, packed};
 use crate::abi::Places;
@@ -26,7 +26,7 @@ macro_rules! views {
             pub fn $method(&self) -> $view<'_> {
                 invariant!(
                     {
-                        use Kind::*;
+                        use super::Kind::*;
                         matches!(self.kind(), $kinds)
                     },
                     "a record of kind {:?} is no {}", self.kind(), stringify!($view)
@@ -50,6 +50,7 @@ macro_rules! views {
     )*};
 }
 
+#[allow(unused_macros, reason = "only an invariant looks at the kinds")]
 macro_rules! values {
     () => {
         Operation | Get | Receive | Select | ReadRegister | WideConstant | OwnAddress | Landing

@@ -72,7 +72,7 @@ impl Generator<'_> {
                 self.binary(Binary::Add, pointer, index)
             }
             4..=6 => {
-                let step = self.pick(&[4, 8, 24, 1, 2, -4]);
+                let step = self.pick(&[4, 8, 24, 1, 2, -4, -8, if sandbox.bytes > 2000 { 1028 } else { 0 }]);
                 self.binary(Binary::Add, pointer, int(step))
             }
             _ => pointer,
