@@ -8,6 +8,7 @@ use crate::{Address, TrapCode};
 /// How many different sets of surviving registers the calls of one function can have.
 pub(super) const CALL_KINDS: usize = 3;
 
+#[repr(C)]
 pub(super) struct Function<'a> {
     pub records: Records<'a>,
     /// The position after the last record.

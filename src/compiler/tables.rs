@@ -21,6 +21,8 @@ pub(super) struct Entry {
 }
 
 /// What one of the spec's operations is like. Those that are alike share a row.
+#[derive(Clone, Copy)]
+#[repr(align(8))]
 pub(super) struct Operation {
     /// Where its first row for `i32` with any operands says `Legal`.
     pub legal: Predicate,
@@ -107,6 +109,7 @@ impl Predicates {
 }
 
 impl Entry {
+    #[inline(always)]
     pub(super) const fn info(&self) -> &'static Operation {
         // SAFETY: every entry is in `OPERATIONS`, whose indices are checked below.
         unsafe { &*OPERATION_INFOS.as_ptr().add(self.info as usize) }

@@ -58,6 +58,7 @@ impl<'a> Allocator<'a> {
         Some(Address::new(if is_rv64 { address as u64 } else { u64::from(address as u32) }))
     }
 
+    #[inline(never)]
     pub(super) fn call(&mut self, record: &'a Record) {
         self.calls.previous = record.call().previous();
         if !record.has(Flags::EFFECT) && !self.calls.results.are_demanded() {
@@ -170,6 +171,7 @@ impl<'a> Allocator<'a> {
     }
 
     /// So does a tail call, with its callee in the second scratch register.
+    #[inline(never)]
     pub(super) fn tail_call(&mut self, record: &'a Record) {
         let (exit, mut pointer) = (self.exit(Exit::TailCall), Ref::NONE);
         self.out.jump(exit);

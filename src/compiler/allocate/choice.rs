@@ -26,6 +26,7 @@ impl<'a> Allocator<'a> {
     }
 
     /// Gives a register to `holder`, which stands for `value` and has none.
+    #[inline(never)]
     pub(super) fn place(&mut self, holder: Holder<'a>, value: Ref, mut hint: Reg) -> Reg {
         let (class, kept) = (class_of(holder.record.value_type()), self.kept());
         let (mut open, made) = (self.demand.free & class, self.records.at(value));
@@ -58,6 +59,7 @@ impl<'a> Allocator<'a> {
     }
 
     /// A free register for a result that goes nowhere else, or only to a slot.
+    #[inline(never)]
     pub(super) fn take_brief(&mut self, ty: Type) -> Reg {
         let reg = self.take(class_of(ty), self.demand.free & class_of(ty), COMPACT);
         self.frame.written |= RegSet::of(reg);
@@ -65,6 +67,7 @@ impl<'a> Allocator<'a> {
     }
 
     /// One of the free registers `open`, or one of `class` that is evicted for the purpose.
+    #[inline(never)]
     pub(super) fn take(&mut self, class: RegSet, open: RegSet, liked: RegSet) -> Reg {
         if (open - self.frame.costly).is_empty() {
             let held = (self.demand.occupied() & class) - self.demand.locked;

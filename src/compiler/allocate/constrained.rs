@@ -94,7 +94,7 @@ impl Allocator<'_> {
                 *field = reg.number() as i32;
             }
         }
-        self.write_rule(found, fields);
+        self.write_rule(found, &fields);
         self.demand.free |= feeds.reserved;
         feeds.pending.into_iter().for_each(|(reg, value)| self.feed(reg, value));
     }

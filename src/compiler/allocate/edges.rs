@@ -86,12 +86,14 @@ impl<'a> Allocator<'a> {
         self.out.end_aside(aside)
     }
 
+    #[inline(never)]
     pub(super) fn jump(&mut self, record: &Record) {
         let Some(way) = self.way_of(record) else { return };
         self.write_way(&way);
         self.settle(way.via, way.label.live.get());
     }
 
+    #[inline(never)]
     pub(super) fn branch(&mut self, record: &Record) {
         self.make_constants();
         self.consider_prologue();
@@ -117,6 +119,7 @@ impl<'a> Allocator<'a> {
     }
 
     /// Leads some entries of a switch's table to their label. No code lies between its cases.
+    #[inline(never)]
     pub(super) fn case(&mut self, record: &Record) {
         let Some(way) = self.way_of(record) else { return };
         let target = self.target_of(&way);
@@ -135,6 +138,7 @@ impl<'a> Allocator<'a> {
         self.tables.get_mut(offset as usize..)?.first_chunk_mut()
     }
 
+    #[inline(never)]
     pub(super) fn switch(&mut self, record: &Record) {
         let dispatch = record.dispatch();
         self.out.leave(primitive::jump_register(SCRATCH));

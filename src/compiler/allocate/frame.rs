@@ -14,6 +14,7 @@ use crate::compiler::sets::{RegSet, lowest_bit};
 use crate::compiler::tables::{offset_fits, split_offset};
 use crate::{Reg, Type};
 
+#[repr(C)]
 pub(super) struct Frame {
     /// The registers that the code has written, since the walk began or last set them aside.
     pub written: RegSet,

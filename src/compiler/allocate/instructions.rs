@@ -27,7 +27,7 @@ impl<'a> Allocator<'a> {
             return self.constrained_operation(&found, result);
         }
         let fields = self.fields(&found, result);
-        self.write_rule(&found, fields);
+        self.write_rule(&found, &fields);
     }
 
     fn select_rule(&mut self, op: Op, record: &Record) -> Option<Match> {
@@ -58,7 +58,8 @@ impl<'a> Allocator<'a> {
         }
         let mut field = |number: u8, operand: Ref| match rule.registers >> number & 1 {
             0 => self.records.constant(operand).unwrap_or(0),
-            _ => self.address_or_operand(operand, result).number() as i32,
+            _ if number == 0 => self.address_or_operand(operand, result).number() as i32,
+            _ => self.operand(operand, result).number() as i32,
         };
         // The earlier operand is the likelier to have a register of its own in mind.
         let (a, b) = if b < a {
@@ -72,22 +73,26 @@ impl<'a> Allocator<'a> {
         [a, b, c, result.number() as i32]
     }
 
+    #[inline(always)]
     fn address_or_operand(&mut self, value: Ref, hint: Reg) -> Reg {
-        self.hoisted_address(value).unwrap_or_else(|| self.operand(value, hint))
+        let is_sum = self.scope.inner.is_some() && self.records.at(value).is(Op::ADD);
+        is_sum.then(|| self.hoisted_address(value)).flatten().unwrap_or_else(|| self.operand(value, hint))
     }
 
-    pub(super) fn write_rule(&mut self, found: &Match, fields: [i32; 4]) {
+    #[inline(always)]
+    pub(super) fn write_rule(&mut self, found: &Match, fields: &[i32; 4]) {
         for step in found.rule.steps().iter().rev() {
             if found.rule.properties & rule_property::UNCOMPRESSED == 0 {
-                self.out.emit(encode(step, fields));
+                self.out.emit(encode(step, *fields));
             } else {
-                self.out.emit_exactly(encode(step, fields));
+                self.out.emit_exactly(encode(step, *fields));
             }
         }
         self.note_pattern(found);
     }
 
     /// A load or a store that tests its address, and goes byte by byte out of line if it must.
+    #[inline(never)]
     fn loose_access(&mut self, record: &'a Record, result: Reg) {
         let op = record.operation().op();
         let Some(whole) = self.select_rule(op, record) else { return };
@@ -99,14 +104,14 @@ impl<'a> Allocator<'a> {
         let is_alike = whole.captures == bytes.captures && whole.rule.registers == bytes.rule.registers;
         if !is_alike || whole.rule.is_constrained() {
             // A user's own pattern.
-            return self.write_rule(&bytes, fields);
+            return self.write_rule(&bytes, &fields);
         }
         let end = self.out.here();
         let aside = self.out.begin_aside();
         self.out.jump(end);
-        self.write_rule(&bytes, fields);
+        self.write_rule(&bytes, &fields);
         let slow = self.out.end_aside(aside);
-        self.write_rule(&whole, fields);
+        self.write_rule(&whole, &fields);
         let pointer = self.address_or_operand(record.operation().first(), NO_REGISTER);
         let is_word = record.is(Op::LOAD) || record.is(Op::STORE);
         self.out.branch(primitive::branch_if_not_zero(SCRATCH), slow);
@@ -124,6 +129,7 @@ impl<'a> Allocator<'a> {
         found.rule.steps().first().map_or(JUMP, |step| encode(step, fields))
     }
 
+    #[inline(never)]
     pub(super) fn structural_value(&mut self, record: &'a Record) {
         let reg = self.define(record);
         match record.kind() {
@@ -141,6 +147,7 @@ impl<'a> Allocator<'a> {
         trace!(Computed);
     }
 
+    #[inline(never)]
     pub(super) fn write_register(&mut self, record: &'a Record) {
         let (reg, value) = (record.fixed().register(), self.named(record.taker().value()));
         // A sum that is made just for this can be made in place.
@@ -156,6 +163,7 @@ impl<'a> Allocator<'a> {
     }
 
     /// A select is a branch over a move.
+    #[inline(never)]
     pub(super) fn select(&mut self, record: &'a Record) {
         let reg = self.define(record);
         if reg == NO_REGISTER {

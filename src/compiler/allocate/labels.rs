@@ -20,6 +20,7 @@ impl<'a> Allocator<'a> {
         self.named(self.job.plan.variables.get(number).map_or(Ref::NONE, |at| at.get()))
     }
 
+    #[inline(never)]
     pub(super) fn bind(&mut self, record: &'a Record) {
         self.end_doom();
         self.consider_prologue();
@@ -90,11 +91,11 @@ impl<'a> Allocator<'a> {
         let (mut registers, mut blocked) = (RegSet::EMPTY, VarSet::EMPTY);
         for (number, home) in variables.filter_map(|number| Some((number, homes.of(number)?))) {
             registers |= RegSet::of(home);
-            let variable = self.variable(number);
+            let at = self.job.plan.variables.get(number).map_or(Ref::NONE, |at| at.get());
             if self.demand.free.contains(home) {
-                self.force(variable, home);
-            } else if variable.record.register() != Some(home) {
-                blocked |= variable.record.bit();
+                self.force(self.named(at), home);
+            } else if self.demand.holder(home) != at {
+                blocked |= VarSet::numbered(number as u32);
             }
         }
         // A move out of a register frees it for another, and only a cycle needs a detour.

@@ -49,18 +49,20 @@ use demand::Demand;
 use frame::Frame;
 use results::Results;
 
+// The most used fields come first, where loads and stores of them compress.
+#[repr(C)]
 pub(super) struct Allocator<'a> {
     records: Records<'a>,
     position: Ref,
+    job: &'a Job<'a>,
     demand: Demand<'a>,
-    frame: Frame,
     scope: Scope<'a>,
     calls: Calls,
-    traps: traps::Traps,
+    frame: Frame,
     out: Emitter<'a>,
+    traps: traps::Traps,
     /// The switch tables.
     tables: &'a mut [u8],
-    job: &'a Job<'a>,
 }
 
 /// What the walk works from.
@@ -102,6 +104,7 @@ impl Exit {
     const COUNT: usize = Exit::TailCall as usize + 1;
 }
 
+#[inline(never)]
 pub(super) fn allocate_and_emit(
     job: &Job<'_>,
     arena: &mut Arena<'_>,

@@ -43,6 +43,7 @@ impl<'a> Allocator<'a> {
     }
 
     /// What stands here for `value`.
+    #[inline(always)]
     pub(super) fn stand_in(&self, value: Holder<'a>) -> Holder<'a> {
         let record = value.record;
         if !record.has(Flags::ALIAS | Flags::PROMOTED) {
@@ -77,6 +78,7 @@ impl<'a> Allocator<'a> {
         holder.record.register().unwrap_or_else(|| self.place(holder, value, hint))
     }
 
+    #[inline(never)]
     fn read_constant(&mut self, constant: Ref) -> Reg {
         let demanded = match self.records.get(constant) {
             _ if constant == Ref::ZERO => return ZERO_REGISTER,
@@ -93,6 +95,7 @@ impl<'a> Allocator<'a> {
         reg
     }
 
+    #[inline(always)]
     pub(super) fn is_wanted_in_slot(&self, record: &Record) -> bool {
         match record.kind() {
             Kind::Variable => self.demand.in_slots.meets(record.bit()),
@@ -101,6 +104,7 @@ impl<'a> Allocator<'a> {
     }
 
     /// Meets the demand for `record` in its slot with a store of `reg`.
+    #[inline(never)]
     pub(super) fn meet_slot(&mut self, record: &Record, reg: Reg) {
         self.frame.access_slot(&mut self.out, Direction::Store, reg, record);
         if record.kind() == Kind::Variable {
@@ -119,6 +123,7 @@ impl<'a> Allocator<'a> {
     }
 
     /// Passes any assignment that the present record carries, and gives what then stands for it.
+    #[inline(always)]
     pub(super) fn own_stand_in(&mut self, record: &'a Record) -> &'a Record {
         let own = Holder { at: self.position, record };
         if record.has(Flags::ASSIGNS) {
@@ -159,6 +164,7 @@ impl<'a> Allocator<'a> {
     }
 
     /// Passes the assignment of `value` to `variable`.
+    #[inline(never)]
     pub(super) fn assign(&mut self, variable: Ref, value: Ref) {
         let record = self.records.at(value);
         if record.has(Flags::ALIAS) && record.binding().variable() == variable {
@@ -204,6 +210,7 @@ impl<'a> Allocator<'a> {
     }
 
     /// Meets the demand on the occupied `reg` from a slot, or by making its constant.
+    #[inline(never)]
     pub(super) fn evict(&mut self, reg: Reg) {
         let Holder { at, record } = self.holder(reg);
         self.release(reg, record);

@@ -50,6 +50,7 @@ pub(super) struct Plan<'a> {
 }
 
 impl<'a> Plan<'a> {
+    #[inline(never)]
     pub fn of(
         function: &Function<'a>,
         config: &Config,

@@ -1,6 +1,7 @@
 //! Constants and the operations that only compute.
 
 use super::handles::Handle;
+use super::legalize::Node;
 use super::{Builder, CONSTANT_BUCKETS, EXPRESSION_BUCKETS, Value};
 use crate::compiler::record::{Flags, Kind, Op, Ref, Word};
 use crate::compiler::{Binary, Error, Operation, Unary};
@@ -99,6 +100,7 @@ impl Builder<'_> {
     }
 
     /// The constant of type `ty` with the low bits of `bits`.
+    #[inline(never)]
     pub fn constant(&mut self, ty: Type, bits: u64) -> Value {
         let ty = ty.resolve(self.is_rv64());
         if self.held_as(ty) == Type::F32 {
@@ -200,7 +202,7 @@ impl Builder<'_> {
         if info.types >> ty as u8 & 1 == 0 {
             self.refuse(Error::TypeMismatch);
         }
-        let at = self.apply2(op, ty, a, b);
+        let at = self.apply(&mut Node::new(op, ty, a, b));
         self.value(op.result_type(ty), at)
     }
 
@@ -209,6 +211,7 @@ impl Builder<'_> {
     }
 
     /// Equal constants share a record, so that the allocator sees that they can share a register.
+    #[inline(never)]
     fn constant_record(&mut self, value: u32, ty: Type) -> Ref {
         let hash = (value.wrapping_mul(0x9e37_79b9) >> (32 - CONSTANT_BUCKETS.ilog2())) as usize;
         let mut first = Ref::NONE;
@@ -250,6 +253,7 @@ impl Builder<'_> {
     }
 
     /// The 64-bit value with these halves. On RV64 both are constants.
+    #[inline(never)]
     pub(super) fn pair(&mut self, low: Ref, high: Ref) -> Ref {
         if self
             .function

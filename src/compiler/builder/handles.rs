@@ -116,6 +116,7 @@ impl<'a> Builder<'a> {
     }
 
     /// The record of a variable, a label or a slot, and where it is. Anything else is an error.
+    #[inline(always)]
     pub(super) fn described(&mut self, kind: Handle, bits: u32) -> Option<(Ref, &'a Record)> {
         let wanted = match kind {
             Handle::Label => Kind::Label,
@@ -123,21 +124,25 @@ impl<'a> Builder<'a> {
             _ => Kind::Variable,
         };
         let found = self.peek(kind, bits).and_then(|at| Some((at, self.made(at)?)));
-        let found = found.filter(|(_, record)| record.kind() == wanted);
-        if found.is_none() {
+        found.filter(|(_, record)| record.kind() == wanted).or_else(|| {
             self.refuse(Error::ForeignHandle);
-        }
-        found
+            None
+        })
     }
 
     /// `value`, which must have type `ty`, as an operand that keeps the invariant of local operands.
+    #[inline(never)]
     pub(super) fn operand(&mut self, value: Value, ty: Type) -> Ref {
         let at = self.unwrap_handle(Handle::Value, ty, value.0);
-        match self.made(at) {
-            Some(record) if !record.kind().is_value() => self.bad_operand(value, ty),
-            Some(record) if at >= self.flow.region || record.is_constant() => at,
+        let is_local = (self.flow.region..self.function.end).contains(&at);
+        if is_local || at.is_small() { at } else { self.distant_operand(value, ty, at) }
+    }
+
+    #[inline(never)]
+    fn distant_operand(&mut self, value: Value, ty: Type, at: Ref) -> Ref {
+        match self.made(at).filter(|record| record.kind().is_value()) {
+            Some(record) if record.is_constant() => at,
             Some(record) => self.bring_here(at, record, ty),
-            None if at.is_small() => at,
             None => self.bad_operand(value, ty),
         }
     }

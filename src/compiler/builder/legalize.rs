@@ -38,45 +38,47 @@ enum Outcome {
 }
 
 impl Builder<'_> {
+    #[inline(always)]
     pub(super) fn apply2(&mut self, op: Op, ty: Type, a: Ref, b: Ref) -> Ref {
         self.apply3(op, ty, a, b, Ref::ZERO)
     }
 
+    #[inline(always)]
     pub(super) fn apply(&mut self, node: &mut Node) -> Ref {
-        self.apply3(node.op, node.ty, node.a, node.b, node.c)
+        self.settle(node).unwrap_or_else(|| self.rewrite(node))
     }
 
+    #[inline(never)]
     pub(super) fn apply3(&mut self, op: Op, ty: Type, a: Ref, b: Ref, c: Ref) -> Ref {
-        let node = &mut Node { op, ty, a, b, c };
-        let value = match self.legalize(node) {
-            Some(Outcome::Done(value)) => return value,
-            Some(Outcome::Expand(program)) => self.expand(program, node),
-            None => None,
-        };
-        value.unwrap_or_else(|| {
+        self.apply(&mut Node { op, ty, a, b, c })
+    }
+
+    /// The value of `node`, if folding gives it or its entry says that it is legal as it is. Most
+    /// are one or the other.
+    #[inline(never)]
+    fn settle(&mut self, node: &mut Node) -> Option<Ref> {
+        if self.fits_integer_register(node.ty)
+            && node.op.has(property::FOLDED)
+            && let Some(value) = self.fold(node)
+        {
+            return Some(value);
+        }
+        let info = node.op.info();
+        let is_legal = node.ty == Type::I32
+            && info.properties & property::MINDS_CONSTANTS == 0
+            && self.config.predicates.hold(info.legal);
+        is_legal.then(|| self.share(node, info))
+    }
+
+    #[inline(never)]
+    fn rewrite(&mut self, node: &mut Node) -> Ref {
+        self.expand(node).unwrap_or_else(|| {
             self.refuse(Error::Unsupported);
             Ref::ZERO
         })
     }
 
     /// Gives nothing if the target has no way to do it.
-    fn legalize(&mut self, node: &mut Node) -> Option<Outcome> {
-        if self.fits_integer_register(node.ty)
-            && node.op.has(property::FOLDED)
-            && let Some(value) = self.fold(node)
-        {
-            return Some(Outcome::Done(value));
-        }
-        // Most operations are legal whatever their operands, which their entry says at once.
-        if node.ty == Type::I32
-            && !node.op.has(property::MINDS_CONSTANTS)
-            && self.config.predicates.hold(node.op.info().legal)
-        {
-            return Some(Outcome::Done(self.share(node)));
-        }
-        self.look_up(node)
-    }
-
     fn look_up(&mut self, node: &mut Node) -> Option<Outcome> {
         loop {
             let holds = |predicate, leaf| self.guard_holds(predicate, leaf, node.b);
@@ -85,7 +87,7 @@ impl Builder<'_> {
             return Some(Outcome::Done(match kind {
                 ActionKind::Expand => return Some(Outcome::Expand(body)),
                 ActionKind::InPairs if HAS_PAIR_RULES => self.in_pairs(node),
-                ActionKind::Legal | ActionKind::InPairs => self.share(node),
+                ActionKind::Legal | ActionKind::InPairs => self.share(node, node.op.info()),
                 ActionKind::Unchanged => node.a,
                 ActionKind::Call => self.call_routine((*body.first()?).into(), node.a, node.b),
                 ActionKind::LowHalf => self.low_half(node.a),
@@ -109,6 +111,7 @@ impl Builder<'_> {
     }
 
     /// An operation that has register pairs. A `Receive` follows it for each half of a wide result.
+    #[inline(never)]
     fn in_pairs(&mut self, node: &Node) -> Ref {
         for operand in [node.a, node.b, node.c] {
             if self.at(operand).kind() == Kind::Halves {
@@ -117,7 +120,7 @@ impl Builder<'_> {
             }
         }
         let end = self.function.end;
-        let at = self.share(node);
+        let at = self.share(node, node.op.info());
         if node.op.result_type(node.ty) != Type::I64 {
             return at;
         }
@@ -129,6 +132,7 @@ impl Builder<'_> {
     }
 
     /// `node.a` is the condition.
+    #[inline(never)]
     fn select_by_branch(&mut self, node: &Node) -> Ref {
         let test = self.test_of(node.a);
         self.append(Kind::SelectIf, Flags::of(test.ty), |record| test.fill_in(record));

@@ -1,5 +1,6 @@
 //! Loads and stores.
 
+use super::legalize::Node;
 use super::{Builder, Value};
 use crate::Type;
 use crate::compiler::record::{Flags, Op, Ref};
@@ -165,6 +166,7 @@ impl Builder<'_> {
         if self.config.misaligned_access { 0 } else { transfer.bytes().min(widest).wrapping_sub(1) }
     }
 
+    #[inline(never)]
     pub(super) fn access(&mut self, transfer: Transfer, place: &Place) -> Ref {
         let (mut base, mut offset) = self.base_and_offset(place);
         let mask = if place.is_aligned { 0 } else { self.alignment_mask(&transfer) };
@@ -195,10 +197,12 @@ impl Builder<'_> {
 
     fn piece_at(&mut self, transfer: Transfer, base: Ref, offset: i32, manner: Manner) -> Ref {
         let op = if manner == Manner::Bytes { transfer.op().unaligned() } else { transfer.op() };
-        self.apply3(op, transfer.ty, base, Ref::tiny(offset as u32), transfer.stored.unwrap_or(Ref::ZERO))
+        let (b, c) = (Ref::tiny(offset as u32), transfer.stored.unwrap_or(Ref::ZERO));
+        self.apply(&mut Node { op, ty: transfer.ty, a: base, b, c })
     }
 
     /// Makes an access of any other type from those of an `i32`.
+    #[inline(never)]
     fn words_at(&mut self, transfer: Transfer, base: Ref, offset: i32, manner: Manner) -> Ref {
         let Transfer { access, ty, stored } = transfer;
         let bits = if ty == Type::F32 { Type::I32 } else { Type::I64 };

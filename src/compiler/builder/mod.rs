@@ -61,22 +61,24 @@ pub(crate) type Spare = [u32; Record::WORDS];
 /// A [`Value`] is computed once and can be used wherever its definition is sure to have run.
 /// A [`Variable`] can be assigned any number of times, and is zero until it is.
 #[must_use = "nothing is compiled until `finish`"]
+// The most used fields come first, where loads and stores of them compress.
+#[repr(C)]
 pub struct Builder<'a> {
-    function: Function<'a>,
-    flow: control::Flow,
-    stack: stack::Stack<'a>,
-    checks: traps::Checks,
-    own: call::OwnSignature<'a>,
-    guest: Option<sandbox::Guest>,
     /// The high bits of this builder's handles.
     brand: u32,
     buckets: &'a [Field],
     config: &'a Config,
-    linker: Linker<'a>,
-    error: Option<Error>,
     doing: Operation,
     /// What each access is marked with, while one is expanded.
     access_flags: Flags,
+    stack: stack::Stack<'a>,
+    flow: control::Flow,
+    function: Function<'a>,
+    error: Option<Error>,
+    checks: traps::Checks,
+    own: call::OwnSignature<'a>,
+    guest: Option<sandbox::Guest>,
+    linker: Linker<'a>,
 }
 
 impl<'a> Builder<'a> {
@@ -182,6 +184,7 @@ impl<'a> Builder<'a> {
     }
 
     #[cold]
+    #[inline(never)]
     pub(crate) fn fail(&mut self, error: Error) {
         #[cfg(all(feature = "trace", not(target_os = "none")))]
         crate::trace::set_failed(true);
@@ -190,6 +193,7 @@ impl<'a> Builder<'a> {
 
     /// Fails with an error about the method being called.
     #[cold]
+    #[inline(never)]
     fn refuse(&mut self, error: fn(Operation) -> Error) {
         self.fail(error(self.doing));
     }
@@ -202,11 +206,17 @@ impl<'a> Builder<'a> {
     /// everything accepts.
     fn append(&mut self, kind: Kind, flags: Flags, fill: impl FnOnce(&'a Record)) -> Ref {
         let at = self.function.end;
-        let Some(record) = self.function.records.get(at) else { return self.overflow() };
-        self.function.end = at.next();
-        record.reset(kind, flags);
+        let Some(record) = self.next_record(kind, flags) else { return Ref::NONE };
         fill(record);
         at
+    }
+
+    #[inline(never)]
+    fn next_record(&mut self, kind: Kind, flags: Flags) -> Option<&'a Record> {
+        let Some(record) = self.function.records.get(self.function.end) else { return self.overflow() };
+        self.function.end = self.function.end.next();
+        record.reset(kind, flags);
+        Some(record)
     }
 
     /// Adds a record whose effect a trap must not overtake, unless control cannot get here.
@@ -224,13 +234,14 @@ impl<'a> Builder<'a> {
     }
 
     #[cold]
-    fn overflow(&mut self) -> Ref {
+    #[inline(never)]
+    fn overflow(&mut self) -> Option<&'a Record> {
         self.fail(if self.free_words() < Record::WORDS {
             Error::WorkspaceFull
         } else {
             Error::Limit(Limit::Operations)
         });
-        Ref::NONE
+        None
     }
 
     fn is_rv64(&self) -> bool {

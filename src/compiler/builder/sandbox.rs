@@ -4,7 +4,6 @@
 //! has a `Guard` for the passes to share and hoist. Elsewhere each has a plain check of its own.
 
 use super::call_pieces::Transfer as Leaving;
-use super::legalize::Node;
 use super::memory::{Manner, Transfer, fits_access};
 use super::{Access, Builder, Condition, Place, Value};
 use crate::abi::SCRATCH;
@@ -234,13 +233,8 @@ impl<'a> Builder<'a> {
     }
 
     fn access_sandbox(&mut self, transfer: Transfer, place: &SandboxPlace) -> Ref {
-        let reach = place.offset.saturating_add(transfer.bytes());
-        let (Some(Guest { sandbox, .. }), Some(pins)) = (self.guest, self.function.sandbox) else {
-            let (doing, reach) = (self.doing, self.i32(reach as i32));
-            self.check_sandboxed(place.address, reach);
-            self.doing = doing;
-            let base = self.address(self.guest.map(|guest| guest.sandbox.base).unwrap_or_default());
-            return self.access(transfer, &Place::new(base).index(place.address).offset(place.offset as i32));
+        let Some(Confinement { base, least_bytes, .. }) = self.function.sandbox else {
+            return self.access_unpinned(transfer, place);
         };
         self.settle_sandbox();
         let (address, mask) = (self.operand(place.address, Type::I32), self.alignment_mask(&transfer));
@@ -248,11 +242,10 @@ impl<'a> Builder<'a> {
         let keeps = if place.is_likely_aligned { mask & 3 } else { 0 };
         let (address, offset, addend) = self.fold_into_offset(address, place.offset, is_whole, keeps);
         let (records, mut reach) = (self.function.records, offset.saturating_add(transfer.bytes()));
-        if records.exact_maximum(address).saturating_add(reach) <= sandbox.least_bytes {
+        if records.exact_maximum(address).saturating_add(reach) <= least_bytes {
             reach = 0;
-        } else if reach > sandbox.least_bytes || self.known(address).is_some() {
-            let length = self.i32(core::mem::take(&mut reach) as i32);
-            self.check_sandboxed(self.value(Type::I32, address), length);
+        } else if reach > least_bytes || self.known(address).is_some() {
+            self.check_reach(self.value(Type::I32, address), core::mem::take(&mut reach));
         }
         let manner = if mask == 0 || (records.possible_low_bits(address) | offset) & mask == 0 {
             // A store of two words must trap before it has written either.
@@ -267,16 +260,34 @@ impl<'a> Builder<'a> {
             let flags = Flags::WRAPS.when(addend != 0) | Flags::MAY_WRAP.when(is_whole && offset == addend);
             self.guard(address, reach, flags).inspect(|guard| _ = guard.set_mask(mask).set_addend(addend));
         }
-        let (base, offset) = match i32::try_from(offset).ok().filter(|&it| fits_access(it)) {
-            Some(offset) => (pins.base, offset),
-            None => {
-                let absolute = (sandbox.base.get() as u32).wrapping_add(offset) as i32;
-                let (high, low) = Some(split_offset(absolute)).filter(|&(_, low)| fits_access(low) && low <= offset as i32).unwrap_or((absolute & !3, absolute & 3));
-                (self.int(high), low)
-            }
-        };
-        let pointer = if address == Ref::ZERO { base } else { self.share(&Node::new(Op::ADD, Type::I32, address, base)) };
+        let is_near = (offset as i32) >= 0 && fits_access(offset as i32);
+        let (base, offset) = if is_near { (base, offset as i32) } else { self.far_base(offset) };
+        let pointer = if address == Ref::ZERO { base } else { self.share_address(address, base) };
         self.transfer_at(transfer, pointer, offset, manner, reach != 0)
+    }
+
+    #[inline(never)]
+    fn access_unpinned(&mut self, transfer: Transfer, place: &SandboxPlace) -> Ref {
+        self.check_reach(place.address, place.offset.saturating_add(transfer.bytes()));
+        let base = self.address(self.guest.map(|guest| guest.sandbox.base).unwrap_or_default());
+        self.access(transfer, &Place::new(base).index(place.address).offset(place.offset as i32))
+    }
+
+    #[inline(never)]
+    fn check_reach(&mut self, address: Value, reach: u32) {
+        let (doing, reach) = (self.doing, self.i32(reach as i32));
+        self.check_sandboxed(address, reach);
+        self.doing = doing;
+    }
+
+    /// Splits the sandbox's base plus a large `offset` into a constant and a small offset.
+    #[inline(never)]
+    fn far_base(&mut self, offset: u32) -> (Ref, i32) {
+        let base = self.guest.as_ref().map_or(0, |guest| guest.sandbox.base.get() as u32);
+        let absolute = base.wrapping_add(offset) as i32;
+        let split = Some(split_offset(absolute)).filter(|&(_, low)| fits_access(low) && low <= offset as i32);
+        let (high, low) = split.unwrap_or((absolute & !3, absolute & 3));
+        (self.int(high), low)
     }
 
     /// Moves a constant from `address` to `offset`, if its bits under `mask` are zero. That sum must
@@ -302,18 +313,18 @@ impl<'a> Builder<'a> {
         }
         let near = sum % WRAPPING_UNIT;
         let far = self.int(sum.wrapping_sub(near) as i32);
-        (if far == Ref::ZERO { root } else { self.share(&Node::new(Op::ADD, Type::I32, root, far)) }, near, near)
+        (if far == Ref::ZERO { root } else { self.share_address(root, far) }, near, near)
     }
 
     fn guard(&mut self, address: Ref, reach: u32, flags: Flags) -> Option<Guard<'a>> {
         let guest = self.guest.as_mut().filter(|_| self.flow.is_reachable)?;
-        let sandbox = guest.sandbox;
+        let Sandbox { least_bytes, size_at, .. } = guest.sandbox;
         if guest.guards.replace(&GUARDS).is_none() {
             self.function.traits.traps = true;
-            self.make_relay(&sandbox);
+            self.make_relay();
         }
-        let limit = sandbox.least_bytes.wrapping_sub(reach).wrapping_add(1) / LIMIT_UNIT * LIMIT_UNIT;
-        let is_relative = reach <= MARGIN || limit == 0 || (sandbox.size_at.is_some() && reach < RELATIVE_OFFSETS);
+        let limit = least_bytes.wrapping_sub(reach).wrapping_add(1) / LIMIT_UNIT * LIMIT_UNIT;
+        let is_relative = reach <= MARGIN || limit == 0 || (size_at.is_some() && reach < RELATIVE_OFFSETS);
         let (limit, reach) = (if is_relative { Ref::NONE } else { self.int(limit as i32) }, self.int(reach as i32));
         let at = self.append_effect(Kind::Guard, flags, |record| {
             record.guard().set_address(address).set_limit(limit).set_reach(reach);
@@ -323,9 +334,10 @@ impl<'a> Builder<'a> {
         (at != Ref::NONE).then(|| self.at(at).guard())
     }
 
-    fn make_relay(&mut self, sandbox: &Sandbox) {
+    #[inline(never)]
+    fn make_relay(&mut self) {
         let Some(stepper) = self.config.routines.careful_path().filter(|_| self.can_be_careful()) else { return };
-        let Sandbox { base, least_bytes, size_at, trap, .. } = *sandbox;
+        let Some(Sandbox { base, least_bytes, size_at, trap, .. }) = self.guest.map(|it| it.sandbox) else { return };
         let words = careful::relay(stepper, &careful::Bounds { base, least_bytes, size_at, trap, record: self.config.abi.trap_frame() });
         match (self.linker.relay(&words), &mut self.function.sandbox) {
             (Some(address), Some(pins)) => pins.relay = Some(address),

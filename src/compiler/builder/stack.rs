@@ -47,23 +47,22 @@ impl<'a> Builder<'a> {
     /// Pushes `word`. If the workspace is full, that is the builder's [`error`](Self::error).
     #[inline]
     pub fn push(&mut self, word: u32) {
-        if let Some(place) = self.stack.place(self.stack.len).or_else(|| self.grow_stack()) {
-            place.set(word);
-            self.stack.len = self.stack.len.wrapping_add(1);
-        }
+        let Some(place) = self.stack.place(self.stack.len) else { return self.grow_and_push(word) };
+        place.set(word);
+        self.stack.len = self.stack.len.wrapping_add(1);
     }
 
-    /// Gives the place of the next word.
     #[cold]
-    fn grow_stack(&mut self) -> Option<&'a Cell<u32>> {
+    #[inline(never)]
+    fn grow_and_push(&mut self, word: u32) {
         let floor = self.stack.floor().checked_sub(GROWTH);
         let Some(floor) = floor.filter(|&it| it >= self.function.end.words_before()) else {
-            self.fail(Error::WorkspaceFull);
-            return None;
+            return self.fail(Error::WorkspaceFull);
         };
-        self.stack.room = self.stack.words.get(floor..)?;
+        self.stack.room = self.stack.words.get(floor..).unwrap_or_default();
         self.function.records = self.function.records.first(floor / Record::WORDS);
-        self.stack.place(self.stack.len)
+        self.stack.place(self.stack.len).inspect(|place| place.set(word));
+        self.stack.len = self.stack.len.wrapping_add(1);
     }
 
     /// Pops a word, if there is one.

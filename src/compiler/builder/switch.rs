@@ -5,7 +5,7 @@ use super::handles::Handle;
 use super::legalize::Node;
 use super::{Builder, Condition, Label, Value};
 use crate::Type;
-use crate::compiler::record::{Flags, Kind, Op, Ref};
+use crate::compiler::record::{Flags, Kind, Op, Ref, UNKNOWN_BITS};
 use crate::compiler::tables::split_offset;
 use crate::compiler::{Error, Limit, Operation};
 
@@ -61,7 +61,7 @@ impl Builder<'_> {
         let low = split_offset(address.get() as i32).1;
         let high = self.address_constant(crate::Address::new(address.get().wrapping_sub(low as u64)));
         let (table, offset) = (self.int(table as i32), self.int(low));
-        let entry = self.append_operation(&Node::new(Op::ADD, ty, scaled, high), Flags::NONE);
+        let entry = self.append_operation(&Node::new(Op::ADD, ty, scaled, high), Flags::NONE, UNKNOWN_BITS);
         self.function.traits.has_switches = true;
         self.append_effect(Kind::Switch, Flags::NONE, |record| {
             record.dispatch().set_entry(entry).set_offset(offset).set_table(table).set_count(count);

@@ -46,15 +46,18 @@ impl<'a> Builder<'a> {
         let Some((at, record)) = self.described(Handle::Variable, variable.0) else {
             return self.value(variable.ty(), Ref::ZERO);
         };
-        let mut value = self.read(at, record);
-        if self.is_pair(variable.ty()) {
-            let end = self.function.end;
-            let high = self.high_variable(at).map_or(Ref::ZERO, |it| self.read(at.next(), it));
-            // There is a record at `end` only if that was the first read in this region.
-            self.made(end).inspect(|new| new.mark(Flags::UNUSED));
-            value = self.pair(value, high);
-        }
+        let is_pair = self.is_pair(variable.ty());
+        let value = if is_pair { self.read_pair(at, record) } else { self.read(at, record) };
         self.value(variable.ty(), value)
+    }
+
+    #[inline(never)]
+    fn read_pair(&mut self, at: Ref, record: &Record) -> Ref {
+        let (low, end) = (self.read(at, record), self.function.end);
+        let high = self.high_variable(at).map_or(Ref::ZERO, |it| self.read(at.next(), it));
+        // There is a record at `end` only if that was the first read in this region.
+        self.made(end).inspect(|new| new.mark(Flags::UNUSED));
+        self.pair(low, high)
     }
 
     /// Assigns `value`, which has the variable's type, to `variable`.
@@ -92,11 +95,16 @@ impl<'a> Builder<'a> {
         self.function.last_variable
     }
 
+    #[inline(always)]
     fn read(&mut self, at: Ref, variable: &Record) -> Ref {
+        let current = variable.current();
+        if current.region() == self.flow.region { current.value() } else { self.read_anew(at, variable) }
+    }
+
+    #[inline(never)]
+    fn read_anew(&mut self, at: Ref, variable: &Record) -> Ref {
         let (current, flags) = (variable.current(), Flags::of(variable.ty()));
-        if current.region() == self.flow.region {
-            return current.value();
-        } else if variable.has(Flags::PINNED) {
+        if variable.has(Flags::PINNED) {
             return self.read_register(variable.fixed().register(), variable.ty());
         } else if !variable.has(Flags::READ) {
             variable.mark(Flags::READ);
@@ -119,6 +127,7 @@ impl<'a> Builder<'a> {
         });
     }
 
+    #[inline(never)]
     fn write(&mut self, at: Ref, variable: &Record, value: Ref) {
         if variable.has(Flags::PINNED) {
             return self.write_register(variable.fixed().register(), value);
@@ -155,6 +164,7 @@ impl<'a> Builder<'a> {
     }
 
     /// A value of this region that equals `at`, which an earlier region made in `record`.
+    #[inline(never)]
     pub(super) fn bring_here(&mut self, at: Ref, record: &Record, ty: Type) -> Ref {
         if !matches!(record.kind(), Kind::Halves | Kind::WideConstant) {
             return self.bring_word_here(at, self.word_type(ty));

@@ -186,6 +186,7 @@ impl<'a> Emitter<'a> {
     }
 
     /// Puts an instruction before those so far, compressed if the target has a short form for it.
+    #[inline(never)]
     pub fn emit(&mut self, word: u32) {
         trace!(Word(word));
         self.put(shorten(word, &self.config.target));
@@ -201,6 +202,7 @@ impl<'a> Emitter<'a> {
         self.window = Window::EMPTY;
     }
 
+    #[inline(always)]
     fn put(&mut self, word: u32) {
         let at = self.buffer.at.wrapping_sub(if is_wide(word as u8) { 2 } else { 1 });
         match self.buffer.halves.get(at..self.buffer.at) {
@@ -214,6 +216,7 @@ impl<'a> Emitter<'a> {
     }
 
     #[cold]
+    #[inline(never)]
     fn run_out(&mut self) {
         self.window = Window::EMPTY;
         self.fail(if self.lane == Lane::Hot { self.lack_of_code() } else { Error::WorkspaceFull });

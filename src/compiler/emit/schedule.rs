@@ -83,6 +83,7 @@ impl Window {
         }
     }
 
+    #[inline(never)]
     fn separate(&mut self, third: u32, buffer: &Buffer<'_>) {
         let [word, next, second] = self.0;
         if stalls(word, next) {

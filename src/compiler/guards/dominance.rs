@@ -10,12 +10,14 @@ pub(super) struct Dominance<'a> {
     /// second. They are in order and apart.
     gaps: &'a [[Field; 2]],
     count: usize,
+    /// No gap reaches here.
+    clear_from: Ref,
 }
 
 impl<'a> Dominance<'a> {
     /// `room` has a place for each label, and one more.
     pub fn new(room: &'a [[Field; 2]]) -> Self {
-        Dominance { gaps: room, count: 0 }
+        Dominance { gaps: room, count: 0, clear_from: Ref::FIRST }
     }
 
     fn gaps(&self) -> &'a [[Field; 2]] {
@@ -32,19 +34,21 @@ impl<'a> Dominance<'a> {
         if let Some([start, end]) = self.gaps.get(self.count).filter(|_| from != to) {
             start.set(from);
             end.set(to);
-            self.count = self.count.wrapping_add(1);
+            (self.count, self.clear_from) = (self.count.wrapping_add(1), to);
         }
     }
 
     /// Whether every way here passes `position`. It never passes `NONE`.
+    #[inline(always)]
     pub fn holds(&self, position: Ref) -> bool {
+        position >= self.clear_from || (position != Ref::NONE && self.is_between_gaps(position))
+    }
+
+    #[inline(never)]
+    fn is_between_gaps(&self, position: Ref) -> bool {
         let gaps = self.gaps();
-        let is_recent = gaps.last().is_none_or(|[_, end]| end.get() <= position);
-        position != Ref::NONE
-            && (is_recent || {
-                let next = gaps.partition_point(|[_, end]| end.get() <= position);
-                gaps.get(next).is_none_or(|[start, _]| position <= start.get())
-            })
+        let next = gaps.partition_point(|[_, end]| end.get() <= position);
+        gaps.get(next).is_none_or(|[start, _]| position <= start.get())
     }
 }
 

@@ -193,6 +193,7 @@ impl<'a> Pass<'_, 'a> {
         }
     }
 
+    #[inline(never)]
     fn bind(&mut self, record: &Record) {
         let number = record.bind().number();
         let mut first_edge = self.records.at(record.bind().label()).label().first_edge();
@@ -263,6 +264,7 @@ impl<'a> Pass<'_, 'a> {
         self.records.constant(constant).unwrap_or(0) as u32
     }
 
+    #[inline(never)]
     fn guard(&mut self, record: &'a Record) {
         let guard = record.guard();
         if guard.reach() != Ref::ZERO && self.covers_reach(record) {
@@ -335,6 +337,7 @@ impl<'a> Pass<'_, 'a> {
 
     /// If `value` reads a variable that `suits`, on every trip of an innermost loop, gives a guard of
     /// that variable before the loop, and the position of that.
+    #[inline(never)]
     fn hoist(&mut self, value: &Record, suits: impl Fn(&Loop, VarSet) -> bool) -> Option<(Ref, Ref)> {
         let inner = self.inner.filter(|it| it.is_innermost() && it.has_one_way_in())?;
         let variable = (value.kind() == Kind::Get).then(|| value.binding().variable())?;

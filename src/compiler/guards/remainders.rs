@@ -1,7 +1,7 @@
 //! What decides the low bits of an address. A *mask* is one less than a power of two.
 
 use crate::compiler::analysis::Loop;
-use crate::compiler::record::{Flags, Kind, Op, Records, Ref};
+use crate::compiler::record::{Flags, Kind, Op, Record, Records, Ref};
 use crate::compiler::sets::VarSet;
 
 pub(super) const WORD_MASK: u32 = 3;
@@ -10,31 +10,33 @@ const HALF_MASK: u32 = 1;
 const LONGEST_CHAIN: usize = 12;
 
 /// Whether `value` is zero under `mask`, as its own operation or that of its origin shows.
-fn is_multiple(records: Records<'_>, mut value: Ref, mask: u32, has_origins: bool) -> bool {
-    if has_origins && records.at(value).kind() == Kind::Get {
+fn is_multiple(records: Records<'_>, mut value: Ref, mask: u32) -> bool {
+    if value.is_small() {
+        return value.small_value() as u32 & mask == 0;
+    } else if records.at(value).kind() == Kind::Get {
         value = records.at(value).origins().same();
     }
     records.possible_low_bits(value) & mask == 0
 }
 
-/// One step from a sum to the term that decides its bits under `mask`, if only one does.
-fn other_term(records: Records<'_>, value: Ref, mask: u32, has_origins: bool) -> Option<Ref> {
-    let sum = records.get(value).filter(|it| it.is(Op::ADD) || it.is(Op::SUB))?;
-    let (first, second) = (sum.operation().first(), sum.operation().second());
-    if is_multiple(records, second, mask, has_origins) {
-        return Some(first);
-    }
-    (sum.is(Op::ADD) && is_multiple(records, first, mask, has_origins)).then_some(second)
+fn is_sum(record: &Record) -> bool {
+    record.is(Op::ADD) || record.is(Op::SUB)
 }
 
-fn strip(records: Records<'_>, value: Ref, mask: u32, has_origins: bool) -> Ref {
-    let terms = core::iter::successors(Some(value), |&it| other_term(records, it, mask, has_origins));
-    terms.take(LONGEST_CHAIN).last().unwrap_or(value)
+/// One step from a sum to the term that decides its bits under `mask`, if only one does.
+#[inline(never)]
+fn other_term(records: Records<'_>, sum: &Record, mask: u32) -> Option<Ref> {
+    let (first, second) = (sum.operation().first(), sum.operation().second());
+    if is_multiple(records, second, mask) {
+        return Some(first);
+    }
+    (sum.is(Op::ADD) && is_multiple(records, first, mask)).then_some(second)
 }
 
 /// The value of the same region that is left of `value` without its multiples.
 pub(super) fn deciding_term(records: Records<'_>, value: Ref, mask: u32) -> Ref {
-    strip(records, value, mask, true)
+    let next = |&term: &Ref| other_term(records, records.get(term).filter(|it| is_sum(it))?, mask);
+    core::iter::successors(Some(value), next).take(LONGEST_CHAIN).last().unwrap_or(value)
 }
 
 /// The earliest value that is the same as `value` under `mask`, or `None` if that is zero.
@@ -44,7 +46,8 @@ pub(super) fn root(records: Records<'_>, mut value: Ref, mask: u32) -> Option<Re
         let earlier = match record.kind() {
             Kind::Get if mask & !record.origins().mask() == 0 => record.origins().congruent(),
             Kind::Get => record.origins().same(),
-            _ => other_term(records, value, mask, true).unwrap_or(value),
+            _ if is_sum(record) => other_term(records, record, mask).unwrap_or(value),
+            _ => value,
         };
         if core::mem::replace(&mut value, earlier) == earlier {
             break;
@@ -55,12 +58,30 @@ pub(super) fn root(records: Records<'_>, mut value: Ref, mask: u32) -> Option<Re
 
 /// The low bits of `variable` that assigning `value` to it leaves as they were at the top of the
 /// region.
+#[inline(always)]
 pub(super) fn kept_by_step(records: Records<'_>, variable: Ref, value: Ref) -> u32 {
-    let keeps = |&mask: &u32| {
-        let term = records.at(strip(records, value, mask, false));
-        term.kind() == Kind::Get && term.binding().variable() == variable
-    };
-    [WORD_MASK, HALF_MASK].into_iter().find(keeps).unwrap_or(0)
+    if is_sum(records.at(value)) { kept_by_sum(records, variable, records.at(value)) } else { 0 }
+}
+
+#[inline(never)]
+fn kept_by_sum<'a>(records: Records<'a>, variable: Ref, mut sum: &'a Record) -> u32 {
+    let is_own = |it: &Record| it.kind() == Kind::Get && it.binding().variable() == variable;
+    let mut changed = 0;
+    for _ in 0..LONGEST_CHAIN {
+        let (mut rest, mut step) = (sum.operation().first(), sum.operation().second());
+        if sum.is(Op::ADD) && is_own(records.at(step)) {
+            (rest, step) = (step, rest);
+        }
+        sum = records.at(rest);
+        if !is_own(sum) && !is_sum(sum) {
+            break;
+        }
+        changed |= records.possible_low_bits(step);
+        if is_own(sum) {
+            return [WORD_MASK, HALF_MASK].into_iter().find(|mask| changed & mask == 0).unwrap_or(0);
+        }
+    }
+    0
 }
 
 /// The variables whose low bits a loop may change.

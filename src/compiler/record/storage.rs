@@ -114,10 +114,12 @@ impl Record {
     pub const WORDS: usize = size_of::<Record>() / 4;
 
     /// Makes it a new record, whose references are all [`Ref::NONE`].
+    #[inline(always)]
     pub fn reset(&self, kind: Kind, flags: Flags) {
-        for field in [&self.a, &self.b, &self.c, &self.d] {
-            field.set(Ref::NONE);
-        }
+        self.a.set(Ref::NONE);
+        self.b.set(Ref::NONE);
+        self.c.set(Ref::NONE);
+        self.d.set(Ref::NONE);
         self.head.set_number(kind as u32);
         self.flags.set(flags.0);
         self.tag.set(UNKNOWN_BITS);

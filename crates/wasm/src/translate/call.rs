@@ -9,6 +9,7 @@ use crate::types::{FunctionType, TypeId};
 use rvjit::{Binary, Callee, Condition, Type};
 
 impl Translator<'_, '_, '_, '_> {
+    #[inline(never)]
     pub(super) fn call(&mut self) -> Checked {
         self.mark_position();
         let index = self.code.u32()?;
@@ -16,6 +17,7 @@ impl Translator<'_, '_, '_, '_> {
         self.call_with(Callee::Function(self.context.function_id(index)), ty, self.context.is_inner(index))
     }
 
+    #[inline(never)]
     pub(super) fn call_indirect(&mut self) -> Checked {
         self.mark_position();
         let ty = self.context.state.type_id(self.code.u32()?)?;

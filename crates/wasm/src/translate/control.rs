@@ -90,6 +90,7 @@ struct Cells<'m> {
 }
 
 impl<'a> Translator<'_, 'a, '_, '_> {
+    #[inline(never)]
     fn field(&self, frame: Frame, field: Field) -> u32 {
         match self.near_frames.get(frame.0).and_then(|words| words.get(field as usize)) {
             Some(&near) => near,
@@ -97,6 +98,7 @@ impl<'a> Translator<'_, 'a, '_, '_> {
         }
     }
 
+    #[inline(never)]
     fn set_field(&mut self, frame: Frame, field: Field, word: u32) {
         match self.near_frames.get_mut(frame.0).and_then(|words| words.get_mut(field as usize)) {
             Some(near) => *near = word,
@@ -156,6 +158,7 @@ impl<'a> Translator<'_, 'a, '_, '_> {
         BlockType(self.field(frame, Field::Type)) == BlockType::EMPTY
     }
 
+    #[inline(never)]
     fn cells(&self, frame: Frame) -> Cells<'a> {
         let floor = self.floor_of(frame);
         let ty = self.type_of(frame);
@@ -223,6 +226,7 @@ impl<'a> Translator<'_, 'a, '_, '_> {
         self.near_frames[0] = [header, BlockType::function(id).0, NO_LABEL, NO_LABEL];
     }
 
+    #[inline(never)]
     pub(super) fn open(&mut self, kind: Kind) -> Checked {
         self.mark_position();
         let hint = if kind == Kind::If { self.hint() } else { None };
@@ -277,6 +281,7 @@ impl<'a> Translator<'_, 'a, '_, '_> {
     }
 
     /// Gives the block that was just opened its parameters, and cells for what its label takes.
+    #[inline(never)]
     fn make_cells(&mut self, kind: Kind, ty: &FunctionType<'_>) -> Checked {
         self.context.allowance.pass_values(ty.results)?;
         if !ty.params.is_empty() {
@@ -312,6 +317,7 @@ impl<'a> Translator<'_, 'a, '_, '_> {
         require(self.top(results.len()) == self.floor, Problem::ExtraOperand)
     }
 
+    #[inline(never)]
     pub(super) fn begin_else(&mut self) -> Checked {
         let frame = self.innermost();
         require(self.is(frame, Kind::If), Problem::ElseWithoutIf)?;
@@ -331,6 +337,7 @@ impl<'a> Translator<'_, 'a, '_, '_> {
         }
     }
 
+    #[inline(never)]
     pub(super) fn end(&mut self) -> Checked {
         let frame = self.innermost();
         if frame == Frame::FUNCTION {
@@ -366,6 +373,7 @@ impl<'a> Translator<'_, 'a, '_, '_> {
         Ok(())
     }
 
+    #[inline(never)]
     fn end_with_values(&mut self, frame: Frame) -> Checked {
         if self.is(frame, Kind::If) {
             // The missing `else` passes its parameters on as results.
@@ -399,6 +407,7 @@ impl<'a> Translator<'_, 'a, '_, '_> {
         if self.is_plain(frame) { Ok(()) } else { self.pass_operands(frame, true) }
     }
 
+    #[inline(never)]
     fn pass_operands(&mut self, frame: Frame, settle: bool) -> Checked {
         let cells = self.cells(frame);
         self.check_top(cells.types, settle)?;
@@ -458,6 +467,7 @@ impl<'a> Translator<'_, 'a, '_, '_> {
     }
 
     /// Reads the table twice: the builder wants the default first, and nothing between cases.
+    #[inline(never)]
     pub(super) fn br_table(&mut self) -> Checked {
         let index = self.pop(Type::I32)?;
         let count = self.code.u32()?;

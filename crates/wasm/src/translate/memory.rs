@@ -110,6 +110,7 @@ impl Translator<'_, '_, '_, '_> {
         build::with_constant(self.b, shift, value, self.context.memory.page_shift as i32)
     }
 
+    #[inline(never)]
     pub(super) fn memory_size(&mut self) -> Checked {
         self.read_memory_index()?;
         let size = self.size_in_bytes();
@@ -119,6 +120,7 @@ impl Translator<'_, '_, '_, '_> {
     }
 
     /// Has no branch: a request that fails grows the memory by nothing.
+    #[inline(never)]
     pub(super) fn memory_grow(&mut self) -> Checked {
         self.read_memory_index()?;
         let wanted = self.pop(I32)?;

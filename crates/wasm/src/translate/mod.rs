@@ -143,6 +143,7 @@ impl<'a> Translator<'_, 'a, '_, '_> {
         }
     }
 
+    #[inline(never)]
     fn prefixed(&mut self) -> Checked {
         self.mark_position();
         match self.code.u32()? {
@@ -155,6 +156,7 @@ impl<'a> Translator<'_, 'a, '_, '_> {
         }
     }
 
+    #[inline(never)]
     fn constant(&mut self, opcode: u8) -> Checked {
         let (ty, bits) = read_constant(&mut self.code, opcode)?;
         let value = self.b.constant(ty, bits);
@@ -169,6 +171,7 @@ impl<'a> Translator<'_, 'a, '_, '_> {
         }
     }
 
+    #[inline(never)]
     fn record_position(&mut self) {
         self.b.position(self.code.offset_in(self.context.module.bytes).wrapping_sub(1));
     }

@@ -43,6 +43,7 @@ impl Translator<'_, '_, '_, '_> {
         self.b.stack_set(position, word);
     }
 
+    #[inline(never)]
     pub(super) fn push_word(&mut self, word: u32) {
         self.b.push(word);
     }
@@ -65,21 +66,30 @@ impl Translator<'_, '_, '_, '_> {
     }
 
     /// Pops an operand of any type.
+    #[inline(always)]
     pub(super) fn pop_any(&mut self) -> Checked<u32> {
         if self.b.stack_len() > self.floor {
             return Ok(self.b.pop().unwrap_or(UNKNOWN));
         }
+        self.missing_operand()
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn missing_operand(&self) -> Checked<u32> {
         require(self.is_polymorphic(), Problem::MissingOperand)?;
         Ok(UNKNOWN)
     }
 
     /// Pops an operand of type `ty`.
+    #[inline(never)]
     pub(super) fn pop(&mut self, ty: Type) -> Checked<Value> {
         let word = self.pop_any()?;
-        self.typed(word, ty)
+        if word != UNKNOWN && Value::from_bits(word).ty() == ty { Ok(Value::from_bits(word)) } else { self.typed(word, ty) }
     }
 
     /// The operand `word` as a value of type `ty`.
+    #[inline(never)]
     pub(super) fn typed(&mut self, word: u32, ty: Type) -> Checked<Value> {
         if word == UNKNOWN {
             return Ok(self.b.constant(ty, 0));
@@ -94,6 +104,7 @@ impl Translator<'_, '_, '_, '_> {
     }
 
     /// With `settle` off, unknown operands stay unknown and can match another type later.
+    #[inline(never)]
     pub(super) fn check_top(&mut self, types: &[u8], settle: bool) -> Checked {
         self.context.allowance.pass_values(types)?;
         let missing = self.floor.wrapping_add(types.len()).saturating_sub(self.b.stack_len());
@@ -113,6 +124,7 @@ impl Translator<'_, '_, '_, '_> {
     }
 
     /// The variable of the cell at `position`.
+    #[inline(never)]
     pub(super) fn make_variable(&mut self, position: usize) -> Variable {
         let mut cell = self.word(position);
         if cell >= EMPTY_CELL {

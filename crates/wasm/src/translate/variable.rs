@@ -8,6 +8,7 @@ use crate::{build, calls, limits, opcode};
 use rvjit::{Address, Variable};
 
 impl Translator<'_, '_, '_, '_> {
+    #[inline(never)]
     pub(super) fn declare_locals(&mut self, params: &[u8]) -> Checked {
         self.context.allowance.pass_values(params)?;
         for (index, &code) in params.iter().enumerate() {
@@ -44,6 +45,7 @@ impl Translator<'_, '_, '_, '_> {
     }
 
     /// The variable of the local `index`, which must have been declared.
+    #[inline(always)]
     fn local_variable(&mut self, index: usize) -> Variable {
         match self.near_locals.get(index) {
             Some(&cell) if cell < EMPTY_CELL => Variable::from_bits(cell),
@@ -53,6 +55,7 @@ impl Translator<'_, '_, '_, '_> {
     }
 
     /// Makes the variable of a near local that has been declared and not yet used.
+    #[inline(never)]
     fn make_near_local(&mut self, index: usize) -> Variable {
         let Some(cell) = self.near_locals.get_mut(index) else { return Variable::from_bits(0) };
         let variable = self.b.variable(value_type(*cell as u8));
@@ -61,6 +64,7 @@ impl Translator<'_, '_, '_, '_> {
     }
 
     /// `local.get`, `local.set` or `local.tee`.
+    #[inline(always)]
     pub(super) fn local(&mut self, opcode: u8) -> Checked {
         let index = self.code.small_u32()? as usize;
         require(index < self.locals, Problem::UnknownLocal)?;
@@ -78,6 +82,7 @@ impl Translator<'_, '_, '_, '_> {
         Ok(())
     }
 
+    #[inline(never)]
     pub(super) fn global(&mut self, set: bool) -> Checked {
         let index = self.code.u32()?;
         let global = self.context.state.global(index)?;

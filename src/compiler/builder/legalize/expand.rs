@@ -25,17 +25,15 @@ struct Caller {
 }
 
 impl Builder<'_> {
-    /// Runs `first` on the operands of `node`, which it overwrites. Gives nothing if the target
-    /// has no way to do it.
-    pub(super) fn expand(&mut self, first: &'static [Code], node: &mut Node) -> Option<Ref> {
+    /// The value of `node` by the table, or nothing if the target has no way to do it.
+    pub(super) fn expand(&mut self, node: &mut Node) -> Option<Ref> {
         let values: &[Field; EXPANSION_VALUES] = self.buckets.last_chunk()?;
         let mut callers = heapless::Vec::<Caller, EXPANSION_DEPTH>::new();
         // The program that wants the value of `node`, and its values. At first there is none.
         let (mut program, mut own_type): (&[Code], _) = (&[], node.ty);
         let (mut stack, mut top) = (values.as_slice(), 0usize);
-        let mut outcome = Outcome::Expand(first);
         loop {
-            let mut value = match outcome {
+            let mut value = match self.look_up(node)? {
                 Outcome::Done(value) => value,
                 Outcome::Expand(inner) => {
                     // A program that has nothing left to do hands its places to the next.
@@ -52,7 +50,7 @@ impl Builder<'_> {
                 }
             };
             // Pushes `value`, and runs instructions until one needs the table.
-            *node = loop {
+            loop {
                 let &[head, a, b, ref rest @ ..] = program else {
                     let Some(caller) = callers.pop() else { return Some(value) };
                     let outer = values.get(caller.base.into()..)?;
@@ -65,7 +63,11 @@ impl Builder<'_> {
                 (program, top) = (rest, top.wrapping_add(1).wrapping_sub(head.drops()));
                 let resolve = |ty| if head.has_own_type() { own_type } else { ty };
                 value = match head.selector() {
-                    Selector::Short(op) => break Node::new(op, resolve(Type::I32), a, b),
+                    Selector::Short(op) => {
+                        *node = Node::new(op, resolve(Type::I32), a, b);
+                        let Some(value) = self.settle(node) else { break };
+                        value
+                    }
                     Selector::Pair => {
                         trace!(Used(crate::compiler::rows::only_row_of(Op::PAIR)));
                         self.pair(a, b)
@@ -73,18 +75,18 @@ impl Builder<'_> {
                     Selector::Long { ty, has_third } => {
                         let number = usize::from(*program.split_off_first()?);
                         if !HAS_CALLS_IN_PROGRAMS || number < FIRST_CALL {
-                            let mut node =
-                                Node::new(Op::numbered(number as u32), resolve(ty), a, b);
+                            *node = Node::new(Op::numbered(number as u32), resolve(ty), a, b);
                             if has_third {
                                 node.c = self.fetch(stack, *program.split_off_first()?);
                             }
-                            break node;
+                            let Some(value) = self.settle(node) else { break };
+                            value
+                        } else {
+                            self.call_routine(number.wrapping_sub(FIRST_CALL), a, b)
                         }
-                        self.call_routine(number.wrapping_sub(FIRST_CALL), a, b)
                     }
                 };
-            };
-            outcome = self.legalize(node)?;
+            }
         }
     }
 
