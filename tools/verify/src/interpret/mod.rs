@@ -245,7 +245,11 @@ impl Machine<'_> {
             }
             Operation::Atomic(op, pointer, operand) => {
                 let (pointer, width, operand) = (read(pointer)?, width(operand), bits(operand)?);
-                give(self.update(pointer, width, |old| arithmetic::atomic(*op, old, operand, width))?)
+                give(
+                    self.update(pointer, width, |old| {
+                        arithmetic::atomic(*op, old, operand, width)
+                    })?,
+                )
             }
             Operation::CompareExchange(pointer, expected, new) => {
                 let (pointer, width) = (read(pointer)?, width(new));
@@ -315,7 +319,12 @@ impl Machine<'_> {
         })
     }
 
-    fn update(&mut self, address: Cell, bits: u32, change: impl FnOnce(u64) -> u64) -> Result<u64, Undefined> {
+    fn update(
+        &mut self,
+        address: Cell,
+        bits: u32,
+        change: impl FnOnce(u64) -> u64,
+    ) -> Result<u64, Undefined> {
         let location = Location { address, size: (bits / 8).into(), aligned: true };
         let old = self.memory.load(location)?;
         self.memory.store(location, change(old))?;
