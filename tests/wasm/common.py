@@ -1,6 +1,5 @@
 """What the WebAssembly conformance checks share."""
 
-import os
 import subprocess
 import sys
 from pathlib import Path
@@ -9,7 +8,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "support"))
 from built import built
 
 ROOT = Path(__file__).resolve().parents[2]
-BENCH = Path(os.environ.get("RVJIT_SHARED", ROOT.parent / "shared")) / "bench"
+BENCH = ROOT / "tools" / "bench"
 PROFILES = [
     "rv32ec",
     "rv32i",
@@ -30,7 +29,7 @@ def output(*command, **options):
 def kernels():
     found = sorted((BENCH / "kernels").glob("*.c"))
     if not found:
-        sys.exit(f"no kernels in {BENCH}; set RVJIT_SHARED")
+        sys.exit(f"no kernels in {BENCH}")
     return found
 
 
