@@ -1,5 +1,6 @@
 """The benchmark. Each suite prints its table and returns its figures by key."""
 
+import math
 import os
 import struct
 from concurrent.futures import ThreadPoolExecutor
@@ -77,6 +78,25 @@ def own_workspace(figures, module):
     return figures["workspace_bytes"] - device.WORKSPACE_BYTES_PER_FUNCTION * wasm.shape(module).functions
 
 
+def cycles_in_small_workspace(program):
+    """Infinite if the program, which compiles in an ample workspace, is refused in this one."""
+    module = compile.wasm(program).read_bytes()
+    lent = device.SMALL_WORKSPACE_BYTES + device.WORKSPACE_BYTES_PER_FUNCTION * wasm.shape(module).functions
+    request = Request(module, workspace_bytes=lent)
+    if device.refuses("wasm", request):
+        return math.inf
+    return checked_figures(program, "wasm", request)["run_cycles"]
+
+
+def small_workspace(sources, rows):
+    ratios = []
+    for program in sources:
+        ratios.append(cycles_in_small_workspace(program) / rows[program.name]["cycles"])
+        if ratios[-1] == math.inf:
+            return math.inf
+    return geometric_mean(ratios)
+
+
 def real(sources):
     rows, released = each(sources, by_default), budgets.recorded(budgets.RELEASED)
     for name, row in rows.items():
@@ -88,6 +108,7 @@ def real(sources):
         "run_real": summary["run"],
         "run_against_released": summary["released"],
         "run_worst_against_released": max(row["released"] for row in rows.values()),
+        "run_small_workspace": small_workspace(sources, rows),
         **({"run_libraries": geometric_mean(libraries)} if libraries else {}),
         "code_real": summary["code"],
         "compile_per_op": summary["compile"],
@@ -165,7 +186,9 @@ def ebpf(_):
     program, rows = programs.to_ebpf(BENCH / "filter.c"), {}
     frames = {"udp": frame(), "tcp": frame(protocol=6, port=443), "closed": frame(port=9), "arp": frame(0x0806)}
     for name, memory in frames.items():
-        ours, theirs = (device.figures(image, Request(program, memory=memory)) for image in ("ebpf", "rbpf"))
+        ours = device.figures("ebpf", Request(program, memory=memory))
+        # Like the other peers, rbpf is built for a core that allows misaligned access.
+        theirs = device.figures("rbpf", Request(program, memory=memory, misaligned=True))
         if ours["result"] != theirs["result"]:
             raise Failure(f"the filter gives {ours['result']:#x} on {name}, and {theirs['result']:#x} in rbpf")
         rows[name] = {"cycles": ours["run_cycles"], "ratio": ours["run_cycles"] / theirs["run_cycles"]}
@@ -242,7 +265,8 @@ def main(options):
             figures |= suite(sources)
     if options.programs:
         return
-    ours = {key: value for key, value in {**recorded, **figures}.items() if not key.startswith("peer/")}
+    known = {**recorded, **figures} if options.only else figures
+    ours = {key: value for key, value in known.items() if not key.startswith("peer/")}
     for size in SIZES:
         figures[size] = max((value for key, value in ours.items() if key.endswith(f"/{size}")), default=0)
     print_budgets(figures, recorded)
@@ -252,4 +276,4 @@ def main(options):
     if complaints:
         raise Failure("\n  ".join(["the benchmark failed:", *complaints]))
     if options.record:
-        budgets.record(figures)
+        budgets.record(figures, lambda key: options.peers if key.startswith("peer/") else not options.only)

@@ -1,5 +1,6 @@
 """The figures that the project promises, and the record of what it last measured."""
 
+import math
 from collections import namedtuple
 
 from . import BENCH
@@ -16,6 +17,7 @@ BUDGETS = {
     "run_real": Budget("Run, real programs", None, None),
     "run_against_released": Budget("Run, real programs, against release 0.1.0", 0.70, 0.55),
     "run_worst_against_released": Budget("Run, the worst of them, against release 0.1.0", 1.0, None),
+    "run_small_workspace": Budget("Run, real programs, 16 KiB of workspace against an ample one", 1.05, 1.00),
     "run_libraries": Budget("Run, xxHash, LZ4, zlib and stb_image", 1.50, 1.15),
     "run_kernels": Budget("Run, kernels", 1.25, 1.05),
     "run_fixed": Budget("Run, kernels with misaligned access and fixed memory, in instructions", 1.10, 1.00),
@@ -42,6 +44,8 @@ BUDGETS = {
 def text(value):
     if value is None:
         return ""
+    if value == math.inf:
+        return "does not fit"
     if value >= 100 or isinstance(value, int):
         return f"{value:,.0f}"
     if value >= 10:
@@ -51,11 +55,12 @@ def text(value):
 
 def recorded(path=RECORD):
     lines = path.read_text().splitlines() if path.is_file() else []
-    return {key: float(value) if "." in value else int(value) for key, value in map(str.split, lines)}
+    return {key: int(value) if value.isdigit() else float(value) for key, value in map(str.split, lines)}
 
 
-def record(figures):
-    merged = {**recorded(), **figures}
+def record(figures, replaces):
+    """Writes these figures, and keeps the recorded ones for whose keys `replaces` is false."""
+    merged = {**{key: value for key, value in recorded().items() if not replaces(key)}, **figures}
     RECORD.write_text("".join(f"{key}\t{round(value, 4)}\n" for key, value in sorted(merged.items())))
 
 

@@ -15,6 +15,7 @@ from .elf import Elf
 BOARDS = ("emulator", "qemu", "vexriscv")
 MAX_REQUEST_BYTES = 24 << 20
 MAX_WORKSPACE_BYTES = 32 << 20
+SMALL_WORKSPACE_BYTES = 16 << 10
 AMPLE_WORKSPACE_BYTES = 4 << 20
 # What is lent unless the request says otherwise, besides some bytes for each function.
 DEFAULT_WORKSPACE_BYTES = AMPLE_WORKSPACE_BYTES
@@ -71,7 +72,8 @@ def boot(
         if board == "qemu":
             loader = f"loader,file={str(file).replace(',', ',,')},addr={address:#x},force-raw=on"
             machine = ["-M", "virt", "-m", "256M", "-bios", "none", "-cpu", request.core.cpu, "-device", loader]
-            return qemu.boot(image, machine, request.core.qemu, seconds)
+            done: subprocess.CompletedProcess[bytes] = qemu.boot(image, machine, request.core.qemu, seconds)
+            return done
         words: list[str | Path] = [*emulator.FIRMWARE_MEMORY, "--load", f"{address:x}", file, *options]
         return emulator.boot(image, request.core, [*words, *["--misaligned"] * request.misaligned], seconds)
 
@@ -92,6 +94,12 @@ def serve(
         raise Failure(message, done.returncode if 0 < done.returncode <= TRAPPED else TRAPPED)
     pairs = [(key, value) for key, _, value in (line.partition(" ") for line in lines)]
     return [(key, value) for key, value in pairs if board != "qemu" or not key.endswith("_cycles")]
+
+
+def refuses(name: str, request: Request) -> bool:
+    """Whether an image declines to compile the program."""
+    image = images.build(name, request.core, ())
+    return log_of(image, boot(image, request, "emulator", (), 300)) == ["error: refused"]
 
 
 def figures(name: str, request: Request, board: str = "emulator") -> dict[str, int]:

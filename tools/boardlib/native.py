@@ -29,7 +29,8 @@ def run(image: Path, core: images.Core, misaligned: bool = False) -> Native:
     if expected[:2] != counted[:2]:
         raise Failure(f"{image.name}: checksum and instructions are {expected[:2]} on QEMU, but {counted[:2]} here")
     elf = Elf(image)
-    return Native(*counted, code_bytes=elf.section_bytes(".own") + elf.section_bytes(".text"))
+    checksum, instructions, cycles = counted
+    return Native(checksum, instructions, cycles, elf.section_bytes(".own") + elf.section_bytes(".text"))
 
 
 @functools.cache
