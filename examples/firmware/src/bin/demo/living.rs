@@ -1,7 +1,10 @@
 //! Replacing, releasing, compiling on the first call, and storing.
 
-use rvjit::{Address, CodeMemory, Error, ExternFn, FunctionId, Jit, StoredCode, StoredError};
-use rvjit_firmware::or_refuse;
+use rvjit::{
+    Address, Assembler, CodeMemory, Error, ExternFn, FunctionId, Jit, Reg, StoredCode, StoredError,
+    Target,
+};
+use rvjit_firmware::{board, or_refuse};
 
 use crate::language::Function;
 use crate::scripts::{self, Script};
@@ -29,6 +32,31 @@ pub fn replace_and_release(lent: &mut Lent) {
     }
     or_refuse(jit.release(mark));
     check("refused after release", jit.pointer::<Script>(scale).is_err(), true);
+}
+
+/// Without the publish hook, a core with an instruction cache runs parts of the first code again.
+/// This uses the assembler, since the compiler's own code would push those out of a small cache.
+#[inline(never)]
+pub fn reuse_code_memory(lent: &mut Lent) {
+    const ADDITIONS: i32 = 480;
+
+    defmt::println!("Releasing code, and running other code at its address");
+    let mut memory = board::code_memory(lent.code);
+    let mark = memory.mark();
+    let [first, second] = [100, 200].map(|step| {
+        let mut scratch = [0; 8];
+        let mut a = Assembler::new(Target::RV32IMAC, &mut memory, &mut scratch);
+        (0..ADDITIONS).for_each(|_| a.addi(Reg::A0, Reg::A0, step));
+        a.ret();
+        let address = or_refuse(a.finish()).address();
+        // SAFETY: the code is for this core, and only adds to its argument.
+        let sum = unsafe { core::mem::transmute::<*const u8, Script>(address.as_ptr())(0) };
+        memory.release(mark);
+        (address, sum)
+    });
+    check("same address", first.0 == second.0, true);
+    check("first sum", first.1, 100 * ADDITIONS);
+    check("second sum", second.1, 200 * ADDITIONS);
 }
 
 #[inline(never)]

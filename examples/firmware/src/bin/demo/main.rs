@@ -44,6 +44,7 @@ fn main() -> ! {
     scripts::run(&mut lent);
     webassembly::run(&mut lent);
     living::replace_and_release(&mut lent);
+    living::reuse_code_memory(&mut lent);
     living::compile_on_first_call(&mut lent);
     living::store(&mut lent);
     c_types::run(&mut lent);
