@@ -59,7 +59,7 @@ def panic_sites(image):
 def unreached_functions():
     """Public methods of public types whose names the image's source never mentions."""
     mentioned = set(re.findall(r"\w+", " ".join(file.read_text() for file in WHOLE_API.glob("*.rs"))))
-    listed = " ".join(file.read_text() for file in (ROOT / "api").glob("*.txt"))
+    listed = " ".join(file.read_text() for file in (ROOT / "tests/api").glob("*.txt"))
     public = set(re.findall(r"\bfn [\w:]*::(\w+)::(\w+)", listed))
     missing = []
     for crate in ("src", "crates/wasm/src", "crates/ebpf/src"):

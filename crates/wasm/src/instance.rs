@@ -88,7 +88,7 @@ impl<'m> Instance<'m> {
         Some(Global { ty: entry.ty, address })
     }
 
-    /// The id in the [`Jit`] of each function, in the order of their indices, imports first.
+    /// The id in the [`rvjit::Jit`] of each function, in the order of their indices, imports first.
     pub fn function_ids(&self) -> impl Iterator<Item = FunctionId> + use<> {
         let first = self.first_function;
         (0..self.function_count).map(move |index| first.plus(index))

@@ -14,7 +14,7 @@ pub fn link() {
         Builder: label bind jump branch_if branch_unless branch_compare switch begin_switch case;
         Builder: call call_with_stack tail_call tail_call_with_stack ret;
         Builder: trap trap_if trap_unless trap_unless_below trap_compare catch_traps check_stack consume_fuel;
-        Builder: push pop stack_len stack_get stack_set stack_truncate position error finish;
+        Builder: stack_limit push pop stack_len stack_get stack_set stack_truncate position error finish;
     }
     core::hint::black_box(Builder::stack_words::<2> as *const ());
 }

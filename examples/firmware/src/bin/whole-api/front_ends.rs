@@ -8,7 +8,7 @@ use crate::{keep, link_use};
 
 pub fn link() {
     reach! {
-        wasm::Module: parse memory memory_bytes state_bytes instantiate;
+        wasm::Module: parse memory memory_bytes state_bytes fingerprint instantiate;
         wasm::Options: new checked fuel positions imports module_address;
         wasm::Region: new native;
         wasm::Instance: start function global memory_bytes fuel set_fuel instruction_count;
@@ -17,15 +17,17 @@ pub fn link() {
         wasm::MemoryType: pages page_bytes;
         wasm::Trap: from_code code;
 
-        ebpf::Program: compile stack_bytes workspace_bytes id entry run run_read_only;
+        ebpf::Program: compile from_object stack_bytes workspace_bytes id entry run run_read_only;
         ebpf::Options: new helpers objects bounds_checks fuel call_depth;
-        ebpf::Helper: new at by_btf_id;
+        ebpf::Helper: new at by_btf_id named;
+        ebpf::ObjectFile: parse;
         ebpf::Context: new grant grant_read_only grant_shared set_fuel;
         ebpf::Caller: bytes bytes_mut abort;
-        ebpf::State: new grant set_fuel values result;
+        ebpf::State: new grant grant_exclusive set_fuel values result;
         ebpf::Region: address;
         ebpf::TrapKind: of;
     }
+    link_use(|file: &ebpf::ObjectFile, ()| file.programs().for_each(keep));
     link_use(|instance: &wasm::Instance, ty: wasm::FunctionType| {
         instance.functions().for_each(keep);
         instance.function_ids().for_each(keep);

@@ -18,14 +18,14 @@ pub fn link() {
         Config: get_abi get_routines allows_misaligned_access reserved_registers;
         Jit: new config memory declare_replaceable declare_lazy address is_defined check_complete;
         Jit: set_workspace continue_in mark release entry entry_for entry_from;
-        Jit: listing origin trap_origin storable seal;
+        Jit: listing origin trap_origin storable firmware seal;
         Compiled: id address code_bytes workspace_bytes frame_bytes may_trap;
         Entry: id address function value_count to call;
         Listing: bytes address;
         StoredCode: open address entry;
         Typed<Function>: with_stack_limit;
         Pointer<Function>: call;
-        FunctionId: to_bits from_bits;
+        FunctionId: to_bits from_bits plus;
         Value: to_bits from_bits ty;
         Variable: to_bits from_bits ty;
         Label: to_bits from_bits;
