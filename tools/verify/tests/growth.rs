@@ -1,11 +1,11 @@
-//! Large and awkward functions: their cost grows in step with them, and limits are errors.
+//! Large and awkward functions: their workspace grows in step with them, and limits are errors.
+//! `tests/conformance growth` counts the instructions that compiling such shapes takes.
 
 use rvjit::{
     Access, Builder, Callee, Compiled, Condition, Error, Limit, Place, Signature, Target, TrapCode,
     Type, Value,
 };
 use rvjit_emulator::Testbed;
-use std::time::{Duration, Instant};
 
 const SIGNATURE: Signature = Signature::new(&[Type::I32], &[Type::I32]);
 const ARGUMENT: u32 = 37;
@@ -174,50 +174,29 @@ fn backward_chain(b: &mut Builder, x: Value, size: u32) -> u32 {
 }
 
 /// Compiles what `body` builds and, if that works, checks its result.
-fn compile(
-    isa: &str,
-    body: impl Fn(&mut Builder, Value) -> u32,
-) -> Result<(Compiled, Duration), Error> {
+fn compile(isa: &str, body: impl Fn(&mut Builder, Value) -> u32) -> Result<Compiled, Error> {
     let mut bed = Testbed::new(Target::parse(isa).unwrap()).unwrap();
     let mut buffers = bed.buffers(4 << 20, 4 << 20).unwrap();
     let mut jit = buffers.jit();
-    let start = Instant::now();
     let mut b = jit.function(&SIGNATURE);
     let x = b.param(0);
     let expected = body(&mut b, x);
     let compiled = b.finish()?;
-    let time = start.elapsed();
     assert_eq!(
         bed.call(compiled.address(), &SIGNATURE, &[ARGUMENT.into()]).unwrap(),
         [expected.into()]
     );
-    Ok((compiled, time))
+    Ok(compiled)
 }
 
 #[test]
 fn ten_times_the_function_takes_at_most_twelve_times_the_workspace() {
     for isa in ["rv32imac", "rv64gc"] {
         for &(name, size, shape) in SHAPES {
-            let [small, large] = [size, 10 * size].map(|size| {
-                compile(isa, |b, x| shape(b, x, size)).expect(name).0.workspace_bytes()
-            });
+            let [small, large] = [size, 10 * size]
+                .map(|size| compile(isa, |b, x| shape(b, x, size)).expect(name).workspace_bytes());
             assert!(large <= 12 * small, "{name} on {isa}: from {small} to {large} bytes");
         }
-    }
-}
-
-/// A clock is too rough to hold the factor of twelve, but tells it from a hundred.
-#[test]
-fn compile_time_is_not_quadratic() {
-    for &(name, size, shape) in SHAPES {
-        let time =
-            |size| compile("rv32imac", |b, x| shape(b, x, size)).expect(name).1.as_secs_f64();
-        let mut least = f64::INFINITY;
-        let is_linear = (0..20).any(|_| {
-            least = least.min(time(10 * size) / (0..10).map(|_| time(size)).sum::<f64>());
-            least < 2.0
-        });
-        assert!(is_linear, "{name}: ten times the size takes {:.0} times as long", 10.0 * least);
     }
 }
 

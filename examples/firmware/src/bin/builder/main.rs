@@ -9,7 +9,7 @@ mod recurse;
 mod shorthand;
 mod sort;
 
-use rvjit::{Binary, Error, ExternFn, FunctionId, Jit};
+use rvjit::{Binary, Error, ExternFn, FunctionId, Jit, Type};
 use rvjit_firmware::board::{self, WORKSPACE_BYTES};
 use rvjit_firmware::measure::{self, Report};
 use rvjit_firmware::request::Request;
@@ -29,6 +29,28 @@ fn three_operations(jit: &mut Jit) -> Result<FunctionId, Error> {
         Ok::<_, Error>(())
     });
     Ok(compiled?.id())
+}
+
+/// Blocks that run in the reverse of their layout, the worst order for an analysis that iterates.
+/// WebAssembly cannot express them, so `tests/conformance growth` asks for them here.
+fn backward_chain<const BLOCKS: usize>(jit: &mut Jit) -> Result<FunctionId, Error> {
+    let mut b = jit.function(&Kernel::SIGNATURE);
+    let (sum, step) = (b.variable(Type::I32), b.param(1));
+    let (mut previous, last) = (b.label(), b.label());
+    b.jump(last);
+    b.bind(previous);
+    let total = b.get(sum);
+    b.ret(&[total]);
+    for number in 1..=BLOCKS {
+        let block = if number == BLOCKS { last } else { b.label() };
+        b.bind(block);
+        let before = b.get(sum);
+        let after = b.add(before, step);
+        b.set(sum, after);
+        b.jump(previous);
+        previous = block;
+    }
+    Ok(b.finish()?.id())
 }
 
 /// Measures what `Jit::call` adds to a function that does nothing, and stops.
@@ -55,6 +77,8 @@ fn main() -> ! {
     let mut jit = Jit::new(board::config(&request), memory, ram::take(WORKSPACE_BYTES));
     let build = match request.name {
         "empty_call" => empty_call(&mut jit),
+        "backward_chain_50" => backward_chain::<50>,
+        "backward_chain_500" => backward_chain::<500>,
         "crc32" => crc32::build,
         "recurse" => recurse::build,
         "sort" => sort::build,
