@@ -78,3 +78,13 @@ fn an_address_that_the_fingerprint_misses_is_refused() {
     assert_eq!(define(&mut jit, id, |b, x| call(b, Callee::Firmware(unlisted), x)), refusal);
     assert_eq!(define(&mut jit, id, |b, _| b.address(unlisted)), refusal);
 }
+
+#[test]
+fn an_image_from_the_first_release_is_stale() {
+    // What release 0.1.0 sealed, and could open, for these same arguments and one empty function.
+    // Its rows have two words, so they would be misread.
+    let header = [0x316a_7672, 0x24, 1, 0x4f7d_0579, 0xe65c_b9ae, 0x2f25_d177];
+    let words = header.into_iter().chain([0x8082, 0x18, 0x8000_0c20]);
+    let image: Vec<u8> = words.flat_map(u32::to_le_bytes).collect();
+    assert_eq!(StoredCode::open(&image, FLASH, &config(), &[]).err(), Some(StoredError::Stale));
+}
