@@ -52,6 +52,7 @@ def ebpf():
     for source in files("crates/ebpf/tests/c/*.c"):
         for cpu in ("v1", "v4"):
             built = output("clang-22", "-target", "bpf", "-O2", f"-mcpu={cpu}", "-c", source, "-o-")
+            yield built
             yield output("llvm-objcopy-22", "-O", "binary", "-j", ".text", "-", "-", stdin=built)
 
 
