@@ -51,6 +51,7 @@ impl Iterator for VarSet {
     }
 }
 
+#[inline(never)]
 pub(super) fn lowest_bit(bits: NonZero<u32>) -> u32 {
     bits.trailing_zeros()
 }

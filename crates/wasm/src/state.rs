@@ -1,7 +1,7 @@
 //! The instance state: what generated code keeps outside guest memory, and the index that
 //! compiling needs.
 //!
-//! In order: fuel, the memory's size, a stack limit, globals, data segments,
+//! In order: the memory's size, fuel, a stack limit, globals, data segments,
 //! the index of globals, types and functions, and last the table, whose size an import can change.
 //! Before the last two are filled, their room serves to sort the types and the exports.
 //! Numbers are little-endian and naturally aligned.
@@ -14,9 +14,10 @@ use crate::types::{GlobalType, TypeId};
 use rvjit::Address;
 
 /// The offset of the `i32` that counts fuel down.
-pub(crate) const FUEL: u32 = 0;
-/// The offset of the memory's current size in bytes.
-pub(crate) const MEMORY_SIZE: u32 = 4;
+pub(crate) const FUEL: u32 = 4;
+/// The offset of the memory's current size in bytes. Its address is the state's own, which stored
+/// code lists.
+pub(crate) const MEMORY_SIZE: u32 = 0;
 /// The offset of the stack limit under which an import is running, or zero.
 pub(crate) const IMPORT_STACK_LIMIT: u32 = 8;
 const GLOBALS: u32 = 16;

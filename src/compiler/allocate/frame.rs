@@ -54,6 +54,7 @@ impl Frame {
     }
 
     /// Loads or stores a variable or a value, which gets a slot if it has none.
+    #[inline(never)]
     pub fn access_slot(&mut self, out: &mut Emitter<'_>, direction: Direction, reg: Reg, record: &Record) {
         let tenant = record.tenant();
         if tenant.slot() == 0 {

@@ -4,7 +4,7 @@ use super::Allocator;
 use crate::abi::FLOAT_SCRATCH;
 use crate::compiler::record::{Flags, Record, Ref, Seat};
 use crate::compiler::roles::{NO_REGISTER, is_float};
-use crate::compiler::sets::RegSet;
+use crate::compiler::sets::{RegSet, VarSet};
 use crate::compiler::tables::{ZERO_REGISTER, primitive};
 use crate::Type;
 
@@ -113,8 +113,9 @@ impl<'a> Allocator<'a> {
             let (ty, is_wanted_in_slot) = (record.ty(), self.is_wanted_in_slot(record));
             let reg = match record.register() {
                 Some(reg) => reg,
+                None if !is_wanted_in_slot => continue,
                 // Its definition comes before all its uses.
-                None if !is_wanted_in_slot || record.has(Flags::HIDDEN) => continue,
+                None if record.has(Flags::HIDDEN) && record.bit() == VarSet::UNTRACKED => continue,
                 None if is_float(ty) => FLOAT_SCRATCH,
                 None => ZERO_REGISTER,
             };

@@ -55,6 +55,7 @@ impl<'a> Allocator<'a> {
         self.access_homes(Direction::Store, from, stored);
     }
 
+    #[inline(never)]
     fn access_homes(&mut self, direction: Direction, homes: &Homes, variables: VarSet) {
         for (number, reg) in variables.filter_map(|number| Some((number, homes.of(number)?))) {
             self.frame.written |= RegSet::of(reg);

@@ -4,13 +4,15 @@
 use super::LabelPlan;
 use super::blocks::{self, Block, Start};
 use crate::compiler::function::Function;
-use crate::compiler::record::{Field, Flags, Kind, Ref, VariableNumber};
+use crate::compiler::record::{Field, Flags, VariableNumber};
 use crate::compiler::sets::VarSet;
 use crate::compiler::workspace::Arena;
 
 /// After this many rounds every variable counts as live in every loop, which keeps the time
-/// linear. Each round follows one more back edge; compilers' output needs three or four.
+/// linear.
 const MOST_ROUNDS: u32 = 12;
+/// Each of these follows one more edge back, which is enough for nearly all compilers' output.
+const USUAL_ROUNDS: u32 = 4;
 
 /// Gives whether every value that a tracked variable carries is defined where it is used.
 pub(super) fn find(
@@ -26,7 +28,7 @@ pub(super) fn find(
             hidden |= variable.tracking().number().bit();
         }
     }
-    let is_settled = settle(function, blocks, labels);
+    let is_settled = settle(blocks, labels);
     let is_defined = !live_on_entry(blocks).meets(hidden);
     if !is_settled {
         let back_edges = blocks.iter().filter(|block| block.is_backward());
@@ -56,7 +58,7 @@ pub(super) fn are_untracked_values_defined(
             variable.tracking().set_number(VariableNumber(number));
         }
         let blocks = blocks::summarize(function, arena)?;
-        settle(function, blocks, labels);
+        settle(blocks, labels);
         if !live_on_entry(blocks).is_empty() {
             return Some(false);
         }
@@ -69,46 +71,22 @@ fn live_on_entry(blocks: &[Block]) -> VarSet {
     blocks.first().map_or(VarSet::EMPTY, |entry| entry.live.get())
 }
 
-/// Gives whether the result is final. What is live on entry is exact in any case.
+/// Gives whether the result is final.
 ///
-/// An edge back matters to that only if it can lead somewhere that control has not been yet, so
-/// only if a loop has a way in besides its head.
-fn settle(function: &Function<'_>, blocks: &[Block], labels: &[LabelPlan]) -> bool {
+/// If not, what is live on entry is still exact unless loops have ways in besides their heads: only
+/// then can an edge back lead somewhere that control has not been yet.
+fn settle(blocks: &[Block], labels: &[LabelPlan]) -> bool {
     labels.iter().for_each(|label| label.live.set(VarSet::EMPTY));
-    let mut rounds = 0u32;
-    while propagate(blocks, labels) {
-        rounds = rounds.wrapping_add(1);
-        if rounds == MOST_ROUNDS
-            && !(function.traits.has_hidden_variables && has_side_entries(function, blocks))
-        {
-            return false;
-        }
-    }
-    true
-}
-
-fn has_side_entries(function: &Function<'_>, blocks: &[Block]) -> bool {
-    // The furthest that any forward edge so far leads.
-    let (records, mut furthest) = (function.records, Ref::NONE);
-    function.traits.has_cold_regions
-        || blocks.iter().any(|block| {
-            let (position, record) = (block.position.get(), records.at(block.position.get()));
-            if block.start() == Start::Edge {
-                furthest = furthest.max(records.destination(record));
-            }
-            // An edge that passes the whole loop hides one that enters it, so look at its labels.
-            block.start() == Start::Label && furthest > position && {
-                let end = records.at(record.bind().label()).label().loop_end();
-                let binds = records.range(position.next(), end).iter();
-                binds.filter(|it| it.kind() == Kind::Bind).any(|inner| {
-                    let first_edge = records.at(inner.bind().label()).label().first_edge();
-                    first_edge != Ref::NONE && first_edge < position
-                })
-            }
-        })
+    (0..MOST_ROUNDS).any(|round| {
+        // Taking the regions in their own order follows any chain of edges back in one go.
+        let regions = blocks.chunk_by(|_, next| next.start() != Start::Label);
+        regions.take_while(|_| round >= USUAL_ROUNDS).for_each(|region| _ = propagate(region, labels));
+        !propagate(blocks, labels)
+    })
 }
 
 /// Says whether any label gained a variable after an edge back to it had been passed.
+#[inline(never)]
 fn propagate(blocks: &[Block], labels: &[LabelPlan]) -> bool {
     let (mut live, mut has_changed) = (VarSet::EMPTY, false);
     for block in blocks.iter().rev() {

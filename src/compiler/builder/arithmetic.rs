@@ -148,13 +148,14 @@ impl Builder<'_> {
     }
 
     /// An operation on one value.
+    #[inline(never)]
     pub fn unary(&mut self, op: Unary, a: Value) -> Value {
         self.doing = Operation::Unary(op);
         self.compute(op.op(), a, self.value(a.ty(), Ref::ZERO))
     }
 
     /// An operation on two values of one type.
-    #[inline]
+    #[inline(never)]
     pub fn binary(&mut self, op: Binary, a: Value, b: Value) -> Value {
         self.doing = Operation::Binary(op);
         self.compute(op.op(), a, b)
@@ -169,6 +170,7 @@ impl Builder<'_> {
     }
 
     /// [`compare`](Self::compare), as part of the method that is being called.
+    #[inline(never)]
     pub(super) fn truth_of(&mut self, condition: Condition, a: Value, b: Value) -> Value {
         let (op, swaps) = condition.op();
         let (a, b) = if swaps { (b, a) } else { (a, b) };
@@ -196,6 +198,7 @@ impl Builder<'_> {
     }
 
     /// Any operation on one value or two of one type. If it takes one, `b` is zero.
+    #[inline(never)]
     fn compute(&mut self, op: Op, a: Value, b: Value) -> Value {
         let (info, ty) = (op.info(), a.ty());
         let (a, b) = (self.operand(a, ty), self.operand(b, ty));
@@ -206,6 +209,7 @@ impl Builder<'_> {
         self.value(op.result_type(ty), at)
     }
 
+    #[inline(never)]
     pub(super) fn int(&mut self, value: i32) -> Ref {
         Ref::small(value).unwrap_or_else(|| self.constant_record(value as u32, Type::I32))
     }
@@ -273,6 +277,7 @@ impl Builder<'_> {
         if record.kind() == Kind::Halves { record.pair().low() } else { value }
     }
 
+    #[inline(never)]
     pub(super) fn high_half(&self, value: Ref) -> Ref {
         match self.function.records.constant(value) {
             Some(value) => Ref::small(value >> 31).unwrap_or(Ref::ZERO),

@@ -184,10 +184,12 @@ impl Builder<'_> {
         }
     }
 
+    #[inline(never)]
     pub(super) fn exit_always(&mut self, exit: Exit) {
         self.exit_if(self.value(Type::I32, Ref::ZERO), exit, When::Zero);
     }
 
+    #[inline(never)]
     pub(super) fn exit_compare(&mut self, condition: Condition, a: Value, b: Value, exit: Exit) {
         let start = self.function.end;
         let holds = self.truth_of(condition, a, b);

@@ -111,6 +111,7 @@ impl<'a> Builder<'a> {
         self.function.records.get(at).filter(|_| at < self.function.end)
     }
 
+    #[inline(never)]
     pub(super) fn known(&self, at: Ref) -> Option<i32> {
         self.function.records.constant(at)
     }
@@ -134,6 +135,8 @@ impl<'a> Builder<'a> {
     #[inline(never)]
     pub(super) fn operand(&mut self, value: Value, ty: Type) -> Ref {
         let at = self.unwrap_handle(Handle::Value, ty, value.0);
+        #[cfg(all(debug_assertions, feature = "trace", not(target_os = "none")))]
+        self.note_forgery(at, ty);
         let is_local = (self.flow.region..self.function.end).contains(&at);
         if is_local || at.is_small() { at } else { self.distant_operand(value, ty, at) }
     }
@@ -144,6 +147,15 @@ impl<'a> Builder<'a> {
             Some(record) if record.is_constant() => at,
             Some(record) => self.bring_here(at, record, ty),
             None => self.bad_operand(value, ty),
+        }
+    }
+
+    /// A handle with made-up bits may give any code, so no invariant holds after one.
+    #[cfg(all(debug_assertions, feature = "trace", not(target_os = "none")))]
+    fn note_forgery(&self, at: Ref, ty: Type) {
+        let fits = |it: &Record| it.kind().is_value() && (it.kind() == Kind::Halves) == self.is_pair(ty);
+        if self.made(at).is_some_and(|it| !it.is_constant() && !fits(it)) {
+            crate::trace::set_failed(true);
         }
     }
 

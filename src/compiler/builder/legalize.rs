@@ -38,9 +38,9 @@ enum Outcome {
 }
 
 impl Builder<'_> {
-    #[inline(always)]
+    #[inline(never)]
     pub(super) fn apply2(&mut self, op: Op, ty: Type, a: Ref, b: Ref) -> Ref {
-        self.apply3(op, ty, a, b, Ref::ZERO)
+        self.apply(&mut Node::new(op, ty, a, b))
     }
 
     #[inline(always)]

@@ -59,6 +59,7 @@ impl Builder<'_> {
     /// A bounds check is [`Condition::GtU`] or [`Condition::GeU`] of an index and a limit. With a
     /// constant limit, it costs nothing where the index is known to be small, and checks of one
     /// index plus different constants become one.
+    #[inline(never)]
     pub fn trap_compare(&mut self, condition: Condition, a: Value, b: Value, code: TrapCode) {
         self.doing = Operation::Trap;
         self.exit_compare(condition, a, b, Exit::Trap(code));

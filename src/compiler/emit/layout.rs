@@ -61,6 +61,7 @@ impl<'a> Emitter<'a> {
         self.labels.get(label as usize).map_or(NO_SITE, Field::number)
     }
 
+    #[inline(never)]
     fn offset_of(&self, site: u32) -> u32 {
         invariant!(self.site(site).is_some(), "there is no site {site}");
         self.site(site).map_or(0, Site::offset)
@@ -214,6 +215,7 @@ impl<'a> Emitter<'a> {
 }
 
 /// The branch or jump `word`, whose offset is zero, with this one.
+#[inline(never)]
 fn with_offset(word: u32, offset: i32) -> u32 {
     if word::is_branch(word) {
         word::with_branch_offset(word, offset)

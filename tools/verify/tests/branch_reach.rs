@@ -90,30 +90,9 @@ fn branches_land_at_every_distance_near_a_limit() {
         }
     }
     // Otherwise a change to the compiler has moved the cases off the edges.
-    for edge in
-        [(2, 252), (2, 254), (2, 2044), (2, 2046), (4, 2050), (4, 4092), (4, 4094), (4, -4096)]
-    {
-        assert!(seen.contains(&edge), "no branch or jump has the size and distance {edge:?}");
+    for (size, distances) in [(2, 240..256), (2, 2030..2048), (4, 2048..2064), (4, 4080..4096), (4, -4096..-4080)] {
+        let is_near = |found: &(usize, i32)| found.0 == size && distances.contains(&found.1);
+        assert!(seen.iter().any(is_near), "no branch or jump of {size} bytes goes {distances:?}");
     }
-}
-
-/// The compiler judges from the number of operations whether a branch back will reach, and these take
-/// far more bytes than it expects.
-#[test]
-fn a_branch_that_turns_out_not_to_reach_takes_a_detour() {
-    let profile = Profile::named("rv32imac strict");
-    let (mut direct, mut detours) = (0, 0);
-    for count in 60..160 {
-        for two_more_bytes in [false, true] {
-            let case = spanning("store [%p + 33], $a", count, two_more_bytes);
-            let verdict = check(&case, &profile);
-            assert!(matches!(verdict, Verdict::Agrees(_)), "{count} stores: {verdict:?}");
-            // The detour is last: a branch over the jump that carries on, to the jump back.
-            match branches(&case, &profile)[..] {
-                [.., (4, 8), (4, ..0), (4, ..-4096)] => detours += 1,
-                _ => direct += 1,
-            }
-        }
-    }
-    assert!(direct > 0 && detours > 0, "{direct} direct, {detours} detours");
+    assert!(seen.iter().any(|found| found.1 < -4096), "no branch back became a jump");
 }

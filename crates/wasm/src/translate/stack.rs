@@ -35,10 +35,12 @@ impl Translator<'_, '_, '_, '_> {
     }
 
     /// The word at `position`. It is missing only after the builder has failed.
+    #[inline(never)]
     pub(super) fn word(&self, position: usize) -> u32 {
         self.b.stack_get(position).unwrap_or(UNKNOWN)
     }
 
+    #[inline(never)]
     pub(super) fn set_word(&mut self, position: usize, word: u32) {
         self.b.stack_set(position, word);
     }
@@ -54,6 +56,7 @@ impl Translator<'_, '_, '_, '_> {
     }
 
     /// Moves the words from `position` on up by `count`, and fills the gap with [`UNKNOWN`].
+    #[inline(never)]
     pub(super) fn open_gap(&mut self, position: usize, count: usize) {
         let end = self.b.stack_len();
         for _ in 0..count {
