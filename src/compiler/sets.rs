@@ -51,7 +51,6 @@ impl Iterator for VarSet {
     }
 }
 
-#[inline(never)]
 pub(super) fn lowest_bit(bits: NonZero<u32>) -> u32 {
     bits.trailing_zeros()
 }

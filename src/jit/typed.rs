@@ -5,7 +5,7 @@ use core::marker::PhantomData;
 
 use super::{Entry, Jit, Trap};
 use crate::abi::CFunction;
-use crate::link::{Flags, FunctionId, LinkError};
+use crate::link::{Flags, FunctionId, LinkError, Row, Shape};
 use crate::{Address, Builder, Callee, Error, Results, Signature, Type, Value};
 
 /// The most parameters of an [`ExternFn`].
@@ -145,6 +145,8 @@ extern_fns!(a: A, b: B, c: C, d: D, e: E, f: F, g: G, h: H, i: I, j: J, k: K, l:
 pub struct Typed<F> {
     id: FunctionId,
     entry: Entry,
+    /// What the function's row said of its signature when that was checked, unless that is spelled out.
+    shape: Option<Shape>,
     stack_bytes: usize,
     function_type: PhantomData<F>,
 }
@@ -233,7 +235,8 @@ impl Jit<'_> {
     pub fn typed<F: ExternFn>(&mut self, id: FunctionId) -> Result<Typed<F>, Error> {
         let entry = self.entry_for(id, &F::SIGNATURE)?;
         self.table.row_mut(id)?.add(Flags::TYPED);
-        Ok(Typed { id, entry, stack_bytes: DEFAULT_STACK_BYTES, function_type: PhantomData })
+        let shape = Some(self.table.row(id)?.shape()).filter(|it| it.spelling_offset(0).is_none());
+        Ok(Typed { id, entry, shape, stack_bytes: DEFAULT_STACK_BYTES, function_type: PhantomData })
     }
 
     /// Calls a function on this core, and catches its traps. It refuses code that is released,
@@ -248,15 +251,39 @@ impl Jit<'_> {
         function: Typed<F>,
         arguments: F::Arguments,
     ) -> Result<F::Output, CallError> {
-        self.check_entry(function.id, &function.entry, &F::SIGNATURE)
+        if self.is_unchanged_and_harmless(&function) {
+            // SAFETY: the code has this type and cannot trap, so it needs no entry.
+            return Ok(unsafe { F::call_at(function.entry.function(), arguments) });
+        }
+        self.check_entry(function.id, &function.entry, function.shape, &F::SIGNATURE)
             .map_err(CallError::Refused)?;
         let mut slots = [0; MAX_PARAMS];
         F::to_slots(arguments, &mut slots);
+        let used = F::SIGNATURE.params().len().max(1);
+        let values = slots.get_mut(..used).unwrap_or_default();
         // SAFETY: the code was checked just now, and there is a slot for every parameter.
-        let outcome = unsafe { function.entry.call(&mut slots, function.stack_bytes) };
+        let outcome = unsafe { function.entry.call(values, function.stack_bytes) };
         outcome.map_err(CallError::Trapped)?;
         let [result, ..] = slots;
         Ok(F::Output::from_first_slot(result))
+    }
+
+    #[inline(always)]
+    fn is_unchanged_and_harmless<F>(&self, function: &Typed<F>) -> bool {
+        let row = self.unchanged_row(function.id, &function.entry, function.shape);
+        row.is_some_and(|row| !row.has(Flags::TRAPS | Flags::CALLS | Flags::LAZY | Flags::REPLACEABLE))
+    }
+
+    /// The row of `id`, if it is plain that all is as when the entry was made, and may run.
+    #[inline(always)]
+    fn unchanged_row(&self, id: FunctionId, entry: &Entry, shape: Option<Shape>) -> Option<&Row> {
+        self.table.row(id).ok().filter(|row| {
+            row.has(Flags::TYPED)
+                && Some(row.shape()) == shape
+                && row.entrance().address(self.totals.origin) == Some(entry.function())
+                && self.totals.dangling == 0
+                && self.runs_here()
+        })
     }
 
     /// A function of type `F` that cannot trap, to call directly.
@@ -295,7 +322,10 @@ impl Jit<'_> {
         Ok(address)
     }
 
-    fn check_entry(&self, id: FunctionId, entry: &Entry, ty: &Signature<'_>) -> Result<(), Error> {
+    fn check_entry(&self, id: FunctionId, entry: &Entry, shape: Option<Shape>, ty: &Signature<'_>) -> Result<(), Error> {
+        if self.unchanged_row(id, entry, shape).is_some() && self.holds(entry) {
+            return Ok(());
+        }
         let (row, address) = self.callable(id, ty)?;
         if !row.has(Flags::TYPED) || address != entry.function() || !self.holds(entry) {
             return Err(LinkError::Unknown(id).into());
@@ -305,14 +335,16 @@ impl Jit<'_> {
 
     fn check_runnable(&self) -> Result<(), Error> {
         self.check_complete()?;
+        if self.runs_here() { Ok(()) } else { Err(LinkError::NotExecutable.into()) }
+    }
+
+    #[inline]
+    fn runs_here(&self) -> bool {
         let is_this_core = match self.config.target().is_rv64() {
             true => cfg!(target_arch = "riscv64"),
             false => cfg!(target_arch = "riscv32"),
         };
-        if !(is_this_core && self.memory.is_executable()) {
-            return Err(LinkError::NotExecutable.into());
-        }
-        Ok(())
+        is_this_core && self.memory.is_executable()
     }
 }
 

@@ -57,7 +57,7 @@ impl Index {
     }
 
     /// Where `id` is among `rows`, which are these with the newest first.
-    #[inline]
+    #[inline(always)]
     pub fn find(&self, rows: &[Row], id: FunctionId) -> Option<usize> {
         let (mut run, mut end) = (self.newest, self.len);
         while id.to_bits() < run.first_number {
@@ -131,7 +131,7 @@ impl<'a> Table<'a> {
         unsafe { core::slice::from_raw_parts(end.sub(self.index.len), self.index.len) }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn row(&self, id: FunctionId) -> Result<&Row, LinkError> {
         let rows = self.rows();
         self.index.find(rows, id).and_then(|at| rows.get(at)).ok_or(LinkError::Unknown(id))

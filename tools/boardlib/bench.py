@@ -168,7 +168,7 @@ def small(_):
     return {
         "three_operations": device.figures("builder", Request(name="three_operations"))["compile_instructions"],
         "empty_call": device.figures("builder", Request(name="empty_call"))["run_instructions"],
-        "flash_library": images.flash_bytes("library"),
+        "flash_library": images.flash_bytes("library", extra=("lean",)),
         "flash_assembler": images.flash_bytes("assembler"),
         "assembler_per_instruction": assembler["compile_instructions"] / assembler["instructions_emitted"],
     }

@@ -104,6 +104,6 @@ def run_cargo(name, command, package, environment):
         raise Failure(f"could not build the {name} image:\n{done.stderr.rstrip()}")
 
 
-def flash_bytes(name, core=DEFAULT_CORE):
+def flash_bytes(name, core=DEFAULT_CORE, extra=()):
     """What an image adds to the harness."""
-    return Elf(build(name, core)).flash_bytes() - Elf(build("harness", core)).flash_bytes()
+    return Elf(build(name, core, extra)).flash_bytes() - Elf(build("harness", core)).flash_bytes()

@@ -76,6 +76,7 @@ impl<'h> Context<'_, 'h> {
     }
 
     /// Reads an import and asks the firmware for something that fits it.
+    #[inline(never)]
     fn resolve(&self, reader: &mut Reader<'_>) -> Checked<(Declared, Extern<'h>)> {
         let ImportEntry { module, name, declared } = ImportEntry::read(reader)?;
         let ty = match declared {

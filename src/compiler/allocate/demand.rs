@@ -29,12 +29,15 @@ pub(super) struct Demand<'a> {
     /// The variables that must be in their slots. The untracked ones always must.
     pub in_slots: VarSet,
     holders: &'a Holders,
+    /// Variables that are known to be demanded at their homes, and those registers.
+    pub at_home: VarSet,
+    pub homes: RegSet,
 }
 
 impl<'a> Demand<'a> {
     pub fn new(holders: &'a Holders, allocatable: RegSet) -> Self {
         let (none, in_slots) = (RegSet::EMPTY, VarSet::UNTRACKED);
-        Demand { free: allocatable, constants: none, locked: none, allocatable, in_slots, holders }
+        Demand { free: allocatable, constants: none, locked: none, allocatable, in_slots, holders, at_home: VarSet::EMPTY, homes: none }
     }
 
     pub fn occupied(&self) -> RegSet {
@@ -85,10 +88,26 @@ impl<'a> Demand<'a> {
         record.tenant().set_seat(Seat::left(reg));
         self.free |= RegSet::of(reg) & self.allocatable;
         self.constants -= RegSet::of(reg);
+        if self.homes.contains(reg) {
+            self.leave_home(reg, record);
+        }
+    }
+
+    #[inline(never)]
+    pub fn leave_home(&mut self, reg: Reg, record: &Record) {
+        if self.homes.contains(reg) {
+            self.homes -= RegSet::of(reg);
+            self.at_home -= record.tracking().number().bit();
+        }
+    }
+
+    pub fn forget_homes(&mut self) {
+        (self.at_home, self.homes) = (VarSet::EMPTY, RegSet::EMPTY);
     }
 
     /// Drops all of it, where control does not go on.
     pub fn forget(&mut self, records: Records<'_>) {
+        self.forget_homes();
         for reg in self.occupied() {
             self.release(reg, records.at(self.holder(reg)));
         }

@@ -36,8 +36,8 @@ impl<'a> Allocator<'a> {
 
     /// If `way` leads from before the prologue to a return, gives the `Send` of any result.
     fn early_return(&self, way: &Way<'_>) -> Option<Option<&'a Record>> {
-        let is_early = self.position <= self.job.plan.prologue_after;
-        lone_result(self.records, way.bind).filter(|_| is_early)
+        let is_early = self.job.config.optimizes() && self.position <= self.job.plan.prologue_after;
+        is_early.then(|| lone_result(self.records, way.bind))?
     }
 
     /// The register that a `Send` goes to, and the one that has its value on `way`.

@@ -11,6 +11,7 @@ use crate::compiler::sets::RegSet;
 use crate::link::Positions;
 
 impl Allocator<'_> {
+    #[inline(never)]
     pub(super) fn finish(&mut self, positions: &mut Positions<'_>) -> Result<Summary, Error> {
         let (function, config) = (self.job.function, self.job.config);
         let may_use_floats =

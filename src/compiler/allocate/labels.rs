@@ -2,9 +2,10 @@
 
 use super::Allocator;
 use super::registers::Holder;
-use crate::compiler::analysis::{Homes, LabelPlan};
+use crate::compiler::analysis::{Homes, LabelPlan, Loop};
 use crate::compiler::emit::Target;
 use crate::compiler::record::{Flags, Kind, Record, Ref};
+use crate::compiler::roles::NO_REGISTER;
 use crate::compiler::sets::{RegSet, VarSet};
 
 impl<'a> Allocator<'a> {
@@ -31,7 +32,7 @@ impl<'a> Allocator<'a> {
             self.conform(homes);
         }
         self.out.bind(Target::label(record.bind().number()), is_gone_to && self.scope.inner.is_some());
-        let left = self.scope.inner.filter(|inner| inner.head.get() == self.position);
+        let left = self.scope.inner.filter(|inner| self.job.config.optimizes() && inner.head.get() == self.position);
         if let Some(left) = left {
             self.stop_hoisting(left);
             self.scope.inner = self.job.plan.loops.get(left.parent.number() as usize);
@@ -41,7 +42,7 @@ impl<'a> Allocator<'a> {
         if !record.has(Flags::FALLS_IN) {
             self.demand.forget(self.records);
             return self.skip_to_region();
-        } else if self.scope.is_cold {
+        } else if self.scope.is_cold && self.job.config.optimizes() {
             let before = self.records.before(self.position);
             let bind = before.iter().rfind(|record| record.kind() == Kind::Bind);
             self.scope.homes = bind.and_then(|bind| self.homes_at(bind));
@@ -55,10 +56,11 @@ impl<'a> Allocator<'a> {
     }
 
     /// Meets the demand with variables that are at `homes`.
-    fn conform(&mut self, homes: &Homes) {
+    fn conform(&mut self, homes: &'a Homes) {
+        self.look_to(homes);
         let mut wanted = self.demand.in_slots & (homes.in_registers.get() - homes.also_in_slots.get());
         let stored = wanted;
-        for reg in self.demand.occupied() {
+        for reg in self.demand.occupied() - self.demand.homes {
             let record = self.holder(reg).record;
             invariant!(
                 matches!(record.kind(), Kind::Variable | Kind::Constant),
@@ -66,7 +68,7 @@ impl<'a> Allocator<'a> {
             );
             if !homes.in_registers.get().meets(record.bit()) {
                 self.evict(reg);
-            } else if homes.of(record.tracking().number().0 as usize) != Some(reg) {
+            } else {
                 wanted |= record.bit();
             }
         }
@@ -80,8 +82,10 @@ impl<'a> Allocator<'a> {
         }
     }
 
-    /// Demands each of `variables` at its home, in a register or in its slot. Gives the registers.
-    pub(super) fn settle(&mut self, homes: &Homes, variables: VarSet) -> RegSet {
+    /// Demands each of `variables` at its home, in a register or in its slot. Gives the registers
+    /// of all that are so.
+    pub(super) fn settle(&mut self, homes: &'a Homes, variables: VarSet) -> RegSet {
+        self.look_to(homes);
         self.demand.in_slots |= homes.in_slots(variables);
         self.seat(homes, variables & homes.in_registers.get())
     }
@@ -89,7 +93,7 @@ impl<'a> Allocator<'a> {
     /// The same for variables that have registers, with moves for whatever is in the way.
     fn seat(&mut self, homes: &Homes, variables: VarSet) -> RegSet {
         let (mut registers, mut blocked) = (RegSet::EMPTY, VarSet::EMPTY);
-        for (number, home) in variables.filter_map(|number| Some((number, homes.of(number)?))) {
+        for (number, home) in (variables - self.demand.at_home).filter_map(|number| Some((number, homes.of(number)?))) {
             registers |= RegSet::of(home);
             let at = self.job.plan.variables.get(number).map_or(Ref::NONE, |at| at.get());
             if self.demand.free.contains(home) {
@@ -98,29 +102,47 @@ impl<'a> Allocator<'a> {
                 blocked |= VarSet::numbered(number as u32);
             }
         }
-        // A move out of a register frees it for another, and only a cycle needs a detour.
+        if !blocked.is_empty() {
+            self.unblock(homes, blocked, registers | self.demand.homes);
+        }
+        self.demand.at_home |= variables;
+        self.demand.homes |= registers;
+        self.demand.homes
+    }
+
+    /// A move out of a register frees it for another, and only a cycle needs a detour.
+    #[inline(never)]
+    fn unblock(&mut self, homes: &Homes, mut blocked: VarSet, wanted: RegSet) {
         let home_of = |number| Some((number, homes.of(number)?));
         while let Some((number, home)) =
             blocked.filter_map(home_of).min_by_key(|&(_, home)| !self.demand.free.contains(home))
         {
             if !self.demand.free.contains(home) {
-                self.displace(home, !registers);
+                self.displace(home, !wanted);
             }
             self.force(self.variable(number), home);
             blocked -= VarSet::numbered(number as u32);
         }
-        registers
+    }
+
+    fn look_to(&mut self, homes: &'a Homes) {
+        if !self.scope.known_homes.replace(homes).is_some_and(|known| core::ptr::eq(known, homes)) {
+            self.demand.forget_homes();
+        }
     }
 
     /// Enters the loops that end at the present edge.
     pub(super) fn enter_loops(&mut self) {
+        if !self.job.config.optimizes() {
+            return;
+        }
         let mut entered = None;
         while let [next, rest @ ..] = self.scope.loops_ahead
             && next.end.get() >= self.position
         {
             self.scope.loops_ahead = rest;
             if next.end.get() == self.position
-                && entered.is_none_or(|it: &crate::compiler::analysis::Loop| it.head.get() < next.head.get())
+                && entered.is_none_or(|it: &Loop| it.head.get() < next.head.get())
             {
                 entered = Some(next);
             }
@@ -141,7 +163,7 @@ impl<'a> Allocator<'a> {
 
     /// Leaves room for the prologue after the present record, if that is its place.
     pub(super) fn consider_prologue(&mut self) {
-        if self.position != self.job.plan.prologue_after {
+        if !self.job.config.optimizes() || self.position != self.job.plan.prologue_after {
             return;
         }
         self.scope.homes = self.job.plan.homes.get(self.job.plan.first_homes as usize);
@@ -149,7 +171,7 @@ impl<'a> Allocator<'a> {
         self.make_constants();
         for number in self.demand.in_slots - VarSet::UNTRACKED {
             let variable = self.variable(number);
-            let reg = self.read(variable.at, crate::compiler::roles::NO_REGISTER);
+            let reg = self.read(variable.at, NO_REGISTER);
             self.meet_slot(variable.record, reg);
         }
         for reg in self.demand.occupied() - unsaved {

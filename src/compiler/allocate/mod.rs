@@ -78,6 +78,8 @@ pub(super) struct Job<'a> {
 struct Scope<'a> {
     /// `None` in a function with no labels.
     homes: Option<&'a Homes>,
+    /// The homes that the demand's `at_home` is about.
+    known_homes: Option<&'a Homes>,
     /// The innermost loop.
     inner: Option<&'a Loop>,
     /// The loops whose ends the walk has not come to.
@@ -122,6 +124,7 @@ pub(super) fn allocate_and_emit(
         frame: Frame::new(function, job.config, job.roles.saved),
         scope: Scope {
             homes: job.plan.homes.first(),
+            known_homes: None,
             inner: None,
             loops_ahead: job.plan.loops,
             is_cold: false,
@@ -150,9 +153,9 @@ impl<'a> Allocator<'a> {
         self.enter_function();
         self.confirm_late_prologue();
         trace!(EndPiece(Piece::Body));
-        if self.job.function.traits.has_cold_regions {
+        if self.job.config.optimizes() && self.job.function.traits.has_cold_regions {
             // It comes second because it must make again what hot loops keep in registers.
-            self.scope = Scope { homes: None, inner: None, loops_ahead: &[], is_cold: true };
+            self.scope = Scope { homes: None, known_homes: None, inner: None, loops_ahead: &[], is_cold: true };
             self.demand.forget(self.records);
             self.out.set_lane(Lane::Cold);
             self.walk();
@@ -213,7 +216,7 @@ impl<'a> Allocator<'a> {
             let end = before.iter().rposition(|record| record.kind().is_terminator());
             let end = end.map_or(0, |last| last.wrapping_add(1));
             self.position = Ref::FIRST.after(end as u32);
-            if !self.job.function.traits.has_cold_regions || end == 0 {
+            if !self.job.config.optimizes() || !self.job.function.traits.has_cold_regions || end == 0 {
                 break;
             }
             let start = before.iter().take(end).rposition(|record| record.kind() == Kind::Bind);

@@ -43,6 +43,7 @@ impl<'a> Allocator<'a> {
         match holder.register() {
             Some(there) if there == reg && !is_wanted_in_slot => {
                 holder.tenant().set_seat(Seat::left(reg));
+                self.demand.leave_home(reg, holder);
                 results.met |= RegSet::of(reg);
             }
             Some(there) => results.unmet |= RegSet::of(there),

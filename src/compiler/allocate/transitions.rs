@@ -38,14 +38,24 @@ impl<'a> Allocator<'a> {
         (!is_inside && within.hoisted[0].get() != Ref::NONE).then_some(within)
     }
 
+    /// The homes at `label`, unless the way there from `from` plainly needs no code.
+    fn other_homes(&self, from: &Homes, label: &LabelPlan) -> Option<&'a Homes> {
+        let to = self.job.plan.homes.get(label.homes.number() as usize).filter(|_| self.job.config.optimizes())?;
+        (!core::ptr::eq(from, to) || self.entered_by(label).is_some()).then_some(to)
+    }
+
     pub(super) fn needs_transition(&self, from: &Homes, label: &LabelPlan) -> bool {
-        let Some(to) = self.job.plan.homes.get(label.homes.number() as usize) else { return false };
+        let Some(to) = self.other_homes(from, label) else { return false };
         let Changes { stored, moved, loaded } = Changes::between(from, to, label.live.get());
         !(stored | moved | loaded).is_empty() || self.entered_by(label).is_some()
     }
 
     pub(super) fn write_transition(&mut self, from: &Homes, label: &LabelPlan) {
-        let Some(to) = self.job.plan.homes.get(label.homes.number() as usize) else { return };
+        self.other_homes(from, label).inspect(|to| self.write_changes(from, to, label));
+    }
+
+    #[inline(never)]
+    fn write_changes(&mut self, from: &Homes, to: &Homes, label: &LabelPlan) {
         let Changes { stored, moved, loaded } = Changes::between(from, to, label.live.get());
         if let Some(entered) = self.entered_by(label) {
             self.write_hoisted(entered, to, label.live.get());

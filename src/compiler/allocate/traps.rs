@@ -99,7 +99,7 @@ impl<'a> Allocator<'a> {
 
     /// Passes the start of doomed code, if it is here. Gives what its aside interrupted.
     pub(super) fn leave_doom(&mut self) -> Option<Interrupted> {
-        let Doom { written, aside } = self.traps.doom.take()?;
+        let Doom { written, aside } = self.traps.doom.take().filter(|_| self.job.config.optimizes())?;
         // A function that calls needs a frame even so, or recursion would never pass the limit.
         self.frame.written = written | (self.frame.written & RegSet::of(RETURN_ADDRESS));
         aside

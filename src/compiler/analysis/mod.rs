@@ -103,7 +103,7 @@ impl<'a> Plan<'a> {
             self.loops = loops::find(function, blocks, self.labels, arena)?;
             self.prologue_after = early_exit::find(function, config);
         }
-        scopes::assign_homes(self, function, blocks, roles, arena)?;
+        scopes::assign_homes(self, function, blocks, roles, config.optimizes(), arena)?;
         Some(true)
     }
 }

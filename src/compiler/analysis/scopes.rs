@@ -19,6 +19,7 @@ pub(super) fn assign_homes<'a>(
     function: &Function<'a>,
     blocks: &[Block],
     roles: &Roles,
+    has_scopes: bool,
     arena: &mut Arena<'a>,
 ) -> Option<()> {
     let tallies = arena.temporaries(1)?.first()?;
@@ -29,7 +30,7 @@ pub(super) fn assign_homes<'a>(
         Some((count.wrapping_sub(1), arena.one::<Homes>()?))
     };
     chooser.choose(new_homes()?.1, blocks, None, RegSet::ALL);
-    if plan.prologue_after != Ref::NONE {
+    if has_scopes && plan.prologue_after != Ref::NONE {
         let before = blocks.iter().take_while(|it| it.position.get() <= plan.prologue_after).count();
         let (number, homes) = new_homes()?;
         chooser.choose(homes, blocks.get(..before)?, None, !roles.saved);
@@ -37,7 +38,7 @@ pub(super) fn assign_homes<'a>(
     }
     let mut innermost = NO_LOOP;
     let homes_of = |within: u32| plan.loops.get(within as usize).map_or(0, |it| it.homes.number());
-    for (index, block) in blocks.iter().enumerate() {
+    for (index, block) in blocks.iter().enumerate().take_while(|_| has_scopes) {
         let position = block.position.get();
         while let Some(inner) = plan.loops.get(innermost as usize)
             && inner.end.get() < position

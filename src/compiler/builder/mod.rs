@@ -153,6 +153,7 @@ impl<'a> Builder<'a> {
         self.finish_in_place()
     }
 
+    #[inline(never)]
     pub(crate) fn finish_in_place(&mut self) -> Result<Compiled, Error> {
         let summary = self.compile()?;
         self.linker.commit(summary)

@@ -24,6 +24,7 @@ const MOST_ROUNDS: u32 = 3;
 impl<'a> Emitter<'a> {
     /// Lays the function out at the start of the code memory, and gives its length in bytes.
     /// `relay` is the way to the careful path.
+    #[inline(never)]
     pub fn finish(
         &mut self,
         positions: &mut Positions<'_>,
@@ -61,7 +62,6 @@ impl<'a> Emitter<'a> {
         self.labels.get(label as usize).map_or(NO_SITE, Field::number)
     }
 
-    #[inline(never)]
     fn offset_of(&self, site: u32) -> u32 {
         invariant!(self.site(site).is_some(), "there is no site {site}");
         self.site(site).map_or(0, Site::offset)
@@ -208,8 +208,11 @@ impl<'a> Emitter<'a> {
         invariant!(is_wide(first as u8) != (size == HALF), "{first:#x} does not take {size} bytes");
         // Padding is a `c.nop`, which every disassembler knows.
         let second = if size == WORD + HALF { word::c_nop() } else { second };
-        let item = room.iter().skip(site.halves()).take(size as usize / 2);
-        item.zip([first, first >> 16, second, second >> 16]).for_each(|(to, it)| to.set_number(it));
+        let mut bits = u64::from(second) << 32 | u64::from(first);
+        for half in room.get(site.halves()..site.halves().wrapping_add(size as usize / 2)).unwrap_or_default() {
+            half.set_number(bits as u32);
+            bits >>= 16;
+        }
         Ok(())
     }
 }

@@ -69,7 +69,6 @@ impl Translator<'_, '_, '_, '_> {
     }
 
     /// Pops an operand of any type.
-    #[inline(always)]
     pub(super) fn pop_any(&mut self) -> Checked<u32> {
         if self.b.stack_len() > self.floor {
             return Ok(self.b.pop().unwrap_or(UNKNOWN));
@@ -87,8 +86,18 @@ impl Translator<'_, '_, '_, '_> {
     /// Pops an operand of type `ty`.
     #[inline(never)]
     pub(super) fn pop(&mut self, ty: Type) -> Checked<Value> {
-        let word = self.pop_any()?;
-        if word != UNKNOWN && Value::from_bits(word).ty() == ty { Ok(Value::from_bits(word)) } else { self.typed(word, ty) }
+        let word = if self.b.stack_len() > self.floor { self.b.pop() } else { None };
+        match word {
+            Some(word) if word != UNKNOWN && Value::from_bits(word).ty() == ty => Ok(Value::from_bits(word)),
+            _ => self.odd_operand(word, ty),
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn odd_operand(&mut self, word: Option<u32>, ty: Type) -> Checked<Value> {
+        let word = word.map_or_else(|| self.missing_operand(), Ok)?;
+        self.typed(word, ty)
     }
 
     /// The operand `word` as a value of type `ty`.
