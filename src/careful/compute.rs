@@ -21,11 +21,17 @@ pub(super) fn compute(word: u32, is_immediate: bool, a: u32, b: u32) -> Option<u
         (0x20, 0) => a.wrapping_sub(b),
         (0x20, 5) => signed_a.wrapping_shr(b) as u32,
         (0x01, 0) => a.wrapping_mul(b),
-        (0x01, 1) => high_product.wrapping_sub(if_negative(signed_a, b)).wrapping_sub(if_negative(signed_b, a)),
+        (0x01, 1) => high_product
+            .wrapping_sub(if_negative(signed_a, b))
+            .wrapping_sub(if_negative(signed_b, a)),
         (0x01, 3) => high_product,
-        (0x01, 4) => signed_a.checked_div(signed_b).map_or(if b == 0 { u32::MAX } else { a }, |it| it as u32),
+        (0x01, 4) => {
+            signed_a.checked_div(signed_b).map_or(if b == 0 { u32::MAX } else { a }, |it| it as u32)
+        }
         (0x01, 5) => a.checked_div(b).unwrap_or(u32::MAX),
-        (0x01, 6) => signed_a.checked_rem(signed_b).map_or(if b == 0 { a } else { 0 }, |it| it as u32),
+        (0x01, 6) => {
+            signed_a.checked_rem(signed_b).map_or(if b == 0 { a } else { 0 }, |it| it as u32)
+        }
         (0x01, 7) => a.checked_rem(b).unwrap_or(a),
         (0x10, 2 | 4 | 6) => (a << (minor / 2)).wrapping_add(b),
         (0x20, 4) => !(a ^ b),
@@ -50,7 +56,13 @@ pub(super) fn compute(word: u32, is_immediate: bool, a: u32, b: u32) -> Option<u
         (0x24, 1) => a & !bit,
         (0x34, 1) => a ^ bit,
         (0x24, 5) => (a & bit != 0).into(),
-        (0x07, 5 | 7) => if (b == 0) == (minor == 5) { 0 } else { a },
+        (0x07, 5 | 7) => {
+            if (b == 0) == (minor == 5) {
+                0
+            } else {
+                a
+            }
+        }
         _ => return None,
     })
 }

@@ -27,7 +27,9 @@ pub(super) fn expand(half: u32) -> Option<u32> {
     let jump = || gather_signed(half, [11, 4, 9, 8, 10, 6, 7, 3, 2, 1, 5]);
     let branch = || gather_signed(half, [8, 4, 3, NO, NO, NO, 7, 6, 2, 1, 5]);
     // These three are made by their fields, since a build need not have their extensions.
-    let with = |template: u32, right: u32| template | u32::from(first.index()) * (1 << 7 | 1 << 15) | right << 20;
+    let with = |template: u32, right: u32| {
+        template | u32::from(first.index()) * (1 << 7 | 1 << 15) | right << 20
+    };
     Some(match (half & 3, half >> 13 & 7) {
         (0, 0) => word::addi(second, sp, gather(half, [5, 4, 9, 8, 7, 6, 2, 3, NO, NO, NO])),
         (0, 2) => word::lw(second, words(), first),
@@ -45,7 +47,9 @@ pub(super) fn expand(half: u32) -> Option<u32> {
         (1, 0) => word::addi(whole, whole, small),
         (1, 1) => word::jal(LINK, jump()),
         (1, 2) => word::addi(whole, ZERO, small),
-        (1, 3) if whole == sp => word::addi(sp, sp, gather_signed(half, [9, NO, NO, NO, NO, NO, 4, 6, 8, 7, 5])),
+        (1, 3) if whole == sp => {
+            word::addi(sp, sp, gather_signed(half, [9, NO, NO, NO, NO, NO, 4, 6, 8, 7, 5]))
+        }
         (1, 3) => word::lui(whole, small & 0xf_ffff),
         (1, 4) => match (half >> 10 & 3, half >> 12 & 1, half >> 5 & 3, half >> 2 & 7) {
             (0, ..) => word::srli(first, first, small & 31),

@@ -5,7 +5,8 @@
 //! them may still be right, or be only misaligned. Running them here keeps traps exact, with no
 //! second copy of the code. Firmware needs nothing from this module; an emulator calls [`run`].
 //!
-//! A failed guard does `jal t1, relay`, and a word after that says which stretch relies on it. The
+//! A failed guard does `jal t1, relay`. The instruction before that is a branch or a jump to the
+//! start of the stretch that relies on it, and the halfword after it says where that ends. The
 //! relay is a few words in the code memory. It lowers `sp` by 16, stores `ra` there, and calls the
 //! firmware, which saves every register, calls [`run`], restores them and jumps to `t1`. A call
 //! that is made from here returns into the relay, with its state in 16 bytes of stack.
@@ -75,9 +76,8 @@ pub(crate) enum Wrapping {
     Always,
 }
 
-/// The code that relies on a guard, as the word after its call of the relay has it. From the top,
-/// that has two bits of [`Wrapping`], the length, and sixteen bits of the distance from the word to
-/// the start. Both count halfwords.
+/// The halfword after a guard's call of the relay. It has the length of the code that relies on the
+/// guard, in halfwords, above two bits of [`Wrapping`]. To a disassembler it is one short instruction.
 #[derive(Clone, Copy)]
 pub(crate) struct Stretch(u32);
 
@@ -85,24 +85,24 @@ impl Stretch {
     /// The length of a stretch that goes on until its function returns, or jumps back before it.
     const ENDLESS: u32 = 0x3fff;
 
-    /// Takes bytes. Gives `None` if the start is too far away.
-    pub fn new(start: i32, len: u32, wrapping: u32) -> Option<Stretch> {
-        let start = i16::try_from(start / 2).ok()? as u16;
-        Some(Stretch(wrapping << 30 | (len / 2).min(Stretch::ENDLESS) << 16 | u32::from(start)))
+    pub fn new(bytes: u32, wrapping: u32) -> Stretch {
+        Stretch((bytes / 2).min(Stretch::ENDLESS) << 2 | wrapping)
     }
 
-    pub fn to_word(self) -> u32 {
+    pub fn to_half(self) -> u32 {
         self.0
     }
 
     fn wrapping(self) -> Wrapping {
-        [Wrapping::Never, Wrapping::AfterFirst].into_iter().find(|&it| it as u32 == self.0 >> 30).unwrap_or(Wrapping::Always)
+        let mut others = [Wrapping::Never, Wrapping::AfterFirst].into_iter();
+        others.find(|&it| it as u32 == self.0 & 3).unwrap_or(Wrapping::Always)
     }
 
-    /// The start and the end, given the word's address.
-    fn range(self, at: u32) -> (u32, u32) {
-        let start = at.wrapping_add_signed(i32::from(self.0 as i16) * 2);
-        let len = self.0 >> 16 & Stretch::ENDLESS;
-        (start, if len == Stretch::ENDLESS { u32::MAX } else { start.wrapping_add(len * 2) })
+    fn end(self, start: u32) -> u32 {
+        if self.0 >> 2 == Stretch::ENDLESS {
+            u32::MAX
+        } else {
+            start.wrapping_add((self.0 >> 2) * 2)
+        }
     }
 }

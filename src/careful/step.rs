@@ -49,7 +49,15 @@ struct Stepper<'s, M> {
 /// Runs from the `registers` with which a relay has called the careful path, and leaves in them
 /// those with which to go on at the address in `t1`.
 pub fn run(registers: &mut [u32; 32], memory: &mut impl Memory) -> Next {
-    let mut it = Stepper { registers, memory, resume: 0, pc: 0, start: u32::MAX, end: 0, wrapping: Wrapping::Never };
+    let mut it = Stepper {
+        registers,
+        memory,
+        resume: 0,
+        pc: 0,
+        start: u32::MAX,
+        end: 0,
+        wrapping: Wrapping::Never,
+    };
     it.resume = it.get(RETURN_ADDRESS);
     let [return_address] = it.pop();
     it.set(RETURN_ADDRESS, return_address);
@@ -72,6 +80,15 @@ pub fn run(registers: &mut [u32; 32], memory: &mut impl Memory) -> Next {
 
 fn register(field: u32) -> Reg {
     Reg::from_index_wrapping((field & 31) as u8)
+}
+
+/// How far a branch or a jump goes.
+fn distance(word: u32) -> u32 {
+    let high = (word as i32 >> 20) as u32;
+    let is_jump = word & 0x7f == JUMP;
+    let low =
+        if is_jump { high & !0xf_f000 | word & 0xf_f000 } else { high & !31 | word >> 7 & 31 };
+    low & !0x801 | (low & 1) << 11
 }
 
 impl<M: Memory> Stepper<'_, M> {
@@ -103,10 +120,11 @@ impl<M: Memory> Stepper<'_, M> {
         self.half_at(address) | self.half_at(address.wrapping_add(2)) << 16
     }
 
-    /// Goes to the start of the stretch whose word is `at`, and sees it through as well.
+    /// Goes to the start of the stretch whose halfword is `at`, and sees it through as well.
     fn take_on(&mut self, at: u32) {
-        let stretch = Stretch(self.code_at(at));
-        let (start, end) = stretch.range(at);
+        let (stretch, retry) = (Stretch(self.half_at(at)), at.wrapping_sub(8));
+        let start = retry.wrapping_add(distance(self.code_at(retry)));
+        let end = stretch.end(start);
         self.wrapping = stretch.wrapping();
         (self.pc, self.start, self.end) = (start, self.start.min(start), self.end.max(end));
     }
@@ -122,7 +140,8 @@ impl<M: Memory> Stepper<'_, M> {
     /// Says so if the core is to go on at `pc`. The scratch register then holds nothing.
     fn step(&mut self) -> Option<Next> {
         let half = self.half_at(self.pc);
-        let (word, len) = if is_wide(half as u8) { (Some(self.code_at(self.pc)), 4) } else { (expand(half), 2) };
+        let (word, len) =
+            if is_wide(half as u8) { (Some(self.code_at(self.pc)), 4) } else { (expand(half), 2) };
         let Some(word) = word.filter(|_| self.pc != self.end) else { return Some(Next::Code) };
         let (to, first, minor) = (register(word >> 7), register(word >> 15), word >> 12 & 7);
         let (a, b) = (self.get(first), self.get(register(word >> 20)));
@@ -130,22 +149,29 @@ impl<M: Memory> Stepper<'_, M> {
         let split_immediate = immediate & !31 | word >> 7 & 31;
         let value = match word & 0x7f {
             // What is below the stack pointer is this code's own.
-            COMPUTE_IMMEDIATE if to == STACK_POINTER && (immediate as i32) < 0 => return Some(Next::Code),
+            COMPUTE_IMMEDIATE if to == STACK_POINTER && (immediate as i32) < 0 => {
+                return Some(Next::Code);
+            }
             // This starts a check of the stack or raises a trap, and nothing after those relies on a guard.
             LOAD if first == self.trap_record() => return Some(Next::Code),
             UPPER_IMMEDIATE => word & !0xfff,
             COMPUTE_IMMEDIATE | COMPUTE => {
                 let is_immediate = word & 0x7f == COMPUTE_IMMEDIATE;
-                let value = compute(word, is_immediate, a, if is_immediate { immediate } else { b });
+                let value =
+                    compute(word, is_immediate, a, if is_immediate { immediate } else { b });
                 let Some(value) = value else { return Some(Next::Code) };
                 value
             }
             LOAD => {
-                let Some(value) = self.access(first, immediate, minor, None) else { return self.trap(after) };
+                let Some(value) = self.access(first, immediate, minor, None) else {
+                    return self.trap(after);
+                };
                 let unused = if minor < 2 { 24 - 8 * minor } else { 0 };
                 ((value << unused) as i32 >> unused) as u32
             }
-            STORE if self.access(first, split_immediate, minor, Some(b)).is_none() => return self.trap(after),
+            STORE if self.access(first, split_immediate, minor, Some(b)).is_none() => {
+                return self.trap(after);
+            }
             STORE => return self.go_to(after),
             BRANCH => {
                 let holds = match minor >> 1 {
@@ -153,13 +179,13 @@ impl<M: Memory> Stepper<'_, M> {
                     2 => (a as i32) < b as i32,
                     _ => a < b,
                 };
-                let offset = split_immediate & !0x801 | (split_immediate & 1) << 11;
-                return self.go_to(if holds != (minor & 1 != 0) { self.pc.wrapping_add(offset) } else { after });
+                return self.go_to(if holds != (minor & 1 != 0) {
+                    self.pc.wrapping_add(distance(word))
+                } else {
+                    after
+                });
             }
-            JUMP => {
-                let offset = immediate & !0xf_f801 | (immediate & 1) << 11 | word & 0xf_f000;
-                return self.jump(to, self.pc.wrapping_add(offset), after);
-            }
+            JUMP => return self.jump(to, self.pc.wrapping_add(distance(word)), after),
             // A return, or a tail call.
             JUMP_REGISTER if to == Reg::ZERO && first != SCRATCH => return Some(Next::Code),
             JUMP_REGISTER => return self.jump(to, a.wrapping_add(immediate), after),
@@ -183,7 +209,9 @@ impl<M: Memory> Stepper<'_, M> {
             return None;
         }
         let top = self.get(STACK_POINTER).wrapping_sub(STATE_BYTES);
-        for (offset, word) in [(0, after), (4, self.start), (8, self.end), (12, self.wrapping as u32)] {
+        for (offset, word) in
+            [(0, after), (4, self.start), (8, self.end), (12, self.wrapping as u32)]
+        {
             self.memory.store(top.wrapping_add(offset), 4, word);
         }
         self.set(STACK_POINTER, top);
@@ -201,7 +229,8 @@ impl<M: Memory> Stepper<'_, M> {
                 size_at => self.word(size_at, 0),
             };
             self.set(SANDBOX_LIMIT, size.wrapping_sub(MARGIN - 1));
-            let (within, has_wrapped) = pointer.wrapping_sub(self.bound(0)).overflowing_add_signed(offset as i32);
+            let (within, has_wrapped) =
+                pointer.wrapping_sub(self.bound(0)).overflowing_add_signed(offset as i32);
             let is_allowed = !has_wrapped || self.wrapping == Wrapping::Always;
             within.checked_add(bytes).filter(|&end| end <= size && is_allowed)?;
             if self.wrapping == Wrapping::AfterFirst {

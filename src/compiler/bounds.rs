@@ -21,7 +21,8 @@ impl Records<'_> {
             return self.maximum(value);
         }
         // The terms of a bounded sum are bounded too, so adding their bounds cannot wrap.
-        self.maximum(record.operation().first()).wrapping_add(self.maximum(record.operation().second()))
+        self.maximum(record.operation().first())
+            .wrapping_add(self.maximum(record.operation().second()))
     }
 
     /// How many bits the result of `op` can have.
@@ -37,7 +38,9 @@ impl Records<'_> {
             Op::SHR_U => left,
             Op::SHL if shift < unknown => left.wrapping_add(shift),
             Op::MUL => left.wrapping_add(self.bits(b)),
-            Op::ADD | Op::OR | Op::XOR => left.max(self.bits(b)).wrapping_add((op == Op::ADD).into()),
+            Op::ADD | Op::OR | Op::XOR => {
+                left.max(self.bits(b)).wrapping_add((op == Op::ADD).into())
+            }
             _ => unknown,
         };
         bits.min(unknown) as u8
@@ -56,7 +59,8 @@ impl Records<'_> {
         // A carry only moves upwards, and a mask of low bits asks about no bit above a set one.
         if record.is(Op::ADD) || record.is(Op::OR) || record.is(Op::SUB) {
             let operation = record.operation();
-            return self.low_bits_of_term(operation.first()) | self.low_bits_of_term(operation.second());
+            return self.low_bits_of_term(operation.first())
+                | self.low_bits_of_term(operation.second());
         }
         self.low_bits_of_term(value)
     }

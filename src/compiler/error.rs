@@ -153,8 +153,12 @@ impl Operation {
         match self {
             Operation::CatchTraps => "must come once, before any label, branch, call or trap",
             Operation::TailCall => "cannot leave a function that catches traps",
-            Operation::Sandbox => "must come once, before any label, branch, call or access, and in the ABI's own convention",
-            Operation::Load | Operation::Store | Operation::Trap | Operation::Call => "needs `use_sandbox` before it, if it is for a sandbox",
+            Operation::Sandbox => {
+                "must come once, before any label, branch, call or access, and in the ABI's own convention"
+            }
+            Operation::Load | Operation::Store | Operation::Trap | Operation::Call => {
+                "needs `use_sandbox` before it, if it is for a sandbox"
+            }
             _ => "cannot come between `begin_switch` and its last `case`, nor `case` elsewhere",
         }
     }

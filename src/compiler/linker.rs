@@ -162,8 +162,10 @@ impl<'a> Linker<'a> {
         const FURTHEST: usize = 128 << 10;
         let memory = self.jit.memory.get();
         let (start, old) = (memory.start(), self.jit.totals.relay);
-        let there = memory.code().get(old..).filter(|rest| rest.len() < FURTHEST).unwrap_or_default();
-        let there = there.as_chunks().0.iter().take(words.len()).map(|&word| u32::from_le_bytes(word));
+        let there =
+            memory.code().get(old..).filter(|rest| rest.len() < FURTHEST).unwrap_or_default();
+        let there =
+            there.as_chunks().0.iter().take(words.len()).map(|&word| u32::from_le_bytes(word));
         if start.plus(old).get().is_multiple_of(WORD as u64) && there.eq(words.iter().copied()) {
             return Some(start.plus(old));
         }
@@ -250,6 +252,7 @@ impl<'a> Linker<'a> {
     }
 
     /// Publishes the function, and leads its stub to it.
+    #[inline(never)]
     pub fn commit(&mut self, summary: Summary) -> Result<Compiled, Error> {
         let mut row = *self.row(self.id)?;
         let mut code_bytes = self.reserved.wrapping_add(summary.len);

@@ -26,7 +26,8 @@ mod workspace;
 
 pub(crate) use builder::Spare;
 pub use builder::{
-    Access, Atomic, Builder, Callee, Condition, Label, Place, Results, Sandbox, SandboxPlace, Slot, Value, Variable,
+    Access, Atomic, Builder, Callee, Condition, Label, Place, Results, Sandbox, SandboxPlace, Slot,
+    Value, Variable,
 };
 pub use compiled::Compiled;
 pub use config::Config;
@@ -36,8 +37,8 @@ pub(crate) use linker::{Linker, Shared};
 pub use rows::{Row, Shape, rows};
 pub use signature::Signature;
 pub(crate) use signature::Typed;
-pub(crate) use tables::{SANDBOX_LIMIT, primitive};
 pub use tables::{Binary, Unary};
+pub(crate) use tables::{SANDBOX_LIMIT, primitive};
 pub(crate) use trap::TrapWord;
 pub use trap::{TrapCode, TrapRecord};
 

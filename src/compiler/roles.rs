@@ -5,8 +5,8 @@ use crate::compiler::function::Function;
 use crate::compiler::record::Ref;
 use crate::compiler::sets::{RegSet, register};
 use crate::compiler::tables::{
-    COMPACT_REGISTERS, FLOAT_REGISTERS, HAS_PAIR_RULES, INTEGER_REGISTERS, PAIR_REGISTERS, REGISTER_MASKS,
-    SANDBOX_BASE, SANDBOX_LIMIT, ZERO_REGISTER,
+    COMPACT_REGISTERS, FLOAT_REGISTERS, HAS_PAIR_RULES, INTEGER_REGISTERS, PAIR_REGISTERS,
+    REGISTER_MASKS, SANDBOX_BASE, SANDBOX_LIMIT, ZERO_REGISTER,
 };
 use crate::compiler::{Config, Error};
 use crate::{Feature, Reg, Type};

@@ -27,7 +27,8 @@ pub(super) fn select(
         let rule = rules.next()?;
         if operands[1].index().wrapping_sub(rule.second.0.into()) <= rule.second.1.into()
             && rule.suits(predicates, ty)
-            && let Some(captures) = rule.shape().map_or(Some(operands), |it| capture(records, it, operands))
+            && let Some(captures) =
+                rule.shape().map_or(Some(operands), |it| capture(records, it, operands))
         {
             trace!(Used(RULES.len() - rules.len() - 1));
             return Some(Match { rule, captures });
@@ -68,7 +69,8 @@ fn capture(records: Records<'_>, shape: &Shape, [a, b, c]: [Ref; 3]) -> Option<[
 pub(super) fn encode(step: &Step, [a, b, c, result]: [i32; 4]) -> u32 {
     let [to_a, to_b, to_c, to_result] = step.shifts();
     let place = |value: i32, shift: u32| ((value as u32) << 1).wrapping_shl(shift);
-    let word = step.word | place(a, to_a) | place(b, to_b) | place(c, to_c) | place(result, to_result);
+    let word =
+        step.word | place(a, to_a) | place(b, to_b) | place(c, to_c) | place(result, to_result);
     match step.other_fields() {
         0 => word,
         case => word | other_fields(case, a, b, c, result),

@@ -29,7 +29,15 @@ impl<'a> Signature<'a> {
     #[inline(always)]
     pub const fn new(params: &'a [Type], results: &'a [Type]) -> Self {
         let extras = if ANY_HIDES_LONE_RESULT || results.len() > 1 { Some(&EXTRAS) } else { None };
-        Signature { params, results, convention: None, c: None, lowering: None, extras, is_in_sandbox: false }
+        Signature {
+            params,
+            results,
+            convention: None,
+            c: None,
+            lowering: None,
+            extras,
+            is_in_sandbox: false,
+        }
     }
 
     /// A function of any C type.
@@ -159,7 +167,9 @@ impl Spelling for Typed<'_> {
         (fits && c.is_none() && self.special_convention().is_none()).then(|| {
             let add = |bits: u32, ty: &Type| bits << 2 | ty.resolve(self.1.target.is_rv64()) as u32;
             let types = results.iter().fold(params.iter().fold(1, add), add);
-            Shape::from_bits((types << 1 | results.len() as u32) << 1 | u32::from(self.0.is_in_sandbox))
+            Shape::from_bits(
+                (types << 1 | results.len() as u32) << 1 | u32::from(self.0.is_in_sandbox),
+            )
         })
     }
 

@@ -246,6 +246,7 @@ impl Jit<'_> {
     ///
     /// The `Jit`'s target and ABI must be this firmware's, and what the code does with memory and
     /// firmware functions must be sound.
+    #[inline(always)]
     pub unsafe fn call<F: ExternFn>(
         &self,
         function: Typed<F>,
@@ -255,6 +256,16 @@ impl Jit<'_> {
             // SAFETY: the code has this type and cannot trap, so it needs no entry.
             return Ok(unsafe { F::call_at(function.entry.function(), arguments) });
         }
+        // SAFETY: the caller's promises are the same.
+        unsafe { self.call_through_entry(function, arguments) }
+    }
+
+    #[inline(never)]
+    unsafe fn call_through_entry<F: ExternFn>(
+        &self,
+        function: Typed<F>,
+        arguments: F::Arguments,
+    ) -> Result<F::Output, CallError> {
         self.check_entry(function.id, &function.entry, function.shape, &F::SIGNATURE)
             .map_err(CallError::Refused)?;
         let mut slots = [0; MAX_PARAMS];
@@ -271,7 +282,9 @@ impl Jit<'_> {
     #[inline(always)]
     fn is_unchanged_and_harmless<F>(&self, function: &Typed<F>) -> bool {
         let row = self.unchanged_row(function.id, &function.entry, function.shape);
-        row.is_some_and(|row| !row.has(Flags::TRAPS | Flags::CALLS | Flags::LAZY | Flags::REPLACEABLE))
+        row.is_some_and(|row| {
+            !row.has(Flags::TRAPS | Flags::CALLS | Flags::LAZY | Flags::REPLACEABLE)
+        })
     }
 
     /// The row of `id`, if it is plain that all is as when the entry was made, and may run.
@@ -322,7 +335,13 @@ impl Jit<'_> {
         Ok(address)
     }
 
-    fn check_entry(&self, id: FunctionId, entry: &Entry, shape: Option<Shape>, ty: &Signature<'_>) -> Result<(), Error> {
+    fn check_entry(
+        &self,
+        id: FunctionId,
+        entry: &Entry,
+        shape: Option<Shape>,
+        ty: &Signature<'_>,
+    ) -> Result<(), Error> {
         if self.unchanged_row(id, entry, shape).is_some() && self.holds(entry) {
             return Ok(());
         }

@@ -238,7 +238,8 @@ impl Routines {
     /// This program's own routines, for code that runs where it is compiled. Firmware built with
     /// M lacks the ones that stand in for it.
     pub const fn native() -> Self {
-        let careful = if cfg!(target_arch = "riscv32") { Careful::Native } else { Careful::Nowhere };
+        let careful =
+            if cfg!(target_arch = "riscv32") { Careful::Native } else { Careful::Nowhere };
         Routines(Source::Lookup(native_address), careful)
     }
 

@@ -74,7 +74,13 @@ pub(crate) struct Calls(Option<(Slot, u32)>);
 
 impl Calls {
     /// Pops the arguments from the builder's stack, calls, and pushes the results.
-    pub(crate) fn call(&mut self, b: &mut Builder<'_>, callee: Callee, ty: &FunctionType<'_>, is_inner: bool) {
+    pub(crate) fn call(
+        &mut self,
+        b: &mut Builder<'_>,
+        callee: Callee,
+        ty: &FunctionType<'_>,
+        is_inner: bool,
+    ) {
         let area = Some(transfer_slots(*ty)).filter(|&slots| slots != 0).map(|it| self.area(b, it));
         if let Some(area) = area {
             pop_into_slots(b, area, NATIVE_PARAMS, ty.params.len());

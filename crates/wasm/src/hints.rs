@@ -25,7 +25,9 @@ impl<'m> Hints<'m> {
         while !self.rest.is_empty() {
             self.is_likely(u32::MAX);
             let mut next = self.rest;
-            let Ok((function, count)) = next.u32().and_then(|it| Ok((it, next.u32()?))) else { return };
+            let Ok((function, count)) = next.u32().and_then(|it| Ok((it, next.u32()?))) else {
+                return;
+            };
             if function > index {
                 return;
             }

@@ -2,6 +2,7 @@
 
 use crate::calls::NativeTypes;
 use crate::error::{Error, Located, Problem, Refusal, require};
+use crate::hints::Hints;
 use crate::instance::Instance;
 use crate::limits::Allowance;
 use crate::link::ImportedSizes;
@@ -12,7 +13,6 @@ use crate::reader::Reader;
 use crate::region::{self, Region};
 use crate::sort::sort;
 use crate::state::{self, Layout, State};
-use crate::hints::Hints;
 use crate::trap::Trap;
 use crate::types::{FunctionType, Kind, MemoryType, TypeId};
 use crate::{build, exports, limits, translate};
@@ -304,7 +304,8 @@ impl<'a> Context<'a, '_> {
                 Err(refusal) => return Err(refusal.at(offset)),
             };
             let mut types = NativeTypes::new();
-            let signature = types.signature(&FunctionType::of(module.bytes, id), self.is_inner(index));
+            let signature =
+                types.signature(&FunctionType::of(module.bytes, id), self.is_inner(index));
             self.hints.enter(index);
             self.define(jit, index, &signature, move |this, b| {
                 translate::function(this, b, id, Reader::new(body))

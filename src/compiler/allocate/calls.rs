@@ -27,7 +27,9 @@ impl<'a> Allocator<'a> {
         for (to, value) in self.sends() {
             registers |= to.registers();
             match to.location() {
-                Location::Register(reg) if self.demand.allocatable.contains(reg) => self.feed(reg, value),
+                Location::Register(reg) if self.demand.allocatable.contains(reg) => {
+                    self.feed(reg, value)
+                }
                 _ => has_others = true,
             }
         }
@@ -40,7 +42,8 @@ impl<'a> Allocator<'a> {
                 Location::Register(reg) if self.demand.allocatable.contains(reg) => {}
                 Location::Register(reg) => self.feed(reg, value),
                 Location::Argument(offset) => {
-                    let (from, ty) = (self.read(value, NO_REGISTER), self.records.at(value).value_type());
+                    let (from, ty) =
+                        (self.read(value, NO_REGISTER), self.records.at(value).value_type());
                     self.out.access(Direction::Store, from, STACK_POINTER, offset as i32, ty);
                 }
             }
@@ -99,7 +102,13 @@ impl<'a> Allocator<'a> {
             let holder = self.holder(reg);
             *at = holder.at.index() as u16;
             self.release(reg, holder.record);
-            self.out.access(Direction::Load, reg, STACK_POINTER, offset, holder.record.value_type());
+            self.out.access(
+                Direction::Load,
+                reg,
+                STACK_POINTER,
+                offset,
+                holder.record.value_type(),
+            );
         }
         self.write_call(record, survivors);
         for ((reg, offset), at) in places().zip(holders) {
@@ -110,7 +119,13 @@ impl<'a> Allocator<'a> {
                 let from = if open.contains(reg) { reg } else { self.take(class, open, class) };
                 self.occupy(from, holder)
             });
-            self.out.access(Direction::Store, from, STACK_POINTER, offset, holder.record.value_type());
+            self.out.access(
+                Direction::Store,
+                from,
+                STACK_POINTER,
+                offset,
+                holder.record.value_type(),
+            );
         }
         self.out.access(Direction::Store, RETURN_ADDRESS, STACK_POINTER, 0, Type::I32);
         self.lower_stack((bytes as i32).wrapping_neg());
@@ -138,7 +153,10 @@ impl<'a> Allocator<'a> {
             Some(callee) => {
                 let low = word::low_part(callee.get() as i32);
                 self.out.emit(word::jalr(RETURN_ADDRESS, low, RETURN_ADDRESS));
-                self.out.load_wide_number(RETURN_ADDRESS, (callee.get() as i64).wrapping_sub(low.into()));
+                self.out.load_wide_number(
+                    RETURN_ADDRESS,
+                    (callee.get() as i64).wrapping_sub(low.into()),
+                );
             }
         }
         self.send(if callee.is_none() { record.call().callee() } else { Ref::NONE });
@@ -156,7 +174,13 @@ impl<'a> Allocator<'a> {
         let frame = &mut self.frame;
         let first = *frame.float_refuge.get_or_insert_with(|| frame.slots.set_aside(floats.size()));
         for (reg, slot) in floats.zip(first..) {
-            frame.access(&mut self.out, direction, reg, frame.slots.offset(slot), config.whole(reg).0);
+            frame.access(
+                &mut self.out,
+                direction,
+                reg,
+                frame.slots.offset(slot),
+                config.whole(reg).0,
+            );
         }
     }
 

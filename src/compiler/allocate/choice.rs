@@ -106,7 +106,9 @@ impl<'a> Allocator<'a> {
         let operations = records.iter().rev().take(LOOKBEHIND);
         for record in operations.filter(|record| record.kind() == Kind::Operation) {
             let operands = [record.operation().first(), record.operation().second()];
-            for mut named in operands.into_iter().filter_map(|at| self.records.get(at)).chain([record]) {
+            for mut named in
+                operands.into_iter().filter_map(|at| self.records.get(at)).chain([record])
+            {
                 if named.has(Flags::ALIAS) {
                     named = self.records.at(named.binding().variable());
                 }

@@ -5,12 +5,12 @@
 //! to it. A wide result is taken by the two `Receive`s that follow the record.
 
 use super::Allocator;
-use crate::compiler::roles::{COMPACT, NO_REGISTER, class_of};
-use crate::compiler::select::Match;
 use crate::Reg;
 use crate::abi::SCRATCH;
 use crate::compiler::Error;
 use crate::compiler::record::Ref;
+use crate::compiler::roles::{COMPACT, NO_REGISTER, class_of};
+use crate::compiler::select::Match;
 use crate::compiler::sets::{RegSet, register};
 use crate::compiler::tables::{
     HAS_PAIR_RULES, HAS_TIED_RULES, PAIR_REGISTERS, REGISTER_MASKS, Rule, rule_property,
@@ -69,7 +69,8 @@ impl Allocator<'_> {
                     continue;
                 } else if !has(rule.registers, number) {
                     let is_captured = number < 2 || rule.has_third();
-                    *field = is_captured.then(|| self.records.constant(operand)).flatten().unwrap_or(0);
+                    *field =
+                        is_captured.then(|| self.records.constant(operand)).flatten().unwrap_or(0);
                     continue;
                 }
                 let reg = if is_pair {

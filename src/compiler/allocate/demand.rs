@@ -37,7 +37,16 @@ pub(super) struct Demand<'a> {
 impl<'a> Demand<'a> {
     pub fn new(holders: &'a Holders, allocatable: RegSet) -> Self {
         let (none, in_slots) = (RegSet::EMPTY, VarSet::UNTRACKED);
-        Demand { free: allocatable, constants: none, locked: none, allocatable, in_slots, holders, at_home: VarSet::EMPTY, homes: none }
+        Demand {
+            free: allocatable,
+            constants: none,
+            locked: none,
+            allocatable,
+            in_slots,
+            holders,
+            at_home: VarSet::EMPTY,
+            homes: none,
+        }
     }
 
     pub fn occupied(&self) -> RegSet {

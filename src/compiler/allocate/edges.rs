@@ -31,7 +31,12 @@ impl<'a> Allocator<'a> {
             (true, Kind::Case) => self.job.plan.homes.first(),
             (true, _) => self.homes_at(record),
         };
-        Some(Way { bind, target: Target::label(record.bind().number()), label: self.plan_at(record)?, via: via? })
+        Some(Way {
+            bind,
+            target: Target::label(record.bind().number()),
+            label: self.plan_at(record)?,
+            via: via?,
+        })
     }
 
     /// If `way` leads from before the prologue to a return, gives the `Send` of any result.
@@ -43,11 +48,15 @@ impl<'a> Allocator<'a> {
     /// The register that a `Send` goes to, and the one that has its value on `way`.
     fn registers_of(&self, way: &Way<'_>, send: &Record) -> Option<(Reg, Option<Reg>)> {
         let Location::Register(to) = send.sending().to().location() else { return None };
-        let variable = self.records.varying(send.taker().value()).map(|get| self.records.at(get.binding().variable()));
+        let variable = self
+            .records
+            .varying(send.taker().value())
+            .map(|get| self.records.at(get.binding().variable()));
         Some((to, variable.and_then(|it| way.via.of(it.tracking().number().0 as usize))))
     }
 
     /// Writes a jump along `way`, with all that must happen before it.
+    #[inline(never)]
     fn write_way(&mut self, way: &Way<'_>) {
         let Some(send) = self.early_return(way) else {
             self.out.jump(way.target);
@@ -55,7 +64,8 @@ impl<'a> Allocator<'a> {
         };
         let exit = self.exit(Exit::EarlyReturn);
         self.out.jump(exit);
-        let Some((send, (to, from))) = send.and_then(|it| Some((it, self.registers_of(way, it)?))) else {
+        let Some((send, (to, from))) = send.and_then(|it| Some((it, self.registers_of(way, it)?)))
+        else {
             return;
         };
         self.note_early_result(send, to);
@@ -72,7 +82,10 @@ impl<'a> Allocator<'a> {
 
     /// Where a branch along `way` goes: its label, or an aside on the way there.
     fn target_of(&mut self, way: &Way<'_>) -> Target {
-        match self.early_return(way).map(|send| send.and_then(|it| Some((it, self.registers_of(way, it)?)))) {
+        match self
+            .early_return(way)
+            .map(|send| send.and_then(|it| Some((it, self.registers_of(way, it)?))))
+        {
             None if !self.needs_transition(way.via, way.label) => return way.target,
             Some(None) => return self.exit(Exit::EarlyReturn),
             Some(Some((send, (to, from)))) if from == Some(to) => {
@@ -126,7 +139,9 @@ impl<'a> Allocator<'a> {
         trace!(Case(target.id()));
         self.settle(way.via, way.label.live.get());
         let mut link = record.entries().last();
-        while let Some(entry) = link.checked_sub(1).and_then(|it| self.entry(record.entries().table(), it)) {
+        while let Some(entry) =
+            link.checked_sub(1).and_then(|it| self.entry(record.entries().table(), it))
+        {
             link = u32::from_le_bytes(core::mem::replace(entry, target.to_word().to_le_bytes()));
         }
     }
@@ -142,7 +157,13 @@ impl<'a> Allocator<'a> {
     pub(super) fn switch(&mut self, record: &Record) {
         let dispatch = record.dispatch();
         self.out.leave(primitive::jump_register(SCRATCH));
-        self.out.access(Direction::Load, SCRATCH, SCRATCH, dispatch.offset().small_value(), Type::I32);
+        self.out.access(
+            Direction::Load,
+            SCRATCH,
+            SCRATCH,
+            dispatch.offset().small_value(),
+            Type::I32,
+        );
         trace!(Dispatch);
         match self.records.varying(dispatch.entry()) {
             // The cases may demand nearly every other register.

@@ -14,8 +14,8 @@ impl Allocator<'_> {
     #[inline(never)]
     pub(super) fn finish(&mut self, positions: &mut Positions<'_>) -> Result<Summary, Error> {
         let (function, config) = (self.job.function, self.job.config);
-        let may_use_floats =
-            config.float_bytes() != 0 && (function.traits.calls_float_users || function.has_floats());
+        let may_use_floats = config.float_bytes() != 0
+            && (function.traits.calls_float_users || function.has_floats());
         let frame = self.lay_out_frame(self.written_and_saved(may_use_floats), may_use_floats);
         let late = self.frame.late_prologue.filter(|_| frame.bytes != 0);
         if late.is_some() || self.scope.is_cold {

@@ -55,7 +55,13 @@ impl Frame {
 
     /// Loads or stores a variable or a value, which gets a slot if it has none.
     #[inline(never)]
-    pub fn access_slot(&mut self, out: &mut Emitter<'_>, direction: Direction, reg: Reg, record: &Record) {
+    pub fn access_slot(
+        &mut self,
+        out: &mut Emitter<'_>,
+        direction: Direction,
+        reg: Reg,
+        record: &Record,
+    ) {
         let tenant = record.tenant();
         if tenant.slot() == 0 {
             // A loop may bring a variable back to code that has used a spare slot.
@@ -67,7 +73,14 @@ impl Frame {
         self.access(out, direction, reg, offset, record.value_type());
     }
 
-    pub fn access(&mut self, out: &mut Emitter<'_>, direction: Direction, reg: Reg, offset: u32, ty: Type) {
+    pub fn access(
+        &mut self,
+        out: &mut Emitter<'_>,
+        direction: Direction,
+        reg: Reg,
+        offset: u32,
+        ty: Type,
+    ) {
         self.is_touched = true;
         if offset_fits(offset as i32) {
             return out.access(direction, reg, STACK_POINTER, offset as i32, ty);

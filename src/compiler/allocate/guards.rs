@@ -7,6 +7,7 @@
 
 use super::Allocator;
 use crate::Reg;
+use crate::Type;
 use crate::abi::SCRATCH;
 use crate::careful::{MARGIN, Wrapping};
 use crate::compiler::analysis::{Loop, Plan};
@@ -14,9 +15,8 @@ use crate::compiler::emit::{Direction, Target};
 use crate::compiler::function::{Confinement, Function};
 use crate::compiler::record::{Flags, Record, Ref};
 use crate::compiler::roles::NO_REGISTER;
-use crate::compiler::tables::{SANDBOX_LIMIT, primitive, split_offset};
+use crate::compiler::tables::{SANDBOX_LIMIT, ZERO_REGISTER, primitive, split_offset};
 use crate::compiler::workspace::Arena;
-use crate::Type;
 
 /// The ways to all that only a function with a sandbox needs. Only such a one links them.
 pub(crate) struct Guards {
@@ -77,6 +77,7 @@ impl<'a> Allocator<'a> {
             let back = self.out.here();
             let aside = self.out.begin_aside();
             self.out.run_carefully(back, until, wrapping);
+            self.out.branch(primitive::branch_if_not_zero(ZERO_REGISTER), back);
             let stub = self.out.end_aside(aside);
             self.out.branch(primitive::branch_if_not_zero(SCRATCH), stub);
             self.out.emit(primitive::and_immediate(SCRATCH, address, mask as i32));
@@ -90,11 +91,19 @@ impl<'a> Allocator<'a> {
     }
 
     /// Writes where a guard goes if `tested` is past its quick limit, and gives the start of that.
-    fn write_stub(&mut self, sandbox: &Confinement, record: &Record, tested: Reg, wrapping: Wrapping) -> Target {
-        let (guard, reach) = (record.guard(), self.records.constant(record.guard().reach()).unwrap_or(0));
+    fn write_stub(
+        &mut self,
+        sandbox: &Confinement,
+        record: &Record,
+        tested: Reg,
+        wrapping: Wrapping,
+    ) -> Target {
+        let (guard, reach) =
+            (record.guard(), self.records.constant(record.guard().reach()).unwrap_or(0));
         let back = self.out.here();
         let is_careful = sandbox.relay.is_some();
-        let aside = if is_careful { self.out.begin_aside() } else { self.out.begin_trapping_aside() };
+        let aside =
+            if is_careful { self.out.begin_aside() } else { self.out.begin_trapping_aside() };
         if is_careful {
             self.out.run_carefully(back, Target::label(guard.until()), wrapping);
         } else {

@@ -55,7 +55,9 @@ impl<'a> Allocator<'a> {
         if (inner.assigned.get() | VarSet::UNTRACKED).meets(variable.bit()) {
             return None;
         }
-        let is_same = |at| self.based_variable(self.records.at(at)).is_some_and(|it| core::ptr::eq(it, variable));
+        let is_same = |at| {
+            self.based_variable(self.records.at(at)).is_some_and(|it| core::ptr::eq(it, variable))
+        };
         let found = hoisted_by(inner).find(|&(at, _)| is_same(at));
         found.map(|(_, reg)| reg).or_else(|| self.hoist(inner, value))
     }
@@ -63,8 +65,12 @@ impl<'a> Allocator<'a> {
     /// The variable that `sum` adds to the sandbox's base, if that is what it does.
     pub(super) fn based_variable(&self, sum: &Record) -> Option<&'a Record> {
         let base = self.job.function.sandbox.as_ref()?.base;
-        let get = (sum.is(Op::ADD) && sum.operation().second() == base).then(|| sum.operation().first());
-        let get = self.records.get(get?).filter(|it| it.kind() == Kind::Get && !it.has(Flags::PROMOTED))?;
+        let get =
+            (sum.is(Op::ADD) && sum.operation().second() == base).then(|| sum.operation().first());
+        let get = self
+            .records
+            .get(get?)
+            .filter(|it| it.kind() == Kind::Get && !it.has(Flags::PROMOTED))?;
         Some(self.records.at(get.binding().variable()))
     }
 
@@ -75,7 +81,11 @@ impl<'a> Allocator<'a> {
         let mut open = (brief & self.demand.free) - self.frame.written;
         if inner.calls.number() != 0 {
             let traits = &self.job.function.traits;
-            open &= if traits.calls_in_other_conventions { RegSet::EMPTY } else { self.job.roles.call_safe };
+            open &= if traits.calls_in_other_conventions {
+                RegSet::EMPTY
+            } else {
+                self.job.roles.call_safe
+            };
         }
         if value.is_small() {
             // Making it is quicker than a save and a restore, in a loop that is soon over.
@@ -83,7 +93,10 @@ impl<'a> Allocator<'a> {
         }
         let reg = open.narrowed(!self.frame.costly).narrowed(!COMPACT).highest()?;
         let rest = self.demand.allocatable - RegSet::of(reg);
-        if brief.size() <= BRIEF_REGISTERS || self.traps.is_doomed() || !suffice(rest, self.job.config) {
+        if brief.size() <= BRIEF_REGISTERS
+            || self.traps.is_doomed()
+            || !suffice(rest, self.job.config)
+        {
             return None;
         }
         entry.set(value);
@@ -103,7 +116,8 @@ impl<'a> Allocator<'a> {
                 continue;
             };
             if live.meets(variable.bit()) {
-                let base = self.records.at(self.records.at(at).operation().second()).fixed().register();
+                let base =
+                    self.records.at(self.records.at(at).operation().second()).fixed().register();
                 let home = homes.of(variable.tracking().number().0 as usize);
                 self.out.emit(primitive::add_register(reg, home.unwrap_or(SCRATCH), base));
                 if home.is_none() {

@@ -76,7 +76,10 @@ impl<'a> Allocator<'a> {
     #[inline(always)]
     fn address_or_operand(&mut self, value: Ref, hint: Reg) -> Reg {
         let is_sum = self.scope.inner.is_some() && self.records.at(value).is(Op::ADD);
-        is_sum.then(|| self.hoisted_address(value)).flatten().unwrap_or_else(|| self.operand(value, hint))
+        is_sum
+            .then(|| self.hoisted_address(value))
+            .flatten()
+            .unwrap_or_else(|| self.operand(value, hint))
     }
 
     #[inline(always)]
@@ -101,7 +104,8 @@ impl<'a> Allocator<'a> {
             return self.constrained_operation(&bytes, result);
         }
         let fields = self.fields(&bytes, result);
-        let is_alike = whole.captures == bytes.captures && whole.rule.registers == bytes.rule.registers;
+        let is_alike =
+            whole.captures == bytes.captures && whole.rule.registers == bytes.rule.registers;
         if !is_alike || whole.rule.is_constrained() {
             // A user's own pattern.
             return self.write_rule(&bytes, &fields);

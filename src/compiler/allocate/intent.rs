@@ -20,7 +20,8 @@ impl Allocator<'_> {
         let is_partial = config.abi.convention().saved_float_size() < config.float_bytes();
         let partial = if is_partial { config.saved_floats() } else { 0 };
         let saved = function.convention.saved() & config.target.registers();
-        let exits = [Exit::Return, Exit::EarlyReturn, Exit::TailCall].map(|it| self.label_of(it).id());
+        let exits =
+            [Exit::Return, Exit::EarlyReturn, Exit::TailCall].map(|it| self.label_of(it).id());
         trace!(Function { saved: saved & !config.reserved & !partial, exits });
     }
 
@@ -36,7 +37,10 @@ impl Allocator<'_> {
             assigns.push((record.binding().hidden().index(), own));
         }
         if record.kind() == Kind::Set {
-            assigns.push((record.assignment().variable().index(), self.source(record.taker().value())));
+            assigns.push((
+                record.assignment().variable().index(),
+                self.source(record.taker().value()),
+            ));
         }
         Some(Step { value: self.position.index(), intent: self.intent(record), assigns })
     }
@@ -51,8 +55,10 @@ impl Allocator<'_> {
 
     fn demand_in_words(&self) -> String {
         let name = |at| dump::name(self.records, at);
-        let registers = self.demand.occupied().map(|reg| format!("{reg}={}", name(self.demand.holder(reg))));
-        let slots = (self.demand.in_slots - VarSet::UNTRACKED).map(|it| format!("slot={}", name(self.variable(it).at)));
+        let registers =
+            self.demand.occupied().map(|reg| format!("{reg}={}", name(self.demand.holder(reg))));
+        let slots = (self.demand.in_slots - VarSet::UNTRACKED)
+            .map(|it| format!("slot={}", name(self.variable(it).at)));
         registers.chain(slots).collect::<Vec<_>>().join(" ")
     }
 
@@ -109,12 +115,14 @@ impl Allocator<'_> {
                 Intent::Based(get.binding().variable().index(), base.index())
             }
             Kind::ReadRegister => Intent::Receive(record.fixed().register().index()),
-            Kind::WriteRegister => {
-                Intent::WriteRegister(record.fixed().register().index(), self.source(record.taker().value()))
-            }
-            Kind::Select => {
-                Intent::Select(self.source(record.choice().if_true()), self.source(record.choice().if_false()))
-            }
+            Kind::WriteRegister => Intent::WriteRegister(
+                record.fixed().register().index(),
+                self.source(record.taker().value()),
+            ),
+            Kind::Select => Intent::Select(
+                self.source(record.choice().if_true()),
+                self.source(record.choice().if_false()),
+            ),
             Kind::CheckRange => {
                 let range = record.range();
                 let addend = self.records.constant(range.addend()).unwrap_or(0);
@@ -129,7 +137,10 @@ impl Allocator<'_> {
             }
             Kind::Call => {
                 let survivors = self.job.function.survivors.get(record.call().survivors() as usize);
-                Intent::Call(pointer(), survivors.copied().into_iter().flatten().map(|reg| 1 << reg.index()).sum())
+                Intent::Call(
+                    pointer(),
+                    survivors.copied().into_iter().flatten().map(|reg| 1 << reg.index()).sum(),
+                )
             }
             Kind::TailCall => Intent::TailCall(pointer()),
             Kind::Return => Intent::Return,

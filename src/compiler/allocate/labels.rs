@@ -31,8 +31,12 @@ impl<'a> Allocator<'a> {
         if is_gone_to {
             self.conform(homes);
         }
-        self.out.bind(Target::label(record.bind().number()), is_gone_to && self.scope.inner.is_some());
-        let left = self.scope.inner.filter(|inner| self.job.config.optimizes() && inner.head.get() == self.position);
+        self.out
+            .bind(Target::label(record.bind().number()), is_gone_to && self.scope.inner.is_some());
+        let left = self
+            .scope
+            .inner
+            .filter(|inner| self.job.config.optimizes() && inner.head.get() == self.position);
         if let Some(left) = left {
             self.stop_hoisting(left);
             self.scope.inner = self.job.plan.loops.get(left.parent.number() as usize);
@@ -58,7 +62,8 @@ impl<'a> Allocator<'a> {
     /// Meets the demand with variables that are at `homes`.
     fn conform(&mut self, homes: &'a Homes) {
         self.look_to(homes);
-        let mut wanted = self.demand.in_slots & (homes.in_registers.get() - homes.also_in_slots.get());
+        let mut wanted =
+            self.demand.in_slots & (homes.in_registers.get() - homes.also_in_slots.get());
         let stored = wanted;
         for reg in self.demand.occupied() - self.demand.homes {
             let record = self.holder(reg).record;
@@ -93,7 +98,9 @@ impl<'a> Allocator<'a> {
     /// The same for variables that have registers, with moves for whatever is in the way.
     fn seat(&mut self, homes: &Homes, variables: VarSet) -> RegSet {
         let (mut registers, mut blocked) = (RegSet::EMPTY, VarSet::EMPTY);
-        for (number, home) in (variables - self.demand.at_home).filter_map(|number| Some((number, homes.of(number)?))) {
+        for (number, home) in
+            (variables - self.demand.at_home).filter_map(|number| Some((number, homes.of(number)?)))
+        {
             registers |= RegSet::of(home);
             let at = self.job.plan.variables.get(number).map_or(Ref::NONE, |at| at.get());
             if self.demand.free.contains(home) {
@@ -153,7 +160,8 @@ impl<'a> Allocator<'a> {
         // What the loop has no use for is loaded once, after it.
         for reg in self.demand.occupied() {
             let record = self.holder(reg).record;
-            let is_idle = record.kind() == Kind::Variable && !inner.assigned.get().meets(record.bit());
+            let is_idle =
+                record.kind() == Kind::Variable && !inner.assigned.get().meets(record.bit());
             if record.is_constant() || (is_idle && self.home_of(record).is_none()) {
                 self.evict(reg);
             }

@@ -143,6 +143,7 @@ pub(super) fn allocate_and_emit(
 }
 
 impl<'a> Allocator<'a> {
+    #[inline(never)]
     fn run(&mut self) {
         self.note_function();
         let of_sandbox = self.job.function.sandbox.iter().flat_map(|it| [it.base, it.scratch]);
@@ -155,7 +156,13 @@ impl<'a> Allocator<'a> {
         trace!(EndPiece(Piece::Body));
         if self.job.config.optimizes() && self.job.function.traits.has_cold_regions {
             // It comes second because it must make again what hot loops keep in registers.
-            self.scope = Scope { homes: None, known_homes: None, inner: None, loops_ahead: &[], is_cold: true };
+            self.scope = Scope {
+                homes: None,
+                known_homes: None,
+                inner: None,
+                loops_ahead: &[],
+                is_cold: true,
+            };
             self.demand.forget(self.records);
             self.out.set_lane(Lane::Cold);
             self.walk();
@@ -216,7 +223,10 @@ impl<'a> Allocator<'a> {
             let end = before.iter().rposition(|record| record.kind().is_terminator());
             let end = end.map_or(0, |last| last.wrapping_add(1));
             self.position = Ref::FIRST.after(end as u32);
-            if !self.job.config.optimizes() || !self.job.function.traits.has_cold_regions || end == 0 {
+            if !self.job.config.optimizes()
+                || !self.job.function.traits.has_cold_regions
+                || end == 0
+            {
                 break;
             }
             let start = before.iter().take(end).rposition(|record| record.kind() == Kind::Bind);

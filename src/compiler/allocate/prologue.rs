@@ -85,7 +85,8 @@ impl Allocator<'_> {
         let listed_bytes = if list.is_some() { listed.size().wrapping_mul(word) } else { 0 };
         let saves_float_status = may_use_floats && function.convention.is_interrupt();
         let top = listed_bytes.wrapping_add(if saves_float_status { word } else { 0 });
-        let save_bytes = (saves - listed).fold(top, |depth, reg| next_depth(depth, config.whole(reg).1));
+        let save_bytes =
+            (saves - listed).fold(top, |depth, reg| next_depth(depth, config.whole(reg).1));
         let locals = self.frame.slots.end();
         // The first step is final before it is tested: one that does not fit an instruction would
         // need the return address as a scratch register before that is saved.
@@ -103,8 +104,18 @@ impl Allocator<'_> {
         });
         let bytes = near.wrapping_add(far).wrapping_add(outgoing);
         // An entry has no record to check against until it has run.
-        let is_checked = function.traits.checks_stack && !function.traits.catches_traps && bytes != 0;
-        Layout { bytes, is_checked, saves_float_status, pushed, top, saves: saves - listed, near, far }
+        let is_checked =
+            function.traits.checks_stack && !function.traits.catches_traps && bytes != 0;
+        Layout {
+            bytes,
+            is_checked,
+            saves_float_status,
+            pushed,
+            top,
+            saves: saves - listed,
+            near,
+            far,
+        }
     }
 
     /// Stores or loads the saved registers.
@@ -113,7 +124,13 @@ impl Allocator<'_> {
         for reg in frame.saves {
             let (ty, size) = self.job.config.whole(reg);
             depth = next_depth(depth, size);
-            self.out.access(direction, reg, STACK_POINTER, frame.near.wrapping_sub(depth) as i32, ty);
+            self.out.access(
+                direction,
+                reg,
+                STACK_POINTER,
+                frame.near.wrapping_sub(depth) as i32,
+                ty,
+            );
         }
     }
 
@@ -157,7 +174,8 @@ impl Allocator<'_> {
             self.out.emit(primitive::read_float_status(SCRATCH));
         }
         self.transfer_saves(frame, Direction::Store);
-        let (is_checked, is_large) = (frame.is_checked && !frame.is_empty(), frame.near > LARGEST_LATE_CHECK);
+        let (is_checked, is_large) =
+            (frame.is_checked && !frame.is_empty(), frame.near > LARGEST_LATE_CHECK);
         if is_checked && !is_large {
             self.check_stack(0);
         }
@@ -191,7 +209,9 @@ impl Allocator<'_> {
             }
             pushed => {
                 self.out.leave(self.last_instruction(is_tail_call));
-                pushed.inspect(|push| self.out.emit_exactly(word::cm_pop(push.list, push.extra as i32)));
+                pushed.inspect(|push| {
+                    self.out.emit_exactly(word::cm_pop(push.list, push.extra as i32))
+                });
             }
         }
         self.move_stack(frame.near.wrapping_sub(frame.pushed_bytes()));

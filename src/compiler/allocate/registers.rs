@@ -52,7 +52,8 @@ impl<'a> Allocator<'a> {
             return self.named(record.binding().hidden());
         }
         let variable = self.named(record.binding().variable());
-        if variable.record.has(Flags::READ) && self.position <= record.binding().until().previous() {
+        if variable.record.has(Flags::READ) && self.position <= record.binding().until().previous()
+        {
             return variable;
         }
         record.detach();

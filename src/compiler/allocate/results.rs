@@ -1,12 +1,12 @@
 //! Values that arrive in fixed registers: the results of a call, and the parameters.
 
 use super::Allocator;
+use crate::Type;
 use crate::abi::FLOAT_SCRATCH;
 use crate::compiler::record::{Flags, Record, Ref, Seat};
 use crate::compiler::roles::{NO_REGISTER, is_float};
 use crate::compiler::sets::{RegSet, VarSet};
 use crate::compiler::tables::{ZERO_REGISTER, primitive};
-use crate::Type;
 
 /// What the `Receive`s that have just been passed leave for the record before them.
 #[derive(Clone, Copy)]
@@ -54,7 +54,8 @@ impl<'a> Allocator<'a> {
 
     /// Meets the demand for the present record's results, and moves all other demand to `survivors`.
     pub(super) fn receive(&mut self, survivors: RegSet) {
-        let Results { arriving, met, unmet } = core::mem::replace(&mut self.calls.results, Results::NONE);
+        let Results { arriving, met, unmet } =
+            core::mem::replace(&mut self.calls.results, Results::NONE);
         let survivors = survivors - arriving;
         for reg in self.demand.occupied() - survivors - met - unmet {
             let record = self.holder(reg).record;
@@ -75,7 +76,8 @@ impl<'a> Allocator<'a> {
 
     fn move_results(&mut self, arriving: RegSet) {
         for at in self.records.receives_after(self.position) {
-            let (reg, holder) = (self.records.at(at).receiving().register(), self.stand_in(self.named(at)));
+            let (reg, holder) =
+                (self.records.at(at).receiving().register(), self.stand_in(self.named(at)));
             let is_wanted_in_slot = self.is_wanted_in_slot(holder.record);
             if holder.record.register().is_none() && !is_wanted_in_slot {
                 continue;

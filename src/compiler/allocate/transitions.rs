@@ -40,7 +40,12 @@ impl<'a> Allocator<'a> {
 
     /// The homes at `label`, unless the way there from `from` plainly needs no code.
     fn other_homes(&self, from: &Homes, label: &LabelPlan) -> Option<&'a Homes> {
-        let to = self.job.plan.homes.get(label.homes.number() as usize).filter(|_| self.job.config.optimizes())?;
+        let to = self
+            .job
+            .plan
+            .homes
+            .get(label.homes.number() as usize)
+            .filter(|_| self.job.config.optimizes())?;
         (!core::ptr::eq(from, to) || self.entered_by(label).is_some()).then_some(to)
     }
 
@@ -69,7 +74,12 @@ impl<'a> Allocator<'a> {
     fn access_homes(&mut self, direction: Direction, homes: &Homes, variables: VarSet) {
         for (number, reg) in variables.filter_map(|number| Some((number, homes.of(number)?))) {
             self.frame.written |= RegSet::of(reg);
-            self.frame.access_slot(&mut self.out, direction, reg, self.job.plan.variable(self.records, number));
+            self.frame.access_slot(
+                &mut self.out,
+                direction,
+                reg,
+                self.job.plan.variable(self.records, number),
+            );
         }
     }
 
@@ -79,7 +89,8 @@ impl<'a> Allocator<'a> {
         let mut parked = None::<(Reg, Reg, crate::Type)>;
         loop {
             let moves = pending.filter_map(ends);
-            let overwritten = moves.clone().fold(RegSet::EMPTY, |set, (.., to)| set | RegSet::of(to));
+            let overwritten =
+                moves.clone().fold(RegSet::EMPTY, |set, (.., to)| set | RegSet::of(to));
             // A move can be the last if no other overwrites its source.
             let last = moves.min_by_key(|&(_, source, _)| overwritten.contains(source));
             let is_cycle = last.is_some_and(|(_, source, _)| overwritten.contains(source));

@@ -55,7 +55,8 @@ impl Traps {
 
 impl<'a> Allocator<'a> {
     pub(super) fn access_trap_word(&mut self, direction: Direction, reg: Reg, word: TrapWord) {
-        let (offset, record) = (word.offset(self.job.config.word_bytes()), self.job.config.abi.trap_frame());
+        let (offset, record) =
+            (word.offset(self.job.config.word_bytes()), self.job.config.abi.trap_frame());
         self.out.access(direction, reg, record, offset, Type::I32);
     }
 
@@ -74,12 +75,14 @@ impl<'a> Allocator<'a> {
             return self.out.branch(word::invert_branch(test), end);
         }
         let (hot_bytes, index) = (self.out.hot_bytes(), usize::from(code.get()) % SHARED_CODES);
-        let is_near = |it: &Raiser| it.code == code && hot_bytes.wrapping_sub(it.hot_bytes) < SHARED_BYTES;
-        let raiser = self.traps.shared.get(index).copied().flatten().filter(is_near).unwrap_or_else(|| {
-            let aside = self.out.begin_aside();
-            self.raise(code);
-            Raiser { code, start: self.out.end_aside(aside), hot_bytes }
-        });
+        let is_near =
+            |it: &Raiser| it.code == code && hot_bytes.wrapping_sub(it.hot_bytes) < SHARED_BYTES;
+        let raiser =
+            self.traps.shared.get(index).copied().flatten().filter(is_near).unwrap_or_else(|| {
+                let aside = self.out.begin_aside();
+                self.raise(code);
+                Raiser { code, start: self.out.end_aside(aside), hot_bytes }
+            });
         self.traps.shared.get_mut(index).into_iter().for_each(|entry| *entry = Some(raiser));
         self.out.branch(test, raiser.start);
     }
@@ -99,7 +102,8 @@ impl<'a> Allocator<'a> {
 
     /// Passes the start of doomed code, if it is here. Gives what its aside interrupted.
     pub(super) fn leave_doom(&mut self) -> Option<Interrupted> {
-        let Doom { written, aside } = self.traps.doom.take().filter(|_| self.job.config.optimizes())?;
+        let Doom { written, aside } =
+            self.traps.doom.take().filter(|_| self.job.config.optimizes())?;
         // A function that calls needs a frame even so, or recursion would never pass the limit.
         self.frame.written = written | (self.frame.written & RegSet::of(RETURN_ADDRESS));
         aside

@@ -67,7 +67,8 @@ impl Block {
 
 /// Gives the blocks in their order, as temporaries of the arena.
 pub(super) fn summarize<'a>(function: &Function<'_>, arena: &mut Arena<'a>) -> Option<&'a [Block]> {
-    let blocks = arena.temporaries::<Block>((function.counts.boundaries as usize).checked_add(1)?)?;
+    let blocks =
+        arena.temporaries::<Block>((function.counts.boundaries as usize).checked_add(1)?)?;
     let records = function.records;
     let bit = |variable| records.at(variable).tracking().number().bit();
     let mut unfilled = blocks.iter();

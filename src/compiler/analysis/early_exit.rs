@@ -44,7 +44,9 @@ pub(super) fn find(function: &Function<'_>, config: &Config) -> Ref {
             },
             _ => {}
         }
-        if has_new_exit && open_until <= position && matches!(record.kind(), Kind::Bind | Kind::Branch)
+        if has_new_exit
+            && open_until <= position
+            && matches!(record.kind(), Kind::Bind | Kind::Branch)
         {
             (found, has_new_exit) = (position, false);
         }

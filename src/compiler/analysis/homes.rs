@@ -177,9 +177,8 @@ impl Chooser<'_> {
             let crosses = usage.crossing.meets(VarSet::numbered(number as u32));
             !crosses || self.roles.call_safe.contains(reg)
         };
-        let has_room = |number: usize, least: u32| {
-            (self.class(number) - homes.kept.get()).size() > least
-        };
+        let has_room =
+            |number: usize, least: u32| (self.class(number) - homes.kept.get()).size() > least;
         homes.clear();
         // What stays where it was needs no move.
         let stay = |(number, reg): (usize, Reg)| {

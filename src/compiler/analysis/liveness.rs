@@ -80,7 +80,9 @@ fn settle(blocks: &[Block], labels: &[LabelPlan]) -> bool {
     (0..MOST_ROUNDS).any(|round| {
         // Taking the regions in their own order follows any chain of edges back in one go.
         let regions = blocks.chunk_by(|_, next| next.start() != Start::Label);
-        regions.take_while(|_| round >= USUAL_ROUNDS).for_each(|region| _ = propagate(region, labels));
+        regions
+            .take_while(|_| round >= USUAL_ROUNDS)
+            .for_each(|region| _ = propagate(region, labels));
         !propagate(blocks, labels)
     })
 }

@@ -70,7 +70,8 @@ impl Loop {
         self.parent.set_number(parent);
         self.next_label.set_number(next_label);
         self.first_edge.set(Ref::NEVER);
-        for field in [&self.height, &self.calls, &self.guard_count].into_iter().chain(&self.hoisted) {
+        for field in [&self.height, &self.calls, &self.guard_count].into_iter().chain(&self.hoisted)
+        {
             field.set_number(0);
         }
     }

@@ -1,10 +1,10 @@
 //! Gives each label the homes of its scope. A loop gets homes of its own only if those around it
 //! do not suit it.
 
+use super::Plan;
 use super::blocks::{Block, Start};
 use super::homes::{Chooser, Homes};
 use super::loops::{Loop, NO_LOOP};
-use super::Plan;
 use crate::compiler::function::Function;
 use crate::compiler::record::{Flags, Ref};
 use crate::compiler::roles::Roles;
@@ -31,7 +31,8 @@ pub(super) fn assign_homes<'a>(
     };
     chooser.choose(new_homes()?.1, blocks, None, RegSet::ALL);
     if has_scopes && plan.prologue_after != Ref::NONE {
-        let before = blocks.iter().take_while(|it| it.position.get() <= plan.prologue_after).count();
+        let before =
+            blocks.iter().take_while(|it| it.position.get() <= plan.prologue_after).count();
         let (number, homes) = new_homes()?;
         chooser.choose(homes, blocks.get(..before)?, None, !roles.saved);
         plan.first_homes = number;
@@ -48,8 +49,13 @@ pub(super) fn assign_homes<'a>(
         if !matches!(block.start(), Start::Label | Start::Edge) {
             continue;
         }
-        let (record, label) = (function.records.at(position), plan.labels.get(block.label.number() as usize)?);
-        let bind = if block.start() == Start::Edge { function.records.destination(record) } else { position };
+        let (record, label) =
+            (function.records.at(position), plan.labels.get(block.label.number() as usize)?);
+        let bind = if block.start() == Start::Edge {
+            function.records.destination(record)
+        } else {
+            position
+        };
         if function.records.at(bind).has(Flags::COLD) {
             // It has the homes of the last code that leads to it, and is in no loop.
             if block.start() == Start::Edge && !block.is_backward() {
@@ -62,7 +68,9 @@ pub(super) fn assign_homes<'a>(
         if let Some(inner) = plan.loops.get(label.within.number() as usize) {
             let mut number = homes_of(innermost);
             let (outer, used) = (all.get(number as usize)?, inner.used.get() - VarSet::UNTRACKED);
-            if inner.height.number() <= GREATEST_HEIGHT && !chooser.suit(outer, used, inner.calls.number() != 0) {
+            if inner.height.number() <= GREATEST_HEIGHT
+                && !chooser.suit(outer, used, inner.calls.number() != 0)
+            {
                 let homes;
                 (number, homes) = new_homes()?;
                 choose_for_loop(&chooser, homes, inner, blocks.get(index..)?, outer);
@@ -79,7 +87,13 @@ pub(super) fn assign_homes<'a>(
 }
 
 /// `blocks` start at the loop's head.
-fn choose_for_loop(chooser: &Chooser<'_>, homes: &Homes, inner: &Loop, blocks: &[Block], outer: &Homes) {
+fn choose_for_loop(
+    chooser: &Chooser<'_>,
+    homes: &Homes,
+    inner: &Loop,
+    blocks: &[Block],
+    outer: &Homes,
+) {
     let count = blocks.iter().take_while(|block| block.position.get() <= inner.end.get()).count();
     chooser.choose(homes, blocks.get(..count).unwrap_or_default(), Some(outer), RegSet::ALL);
     homes.also_in_slots.set(outer.in_slots(homes.in_registers.get() - inner.assigned.get()));

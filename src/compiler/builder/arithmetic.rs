@@ -229,7 +229,9 @@ impl Builder<'_> {
                 && let Some(record) = self.made(at)
                 && record.is_constant()
             {
-                if record.constant().bits() == value && (!Feature::F.is_built() || record.ty() == ty) {
+                if record.constant().bits() == value
+                    && (!Feature::F.is_built() || record.ty() == ty)
+                {
                     return at;
                 }
                 (at, left) = (record.constant().next(), left.wrapping_sub(1));
@@ -268,7 +270,9 @@ impl Builder<'_> {
             return low;
         }
         let kind = if self.is_rv64() { Kind::WideConstant } else { Kind::Halves };
-        self.append(kind, Flags::of(Type::I64), |record| _ = record.pair().set_low(low).set_high(high))
+        self.append(kind, Flags::of(Type::I64), |record| {
+            _ = record.pair().set_low(low).set_high(high)
+        })
     }
 
     /// The low half of a value that takes two registers, which is a pair or a constant.

@@ -56,5 +56,4 @@ impl Builder<'_> {
         let at = self.apply3(op, ty, a, b, c);
         self.value(ty, at)
     }
-
 }

@@ -7,10 +7,10 @@ use super::c_call::CResult;
 use super::call_pieces::{Count, Transfer, Values};
 use super::{Builder, Extras, Value};
 use crate::abi::{Convention, Placer, Places, SECOND_SCRATCH};
-use crate::compiler::record::Destination;
-use crate::compiler::linker::Link;
-use crate::compiler::record::{Flags, Kind, Record, Ref};
 use crate::compiler::function::CALL_KINDS;
+use crate::compiler::linker::Link;
+use crate::compiler::record::Destination;
+use crate::compiler::record::{Flags, Kind, Record, Ref};
 use crate::compiler::roles::survivors;
 use crate::compiler::sets::RegSet;
 use crate::compiler::tables::{FLOAT_REGISTERS, MOST_STACK_ARGUMENTS, ROUTINE_CALLS};
@@ -135,7 +135,9 @@ impl Builder<'_> {
             Some((extras, pointer)) => {
                 (extras.move_results)(self, pointer, &values, Transfer::Return)
             }
-            None => _ = self.send(self.function.convention, Count::RESULTS, &values, Transfer::Return),
+            None => {
+                _ = self.send(self.function.convention, Count::RESULTS, &values, Transfer::Return)
+            }
         }
         self.append_return();
     }
@@ -277,10 +279,7 @@ impl Builder<'_> {
         self.unsettle_sandbox();
         let floats = if call.routine.is_for_integers() { FLOAT_REGISTERS } else { 0 };
         self.function.traits.calls_float_users |= floats == 0;
-        self.note_call(
-            record,
-            survivors(convention, self.config) | RegSet::from_mask(floats),
-        );
+        self.note_call(record, survivors(convention, self.config) | RegSet::from_mask(floats));
         let places = Placer::results(convention, &self.config.target).registers(call.result());
         let ty = self.word_type(call.result());
         let low = self.receive_register(Destination(places.first), ty);
@@ -327,7 +326,8 @@ impl Builder<'_> {
         if convention.is_interrupt() {
             self.refuse_convention();
         }
-        self.function.traits.calls_in_other_conventions |= convention != self.config.abi.convention();
+        self.function.traits.calls_in_other_conventions |=
+            convention != self.config.abi.convention();
         self.function.traits.loses_saved_floats |= self.config.loses_saved_floats(convention);
         convention
     }
@@ -367,8 +367,7 @@ impl Builder<'_> {
             index = index.wrapping_add(1);
             argument.set(self.local_value(Value(argument.get()), ty).0);
         }
-        let stack_bytes =
-            self.send(convention, Count::arguments(has_pointer), arguments, kind);
+        let stack_bytes = self.send(convention, Count::arguments(has_pointer), arguments, kind);
         self.stack_truncate(first);
         self.append_call(signature, convention, destination, stack_bytes, kind);
         if !is_tail {
@@ -446,7 +445,8 @@ impl Builder<'_> {
         };
         let traits = &mut self.function.traits;
         traits.calls_float_users |= !matches!(callee, Callee::Function(_));
-        traits.calls_generated |= matches!(callee, Callee::Function(_) | Callee::GeneratedPointer(_));
+        traits.calls_generated |=
+            matches!(callee, Callee::Function(_) | Callee::GeneratedPointer(_));
         Some(destination)
     }
 
@@ -477,7 +477,9 @@ impl Builder<'_> {
         self.flow.reuse_from = function.end;
         // A number past the last stands for no survivors.
         call.set_survivors(CALL_KINDS as u32);
-        for (number, kind) in function.survivors.iter_mut().enumerate().take_while(|_| !survivors.is_empty()) {
+        for (number, kind) in
+            function.survivors.iter_mut().enumerate().take_while(|_| !survivors.is_empty())
+        {
             // Past the last kind, assuming fewer survivors is still right.
             if kind.is_empty() || *kind == survivors || number == CALL_KINDS - 1 {
                 *kind = if kind.is_empty() { survivors } else { *kind & survivors };

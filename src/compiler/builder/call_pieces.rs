@@ -6,9 +6,9 @@ use super::{Builder, Value};
 use crate::abi::{
     ANY_USES_FLOAT_REGISTERS, Convention, PlaceError, Placer, Places, Position, SCRATCH,
 };
-use crate::compiler::tables::MOST_STACK_ARGUMENTS;
 use crate::compiler::record::{Destination, Flags, Kind, Location, Op, Ref, type_from_bits};
 use crate::compiler::sets::RegSet;
+use crate::compiler::tables::MOST_STACK_ARGUMENTS;
 use crate::compiler::{Config, Error, Limit};
 use crate::{Feature, Reg, Type};
 

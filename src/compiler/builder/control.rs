@@ -102,11 +102,15 @@ impl Builder<'_> {
             | Flags::REJOINED.when(record.has(Flags::REJOINED));
         let counts = &mut self.function.counts;
         let number = counts.labels;
-        (counts.labels, counts.boundaries) = (number.wrapping_add(1), counts.boundaries.wrapping_add(1));
-        label.set_position(self.append(Kind::Bind, flags, |it| _ = it.bind().set_label(at).set_number(number)));
+        (counts.labels, counts.boundaries) =
+            (number.wrapping_add(1), counts.boundaries.wrapping_add(1));
+        label.set_position(
+            self.append(Kind::Bind, flags, |it| _ = it.bind().set_label(at).set_number(number)),
+        );
         self.function.traits.has_cold_regions |= is_cold;
         let (region, flow) = (self.function.end, &mut self.flow);
-        (flow.region, flow.reuse_from, flow.is_reachable, flow.is_cold) = (region, region, true, is_cold);
+        (flow.region, flow.reuse_from, flow.is_reachable, flow.is_cold) =
+            (region, region, true, is_cold);
     }
 
     /// If the last records are a branch to `label` and a jump elsewhere, makes them the opposite branch.
@@ -122,7 +126,10 @@ impl Builder<'_> {
             let test = branch.test();
             jump.set_kind(Kind::Branch);
             jump.mark(Flags::of(branch.ty()));
-            jump.test().set_comparison(test.comparison().inverse()).set_left(test.left()).set_right(test.right());
+            jump.test()
+                .set_comparison(test.comparison().inverse())
+                .set_left(test.left())
+                .set_right(test.right());
             branch.set_kind(Kind::Nothing);
             if core::ptr::eq(self.at(label.label().first_edge()), branch) {
                 label.label().set_first_edge(Ref::NONE);
@@ -229,7 +236,9 @@ impl Builder<'_> {
                 (!is_taken).then(|| test.fill_in(edge));
             });
         } else if let Exit::Trap(code) = exit {
-            if let (Op::GE_U, Type::I32, Some(limit @ 1..), false) = (test.op, test.ty, self.known(test.b), is_taken) {
+            if let (Op::GE_U, Type::I32, Some(limit @ 1..), false) =
+                (test.op, test.ty, self.known(test.b), is_taken)
+            {
                 return self.check_range(test.a, limit, code);
             }
             self.function.traits.traps = true;
@@ -248,7 +257,8 @@ impl Builder<'_> {
         let passed = recent.take(LOOKBEHIND).take_while(|_| self.config.optimizes());
         passed.filter(|it| matches!(it.kind(), Kind::Branch | Kind::TrapIf)).find_map(|record| {
             let earlier = record.test();
-            let is_same = (earlier.left(), earlier.right(), record.ty()) == (test.a, test.b, test.ty);
+            let is_same =
+                (earlier.left(), earlier.right(), record.ty()) == (test.a, test.b, test.ty);
             let is_related = [test.op, test.op.inverse()].contains(&earlier.comparison());
             (is_same && is_related).then_some(earlier.comparison() != test.op)
         })

@@ -132,7 +132,12 @@ impl Builder<'_> {
         let records = self.function.records;
         let Some(test) = comparison(self.at(node.a)) else { return };
         let (min, max) = match test.op {
-            _ if !crate::Feature::Zbb.is_built() || node.ty != Type::I32 || test.ty != Type::I32 => return,
+            _ if !crate::Feature::Zbb.is_built()
+                || node.ty != Type::I32
+                || test.ty != Type::I32 =>
+            {
+                return;
+            }
             Op::LT_S | Op::GE_S => (Op::MIN_S, Op::MAX_S),
             Op::LT_U | Op::GE_U => (Op::MIN_U, Op::MAX_U),
             _ => return,
@@ -201,6 +206,16 @@ impl Builder<'_> {
                 Some(node.a)
             }
             Op::AND if is_known(maximum) && maximum & right as u32 == 0 => Some(Ref::ZERO),
+            Op::AND
+                if left.is(Op::OR)
+                    && self
+                        .function
+                        .records
+                        .word(left.operation().second())
+                        .is_some_and(|ones| right & !ones == 0) =>
+            {
+                Some(node.b)
+            }
             Op::MUL if right == 1 => Some(node.a),
             Op::MUL_HIGH_U if right == 1 => Some(Ref::ZERO),
             Op::SEXT8 if maximum < 0x80 || left.is(Op::LOAD_S8) => Some(node.a),

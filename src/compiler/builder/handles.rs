@@ -153,7 +153,8 @@ impl<'a> Builder<'a> {
     /// A handle with made-up bits may give any code, so no invariant holds after one.
     #[cfg(all(debug_assertions, feature = "trace", not(target_os = "none")))]
     fn note_forgery(&self, at: Ref, ty: Type) {
-        let fits = |it: &Record| it.kind().is_value() && (it.kind() == Kind::Halves) == self.is_pair(ty);
+        let fits =
+            |it: &Record| it.kind().is_value() && (it.kind() == Kind::Halves) == self.is_pair(ty);
         if self.made(at).is_some_and(|it| !it.is_constant() && !fits(it)) {
             crate::trace::set_failed(true);
         }

@@ -154,7 +154,9 @@ impl Builder<'_> {
     }
 
     fn checked_transfer(&mut self, mut transfer: Transfer) -> Transfer {
-        if transfer.ty.is_float() && core::mem::replace(&mut transfer.access, Access::Whole) != Access::Whole {
+        if transfer.ty.is_float()
+            && core::mem::replace(&mut transfer.access, Access::Whole) != Access::Whole
+        {
             self.refuse(Error::TypeMismatch);
         }
         transfer
@@ -170,7 +172,13 @@ impl Builder<'_> {
     pub(super) fn access(&mut self, transfer: Transfer, place: &Place) -> Ref {
         let (mut base, mut offset) = self.base_and_offset(place);
         let mask = if place.is_aligned { 0 } else { self.alignment_mask(&transfer) };
-        if mask == 0 || (self.function.records.possible_low_bits(base) | offset as u32) & mask == 0 {
+        if mask == 0 || (self.function.records.possible_low_bits(base) | offset as u32) & mask == 0
+        {
+            if let Some(value) =
+                self.just_stored(&transfer, base, offset).filter(|_| !place.is_volatile)
+            {
+                return value;
+            }
             let base = self.outside_sandbox(base);
             return self.transfer_at(transfer, base, offset, Manner::Plain, place.is_volatile);
         }
@@ -183,9 +191,30 @@ impl Builder<'_> {
         self.transfer_at(transfer, base, offset, manner, false)
     }
 
+    /// The word that `transfer` would load, if the last thing to have an effect put it there.
+    fn just_stored(&self, transfer: &Transfer, base: Ref, offset: i32) -> Option<Ref> {
+        let is_word = transfer.op() == Op::LOAD && transfer.ty == Type::I32;
+        let is_near = self.checks.last_effect >= self.flow.reuse_from;
+        let last = self
+            .made(self.checks.last_effect)
+            .filter(|it| it.is(Op::STORE) && it.ty() == Type::I32);
+        let store = last
+            .filter(|_| is_word && is_near && self.config.optimizes() && !self.is_rv64())?
+            .operation();
+        (store.first() == base && self.known(store.second()) == Some(offset)).then(|| store.third())
+    }
+
     /// `offset` [fits](fits_access). A load that `must_happen` stays even if it is unused.
-    pub(super) fn transfer_at(&mut self, transfer: Transfer, base: Ref, offset: i32, manner: Manner, must_happen: bool) -> Ref {
-        self.access_flags = Flags::EFFECT.when(must_happen) | Flags::LOOSE.when(manner == Manner::Loose);
+    pub(super) fn transfer_at(
+        &mut self,
+        transfer: Transfer,
+        base: Ref,
+        offset: i32,
+        manner: Manner,
+        must_happen: bool,
+    ) -> Ref {
+        self.access_flags =
+            Flags::EFFECT.when(must_happen) | Flags::LOOSE.when(manner == Manner::Loose);
         let at = if manner == Manner::Plain || transfer.ty == Type::I32 {
             self.piece_at(transfer, base, offset, manner)
         } else {
@@ -206,7 +235,8 @@ impl Builder<'_> {
     fn words_at(&mut self, transfer: Transfer, base: Ref, offset: i32, manner: Manner) -> Ref {
         let Transfer { access, ty, stored } = transfer;
         let bits = if ty == Type::F32 { Type::I32 } else { Type::I64 };
-        let stored = stored.map(|it| if ty.is_float() { self.unary_of(Op::TO_BITS, ty, it) } else { it });
+        let stored =
+            stored.map(|it| if ty.is_float() { self.unary_of(Op::TO_BITS, ty, it) } else { it });
         let word = |this: &mut Self, stored: Option<Ref>, offset| {
             let stored = stored.map(|it| this.unary_of(Op::TO_I32, bits, it));
             this.piece_at(Transfer { access, ty: Type::I32, stored }, base, offset, manner)
@@ -219,10 +249,17 @@ impl Builder<'_> {
         let value = match high {
             _ if stored.is_some() => return low,
             None if bits == Type::I32 => low,
-            None => self.unary_of(if access == Access::U32 { Op::ZEXT_I64 } else { Op::SEXT_I64 }, Type::I32, low),
+            None => self.unary_of(
+                if access == Access::U32 { Op::ZEXT_I64 } else { Op::SEXT_I64 },
+                Type::I32,
+                low,
+            ),
             Some(high) if !self.is_rv64() => self.pair(low, high),
             Some(high) => {
-                let (low, high) = (self.unary_of(Op::ZEXT_I64, Type::I32, low), self.unary_of(Op::SEXT_I64, Type::I32, high));
+                let (low, high) = (
+                    self.unary_of(Op::ZEXT_I64, Type::I32, low),
+                    self.unary_of(Op::SEXT_I64, Type::I32, high),
+                );
                 let high = self.apply2(Op::SHL, bits, high, Ref::tiny(32));
                 self.apply2(Op::OR, bits, low, high)
             }
@@ -237,7 +274,8 @@ impl Builder<'_> {
     /// A base that other accesses are likely to share, and an offset that [fits](fits_access).
     fn base_and_offset(&mut self, place: &Place) -> (Ref, i32) {
         let ty = self.pointer_type();
-        let (mut base, mut index, mut offset) = (self.operand(place.pointer, ty), Ref::ZERO, place.offset);
+        let (mut base, mut index, mut offset) =
+            (self.operand(place.pointer, ty), Ref::ZERO, place.offset);
         // The constant base of an index stays whole, so that its accesses share a register.
         if place.index.is_none() || self.known(base).is_none() {
             (base, offset) = self.move_addend(base, offset);

@@ -27,11 +27,11 @@ mod variables;
 use core::cell::Cell;
 
 pub use arithmetic::Condition;
+pub use atomics::Atomic;
 pub(super) use c_call::{LOWERING, Lowering};
 pub use call::{Callee, Results};
 pub(super) use call_extras::{EXTRAS, Extras};
 pub use handles::{Label, Slot, Value, Variable};
-pub use atomics::Atomic;
 pub use memory::{Access, Place};
 pub use sandbox::{Sandbox, SandboxPlace};
 
@@ -168,13 +168,16 @@ impl<'a> Builder<'a> {
         let (free_while_building, words) = (self.free_words(), self.stack.words);
         let (guards, spare_records) = self.close_sandbox();
         let end = self.function.end.after(spare_records);
-        let (used, free) = words.split_at_checked(end.words_before()).ok_or(Error::WorkspaceFull)?;
+        let (used, free) =
+            words.split_at_checked(end.words_before()).ok_or(Error::WorkspaceFull)?;
         self.function.records = Records::new(used, used.first_chunk().ok_or(Error::WorkspaceFull)?);
         let arena = &mut Arena::new(free);
-        let mut summary = super::compile(&self.function, guards, arena, self.config, &mut self.linker)?;
+        let mut summary =
+            super::compile(&self.function, guards, arena, self.config, &mut self.linker)?;
         let free = arena.spare_words().min(free_while_building);
         let fixed = TABLE_WORDS.wrapping_add(self.own.parameters.len());
-        summary.workspace_bytes = words.len().wrapping_sub(free).wrapping_add(fixed).wrapping_mul(4);
+        summary.workspace_bytes =
+            words.len().wrapping_sub(free).wrapping_add(fixed).wrapping_mul(4);
         Ok(summary)
     }
 
@@ -214,7 +217,9 @@ impl<'a> Builder<'a> {
 
     #[inline(never)]
     fn next_record(&mut self, kind: Kind, flags: Flags) -> Option<&'a Record> {
-        let Some(record) = self.function.records.get(self.function.end) else { return self.overflow() };
+        let Some(record) = self.function.records.get(self.function.end) else {
+            return self.overflow();
+        };
         self.function.end = self.function.end.next();
         record.reset(kind, flags);
         Some(record)

@@ -102,23 +102,30 @@ impl<'a> Builder<'a> {
         if has_begun || self.guest.is_some() || function.convention != config.abi.convention() {
             return self.refuse(Error::Misplaced);
         }
-        let is_free = |reg: Reg| (config.present & !config.reserved & !function.convention.saved()) >> reg.index() & 1 != 0;
+        let is_free = |reg: Reg| {
+            (config.present & !config.reserved & !function.convention.saved()) >> reg.index() & 1
+                != 0
+        };
         let is_pinned = config.optimizes()
             && !self.is_rv64()
             && (is_free(SANDBOX_BASE) && is_free(SANDBOX_LIMIT))
             && (sandbox.least_bytes >= 2 * MARGIN && sandbox.most_bytes < LARGEST)
             && sandbox.base.get().is_multiple_of(4);
         let is_settled = self.own.is_in_sandbox || !is_pinned;
-        self.guest = Some(Guest { sandbox: *sandbox, is_settled, settle: |it| it.set_pins(), guards: None });
+        self.guest =
+            Some(Guest { sandbox: *sandbox, is_settled, settle: |it| it.set_pins(), guards: None });
         for address in [Some(sandbox.base), sandbox.size_at].into_iter().flatten() {
             self.linker.note_firmware(address).unwrap_or_else(|error| self.fail(error));
         }
         if is_pinned {
             let [base, scratch] = [(SANDBOX_BASE, 4), (SCRATCH, 1)].map(|(reg, alignment)| {
-                self.append(Kind::Register, Flags::NONE, |it| _ = it.fixed().set_register(reg).set_alignment(alignment))
+                self.append(Kind::Register, Flags::NONE, |it| {
+                    _ = it.fixed().set_register(reg).set_alignment(alignment)
+                })
             });
             let Sandbox { least_bytes, size_at, trap, .. } = *sandbox;
-            self.function.sandbox = Some(Confinement { base, scratch, least_bytes, size_at, trap, relay: None });
+            self.function.sandbox =
+                Some(Confinement { base, scratch, least_bytes, size_at, trap, relay: None });
         }
     }
 
@@ -146,9 +153,14 @@ impl<'a> Builder<'a> {
     pub fn check_sandboxed(&mut self, address: Value, length: Value) {
         self.doing = Operation::Trap;
         let Some(Guest { sandbox, .. }) = self.guest else { return self.refuse(Error::Misplaced) };
-        let (address_at, length_at) = (self.operand(address, Type::I32), self.operand(length, Type::I32));
-        let [furthest, longest] = [address_at, length_at].map(|it| self.function.records.exact_maximum(it));
-        if furthest.checked_add(longest).is_some_and(|end| end <= sandbox.least_bytes && is_known(end)) {
+        let (address_at, length_at) =
+            (self.operand(address, Type::I32), self.operand(length, Type::I32));
+        let [furthest, longest] =
+            [address_at, length_at].map(|it| self.function.records.exact_maximum(it));
+        if furthest
+            .checked_add(longest)
+            .is_some_and(|end| end <= sandbox.least_bytes && is_known(end))
+        {
             return;
         }
         let size = self.sandbox_size(&sandbox);
@@ -207,14 +219,18 @@ impl<'a> Builder<'a> {
     }
 
     fn can_be_careful(&self) -> bool {
-        self.function.sandbox.is_some() && self.config.routines.has_careful_path() && suits_careful_path(&self.config.target)
+        self.function.sandbox.is_some()
+            && self.config.routines.has_careful_path()
+            && suits_careful_path(&self.config.target)
     }
 
     /// The operand for an access at `base` that is not the guest's. The careful path knows those by
     /// their registers.
     pub(super) fn outside_sandbox(&mut self, base: Ref) -> Ref {
         match self.function.sandbox {
-            Some(Confinement { scratch, .. }) if base != Ref::STACK_POINTER && self.can_be_careful() => {
+            Some(Confinement { scratch, .. })
+                if base != Ref::STACK_POINTER && self.can_be_careful() =>
+            {
                 self.write_register(SCRATCH, base);
                 scratch
             }
@@ -225,10 +241,15 @@ impl<'a> Builder<'a> {
     /// Gives the passes for guards if there are any, and how many more records they may add.
     pub(super) fn close_sandbox(&mut self) -> (Option<&'static Guards>, u32) {
         let function = &mut self.function;
-        let is_plain = !function.traits.is_exotic && (self.config.float_bytes() == 0 || !function.has_floats());
+        let is_plain = !function.traits.is_exotic
+            && (self.config.float_bytes() == 0 || !function.has_floats());
         let Some(sandbox) = &mut function.sandbox else { return (None, 0) };
         sandbox.relay = sandbox.relay.filter(|_| is_plain && !function.traits.catches_traps);
-        let spare = if sandbox.relay.is_some() { function.counts.loops.wrapping_mul(MOST_HOISTED) } else { 0 };
+        let spare = if sandbox.relay.is_some() {
+            function.counts.loops.wrapping_mul(MOST_HOISTED)
+        } else {
+            0
+        };
         (self.guest.and_then(|guest| guest.guards), spare)
     }
 
@@ -237,10 +258,12 @@ impl<'a> Builder<'a> {
             return self.access_unpinned(transfer, place);
         };
         self.settle_sandbox();
-        let (address, mask) = (self.operand(place.address, Type::I32), self.alignment_mask(&transfer));
+        let (address, mask) =
+            (self.operand(place.address, Type::I32), self.alignment_mask(&transfer));
         let is_whole = transfer.bytes() <= 4 && (mask == 0 || place.is_likely_aligned);
         let keeps = if place.is_likely_aligned { mask & 3 } else { 0 };
-        let (address, offset, addend) = self.fold_into_offset(address, place.offset, is_whole, keeps);
+        let (address, offset, addend) =
+            self.fold_into_offset(address, place.offset, is_whole, keeps);
         let (records, mut reach) = (self.function.records, offset.saturating_add(transfer.bytes()));
         if records.exact_maximum(address).saturating_add(reach) <= least_bytes {
             reach = 0;
@@ -257,8 +280,10 @@ impl<'a> Builder<'a> {
         };
         let mask = if manner == Manner::Loose { keeps } else { 0 };
         if reach | mask != 0 {
-            let flags = Flags::WRAPS.when(addend != 0) | Flags::MAY_WRAP.when(is_whole && offset == addend);
-            self.guard(address, reach, flags).inspect(|guard| _ = guard.set_mask(mask).set_addend(addend));
+            let flags =
+                Flags::WRAPS.when(addend != 0) | Flags::MAY_WRAP.when(is_whole && offset == addend);
+            self.guard(address, reach, flags)
+                .inspect(|guard| _ = guard.set_mask(mask).set_addend(addend));
         }
         let is_near = (offset as i32) >= 0 && fits_access(offset as i32);
         let (base, offset) = if is_near { (base, offset as i32) } else { self.far_base(offset) };
@@ -285,14 +310,21 @@ impl<'a> Builder<'a> {
     fn far_base(&mut self, offset: u32) -> (Ref, i32) {
         let base = self.guest.as_ref().map_or(0, |guest| guest.sandbox.base.get() as u32);
         let absolute = base.wrapping_add(offset) as i32;
-        let split = Some(split_offset(absolute)).filter(|&(_, low)| fits_access(low) && low <= offset as i32);
+        let split = Some(split_offset(absolute))
+            .filter(|&(_, low)| fits_access(low) && low <= offset as i32);
         let (high, low) = split.unwrap_or((absolute & !3, absolute & 3));
         (self.int(high), low)
     }
 
     /// Moves a constant from `address` to `offset`, if its bits under `mask` are zero. That sum must
     /// not wrap, unless the access `is_whole` and has no other offset. Gives the part that may.
-    fn fold_into_offset(&mut self, address: Ref, offset: u32, is_whole: bool, mask: u32) -> (Ref, u32, u32) {
+    fn fold_into_offset(
+        &mut self,
+        address: Ref,
+        offset: u32,
+        is_whole: bool,
+        mask: u32,
+    ) -> (Ref, u32, u32) {
         let (root, addend) = match self.known(address) {
             Some(constant @ 0..) => return (Ref::ZERO, offset.saturating_add(constant as u32), 0),
             Some(_) => (address, 0),
@@ -303,10 +335,14 @@ impl<'a> Builder<'a> {
             return (address, offset, 0);
         }
         let earlier = self.checks.recall(root);
-        let guard = self.made(earlier).filter(|it| it.kind() == Kind::Guard && earlier >= self.flow.region);
-        let is_tested = guard.is_some_and(|it| it.guard().address() == root && !it.has(Flags::WRAPS));
+        let guard =
+            self.made(earlier).filter(|it| it.kind() == Kind::Guard && earlier >= self.flow.region);
+        let is_tested =
+            guard.is_some_and(|it| it.guard().address() == root && !it.has(Flags::WRAPS));
         let least = self.function.sandbox.map_or(0, |pins| pins.least_bytes);
-        if (is_tested && sum < MARGIN - 8) || self.function.records.exact_maximum(root).saturating_add(sum) < least {
+        if (is_tested && sum < MARGIN - 8)
+            || self.function.records.exact_maximum(root).saturating_add(sum) < least
+        {
             return (root, sum, 0);
         } else if !is_whole || offset != 0 {
             return (address, offset, 0);
@@ -324,8 +360,10 @@ impl<'a> Builder<'a> {
             self.make_relay();
         }
         let limit = least_bytes.wrapping_sub(reach).wrapping_add(1) / LIMIT_UNIT * LIMIT_UNIT;
-        let is_relative = reach <= MARGIN || limit == 0 || (size_at.is_some() && reach < RELATIVE_OFFSETS);
-        let (limit, reach) = (if is_relative { Ref::NONE } else { self.int(limit as i32) }, self.int(reach as i32));
+        let is_relative =
+            reach <= MARGIN || limit == 0 || (size_at.is_some() && reach < RELATIVE_OFFSETS);
+        let (limit, reach) =
+            (if is_relative { Ref::NONE } else { self.int(limit as i32) }, self.int(reach as i32));
         let at = self.append_effect(Kind::Guard, flags, |record| {
             record.guard().set_address(address).set_limit(limit).set_reach(reach);
         });
@@ -336,9 +374,25 @@ impl<'a> Builder<'a> {
 
     #[inline(never)]
     fn make_relay(&mut self) {
-        let Some(stepper) = self.config.routines.careful_path().filter(|_| self.can_be_careful()) else { return };
-        let Some(Sandbox { base, least_bytes, size_at, trap, .. }) = self.guest.map(|it| it.sandbox) else { return };
-        let words = careful::relay(stepper, &careful::Bounds { base, least_bytes, size_at, trap, record: self.config.abi.trap_frame() });
+        let Some(stepper) = self.config.routines.careful_path().filter(|_| self.can_be_careful())
+        else {
+            return;
+        };
+        let Some(Sandbox { base, least_bytes, size_at, trap, .. }) =
+            self.guest.map(|it| it.sandbox)
+        else {
+            return;
+        };
+        let words = careful::relay(
+            stepper,
+            &careful::Bounds {
+                base,
+                least_bytes,
+                size_at,
+                trap,
+                record: self.config.abi.trap_frame(),
+            },
+        );
         match (self.linker.relay(&words), &mut self.function.sandbox) {
             (Some(address), Some(pins)) => pins.relay = Some(address),
             _ => self.fail(Error::CodeMemoryFull),

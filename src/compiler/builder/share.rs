@@ -2,9 +2,9 @@
 
 use super::legalize::Node;
 use super::{Builder, EXPRESSION_BUCKETS};
+use crate::Type;
 use crate::compiler::record::{Flags, Kind, Op, Ref, UNKNOWN_BITS};
 use crate::compiler::tables::{Operation, property};
-use crate::Type;
 
 /// An expression further back than this is computed again, not kept in a register that long.
 const REUSE_DISTANCE: u32 = 96;
@@ -15,14 +15,17 @@ impl Builder<'_> {
     pub(super) fn share(&mut self, node: &Node, info: &Operation) -> Ref {
         let Node { op, ty, a, b, c } = *node;
         if info.properties & (property::HAS_EFFECT | property::READS_MEMORY) != 0 {
-            let flags = self.access_flags | Flags::EFFECT.when(info.properties & property::HAS_EFFECT != 0);
+            let flags =
+                self.access_flags | Flags::EFFECT.when(info.properties & property::HAS_EFFECT != 0);
             if flags.has(Flags::EFFECT) {
                 self.checks.last_effect = self.function.end;
             }
             return self.append_operation(node, flags, info.result_bits);
         }
         let hash = (a.index() << 2 ^ a.index() ^ b.index()) as usize;
-        if let Some(bucket) = self.buckets.get(hash.wrapping_add(op.number() << 3) % EXPRESSION_BUCKETS) {
+        if let Some(bucket) =
+            self.buckets.get(hash.wrapping_add(op.number() << 3) % EXPRESSION_BUCKETS)
+        {
             // What an earlier function left in the bucket never matches: an equal record of this
             // function would have replaced it.
             let earlier = bucket.get();
@@ -60,7 +63,9 @@ impl Builder<'_> {
     #[inline(never)]
     pub(super) fn append_operation(&mut self, node: &Node, flags: Flags, bits: u8) -> Ref {
         let at = self.function.end;
-        let Some(record) = self.function.records.get(at) else { return self.append(Kind::Nothing, flags, |_| ()) };
+        let Some(record) = self.function.records.get(at) else {
+            return self.append(Kind::Nothing, flags, |_| ());
+        };
         self.function.end = at.next();
         record.reset(Kind::Operation, flags | Flags::of(node.ty));
         record.operation().set_op(node.op).set_first(node.a).set_second(node.b).set_third(node.c);

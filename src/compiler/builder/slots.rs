@@ -54,5 +54,4 @@ impl Builder<'_> {
     pub(super) fn stack_address(&mut self, offset: Ref) -> Ref {
         self.apply2(Op::ADD, self.pointer_type(), Ref::STACK_POINTER, offset)
     }
-
 }

@@ -42,7 +42,12 @@ impl Builder<'_> {
             return self.fail(Error::Limit(Limit::Operations));
         }
         let (index, limit) = (self.operand(index, Type::I32), self.i32(count as i32));
-        self.exit_compare(Condition::GeU, self.value(Type::I32, index), limit, Exit::Label(default));
+        self.exit_compare(
+            Condition::GeU,
+            self.value(Type::I32, index),
+            limit,
+            Exit::Label(default),
+        );
         let at = if self.flow.is_reachable { self.dispatch(index, count) } else { Ref::NONE };
         self.flow.is_reachable = false;
         self.flow.switch =
@@ -59,9 +64,11 @@ impl Builder<'_> {
         // The index has passed the test, so it is the same as a pointer-sized number.
         let scaled = self.apply2(Op::SHL, ty, index, Ref::tiny(entry_bytes.trailing_zeros()));
         let low = split_offset(address.get() as i32).1;
-        let high = self.address_constant(crate::Address::new(address.get().wrapping_sub(low as u64)));
+        let high =
+            self.address_constant(crate::Address::new(address.get().wrapping_sub(low as u64)));
         let (table, offset) = (self.int(table as i32), self.int(low));
-        let entry = self.append_operation(&Node::new(Op::ADD, ty, scaled, high), Flags::NONE, UNKNOWN_BITS);
+        let entry =
+            self.append_operation(&Node::new(Op::ADD, ty, scaled, high), Flags::NONE, UNKNOWN_BITS);
         self.function.traits.has_switches = true;
         self.append_effect(Kind::Switch, Flags::NONE, |record| {
             record.dispatch().set_entry(entry).set_offset(offset).set_table(table).set_count(count);
@@ -75,7 +82,9 @@ impl Builder<'_> {
         let switch = &mut self.flow.switch;
         let between = self.function.records.range(switch.next, self.function.end);
         match switch.cases_left.checked_sub(1) {
-            Some(left) if between.iter().all(|it| it.kind().only_describes()) => switch.cases_left = left,
+            Some(left) if between.iter().all(|it| it.kind().only_describes()) => {
+                switch.cases_left = left
+            }
             _ => return self.refuse(Error::Misplaced),
         }
         let (switch_at, index) = (switch.at, u32::from(switch.cases_given));

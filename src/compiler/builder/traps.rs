@@ -80,8 +80,13 @@ impl Builder<'_> {
     pub fn catch_traps(&mut self, record: Value) {
         self.doing = Operation::CatchTraps;
         let function = &self.function;
-        let has_left = self.flow.region != Ref::FIRST || self.flow.open_labels != 0 || !self.flow.is_reachable;
-        if has_left || function.last_call != Ref::NONE || function.traits.traps || function.traits.catches_traps {
+        let has_left =
+            self.flow.region != Ref::FIRST || self.flow.open_labels != 0 || !self.flow.is_reachable;
+        if has_left
+            || function.last_call != Ref::NONE
+            || function.traits.traps
+            || function.traits.catches_traps
+        {
             return self.refuse(Error::Misplaced);
         }
         self.function.traits.catches_traps = true;
@@ -135,14 +140,16 @@ impl Builder<'_> {
         if self.function.records.exact_maximum(index) < limit as u32 {
             return;
         }
-        let (root, addend) = self.sum_with_constant(self.at(index), Type::I32).unwrap_or((index, 0));
+        let (root, addend) =
+            self.sum_with_constant(self.at(index), Type::I32).unwrap_or((index, 0));
         let earlier = self.checks.recall(root);
         if earlier >= self.flow.region
             && let Some(check) = self.made(earlier).filter(|it| it.kind() == Kind::CheckRange)
             && check.range().index() == root
         {
             let known = |at| self.known(at).unwrap_or(0);
-            let (old_limit, old_addend) = (known(check.range().limit()), known(check.range().addend()));
+            let (old_limit, old_addend) =
+                (known(check.range().limit()), known(check.range().addend()));
             // Once the lesser index is below a limit under 2^31, adding the gap cannot wrap.
             let gap = addend.wrapping_sub(old_addend);
             let (addend, limit) = if gap < 0 {

@@ -88,17 +88,26 @@ impl<'a> Builder<'a> {
         // Before the first label its value is known. `Ref::ZERO` is for integer registers.
         let is_zero = self.flow.region == Ref::FIRST && !ty.is_float();
         let previous = self.function.last_variable;
-        self.function.last_variable = self.append(Kind::Variable, Flags::of(ty) | flags, |record| {
-            record.variable().set_previous(previous);
-            record.current().set_value(Ref::ZERO).set_region(if is_zero { Ref::FIRST } else { Ref::NONE });
-        });
+        self.function.last_variable =
+            self.append(Kind::Variable, Flags::of(ty) | flags, |record| {
+                record.variable().set_previous(previous);
+                record.current().set_value(Ref::ZERO).set_region(if is_zero {
+                    Ref::FIRST
+                } else {
+                    Ref::NONE
+                });
+            });
         self.function.last_variable
     }
 
     #[inline(always)]
     fn read(&mut self, at: Ref, variable: &Record) -> Ref {
         let current = variable.current();
-        if current.region() == self.flow.region { current.value() } else { self.read_anew(at, variable) }
+        if current.region() == self.flow.region {
+            current.value()
+        } else {
+            self.read_anew(at, variable)
+        }
     }
 
     #[inline(never)]
@@ -111,13 +120,16 @@ impl<'a> Builder<'a> {
             let counts = &mut self.function.counts;
             counts.read_variables = counts.read_variables.wrapping_add(1);
         }
-        let get = self.append(Kind::Get, flags | Flags::ALIAS, |it| _ = it.binding().set_variable(at));
+        let get =
+            self.append(Kind::Get, flags | Flags::ALIAS, |it| _ = it.binding().set_variable(at));
         current.set_value(get).set_region(self.flow.region);
         get
     }
 
     pub(super) fn read_register(&mut self, reg: Reg, ty: Type) -> Ref {
-        self.append(Kind::ReadRegister, Flags::of(ty), |record| _ = record.fixed().set_register(reg))
+        self.append(Kind::ReadRegister, Flags::of(ty), |record| {
+            _ = record.fixed().set_register(reg)
+        })
     }
 
     pub(super) fn write_register(&mut self, reg: Reg, value: Ref) {

@@ -99,6 +99,7 @@ impl<'a> Emitter<'a> {
                 Item::Branch | Item::Call => WORD,
                 Item::Jump | Item::Leave if site.next.number() != NO_SITE => WORD + HALF,
                 Item::Jump | Item::Leave => WORD,
+                Item::Careful if self.config.target.has(Feature::Zca) => WORD + HALF,
                 Item::FarCall | Item::Careful => LONG,
             };
             if site.has(Marks::TO_LABEL) {
@@ -135,7 +136,8 @@ impl<'a> Emitter<'a> {
                     let to = self.offset_of(site.target.number());
                     let is_forward = to > site.offset();
                     let from = if is_forward { site.item_offset() } else { at };
-                    let is_own = core::ptr::eq(self.site(site.target.number()).unwrap_or(site), site);
+                    let is_own =
+                        core::ptr::eq(self.site(site.target.number()).unwrap_or(site), site);
                     let distance = (if is_own { offset } else { to }).wrapping_sub(from);
                     if is_forward && distance == site.size() {
                         return site.place(offset, 0);
@@ -197,19 +199,27 @@ impl<'a> Emitter<'a> {
                 let relay = relay.unwrap_or_default().get().wrapping_sub(self.address.get()) as u32;
                 let start = self.offset_of(site.target.number());
                 let len = self.offset_of(self.labelled(word & 0xffff)).wrapping_sub(start);
-                let stretch = Stretch::new(self.distance(site).wrapping_sub(WORD as i32), len, word >> u16::BITS);
                 let distance = relay.wrapping_sub(at) as i32;
-                let stretch = stretch.filter(|_| word::reaches(distance, word::JUMP_REACH));
-                [word::jal(SCRATCH, distance), stretch.ok_or(Error::Limit(Limit::CodeSize))?.to_word()]
+                if !word::reaches(distance, word::JUMP_REACH) {
+                    return Err(Error::Limit(Limit::CodeSize));
+                }
+                [word::jal(SCRATCH, distance), Stretch::new(len, word >> u16::BITS).to_half()]
             }
             Item::Leave | Item::None => [word, 0],
         };
         let first = if size == HALF { shorten(first, &self.config.target) } else { first };
         invariant!(is_wide(first as u8) != (size == HALF), "{first:#x} does not take {size} bytes");
         // Padding is a `c.nop`, which every disassembler knows.
-        let second = if size == WORD + HALF { word::c_nop() } else { second };
+        let second = if size == WORD + HALF && site.item() != Item::Careful {
+            word::c_nop()
+        } else {
+            second
+        };
         let mut bits = u64::from(second) << 32 | u64::from(first);
-        for half in room.get(site.halves()..site.halves().wrapping_add(size as usize / 2)).unwrap_or_default() {
+        for half in room
+            .get(site.halves()..site.halves().wrapping_add(size as usize / 2))
+            .unwrap_or_default()
+        {
             half.set_number(bits as u32);
             bits >>= 16;
         }

@@ -135,6 +135,7 @@ pub(super) struct Emitter<'a> {
 
 impl<'a> Emitter<'a> {
     /// `code` is the free code memory and `room` the free workspace. Gives `None` if that is full.
+    #[inline(always)]
     pub fn new(
         code: &'a [Field],
         address: Address,
@@ -398,6 +399,7 @@ impl<'a> Emitter<'a> {
     }
 
     /// Has the careful path run the code from `start` to the label `end`, and go on from there.
+    /// A branch to `start` that has no short form must come just before.
     pub fn run_carefully(&mut self, start: Target, end: Target, wrapping: Wrapping) {
         trace!(Jump(start.0));
         self.add_item(Item::Careful, (wrapping as u32) << u16::BITS | end.number(), start);

@@ -48,7 +48,8 @@ impl Effects {
             _ => return None,
         };
         // The stack pointer decides which memory an interrupt may overwrite.
-        (writes & register(crate::Reg::SP.index().into(), 0) == 0).then_some(Effects { reads, writes })
+        (writes & register(crate::Reg::SP.index().into(), 0) == 0)
+            .then_some(Effects { reads, writes })
     }
 }
 

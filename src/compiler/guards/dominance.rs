@@ -62,7 +62,8 @@ mod tests {
     fn an_edge_hides_what_it_passes_over_and_nothing_else() {
         let room = [const { Cell::new(0) }; 4];
         let mut dominance = Dominance::new(overlay(&room));
-        let holding = |it: &Dominance<'_>| [5, 10, 15, 20, 25, 35, 45].map(|at| it.holds(Ref::new(at)));
+        let holding =
+            |it: &Dominance<'_>| [5, 10, 15, 20, 25, 35, 45].map(|at| it.holds(Ref::new(at)));
         dominance.pass_over(Ref::new(10), Ref::new(20));
         dominance.pass_over(Ref::new(30), Ref::new(40));
         assert_eq!(holding(&dominance), [true, true, false, true, true, false, true]);

@@ -75,7 +75,11 @@ struct Pass<'p, 'a> {
 }
 
 /// Gives `None` if the arena is too small.
-pub(super) fn place<'a>(function: &Function<'a>, plan: &Plan<'a>, arena: &mut Arena<'a>) -> Option<()> {
+pub(super) fn place<'a>(
+    function: &Function<'a>,
+    plan: &Plan<'a>,
+    arena: &mut Arena<'a>,
+) -> Option<()> {
     let tables: &Tables = arena.temporaries(1)?.first()?;
     tables.bounded.iter().chain(&tables.aligned).for_each(|passed| passed.value.set(Ref::NONE));
     tables.variables.iter().take(plan.variables.len()).for_each(Knowledge::forget);
@@ -84,7 +88,9 @@ pub(super) fn place<'a>(function: &Function<'a>, plan: &Plan<'a>, arena: &mut Ar
         plan,
         sandbox: function.sandbox.as_ref()?,
         tables,
-        dominance: Dominance::new(arena.temporaries((function.counts.labels as usize).wrapping_add(2))?),
+        dominance: Dominance::new(
+            arena.temporaries((function.counts.labels as usize).wrapping_add(2))?,
+        ),
         position: Ref::STACK_POINTER,
         next_label: 0,
         inner: None,
@@ -161,7 +167,10 @@ impl<'a> Pass<'_, 'a> {
             known.congruent_since.set(own);
             known.mask.set_number(WORD_MASK);
         }
-        origins.set_same(known.same.get()).set_congruent(known.congruent.get()).set_mask(known.mask.number());
+        origins
+            .set_same(known.same.get())
+            .set_congruent(known.congruent.get())
+            .set_mask(known.mask.number());
     }
 
     fn assign(&mut self, variable: Ref, value: Ref) {
@@ -203,11 +212,15 @@ impl<'a> Pass<'_, 'a> {
             first_edge = if record.has(Flags::FALLS_IN) { self.position } else { Ref::NONE };
         }
         let within = self.plan.labels.get(number as usize).map_or(NO_LOOP, |it| it.within.number());
-        let headed = self.plan.loops.get(within as usize).filter(|it| it.head.get() == self.position);
+        let headed =
+            self.plan.loops.get(within as usize).filter(|it| it.head.get() == self.position);
         if record.has(Flags::COLD | Flags::REJOINED) || self.position == self.plan.prologue_after {
             first_edge = Ref::NONE;
         }
-        self.dominance.pass_over(headed.map_or(first_edge, |it| first_edge.min(it.first_edge.get())), self.position);
+        self.dominance.pass_over(
+            headed.map_or(first_edge, |it| first_edge.min(it.first_edge.get())),
+            self.position,
+        );
         if let Some(inner) = headed {
             self.enter_loop(inner);
         }
@@ -215,7 +228,8 @@ impl<'a> Pass<'_, 'a> {
 
     fn enter_loop(&mut self, inner: &'a Loop) {
         let body = self.records.range(inner.head.get(), inner.end.get());
-        let ends_careful_path = |it: &Record| it.kind() == Kind::Call && it.call().stack_bytes() != 0;
+        let ends_careful_path =
+            |it: &Record| it.kind() == Kind::Call && it.call().stack_bytes() != 0;
         let is_low = inner.height.number() <= GREATEST_HEIGHT;
         self.wildness = if is_low { Wildness::of(self.records, inner) } else { Wildness::ANY };
         (self.inner, self.conditional_until) = (Some(inner), Ref::NONE);
@@ -226,7 +240,8 @@ impl<'a> Pass<'_, 'a> {
         for number in inner.assigned.get() {
             let Some(known) = self.tables.variables.get(number) else { continue };
             known.same_since.set(Ref::NONE);
-            let mask = known.mask.number() & self.wildness.kept_mask(VarSet::numbered(number as u32));
+            let mask =
+                known.mask.number() & self.wildness.kept_mask(VarSet::numbered(number as u32));
             known.mask.set_number(mask);
             if mask == 0 {
                 known.forget();
@@ -289,7 +304,9 @@ impl<'a> Pass<'_, 'a> {
         let is_careful = self.sandbox.relay.is_some();
         let is_near = reach <= MARGIN;
         // One that wraps leaves open whether the address is negative.
-        let tells = |(earlier, _): &(&Record, Ref)| !earlier.has(Flags::WRAPS) || (is_careful && record.has(Flags::MAY_WRAP));
+        let tells = |(earlier, _): &(&Record, Ref)| {
+            !earlier.has(Flags::WRAPS) || (is_careful && record.has(Flags::MAY_WRAP))
+        };
         if let Some((earlier, position)) = self.passed(&self.tables.bounded, origin).filter(tells) {
             let known = self.number(earlier.guard().reach());
             let is_alike = earlier.guard().limit() == guard.limit() && is_near == (known <= MARGIN);
@@ -304,7 +321,8 @@ impl<'a> Pass<'_, 'a> {
         let address = self.records.at(guard.address());
         let is_steady = |inner: &Loop, bit| !inner.assigned.get().meets(bit);
         let (wraps, may_wrap) = (self.has_wrapping_guards, record.has(Flags::MAY_WRAP));
-        let hoisted = self.hoist(address, |inner, bit| is_near && (may_wrap || !wraps) && is_steady(inner, bit));
+        let hoisted = self
+            .hoist(address, |inner, bit| is_near && (may_wrap || !wraps) && is_steady(inner, bit));
         let (at, position) = hoisted.unwrap_or((self.position, self.position));
         let tester = self.records.at(at);
         tester.mark(Flags::WRAPS.when(wraps && hoisted.is_some()));
@@ -327,7 +345,8 @@ impl<'a> Pass<'_, 'a> {
             return true;
         }
         let wildness = self.wildness;
-        let hoisted = self.hoist(self.records.at(term), |_, bit| mask & !wildness.kept_mask(bit) == 0);
+        let hoisted =
+            self.hoist(self.records.at(term), |_, bit| mask & !wildness.kept_mask(bit) == 0);
         let (at, position) = hoisted.unwrap_or((self.position, self.position));
         let tester = self.records.at(at).guard();
         tester.set_mask(tester.mask() | mask);
@@ -338,7 +357,11 @@ impl<'a> Pass<'_, 'a> {
     /// If `value` reads a variable that `suits`, on every trip of an innermost loop, gives a guard of
     /// that variable before the loop, and the position of that.
     #[inline(never)]
-    fn hoist(&mut self, value: &Record, suits: impl Fn(&Loop, VarSet) -> bool) -> Option<(Ref, Ref)> {
+    fn hoist(
+        &mut self,
+        value: &Record,
+        suits: impl Fn(&Loop, VarSet) -> bool,
+    ) -> Option<(Ref, Ref)> {
         let inner = self.inner.filter(|it| it.is_innermost() && it.has_one_way_in())?;
         let variable = (value.kind() == Kind::Get).then(|| value.binding().variable())?;
         let number = self.records.at(variable).tracking().number();

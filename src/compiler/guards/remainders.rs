@@ -78,7 +78,10 @@ fn kept_by_sum<'a>(records: Records<'a>, variable: Ref, mut sum: &'a Record) -> 
         }
         changed |= records.possible_low_bits(step);
         if is_own(sum) {
-            return [WORD_MASK, HALF_MASK].into_iter().find(|mask| changed & mask == 0).unwrap_or(0);
+            return [WORD_MASK, HALF_MASK]
+                .into_iter()
+                .find(|mask| changed & mask == 0)
+                .unwrap_or(0);
         }
     }
     0

@@ -1,8 +1,8 @@
 //! The rows that selection patterns become, and their instructions.
 
 use super::{
-    HAS_PAIR_RULES, HAS_RULE_PREDICATES, HAS_SEVERAL_TYPES, HAS_TIED_RULES, Leaf, Predicate, Predicates, REGISTER_MASKS, SHAPES,
-    STEPS, StepIndex, Type,
+    HAS_PAIR_RULES, HAS_RULE_PREDICATES, HAS_SEVERAL_TYPES, HAS_TIED_RULES, Leaf, Predicate,
+    Predicates, REGISTER_MASKS, SHAPES, STEPS, StepIndex, Type,
 };
 use crate::compiler::record::{Ref, type_from_bits};
 

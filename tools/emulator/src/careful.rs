@@ -14,14 +14,16 @@ impl careful::Memory for Accesses<'_> {
     fn load(&mut self, address: u32, bytes: u32) -> u32 {
         let mut word = [0; 4];
         if self.fault.is_none() {
-            self.fault = self.machine.read_carefully(address.into(), &mut word[..bytes as usize]).err();
+            self.fault =
+                self.machine.read_carefully(address.into(), &mut word[..bytes as usize]).err();
         }
         u32::from_le_bytes(word)
     }
 
     fn store(&mut self, address: u32, bytes: u32, value: u32) {
         if self.fault.is_none() {
-            self.fault = self.machine.write(address.into(), &value.to_le_bytes()[..bytes as usize]).err();
+            self.fault =
+                self.machine.write(address.into(), &value.to_le_bytes()[..bytes as usize]).err();
         }
     }
 }

@@ -100,7 +100,9 @@ impl Convention {
     /// Every convention.
     pub fn all() -> impl Iterator<Item = Self> + Clone {
         let named = rvjit::Convention::ALL.iter().copied().map(Self::Named);
-        [Self::C, Self::Fast, Self::PreserveMost, Self::Interrupt, Self::InSandbox].into_iter().chain(named)
+        [Self::C, Self::Fast, Self::PreserveMost, Self::Interrupt, Self::InSandbox]
+            .into_iter()
+            .chain(named)
     }
 
     /// Its name in the text.

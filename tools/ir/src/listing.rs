@@ -111,6 +111,11 @@ pub fn functions(code: &Code) -> Vec<(String, Vec<Line>)> {
     defined.into_iter().map(|(name, listing)| (name, reader.lines(listing))).collect()
 }
 
+/// A halfword for the careful path follows such a call.
+fn calls_relay(line: &Line) -> bool {
+    line.decoded.is_some_and(|decoded| decoded.to_string().starts_with("jal t1,"))
+}
+
 struct Reader<'a, 'j> {
     code: &'a Code<'a, 'j>,
     target: Target,
@@ -124,7 +129,7 @@ impl Reader<'_, '_> {
         let mut lines = Vec::new();
         let mut address = inside.start;
         while inside.contains(&address) {
-            let decoded = self.decode(address);
+            let decoded = self.decode(address).filter(|_| !lines.last().is_some_and(calls_relay));
             lines.push(Line {
                 address,
                 decoded,
@@ -151,8 +156,7 @@ impl Reader<'_, '_> {
                 Some(_) => Destination::Named,
                 None => Destination::Unnamed,
             });
-            line.text =
-                line.decoded.map_or("(no instruction)".into(), |decoded| decoded.to_string());
+            line.text = line.decoded.map_or("(data)".into(), |decoded| decoded.to_string());
             if let Some(target) = near {
                 line.text.truncate(line.text.rfind(' ').map_or(0, |space| space + 1));
                 line.text += &describe(target).unwrap_or_else(|| format!("{target:#x}"));

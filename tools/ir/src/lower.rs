@@ -323,7 +323,8 @@ impl Lowering<'_, '_> {
         };
         let address = |index: usize| Address::new(self.links.data[index]);
         let Some(memory) = data(sandbox.data) else { return };
-        let fixed = rvjit::Sandbox::new(address(memory), sandbox.bytes, TrapCode::new(sandbox.code));
+        let fixed =
+            rvjit::Sandbox::new(address(memory), sandbox.bytes, TrapCode::new(sandbox.code));
         let most = self.module.data[memory].bytes.len() as u32;
         let size = sandbox.size.and_then(data);
         self.b.use_sandbox(&size.map_or(fixed, |size| fixed.growing(most, address(size))));

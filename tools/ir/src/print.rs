@@ -151,10 +151,20 @@ impl Printer<'_> {
             }
             Operation::RefreshSandbox => "refresh_sandbox".into(),
             Operation::LoadSandboxed(ty, access, place) => {
-                format!("load_sandboxed {} {}{}", ty.name(), width(*access), self.sandbox_place(place))
+                format!(
+                    "load_sandboxed {} {}{}",
+                    ty.name(),
+                    width(*access),
+                    self.sandbox_place(place)
+                )
             }
             Operation::StoreSandboxed(access, place, value) => {
-                format!("store_sandboxed {}{}, {}", width(*access), self.sandbox_place(place), one(value))
+                format!(
+                    "store_sandboxed {}{}, {}",
+                    width(*access),
+                    self.sandbox_place(place),
+                    one(value)
+                )
             }
             Operation::Bind(label) if self.function.cold_labels.contains(label) => {
                 format!("{}: cold", self.label(*label))

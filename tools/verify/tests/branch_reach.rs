@@ -90,7 +90,9 @@ fn branches_land_at_every_distance_near_a_limit() {
         }
     }
     // Otherwise a change to the compiler has moved the cases off the edges.
-    for (size, distances) in [(2, 240..256), (2, 2030..2048), (4, 2048..2064), (4, 4080..4096), (4, -4096..-4080)] {
+    for (size, distances) in
+        [(2, 240..256), (2, 2030..2048), (4, 2048..2064), (4, 4080..4096), (4, -4096..-4080)]
+    {
         let is_near = |found: &(usize, i32)| found.0 == size && distances.contains(&found.1);
         assert!(seen.iter().any(is_near), "no branch or jump of {size} bytes goes {distances:?}");
     }

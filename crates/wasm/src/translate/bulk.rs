@@ -48,10 +48,20 @@ impl Translator<'_, '_, '_, '_> {
 
     /// Stores pieces up to `end`: `pattern`, or else the operands from `position` on. The highest
     /// goes first, so nothing is written unless all fit.
-    fn store_pieces(&mut self, to: Value, mut end: u32, pattern: Option<Value>, mut position: usize) {
+    fn store_pieces(
+        &mut self,
+        to: Value,
+        mut end: u32,
+        pattern: Option<Value>,
+        mut position: usize,
+    ) {
         while end != 0 {
             let (access, place) = self.piece(to, end);
-            self.store_guest(access, place, pattern.unwrap_or_else(|| Value::from_bits(self.word(position))));
+            self.store_guest(
+                access,
+                place,
+                pattern.unwrap_or_else(|| Value::from_bits(self.word(position))),
+            );
             (end, position) = (place.offset, position.wrapping_add(1));
         }
     }
@@ -82,7 +92,8 @@ impl Translator<'_, '_, '_, '_> {
     pub(super) fn memory_fill(&mut self) -> Checked {
         let [destination, byte, length] = self.bulk_operands()?;
         if let Some(length) = self.inline_length(length, LONGEST_INLINE_FILL) {
-            let pattern = if self.context.misaligned_access { repeat_byte(self.b, byte) } else { byte };
+            let pattern =
+                if self.context.misaligned_access { repeat_byte(self.b, byte) } else { byte };
             self.store_pieces(destination, length, Some(pattern), 0);
         } else {
             self.check_range(destination, length);

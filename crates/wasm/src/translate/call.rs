@@ -14,7 +14,11 @@ impl Translator<'_, '_, '_, '_> {
         self.mark_position();
         let index = self.code.u32()?;
         let ty = self.context.state.function_type(index)?;
-        self.call_with(Callee::Function(self.context.function_id(index)), ty, self.context.is_inner(index))
+        self.call_with(
+            Callee::Function(self.context.function_id(index)),
+            ty,
+            self.context.is_inner(index),
+        )
     }
 
     #[inline(never)]

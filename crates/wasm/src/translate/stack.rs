@@ -88,7 +88,9 @@ impl Translator<'_, '_, '_, '_> {
     pub(super) fn pop(&mut self, ty: Type) -> Checked<Value> {
         let word = if self.b.stack_len() > self.floor { self.b.pop() } else { None };
         match word {
-            Some(word) if word != UNKNOWN && Value::from_bits(word).ty() == ty => Ok(Value::from_bits(word)),
+            Some(word) if word != UNKNOWN && Value::from_bits(word).ty() == ty => {
+                Ok(Value::from_bits(word))
+            }
             _ => self.odd_operand(word, ty),
         }
     }

@@ -7,11 +7,11 @@ mod bytes;
 mod values;
 
 use super::call_pieces::Transfer;
-use crate::compiler::tables::MOST_STACK_ARGUMENTS;
 use super::{Builder, Callee, Results, Value};
 use crate::abi::{CFunction, CLayout, CSignature, Convention, Location, PlaceError};
 use crate::compiler::record::Destination;
 use crate::compiler::record::Ref;
+use crate::compiler::tables::MOST_STACK_ARGUMENTS;
 use crate::compiler::{Error, Limit};
 use crate::{Address, Signature, Type};
 use values::{Seat, Seating};

@@ -353,7 +353,8 @@ impl<'a> Writer<'_, 'a> {
 
     fn encode(&mut self, line: usize) -> Result<(), Diagnostic> {
         let (inst, fillers) = self.lines[line].clone();
-        let mut step = Step { instruction: inst.name.to_string(), word: inst.bits, fields: Vec::new() };
+        let mut step =
+            Step { instruction: inst.name.to_string(), word: inst.bits, fields: Vec::new() };
         for (operand, filler) in inst.operands.iter().zip(fillers) {
             let (pat, what) = (self.pat, format!("operand `${}` of `{}`", operand.name, inst.name));
             let refuse = |why: &str| Err(pat.error(format!("{what} {why}")));

@@ -5,8 +5,12 @@ use crate::report::{self, Code};
 use crate::session::{self, Session};
 use crate::{Failure, Output, formats};
 use clap::{Arg, ArgMatches, Command, value_parser};
+use rvjit::trace::{Stage, capture_with_dump};
 use std::io::Write;
 use std::path::PathBuf;
+
+const STAGES: [(&str, Stage); 3] =
+    [("records", Stage::Records), ("liveness", Stage::Liveness), ("demand", Stage::Demand)];
 
 pub fn command() -> Command {
     session::with_options(Command::new("compile").about("Compile a program and print its listing"))
@@ -18,12 +22,29 @@ pub fn command() -> Command {
                 .value_parser(value_parser!(PathBuf))
                 .help("Write an ELF file for objdump and GDB instead"),
         )
+        .arg(
+            Arg::new("dump")
+                .long("dump")
+                .value_name("STAGE")
+                .value_parser(STAGES.map(|(name, _)| name))
+                .conflicts_with("output")
+                .help("Print what the compiler has at this stage instead"),
+        )
 }
 
 pub fn run(matches: &ArgMatches, output: &mut Output) -> Result<(), Failure> {
     let (bed, mut buffers) = session::board(matches, false)?;
     let mut session = Session::new(matches, bed, &mut buffers);
-    formats::load(&Input::read(matches)?, &mut session)?;
+    let input = Input::read(matches)?;
+    let wanted = matches.get_one::<String>("dump");
+    if let Some((_, stage)) =
+        STAGES.into_iter().find(|(name, _)| wanted.is_some_and(|it| it == name))
+    {
+        let (loaded, events) = capture_with_dump(stage, || formats::load(&input, &mut session));
+        loaded?;
+        return Ok(output.write_all(report::dump(&events, &session.jit).as_bytes())?);
+    }
+    formats::load(&input, &mut session)?;
     let code =
         Code { jit: &session.jit, functions: &session.functions, firmware: &session.firmware };
     match matches.get_one::<PathBuf>("output") {

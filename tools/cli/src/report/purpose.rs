@@ -92,7 +92,10 @@ fn is_guard(lines: &[Line], at: usize) -> bool {
 
 /// Whether `way` soon traps, or goes to one of the compiler's own routines.
 fn leaves(way: &[Line]) -> bool {
-    let Some(end) = way.iter().take(LONGEST_WAY_OUT).position(transfers) else { return false };
+    // The way out of a sandbox's guard first tests again.
+    let is_last =
+        |line: &Line| transfers(line) && !(is_conditional(line) && line.text.contains("t1"));
+    let Some(end) = way.iter().take(LONGEST_WAY_OUT).position(is_last) else { return false };
     let sets_trap_code = way[..end].iter().any(|line| written(line) == Some(index(TRAP_CODE)));
     let flags = way[end].decoded.map(|decoded| decoded.instruction().flags());
     match way[end].destination {

@@ -186,7 +186,9 @@ impl<'a> Body<'a> {
             Operation::Binary(op, a, _) => binary_result(*op, type_of(a)),
             Operation::Compare(..) => Type::I32,
             Operation::Atomic(.., a) | Operation::CompareExchange(.., a) => type_of(a),
-            Operation::Load(ty, ..) | Operation::LoadSandboxed(ty, ..) | Operation::Builtin(.., Some(ty)) => *ty,
+            Operation::Load(ty, ..)
+            | Operation::LoadSandboxed(ty, ..)
+            | Operation::Builtin(.., Some(ty)) => *ty,
             Operation::Call(callee, _) => return callee.prototype(self.module).results.clone(),
             _ => return Vec::new(),
         }]
@@ -218,7 +220,9 @@ impl<'a> Body<'a> {
             }
             "use_sandbox" => Operation::UseSandbox(self.sandbox(line)?),
             "refresh_sandbox" => Operation::RefreshSandbox,
-            "load_sandboxed" => Operation::LoadSandboxed(ty(line)?, access(line)?, self.sandbox_place(line)?),
+            "load_sandboxed" => {
+                Operation::LoadSandboxed(ty(line)?, access(line)?, self.sandbox_place(line)?)
+            }
             "store_sandboxed" => {
                 let (access, place) = (access(line)?, self.sandbox_place(line)?);
                 line.expect(",")?;
@@ -282,15 +286,17 @@ impl<'a> Body<'a> {
 
     fn sandbox(&self, line: &mut Line<'a>) -> Result<Sandbox, Diagnostic> {
         let span = line.span();
-        let (data, bytes) = (self.leading(line, Some(Type::Ptr))?, integer(line, "a size in bytes")?);
+        let (data, bytes) =
+            (self.leading(line, Some(Type::Ptr))?, integer(line, "a size in bytes")?);
         line.expect(",")?;
         let code = trap_code(line)?;
         let size = line.eat(",").then(|| self.operand(line, Some(Type::Ptr))).transpose()?;
-        let holds = |operand, bytes: u32| {
-            matches!(operand, Operand::Symbol(Symbol::Data(at)) if self.module.data[at].bytes.len() >= bytes as usize)
-        };
+        let holds = |operand, bytes: u32| matches!(operand, Operand::Symbol(Symbol::Data(at)) if self.module.data[at].bytes.len() >= bytes as usize);
         if !holds(data, bytes) || !size.is_none_or(|size| holds(size, 4)) {
-            return Err(Diagnostic::new(span, "a sandbox and its size must each be `data` that is large enough"));
+            return Err(Diagnostic::new(
+                span,
+                "a sandbox and its size must each be `data` that is large enough",
+            ));
         }
         Ok(Sandbox { data, bytes, code, size })
     }

@@ -101,7 +101,10 @@ impl Checker<'_> {
             Item::Transfer { word, cases } => {
                 let Intent::Call(pointer, survivors) = step.intent else {
                     // What is no switch raises a trap, and does not come back.
-                    return cases.iter().try_for_each(|&it| self.go_to(it, step, state)).map(|()| false);
+                    return cases
+                        .iter()
+                        .try_for_each(|&it| self.go_to(it, step, state))
+                        .map(|()| false);
                 };
                 pointer.map_or(Ok(()), |pointer| state.require(word.rs1(), pointer))?;
                 let lost = (1..64).filter(|&it| survivors >> it & 1 == 0 && it != STACK_POINTER);
@@ -125,12 +128,17 @@ impl Checker<'_> {
     fn leave(&self, epilogue: &[Word], step: &Step, mut state: State) -> Result<(), String> {
         // An edge to a return can be one itself, and then has no sends.
         let is_sent = |register: &u8| match step.intent {
-            Intent::Return | Intent::TailCall(_) => state.require_name(*register, Name::Sent(*register)).is_ok(),
+            Intent::Return | Intent::TailCall(_) => {
+                state.require_name(*register, Name::Sent(*register)).is_ok()
+            }
             _ => self.program.results >> register & 1 != 0,
         };
         let sent: Vec<u8> = (0..64).filter(is_sent).collect();
         sent.iter().for_each(|&register| state.add(register, Name::Sent(register)));
-        let last = epilogue.iter().position(|word| word.transfers_control()).ok_or("an epilogue has no end")?;
+        let last = epilogue
+            .iter()
+            .position(|word| word.transfers_control())
+            .ok_or("an epilogue has no end")?;
         epilogue[..last].iter().for_each(|&word| state.execute(word));
         if let Intent::TailCall(Some(pointer)) = step.intent {
             state.require(epilogue[last].rs1(), pointer)?;
@@ -190,7 +198,13 @@ fn computed(words: &[Word], step: &Step, state: &mut State) -> Result<(), String
     Ok(())
 }
 
-fn pattern(words: &[Word], templates: &[Template], tied: Option<Source>, step: &Step, state: &mut State) -> Result<(), String> {
+fn pattern(
+    words: &[Word],
+    templates: &[Template],
+    tied: Option<Source>,
+    step: &Step,
+    state: &mut State,
+) -> Result<(), String> {
     let pairs = || words.iter().zip(templates);
     let result = pairs().find_map(|(word, template)| {
         template.result.map(|(field, is_float)| word.register(field, is_float))
@@ -211,7 +225,13 @@ fn pattern(words: &[Word], templates: &[Template], tied: Option<Source>, step: &
 }
 
 /// The branch on which a step decides, with the states after it.
-fn test(word: Word, template: Option<&Template>, step: &Step, taken: &mut State, not_taken: &mut State) -> Result<(), String> {
+fn test(
+    word: Word,
+    template: Option<&Template>,
+    step: &Step,
+    taken: &mut State,
+    not_taken: &mut State,
+) -> Result<(), String> {
     template.map_or(Ok(()), |template| require_reads(word, template, taken))?;
     match step.intent {
         Intent::Select(if_true, if_false) => {
@@ -229,7 +249,9 @@ fn test(word: Word, template: Option<&Template>, step: &Step, taken: &mut State,
                 Source::Value(value) if addend != 0 => {
                     taken.require_name(word.rs1(), Name::Sum(value, addend.into()))
                 }
-                Source::Register(STACK_POINTER) if taken.stack_offset(word.rs1()).is_some() => Ok(()),
+                Source::Register(STACK_POINTER) if taken.stack_offset(word.rs1()).is_some() => {
+                    Ok(())
+                }
                 _ => taken.require(word.rs1(), index),
             }
         }

@@ -73,7 +73,11 @@ impl<'a> Program<'a> {
             saved: *saved,
             results: 0,
             variables: BTreeSet::new(),
-            exits: exits.iter().copied().zip([Piece::Return, early, Piece::TailCall].map(epilogue)).collect(),
+            exits: exits
+                .iter()
+                .copied()
+                .zip([Piece::Return, early, Piece::TailCall].map(epilogue))
+                .collect(),
             labels: BTreeMap::new(),
         };
         let mut cursor = Cursor {
@@ -96,7 +100,8 @@ impl<'a> Program<'a> {
                 }
                 Event::Computed => program.push(&cursor, Item::Computed(words(usize::MAX))),
                 Event::Dispatch => {
-                    let (&load, Intent::Switch(entry)) = (words(1).first()?, &cursor.step.intent) else {
+                    let (&load, Intent::Switch(entry)) = (words(1).first()?, &cursor.step.intent)
+                    else {
                         return None;
                     };
                     program.push(&cursor, Item::Reads(load.rs1(), *entry));
@@ -139,7 +144,10 @@ impl<'a> Program<'a> {
             Event::Branch(word, label) => {
                 let is_steps_first = cursor.first_branch.is_none();
                 cursor.first_branch.get_or_insert(self.items.len());
-                self.push(cursor, Item::Branch { word: Word(word), label, is_steps_first, test: None });
+                self.push(
+                    cursor,
+                    Item::Branch { word: Word(word), label, is_steps_first, test: None },
+                );
             }
             Event::Test(ref template) => {
                 let branch = cursor.first_branch.expect("a test has a branch");
@@ -152,7 +160,9 @@ impl<'a> Program<'a> {
                 cursor.open_asides.push(cursor.next_aside);
                 self.push(cursor, Item::Jump(cursor.next_aside));
             }
-            Event::EndAside => self.bind(cursor.open_asides.pop().expect("an aside is open"), cursor),
+            Event::EndAside => {
+                self.bind(cursor.open_asides.pop().expect("an aside is open"), cursor)
+            }
             Event::Case(label) => {
                 if let Item::Transfer { cases, .. } = &mut self.items[cursor.switch].1 {
                     cases.push(label);
@@ -203,14 +213,21 @@ fn word_of(event: &Event) -> Option<Word> {
 /// The events of one piece from its first instruction on.
 fn piece(events: &[Event], wanted: Piece) -> impl Iterator<Item = &Event> {
     let mut pieces = events.split_inclusive(|event| matches!(event, Event::EndPiece(_)));
-    let found = pieces.find(|piece| matches!(piece.last(), Some(&Event::EndPiece(it)) if it == wanted));
-    found.unwrap_or_default().iter().rev().filter(|it| !matches!(it, Event::Used(_) | Event::Dump(..)))
+    let found =
+        pieces.find(|piece| matches!(piece.last(), Some(&Event::EndPiece(it)) if it == wanted));
+    found
+        .unwrap_or_default()
+        .iter()
+        .rev()
+        .filter(|it| !matches!(it, Event::Used(_) | Event::Dump(..)))
 }
 
 /// All but the epilogues.
 fn in_running_order(events: &[Event]) -> Vec<&Event> {
     let mut ordered = Vec::new();
-    for event in [Piece::Prologue, Piece::Body, Piece::Cold].into_iter().flat_map(|it| piece(events, it)) {
+    for event in
+        [Piece::Prologue, Piece::Body, Piece::Cold].into_iter().flat_map(|it| piece(events, it))
+    {
         match event {
             Event::Gap => ordered.extend(piece(events, Piece::LatePrologue)),
             _ => ordered.push(event),

@@ -138,7 +138,9 @@ impl State {
     pub fn require(&self, register: u8, source: Source) -> Result<(), String> {
         match Name::of(source) {
             Some(name) => self.require_name(register, name),
-            None if source != Source::Register(register) => Err(format!("register {register} is not {source:?}")),
+            None if source != Source::Register(register) => {
+                Err(format!("register {register} is not {source:?}"))
+            }
             None if register == SCRATCH => self.require_name(register, Name::Written),
             None => Ok(()),
         }
@@ -215,7 +217,10 @@ impl State {
             Meaning::Add { left, right, narrow } => self
                 .constant_in(right)
                 .map(|addend| self.sum(left, addend, narrow))
-                .into_iter().flatten().chain(self.based(left, right)).collect(),
+                .into_iter()
+                .flatten()
+                .chain(self.based(left, right))
+                .collect(),
             Meaning::OnConstant { from, apply, amount } => self
                 .constant_in(from)
                 .map(|number| self.names_of_constant(apply(number, amount), false))

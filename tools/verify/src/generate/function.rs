@@ -69,7 +69,8 @@ pub fn generate(plan: Plan, mut rng: Rng) -> Function {
     let mut function = plan.module.functions[plan.index].clone();
     function.labels = vec![None; flow.exits.len()];
     let coldness = [0, 0, 1, 3][rng.usize(..4)];
-    function.cold_labels = (0..flow.exits.len()).filter(|_| rng.u8(..8) < coldness).map(LabelId).collect();
+    function.cold_labels =
+        (0..flow.exits.len()).filter(|_| rng.u8(..8) < coldness).map(LabelId).collect();
     let counters = Counters {
         loops: flow.loop_depths.iter().map(|_| function.new_variable(Type::I32)).collect(),
         back_edges: function.new_variable(Type::I32),

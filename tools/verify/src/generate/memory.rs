@@ -200,7 +200,8 @@ impl Generator<'_> {
         if !self.plan.profile.has_atomics() || self.one_in(8) {
             return self.effect(Operation::Fence);
         }
-        let is_wide = self.plan.profile.config().target().has(rvjit::Feature::Rv64) && self.one_in(2);
+        let is_wide =
+            self.plan.profile.config().target().has(rvjit::Feature::Rv64) && self.one_in(2);
         let ty = if is_wide { Type::I64 } else { Type::I32 };
         let (window, operand) = (self.window(), self.operand(ty));
         let pointer = self.pointer_to(window);

@@ -42,7 +42,8 @@ impl Generator<'_> {
         let Some(sandbox) = self.plan.sandbox else { return };
         self.effect(Operation::UseSandbox(sandbox));
         for _ in 0..self.rng.u8(1..4) {
-            let (pointer, address) = (self.function.new_variable(Type::I32), self.unknown_address());
+            let (pointer, address) =
+                (self.function.new_variable(Type::I32), self.unknown_address());
             self.set(pointer, Operation::Copy(address));
             self.guest_pointers.push(pointer);
         }
@@ -60,9 +61,19 @@ impl Generator<'_> {
     fn guest_address(&mut self, sandbox: &Sandbox) -> Operand {
         let (pointer, any) = (Operand::Variable(self.guest_pointer()), self.operand(Type::I32));
         match self.rng.u8(..16) {
-            0 => int(self.pick(&[0, 1, 8, 250, sandbox.bytes as i32 - 8, sandbox.bytes as i32 - 130])),
+            0 => int(self.pick(&[
+                0,
+                1,
+                8,
+                250,
+                sandbox.bytes as i32 - 8,
+                sandbox.bytes as i32 - 130,
+            ])),
             1 | 2 => {
-                let (mask, start) = (self.pick(&[0x3c, 0x3e, 0x3f]), self.pick(&[0, 2, 100, sandbox.bytes as i32 - 72]));
+                let (mask, start) = (
+                    self.pick(&[0x3c, 0x3e, 0x3f]),
+                    self.pick(&[0, 2, 100, sandbox.bytes as i32 - 72]),
+                );
                 let index = self.binary(Binary::And, any, int(mask));
                 self.binary(Binary::Add, index, int(start))
             }
@@ -72,7 +83,16 @@ impl Generator<'_> {
                 self.binary(Binary::Add, pointer, index)
             }
             4..=6 => {
-                let step = self.pick(&[4, 8, 24, 1, 2, -4, -8, if sandbox.bytes > 2000 { 1028 } else { 0 }]);
+                let step = self.pick(&[
+                    4,
+                    8,
+                    24,
+                    1,
+                    2,
+                    -4,
+                    -8,
+                    if sandbox.bytes > 2000 { 1028 } else { 0 },
+                ]);
                 self.binary(Binary::Add, pointer, int(step))
             }
             _ => pointer,
@@ -92,7 +112,11 @@ impl Generator<'_> {
             4..=15 => 0,
             _ => self.rng.u32(..5) * size as u32,
         };
-        let place = SandboxPlace { address: self.guest_address(&sandbox), offset, unaligned: self.one_in(10) };
+        let place = SandboxPlace {
+            address: self.guest_address(&sandbox),
+            offset,
+            unaligned: self.one_in(10),
+        };
         if self.rng.bool() {
             self.define(ty, Operation::LoadSandboxed(ty, access, place));
         } else {
@@ -115,7 +139,11 @@ impl Generator<'_> {
             2 => Operation::Copy(Operand::Variable(self.guest_pointer())),
             _ => {
                 let from = if self.one_in(6) { self.guest_pointer() } else { pointer };
-                Operation::Binary(Binary::Add, Operand::Variable(from), int(self.pick(&[4, 4, 4, 8, -4, 2, 1])))
+                Operation::Binary(
+                    Binary::Add,
+                    Operand::Variable(from),
+                    int(self.pick(&[4, 4, 4, 8, -4, 2, 1])),
+                )
             }
         };
         self.set(pointer, source);

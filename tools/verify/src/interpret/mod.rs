@@ -231,7 +231,8 @@ impl Machine<'_> {
                 give(self.load(*ty, *access, location)?)
             }
             Operation::LoadSandboxed(ty, access, place) => {
-                let location = self.locate_in_sandbox(frame, place, access_bits(*access, self.width(*ty)))?;
+                let location =
+                    self.locate_in_sandbox(frame, place, access_bits(*access, self.width(*ty)))?;
                 give(self.load(*ty, *access, location)?)
             }
             Operation::StoreSandboxed(access, place, value) => {
@@ -339,20 +340,34 @@ impl Machine<'_> {
     fn load(&mut self, ty: Type, access: Access, location: Location) -> Result<u64, Undefined> {
         let (loaded, width) = (self.memory.load(location)?, self.width(ty));
         let extends_sign = matches!(access, Access::S8 | Access::S16 | Access::S32);
-        Ok(if extends_sign { wrap(signed(loaded, access_bits(access, width)), width) } else { loaded })
+        Ok(if extends_sign {
+            wrap(signed(loaded, access_bits(access, width)), width)
+        } else {
+            loaded
+        })
     }
 
-    fn locate_in_sandbox(&mut self, frame: &Frame, place: &SandboxPlace, bits: u32) -> Result<Location, Stop> {
+    fn locate_in_sandbox(
+        &mut self,
+        frame: &Frame,
+        place: &SandboxPlace,
+        bits: u32,
+    ) -> Result<Location, Stop> {
         let sandbox = frame.function.body.iter().find_map(|statement| match statement.operation {
             Operation::UseSandbox(sandbox) => Some(sandbox),
             _ => None,
         });
         let sandbox = sandbox.ok_or(Undefined("an access in no sandbox"))?;
         let bytes = match sandbox.size {
-            Some(size) => self.memory.load(Location { address: self.read(frame, size)?, size: 4, aligned: true })?,
+            Some(size) => self.memory.load(Location {
+                address: self.read(frame, size)?,
+                size: 4,
+                aligned: true,
+            })?,
             None => sandbox.bytes.into(),
         };
-        let (start, size) = (self.read(frame, place.address)?.bits()? + u64::from(place.offset), (bits / 8).into());
+        let (start, size) =
+            (self.read(frame, place.address)?.bits()? + u64::from(place.offset), (bits / 8).into());
         if bytes < sandbox.bytes.into() {
             return Err(Undefined("a sandbox that has shrunk").into());
         } else if start + size > bytes {

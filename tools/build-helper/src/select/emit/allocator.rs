@@ -7,9 +7,9 @@ use crate::isa::{OperandType, RegisterClass};
 use crate::rust::Ident;
 use crate::select::Spec;
 use crate::select::constants::{Expression, Leaf};
+use crate::select::operation::Type;
 use crate::select::pattern::{Rule, Test};
 use crate::select::steps::{self, Field, Source, Step};
-use crate::select::operation::Type;
 use crate::tablegen::Record;
 
 /// The allocator loads constants so often that their rules become code, not rows.

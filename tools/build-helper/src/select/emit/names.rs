@@ -89,10 +89,13 @@ impl {name} {{
 /// The methods of `Op` that relate the comparisons to one another and to their branches.
 fn comparisons(spec: &Spec<'_>) -> Result<String, Diagnostic> {
     let (mut numbers, mut opposites, mut branches) = (Vec::new(), String::new(), String::new());
-    for (branch, operation) in spec.operations.all.iter().enumerate().filter(|(_, op)| op.is_branch) {
+    for (branch, operation) in spec.operations.all.iter().enumerate().filter(|(_, op)| op.is_branch)
+    {
         let record = operation.record;
         let find = |name: &str| {
-            spec.operations.number(name).ok_or_else(|| record.error(format!("`{name}` is not an operation")))
+            spec.operations
+                .number(name)
+                .ok_or_else(|| record.error(format!("`{name}` is not an operation")))
         };
         let (own, opposite) = (find(record.name())?, find(record.string("Opposite")?)?);
         numbers.push(own.to_string());
