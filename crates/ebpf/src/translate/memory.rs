@@ -148,14 +148,15 @@ impl Translator<'_, '_> {
         }
         let (cursor, end) = (self.b.variable(Type::Ptr), advance(self.b, stack, length));
         self.b.set(cursor, stack);
-        for (access, width, step) in [(Access::Whole, 8, 64), (Access::U8, 1, 1)] {
+        for (access, width, stores) in [(Access::Whole, 8, 8), (Access::U8, 1, 1)] {
+            let step = (width * stores) as u64;
             let (again, done, step_bytes) =
                 (self.b.label(), self.b.label(), self.b.constant(Type::Ptr, step));
             let (last, start) = (self.b.sub(end, step_bytes), self.b.get(cursor));
             self.b.branch_compare(Condition::GtU, start, last, done);
             self.b.bind(again);
             let here = self.b.get(cursor);
-            for offset in (0..step as i32).step_by(width) {
+            for offset in (0..stores).map(|index| index * width) {
                 self.b.store(access, Place::new(here).offset(offset).aligned(), zero);
             }
             let next = self.b.add(here, step_bytes);
