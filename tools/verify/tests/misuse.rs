@@ -126,6 +126,30 @@ fn a_value_is_refused_where_its_definition_does_not_reach() {
 }
 
 #[test]
+fn a_skipped_definition_is_refused_however_many_variables_are_busier() {
+    for count in [20, 40, 60] {
+        let skipped = refusal(|b, [int, ..]| {
+            let variables: Vec<_> = (0..count).map(|_| b.variable(Type::I32)).collect();
+            let (join, again) = (b.label(), b.label());
+            b.branch_unless(int, join);
+            let square = b.mul(int, int);
+            b.bind(join);
+            variables.iter().for_each(|&variable| b.set(variable, int));
+            b.bind(again);
+            for (at, &variable) in variables.iter().enumerate() {
+                let (own, next) = (b.get(variable), b.get(variables[(at + 1) % count]));
+                let sum = b.add(own, next);
+                b.set(variable, sum);
+            }
+            let first = b.get(variables[0]);
+            b.branch_if(first, again);
+            b.ret(&[square]);
+        });
+        assert_eq!(skipped, Error::UndefinedValue, "{count} variables");
+    }
+}
+
+#[test]
 fn a_variable_is_zero_until_it_is_set() {
     for (isa, ty) in ISAS.iter().flat_map(|isa| Type::ALL.map(|ty| (isa, ty))) {
         let mut bed = Testbed::new(Target::parse(isa).unwrap()).unwrap();
