@@ -58,13 +58,14 @@ fn compile<'a>(
     linker: &mut Linker<'_>,
 ) -> Result<Summary, Error> {
     let roles = Roles::of(function, config)?;
-    let plan = Plan::of(function, config, &roles, arena)?;
+    let mut plan = Plan::EMPTY;
+    plan.make(function, config, &roles, arena)?;
     if let Some(guards) = guards {
         (guards.place)(function, &plan, arena).ok_or(Error::WorkspaceFull)?;
     }
     #[cfg(all(feature = "trace", not(target_os = "none")))]
     dump::before_walk(function, &plan);
     let positions = config.tracks_positions.then_some(function.counts.positions as usize);
-    let job = Job { function, config, roles, plan, guards };
+    let job = Job { function, config, roles, plan: &plan, guards };
     allocate::allocate_and_emit(&job, arena, linker.output(positions)?)
 }

@@ -29,6 +29,7 @@ pub(super) struct Roles {
 }
 
 impl Roles {
+    #[inline(never)]
     pub fn of(function: &Function<'_>, config: &Config) -> Result<Roles, Error> {
         let (saved, call_safe) = (must_save(function, config), call_safe(function));
         Ok(Roles { allocatable: allocatable(function, config)?, saved, call_safe })

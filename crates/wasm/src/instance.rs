@@ -36,7 +36,7 @@ impl defmt::Format for Instance<'_> {
 }
 
 impl<'m> Instance<'m> {
-    #[inline(always)]
+    #[inline(never)]
     pub(crate) fn new(module: &Module<'m>, context: &Context<'_, '_>) -> Self {
         Self {
             declarations: Declarations::of(module),

@@ -67,33 +67,33 @@ impl<'m> Module<'m> {
         state: Region<'_>,
         options: &Options<'_>,
     ) -> Result<Instance<'m>, Error> {
-        if !(memory.is_aligned() && state.is_aligned()) {
-            return Err(Error::MisalignedRegion);
-        }
-        if let Some(listed) = jit.firmware()
-            && !self.fingerprint(&memory, &state, options).iter().all(|half| listed.contains(half))
-        {
-            return Err(Error::UnlistedFingerprint);
-        }
+        self.check_regions(jit, &memory, &state, options)?;
         let mark = jit.mark();
-        let mut context = Context {
-            module: self,
-            options,
-            state: State { region: state, layout: Layout::of(&self.counts), counts: &self.counts },
-            memory: Memory::default(),
-            table_elements: 0,
-            first_function: FunctionId::from_bits(0),
-            routines_used: Default::default(),
-            misaligned_access: jit.config().allows_misaligned_access(),
-            instruction_count: 0,
-            allowance: Allowance::for_module(self.bytes),
-            hints: Hints::new(self.branch_hints.contents(self.bytes)),
-        };
+        let mut context = Context::new(self, options, state, jit);
         if let Err(error) = context.instantiate(jit, memory) {
             release(jit, mark);
             return Err(error);
         }
         Ok(Instance::new(self, &context))
+    }
+
+    #[inline(never)]
+    fn check_regions(
+        &self,
+        jit: &Jit<'_>,
+        memory: &Region<'_>,
+        state: &Region<'_>,
+        options: &Options<'_>,
+    ) -> Result<(), Error> {
+        if !(memory.is_aligned() && state.is_aligned()) {
+            return Err(Error::MisalignedRegion);
+        }
+        if let Some(listed) = jit.firmware()
+            && !self.fingerprint(memory, state, options).iter().all(|half| listed.contains(half))
+        {
+            return Err(Error::UnlistedFingerprint);
+        }
+        Ok(())
     }
 }
 
@@ -103,7 +103,29 @@ fn release(jit: &mut Jit<'_>, mark: Mark) {
     let _ = jit.release(mark);
 }
 
-impl<'a> Context<'a, '_> {
+impl<'a, 'h> Context<'a, 'h> {
+    #[inline(never)]
+    fn new(
+        module: &'a Module<'a>,
+        options: &'a Options<'h>,
+        region: Region<'a>,
+        jit: &Jit<'_>,
+    ) -> Self {
+        Context {
+            module,
+            options,
+            state: State { region, layout: Layout::of(&module.counts), counts: &module.counts },
+            memory: Memory::default(),
+            table_elements: 0,
+            first_function: FunctionId::from_bits(0),
+            routines_used: Default::default(),
+            misaligned_access: jit.config().allows_misaligned_access(),
+            instruction_count: 0,
+            allowance: Allowance::for_module(module.bytes),
+            hints: Hints::new(module.branch_hints.contents(module.bytes)),
+        }
+    }
+
     /// The first and last steps are out of line so that their frames are gone while compiling,
     /// which is when the stack is deepest.
     fn instantiate(&mut self, jit: &mut Jit<'_>, memory: Region<'_>) -> Result<(), Error> {
@@ -316,7 +338,7 @@ impl<'a> Context<'a, '_> {
         Ok(())
     }
 
-    #[inline(always)]
+    #[inline(never)]
     fn compile_routines(&mut self, jit: &mut Jit<'_>) -> Result<(), Error> {
         for &routine in &Routine::ALL {
             if self.routines_used.get(routine as usize) == Some(&true) {

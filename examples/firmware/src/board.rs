@@ -6,7 +6,7 @@ use crate::request::Request;
 use crate::{Exit, exit};
 
 /// The workspace of the images that do not measure it.
-pub const WORKSPACE_BYTES: usize = 64 << 10;
+pub const WORKSPACE_BYTES: usize = 128 << 10;
 /// How far a guest's memory can grow.
 pub const GUEST_BYTES: usize = 128 << 20;
 /// The stack that the images let a guest use.

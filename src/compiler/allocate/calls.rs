@@ -93,25 +93,35 @@ impl<'a> Allocator<'a> {
         let bytes = round_up(bytes, self.job.function.convention.stack_alignment());
         let outgoing = bytes.wrapping_add(record.call().stack_bytes());
         self.frame.outgoing_bytes = self.frame.outgoing_bytes.max(outgoing);
-        let places = || kept.zip((size as i32..).step_by(size as usize));
         let mut holders = [0u16; REGISTERS];
 
         self.lower_stack(bytes as i32);
+        self.load_kept(kept, &mut holders);
+        self.write_call(record, survivors);
+        self.store_kept(kept, &holders);
+        self.lower_stack((bytes as i32).wrapping_neg());
+    }
+
+    /// Frees the `kept` registers for a cold call, and notes the position of what each held.
+    #[inline(never)]
+    fn load_kept(&mut self, kept: RegSet, holders: &mut [u16; REGISTERS]) {
         self.out.access(Direction::Load, RETURN_ADDRESS, STACK_POINTER, 0, Type::I32);
-        for ((reg, offset), at) in places().zip(&mut holders) {
+        let mut offset = 0i32;
+        for (reg, at) in kept.zip(holders) {
+            offset = offset.wrapping_add(self.frame.slots.size as i32);
             let holder = self.holder(reg);
             *at = holder.at.index() as u16;
             self.release(reg, holder.record);
-            self.out.access(
-                Direction::Load,
-                reg,
-                STACK_POINTER,
-                offset,
-                holder.record.value_type(),
-            );
+            let ty = holder.record.value_type();
+            self.out.access(Direction::Load, reg, STACK_POINTER, offset, ty);
         }
-        self.write_call(record, survivors);
-        for ((reg, offset), at) in places().zip(holders) {
+    }
+
+    #[inline(never)]
+    fn store_kept(&mut self, kept: RegSet, holders: &[u16; REGISTERS]) {
+        let mut offset = 0i32;
+        for (reg, &at) in kept.zip(holders) {
+            offset = offset.wrapping_add(self.frame.slots.size as i32);
             let (holder, class) = (self.named(Ref::new(at.into())), class_with(reg));
             self.demand.locked = RegSet::EMPTY;
             let from = holder.record.register().unwrap_or_else(|| {
@@ -119,16 +129,10 @@ impl<'a> Allocator<'a> {
                 let from = if open.contains(reg) { reg } else { self.take(class, open, class) };
                 self.occupy(from, holder)
             });
-            self.out.access(
-                Direction::Store,
-                from,
-                STACK_POINTER,
-                offset,
-                holder.record.value_type(),
-            );
+            let ty = holder.record.value_type();
+            self.out.access(Direction::Store, from, STACK_POINTER, offset, ty);
         }
         self.out.access(Direction::Store, RETURN_ADDRESS, STACK_POINTER, 0, Type::I32);
-        self.lower_stack((bytes as i32).wrapping_neg());
     }
 
     /// From here back the stack pointer is `bytes` lower.

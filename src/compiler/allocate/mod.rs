@@ -45,6 +45,7 @@ use super::record::{Field, Flags, Kind, Records, Ref, Seat};
 use super::roles::Roles;
 use super::workspace::{Arena, overlay_halves};
 use super::{Config, Error};
+use crate::Address;
 use demand::Demand;
 use frame::Frame;
 use results::Results;
@@ -70,7 +71,7 @@ pub(super) struct Job<'a> {
     pub function: &'a Function<'a>,
     pub config: &'a Config,
     pub roles: Roles,
-    pub plan: Plan<'a>,
+    pub plan: &'a Plan<'a>,
     pub guards: Option<&'static Guards>,
 }
 
@@ -113,28 +114,10 @@ pub(super) fn allocate_and_emit(
     output: Output<'_>,
 ) -> Result<Summary, Error> {
     let Output { code, address, reserved, mut positions } = output;
-    let (function, full) = (job.function, Error::WorkspaceFull);
-    let labels = (function.counts.labels as usize).wrapping_add(Exit::COUNT);
-    let (labels, holders) = arena.table::<Field>(labels).zip(arena.one()).ok_or(full)?;
     let halves = overlay_halves(code);
-    let mut allocator = Allocator {
-        records: function.records,
-        position: function.end,
-        demand: Demand::new(holders, job.roles.allocatable),
-        frame: Frame::new(function, job.config, job.roles.saved),
-        scope: Scope {
-            homes: job.plan.homes.first(),
-            known_homes: None,
-            inner: None,
-            loops_ahead: job.plan.loops,
-            is_cold: false,
-        },
-        calls: Calls { previous: function.last_call, results: Results::NONE },
-        traps: traps::Traps::new(),
-        out: Emitter::new(halves.cells, address, arena.rest(), labels, job.config).ok_or(full)?,
-        tables: reserved,
-        job,
-    };
+    // Moving it out of the option would put a second one on the stack.
+    let mut made = Allocator::new(job, arena, halves.cells, address, reserved);
+    let allocator = made.as_mut().ok_or(Error::WorkspaceFull)?;
     allocator.run();
     let summary = allocator.finish(&mut positions)?;
     arena.table::<core::cell::Cell<u32>>(allocator.out.words_used());
@@ -144,31 +127,67 @@ pub(super) fn allocate_and_emit(
 
 impl<'a> Allocator<'a> {
     #[inline(never)]
+    fn new<'w: 'a>(
+        job: &'a Job<'a>,
+        arena: &mut Arena<'w>,
+        code: &'a [Field],
+        address: Address,
+        tables: &'a mut [u8],
+    ) -> Option<Self> {
+        let function = job.function;
+        let labels = (function.counts.labels as usize).wrapping_add(Exit::COUNT);
+        let (labels, holders) = arena.table::<Field>(labels).zip(arena.one())?;
+        Some(Allocator {
+            records: function.records,
+            position: function.end,
+            demand: Demand::new(holders, job.roles.allocatable),
+            frame: Frame::new(function, job.config, job.roles.saved),
+            scope: Scope {
+                homes: job.plan.homes.first(),
+                known_homes: None,
+                inner: None,
+                loops_ahead: job.plan.loops,
+                is_cold: false,
+            },
+            calls: Calls { previous: function.last_call, results: Results::NONE },
+            traps: traps::Traps::new(),
+            out: Emitter::new(code, address, arena.rest(), labels, job.config)?,
+            tables,
+            job,
+        })
+    }
+
+    #[inline(never)]
     fn run(&mut self) {
         self.note_function();
-        let of_sandbox = self.job.function.sandbox.iter().flat_map(|it| [it.base, it.scratch]);
-        for fixed in of_sandbox.chain([Ref::STACK_POINTER]).map(|at| self.records.at(at)) {
-            fixed.tenant().set_seat(Seat::taken(fixed.fixed().register()));
-        }
+        self.seat_fixed_registers();
         self.walk();
         self.enter_function();
         self.confirm_late_prologue();
         trace!(EndPiece(Piece::Body));
         if self.job.config.optimizes() && self.job.function.traits.has_cold_regions {
             // It comes second because it must make again what hot loops keep in registers.
-            self.scope = Scope {
-                homes: None,
-                known_homes: None,
-                inner: None,
-                loops_ahead: &[],
-                is_cold: true,
-            };
-            self.demand.forget(self.records);
-            self.out.set_lane(Lane::Cold);
+            self.turn_to_cold_code();
             self.walk();
             trace!(EndPiece(Piece::Cold));
             self.traps = traps::Traps::new();
         }
+    }
+
+    #[inline(never)]
+    fn seat_fixed_registers(&mut self) {
+        let of_sandbox = self.job.function.sandbox.iter().flat_map(|it| [it.base, it.scratch]);
+        for fixed in of_sandbox.chain([Ref::STACK_POINTER]).map(|at| self.records.at(at)) {
+            fixed.tenant().set_seat(Seat::taken(fixed.fixed().register()));
+        }
+    }
+
+    #[inline(never)]
+    fn turn_to_cold_code(&mut self) {
+        self.scope =
+            Scope { homes: None, known_homes: None, inner: None, loops_ahead: &[], is_cold: true };
+        self.demand.forget(self.records);
+        self.out.set_lane(Lane::Cold);
     }
 
     /// Goes through the hot regions, or the cold ones.

@@ -79,10 +79,13 @@ fn settle(blocks: &[Block], labels: &[LabelPlan]) -> bool {
     labels.iter().for_each(|label| label.live.set(VarSet::EMPTY));
     (0..MOST_ROUNDS).any(|round| {
         // Taking the regions in their own order follows any chain of edges back in one go.
-        let regions = blocks.chunk_by(|_, next| next.start() != Start::Label);
-        regions
-            .take_while(|_| round >= USUAL_ROUNDS)
-            .for_each(|region| _ = propagate(region, labels));
+        let mut rest = if round >= USUAL_ROUNDS { blocks } else { &[] };
+        while let [_, later @ ..] = rest {
+            let more = later.iter().take_while(|block| block.start() != Start::Label).count();
+            let (region, after) = rest.split_at_checked(more.wrapping_add(1)).unwrap_or_default();
+            propagate(region, labels);
+            rest = after;
+        }
         !propagate(blocks, labels)
     })
 }

@@ -50,24 +50,27 @@ pub(super) struct Plan<'a> {
 }
 
 impl<'a> Plan<'a> {
+    pub const EMPTY: Self = Plan {
+        variables: &[],
+        labels: &[],
+        loops: &[],
+        homes: &[],
+        prologue_after: Ref::NONE,
+        first_homes: 0,
+    };
+
+    /// Works in place, since returning a plan would leave copies on the stack during the walk.
     #[inline(never)]
-    pub fn of(
+    pub fn make(
+        &mut self,
         function: &Function<'a>,
         config: &Config,
         roles: &Roles,
         arena: &mut Arena<'a>,
-    ) -> Result<Self, Error> {
-        let mut plan = Plan {
-            variables: &[],
-            labels: &[],
-            loops: &[],
-            homes: &[],
-            prologue_after: Ref::NONE,
-            first_homes: 0,
-        };
-        let is_defined = plan.fill_in(function, config, roles, arena);
+    ) -> Result<(), Error> {
+        let is_defined = self.fill_in(function, config, roles, arena);
         arena.drop_temporaries();
-        if is_defined.ok_or(Error::WorkspaceFull)? { Ok(plan) } else { Err(Error::UndefinedValue) }
+        if is_defined.ok_or(Error::WorkspaceFull)? { Ok(()) } else { Err(Error::UndefinedValue) }
     }
 
     /// The record of the tracked variable with this number.

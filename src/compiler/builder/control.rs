@@ -181,6 +181,7 @@ impl Builder<'_> {
         }
     }
 
+    #[inline(never)]
     pub(super) fn check_control_flow(&mut self) {
         self.check_no_open_switch();
         if self.flow.open_labels != 0 {

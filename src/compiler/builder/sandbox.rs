@@ -239,6 +239,7 @@ impl<'a> Builder<'a> {
     }
 
     /// Gives the passes for guards if there are any, and how many more records they may add.
+    #[inline(never)]
     pub(super) fn close_sandbox(&mut self) -> (Option<&'static Guards>, u32) {
         let function = &mut self.function;
         let is_plain = !function.traits.is_exotic

@@ -192,3 +192,16 @@ fn alignment_is_strict_unless_the_core_is_said_to_allow_more() {
         assert_eq!(output(command), "0x64636261\n");
     }
 }
+
+#[test]
+fn the_manuals_dumps_are_what_the_command_prints() {
+    let manual = include_str!("../../../docs/architecture.md").replace('\r', "");
+    let block = |tag: &str| {
+        let mut blocks = manual.split("```").filter_map(|it| it.split_once('\n'));
+        blocks.find(|(name, _)| *name == tag).unwrap().1.to_string()
+    };
+    for stage in ["records", "liveness", "demand"] {
+        let printed = rvjit(&format!("compile --dump {stage}"), &block("ir"));
+        assert_eq!(printed, (0, block(stage), String::new()));
+    }
+}

@@ -4,6 +4,7 @@
 mod bulk;
 mod control;
 mod firmware;
+mod hints;
 mod leaks;
 mod limits;
 mod refusals;

@@ -41,10 +41,11 @@ fn check<T: PartialEq + defmt::Format>(what: &str, got: T, expected: T) {
 fn main() -> ! {
     let mut lent = Lent { code: ram::take(2048), workspace: ram::take(4096) };
     defmt::println!("rvjit with 2 KiB of code memory and 4 KiB of workspace");
+    // This comes first so that a core that runs stale code fails here, where the cause is plain.
+    living::reuse_code_memory(&mut lent);
     scripts::run(&mut lent);
     webassembly::run(&mut lent);
     living::replace_and_release(&mut lent);
-    living::reuse_code_memory(&mut lent);
     living::compile_on_first_call(&mut lent);
     living::store(&mut lent);
     c_types::run(&mut lent);

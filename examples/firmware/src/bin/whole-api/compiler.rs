@@ -1,6 +1,6 @@
 //! What a front end needs: every operation of the builder.
 
-use rvjit::{Builder, Jit, Place};
+use rvjit::{Builder, Jit, Place, Sandbox, SandboxPlace};
 
 use crate::reach::reach;
 
@@ -8,10 +8,13 @@ pub fn link() {
     reach! {
         Jit: declare define function;
         Place: new index offset aligned volatile;
+        Sandbox: new growing;
+        SandboxPlace: new unaligned;
+        Builder: use_sandbox refresh_sandbox load_sandboxed store_sandboxed check_sandboxed;
         Builder: param i32 i64 f32 f64 constant address as_constant function_address;
         Builder: unary binary compare select add sub mul and or xor variable pinned get set;
         Builder: load store slot slot_address atomic compare_exchange fence;
-        Builder: label bind jump branch_if branch_unless branch_compare switch begin_switch case;
+        Builder: label bind bind_cold jump branch_if branch_unless branch_compare switch begin_switch case;
         Builder: call call_with_stack tail_call tail_call_with_stack ret;
         Builder: trap trap_if trap_unless trap_unless_below trap_compare catch_traps check_stack consume_fuel;
         Builder: stack_limit push pop stack_len stack_get stack_set stack_truncate position error finish;

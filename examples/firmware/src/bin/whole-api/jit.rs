@@ -15,7 +15,7 @@ type Build = fn(&mut Builder) -> Result<(), rvjit::Error>;
 pub fn link() {
     reach! {
         Config: new target abi misaligned_access routines reserve track_positions zcmp zcmp_popret;
-        Config: get_abi get_routines allows_misaligned_access reserved_registers;
+        Config: optimize get_abi get_routines allows_misaligned_access reserved_registers;
         Jit: new config memory declare_replaceable declare_lazy address is_defined check_complete;
         Jit: set_workspace continue_in mark release entry entry_for entry_from;
         Jit: listing origin trap_origin storable firmware seal;

@@ -52,7 +52,7 @@ fn conventions() {
         Abi: from_name name supports for_target convention fast interrupt trap_frame;
         Convention: from_name name supports saved reserved stack_alignment saved_float_size;
         Convention: pointer_size is_interrupt table_bytes;
-        Signature: new c c_signature with_convention params results convention;
+        Signature: new c c_signature with_convention in_sandbox params results convention;
         Placer: arguments results place stack_size;
         Placement: first second fit location_type;
         Members: push finish;
@@ -76,7 +76,7 @@ fn assembler() {
         TextAssembler: new externals assemble;
         Program: address bytes symbol scratch_words;
         TextError: line column span assembler_error;
-        Routines: native none with_base from_fn address;
+        Routines: native none with_base from_fn address with_careful_path careful_path;
         Routine: parameter_bytes result_bytes evaluate is_for_integers;
     }
     link_use(|a: &mut Assembler, to: Destination| keep((a.call(to), a.tail(to))));
