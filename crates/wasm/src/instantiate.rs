@@ -126,10 +126,19 @@ impl<'a, 'h> Context<'a, 'h> {
         }
     }
 
-    /// The first and last steps are out of line so that their frames are gone while compiling,
-    /// which is when the stack is deepest.
+    /// The steps that compile nothing are out of line so that their frames are gone while
+    /// compiling, which is when the stack is deepest.
     fn instantiate(&mut self, jit: &mut Jit<'_>, memory: Region<'_>) -> Result<(), Error> {
-        self.prepare(jit, &memory)?;
+        self.declare(jit)?;
+        let imported = match (self.options.imports, self.module.entries(Section::Import)) {
+            (Some(imports), _) => (imports.link)(self, jit)?,
+            (None, (_, 0)) => ImportedSizes::default(),
+            (None, (first, _)) => {
+                let offset = first.offset_in(self.module.bytes);
+                return Err(Refusal::from(Problem::UnknownImport).at(offset));
+            }
+        };
+        self.lay_out(&imported, &memory)?;
         self.compile_functions(jit)?;
         self.compile_routines(jit)?;
         self.initialise(jit, memory.bytes)?;
@@ -137,19 +146,17 @@ impl<'a, 'h> Context<'a, 'h> {
     }
 
     #[inline(never)]
-    fn prepare(&mut self, jit: &mut Jit<'_>, memory: &Region<'_>) -> Result<(), Error> {
+    fn declare(&mut self, jit: &mut Jit<'_>) -> Result<(), Error> {
         let module = self.module;
         self.size_table(module.table.unwrap_or_default().initial, 0)?;
         self.declare_functions(jit)?;
         self.index_types()?;
-        exports::validate(module, self.state.types_and_room(module.entries(Section::Export).1).1)?;
-        let imported = match (self.options.imports, module.entries(Section::Import)) {
-            (Some(imports), _) => (imports.link)(self, jit)?,
-            (None, (_, 0)) => ImportedSizes::default(),
-            (None, (first, _)) => {
-                return Err(Refusal::from(Problem::UnknownImport).at(first.offset_in(module.bytes)));
-            }
-        };
+        exports::validate(module, self.state.types_and_room(module.entries(Section::Export).1).1)
+    }
+
+    #[inline(never)]
+    fn lay_out(&mut self, imported: &ImportedSizes, memory: &Region<'_>) -> Result<(), Error> {
+        let module = self.module;
         if let Some(size) = imported.table {
             self.size_table(size.initial, self.state.layout.table)?;
         }

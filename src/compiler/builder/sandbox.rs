@@ -255,7 +255,9 @@ impl<'a> Builder<'a> {
     }
 
     fn access_sandbox(&mut self, transfer: Transfer, place: &SandboxPlace) -> Ref {
-        let Some(Confinement { base, least_bytes, .. }) = self.function.sandbox else {
+        // Asking again lets a `lean` build drop all that follows.
+        let pins = self.function.sandbox.filter(|_| self.config.optimizes());
+        let Some(Confinement { base, least_bytes, .. }) = pins else {
             return self.access_unpinned(transfer, place);
         };
         self.settle_sandbox();

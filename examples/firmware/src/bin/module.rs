@@ -42,12 +42,17 @@ fn stand_in(import: &Import<'_>) -> Option<Extern<'static>> {
 fn main() -> ! {
     let request = Request::read();
     let (code, workspace) = (ram::take_code(request.program.len()), measure::workspace(&request));
+    let config = board::config(&request);
     let (outcome, compile) = measure::cost(|| {
-        let module = Module::parse(request.program)?;
-        let [guest, state] = [GUEST_BYTES, module.state_bytes()].map(ram::take).map(Region::native);
-        let mut jit = Jit::new(board::config(&request), board::code_memory(code), workspace);
+        // As in the `wasm` image, borrowing keeps copies of the module off the stack.
+        let parsed = Module::parse(request.program);
+        let module = parsed.as_ref().map_err(|error| *error)?;
+        let (guest, state) = (ram::take(GUEST_BYTES), ram::take(module.state_bytes()));
+        let mut jit = Jit::new(config, board::code_memory(code), workspace);
         let options = Options::new().imports(&stand_in);
-        module.instantiate(&mut jit, guest, state, &options).map(|_| jit.memory().used())
+        let instance =
+            module.instantiate(&mut jit, Region::native(guest), Region::native(state), &options);
+        instance.map(|_| jit.memory().used())
     });
     let (code_bytes, workspace_bytes) = (or_refuse(outcome), measure::workspace_used(workspace));
     Report { run: Time::default(), compile, code_bytes, workspace_bytes }.log();
