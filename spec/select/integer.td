@@ -99,6 +99,10 @@ def : Pat<(i32 (load_unaligned GPR:$p, word_displacement:$k)), (sequence
   (LBU $scratch, $p, (plus2 $k)), (SLLI $result, $result, 8), (ADD $result, $result, $scratch),
   (LBU $scratch, $p, (plus1 $k)), (SLLI $result, $result, 8), (ADD $result, $result, $scratch),
   (LBU $scratch, $p, $k),         (SLLI $result, $result, 8), (ADD $result, $result, $scratch))>;
+def : Pat<(store16_unaligned GPR:$p, word_displacement:$k, (i32 0)), (sequence
+  (SB X0, $p, (plus1 $k)), (SB X0, $p, $k))>;
+def : Pat<(store_unaligned GPR:$p, word_displacement:$k, (i32 0)), (sequence
+  (SB X0, $p, (plus3 $k)), (SB X0, $p, (plus2 $k)), (SB X0, $p, (plus1 $k)), (SB X0, $p, $k))>;
 def : Pat<(store16_unaligned GPR:$p, word_displacement:$k, i32:$x), (sequence
   (SRLI $scratch, $x, 8), (SB $scratch, $p, (plus1 $k)), (SB $x, $p, $k))>;
 def : Pat<(store_unaligned GPR:$p, word_displacement:$k, i32:$x), (sequence

@@ -171,6 +171,9 @@ def pair      : Operation<[i32], [same_type, same_type], i64>;
 def low_half  : Operation<[i64], [same_type], i32>;
 def high_half : Operation<[i64], [same_type], i32>;
 
+// The product of two values that are the sign extensions of their low halves.
+def mul_extended : Operation<[i64], [same_type, same_type]>;
+
 // A dividend, a multiplier and a shift. `long` is for a multiplier one bit too wide.
 foreach name = ["div_u_short", "div_u_long", "div_s_short", "div_s_long"] in
   def "" # name : Operation<[i32], [same_type, same_type, same_type]>;

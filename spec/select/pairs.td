@@ -53,5 +53,6 @@ let Predicates = [IsRV32] in {
   def : Expand<(i64 (load $p, $k)), (pair (i32 (load $p, $k)), (i32 (load $p, (add $k, 4))))>;
   def : Expand<(store $p, $k, i64:$a), (in_order (store $p, $k, aL), (store $p, (add $k, 4), aH))>;
 }
+def : Expand<(mul_extended i64:$a, i64:$b), (pair (mul aL, bL), (mul_high_s aL, bL)), [IsRV32]>;
 def : Expand<(mul i64:$a, i64:$b),
              (pair (mul aL, bL), (add (add (mul_high_u aL, bL), (mul aL, bH)), (mul aH, bL))), [IsRV32, HasZmmul]>;

@@ -4,11 +4,11 @@
 mod expand;
 
 use super::Builder;
-use crate::Type;
 use crate::compiler::Error;
 use crate::compiler::record::{Flags, Kind, Op, Record, Ref};
 use crate::compiler::tables::actions::ActionKind;
 use crate::compiler::tables::{Code, HAS_PAIR_RULES, Leaf, Predicate, leaf_matches, property};
+use crate::{Feature, Type};
 
 /// An operation that is not in the list yet. Operands that it does not have are `Ref::ZERO`.
 #[derive(Clone, Copy)]
@@ -72,10 +72,30 @@ impl Builder<'_> {
 
     #[inline(never)]
     fn rewrite(&mut self, node: &mut Node) -> Ref {
+        if node.op == Op::MUL && self.has_narrow_factors(node) {
+            node.op = Op::MUL_EXTENDED;
+        }
         self.expand(node).unwrap_or_else(|| {
             self.refuse(Error::Unsupported);
             Ref::ZERO
         })
+    }
+
+    /// Whether one widening multiply can make this product of two pairs.
+    fn has_narrow_factors(&self, node: &Node) -> bool {
+        let is_extended = |factor: Ref| {
+            let record = self.at(factor);
+            if record.kind() != Kind::Halves {
+                return self.known(factor).is_some();
+            }
+            let high = self.at(record.pair().high());
+            high.is(Op::SHR_S)
+                && high.operation().first() == record.pair().low()
+                && self.known(high.operation().second()) == Some(31)
+        };
+        self.is_pair(node.ty)
+            && self.config.target.has(Feature::Zmmul)
+            && [node.a, node.b].into_iter().all(is_extended)
     }
 
     /// Gives nothing if the target has no way to do it.
