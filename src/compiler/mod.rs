@@ -57,9 +57,10 @@ fn compile<'a>(
     config: &Config,
     linker: &mut Linker<'_>,
 ) -> Result<Summary, Error> {
-    let roles = Roles::of(function, config)?;
+    let roles = Roles::of(function, config);
+    let roles = roles.as_ref().map_err(|error| *error)?;
     let mut plan = Plan::EMPTY;
-    plan.make(function, config, &roles, arena)?;
+    plan.make(function, config, roles, arena)?;
     if let Some(guards) = guards {
         (guards.place)(function, &plan, arena).ok_or(Error::WorkspaceFull)?;
     }

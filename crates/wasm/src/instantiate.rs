@@ -1,7 +1,7 @@
 //! Turns a module into an instance: links, validates, compiles and initialises, in that order.
 
 use crate::calls::NativeTypes;
-use crate::error::{Error, Located, Problem, Refusal, require};
+use crate::error::{Error, Located, Problem, require};
 use crate::hints::Hints;
 use crate::instance::Instance;
 use crate::limits::Allowance;
@@ -130,15 +130,11 @@ impl<'a, 'h> Context<'a, 'h> {
     /// compiling, which is when the stack is deepest.
     fn instantiate(&mut self, jit: &mut Jit<'_>, memory: Region<'_>) -> Result<(), Error> {
         self.declare(jit)?;
-        let imported = match (self.options.imports, self.module.entries(Section::Import)) {
-            (Some(imports), _) => (imports.link)(self, jit)?,
-            (None, (_, 0)) => ImportedSizes::default(),
-            (None, (first, _)) => {
-                let offset = first.offset_in(self.module.bytes);
-                return Err(Refusal::from(Problem::UnknownImport).at(offset));
-            }
+        let imported = match self.options.imports {
+            Some(imports) => (imports.link)(self, jit),
+            None => self.require_no_imports(),
         };
-        self.lay_out(&imported, &memory)?;
+        self.lay_out(imported.as_ref().map_err(|error| *error)?, &memory)?;
         self.compile_functions(jit)?;
         self.compile_routines(jit)?;
         self.initialise(jit, memory.bytes)?;
@@ -152,6 +148,14 @@ impl<'a, 'h> Context<'a, 'h> {
         self.declare_functions(jit)?;
         self.index_types()?;
         exports::validate(module, self.state.types_and_room(module.entries(Section::Export).1).1)
+    }
+
+    #[inline(never)]
+    fn require_no_imports(&self) -> Result<ImportedSizes, Error> {
+        let (first, count) = self.module.entries(Section::Import);
+        let refusal = require(count == 0, Problem::UnknownImport);
+        refusal.map_err(|why| why.at(first.offset_in(self.module.bytes)))?;
+        Ok(ImportedSizes::default())
     }
 
     #[inline(never)]

@@ -8,8 +8,8 @@ use crate::limits;
 use crate::module::Section;
 use crate::reader::Reader;
 use crate::state::GlobalEntry;
-use crate::types::{FunctionType, Limits};
-use rvjit::Jit;
+use crate::types::{FunctionType, Limits, TypeId};
+use rvjit::{Address, Jit};
 
 pub(crate) type Resolver<'h> = dyn Fn(&Import<'_>) -> Option<Extern<'h>> + 'h;
 
@@ -34,49 +34,72 @@ pub(crate) struct ImportedSizes {
     pub(crate) memory: Option<Limits>,
 }
 
+/// What the imports that have been read add up to.
+#[derive(Default)]
+struct Linked {
+    functions: u32,
+    globals: u32,
+    sizes: ImportedSizes,
+}
+
+/// The function that stands for an import, and calls the firmware.
+struct Stub {
+    index: u32,
+    ty: TypeId,
+    address: Address,
+    context: Option<Address>,
+}
+
 impl<'h> Context<'_, 'h> {
     fn link_imports(&mut self, jit: &mut Jit<'_>) -> Result<ImportedSizes, Error> {
-        let module = self.module;
-        let mut sizes = ImportedSizes::default();
-        let (mut functions, mut globals) = (0u32, 0u32);
+        let (module, mut linked) = (self.module, Linked::default());
         let (mut reader, count) = module.entries(Section::Import);
         for _ in 0..count {
             let offset = reader.offset_in(module.bytes);
-            let (declared, provided) = self.resolve(&mut reader).map_err(|why| why.at(offset))?;
-            match (declared, provided) {
-                (Declared::Function { type_index }, Extern::Function { address, context, .. }) => {
-                    let id = self.state.type_id(type_index).map_err(|why| why.at(offset))?;
-                    self.state.set_function_type(functions, id);
-                    let ty = FunctionType::of(module.bytes, id);
-                    let mut types = NativeTypes::new();
-                    self.define(jit, functions, &types.signature(&ty, false), |this, b| {
-                        if this.options.checked {
-                            b.check_stack();
-                        }
-                        calls::build_import(b, this.nesting(), &ty, address, context);
-                        Ok(())
-                    })?;
-                    functions = functions.wrapping_add(1);
+            let stub = self.link_next(&mut reader, &mut linked);
+            let Some(stub) = stub.as_ref().map_err(|why| why.at(offset))? else { continue };
+            let mut types = NativeTypes::new();
+            let signature = types.signature(&self.function_type(stub.ty), false);
+            self.define(jit, stub.index, &signature, |this, b| {
+                if this.options.checked {
+                    b.check_stack();
                 }
-                (Declared::Global(ty), _) => {
-                    let bits = match provided {
-                        Extern::Variable { address, .. } => address.get(),
-                        Extern::Constant { bits, .. } => bits,
-                        _ => 0,
-                    };
-                    self.state.set_global(globals, &GlobalEntry { ty, external: ty.mutable, bits });
-                    globals = globals.wrapping_add(1);
-                }
-                (_, Extern::Table(size)) => sizes.table = Some(size),
-                (_, Extern::Memory(size)) => sizes.memory = Some(size),
-                _ => {}
-            }
+                let ty = this.function_type(stub.ty);
+                calls::build_import(b, this.nesting(), &ty, stub.address, stub.context);
+                Ok(())
+            })?;
         }
-        Ok(sizes)
+        Ok(linked.sizes)
+    }
+
+    /// It leaves the stub to its caller, so that this frame is gone while that is compiled.
+    #[inline(never)]
+    fn link_next(&mut self, reader: &mut Reader<'_>, linked: &mut Linked) -> Checked<Option<Stub>> {
+        match self.resolve(reader)? {
+            (Declared::Function { type_index }, Extern::Function { address, context, .. }) => {
+                let (index, ty) = (linked.functions, self.state.type_id(type_index)?);
+                self.state.set_function_type(index, ty);
+                linked.functions = index.wrapping_add(1);
+                return Ok(Some(Stub { index, ty, address, context }));
+            }
+            (Declared::Global(ty), provided) => {
+                let bits = match provided {
+                    Extern::Variable { address, .. } => address.get(),
+                    Extern::Constant { bits, .. } => bits,
+                    _ => 0,
+                };
+                let entry = GlobalEntry { ty, external: ty.mutable, bits };
+                self.state.set_global(linked.globals, &entry);
+                linked.globals = linked.globals.wrapping_add(1);
+            }
+            (_, Extern::Table(size)) => linked.sizes.table = Some(size),
+            (_, Extern::Memory(size)) => linked.sizes.memory = Some(size),
+            _ => {}
+        }
+        Ok(None)
     }
 
     /// Reads an import and asks the firmware for something that fits it.
-    #[inline(never)]
     fn resolve(&self, reader: &mut Reader<'_>) -> Checked<(Declared, Extern<'h>)> {
         let ImportEntry { module, name, declared } = ImportEntry::read(reader)?;
         let ty = match declared {

@@ -70,7 +70,7 @@ pub(super) struct Allocator<'a> {
 pub(super) struct Job<'a> {
     pub function: &'a Function<'a>,
     pub config: &'a Config,
-    pub roles: Roles,
+    pub roles: &'a Roles,
     pub plan: &'a Plan<'a>,
     pub guards: Option<&'static Guards>,
 }
@@ -157,7 +157,7 @@ impl<'a> Allocator<'a> {
         })
     }
 
-    #[inline(always)]
+    #[inline(never)]
     fn run(&mut self) {
         self.note_function();
         self.seat_fixed_registers();
