@@ -28,7 +28,7 @@ pub(super) fn expand(half: u32) -> Option<u32> {
     let branch = || gather_signed(half, [8, 4, 3, NO, NO, NO, 7, 6, 2, 1, 5]);
     // These three are made by their fields, since a build need not have their extensions.
     let with = |template: u32, right: u32| {
-        template | u32::from(first.index()) * (1 << 7 | 1 << 15) | right << 20
+        template | (u32::from(first.index()) * (1 << 7 | 1 << 15)) | right << 20
     };
     Some(match (half & 3, half >> 13 & 7) {
         (0, 0) => word::addi(second, sp, gather(half, [5, 4, 9, 8, 7, 6, 2, 3, NO, NO, NO])),

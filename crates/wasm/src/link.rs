@@ -8,7 +8,7 @@ use crate::limits;
 use crate::module::Section;
 use crate::reader::Reader;
 use crate::state::GlobalEntry;
-use crate::types::{FunctionType, Limits, TypeId};
+use crate::types::{Limits, TypeId};
 use rvjit::{Address, Jit};
 
 pub(crate) type Resolver<'h> = dyn Fn(&Import<'_>) -> Option<Extern<'h>> + 'h;

@@ -134,6 +134,7 @@ impl<'a> Allocator<'a> {
     }
 
     #[inline(never)]
+    #[allow(clippy::needless_return, reason = "they skip the trace, if that is built")]
     pub(super) fn structural_value(&mut self, record: &'a Record) {
         let reg = self.define(record);
         match record.kind() {

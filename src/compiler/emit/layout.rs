@@ -76,6 +76,7 @@ impl<'a> Emitter<'a> {
         }
     }
 
+    #[allow(clippy::indexing_slicing, reason = "each lane has an entry")]
     fn in_order(&self) -> impl Iterator<Item = &'a Site> + use<'a> {
         let sites = self.sites.get(..self.count as usize).unwrap_or_default();
         let first = sites.get(usize::from(self.lanes[Lane::Hot as usize].first));

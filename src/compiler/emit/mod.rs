@@ -136,6 +136,7 @@ pub(super) struct Emitter<'a> {
 impl<'a> Emitter<'a> {
     /// `code` is the free code memory and `room` the free workspace. Gives `None` if that is full.
     #[inline(always)]
+    #[allow(clippy::indexing_slicing, reason = "each lane has an entry")]
     pub fn new(
         code: &'a [Field],
         address: Address,

@@ -184,7 +184,7 @@ impl Record {
                 self.b.set_number(bits >> 16);
             }
             Place::Detail => {
-                self.head.set_number(bits << KIND_BITS | self.head.number() % (1 << KIND_BITS))
+                self.head.set_number((bits << KIND_BITS) | (self.head.number() % (1 << KIND_BITS)))
             }
             Place::Tag => self.tag.set(bits as u8),
         }
