@@ -23,6 +23,7 @@ impl Allocator<'_> {
         }
         self.write_prologue(&frame);
         trace!(EndPiece(if late.is_some() { Piece::LatePrologue } else { Piece::Prologue }));
+        self.out.set_lane(Lane::Epilogue);
         late.inspect(|&(gap, _)| self.out.insert_at(gap));
         self.write_exits(&frame, late.is_some());
         let len = self.out.finish(positions, function.sandbox.and_then(|sandbox| sandbox.relay))?;
@@ -77,7 +78,6 @@ impl Allocator<'_> {
     }
 
     fn write_exits(&mut self, frame: &Layout, is_prologue_late: bool) {
-        self.out.set_lane(Lane::Epilogue);
         if let Some(label) = self.needed_exit(Exit::TailCall, frame.is_empty()) {
             self.write_epilogue(frame, true);
             self.out.bind(label, false);

@@ -21,8 +21,10 @@ fn hoisted_by(inner: &Loop) -> impl DoubleEndedIterator<Item = (Ref, Reg)> {
 }
 
 impl<'a> Allocator<'a> {
+    /// Doomed code gets nothing from it, since its calls may overwrite what was hoisted.
     fn hoisting_loop(&self) -> Option<&'a Loop> {
-        self.scope.inner.filter(|inner| inner.is_innermost() && self.job.config.optimizes())
+        let inner = self.scope.inner.filter(|_| self.job.config.optimizes())?;
+        (inner.is_innermost() && !self.traps.is_doomed()).then_some(inner)
     }
 
     pub(super) fn start_hoisting(&mut self, inner: &Loop) {
@@ -93,10 +95,7 @@ impl<'a> Allocator<'a> {
         }
         let reg = open.narrowed(!self.frame.costly).narrowed(!COMPACT).highest()?;
         let rest = self.demand.allocatable - RegSet::of(reg);
-        if brief.size() <= BRIEF_REGISTERS
-            || self.traps.is_doomed()
-            || !suffice(rest, self.job.config)
-        {
+        if brief.size() <= BRIEF_REGISTERS || !suffice(rest, self.job.config) {
             return None;
         }
         entry.set(value);

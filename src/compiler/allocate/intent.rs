@@ -137,10 +137,12 @@ impl Allocator<'_> {
             }
             Kind::Call => {
                 let survivors = self.job.function.survivors.get(record.call().survivors() as usize);
-                Intent::Call(
-                    pointer(),
-                    survivors.copied().into_iter().flatten().map(|reg| 1 << reg.index()).sum(),
-                )
+                // No callee of such a function touches a float register, whatever its convention.
+                let function = self.job.function;
+                let is_float_free = !function.traits.calls_float_users && !function.has_floats();
+                let floats = is_float_free.then_some(crate::compiler::roles::FLOATS);
+                let kept = survivors.copied().into_iter().chain(floats).flatten();
+                Intent::Call(pointer(), kept.fold(0, |all, reg| all | 1 << reg.index()))
             }
             Kind::TailCall => Intent::TailCall(pointer()),
             Kind::Return => Intent::Return,

@@ -463,8 +463,10 @@ impl<'a> Emitter<'a> {
         Target(self.open.next.number())
     }
 
-    /// Moves [`Lane::Inserted`] to `gap`.
+    /// Moves [`Lane::Inserted`] to `gap`. That lane must have been left, since leaving may take its
+    /// first site back.
     pub fn insert_at(&mut self, gap: Target) {
+        invariant!(self.lane != Lane::Inserted, "the inserted lane is still open");
         let Ends { first, last } = *self.ends(Lane::Inserted);
         if let Some((gap, last)) = self.site(gap.number()).zip(self.site(last.into())) {
             last.next.set(gap.next.get());
