@@ -268,9 +268,13 @@ impl<'a> Builder<'a> {
         let (address, offset, addend) =
             self.fold_into_offset(address, place.offset, is_whole, keeps);
         let (records, mut reach) = (self.function.records, offset.saturating_add(transfer.bytes()));
+        let is_near = (offset as i32) >= 0 && fits_access(offset as i32);
+        // The careful path cannot see an offset wrap that is not in the instruction, and only the
+        // guards that reach past the margin test for that themselves.
+        let is_hidden = !is_near && reach <= MARGIN;
         if records.exact_maximum(address).saturating_add(reach) <= least_bytes {
             reach = 0;
-        } else if reach > least_bytes || self.known(address).is_some() {
+        } else if reach > least_bytes || is_hidden || self.known(address).is_some() {
             self.check_reach(self.value(Type::I32, address), core::mem::take(&mut reach));
         }
         let manner = if mask == 0 || (records.possible_low_bits(address) | offset) & mask == 0 {
@@ -288,7 +292,6 @@ impl<'a> Builder<'a> {
             self.guard(address, reach, flags)
                 .inspect(|guard| _ = guard.set_mask(mask).set_addend(addend));
         }
-        let is_near = (offset as i32) >= 0 && fits_access(offset as i32);
         let (base, offset) = if is_near { (base, offset as i32) } else { self.far_base(offset) };
         let pointer = if address == Ref::ZERO { base } else { self.share_address(address, base) };
         self.transfer_at(transfer, pointer, offset, manner, reach != 0)
