@@ -38,3 +38,11 @@ fn each_failure_has_its_status_and_names_the_instruction() {
         );
     }
 }
+
+#[test]
+fn an_endless_program_runs_out_of_fuel() {
+    // `goto -1; exit`
+    let endless = b"\x05\0\xff\xff\0\0\0\0\x95\0\0\0\0\0\0\0";
+    let (status, text) = run("endless", endless, &[], &["--limit", "50000000"]);
+    assert!(status == 3 && text.contains("out of fuel"), "{status}: {text}");
+}

@@ -56,3 +56,9 @@ fn a_module_with_imports_compiles_but_does_not_run() {
     let (status, listing, _) = rvjit("compile", &module, "");
     assert!(status == 0 && listing.contains("run:") && listing.contains("func0:"), "{listing}");
 }
+
+#[test]
+fn a_memory_of_two_gibibytes_is_refused() {
+    let module = wat::parse_str(r#"(memory 32768) (func (export "run"))"#).unwrap();
+    assert_fails(&module, "", 1, "under 2 GiB");
+}
