@@ -6,17 +6,19 @@
 #![no_main]
 
 mod compiler;
-mod front_ends;
+mod ebpf;
 mod jit;
 mod reach;
 mod tables;
+mod wasm;
 
 #[riscv_rt::entry]
 fn main() -> ! {
     tables::link();
     compiler::link();
     jit::link();
-    front_ends::link();
+    wasm::link();
+    ebpf::link();
     halt()
 }
 
