@@ -114,7 +114,7 @@ pub use asm::Assembler;
 pub use builtins::{Builtin, BuiltinError, Intrinsic, Param, Prototype, has_builtin};
 pub use compiler::{
     Access, Atomic, Binary, Builder, Callee, Compiled, Condition, Config, Error, Label, Limit,
-    Operation, Place, Results, Sandbox, SandboxPlace, Signature, Slot, TrapCode, TrapRecord, Unary,
+    Operation, Place, Results, Sandbox, SandboxPlace, Signature, Slot, Survivors, TrapCode, TrapRecord, Unary,
     Value, Variable,
 };
 pub use isa::{Csr, Feature, Reg, RegisterClass, Target, TargetError};

@@ -1,6 +1,7 @@
 //! What the builder hands to the passes.
 
 use super::record::{Record, Records, Ref};
+use super::segment::{Mark, Segments};
 use super::sets::RegSet;
 use crate::abi::Convention;
 use crate::{Address, TrapCode};
@@ -28,6 +29,8 @@ pub(super) struct Function<'a> {
     pub traits: Traits,
     /// The sandbox whose base and limit are in their registers throughout.
     pub sandbox: Option<Confinement>,
+    /// Present from the first cut on. The records are then those of one segment.
+    pub segments: Option<Segments<'a>>,
 }
 
 #[derive(Default)]
@@ -40,6 +43,14 @@ pub(super) struct Counts {
     pub boundaries: u32,
     pub loops: u32,
     pub positions: u32,
+    pub variables: u32,
+    /// The records after `end` that stand in for the labels of other segments.
+    pub stand_ins: u32,
+    /// The guards, and those of them that no guard just before has the address of.
+    pub guards: u32,
+    pub lone_guards: u32,
+    /// About how many words of workspace the emitter needs for all else that is no boundary.
+    pub emitter_words: u32,
 }
 
 #[derive(Default)]
@@ -61,6 +72,14 @@ pub(super) struct Traits {
     pub loses_saved_floats: bool,
     /// Something that it calls may touch a float register.
     pub calls_float_users: bool,
+}
+
+impl Traits {
+    /// Forgets those that are about the records and not about the whole function.
+    pub fn start_segment(&mut self) {
+        (self.has_cold_regions, self.has_switches, self.has_hidden_variables) = (false, false, false);
+        (self.has_wrapping_guards, self.is_exotic) = (false, false);
+    }
 }
 
 /// What the passes need to know of a [`Sandbox`](crate::Sandbox).
@@ -91,8 +110,28 @@ impl<'a> Function<'a> {
             outgoing_bytes: 0,
             survivors: Default::default(),
             traits: Traits::default(),
-            sandbox: None,
+            sandbox: None, segments: None,
         }
+    }
+
+    /// Asking the configuration would tell a `lean` build too late that there are none.
+    pub fn segments(&self) -> Option<&Segments<'a>> {
+        self.segments.as_ref().filter(|_| !cfg!(feature = "lean"))
+    }
+
+    /// Whether these records start the function.
+    pub fn is_first_segment(&self) -> bool {
+        self.segments().is_none_or(|it| it.carried.is_first())
+    }
+
+    /// The segments, unless these records end the function.
+    pub fn goes_on(&self) -> Option<&Segments<'a>> {
+        self.segments().filter(|it| !it.carried.has(Mark::IsLast))
+    }
+
+    /// The first record that the passes may make.
+    pub fn first_spare(&self) -> Ref {
+        self.end.after(self.counts.stand_ins)
     }
 
     /// The records from the first up to `end`.
@@ -108,13 +147,18 @@ impl<'a> Function<'a> {
         })
     }
 
-    /// Whether a trap can start in it, pass through it or end in it.
+    /// Whether a trap can start in it, pass through it or end in it, now or in a later segment.
     ///
     /// Invariant (traps keep floats): such a function leaves alone the float registers that the ABI
     /// saves. So a trap has none to restore, and an entry touches no float state.
     pub fn meets_traps(&self) -> bool {
         let traits = &self.traits;
-        traits.traps | traits.calls_generated | traits.catches_traps | traits.checks_stack
+        traits.traps | traits.calls_generated | traits.catches_traps | traits.checks_stack | self.segments().is_some()
+    }
+
+    /// Whether it, or something that it calls, may touch a float register.
+    pub fn may_use_floats(&self) -> bool {
+        self.traits.calls_float_users || self.has_floats()
     }
 
     /// Whether any of its own values is in a float register.

@@ -4,6 +4,7 @@
 //! rows before `commit` is marked so that the next user of the `Jit` can take it back. It thus needs
 //! no `Drop`, which a forgotten builder would skip.
 
+use super::segment::Text;
 use super::signature::Typed;
 use super::{Compiled, Config, Error, Signature};
 use crate::Address;
@@ -32,8 +33,8 @@ pub(crate) struct Output<'a> {
     /// All the room that is left. The function starts at its first byte, on a word boundary.
     pub code: &'a mut [u8],
     pub address: Address,
-    /// What [`Linker::reserve`] gave, at the offsets that it returned.
-    pub reserved: &'a mut [u8],
+    /// What [`Linker::reserve`] gave, at the offsets that it returned, and earlier segments.
+    pub text: Text<'a>,
     pub positions: Positions<'a>,
 }
 
@@ -70,7 +71,9 @@ pub(crate) struct Linker<'a> {
     shape: Shape,
     /// The bytes of unused memory that stubs, tables and positions have taken.
     reserved: usize,
-    /// How many stubs it has made.
+    /// Where in those its code starts, once it has a finished segment.
+    first_segment: Option<usize>,
+/// How many stubs it has made.
     stubs: usize,
     undefined: Offset,
     has_tentative_shapes: bool,
@@ -84,7 +87,7 @@ impl<'a> Linker<'a> {
             id,
             index,
             shape,
-            reserved: 0,
+            reserved: 0, first_segment: None,
             stubs: 0,
             undefined,
             has_tentative_shapes: false,
@@ -162,8 +165,14 @@ impl<'a> Linker<'a> {
         const FURTHEST: usize = 128 << 10;
         let memory = self.jit.memory.get();
         let (start, old) = (memory.start(), self.jit.totals.relay);
-        let there =
-            memory.code().get(old..).filter(|rest| rest.len() < FURTHEST).unwrap_or_default();
+        let (committed, end) = (memory.code().len(), memory.code().len().wrapping_add(self.reserved));
+        let there = match old.checked_sub(committed) {
+            _ if end.wrapping_sub(old) >= FURTHEST => None,
+            // An earlier segment of this function has made it.
+            Some(offset) => self.jit.memory.room().get(offset..self.reserved),
+            None => memory.code().get(old..),
+        };
+        let there = there.unwrap_or_default();
         let there =
             there.as_chunks().0.iter().take(words.len()).map(|&word| u32::from_le_bytes(word));
         if start.plus(old).get().is_multiple_of(WORD as u64) && there.eq(words.iter().copied()) {
@@ -240,15 +249,24 @@ impl<'a> Linker<'a> {
         if let Some(count) = positions {
             self.reserve(Positions::bytes_for(count), WORD).ok_or(Error::CodeMemoryFull)?;
         }
-        let address = self.jit.memory.get().next_address().plus(self.reserved);
-        let (before, code) = self
+        let (origin, word_bytes) = (self.jit.memory.get().next_address(), self.jit.config.word_bytes());
+let address = origin.plus(self.reserved); let (before, code) = self
             .jit
             .memory
             .room()
             .split_at_mut_checked(self.reserved)
             .ok_or(Error::CodeMemoryFull)?;
-        let (reserved, positions) = before.split_at_mut_checked(tables_end).unwrap_or_default();
-        Ok(Output { code, address, reserved, positions: Positions::new(positions) })
+        let (bytes, positions) = before.split_at_mut_checked(tables_end).unwrap_or_default();
+        let text = Text { bytes, origin, word_bytes };
+        Ok(Output { code, address, text, positions: Positions::new(positions) })
+    }
+
+    /// Keeps the `len` bytes that have been written to [`Output::code`] as a segment of the
+    /// function, after which reserving starts again.
+    pub fn keep_segment(&mut self, len: usize) -> Option<()> {
+        self.first_segment.get_or_insert(self.reserved);
+        self.reserved = self.reserved.wrapping_add(len);
+        self.reserve(0, WORD).map(drop)
     }
 
     /// Publishes the function, and leads its stub to it.
@@ -263,9 +281,9 @@ impl<'a> Linker<'a> {
             *room.and_then(<[u8]>::first_chunk_mut).ok_or(Error::CodeMemoryFull)? = older;
             code_bytes = code_bytes.wrapping_add(older.len());
         }
-        let start = self.jit.memory.get().next_address().plus(self.reserved);
-        self.stubs = self.stubs.wrapping_sub(row.is_dangling().into());
-        row.body = Body { start: self.offset_of(start), len: summary.len as u32 };
+        let first = self.first_segment.unwrap_or(self.reserved);
+let start = self.jit.memory.get().next_address().plus(first); self.stubs = self.stubs.wrapping_sub(row.is_dangling().into());
+        row.body = Body { start: self.offset_of(start), len: self.reserved.wrapping_sub(first).wrapping_add(summary.len) as u32 };
         row.remove(Flags::OF_CODE);
         row.add(
             Flags::DEFINED

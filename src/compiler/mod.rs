@@ -17,6 +17,7 @@ mod record;
 mod roles;
 #[cfg(all(feature = "trace", not(target_os = "none")))]
 mod rows;
+mod segment;
 mod select;
 mod sets;
 mod signature;
@@ -26,7 +27,7 @@ mod workspace;
 
 pub(crate) use builder::Spare;
 pub use builder::{
-    Access, Atomic, Builder, Callee, Condition, Label, Place, Results, Sandbox, SandboxPlace, Slot,
+    Access, Atomic, Builder, Callee, Condition, Label, Place, Results, Sandbox, SandboxPlace, Slot, Survivors,
     Value, Variable,
 };
 pub use compiled::Compiled;
@@ -66,7 +67,9 @@ fn compile<'a>(
     }
     #[cfg(all(feature = "trace", not(target_os = "none")))]
     dump::before_walk(function, &plan);
-    let positions = config.tracks_positions.then_some(function.counts.positions as usize);
+    // One more leads to the next segment's.
+    let positions = function.counts.positions.wrapping_add(function.segments().is_some().into());
+    let positions = config.tracks_positions.then_some(positions as usize);
     let job = Job { function, config, roles, plan: &plan, guards };
     allocate::allocate_and_emit(&job, arena, linker.output(positions)?)
 }

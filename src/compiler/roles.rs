@@ -73,10 +73,11 @@ fn must_save(function: &Function<'_>, config: &Config) -> RegSet {
 
 /// The registers that survive all of the function's calls.
 fn call_safe(function: &Function<'_>) -> RegSet {
-    if function.last_call == Ref::NONE {
+    let [first, rest @ ..] = function.survivors;
+    // The calls of earlier segments count, since later ones are likely to have some too.
+    if function.last_call == Ref::NONE && first.is_empty() {
         return RegSet::ALL;
     }
-    let [first, rest @ ..] = function.survivors;
     rest.iter().filter(|kind| !kind.is_empty()).fold(first, |safe, &kind| safe & kind)
 }
 

@@ -100,7 +100,7 @@ impl Jit<'_> {
     }
 
     fn position(&self, function: Address, offset: usize) -> Option<u32> {
-        let before = self.memory.code().get(..function.offset_from(self.memory.start())?)?;
-        self.config.tracks_positions().then(|| position_at(before, offset))?
+        let start = function.offset_from(self.memory.start())?;
+        self.config.tracks_positions().then(|| position_at(self.memory.code(), start, offset))?
     }
 }

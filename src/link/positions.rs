@@ -1,5 +1,7 @@
 //! The address map of one function: pairs of a code offset and the front end's position, in
 //! rising order of offset, then their count. It lies just before the function's code.
+//!
+//! Each segment of a function has its own, whose last pair is never filled but leads to the next.
 
 const WORD: usize = size_of::<u32>();
 const PAIR: usize = 2 * WORD;
@@ -8,6 +10,9 @@ const PAIR: usize = 2 * WORD;
 pub(crate) struct Positions<'a>(&'a mut [u8]);
 
 impl<'a> Positions<'a> {
+    /// How far before a segment's code is the word that says how much further on the next starts.
+    pub const LINK: u32 = 2 * WORD as u32;
+
     pub fn bytes_for(count: usize) -> usize {
         count.saturating_mul(PAIR).saturating_add(WORD)
     }
@@ -29,11 +34,17 @@ impl<'a> Positions<'a> {
     }
 }
 
-/// The position of the code at `code_offset` in the function that starts where `before` ends.
-pub(crate) fn position_at(before: &[u8], code_offset: usize) -> Option<u32> {
-    let (pairs, count) = before.split_last_chunk()?;
-    let bytes = (u32::from_le_bytes(*count) as usize).checked_mul(PAIR)?;
-    let pairs = pairs.get(pairs.len().checked_sub(bytes)?..)?.as_chunks::<PAIR>().0;
-    let mut pairs = pairs.iter().map(|&pair| u64::from_le_bytes(pair));
-    pairs.rfind(|&pair| pair as u32 as usize <= code_offset).map(|pair| (pair >> 32) as u32)
+/// The position of the code at `offset` in the function that starts at `start` in `code`.
+pub(crate) fn position_at(code: &[u8], mut start: usize, mut offset: usize) -> Option<u32> {
+    let mut found = None;
+    loop {
+        let (pairs, count) = code.get(..start)?.split_last_chunk()?;
+        let bytes = (u32::from_le_bytes(*count) as usize).checked_mul(PAIR)?;
+        let pairs = pairs.get(pairs.len().checked_sub(bytes)?..)?.as_chunks::<PAIR>().0;
+        let mut pairs = pairs.iter().map(|&pair| u64::from_le_bytes(pair)).map(|it| (it as u32, (it >> 32) as u32));
+        let link = pairs.clone().next_back().filter(|&(at, next)| at == u32::MAX && (1..=offset).contains(&(next as usize)));
+        found = pairs.rfind(|&(at, _)| at as usize <= offset).map(|(_, position)| position).or(found);
+        let Some((_, next)) = link else { return found };
+        (start, offset) = (start.wrapping_add(next as usize), offset.wrapping_sub(next as usize));
+    }
 }

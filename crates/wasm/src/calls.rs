@@ -60,6 +60,11 @@ fn own_area(b: &mut Builder<'_>, ty: &FunctionType<'_>) -> Value {
     b.param(ty.params.len().min(NATIVE_PARAMS))
 }
 
+/// The same, if it returns through that.
+pub(crate) fn result_area(b: &mut Builder<'_>, ty: &FunctionType<'_>) -> Option<Value> {
+    (ty.results.len() > NATIVE_RESULTS).then(|| own_area(b, ty))
+}
+
 /// Parameter `index` of the function being built, whose type byte is `code`.
 pub(crate) fn param(b: &mut Builder<'_>, ty: &FunctionType<'_>, index: usize, code: u8) -> Value {
     if index < NATIVE_PARAMS {
@@ -74,6 +79,11 @@ pub(crate) fn param(b: &mut Builder<'_>, ty: &FunctionType<'_>, index: usize, co
 pub(crate) struct Calls(Option<(Slot, u32)>);
 
 impl Calls {
+    /// The bits of the slot that is the area.
+    pub(crate) fn area_slot(&self) -> Option<u32> {
+        self.0.map(|(slot, _)| slot.to_bits())
+    }
+
     /// Pops the arguments from the builder's stack, calls, and pushes the results.
     pub(crate) fn call(
         &mut self,

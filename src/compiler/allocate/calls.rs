@@ -54,7 +54,7 @@ impl<'a> Allocator<'a> {
     /// The address that a call or a tail call goes to, unless it goes through a pointer.
     fn callee(&self, record: &Record) -> Option<Address> {
         if record.has(Flags::RECURSIVE) {
-            return Some(self.out.address());
+            return Some(self.own_address());
         }
         let address = self.records.word(record.call().callee())?;
         let is_rv64 = self.job.config.target.is_rv64();

@@ -26,14 +26,20 @@ impl<'a> Allocator<'a> {
         let bind = self.records.destination(edge);
         let record = self.records.at(bind);
         let via = match (self.scope.is_cold, edge.kind()) {
+            (_, Kind::Case) if self.job.function.segments().is_some() && edge.entries().via() != Ref::NONE => {
+                self.homes_at(self.records.at(self.records.at(edge.entries().via()).label().position()))
+            }
             (false, _) => self.scope.homes,
             // The homes of a loop may not do for all that is live in cold code.
             (true, Kind::Case) => self.job.plan.homes.first(),
             (true, _) => self.homes_at(record),
         };
-        Some(Way {
-            bind,
-            target: Target::label(record.bind().number()),
+        let is_far = self.job.function.segments().is_some() && bind >= self.job.function.end;
+        let target = match is_far {
+            true => Target::far(self.records.at(edge.edge().label()).far_label().entry()),
+            false => Target::label(record.bind().number()),
+        };
+        Some(Way { bind, target,
             label: self.plan_at(record)?,
             via: via?,
         })
@@ -94,9 +100,25 @@ impl<'a> Allocator<'a> {
             }
             _ => {}
         }
+        self.write_aside(way)
+    }
+
+    fn write_aside(&mut self, way: &Way<'_>) -> Target {
         let aside = self.out.begin_aside();
         self.write_way(way);
         self.out.end_aside(aside)
+    }
+
+    /// The same for a label in another segment, which only a jump reaches. The branches outside
+    /// loops share one.
+    fn aside_to(&mut self, way: &Way<'_>, edge: &Record) -> Target {
+        let label = self.records.at(edge.edge().label()).far_label();
+        if !self.job.plan.homes.first().is_some_and(|outer| core::ptr::eq(outer, way.via)) {
+            return self.write_aside(way);
+        } else if label.aside() == 0 {
+            label.set_aside(self.write_aside(way).to_word().wrapping_add(1));
+        }
+        Target::from_word(label.aside().wrapping_sub(1))
     }
 
     #[inline(never)]
@@ -125,7 +147,10 @@ impl<'a> Allocator<'a> {
                 self.out.branch(word::invert_branch(test), doom);
             }
             None => {
-                let target = self.target_of(&way);
+                let target = match way.target.far_entry() {
+                    Some(_) => self.aside_to(&way, record),
+                    None => self.target_of(&way),
+                };
                 self.out.branch(test, target);
             }
         }
@@ -150,12 +175,13 @@ impl<'a> Allocator<'a> {
     fn entry(&mut self, table: Ref, index: u32) -> Option<&mut [u8; 4]> {
         let within = index.wrapping_mul(self.job.config.word_bytes());
         let offset = (self.records.constant(table)? as u32).wrapping_add(within);
-        self.tables.get_mut(offset as usize..)?.first_chunk_mut()
+        self.text.bytes.get_mut(offset as usize..)?.first_chunk_mut()
     }
 
     #[inline(never)]
     pub(super) fn switch(&mut self, record: &Record) {
         let dispatch = record.dispatch();
+ if dispatch.entry() == Ref::NONE { return; }
         self.out.leave(primitive::jump_register(SCRATCH));
         self.out.access(
             Direction::Load,
@@ -174,15 +200,18 @@ impl<'a> Allocator<'a> {
 
     /// Turns the targets in the switch tables into addresses.
     pub(super) fn finish_tables(&mut self) {
-        let (word, body) = (self.job.config.word_bytes() as usize, self.job.function.body());
-        let switches = body.iter().take_while(|_| self.job.function.traits.has_switches);
+        let (function, start) = (self.job.function, self.offset());
+        let switches = function.body().iter().take_while(|_| function.traits.has_switches);
         for dispatch in switches.filter(|it| it.kind() == Kind::Switch).map(Record::dispatch) {
-            let start = self.records.constant(dispatch.table()).unwrap_or(0) as usize;
-            let entries = self.tables.get_mut(start..).unwrap_or_default().chunks_exact_mut(word);
-            for entry in entries.take(dispatch.count() as usize) {
-                let target = entry.first_chunk().map_or(0, |&bytes| u32::from_le_bytes(bytes));
-                let address = self.out.address_of(Target::from_word(target)).get();
-                entry.iter_mut().zip(address.to_le_bytes()).for_each(|(to, byte)| *to = byte);
+            let mut entry = self.records.constant(dispatch.table()).unwrap_or(0) as u32;
+            for _ in 0..dispatch.count() {
+                let target = Target::from_word(self.text.word(entry));
+                let far = target.far_entry().zip(function.segments());
+                match far.and_then(|(index, segments)| segments.entries.get(index as usize)) {
+                    Some(label) => self.text.lead_to(entry, label),
+                    None => self.text.set_address(entry, start.wrapping_add(self.out.place_of(target))),
+                }
+                entry = entry.wrapping_add(self.text.word_bytes);
             }
         }
     }

@@ -4,7 +4,7 @@ use super::prologue::Layout;
 use super::{Allocator, Exit};
 use crate::abi::{FLOAT_SCRATCH, SCRATCH, SECOND_SCRATCH};
 use crate::compiler::Error;
-use crate::compiler::emit::{Lane, Target};
+use crate::compiler::emit::{Lane, Outside, Target};
 use crate::compiler::linker::Summary;
 use crate::compiler::roles::FLOATS;
 use crate::compiler::sets::RegSet;
@@ -14,20 +14,30 @@ impl Allocator<'_> {
     #[inline(never)]
     pub(super) fn finish(&mut self, positions: &mut Positions<'_>) -> Result<Summary, Error> {
         let (function, config) = (self.job.function, self.job.config);
-        let may_use_floats = config.float_bytes() != 0
-            && (function.traits.calls_float_users || function.has_floats());
+        let may_use_floats = config.float_bytes() != 0 && function.may_use_floats();
+        function.segments().inspect(|segments| self.carry_frame(segments.carried));
         let frame = self.lay_out_frame(self.written_and_saved(may_use_floats), may_use_floats);
-        let late = self.frame.late_prologue.filter(|_| frame.bytes != 0);
+        let late = self.frame.late_prologue.filter(|_| frame.bytes != 0 || function.segments().is_some());
         if late.is_some() || self.scope.is_cold {
             self.out.set_lane(if late.is_some() { Lane::Inserted } else { Lane::Hot });
         }
-        self.write_prologue(&frame);
+        match function.segments() {
+            Some(segments) => self.call_for_prologue(segments),
+            None => self.write_prologue(&frame),
+        }
         trace!(EndPiece(if late.is_some() { Piece::LatePrologue } else { Piece::Prologue }));
         self.out.set_lane(Lane::Epilogue);
         late.inspect(|&(gap, _)| self.out.insert_at(gap));
+        function.segments().inspect(|segments| self.add_to_prologue(segments, &frame));
         self.write_exits(&frame, late.is_some());
-        let len = self.out.finish(positions, function.sandbox.and_then(|sandbox| sandbox.relay))?;
+        let outside = Outside {
+            relay: function.sandbox.and_then(|sandbox| sandbox.relay),
+            entries: function.segments().map_or(&[], |segments| segments.entries),
+            offset: self.offset(),
+        };
+        let len = self.out.finish(positions, &outside)?;
         self.finish_tables();
+        function.segments().map_or(Ok(()), |segments| self.join_segment(segments))?;
         let passes_traps_on = !function.traits.catches_traps;
         Ok(Summary {
             len,
@@ -69,6 +79,8 @@ impl Allocator<'_> {
 
     /// The label of `exit`, if any code goes there. Jumps need not, if it `is_bare` of an epilogue.
     fn needed_exit(&mut self, exit: Exit, is_bare: bool) -> Option<Target> {
+        // Other segments may go there.
+        let is_bare = is_bare && (exit == Exit::EarlyReturn || self.job.function.segments().is_none());
         let last = self.last_instruction(exit == Exit::TailCall);
         if is_bare {
             trace!(Word(last));
@@ -83,18 +95,22 @@ impl Allocator<'_> {
             self.out.bind(label, false);
         }
         trace!(EndPiece(Piece::TailCall));
-        let mut early = self.needed_exit(Exit::EarlyReturn, frame.is_empty() || is_prologue_late);
+        let goes_on = self.job.function.goes_on().is_some();
+        let is_bare = is_prologue_late || (frame.is_empty() && !goes_on);
+        let mut early = self.needed_exit(Exit::EarlyReturn, is_bare);
         if let Some(label) = early.take_if(|_| is_prologue_late) {
             self.out.leave(self.last_instruction(false));
             self.out.bind(label, false);
         }
         trace!(EndPiece(Piece::EarlyReturn));
-        if self.needed_exit(Exit::Return, frame.is_empty()).or(early).is_some() {
+        if early.is_some() && goes_on {
+            let exit = self.exit(Exit::Return);
+            self.out.jump(exit);
+        } else if self.needed_exit(Exit::Return, frame.is_empty()).or(early).is_some() {
             self.write_epilogue(frame, false);
         }
         trace!(EndPiece(Piece::Return));
         // A guard may name this label as the end of the code that relies on it.
-        let label = self.exit(Exit::Return);
-        [Some(label), early].into_iter().flatten().for_each(|label| self.out.bind(label, false));
+        let label = self.label_of(Exit::Return); [Some(label), early].into_iter().flatten().for_each(|label| self.out.bind(label, false));
     }
 }

@@ -10,6 +10,7 @@ use crate::compiler::Config;
 use crate::compiler::emit::{Direction, Emitter, Target};
 use crate::compiler::function::Function;
 use crate::compiler::record::{Kind, Record};
+use crate::compiler::segment::SlotUse;
 use crate::compiler::sets::{RegSet, lowest_bit};
 use crate::compiler::tables::{offset_fits, split_offset};
 use crate::{Reg, Type};
@@ -39,12 +40,13 @@ pub(super) struct Frame {
 
 impl Frame {
     pub fn new(function: &Function<'_>, config: &Config, saved: RegSet) -> Self {
-        Frame {
+ let paid_for = function.segments().map_or(RegSet::EMPTY, |it| it.carried.written.get());
+ Frame {
             written: RegSet::EMPTY,
             written_after_loop: RegSet::EMPTY,
             saved,
-            costly: if function.traits.catches_traps { RegSet::EMPTY } else { saved },
-            slots: Slots::new(function.slot_bytes, config.word_bytes().max(config.float_bytes())),
+            costly: if function.traits.catches_traps { RegSet::EMPTY } else { saved - paid_for },
+            slots: Slots::new(function, config.word_bytes().max(config.float_bytes())),
             outgoing_bytes: function.outgoing_bytes,
             exits: 0,
             float_refuge: None,
@@ -93,49 +95,55 @@ impl Frame {
 }
 
 pub(super) struct Slots {
-    /// One bit for each of the first slots that was a value's and is free again.
-    spare: u32,
-    count: u32,
-    /// The offset of the first from the stack pointer.
-    start: u32,
+    pub used: SlotUse,
     pub size: u32,
 }
 
 impl Slots {
-    /// Slots of `size` bytes, after the `taken` bytes of the builder's.
-    fn new(taken: u32, size: u32) -> Self {
-        Slots { spare: 0, count: 0, start: round_up(taken, size), size }
+    /// Slots of `size` bytes, after those of the builder and of any earlier segments.
+    fn new(function: &Function<'_>, size: u32) -> Self {
+        let taken = round_up(function.slot_bytes, size);
+        let mut used = SlotUse { start: taken, ..SlotUse::default() };
+        if let Some(segments) = function.segments().filter(|it| !it.carried.is_first()) {
+            used = segments.carried.slots.get();
+            used.count = taken.wrapping_sub(used.start).wrapping_shr(if size == 8 { 3 } else { 2 });
+        }
+        Slots { used, size }
     }
 
     /// Where the last slot ends.
     pub fn end(&self) -> u32 {
-        self.offset(self.count)
+        self.offset(self.used.count)
     }
 
     /// Notes that the stack pointer is `bytes` lower from here back.
     pub fn lower_stack(&mut self, bytes: i32) {
-        self.start = self.start.wrapping_add_signed(bytes);
+        self.used.start = self.used.start.wrapping_add_signed(bytes);
     }
 
     /// Gives the first of `count` new slots.
     pub fn set_aside(&mut self, count: u32) -> u32 {
-        let first = self.count;
-        self.count = first.wrapping_add(count);
+        let first = self.used.count;
+        self.used.count = first.wrapping_add(count);
         first
     }
 
     fn take(&mut self) -> u32 {
-        let Some(spare) = NonZero::new(self.spare) else { return self.set_aside(1) };
-        self.spare &= self.spare.wrapping_sub(1);
-        lowest_bit(spare)
+        let Some(spare) = NonZero::new(self.used.spare) else { return self.set_aside(1) };
+        self.used.spare &= self.used.spare.wrapping_sub(1);
+        self.used.spare_from.wrapping_add(lowest_bit(spare))
     }
 
     pub fn give_back(&mut self, slot: u32) {
-        self.spare |= 1u32.checked_shl(slot).unwrap_or(0);
+        let used = &mut self.used;
+        if used.spare == 0 {
+            used.spare_from = slot - slot % u32::BITS;
+        }
+        used.spare |= 1u32.checked_shl(slot.wrapping_sub(used.spare_from)).unwrap_or(0);
     }
 
     pub fn offset(&self, slot: u32) -> u32 {
-        self.start.wrapping_add(slot.wrapping_mul(self.size))
+        self.used.start.wrapping_add(slot.wrapping_mul(self.size))
     }
 }
 

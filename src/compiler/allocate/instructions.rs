@@ -146,7 +146,7 @@ impl<'a> Allocator<'a> {
                 let bits = self.records.wide_constant(record.pair()).unwrap_or(0);
                 self.out.load_wide_number(reg, bits as i64);
             }
-            Kind::OwnAddress => self.out.load_wide_number(reg, self.out.address().get() as i64),
+            Kind::OwnAddress => self.out.load_wide_number(reg, self.own_address().get() as i64),
             _ => self.write_landing(reg),
         }
         trace!(Computed);

@@ -138,9 +138,8 @@ impl Allocator<'_> {
             Kind::Call => {
                 let survivors = self.job.function.survivors.get(record.call().survivors() as usize);
                 // No callee of such a function touches a float register, whatever its convention.
-                let function = self.job.function;
-                let is_float_free = !function.traits.calls_float_users && !function.has_floats();
-                let floats = is_float_free.then_some(crate::compiler::roles::FLOATS);
+                let is_float_free = !self.job.function.may_use_floats();
+let floats = is_float_free.then_some(crate::compiler::roles::FLOATS);
                 let kept = survivors.copied().into_iter().chain(floats).flatten();
                 Intent::Call(pointer(), kept.fold(0, |all, reg| all | 1 << reg.index()))
             }

@@ -26,13 +26,17 @@ impl<'a> Allocator<'a> {
         self.end_doom();
         self.consider_prologue();
         let Some((label, homes)) = self.plan_at(record).zip(self.homes_at(record)) else { return };
-        let is_gone_to = record.has(Flags::RETURNED_TO)
-            || self.records.at(record.bind().label()).label().first_edge() != Ref::NONE;
+        let named = self.records.at(record.bind().label());
+        let is_gone_to = record.has(Flags::RETURNED_TO) || named.label().first_edge() != Ref::NONE;
+        let is_way_in = self.job.function.segments().is_some() && named.is_way_in();
         if is_gone_to {
             self.conform(homes);
         }
-        self.out
-            .bind(Target::label(record.bind().number()), is_gone_to && self.scope.inner.is_some());
+        // The rest of a switch that was cut leads here with no code of this segment.
+if is_way_in || named.label().last_case() != Ref::NONE { self.stop_careful_path();
+        }
+        let is_often_entered = is_way_in || (is_gone_to && self.scope.inner.is_some());
+        self.out.bind(Target::label(record.bind().number()), is_often_entered);
         let left = self
             .scope
             .inner

@@ -32,6 +32,7 @@ mod labels;
 mod prologue;
 mod registers;
 mod results;
+mod segments;
 mod transitions;
 mod traps;
 
@@ -43,6 +44,7 @@ use super::function::Function;
 use super::linker::{Output, Summary};
 use super::record::{Field, Flags, Kind, Records, Ref, Seat};
 use super::roles::Roles;
+use super::segment::{Common, Text};
 use super::workspace::{Arena, overlay_halves};
 use super::{Config, Error};
 use crate::Address;
@@ -62,8 +64,8 @@ pub(super) struct Allocator<'a> {
     frame: Frame,
     out: Emitter<'a>,
     traps: traps::Traps,
-    /// The switch tables.
-    tables: &'a mut [u8],
+    /// The switch tables, and the code of earlier segments.
+ text: Text<'a>,
 }
 
 /// What the walk works from.
@@ -101,10 +103,11 @@ enum Exit {
     /// A return from before the prologue.
     EarlyReturn,
     TailCall,
-}
+ /// Where the prologue of a function with several segments has its next step.
+ Start, }
 
 impl Exit {
-    const COUNT: usize = Exit::TailCall as usize + 1;
+    const COUNT: usize = Exit::Start as usize + 1;
 }
 
 #[inline(never)]
@@ -113,10 +116,10 @@ pub(super) fn allocate_and_emit(
     arena: &mut Arena<'_>,
     output: Output<'_>,
 ) -> Result<Summary, Error> {
-    let Output { code, address, reserved, mut positions } = output;
+    let Output { code, address, text, mut positions } = output;
     let halves = overlay_halves(code);
     // Moving it out of the option would put a second one on the stack.
-    let mut made = Allocator::new(job, arena, halves.cells, address, reserved);
+    let mut made = Allocator::new(job, arena, halves.cells, address, text);
     let allocator = made.as_mut().ok_or(Error::WorkspaceFull)?;
     allocator.run();
     let summary = allocator.finish(&mut positions)?;
@@ -132,8 +135,7 @@ impl<'a> Allocator<'a> {
         arena: &mut Arena<'w>,
         code: &'a [Field],
         address: Address,
-        tables: &'a mut [u8],
-    ) -> Option<Self> {
+        text: Text<'a>, ) -> Option<Self> {
         let function = job.function;
         let labels = (function.counts.labels as usize).wrapping_add(Exit::COUNT);
         let (labels, holders) = arena.table::<Field>(labels).zip(arena.one())?;
@@ -152,8 +154,7 @@ impl<'a> Allocator<'a> {
             calls: Calls { previous: function.last_call, results: Results::NONE },
             traps: traps::Traps::new(),
             out: Emitter::new(code, address, arena.rest(), labels, job.config)?,
-            tables,
-            job,
+            text, job,
         })
     }
 
@@ -162,7 +163,9 @@ impl<'a> Allocator<'a> {
         self.note_function();
         self.seat_fixed_registers();
         self.walk();
-        self.enter_function();
+        if self.job.function.is_first_segment() {
+            self.enter_function();
+        }
         self.confirm_late_prologue();
         trace!(EndPiece(Piece::Body));
         if self.job.config.optimizes() && self.job.function.traits.has_cold_regions {
@@ -265,6 +268,14 @@ impl<'a> Allocator<'a> {
     }
 
     fn exit(&mut self, exit: Exit) -> Target {
+        let common = match exit {
+            Exit::Return => Some(Common::Return),
+            Exit::TailCall => Some(Common::TailCall),
+            _ => None,
+        };
+        if let Some((segments, common)) = self.job.function.goes_on().zip(common) {
+            return Target::far(segments.index_of(common));
+        }
         self.frame.exits |= 1 << exit as u8;
         self.label_of(exit)
     }

@@ -1,7 +1,7 @@
 //! Values that arrive in fixed registers: the results of a call, and the parameters.
 
 use super::Allocator;
-use crate::Type;
+use crate::{Reg, Type};
 use crate::abi::FLOAT_SCRATCH;
 use crate::compiler::record::{Flags, Record, Ref, Seat};
 use crate::compiler::roles::{NO_REGISTER, is_float};
@@ -119,22 +119,30 @@ impl<'a> Allocator<'a> {
                 Some(reg) => reg,
                 None if !is_wanted_in_slot => continue,
                 // Its definition comes before all its uses.
-                None if record.has(Flags::HIDDEN) && record.bit() == VarSet::UNTRACKED => continue,
-                None if is_float(ty) => FLOAT_SCRATCH,
-                None => ZERO_REGISTER,
+                None if record.has(Flags::HIDDEN) && record.bit() == VarSet::UNTRACKED && self.job.function.segments().is_none() => continue,
+                None => source_of_zero(ty),
             };
-            if !registers.contains(reg) {
-                continue;
-            }
-            if is_wanted_in_slot {
-                self.meet_slot(record, reg);
-            }
-            self.release(reg, record);
-            if is_float(ty) && ty == Type::F64 {
-                self.out.emit(primitive::zero_f64(reg));
-            } else {
-                self.out.load_constant(reg, 0);
+            if registers.contains(reg) {
+                self.zero(record, reg, is_wanted_in_slot);
             }
         }
     }
+
+    /// Puts zero in `reg` for `variable`, and from there in its slot if it `is_wanted_in_slot`.
+    pub(super) fn zero(&mut self, variable: &Record, reg: Reg, is_wanted_in_slot: bool) {
+        if is_wanted_in_slot {
+            self.meet_slot(variable, reg);
+        }
+        self.release(reg, variable);
+        if is_float(variable.ty()) && variable.ty() == Type::F64 {
+            self.out.emit(primitive::zero_f64(reg));
+        } else {
+            self.out.load_constant(reg, 0);
+        }
+    }
+}
+
+/// A register that zero can be stored from, and that no value has.
+pub(super) fn source_of_zero(ty: Type) -> Reg {
+    if is_float(ty) { FLOAT_SCRATCH } else { ZERO_REGISTER }
 }

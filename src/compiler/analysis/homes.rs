@@ -50,14 +50,14 @@ impl Homes {
         variables - (self.in_registers.get() - self.also_in_slots.get())
     }
 
-    fn clear(&self) {
+    pub(super) fn clear(&self) {
         self.in_registers.set(VarSet::EMPTY);
         self.also_in_slots.set(VarSet::EMPTY);
         self.kept.set(RegSet::EMPTY);
         self.registers.iter().for_each(|reg| reg.set(NO_REGISTER.index()));
     }
 
-    fn give(&self, number: usize, reg: Reg) {
+    pub(super) fn give(&self, number: usize, reg: Reg) {
         self.registers.get(number).inspect(|home| home.set(reg.index()));
         self.in_registers.update(|set| set | VarSet::numbered(number as u32));
         self.kept.update(|set| set | RegSet::of(reg));
@@ -83,6 +83,18 @@ pub(super) struct Chooser<'c> {
     pub variables: &'c [Field],
     pub roles: &'c Roles,
     pub tallies: &'c Tallies,
+}
+
+/// Where the variables are before a scope.
+#[derive(Clone, Copy)]
+pub(super) enum Around<'h> {
+    /// The parameters are where they arrive.
+    Entry,
+    /// At the homes around a loop.
+    Loop(&'h Homes),
+    /// At the border that a segment crosses most, if it has one. The function adds to a variable's
+    /// weight what having it in a register saves at all the borders.
+    Border(Option<&'h Homes>, &'h dyn Fn(usize) -> i32),
 }
 
 /// What the blocks of a scope do with variables.
@@ -167,12 +179,17 @@ impl Chooser<'_> {
             && (!has_calls || (outer.registers_of(used) - self.roles.call_safe).is_empty())
     }
 
-    /// Fills in `homes` for `blocks`. A loop has the homes around it as `outer`. Only registers in
-    /// `allowed` are given out.
-    pub fn choose(&self, homes: &Homes, blocks: &[Block], outer: Option<&Homes>, allowed: RegSet) {
+    /// Fills in `homes` for `blocks`. Only registers in `allowed` are given out.
+    pub fn choose(&self, homes: &Homes, blocks: &[Block], around: Around<'_>, allowed: RegSet) {
         let usage = self.tally(blocks);
-        let wanted = if outer.is_some() { usage.used } else { usage.live };
+        let (mut wanted, mut outer, mut border) = (usage.live, None, None);
+        match around {
+            Around::Entry => {}
+            Around::Loop(homes) => (wanted, outer) = (usage.used, Some(homes)),
+            Around::Border(homes, saving) => (wanted, border) = (self.lean(usage.live, saving), homes),
+        }
         let idle = outer.map_or(RegSet::EMPTY, |outer| outer.registers_of(usage.live - wanted));
+        let residents = border.map_or(RegSet::EMPTY, |border| border.registers_of(wanted));
         let suits = |number: usize, reg: Reg| {
             let crosses = usage.crossing.meets(VarSet::numbered(number as u32));
             !crosses || self.roles.call_safe.contains(reg)
@@ -197,10 +214,12 @@ impl Chooser<'_> {
             left -= VarSet::numbered(number as u32);
             let class = self.class(number) & allowed;
             let open = if has_room(number, BRIEF_REGISTERS) { class } else { RegSet::EMPTY };
-            let choice = Choice { number, class, open: open - homes.kept.get(), idle };
-            if let Some(reg) = self.register_for(&choice, &usage, homes) {
-                homes.give(number, reg);
+            let open = open - homes.kept.get();
+            let mut reg = border.and_then(|it| it.of(number)).filter(|&it| open.contains(it) && suits(number, it));
+            for open in [open - residents, open].into_iter().take(if residents.is_empty() { 1 } else { 2 }) {
+                reg = reg.or_else(|| self.register_for(&Choice { number, class, open, idle }, &usage, homes));
             }
+            reg.inspect(|&reg| homes.give(number, reg));
         }
         let Some(outer) = outer else { return };
         let taken = homes.kept.get();
@@ -209,6 +228,15 @@ impl Chooser<'_> {
                 homes.give(number, reg);
             }
         }
+    }
+
+    /// Adds `saving` to the weights of the `live` variables, and gives those that then have any.
+    fn lean(&self, live: VarSet, saving: &dyn Fn(usize) -> i32) -> VarSet {
+        live.fold(VarSet::EMPTY, |worthy, number| {
+            let weight = self.weight(number).saturating_add_signed(saving(number));
+            self.tallies.weights.get(number).inspect(|it| it.set(weight));
+            if weight == 0 { worthy } else { worthy | VarSet::numbered(number as u32) }
+        })
     }
 
     fn register_for(&self, choice: &Choice, usage: &Usage, homes: &Homes) -> Option<Reg> {

@@ -28,12 +28,12 @@ pub(super) fn find(
             hidden |= variable.tracking().number().bit();
         }
     }
-    let is_settled = settle(blocks, labels);
+    let is_settled = settle(function, blocks, labels);
     let is_defined = !live_on_entry(blocks).meets(hidden);
     if !is_settled {
         let back_edges = blocks.iter().filter(|block| block.is_backward());
         let heads = back_edges.filter_map(|edge| labels.get(edge.label.number() as usize));
-        heads.for_each(|head| head.live.set(all));
+        heads.for_each(|head| head.live.set(all | VarSet::UNTRACKED));
         propagate(blocks, labels);
     }
     is_defined
@@ -46,7 +46,7 @@ pub(super) fn are_untracked_values_defined(
     labels: &[LabelPlan],
     arena: &mut Arena<'_>,
 ) -> Option<bool> {
-    if !function.traits.has_hidden_variables || function.counts.read_variables <= VarSet::TRACKED {
+    if !function.traits.has_hidden_variables || function.segments().is_some() || function.counts.read_variables <= VarSet::TRACKED {
         return Some(true);
     }
     let mut hidden = function.variables().filter(|(_, it)| it.has(Flags::HIDDEN)).peekable();
@@ -58,8 +58,7 @@ pub(super) fn are_untracked_values_defined(
             variable.tracking().set_number(VariableNumber(number));
         }
         let blocks = blocks::summarize(function, arena)?;
-        settle(blocks, labels);
-        if !live_on_entry(blocks).is_empty() {
+        settle(function, blocks, labels); if !live_on_entry(blocks).is_empty() {
             return Some(false);
         }
         arena.drop_temporaries();
@@ -75,8 +74,9 @@ fn live_on_entry(blocks: &[Block]) -> VarSet {
 ///
 /// If not, what is live on entry is still exact unless loops have ways in besides their heads: only
 /// then can an edge back lead somewhere that control has not been yet.
-fn settle(blocks: &[Block], labels: &[LabelPlan]) -> bool {
-    labels.iter().for_each(|label| label.live.set(VarSet::EMPTY));
+fn settle(function: &Function<'_>, blocks: &[Block], labels: &[LabelPlan]) -> bool {
+ // What is live in other segments is given.
+ labels.iter().take(function.counts.labels as usize).for_each(|label| label.live.set(VarSet::EMPTY));
     (0..MOST_ROUNDS).any(|round| {
         // Taking the regions in their own order follows any chain of edges back in one go.
         let mut rest = if round >= USUAL_ROUNDS { blocks } else { &[] };

@@ -57,6 +57,11 @@ impl Loop {
         self.height.number() == 0
     }
 
+    /// Another segment leads into it, and knows nothing of what would be made before it.
+    pub(super) fn forbid_hoisting(&self) {
+        self.height.set_number(self.height.number().max(1));
+    }
+
     /// Whether control can get into it only by running into its head.
     pub fn has_one_way_in(&self) -> bool {
         self.first_edge.get() > self.head.get()

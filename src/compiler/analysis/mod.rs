@@ -2,6 +2,7 @@
 //! each label.
 
 mod blocks;
+mod borders;
 mod early_exit;
 mod homes;
 mod liveness;
@@ -18,6 +19,7 @@ pub(super) use loops::{Loop, NO_LOOP};
 use super::function::Function;
 use super::record::{Field, Record, Records, Ref};
 use super::roles::Roles;
+use super::segment::BORDERS;
 use super::sets::VarSet;
 use super::workspace::{Arena, Overlay};
 use super::{Config, Error};
@@ -47,6 +49,8 @@ pub(super) struct Plan<'a> {
     pub prologue_after: Ref,
     /// The number of the homes before that.
     pub first_homes: u32,
+    /// The variables that a later segment makes, and may read before any has assigned them.
+    pub unset: VarSet,
 }
 
 impl<'a> Plan<'a> {
@@ -56,7 +60,7 @@ impl<'a> Plan<'a> {
         loops: &[],
         homes: &[],
         prologue_after: Ref::NONE,
-        first_homes: 0,
+        first_homes: 0, unset: VarSet::EMPTY,
     };
 
     /// Works in place, since returning a plan would leave copies on the stack during the walk.
@@ -86,7 +90,8 @@ impl<'a> Plan<'a> {
         roles: &Roles,
         arena: &mut Arena<'a>,
     ) -> Option<bool> {
-        self.labels = arena.table(function.counts.labels as usize)?;
+        let stand_ins = if function.segments().is_some() { 2 * BORDERS } else { 0 };
+        self.labels = arena.table((function.counts.labels as usize).wrapping_add(stand_ins))?;
         if !liveness::are_untracked_values_defined(function, self.labels, arena)? {
             return Some(false);
         }
@@ -95,8 +100,11 @@ impl<'a> Plan<'a> {
             return Some(true);
         }
         let blocks = blocks::summarize(function, arena)?;
-        if !liveness::find(function, blocks, self.labels, self.variables) {
-            return Some(false);
+        match function.segments() {
+            // A value may seem to be read on the way to another segment, so that is no error.
+            Some(segments) => self.unset = borders::find_liveness(self, function, segments, blocks),
+            None if !liveness::find(function, blocks, self.labels, self.variables) => return Some(false),
+            None => {}
         }
         for label in self.labels {
             label.homes.set_number(0);

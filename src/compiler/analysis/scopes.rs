@@ -3,11 +3,13 @@
 
 use super::Plan;
 use super::blocks::{Block, Start};
-use super::homes::{Chooser, Homes};
+use super::borders;
+use super::homes::{Around, Chooser, Homes};
 use super::loops::{Loop, NO_LOOP};
 use crate::compiler::function::Function;
 use crate::compiler::record::{Flags, Ref};
 use crate::compiler::roles::Roles;
+use crate::compiler::segment::BORDERS;
 use crate::compiler::sets::{RegSet, VarSet};
 use crate::compiler::workspace::Arena;
 
@@ -29,12 +31,20 @@ pub(super) fn assign_homes<'a>(
         count = count.wrapping_add(1);
         Some((count.wrapping_sub(1), arena.one::<Homes>()?))
     };
-    chooser.choose(new_homes()?.1, blocks, None, RegSet::ALL);
+    let (_, outermost) = new_homes()?;
+    let mut at_borders = [0; BORDERS];
+    match function.segments() {
+        Some(segments) => {
+            
+            borders::choose(&chooser, plan, segments, blocks, outermost, &mut new_homes, &mut at_borders)?
+        }
+        None => chooser.choose(outermost, blocks, Around::Entry, RegSet::ALL),
+    }
     if has_scopes && plan.prologue_after != Ref::NONE {
         let before =
             blocks.iter().take_while(|it| it.position.get() <= plan.prologue_after).count();
         let (number, homes) = new_homes()?;
-        chooser.choose(homes, blocks.get(..before)?, None, !roles.saved);
+        chooser.choose(homes, blocks.get(..before)?, Around::Entry, !roles.saved);
         plan.first_homes = number;
     }
     let mut innermost = NO_LOOP;
@@ -83,6 +93,7 @@ pub(super) fn assign_homes<'a>(
         label.homes.set_number(if is_first { plan.first_homes } else { homes_of(innermost) });
     }
     plan.homes = all.get(..count as usize)?;
+ function.segments().inspect(|it| borders::give_homes(plan, function, it, &at_borders));
     Some(())
 }
 
@@ -95,6 +106,6 @@ fn choose_for_loop(
     outer: &Homes,
 ) {
     let count = blocks.iter().take_while(|block| block.position.get() <= inner.end.get()).count();
-    chooser.choose(homes, blocks.get(..count).unwrap_or_default(), Some(outer), RegSet::ALL);
+    chooser.choose(homes, blocks.get(..count).unwrap_or_default(), Around::Loop(outer), RegSet::ALL);
     homes.also_in_slots.set(outer.in_slots(homes.in_registers.get() - inner.assigned.get()));
 }

@@ -2,6 +2,7 @@
 
 use crate::compiler::function::Function;
 use crate::compiler::record::{Field, Flags, Kind, Ref, VariableNumber};
+use crate::compiler::segment::Sort;
 use crate::compiler::sets::VarSet;
 use crate::compiler::workspace::Arena;
 
@@ -23,7 +24,8 @@ pub(super) fn number<'a>(function: &Function<'a>, arena: &mut Arena<'a>) -> Opti
     let mut least = 0;
     if function.counts.read_variables > count {
         weigh_by_loop_depth(function);
-        least = HEAVY;
+        weigh_residents(function);
+        least = 2 * HEAVY;
     }
     let mut free = (0..).zip(tracked);
     loop {
@@ -35,10 +37,18 @@ pub(super) fn number<'a>(function: &Function<'a>, arena: &mut Arena<'a>) -> Opti
                 entry.set(at);
             }
         }
-        if least <= 1 {
-            return Some(tracked);
-        }
+        if least == 0 { return Some(tracked); }
         least >>= 1;
+    }
+}
+
+/// They come first, since only a tracked variable can have a register at a border.
+fn weigh_residents(function: &Function<'_>) {
+    let Some(segments) = function.segments() else { return };
+    for (entry, variable) in segments.present(Sort::Variable, function.records) {
+        if segments.carried.residence(entry).is_some_and(|it| it.is_in(segments.carried.settled.get())) {
+            variable.tracking().set_weight(2 * HEAVY);
+        }
     }
 }
 

@@ -103,11 +103,7 @@ impl Builder<'_> {
     #[inline(never)]
     pub fn constant(&mut self, ty: Type, bits: u64) -> Value {
         let ty = ty.resolve(self.is_rv64());
-        if self.held_as(ty) == Type::F32 {
-            let at = self.constant_record(bits as u32, Type::F32);
-            return self.value(ty, at);
-        }
-        let mut at = self.int(bits as i32);
+        let mut at = self.constant_word(bits as u32, ty);
         if matches!(ty, Type::I64 | Type::F64) {
             let high = self.int((bits >> 32) as i32);
             at = self.pair(at, high);
@@ -116,6 +112,14 @@ impl Builder<'_> {
             at = self.apply2(Op::FROM_BITS, Type::I64, at, Ref::ZERO);
         }
         self.value(ty, at)
+    }
+
+    /// A constant of type `ty`, or a half of one.
+    pub(super) fn constant_word(&mut self, bits: u32, ty: Type) -> Ref {
+        match self.held_as(ty) {
+            Type::F32 => self.constant_record(bits, Type::F32),
+            _ => self.int(bits as i32),
+        }
     }
 
     /// A pointer constant: the address of something in the firmware.
@@ -129,16 +133,10 @@ impl Builder<'_> {
 
     /// The bits of `value`, zero-extended, if it is an integer known while compiling.
     pub fn as_constant(&self, value: Value) -> Option<u64> {
-        let mut low = self.peek(Handle::Value, value.0)?;
-        let mut high = None;
-        match self.made(low) {
-            Some(pair) if matches!(pair.kind(), Kind::Halves | Kind::WideConstant) => {
-                (low, high) = (pair.pair().low(), Some(self.known(pair.pair().high())?));
-            }
-            None if !low.is_small() => return None,
-            _ => {}
-        }
-        let low = self.known(low)?;
+        let (low, high) = match self.peek(Handle::Value, value.0) {
+            Some(at) => self.constant_words(at)?,
+            None => self.older_constant(value)?,
+        };
         let high = match value.ty() {
             Type::I32 => 0,
             Type::I64 => high.unwrap_or(low >> 31),
@@ -147,7 +145,19 @@ impl Builder<'_> {
         Some(u64::from(low as u32) | u64::from(high as u32) << 32)
     }
 
-    /// An operation on one value.
+    fn constant_words(&self, mut low: Ref) -> Option<(i32, Option<i32>)> {
+        let mut high = None;
+        match self.made(low) {
+            Some(pair) if matches!(pair.kind(), Kind::Halves | Kind::WideConstant) => {
+                (low, high) = (pair.pair().low(), Some(self.known(pair.pair().high())?));
+            }
+            None if !low.is_small() => return None,
+            _ => {}
+        }
+        Some((self.known(low)?, high))
+}
+
+/// An operation on one value.
     #[inline(never)]
     pub fn unary(&mut self, op: Unary, a: Value) -> Value {
         self.doing = Operation::Unary(op);
@@ -179,7 +189,7 @@ impl Builder<'_> {
 
     /// `if_true` if the integer `condition` is not zero, else `if_false`.
     pub fn select(&mut self, condition: Value, if_true: Value, if_false: Value) -> Value {
-        self.doing = Operation::Select;
+        self.doing = Operation::Select; self.make_room();
         let (a, ty) = (self.condition(condition), if_true.ty());
         let (b, c) = (self.operand(if_true, ty), self.operand(if_false, ty));
         let at = self.apply3(Op::CHOOSE, ty, a, b, c);
@@ -200,7 +210,8 @@ impl Builder<'_> {
     /// Any operation on one value or two of one type. If it takes one, `b` is zero.
     #[inline(never)]
     fn compute(&mut self, op: Op, a: Value, b: Value) -> Value {
-        let (info, ty) = (op.info(), a.ty());
+        self.make_room();
+let (info, ty) = (op.info(), a.ty());
         let (a, b) = (self.operand(a, ty), self.operand(b, ty));
         if info.types >> ty as u8 & 1 == 0 {
             self.refuse(Error::TypeMismatch);

@@ -60,7 +60,7 @@ pub(super) struct OwnSignature<'a> {
     /// How much of the stack parameters' room a tail call may use.
     pub stack_bytes: u32,
     /// The address of the parameters that came on the stack.
-    pub stack_address: Ref,
+    pub stack_address: Option<Value>,
     /// Where the results go, if not in registers.
     pub hidden_pointer: Option<Value>,
     pub c_result: Option<CResult>,
@@ -74,7 +74,7 @@ impl<'a> OwnSignature<'a> {
             parameters: &[],
             results: NO_TYPES,
             stack_bytes: 0,
-            stack_address: Ref::NONE,
+            stack_address: None,
             hidden_pointer: None,
             c_result: None,
             is_in_sandbox: false,
@@ -124,7 +124,8 @@ impl Builder<'_> {
         }
         self.settle_sandbox();
         if let (Some(result), &[value]) = (&self.own.c_result, results) {
-            return result.returner()(self, value);
+            let returner = result.returner();
+return self.uncut(|it| returner(it, value));
         }
         let mut values = heapless::Vec::<_, MOST_RESULTS>::new();
         for &value in results.iter().rev() {
@@ -132,9 +133,7 @@ impl Builder<'_> {
             let _ = values.push(Cell::new(self.local_value(value, value.ty()).0));
         }
         match self.own.extras.zip(self.own.hidden_pointer) {
-            Some((extras, pointer)) => {
-                (extras.move_results)(self, pointer, &values, Transfer::Return)
-            }
+            Some((extras, pointer)) => { self.uncut(|it| (extras.move_results)(it, pointer, &values, Transfer::Return)) }
             None => {
                 _ = self.send(self.function.convention, Count::RESULTS, &values, Transfer::Return)
             }
@@ -334,11 +333,12 @@ impl Builder<'_> {
 
     /// Pops the arguments, appends the call, and pushes the results unless it is a tail call.
     fn transfer(&mut self, callee: Callee, signature: &Signature<'_>, kind: Transfer) {
+        self.make_room();
         self.prepare_sandbox_for_call(signature, kind);
-        match signature.lowering {
-            Some(lowering) => (lowering.call)(self, callee, signature, kind),
-            None => self.transfer_scalars(callee, signature, kind),
-        }
+        self.uncut(|it| match signature.lowering {
+            Some(lowering) => (lowering.call)(it, callee, signature, kind),
+            None => it.transfer_scalars(callee, signature, kind),
+        });
     }
 
     fn transfer_scalars(&mut self, callee: Callee, signature: &Signature<'_>, kind: Transfer) {
@@ -469,6 +469,9 @@ impl Builder<'_> {
     fn note_call(&mut self, at: Ref, survivors: RegSet) {
         let function = &mut self.function;
         function.counts.boundaries = function.counts.boundaries.wrapping_add(1);
+        if self.flow.is_cold {
+            function.counts.emitter_words = function.counts.emitter_words.wrapping_add(super::room::COLD_CALL);
+        }
         if at == Ref::NONE || !self.flow.is_reachable {
             return;
         }

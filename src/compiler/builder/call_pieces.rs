@@ -154,7 +154,7 @@ impl<'a> Builder<'a> {
             Location::Argument(offset) => {
                 // Every parameter was loaded on entry, so its place is free.
                 let pointer = self.pointer_type();
-                let area = self.operand(self.value(pointer, self.own.stack_address), pointer);
+                let area = self.stack_parameters();
                 let held = self.at(piece).value_type();
                 let ty = if Feature::F.is_built() && held.is_float() { held } else { pointer };
                 self.apply3(Op::STORE, ty, area, stack_offset(offset), piece);
@@ -290,10 +290,14 @@ impl<'a> Builder<'a> {
             self.refuse_arguments();
         }
         // The prologue leaves this address in the scratch register.
-        self.own.stack_address =
-            self.receive_register(Destination::register(SCRATCH), self.pointer_type());
+        let address = self.receive_register(Destination::register(SCRATCH), self.pointer_type());
+self.own.stack_address = Some(self.value(self.pointer_type(), address));
         self.own.stack_bytes = stack_bytes;
         self.function.traits.has_stack_params = true;
+    }
+
+    fn stack_parameters(&mut self) -> Ref {
+        self.own.stack_address.map_or(Ref::ZERO, |it| self.operand(it, self.pointer_type()))
     }
 
     /// Claims `from` if it is a register.
@@ -309,7 +313,8 @@ impl<'a> Builder<'a> {
             Location::Register(_) if *claimed >= self.function.end => Ref::ZERO,
             Location::Register(_) => core::mem::replace(claimed, claimed.next()),
             Location::Argument(offset) => {
-                self.apply2(Op::LOAD, ty, self.own.stack_address, stack_offset(offset))
+                let area = self.stack_parameters();
+self.apply2(Op::LOAD, ty, area, stack_offset(offset))
             }
         }
     }

@@ -3,6 +3,7 @@
 use super::fold::comparison;
 use super::handles::Handle;
 use super::legalize::Node;
+use super::room::SITE;
 use super::switch::OpenSwitch;
 use super::{Builder, Condition, Label, Value};
 use crate::Type;
@@ -19,8 +20,10 @@ pub(super) struct Flow {
     /// Expressions before this are not reused: a label or a call lies between.
     pub reuse_from: Ref,
     pub is_reachable: bool,
-    is_cold: bool,
-    /// How many labels have been branched to and are not bound.
+    pub is_cold: bool,
+ /// The first record that the front end has added to this segment.
+ pub first_new: Ref,
+/// How many labels have been branched to and are not bound.
     pub open_labels: u32,
     pub switch: OpenSwitch,
 }
@@ -30,7 +33,7 @@ impl Flow {
         region: Ref::FIRST,
         reuse_from: Ref::FIRST,
         is_reachable: true,
-        is_cold: false,
+        is_cold: false, first_new: Ref::NONE,
         open_labels: 0,
         switch: OpenSwitch::NONE,
     };
@@ -54,7 +57,7 @@ pub(super) enum When {
 
 impl Builder<'_> {
     /// A new label, to be bound once.
-    pub fn label(&mut self) -> Label {
+    pub fn label(&mut self) -> Label { self.make_room();
         let at = self.append(Kind::Label, Flags::NONE, |_| ());
         Label(self.handle(Handle::Label, Type::I32, at))
     }
@@ -75,13 +78,11 @@ impl Builder<'_> {
         self.bind_as(label, self.config.optimizes());
     }
 
-    fn bind_as(&mut self, handle: Label, mut is_cold: bool) {
-        self.doing = Operation::Bind;
+    pub(super) fn bind_as(&mut self, handle: Label, mut is_cold: bool) { self.doing = Operation::Bind; self.make_room();
         let Some((at, record)) = self.described(Handle::Label, handle.0) else { return };
         let label = record.label();
         self.check_no_open_switch();
-        if label.position() != Ref::NONE {
-            return self.fail(Error::LabelBoundTwice);
+        if label.position() != Ref::NONE || record.has(Flags::BOUND_EARLIER) { return self.fail(Error::LabelBoundTwice);
         }
         let from_before = if self.flow.is_cold { Flags::REJOINED } else { Flags::WANTED };
         record.mark(from_before.when(self.flow.is_reachable));
@@ -108,6 +109,7 @@ impl Builder<'_> {
             self.append(Kind::Bind, flags, |it| _ = it.bind().set_label(at).set_number(number)),
         );
         self.function.traits.has_cold_regions |= is_cold;
+ if self.flow.is_cold { self.count_for_emitter(self.region_words()); }
         let (region, flow) = (self.function.end, &mut self.flow);
         (flow.region, flow.reuse_from, flow.is_reachable, flow.is_cold) =
             (region, region, true, is_cold);
@@ -147,13 +149,13 @@ impl Builder<'_> {
     /// Goes to `label` if the integer `condition` is not zero.
     pub fn branch_if(&mut self, condition: Value, label: Label) {
         self.doing = Operation::Branch;
-        self.exit_if(condition, Exit::Label(label), When::NotZero);
+        self.exit_when(condition, Exit::Label(label), When::NotZero);
     }
 
     /// Goes to `label` if the integer `condition` is zero.
     pub fn branch_unless(&mut self, condition: Value, label: Label) {
         self.doing = Operation::Branch;
-        self.exit_if(condition, Exit::Label(label), When::Zero);
+        self.exit_when(condition, Exit::Label(label), When::Zero);
     }
 
     /// Goes to `label` if `condition` holds between `a` and `b`.
@@ -199,10 +201,15 @@ impl Builder<'_> {
 
     #[inline(never)]
     pub(super) fn exit_compare(&mut self, condition: Condition, a: Value, b: Value, exit: Exit) {
-        let start = self.function.end;
-        let holds = self.truth_of(condition, a, b);
+        self.make_room();
+let start = self.function.end; let holds = self.truth_of(condition, a, b);
         let is_new = holds.reference() >= start;
         self.exit_if(holds, exit, if is_new { When::NewlyTrue } else { When::NotZero });
+    }
+
+    pub(super) fn exit_when(&mut self, condition: Value, exit: Exit, when: When) {
+        self.make_room();
+        self.exit_if(condition, exit, when);
     }
 
     /// Every jump, branch and trap but a range check.
@@ -243,6 +250,7 @@ impl Builder<'_> {
                 return self.check_range(test.a, limit, code);
             }
             self.function.traits.traps = true;
+ self.count_trap(is_taken);
             self.append_effect(if is_taken { Kind::Trap } else { Kind::TrapIf }, flags, |trap| {
                 trap.raising().set_code(code);
                 (!is_taken).then(|| test.fill_in(trap));
@@ -266,7 +274,8 @@ impl Builder<'_> {
     }
 
     pub(super) fn append_terminator(&mut self, kind: Kind, flags: Flags) -> Ref {
-        let at = self.append_effect(kind, flags, |_| ());
+        self.count_for_emitter(SITE);
+let at = self.append_effect(kind, flags, |_| ());
         self.flow.is_reachable = false;
         at
     }

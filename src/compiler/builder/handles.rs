@@ -1,22 +1,54 @@
 //! The handles that front ends hold, and how they become references again.
 //!
-//! A handle is a reference (16 bits), a type (2), a kind (2) and its builder's brand (12).
+//! A handle is a reference (16 bits), a type (2), a kind (2) and a brand (12). Each builder starts
+//! with a brand of its own, and takes the next for each segment.
 
 use super::Builder;
 use crate::Type;
 use crate::compiler::Error;
 use crate::compiler::record::{Kind, Record, Ref, type_from_bits};
+use crate::compiler::segment::Key;
 
 const TYPE_SHIFT: u32 = 16;
 const KIND_SHIFT: u32 = 18;
 const BRAND_SHIFT: u32 = 20;
 
-#[derive(Clone, Copy)]
+pub(super) const BRAND_STEP: u32 = 1 << BRAND_SHIFT;
+pub(super) const LAST_BRAND: u32 = 0xffe << BRAND_SHIFT;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Handle {
     Value,
     Variable,
     Label,
     Slot,
+}
+
+impl Handle {
+    pub fn parts(bits: u32) -> (Handle, Type, Ref) {
+        let kind = match bits >> KIND_SHIFT & 3 {
+            0 => Handle::Value,
+            1 => Handle::Variable,
+            2 => Handle::Label,
+            _ => Handle::Slot,
+        };
+        (kind, type_from_bits(bits >> TYPE_SHIFT), Ref::new(bits & 0xffff))
+    }
+
+    /// Whether it can name a record of `kind`.
+    #[inline(always)]
+    pub fn suits(self, kind: Kind) -> bool {
+        match self {
+            Handle::Value => kind.is_value(),
+            Handle::Variable => kind == Kind::Variable,
+            Handle::Label => kind == Kind::Label,
+            Handle::Slot => kind == Kind::Slot,
+        }
+    }
+}
+
+pub(super) fn key_of(bits: u32) -> Key {
+    Key::new(bits >> BRAND_SHIFT << BRAND_SHIFT, Handle::parts(bits).2)
 }
 
 /// Never zero and never all ones, so that neither is a handle.
@@ -119,16 +151,8 @@ impl<'a> Builder<'a> {
     /// The record of a variable, a label or a slot, and where it is. Anything else is an error.
     #[inline(always)]
     pub(super) fn described(&mut self, kind: Handle, bits: u32) -> Option<(Ref, &'a Record)> {
-        let wanted = match kind {
-            Handle::Label => Kind::Label,
-            Handle::Slot => Kind::Slot,
-            _ => Kind::Variable,
-        };
         let found = self.peek(kind, bits).and_then(|at| Some((at, self.made(at)?)));
-        found.filter(|(_, record)| record.kind() == wanted).or_else(|| {
-            self.refuse(Error::ForeignHandle);
-            None
-        })
+        found.filter(|(_, record)| kind.suits(record.kind())).or_else(|| self.revive(kind, bits))
     }
 
     /// `value`, which must have type `ty`, as an operand that keeps the invariant of local operands.
@@ -146,7 +170,7 @@ impl<'a> Builder<'a> {
         match self.made(at).filter(|record| record.kind().is_value()) {
             Some(record) if record.is_constant() => at,
             Some(record) => self.bring_here(at, record, ty),
-            None => self.bad_operand(value, ty),
+            None => self.foreign_operand(value, ty),
         }
     }
 
@@ -160,10 +184,16 @@ impl<'a> Builder<'a> {
         }
     }
 
-    #[cold]
-    fn bad_operand(&mut self, value: Value, ty: Type) -> Ref {
-        let is_ours = self.peek(Handle::Value, value.0).is_some() && value.ty() != ty;
-        self.refuse(if is_ours { Error::TypeMismatch } else { Error::ForeignHandle });
+    /// One of a finished segment, or an error.
+    #[inline(never)]
+    fn foreign_operand(&mut self, value: Value, ty: Type) -> Ref {
+        let is_older = self.is_older(Handle::Value, value.0);
+        if value.ty() != ty && (is_older || self.peek(Handle::Value, value.0).is_some()) {
+            self.refuse(Error::TypeMismatch);
+        } else if let Some(at) = is_older.then(|| self.revive_value(value)).flatten() {
+            return at;
+        }
+        self.refuse_handle(Handle::Value, value.0);
         Ref::ZERO
     }
 }

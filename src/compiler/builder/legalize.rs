@@ -154,7 +154,7 @@ impl Builder<'_> {
     /// `node.a` is the condition.
     #[inline(never)]
     fn select_by_branch(&mut self, node: &Node) -> Ref {
-        let test = self.test_of(node.a);
+        let test = self.test_of(node.a); self.count_for_emitter(2 * super::room::SITE);
         self.append(Kind::SelectIf, Flags::of(test.ty), |record| test.fill_in(record));
         self.append(Kind::Select, Flags::of(node.ty), |record| {
             record.choice().set_if_true(node.b).set_if_false(node.c);

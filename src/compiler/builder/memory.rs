@@ -1,6 +1,7 @@
 //! Loads and stores.
 
 use super::legalize::Node;
+use super::room::LOOSE;
 use super::{Builder, Value};
 use crate::Type;
 use crate::compiler::record::{Flags, Op, Ref};
@@ -143,12 +144,12 @@ impl Builder<'_> {
     }
 
     pub(super) fn loading(&mut self, ty: Type, access: Access) -> Transfer {
-        self.doing = Operation::Load;
+        self.doing = Operation::Load; self.make_room();
         self.checked_transfer(Transfer { access, ty: ty.resolve(self.is_rv64()), stored: None })
     }
 
     pub(super) fn storing(&mut self, access: Access, value: Value) -> Transfer {
-        self.doing = Operation::Store;
+        self.doing = Operation::Store; self.make_room();
         let stored = Some(self.operand(value, value.ty()));
         self.checked_transfer(Transfer { access, ty: value.ty(), stored })
     }
@@ -182,7 +183,7 @@ impl Builder<'_> {
             let base = self.outside_sandbox(base);
             return self.transfer_at(transfer, base, offset, Manner::Plain, place.is_volatile);
         }
-        self.function.traits.is_exotic = true;
+        self.function.traits.is_exotic = true; self.count_for_emitter(LOOSE.wrapping_mul(transfer.bytes() / 4));
         // Two bytes are as quick one by one as with a test, which looks at the base alone.
         let manner = if transfer.bytes() == 2 { Manner::Bytes } else { Manner::Loose };
         if manner == Manner::Loose && offset % 4 != 0 {

@@ -11,15 +11,19 @@ mod call;
 mod call_extras;
 mod call_pieces;
 mod control;
+mod cut;
 mod divide;
 mod fold;
 mod handles;
 mod legalize;
 mod memory;
+mod revive;
+mod room;
 mod sandbox;
 mod share;
 mod slots;
 mod stack;
+mod survivors;
 mod switch;
 mod traps;
 mod variables;
@@ -34,6 +38,7 @@ pub(super) use call_extras::{EXTRAS, Extras};
 pub use handles::{Label, Slot, Value, Variable};
 pub use memory::{Access, Place};
 pub use sandbox::{Sandbox, SandboxPlace};
+pub use survivors::Survivors;
 
 use super::function::Function;
 use super::linker::{Linker, Summary};
@@ -66,6 +71,8 @@ pub(crate) type Spare = [u32; Record::WORDS];
 pub struct Builder<'a> {
     /// The high bits of this builder's handles.
     brand: u32,
+    /// From this record on, the builder asks itself whether to cut.
+    next_look: Ref,
     buckets: &'a [Field],
     config: &'a Config,
     doing: Operation,
@@ -100,7 +107,7 @@ impl<'a> Builder<'a> {
             checks: traps::Checks::default(),
             own: call::OwnSignature::new(),
             guest: None,
-            brand: handles::brand(serial),
+            brand: handles::brand(serial), next_look: Ref::NEVER,
             buckets: &[],
             config,
             linker,
@@ -122,8 +129,7 @@ impl<'a> Builder<'a> {
             self.fail(Error::WorkspaceFull);
         }
         self.append(Kind::Constant, Flags::NONE, |_| ());
-        self.receive_parameters(signature);
-    }
+        self.receive_parameters(signature); self.next_look = room::SHORTEST_SEGMENT; }
 
     /// Sets aside the tables and the parameters.
     fn divide_workspace(&mut self, parameter_count: usize) -> Option<()> {
@@ -155,29 +161,40 @@ impl<'a> Builder<'a> {
 
     #[inline(never)]
     pub(crate) fn finish_in_place(&mut self) -> Result<Compiled, Error> {
+        self.check_control_flow();
+        self.check_interrupt_handler();
+        if self.function.segments().is_some() {
+            self.end_last_segment();
+        }
         let summary = self.compile()?;
         self.linker.commit(summary)
     }
 
+    /// Compiles the records so far.
     fn compile(&mut self) -> Result<Summary, Error> {
-        self.check_control_flow();
-        self.check_interrupt_handler();
         if let Some(error) = self.error {
             return Err(error);
         }
         let (free_while_building, words) = (self.free_words(), self.stack.words);
         let (guards, spare_records) = self.close_sandbox();
-        let end = self.function.end.after(spare_records);
-        let (used, free) =
-            words.split_at_checked(end.words_before()).ok_or(Error::WorkspaceFull)?;
+        let end = self.function.first_spare().after(spare_records);
+        // After the last segment, the front end has no more use for its stack.
+        let floor = if self.function.goes_on().is_some() { self.stack.floor() } else { words.len() };
+        let (used, free) = (words.get(..floor))
+            .and_then(|words| words.split_at_checked(end.words_before()))
+            .ok_or(Error::WorkspaceFull)?;
         self.function.records = Records::new(used, used.first_chunk().ok_or(Error::WorkspaceFull)?);
         let arena = &mut Arena::new(free);
         let mut summary =
             super::compile(&self.function, guards, arena, self.config, &mut self.linker)?;
         let free = arena.spare_words().min(free_while_building);
+        let mut taken = self.stack.whole.len().wrapping_sub(free);
+        if let Some(segments) = self.function.segments() {
+            taken = taken.max(segments.carried.most_words.get() as usize);
+            segments.carried.most_words.set(taken as u32);
+        }
         let fixed = TABLE_WORDS.wrapping_add(self.own.parameters.len());
-        summary.workspace_bytes =
-            words.len().wrapping_sub(free).wrapping_add(fixed).wrapping_mul(4);
+        summary.workspace_bytes = taken.wrapping_add(fixed).wrapping_mul(4);
         Ok(summary)
     }
 

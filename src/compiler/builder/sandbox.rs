@@ -12,7 +12,7 @@ use crate::compiler::allocate::{GUARDS, Guards};
 use crate::compiler::bounds::is_known;
 use crate::compiler::function::Confinement;
 use crate::compiler::guards::MOST_HOISTED;
-use crate::compiler::record::{Flags, Guard, Kind, Op, Ref};
+use crate::compiler::record::{Flags, Guard, Kind, Op, Record, Ref};
 use crate::compiler::tables::{SANDBOX_BASE, SANDBOX_LIMIT, split_offset, suits_careful_path};
 use crate::compiler::{Error, Operation, TrapCode};
 use crate::{Address, Reg, Signature, Type};
@@ -98,7 +98,7 @@ impl<'a> Builder<'a> {
     pub fn use_sandbox(&mut self, sandbox: &Sandbox) {
         self.doing = Operation::Sandbox;
         let (function, config) = (&self.function, self.config);
-        let has_begun = self.checks.last_effect != Ref::NONE || function.counts.boundaries != 0;
+        let has_begun = self.checks.last_effect != Ref::NONE || function.counts.boundaries != 0 || function.segments().is_some();
         if has_begun || self.guest.is_some() || function.convention != config.abi.convention() {
             return self.refuse(Error::Misplaced);
         }
@@ -113,19 +113,31 @@ impl<'a> Builder<'a> {
             && sandbox.base.get().is_multiple_of(4);
         let is_settled = self.own.is_in_sandbox || !is_pinned;
         self.guest =
-            Some(Guest { sandbox: *sandbox, is_settled, settle: |it| it.set_pins(), guards: None });
+            Some(Guest { sandbox: *sandbox, is_settled, settle: |it| it.uncut(Builder::set_pins), guards: None });
         for address in [Some(sandbox.base), sandbox.size_at].into_iter().flatten() {
             self.linker.note_firmware(address).unwrap_or_else(|error| self.fail(error));
         }
         if is_pinned {
-            let [base, scratch] = [(SANDBOX_BASE, 4), (SCRATCH, 1)].map(|(reg, alignment)| {
-                self.append(Kind::Register, Flags::NONE, |it| {
-                    _ = it.fixed().set_register(reg).set_alignment(alignment)
-                })
-            });
+            let [base, scratch] = self.append_pins();
             let Sandbox { least_bytes, size_at, trap, .. } = *sandbox;
             self.function.sandbox =
                 Some(Confinement { base, scratch, least_bytes, size_at, trap, relay: None });
+        }
+    }
+
+    /// The records of the base register and of the scratch register.
+    fn append_pins(&mut self) -> [Ref; 2] {
+        [(SANDBOX_BASE, 4), (SCRATCH, 1)].map(|(reg, alignment)| {
+            self.append(Kind::Register, Flags::NONE, |it| _ = it.fixed().set_register(reg).set_alignment(alignment))
+        })
+    }
+
+    /// Starts a segment, which has no guard yet.
+    pub(super) fn pin_sandbox_again(&mut self) {
+        if let Some(pins) = self.function.sandbox {
+            let [base, scratch] = self.append_pins();
+            self.function.sandbox = Some(Confinement { base, scratch, relay: None, ..pins });
+            self.guest.iter_mut().for_each(|guest| guest.guards = None);
         }
     }
 
@@ -151,7 +163,11 @@ impl<'a> Builder<'a> {
     /// Traps unless the [sandbox](Self::use_sandbox) has `length` bytes from `address`. Both are
     /// unsigned `i32`s.
     pub fn check_sandboxed(&mut self, address: Value, length: Value) {
-        self.doing = Operation::Trap;
+        self.make_room();
+        self.uncut(|it| it.check_length(address, length));
+    }
+
+    fn check_length(&mut self, address: Value, length: Value) { self.doing = Operation::Trap;
         let Some(Guest { sandbox, .. }) = self.guest else { return self.refuse(Error::Misplaced) };
         let (address_at, length_at) =
             (self.operand(address, Type::I32), self.operand(length, Type::I32));
@@ -218,7 +234,7 @@ impl<'a> Builder<'a> {
         }
     }
 
-    fn can_be_careful(&self) -> bool {
+    pub(super) fn can_be_careful(&self) -> bool {
         self.function.sandbox.is_some()
             && self.config.routines.has_careful_path()
             && suits_careful_path(&self.config.target)
@@ -307,7 +323,7 @@ impl<'a> Builder<'a> {
     #[inline(never)]
     fn check_reach(&mut self, address: Value, reach: u32) {
         let (doing, reach) = (self.doing, self.i32(reach as i32));
-        self.check_sandboxed(address, reach);
+        self.uncut(|it| it.check_length(address, reach));
         self.doing = doing;
     }
 
@@ -374,6 +390,12 @@ impl<'a> Builder<'a> {
             record.guard().set_address(address).set_limit(limit).set_reach(reach);
         });
         self.function.traits.has_wrapping_guards |= flags.has(Flags::WRAPS);
+        let earlier = self.checks.recall(address);
+        let is_alike = |it: &Record| it.kind() == Kind::Guard && it.guard().address() == address;
+        let is_lone = earlier < self.flow.region || !self.made(earlier).is_some_and(is_alike);
+        let counts = &mut self.function.counts;
+        counts.guards = counts.guards.wrapping_add(1);
+        counts.lone_guards = counts.lone_guards.wrapping_add(is_lone.into());
         self.checks.remember(address, at);
         (at != Ref::NONE).then(|| self.at(at).guard())
     }

@@ -16,16 +16,33 @@ pub(super) struct Stack<'a> {
     /// The top of those, which is set aside for the stack. The records stop short of it.
     room: &'a [Cell<u32>],
     pub len: usize,
+    /// What `words` was at first. What crosses cuts is above `words`.
+    pub whole: &'a [Cell<u32>],
 }
 
 impl<'a> Stack<'a> {
     pub fn new(words: &'a [Cell<u32>]) -> Self {
-        Stack { words, room: &[], len: 0 }
+        Stack { words, room: &[], len: 0, whole: words }
     }
 
     /// How many words are left to the records.
     pub fn floor(&self) -> usize {
         self.words.len().wrapping_sub(self.room.len())
+    }
+
+    /// Moves to the top of the first `count` words of the whole, unless that would go below `least`.
+    pub fn move_to(&mut self, count: usize, least: usize) -> Option<()> {
+        let words = self.whole.get(..count)?;
+        let room = words.get(count.checked_sub(self.len).filter(|&floor| floor >= least)?..)?;
+        let pushed = self.room.get(self.room.len().wrapping_sub(self.len)..)?;
+        let moves = room.iter().zip(pushed);
+        if count < self.words.len() {
+            moves.for_each(|(to, from)| to.set(from.get()));
+        } else {
+            moves.rev().for_each(|(to, from)| to.set(from.get()));
+        }
+        (self.words, self.room) = (words, room);
+        Some(())
     }
 
     /// The place of the word at `index`, whether or not it has been pushed.
@@ -61,7 +78,8 @@ impl<'a> Builder<'a> {
         };
         self.stack.room = self.stack.words.get(floor..).unwrap_or_default();
         self.function.records = self.function.records.first(floor / Record::WORDS);
-        self.stack.place(self.stack.len).inspect(|place| place.set(word));
+        self.look_again();
+self.stack.place(self.stack.len).inspect(|place| place.set(word));
         self.stack.len = self.stack.len.wrapping_add(1);
     }
 

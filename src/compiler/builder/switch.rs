@@ -6,10 +6,12 @@ use super::legalize::Node;
 use super::{Builder, Condition, Label, Value};
 use crate::Type;
 use crate::compiler::record::{Flags, Kind, Op, Ref, UNKNOWN_BITS};
+use crate::compiler::segment::{Border, Sort};
 use crate::compiler::tables::split_offset;
 use crate::compiler::{Error, Limit, Operation};
 
 /// A switch that still waits for cases.
+#[derive(Default)]
 pub(super) struct OpenSwitch {
     /// Its record, or `NONE` if control cannot get to it.
     at: Ref,
@@ -17,11 +19,22 @@ pub(super) struct OpenSwitch {
     next: Ref,
     cases_left: u16,
     cases_given: u16,
+    /// After a cut within it: the label of this segment whose homes hold at its jump.
+    via: u16,
+    /// During such a cut: the label that stands for it in the next segment, and where the rest of
+    /// its table is.
+    onward: u16,
+    rest: u32,
 }
 
 impl OpenSwitch {
     pub(super) const NONE: OpenSwitch =
-        OpenSwitch { at: Ref::NONE, next: Ref::NONE, cases_left: 0, cases_given: 0 };
+        OpenSwitch { at: Ref::NONE, next: Ref::NONE, cases_left: 0, cases_given: 0, via: 0, onward: 0, rest: 0 };
+
+    /// Whether control can get to a switch that waits for cases.
+    pub(super) fn is_open(&self) -> bool {
+        self.cases_left != 0 && self.at != Ref::NONE
+    }
 }
 
 impl Builder<'_> {
@@ -41,6 +54,11 @@ impl Builder<'_> {
         if count >= Ref::SMALL {
             return self.fail(Error::Limit(Limit::Operations));
         }
+        self.make_room();
+        self.uncut(|it| it.open_switch(index, count, default));
+    }
+
+    fn open_switch(&mut self, index: Value, count: u32, default: Label) {
         let (index, limit) = (self.operand(index, Type::I32), self.i32(count as i32));
         self.exit_compare(
             Condition::GeU,
@@ -51,7 +69,7 @@ impl Builder<'_> {
         let at = if self.flow.is_reachable { self.dispatch(index, count) } else { Ref::NONE };
         self.flow.is_reachable = false;
         self.flow.switch =
-            OpenSwitch { at, next: self.function.end, cases_left: count as u16, cases_given: 0 };
+            OpenSwitch { at, next: self.function.end, cases_left: count as u16, ..OpenSwitch::NONE };
     }
 
     fn dispatch(&mut self, index: Ref, count: u32) -> Ref {
@@ -76,8 +94,7 @@ impl Builder<'_> {
     }
 
     /// The next label of the switch that [`begin_switch`](Self::begin_switch) started.
-    pub fn case(&mut self, label: Label) {
-        self.doing = Operation::Switch;
+    pub fn case(&mut self, label: Label) { self.doing = Operation::Switch; self.make_room();
         let Some((at, record)) = self.described(Handle::Label, label.0) else { return };
         let switch = &mut self.flow.switch;
         let between = self.function.records.range(switch.next, self.function.end);
@@ -98,14 +115,56 @@ impl Builder<'_> {
                 self.linker.write_reserved(offset as usize, &entries.last().to_le_bytes());
                 entries.set_last(link);
             } else {
-                self.note_edge(record);
-                record.label().set_last_case(self.append(Kind::Case, Flags::NONE, |case| {
-                    case.edge().set_label(at);
-                    case.entries().set_last(link).set_table(table);
-                }));
+                self.append_case(at, table, link);
             }
         }
         self.flow.switch.next = self.function.end;
+    }
+
+    fn append_case(&mut self, label: Ref, table: Ref, link: u32) {
+        let (record, via) = (self.at(label), Ref::new(self.flow.switch.via.into()));
+        self.note_edge(record);
+        record.label().set_last_case(self.append(Kind::Case, Flags::NONE, |case| {
+            case.edge().set_label(label);
+            case.entries().set_last(link).set_table(table).set_via(via);
+        }));
+    }
+
+    /// Ends the open switch for a cut. Its jump has the homes of `onward`, from which the next
+    /// segment leads the remaining cases to their labels.
+    pub(super) fn suspend_switch(&mut self, onward: Label) {
+        let Some((onward, _)) = self.described(Handle::Label, onward.0) else { return };
+        let (at, given) = (self.flow.switch.at, u32::from(self.flow.switch.cases_given));
+        let dispatch = self.at(at).dispatch().set_count(given);
+        self.append_case(onward, dispatch.table(), 0);
+        let cases = self.function.records.range(at, self.function.end).iter();
+        cases.filter(|it| it.kind() == Kind::Case).for_each(|it| _ = it.entries().set_via(onward));
+        let table = self.known(dispatch.table()).unwrap_or(0) as u32;
+        self.flow.switch.rest = table.wrapping_add(given.wrapping_mul(self.config.word_bytes()));
+        self.flow.switch.onward = onward.index() as u16;
+    }
+
+    /// The border that the label `at` must have, if it stands for a switch that was cut before.
+    pub(super) fn border_of_switch(&self, at: Ref) -> Option<Border> {
+        let switch = &self.flow.switch;
+        let via = Ref::new(switch.via.into());
+        (switch.is_open() && via != Ref::NONE && at.index() == switch.onward.into()).then_some(())?;
+        let mut labels = self.function.segments()?.present(Sort::Label, self.function.records);
+        labels.find(|(entry, _)| entry.record() == via)?.0.border()
+    }
+
+    /// Goes on with `switch` if it is open, just after `onward` has been bound.
+    pub(super) fn resume_switch(&mut self, switch: OpenSwitch, onward: Label) {
+        let via = switch.is_open().then(|| self.described(Handle::Label, onward.0)).flatten();
+        let Some((via, _)) = via else { return };
+        let (table, cases_left) = (self.int(switch.rest as i32), switch.cases_left);
+        self.function.traits.has_switches = true;
+        let at = self.append_effect(Kind::Switch, Flags::NONE, |record| {
+            record.dispatch().set_table(table).set_count(cases_left.into());
+        });
+        self.flow.is_reachable = false;
+        let (next, via) = (self.function.end, via.index() as u16);
+        self.flow.switch = OpenSwitch { at, next, cases_left, via, ..OpenSwitch::NONE };
     }
 
     pub(super) fn check_no_open_switch(&mut self) {

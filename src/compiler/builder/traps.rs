@@ -45,13 +45,13 @@ impl Builder<'_> {
     /// Traps if the integer `condition` is not zero.
     pub fn trap_if(&mut self, condition: Value, code: TrapCode) {
         self.doing = Operation::Trap;
-        self.exit_if(condition, Exit::Trap(code), When::NotZero);
+        self.exit_when(condition, Exit::Trap(code), When::NotZero);
     }
 
     /// Traps if the integer `condition` is zero.
     pub fn trap_unless(&mut self, condition: Value, code: TrapCode) {
         self.doing = Operation::Trap;
-        self.exit_if(condition, Exit::Trap(code), When::Zero);
+        self.exit_when(condition, Exit::Trap(code), When::Zero);
     }
 
     /// Traps if `condition` holds between `a` and `b`.
@@ -122,7 +122,11 @@ impl Builder<'_> {
     /// Takes `amount` from the `i32` at `counter`, and traps with [`TrapCode::OUT_OF_FUEL`] if that
     /// would leave less than zero. Call it at the top of each loop and function.
     pub fn consume_fuel(&mut self, counter: Place, amount: u32) {
-        let counter = counter.aligned();
+        self.make_room();
+        self.uncut(|it| it.take_fuel(counter.aligned(), amount));
+    }
+
+    fn take_fuel(&mut self, counter: Place, amount: u32) {
         let fuel = self.load(Type::I32, Access::Whole, counter);
         let (too_little, amount) = match i32::try_from(amount) {
             Ok(amount) => (Condition::LtS, amount),
@@ -167,7 +171,7 @@ impl Builder<'_> {
             check.range().set_index(root);
             check.raising().set_code(code);
         });
-        self.checks.remember(root, at);
+        self.checks.remember(root, at); self.count_trap(false);
         // Which of two traps comes first can be seen, unless they are the same.
         if core::mem::replace(&mut self.checks.last_code, code.get()) != code.get() {
             self.checks.last_effect = at.previous();

@@ -13,8 +13,8 @@ use crate::{Reg, Type};
 impl<'a> Builder<'a> {
     /// A new variable. It is zero on entry to the function, wherever it is made.
     pub fn variable(&mut self, ty: Type) -> Variable {
-        let ty = ty.resolve(self.is_rv64());
-        let first = self.new_variable(self.word_type(ty), Flags::NONE);
+        self.make_room();
+let ty = ty.resolve(self.is_rv64()); let first = self.new_variable(self.word_type(ty), Flags::NONE);
         if self.is_pair(ty) {
             self.new_variable(Type::I32, Flags::NONE);
         }
@@ -35,9 +35,13 @@ impl<'a> Builder<'a> {
         if !is_set_aside || !fits || is_ours || !self.config.target.has_register(reg) {
             self.refuse(Error::Unsupported);
         }
-        let flags = Flags::of(held_as) | Flags::PINNED;
-        let at = self.append(Kind::Variable, flags, |record| _ = record.fixed().set_register(reg));
+        let at = self.append_pinned(reg, held_as);
         Variable(self.handle(Handle::Variable, ty, at))
+    }
+
+    pub(super) fn append_pinned(&mut self, reg: Reg, held_as: Type) -> Ref {
+        let flags = Flags::of(held_as) | Flags::PINNED;
+        self.append(Kind::Variable, flags, |record| _ = record.fixed().set_register(reg))
     }
 
     /// The present value of `variable`.
@@ -62,7 +66,7 @@ impl<'a> Builder<'a> {
 
     /// Assigns `value`, which has the variable's type, to `variable`.
     pub fn set(&mut self, variable: Variable, value: Value) {
-        self.doing = Operation::Set;
+        self.doing = Operation::Set; self.make_room();
         let Some((at, record)) = self.described(Handle::Variable, variable.0) else { return };
         let mut value = self.operand(value, variable.ty());
         if self.is_pair(variable.ty())
@@ -75,7 +79,7 @@ impl<'a> Builder<'a> {
     }
 
     /// The variable of the high half that goes with `low`. It is missing only after an error.
-    fn high_variable(&self, low: Ref) -> Option<&'a Record> {
+    pub(super) fn high_variable(&self, low: Ref) -> Option<&'a Record> {
         self.made(low.next()).filter(|record| record.kind() == Kind::Variable)
     }
 
@@ -84,9 +88,10 @@ impl<'a> Builder<'a> {
         if self.is_pair(ty) { Type::I32 } else { self.held_as(ty) }
     }
 
-    fn new_variable(&mut self, ty: Type, flags: Flags) -> Ref {
+    pub(super) fn new_variable(&mut self, ty: Type, flags: Flags) -> Ref {
         // Before the first label its value is known. `Ref::ZERO` is for integer registers.
         let is_zero = self.flow.region == Ref::FIRST && !ty.is_float();
+ self.function.counts.variables = self.function.counts.variables.wrapping_add(1);
         let previous = self.function.last_variable;
         self.function.last_variable =
             self.append(Kind::Variable, Flags::of(ty) | flags, |record| {
@@ -101,7 +106,7 @@ impl<'a> Builder<'a> {
     }
 
     #[inline(always)]
-    fn read(&mut self, at: Ref, variable: &Record) -> Ref {
+    pub(super) fn read(&mut self, at: Ref, variable: &Record) -> Ref {
         let current = variable.current();
         if current.region() == self.flow.region {
             current.value()
@@ -115,15 +120,19 @@ impl<'a> Builder<'a> {
         let (current, flags) = (variable.current(), Flags::of(variable.ty()));
         if variable.has(Flags::PINNED) {
             return self.read_register(variable.fixed().register(), variable.ty());
-        } else if !variable.has(Flags::READ) {
-            variable.mark(Flags::READ);
-            let counts = &mut self.function.counts;
-            counts.read_variables = counts.read_variables.wrapping_add(1);
-        }
+        } self.note_read(variable);
         let get =
             self.append(Kind::Get, flags | Flags::ALIAS, |it| _ = it.binding().set_variable(at));
         current.set_value(get).set_region(self.flow.region);
         get
+    }
+
+    pub(super) fn note_read(&mut self, variable: &Record) {
+        if !variable.has(Flags::READ) {
+            variable.mark(Flags::READ);
+            let counts = &mut self.function.counts;
+            counts.read_variables = counts.read_variables.wrapping_add(1);
+        }
     }
 
     pub(super) fn read_register(&mut self, reg: Reg, ty: Type) -> Ref {
@@ -195,13 +204,15 @@ impl<'a> Builder<'a> {
             // The address of a slot is cheaper to make again than to keep.
             return self.stack_address(record.operation().second());
         }
-        if !record.has(Flags::PROMOTED) {
-            record.unmark(Flags::UNUSED.when(record.kind() == Kind::Get) | Flags::ALIAS);
+        let hidden = self.promote(record, ty);
+        if hidden == Ref::NONE { hidden } else { self.read(hidden, self.at(hidden)) }
+    }
+
+    /// The hidden variable of the value that has `record`.
+    pub(super) fn promote(&mut self, record: &Record, ty: Type) -> Ref {
+        if !record.has(Flags::PROMOTED) { record.unmark(Flags::UNUSED.when(record.kind() == Kind::Get) | Flags::ALIAS);
             record.mark(Flags::PROMOTED | Flags::NEEDED);
             record.binding().set_hidden(self.new_variable(ty, Flags::HIDDEN));
-            self.function.traits.has_hidden_variables = true;
-        }
-        let hidden = record.binding().hidden();
-        if hidden == Ref::NONE { hidden } else { self.read(hidden, self.at(hidden)) }
+            self.function.traits.has_hidden_variables = true; } record.binding().hidden()
     }
 }

@@ -9,6 +9,7 @@ use crate::abi::SCRATCH;
 use crate::asm::word::{self, LINK};
 use crate::careful::Stretch;
 use crate::compiler::record::Field;
+use crate::compiler::segment::Entry;
 use crate::compiler::{Error, Limit};
 use crate::isa::{is_wide, shorten};
 use crate::link::Positions;
@@ -21,15 +22,24 @@ const LONG: u32 = 8;
 /// After this many rounds of lengthening branches, all that might not reach are lengthened at once.
 const MOST_ROUNDS: u32 = 3;
 
+/// What the code leads to besides its own sites.
+#[derive(Default)]
+pub(crate) struct Outside<'a> {
+    /// The way to the careful path.
+    pub relay: Option<Address>,
+    /// The labels of other segments, and where this one starts among those.
+    pub entries: &'a [Entry],
+    pub offset: u32,
+}
+
 impl<'a> Emitter<'a> {
     /// Lays the function out at the start of the code memory, and gives its length in bytes.
-    /// `relay` is the way to the careful path.
+    
     #[inline(never)]
     pub fn finish(
         &mut self,
         positions: &mut Positions<'_>,
-        relay: Option<Address>,
-    ) -> Result<usize, Error> {
+        outside: &Outside<'_>, ) -> Result<usize, Error> {
         self.open.close(self.buffer.at);
         if self.config.optimizes() && self.error.is_none() {
             self.make_islands();
@@ -48,14 +58,14 @@ impl<'a> Emitter<'a> {
         if len as usize / 2 > self.code_buffer().halves.len() {
             return Err(self.lack_of_code());
         }
-        self.in_order().try_for_each(|site| self.write(site, positions, relay))?;
+        self.in_order().try_for_each(|site| self.write(site, positions, outside))?;
         Ok(len as usize)
     }
 
-    /// Where `target` is, once the function is finished.
-    pub fn address_of(&self, target: Target) -> Address {
+    /// How far from the start `target` is, once the code is finished.
+    pub fn place_of(&self, target: Target) -> u32 {
         let site = if target.is_label() { self.labelled(target.number()) } else { target.number() };
-        self.address.plus(self.offset_of(site) as usize)
+        self.offset_of(site)
     }
 
     fn labelled(&self, label: u32) -> u32 {
@@ -97,7 +107,7 @@ impl<'a> Emitter<'a> {
         self.in_order().fold(0, |offset, site| {
             let size = match site.item() {
                 Item::None | Item::Position => 0,
-                Item::Branch | Item::Call => WORD,
+                Item::Branch | Item::Call | Item::Far => WORD,
                 Item::Jump | Item::Leave if site.next.number() != NO_SITE => WORD + HALF,
                 Item::Jump | Item::Leave => WORD,
                 Item::Careful if self.config.target.has(Feature::Zca) => WORD + HALF,
@@ -174,8 +184,7 @@ impl<'a> Emitter<'a> {
         &self,
         site: &Site,
         positions: &mut Positions<'_>,
-        relay: Option<Address>,
-    ) -> Result<(), Error> {
+        outside: &Outside<'_>, ) -> Result<(), Error> {
         let room = self.code_buffer().halves.get(site.offset() as usize / 2..).unwrap_or_default();
         room.iter().zip(self.code_of(site)).for_each(|(to, from)| to.set(from.get()));
         let (word, at, size) = (site.word.get(), site.item_offset(), site.size());
@@ -197,7 +206,7 @@ impl<'a> Emitter<'a> {
                 [word::auipc(LINK, word::high_part(distance)), word::jalr(LINK, low, LINK)]
             }
             Item::Careful => {
-                let relay = relay.unwrap_or_default().get().wrapping_sub(self.address.get()) as u32;
+                let relay = outside.relay.unwrap_or_default().get().wrapping_sub(self.address.get()) as u32;
                 let start = self.offset_of(site.target.number());
                 let len = self.offset_of(self.labelled(word & 0xffff)).wrapping_sub(start);
                 let distance = relay.wrapping_sub(at) as i32;
@@ -206,10 +215,14 @@ impl<'a> Emitter<'a> {
                 }
                 [word::jal(SCRATCH, distance), Stretch::new(len, word >> u16::BITS).to_half()]
             }
+            Item::Far => {
+                let label = outside.entries.get(word as usize).ok_or(Error::UnboundLabel)?;
+                [label.jump_from(outside.offset.wrapping_add(at))?, 0]
+            }
             Item::Leave | Item::None => [word, 0],
         };
         let first = if size == HALF { shorten(first, &self.config.target) } else { first };
-        invariant!(is_wide(first as u8) != (size == HALF), "{first:#x} does not take {size} bytes");
+        invariant!(site.item() == Item::Far || is_wide(first as u8) != (size == HALF), "{first:#x} does not take {size} bytes");
         // Padding is a `c.nop`, which every disassembler knows.
         let second = if size == WORD + HALF && site.item() != Item::Careful {
             word::c_nop()

@@ -15,6 +15,7 @@ mod tests;
 
 use core::cell::Cell;
 
+pub(super) use layout::Outside;
 pub(super) use moves::Direction;
 
 use super::record::Field;
@@ -57,12 +58,22 @@ pub(super) struct Target(u32);
 
 impl Target {
     const IS_LABEL: u32 = 1 << 16;
+ const IS_FAR: u32 = 1 << 17;
     /// Above this, a trace numbers the places that share a site.
-    const BITS: u32 = 17;
+    const BITS: u32 = 18;
 
     /// The label with this number, which need not be bound yet.
     pub fn label(number: u32) -> Target {
         Target(number | Target::IS_LABEL)
+    }
+
+    /// The label in another segment whose entry has this index. Only a jump can go there.
+    pub fn far(entry: u32) -> Target {
+        Target(entry | Target::IS_FAR)
+    }
+
+    pub fn far_entry(self) -> Option<u32> {
+        (!cfg!(feature = "lean") && self.0 & Target::IS_FAR != 0).then_some(self.number())
     }
 
     /// What a trace calls it.
@@ -353,7 +364,10 @@ impl<'a> Emitter<'a> {
     /// It takes no bytes if `to` turns out to come next.
     pub fn jump(&mut self, to: Target) {
         trace!(Jump(to.0));
-        self.add_item(Item::Jump, JUMP, to);
+        match to.far_entry() {
+            Some(entry) => self.add_item(Item::Far, entry, to),
+            None => self.add_item(Item::Jump, JUMP, to),
+        }
     }
 
     /// Jumps to `to`, and leaves the address of the code so far in `reg`.

@@ -33,7 +33,9 @@ pub(super) enum Item {
     /// The conditional branch `word`, to the target.
     Branch,
     /// A jump to the target.
-    Jump,
+ Jump,
+ /// A jump to the label in another segment whose entry has the index `word`.
+ Far,
     /// The instruction `word`, which does not come back.
     Leave,
     /// A call of what is `word` bytes from the start of the function.
@@ -48,13 +50,13 @@ pub(super) enum Item {
 }
 
 impl Item {
-    const ALL: [Item; 8] = {
+    const ALL: [Item; 9] = {
         use Item::*;
-        [None, Branch, Jump, Leave, Call, FarCall, Position, Careful]
+        [None, Branch, Jump, Far, Leave, Call, FarCall, Position, Careful]
     };
 
     pub fn falls_through(self) -> bool {
-        !matches!(self, Item::Jump | Item::Leave | Item::Careful)
+        !matches!(self, Item::Jump | Item::Far | Item::Leave | Item::Careful)
     }
 }
 
@@ -108,7 +110,7 @@ impl Site {
     }
 
     pub fn item(&self) -> Item {
-        let number = self.halves_and_item.get() as usize % Item::ALL.len();
+        let number = usize::from(self.halves_and_item.get() as u8);
         Item::ALL.get(number).copied().unwrap_or(Item::None)
     }
 

@@ -99,7 +99,7 @@ pub(super) fn place<'a>(
         is_cold: false,
         has_stack_arguments: function.outgoing_bytes != 0,
         has_wrapping_guards: function.traits.has_wrapping_guards,
-        spare: function.end,
+        spare: function.first_spare(),
     };
     function.body().iter().for_each(|record| pass.record(record));
     arena.drop_temporaries();

@@ -99,6 +99,11 @@ impl Kind {
             || matches!(self, ReadRegister | WideConstant | OwnAddress)
     }
 
+    /// Whether a handle can name it.
+    pub fn has_fate(self) -> bool {
+        self.is_value() || matches!(self, Kind::Variable | Kind::Label | Kind::Slot)
+    }
+
     /// Whether it leads to a label.
     pub fn is_edge(self) -> bool {
         matches!(self, Kind::Branch | Kind::Jump | Kind::Case)

@@ -166,6 +166,25 @@ views! {
         /// Its latest `Case`.
         D: last_case, set_last_case: Ref;
     }
+    /// After a cut: a label in another segment. Its position is that of a `Bind` past the end.
+    FarLabel = far_label(Label) {
+        /// The index of its entry.
+        D: entry, set_entry: u32;
+        /// During the walk: one more than the site of an aside that leads there, or zero.
+        B: aside, set_aside: u32;
+    }
+
+    /// During a cut: what is to become of a record.
+    Fate = fate(values!() | Halves | Constant | Variable | Label | Slot | Register) {
+        /// The marks are above the bits of any `Extent`, and are taken off before the passes.
+        Tag: marks, set_marks: u8;
+    }
+
+    /// During a cut: how often later segments may read the value that a variable has.
+    Outlook = outlook(Variable) {
+        A: reads, set_reads: u32;
+    }
+
     /// The start of a region.
     Bind = bind(Bind) {
         C: label, set_label: Ref;
@@ -214,7 +233,8 @@ views! {
     }
     /// A switch. Its `Case`s follow.
     Dispatch = dispatch(Switch) {
-        /// The record before it, which with `offset` gives the address of the table's entry.
+        /// The record before it, which with `offset` gives the address of the table's entry. It is
+/// `NONE` if these are the remaining cases of a switch in the segment before.
         A: entry, set_entry: Ref;
         D: offset, set_offset: Ref;
         /// A constant: where the table is in what the linker reserved.
@@ -225,8 +245,9 @@ views! {
     Entries = entries(Case) {
         /// They form a list in the table itself. This is the last one's index plus one, and each
         /// entry holds the same for the one before it, or zero.
-        A: last, set_last: u32;
-        B: table, set_table: Ref;
+        A: last, set_last: u32; B: table, set_table: Ref;
+        /// If the switch is cut: the label whose homes hold at its jump. Otherwise `NONE`.
+        D: via, set_via: Ref;
     }
     /// Bytes of the frame.
     FrameSlot = frame_slot(Slot) {

@@ -16,6 +16,8 @@ impl Ref {
     /// The record that stands in for every small constant, and for records that did not fit.
     pub const NONE: Ref = Ref(0);
     pub const STACK_POINTER: Ref = Ref(1);
+    /// As the position of an edge: one in another segment.
+    pub const ELSEWHERE: Ref = Ref(1);
     /// The first record of the function itself.
     pub const FIRST: Ref = Ref(2);
     /// References from here up are the constants -2048 to 2047, which thus cost no record.

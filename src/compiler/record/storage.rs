@@ -77,6 +77,10 @@ impl Flags {
     // On a label.
     /// A region that is not cold leads to it.
     pub const WANTED: Flags = Flags(1 << 5);
+    /// A finished segment has bound it.
+    pub const BOUND_EARLIER: Flags = Flags(1 << 2);
+    /// It is bound in this segment, and others may lead to it.
+    pub const WAY_IN: Flags = Flags(1 << 6);
 
     // On a guard.
     /// Its access is one instruction, at its address plus an addend, and that sum may wrap. So the

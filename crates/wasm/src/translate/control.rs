@@ -111,6 +111,10 @@ impl<'a> Translator<'_, 'a, '_, '_> {
         self.far_locals().wrapping_add(frame.0.wrapping_sub(NEAR_FRAMES).wrapping_mul(FRAME_WORDS))
     }
 
+    pub(super) fn far_frames_end(&self) -> usize {
+        self.far_position(Frame(self.depth.max(NEAR_FRAMES)))
+    }
+
     fn innermost(&self) -> Frame {
         Frame(self.depth.wrapping_sub(1))
     }
@@ -489,8 +493,8 @@ impl<'a> Translator<'_, 'a, '_, '_> {
             let default = self.label(default, Field::Label);
             let end = core::mem::replace(&mut self.code, cases);
             self.b.begin_switch(index, count, default);
-            for _ in 0..count {
-                let frame = self.read_target()?;
+            for _ in 0..count { self.consider_case(end.rest());
+let frame = self.read_target()?;
                 let label = self.label(frame, Field::Label);
                 self.b.case(label);
             }

@@ -46,7 +46,7 @@ impl Translator<'_, '_, '_, '_> {
 
     /// The variable of the local `index`, which must have been declared.
     #[inline(always)]
-    fn local_variable(&mut self, index: usize) -> Variable {
+    pub(super) fn local_variable(&mut self, index: usize) -> Variable {
         match self.near_locals.get(index) {
             Some(&cell) if cell < EMPTY_CELL => Variable::from_bits(cell),
             Some(_) => self.make_near_local(index),

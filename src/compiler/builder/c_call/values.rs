@@ -274,7 +274,7 @@ impl Builder<'_> {
     }
 
     fn stack_parameter(&self, seat: &Seat) -> Bytes {
-        let pointer = self.value(self.pointer_type(), self.own.stack_address);
+        let pointer = self.own.stack_address.unwrap_or(self.awaited(Type::Ptr));
         Bytes { pointer, offset: seat.stack_offset.into(), align: self.config.word_bytes() }
     }
 

@@ -1,0 +1,133 @@
+//! Chooses where the builder cuts a function that does not fit the workspace, and tells it what the
+//! rest of the function needs. The builder would manage without, but its code would be slower.
+
+use super::Translator;
+use super::lookahead::{self, LOCALS};
+use super::stack::{EMPTY_CELL, NEAR_LOCALS};
+use rvjit::Variable;
+
+/// With this little room left, it cuts where control cannot get, and with less, between statements.
+const ROOM_FOR_A_GAP: usize = 120;
+const ROOM_FOR_A_STATEMENT: usize = 24;
+/// An instruction seldom takes more room than this.
+const HEAVIEST: usize = 10;
+/// Looking ahead reads at most this many times the function, and so keeps the time linear: some at
+/// once, and the rest as the function is built.
+const FIRST_LOOKS: usize = 4;
+const LATER_LOOKS: usize = 16;
+
+#[derive(Default)]
+pub(super) struct Cuts {
+    /// The count of instructions at which to think of a cut again.
+    pub next_look: u32,
+    /// The most room that the present segment has had.
+    capacity: u32,
+    /// The offset up to which the code is in a loop that is expected to fit.
+    fits_until: u32,
+    /// The bytes that looking ahead has read.
+    bytes_read: u32,
+}
+
+/// About how much room so many bytes of code take.
+fn room_for(bytes: usize) -> usize {
+    bytes.wrapping_sub(bytes / 8)
+}
+
+impl Translator<'_, '_, '_, '_> {
+    fn room(&mut self) -> usize {
+        // The first cut makes the variables of the locals that have none yet.
+        let unmade = if self.cuts.bytes_read == 0 { self.locals.min(LOCALS) } else { 0 };
+        let room = self.b.room().saturating_sub(unmade).min(u32::MAX as usize);
+        self.cuts.capacity = self.cuts.capacity.max(room as u32);
+        room
+    }
+
+    fn is_in_fitting_loop(&self) -> bool {
+        self.code.offset_in(self.context.module.bytes) < self.cuts.fits_until
+    }
+
+    /// Cuts before the next instruction if that is due. `done` have been translated.
+    #[inline(never)]
+    pub(super) fn consider_cut(&mut self, done: u32) {
+        let room = self.room();
+        let least = match () {
+            _ if self.is_in_fitting_loop() || room_for(self.code.rest().len()) < room => 0,
+            _ if !self.reachable => ROOM_FOR_A_GAP.min(self.cuts.capacity as usize / 4),
+            _ if self.b.stack_len() == self.floor => ROOM_FOR_A_STATEMENT,
+            _ => 0,
+        };
+        let mut calm = room.saturating_sub(ROOM_FOR_A_GAP) / HEAVIEST;
+        if room <= least {
+            self.cut(self.code.rest());
+            calm = 0;
+        }
+        self.cuts.next_look = done.saturating_add(calm as u32);
+    }
+
+    /// Cuts before the loop at the start of `code`, if it would otherwise be cut sooner than it must.
+    #[inline(never)]
+    pub(super) fn consider_loop(&mut self, code: &[u8]) {
+        if self.is_in_fitting_loop() || !self.reachable {
+            return;
+        }
+        let (room, capacity) = (self.room(), self.cuts.capacity as usize);
+        if code.len().wrapping_mul(2) < room {
+            return;
+        }
+        let bytes = lookahead::block_bytes(code, capacity.wrapping_add(capacity / 8));
+        let is_worth_it = match bytes {
+            Some(bytes) => room_for(bytes).wrapping_add(ROOM_FOR_A_STATEMENT) > room,
+            None => true,
+        };
+        if is_worth_it && room < capacity.wrapping_sub(capacity / 8) {
+            self.cut(code);
+        }
+        let start = self.code.offset_in(self.context.module.bytes);
+        self.cuts.fits_until = start.wrapping_add(bytes.unwrap_or(0) as u32);
+    }
+
+    /// Cuts between two cases of a table, which `rest` comes after.
+    pub(super) fn consider_case(&mut self, rest: &[u8]) {
+        if self.room() == 0 {
+            self.cut(rest);
+        }
+    }
+
+    /// Cuts before `rest`.
+    fn cut(&mut self, rest: &[u8]) {
+        // A variable that a later segment made would have to start as zero in any case.
+        for index in 0..self.locals.min(LOCALS) {
+            self.local_variable(index);
+        }
+        let done = self.code.offset_in(self.context.module.bytes).wrapping_sub(self.start) as usize;
+        let allowed = done.saturating_mul(LATER_LOOKS).saturating_add(rest.len().saturating_mul(FIRST_LOOKS - 1));
+        let may_look = self.cuts.bytes_read as usize <= allowed;
+        if may_look {
+            self.cuts.bytes_read = self.cuts.bytes_read.saturating_add(rest.len() as u32 | 1);
+        }
+        let (locals, near_locals) = (self.locals, &self.near_locals);
+        let frames = self.near_frames.get(..self.depth).unwrap_or(&self.near_frames).as_flattened();
+        let (far_locals, operands) = (self.far_locals(), self.operand_base);
+        let far_frames = self.far_frames_end();
+        let area = self.calls.area_slot();
+        let own_area = self.own_area;
+        self.b.cut(|survivors| {
+            let mut reads = [0; LOCALS];
+            let is_known = may_look && lookahead::count_reads(rest, &mut reads).is_some();
+            for index in 0..locals {
+                let far = || survivors.stack_get(index.wrapping_sub(NEAR_LOCALS));
+                if let Some(cell) = near_locals.get(index).copied().or_else(far).filter(|&it| it < EMPTY_CELL) {
+                    let reads = reads.get(index).filter(|_| is_known).map_or(1, |&it| it.into());
+                    survivors.keep_variable(Variable::from_bits(cell), reads);
+                }
+            }
+            for index in (far_locals..far_frames).chain(operands..) {
+                let Some(word) = survivors.stack_get(index) else { break };
+                survivors.keep(word);
+            }
+            frames.iter().copied().chain(area).chain(own_area).for_each(|word| survivors.keep(word));
+        });
+        self.cuts.capacity = 0;
+        self.room();
+    }
+}

@@ -1,0 +1,137 @@
+//! Gives a handle of a finished segment a record in the present one, when it is first used there.
+
+use super::handles::{Handle, key_of};
+use super::{Builder, Value};
+use crate::compiler::record::{Flags, Kind, Record, Ref};
+use crate::compiler::segment::{Entry, Key, Mark, Sort};
+use crate::compiler::sets::register;
+use crate::compiler::{Error, Limit};
+
+/// How many bits of a slot's word are its alignment.
+pub(super) const ALIGNMENT_BITS: u32 = 5;
+
+impl<'a> Builder<'a> {
+    pub(super) fn entries_of(&self, key: Key) -> &'a [Entry] {
+        self.function.segments().map_or(&[], |segments| segments.find(key))
+    }
+
+    /// Whether `bits` are a handle of this kind from a finished segment.
+    pub(super) fn is_older(&self, kind: Handle, bits: u32) -> bool {
+        self.function.segments().is_some_and(|it| {
+            Handle::parts(bits).0 == kind && (it.carried.first_brand.get()..self.brand).contains(&bits)
+        })
+    }
+
+    /// The record for the variable, the label or the slot that has these `bits`.
+    #[inline(never)]
+    pub(super) fn revive(&mut self, kind: Handle, bits: u32) -> Option<(Ref, &'a Record)> {
+        if let ([entry], true) = (self.entries_of(key_of(bits)), self.is_older(kind, bits)) {
+            if entry.record() == Ref::NONE {
+                self.make_record(entry, bits);
+            }
+            let record = self.at(entry.record());
+            if kind != Handle::Value && kind.suits(record.kind()) {
+                return Some((entry.record(), record));
+            }
+        }
+        self.refuse_handle(kind, bits);
+        None
+    }
+
+    fn make_record(&mut self, entry: &Entry, bits: u32) {
+        let (word, ty) = (entry.word(), Handle::parts(bits).1);
+        let at = match entry.sort() {
+            Sort::Variable => {
+                self.revive_variable(entry);
+                if let ([high], true) = (self.entries_of(key_of(bits.wrapping_add(1))), self.is_pair(ty)) {
+                    self.revive_variable(high);
+                }
+                return;
+            }
+            Sort::Pinned => self.append_pinned(register(word), self.held_as(ty)),
+            Sort::Label => {
+                let flags = Flags::BOUND_EARLIER.when(entry.is_bound());
+                let is_wanted = entry.border().is_some();
+                self.append(Kind::Label, flags | Flags::WANTED.when(is_wanted), |record| {
+                    is_wanted.then(|| record.label().set_first_edge(Ref::ELSEWHERE));
+                })
+            }
+            Sort::Slot => self.append(Kind::Slot, Flags::NONE, |record| {
+                let align_log2 = word % (1 << ALIGNMENT_BITS);
+                record.frame_slot().set_offset(word >> ALIGNMENT_BITS).set_align_log2(align_log2);
+            }),
+            Sort::Constant | Sort::Value => return,
+        };
+        entry.set_record(at);
+    }
+
+    #[inline(never)]
+    pub(super) fn revive_variable(&mut self, entry: &Entry) {
+        if entry.record() == Ref::NONE && entry.sort() == Sort::Variable {
+            let at = self.new_variable(entry.ty(), Flags::NONE);
+            if at != Ref::NONE {
+                self.at(at).tenant().set_slot(entry.slot());
+            }
+            entry.set_record(at);
+        }
+    }
+
+    /// An operand of this region that equals `value`, which a finished segment made.
+    #[inline(never)]
+    pub(super) fn revive_value(&mut self, value: Value) -> Option<Ref> {
+        if value.reference().is_small() {
+            return Some(value.reference());
+        }
+        match self.entries_of(key_of(value.0)) {
+            [word] => self.revive_word(word, value),
+            [high, low] => {
+                let (low, high) = (self.revive_word(low, value)?, self.revive_word(high, value)?);
+                Some(self.pair(low, high))
+            }
+            _ => None,
+        }
+    }
+
+    fn revive_word(&mut self, entry: &Entry, value: Value) -> Option<Ref> {
+        let at = match entry.sort() {
+            Sort::Constant => self.constant_word(entry.word(), value.ty()),
+            Sort::Value => {
+                let hidden = self.entries_of(Key::from_word(entry.word())).first()?;
+                self.revive_variable(hidden);
+                let record = self.made(hidden.record()).filter(|it| it.kind() == Kind::Variable)?;
+                self.read(hidden.record(), record)
+            }
+            _ => return None,
+        };
+        // It shows that the value is still in use.
+        entry.set_record(at);
+        Some(at)
+    }
+
+    /// The low and any high word of `value`, if it is a constant of a finished segment.
+    pub(super) fn older_constant(&self, value: Value) -> Option<(i32, Option<i32>)> {
+        let bits = |entry: &Entry| (entry.sort() == Sort::Constant).then(|| entry.word() as i32);
+        match self.entries_of(key_of(value.0)) {
+            _ if !self.is_older(Handle::Value, value.0) => None,
+            [] if value.reference().is_small() => Some((value.reference().small_value(), None)),
+            [word] => Some((bits(word)?, None)),
+            [high, low] => Some((bits(low)?, Some(bits(high)?))),
+            _ => None,
+        }
+    }
+
+    /// Fails for a handle that names nothing here. If the builder has dropped it unasked, more
+    /// workspace would have kept it.
+    #[cold]
+    pub(super) fn refuse_handle(&mut self, kind: Handle, bits: u32) {
+        let was_dropped = self.is_older(kind, bits)
+            && self.function.segments().is_some_and(|it| it.carried.has(Mark::HasCutItself));
+        match was_dropped {
+            true if self.stack.whole.len() > 2 * Ref::NEVER.words_before() => {
+                self.fail(Error::Limit(Limit::Operations))
+            }
+            true => self.fail(Error::WorkspaceFull),
+            false => self.refuse(Error::ForeignHandle),
+        }
+    }
+}

@@ -1,0 +1,136 @@
+//! How much more fits in the workspace, and so when to cut.
+//!
+//! The passes cannot be undone, so what they will need is estimated from counts beforehand.
+
+use super::Builder;
+use crate::compiler::record::{Record, Ref};
+
+/// No segment is cut before it has so many records.
+pub(super) const SHORTEST_SEGMENT: Ref = Ref::new(24);
+/// A cut takes some records of its own, and every reference must stay below [`Ref::SMALL`].
+const LONGEST_SEGMENT: usize = Ref::SMALL as usize - 1024;
+/// In a workspace of fewer words, what crosses a cut would take more than the cut frees.
+const LEAST_WORDS: usize = 768;
+/// How many records before it would cut by itself the builder says that it is full.
+const WARNING: usize = 40;
+/// One record seldom takes more room than this many, with what the passes need for it.
+const HEAVIEST: usize = 8;
+
+/// What the passes take, in words: for any segment, then for each label, loop and so on.
+const FOR_ANY: u32 = 330;
+const FOR_FIRST_CUT: u32 = 110;
+const FOR_LABEL: u32 = 4;
+const FOR_LOOP: u32 = 48;
+const FOR_VARIABLE: u32 = 3;
+/// What the analysis takes, the guards' pass, and the emitter. Only one does at a time.
+const ANALYSIS: u32 = 96;
+const BLOCK: u32 = 8;
+const GUARD_TABLES: u32 = 256;
+pub(super) const SITE: u32 = 5;
+const EMITTER: u32 = 24 * SITE;
+/// A boundary has a site, and some have an aside with moves.
+const BOUNDARY: u32 = SITE + 2;
+const GUARD: u32 = 3 * SITE + 1;
+const LOOP_EXITS: u32 = 30;
+const DOOMED: u32 = 32;
+pub(super) const COLD_CALL: u32 = 24;
+/// An access that tests its own alignment.
+pub(super) const LOOSE: u32 = 3 * SITE + 12;
+
+impl Builder<'_> {
+    /// About how many more operations fit before the builder [cuts](Self::cut) by itself. A
+    /// label, a branch or a guest's access counts as several.
+    pub fn room(&self) -> usize {
+        self.records_left().saturating_sub(WARNING)
+    }
+
+    fn can_cut(&self) -> bool {
+        self.config.optimizes() && self.stack.whole.len() >= LEAST_WORDS && self.error.is_none()
+    }
+
+    #[inline(never)]
+    fn records_left(&self) -> usize {
+        if !self.can_cut() {
+            return usize::MAX;
+        }
+        let end = self.function.end.index() as usize;
+        let free = self.free_words().saturating_sub(self.words_for_passes() as usize);
+        let left = (free / Record::WORDS).min(LONGEST_SEGMENT.saturating_sub(end));
+        let due = (self.flow.first_new.after(SHORTEST_SEGMENT.index()).index() as usize).saturating_sub(end);
+        if due == 0 { left } else { left.max(due.wrapping_add(WARNING)) }
+    }
+
+    #[allow(clippy::arithmetic_side_effects, reason = "each count is below 2^16")]
+    fn words_for_passes(&self) -> u32 {
+        let (function, counts) = (&self.function, &self.function.counts);
+        let shares_guards = self.can_be_careful() && !function.traits.is_exotic && self.config.float_bytes() == 0;
+        let guards = match shares_guards {
+            true => counts.lone_guards * GUARD,
+            false => counts.guards * (GUARD + LOOSE),
+        };
+        let cold = if self.flow.is_cold { self.region_words() } else { 0 };
+        let emitter = EMITTER + counts.boundaries * BOUNDARY + counts.loops * LOOP_EXITS + counts.positions * SITE;
+        let passing = (emitter + guards + cold + counts.emitter_words)
+            .max(ANALYSIS + counts.boundaries * BLOCK)
+            .max(GUARD_TABLES + counts.labels);
+        let first = if function.segments().is_none() { FOR_FIRST_CUT } else { 0 };
+        let lasting = counts.labels * FOR_LABEL + counts.loops * FOR_LOOP + counts.variables * FOR_VARIABLE;
+        FOR_ANY + first + lasting + passing
+    }
+
+    /// The words that the code of the present region takes while it waits in the workspace.
+    pub(super) fn region_words(&self) -> u32 {
+        self.function.end.index().wrapping_sub(self.flow.region.index()).wrapping_mul(2)
+    }
+
+    /// Notes that the emitter will need `words` more.
+    pub(super) fn count_for_emitter(&mut self, words: u32) {
+        let counts = &mut self.function.counts;
+        counts.emitter_words = counts.emitter_words.wrapping_add(words);
+    }
+
+    /// The same for a trap. The code before one that `is_certain` may go out of line.
+    pub(super) fn count_trap(&mut self, is_certain: bool) {
+        self.count_for_emitter(match is_certain {
+            true => 3 * SITE + self.region_words().min(DOOMED),
+            false if self.config.tracks_positions => 3 * SITE,
+            false => SITE + 1,
+        });
+    }
+
+    /// Cuts if the workspace is full. The caller holds handles only, and no reference.
+    #[inline(always)]
+    pub(super) fn make_room(&mut self) {
+        if !cfg!(feature = "lean") && self.function.end >= self.next_look {
+            self.look();
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn look(&mut self) {
+        match self.records_left() {
+            0 => self.cut_unasked(),
+            left => {
+                let step = (left / HEAVIEST).min(Ref::SMALL as usize) as u32;
+                self.next_look = self.function.end.after(step).min(Ref::new(Ref::SMALL));
+            }
+        }
+    }
+
+    /// Notes that there is less room than the records alone account for.
+    pub(super) fn look_again(&mut self) {
+        if self.next_look != Ref::NEVER {
+            self.next_look = Ref::NONE;
+        }
+    }
+
+    /// Does `work`, which holds references, with no cut.
+    #[inline(always)]
+    pub(super) fn uncut<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
+        let next_look = core::mem::replace(&mut self.next_look, Ref::NEVER);
+        let result = work(self);
+        self.next_look = next_look;
+        result
+    }
+}
