@@ -22,7 +22,9 @@ pub enum Event {
         /// The labels of its return, of a return before its prologue, and of its tail calls.
         exits: [u32; 3],
     },
-    /// The events since the last piece are this one.
+    /// The function has other segments.
+ Cut,
+/// The events since the last piece are this one.
     EndPiece(Piece),
     /// The [`Piece::LatePrologue`] goes here, if there is one.
     Gap,

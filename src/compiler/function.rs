@@ -43,7 +43,8 @@ pub(super) struct Counts {
     pub boundaries: u32,
     pub loops: u32,
     pub positions: u32,
-    pub variables: u32,
+    /// The variables and the labels that this segment has made, and that may need entries.
+pub newcomers: u32,
     /// The records after `end` that stand in for the labels of other segments.
     pub stand_ins: u32,
     /// The guards, and those of them that no guard just before has the address of.

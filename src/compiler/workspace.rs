@@ -24,6 +24,12 @@ pub(super) fn overlay<T: Overlay>(words: &[Cell<u32>]) -> &[T] {
     unsafe { core::slice::from_raw_parts(words.as_ptr().cast(), len) }
 }
 
+/// The same for halfwords, from the first that is aligned.
+pub(super) fn overlay_aligned<T: Overlay>(halves: &[Field]) -> &[T] {
+    // SAFETY: `Overlay` promises that.
+    unsafe { halves.align_to().1 }
+}
+
 /// Bytes as halfwords, from the first even address.
 pub(super) struct Halves<'a> {
     pub cells: &'a [Field],
@@ -67,6 +73,10 @@ impl<'a> Arena<'a> {
     /// How many words have never been part of a table.
     pub fn spare_words(&self) -> usize {
         self.least_free
+    }
+
+    pub fn free_words(&self) -> usize {
+        self.free.len().wrapping_sub(self.temporary)
     }
 
     fn take_words(&mut self, words: usize, is_temporary: bool) -> Option<&'a [Cell<u32>]> {

@@ -26,10 +26,11 @@ pub(super) struct Demand<'a> {
     /// The registers that the instruction being written needs.
     pub locked: RegSet,
     pub allocatable: RegSet,
-    /// The variables that must be in their slots. The untracked ones always must.
+    /// The variables that must be in their slots. The untracked ones must at each label and edge.
     pub in_slots: VarSet,
-    holders: &'a Holders,
-    /// Variables that are known to be demanded at their homes, and those registers.
+    /// The position of the next of those.
+ pub boundary: Ref,
+ holders: &'a Holders, /// Variables that are known to be demanded at their homes, and those registers.
     pub at_home: VarSet,
     pub homes: RegSet,
 }
@@ -42,8 +43,7 @@ impl<'a> Demand<'a> {
             constants: none,
             locked: none,
             allocatable,
-            in_slots,
-            holders,
+            in_slots, boundary: Ref::NEVER, holders,
             at_home: VarSet::EMPTY,
             homes: none,
         }

@@ -23,6 +23,7 @@ impl Allocator<'_> {
         let exits =
             [Exit::Return, Exit::EarlyReturn, Exit::TailCall].map(|it| self.label_of(it).id());
         trace!(Function { saved: saved & !config.reserved & !partial, exits });
+if function.segments().is_some() { trace!(Cut); }
     }
 
     /// The step of `record`, before the walk changes it.

@@ -99,7 +99,7 @@ impl<'a> Allocator<'a> {
     #[inline(always)]
     pub(super) fn is_wanted_in_slot(&self, record: &Record) -> bool {
         match record.kind() {
-            Kind::Variable => self.demand.in_slots.meets(record.bit()),
+            Kind::Variable => self.demand.in_slots.meets(record.bit()) && record.overwritten().before() != self.demand.boundary,
             _ => record.tenant().slot() != 0,
         }
     }
@@ -110,6 +110,9 @@ impl<'a> Allocator<'a> {
         self.frame.access_slot(&mut self.out, Direction::Store, reg, record);
         if record.kind() == Kind::Variable {
             self.demand.in_slots -= record.bit() - VarSet::UNTRACKED;
+            if record.bit() == VarSet::UNTRACKED {
+                record.overwritten().set_before(self.demand.boundary);
+            }
         } else {
             self.frame.slots.give_back(record.tenant().slot().wrapping_sub(1));
             record.tenant().set_slot(0);
@@ -218,7 +221,10 @@ impl<'a> Allocator<'a> {
         if record.is_constant() {
             return self.load_constant(reg, at);
         }
-        self.demand.in_slots |= record.bit();
+        if record.kind() == Kind::Variable {
+            self.demand.in_slots |= record.bit();
+            record.overwritten().set_before(Ref::NONE);
+        }
         self.frame.access_slot(&mut self.out, Direction::Load, reg, record);
     }
 

@@ -92,9 +92,9 @@ pub(super) enum Around<'h> {
     Entry,
     /// At the homes around a loop.
     Loop(&'h Homes),
-    /// At the border that a segment crosses most, if it has one. The function adds to a variable's
+    /// At the borders of a segment, of which it crosses the first most. The function adds to a variable's
     /// weight what having it in a register saves at all the borders.
-    Border(Option<&'h Homes>, &'h dyn Fn(usize) -> i32),
+    Borders(&'h [Option<&'h Homes>], &'h dyn Fn(usize) -> i32),
 }
 
 /// What the blocks of a scope do with variables.
@@ -150,11 +150,11 @@ impl Chooser<'_> {
         self.roles.allocatable & class_of(self.function.records.at(at).ty())
     }
 
-    /// The registers of the variables that may be live at the same label as this one.
-    fn in_the_way_of(&self, number: usize, homes: &Homes) -> RegSet {
+    /// The registers of the variables that may be live at the same label as this one, `but` some.
+    fn in_the_way_of(&self, number: usize, homes: &Homes, but: VarSet) -> RegSet {
         let stretches = self.tallies.stretches.iter().map(Cell::get);
         let own = stretches.filter(|live| live.meets(VarSet::numbered(number as u32)));
-        homes.registers_of(own.fold(VarSet::EMPTY, |all, live| all | live))
+        homes.registers_of(own.fold(VarSet::EMPTY, |all, live| all | live) - but)
     }
 
     /// Each parameter's variable, and the register in which that arrives.
@@ -182,14 +182,13 @@ impl Chooser<'_> {
     /// Fills in `homes` for `blocks`. Only registers in `allowed` are given out.
     pub fn choose(&self, homes: &Homes, blocks: &[Block], around: Around<'_>, allowed: RegSet) {
         let usage = self.tally(blocks);
-        let (mut wanted, mut outer, mut border) = (usage.live, None, None);
+let (mut wanted, mut outer) = (usage.live, None);
         match around {
             Around::Entry => {}
             Around::Loop(homes) => (wanted, outer) = (usage.used, Some(homes)),
-            Around::Border(homes, saving) => (wanted, border) = (self.lean(usage.live, saving), homes),
+            Around::Borders(_, saving) => wanted = self.lean(usage.live, saving),
         }
         let idle = outer.map_or(RegSet::EMPTY, |outer| outer.registers_of(usage.live - wanted));
-        let residents = border.map_or(RegSet::EMPTY, |border| border.registers_of(wanted));
         let suits = |number: usize, reg: Reg| {
             let crosses = usage.crossing.meets(VarSet::numbered(number as u32));
             !crosses || self.roles.call_safe.contains(reg)
@@ -209,18 +208,29 @@ impl Chooser<'_> {
             Some(outer) => wanted.filter_map(|it| Some((it, outer.of(it)?))).for_each(stay),
             None => self.parameters().for_each(stay),
         }
+        // A resident stays even in a register that calls overwrite, or each border would differ.
+        let mut residents = VarSet::EMPTY;
+        if let Around::Borders(borders, _) = around {
+            for border in borders.iter().flatten() {
+                for (number, reg) in (usage.live - residents).filter_map(|it| Some((it, border.of(it)?))) {
+                    if !homes.kept.get().contains(reg) && has_room(number, BRIEF_REGISTERS) {
+                        homes.give(number, reg);
+                        residents |= VarSet::numbered(number as u32);
+                    }
+                }
+            }
+        }
+
         let mut left = wanted - homes.in_registers.get();
         while let Some(number) = left.max_by_key(|&number| self.weight(number)) {
             left -= VarSet::numbered(number as u32);
             let class = self.class(number) & allowed;
             let open = if has_room(number, BRIEF_REGISTERS) { class } else { RegSet::EMPTY };
-            let open = open - homes.kept.get();
-            let mut reg = border.and_then(|it| it.of(number)).filter(|&it| open.contains(it) && suits(number, it));
-            for open in [open - residents, open].into_iter().take(if residents.is_empty() { 1 } else { 2 }) {
-                reg = reg.or_else(|| self.register_for(&Choice { number, class, open, idle }, &usage, homes));
-            }
-            reg.inspect(|&reg| homes.give(number, reg));
+            let choice = Choice { number, class, open: open - homes.kept.get(), idle };
+            let reg = self.register_for(&choice, &usage, homes);
+            reg.or_else(|| self.oust(&mut residents, &choice, homes)).inspect(|&reg| homes.give(number, reg));
         }
+
         let Some(outer) = outer else { return };
         let taken = homes.kept.get();
         for (number, reg) in (usage.live - wanted).filter_map(|it| Some((it, outer.of(it)?))) {
@@ -228,6 +238,20 @@ impl Chooser<'_> {
                 homes.give(number, reg);
             }
         }
+    }
+
+    /// Takes the register of the lightest of the `residents`, if that is lighter than the chooser's.
+    fn oust(&self, residents: &mut VarSet, choice: &Choice, homes: &Homes) -> Option<Reg> {
+        let lightest = residents.filter(|&it| homes.of(it).is_some_and(|reg| choice.class.contains(reg)));
+        let lightest = lightest.min_by_key(|&it| self.weight(it))?;
+        let reg = homes.of(lightest).filter(|_| self.weight(lightest) < self.weight(choice.number))?;
+        if self.in_the_way_of(choice.number, homes, VarSet::numbered(lightest as u32)).contains(reg) {
+            return None;
+        }
+        *residents -= VarSet::numbered(lightest as u32);
+        homes.registers.get(lightest)?.set(NO_REGISTER.index());
+        homes.in_registers.update(|set| set - VarSet::numbered(lightest as u32));
+        Some(reg)
     }
 
     /// Adds `saving` to the weights of the `live` variables, and gives those that then have any.
@@ -251,7 +275,7 @@ impl Chooser<'_> {
         best(unsaved & lasting)
             .or_else(|| {
                 let in_use = homes.kept.get() & class & lasting;
-                (in_use - self.in_the_way_of(number, homes)).narrowed(!roles.saved).lowest()
+                (in_use - self.in_the_way_of(number, homes, VarSet::EMPTY)).narrowed(!roles.saved).lowest()
             })
             .or_else(|| {
                 let is_worth_it = weight > NOT_WORTH_SAVING || !crosses;

@@ -102,7 +102,7 @@ impl<'a> Plan<'a> {
         let blocks = blocks::summarize(function, arena)?;
         match function.segments() {
             // A value may seem to be read on the way to another segment, so that is no error.
-            Some(segments) => self.unset = borders::find_liveness(self, function, segments, blocks),
+            Some(segments) => self.unset = borders::Borders { plan: self, function, segments }.find_liveness(blocks),
             None if !liveness::find(function, blocks, self.labels, self.variables) => return Some(false),
             None => {}
         }

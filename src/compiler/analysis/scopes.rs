@@ -1,9 +1,11 @@
 //! Gives each label the homes of its scope. A loop gets homes of its own only if those around it
 //! do not suit it.
 
+use core::cell::Cell;
+
 use super::Plan;
 use super::blocks::{Block, Start};
-use super::borders;
+use super::borders::Borders;
 use super::homes::{Around, Chooser, Homes};
 use super::loops::{Loop, NO_LOOP};
 use crate::compiler::function::Function;
@@ -16,6 +18,9 @@ use crate::compiler::workspace::Arena;
 /// A loop with more levels than this within it gets none. Each level reads its blocks again.
 const GREATEST_HEIGHT: u32 = 3;
 
+/// Nor does any loop once the later passes would have fewer words than this beyond those of the blocks.
+const LATER_WORDS: usize = 160;
+
 pub(super) fn assign_homes<'a>(
     plan: &mut Plan<'a>,
     function: &Function<'a>,
@@ -26,19 +31,13 @@ pub(super) fn assign_homes<'a>(
 ) -> Option<()> {
     let tallies = arena.temporaries(1)?.first()?;
     let chooser = Chooser { function, variables: plan.variables, roles, tallies };
-    let (all, mut count) = (arena.rest::<Homes>(), 0u32);
-    let mut new_homes = || {
-        count = count.wrapping_add(1);
-        Some((count.wrapping_sub(1), arena.one::<Homes>()?))
-    };
+    let (all, count) = (arena.rest::<Homes>(), Cell::new(0u32));
+    let spare = arena.free_words().saturating_sub(LATER_WORDS) / (size_of::<Homes>() / 4);
+    let mut new_homes = || Some((count.replace(count.get().wrapping_add(1)), arena.one::<Homes>()?));
     let (_, outermost) = new_homes()?;
     let mut at_borders = [0; BORDERS];
-    match function.segments() {
-        Some(segments) => {
-            
-            borders::choose(&chooser, plan, segments, blocks, outermost, &mut new_homes, &mut at_borders)?
-        }
-        None => chooser.choose(outermost, blocks, Around::Entry, RegSet::ALL),
+    match function.segments() { Some(segments) => Borders { plan, function, segments }.choose(&chooser, blocks, outermost, &mut new_homes, &mut at_borders)?,
+None => chooser.choose(outermost, blocks, Around::Entry, RegSet::ALL),
     }
     if has_scopes && plan.prologue_after != Ref::NONE {
         let before =
@@ -80,6 +79,7 @@ pub(super) fn assign_homes<'a>(
             let (outer, used) = (all.get(number as usize)?, inner.used.get() - VarSet::UNTRACKED);
             if inner.height.number() <= GREATEST_HEIGHT
                 && !chooser.suit(outer, used, inner.calls.number() != 0)
+ && (count.get() as usize) < spare
             {
                 let homes;
                 (number, homes) = new_homes()?;
@@ -92,8 +92,8 @@ pub(super) fn assign_homes<'a>(
         let is_first = position <= plan.prologue_after;
         label.homes.set_number(if is_first { plan.first_homes } else { homes_of(innermost) });
     }
-    plan.homes = all.get(..count as usize)?;
- function.segments().inspect(|it| borders::give_homes(plan, function, it, &at_borders));
+    plan.homes = all.get(..count.get() as usize)?;
+ function.segments().inspect(|segments| Borders { plan, function, segments }.give_homes(&at_borders));
     Some(())
 }
 

@@ -13,6 +13,14 @@ const HEAVY: u32 = 4 << (2 * DEEPEST_WEIGHED);
 
 /// Gives the record of each tracked variable.
 pub(super) fn number<'a>(function: &Function<'a>, arena: &mut Arena<'a>) -> Option<&'a [Field]> {
+    let tracked = choose(function, arena)?;
+    if function.counts.read_variables > VarSet::TRACKED {
+        function.variables().for_each(|(_, it)| _ = it.overwritten().set_before(Ref::NONE));
+    }
+    Some(tracked)
+}
+
+fn choose<'a>(function: &Function<'a>, arena: &mut Arena<'a>) -> Option<&'a [Field]> {
     let count = function.counts.read_variables.min(VarSet::TRACKED);
     let tracked = arena.table::<Field>(count as usize)?;
     for (_, variable) in function.variables() {

@@ -160,14 +160,14 @@ impl Builder<'_> {
 /// An operation on one value.
     #[inline(never)]
     pub fn unary(&mut self, op: Unary, a: Value) -> Value {
-        self.doing = Operation::Unary(op);
+        self.begin(Operation::Unary(op));
         self.compute(op.op(), a, self.value(a.ty(), Ref::ZERO))
     }
 
     /// An operation on two values of one type.
     #[inline(never)]
     pub fn binary(&mut self, op: Binary, a: Value, b: Value) -> Value {
-        self.doing = Operation::Binary(op);
+        self.begin(Operation::Binary(op));
         self.compute(op.op(), a, b)
     }
 
@@ -175,7 +175,7 @@ impl Builder<'_> {
 
     /// The `i32` 1 if `condition` holds between two values of one type, else 0.
     pub fn compare(&mut self, condition: Condition, a: Value, b: Value) -> Value {
-        self.doing = Operation::Compare;
+        self.begin(Operation::Compare);
         self.truth_of(condition, a, b)
     }
 
@@ -189,7 +189,7 @@ impl Builder<'_> {
 
     /// `if_true` if the integer `condition` is not zero, else `if_false`.
     pub fn select(&mut self, condition: Value, if_true: Value, if_false: Value) -> Value {
-        self.doing = Operation::Select; self.make_room();
+        self.begin(Operation::Select);
         let (a, ty) = (self.condition(condition), if_true.ty());
         let (b, c) = (self.operand(if_true, ty), self.operand(if_false, ty));
         let at = self.apply3(Op::CHOOSE, ty, a, b, c);
@@ -209,9 +209,8 @@ impl Builder<'_> {
 
     /// Any operation on one value or two of one type. If it takes one, `b` is zero.
     #[inline(never)]
-    fn compute(&mut self, op: Op, a: Value, b: Value) -> Value {
-        self.make_room();
-let (info, ty) = (op.info(), a.ty());
+    pub(super) fn compute(&mut self, op: Op, a: Value, b: Value) -> Value {
+        let (info, ty) = (op.info(), a.ty());
         let (a, b) = (self.operand(a, ty), self.operand(b, ty));
         if info.types >> ty as u8 & 1 == 0 {
             self.refuse(Error::TypeMismatch);

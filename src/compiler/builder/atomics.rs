@@ -48,7 +48,7 @@ impl Builder<'_> {
     }
 
     fn atomic_access(&mut self, op: Op, pointer: Value, b: Value, c: Value) -> Value {
-        self.doing = Operation::Atomic; self.make_room();
+        self.begin(Operation::Atomic);
         self.function.traits.is_exotic = true;
         let a = self.operand(pointer, self.pointer_type());
         let ty = if b.ty() == Type::I64 { Type::I64 } else { Type::I32 };

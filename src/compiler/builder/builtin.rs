@@ -45,7 +45,7 @@ impl Builder<'_> {
         builtin: Builtin,
         arguments: &[Value],
     ) -> Result<Option<Value>, BuiltinError> {
-        self.doing = Operation::Builtin; self.make_room();
+        self.begin(Operation::Builtin);
         self.check_builtin(builtin, arguments).inspect_err(|_| self.fail(Error::Builtin))?;
         self.function.traits.is_exotic = true;
         let form = builtin.form(&self.config.target);

@@ -23,6 +23,8 @@ pub(super) struct Flow {
     pub is_cold: bool,
  /// The first record that the front end has added to this segment.
  pub first_new: Ref,
+/// The region that control comes to only from just before the last cut, or `NONE`.
+pub resumed: Ref,
 /// How many labels have been branched to and are not bound.
     pub open_labels: u32,
     pub switch: OpenSwitch,
@@ -33,7 +35,7 @@ impl Flow {
         region: Ref::FIRST,
         reuse_from: Ref::FIRST,
         is_reachable: true,
-        is_cold: false, first_new: Ref::NONE,
+        is_cold: false, first_new: Ref::NONE, resumed: Ref::NONE,
         open_labels: 0,
         switch: OpenSwitch::NONE,
     };
@@ -57,7 +59,10 @@ pub(super) enum When {
 
 impl Builder<'_> {
     /// A new label, to be bound once.
-    pub fn label(&mut self) -> Label { self.make_room();
+    pub fn label(&mut self) -> Label { self.make_room(); self.new_label() }
+
+pub(super) fn new_label(&mut self) -> Label {
+self.function.counts.newcomers = self.function.counts.newcomers.wrapping_add(1);
         let at = self.append(Kind::Label, Flags::NONE, |_| ());
         Label(self.handle(Handle::Label, Type::I32, at))
     }
@@ -66,7 +71,7 @@ impl Builder<'_> {
     ///
     /// What is known about values is forgotten at a label, so don't bind one that is never used.
     pub fn bind(&mut self, label: Label) {
-        self.bind_as(label, false);
+        self.begin(Operation::Bind); self.bind_as(label, false);
     }
 
     /// Like [`bind`](Self::bind), for code that seldom runs, such as a slow path. That lasts up to
@@ -75,10 +80,10 @@ impl Builder<'_> {
     /// Cold code is laid out last, and has no say in where the rest keeps its variables. Its calls
     /// save what they overwrite, and a jump back from it is not a loop.
     pub fn bind_cold(&mut self, label: Label) {
-        self.bind_as(label, self.config.optimizes());
+        self.begin(Operation::Bind); self.bind_as(label, self.config.optimizes());
     }
 
-    pub(super) fn bind_as(&mut self, handle: Label, mut is_cold: bool) { self.doing = Operation::Bind; self.make_room();
+    pub(super) fn bind_as(&mut self, handle: Label, mut is_cold: bool) {
         let Some((at, record)) = self.described(Handle::Label, handle.0) else { return };
         let label = record.label();
         self.check_no_open_switch();
@@ -160,8 +165,7 @@ impl Builder<'_> {
 
     /// Goes to `label` if `condition` holds between `a` and `b`.
     pub fn branch_compare(&mut self, condition: Condition, a: Value, b: Value, label: Label) {
-        self.doing = Operation::Branch;
-        self.exit_compare(condition, a, b, Exit::Label(label));
+        self.begin(Operation::Branch); self.exit_compare(condition, a, b, Exit::Label(label));
     }
 
     /// Says which of the front end's instructions the following code belongs to. It does nothing
@@ -201,8 +205,7 @@ impl Builder<'_> {
 
     #[inline(never)]
     pub(super) fn exit_compare(&mut self, condition: Condition, a: Value, b: Value, exit: Exit) {
-        self.make_room();
-let start = self.function.end; let holds = self.truth_of(condition, a, b);
+        let start = self.function.end; let holds = self.truth_of(condition, a, b);
         let is_new = holds.reference() >= start;
         self.exit_if(holds, exit, if is_new { When::NewlyTrue } else { When::NotZero });
     }

@@ -86,7 +86,7 @@ impl<'a> Builder<'a> {
     }
 
     fn lead_onward(&mut self) -> Option<Label> {
-        let onward = (self.flow.is_reachable || self.flow.switch.is_open()).then(|| self.label())?;
+        let onward = (self.flow.is_reachable || self.flow.switch.is_open()).then(|| self.new_label())?;
         if self.flow.is_reachable { self.jump(onward) } else { self.suspend_switch(onward) }
         Some(onward)
     }
@@ -196,7 +196,7 @@ impl<'a> Builder<'a> {
     fn close_labels(&mut self, segments: Segments<'a>) -> Option<()> {
         let (carried, records) = (segments.carried, self.function.records);
         let mut in_use = Borders::default();
-        let labels = segments.entries.iter().filter(|it| it.sort() == Sort::Label);
+        let labels = segments.entries.iter().filter(|it| it.is(Sort::Label));
         labels.filter_map(Entry::border).for_each(|border| in_use.add(border));
         let mut settled = Borders::default();
         match Border::all().find(|&border| !in_use.has(border)) {
@@ -219,7 +219,9 @@ impl<'a> Builder<'a> {
             }
         }
         carried.settled.set(settled);
-        for entry in segments.entries.iter().filter(|it| it.sort() == Sort::Variable) {
+        // A high half is newer than its low half, which thus still has its value when that is asked.
+        for (index, entry) in (0..).zip(segments.entries).filter(|(_, it)| it.is(Sort::Variable)) {
+            entry.set_knowledge(self.knowledge_of(entry));
             if !carried.residence(entry).is_some_and(|it| it.is_in(Borders::ALL)) {
                 entry.set_residence(None);
             }
@@ -227,8 +229,10 @@ impl<'a> Builder<'a> {
             if is_resident {
                 self.revive_variable(entry);
             }
-            if entry.record() != Ref::NONE && (is_resident || entry.reads() != 0 || entry.is_looped()) {
-                self.note_read(self.at(entry.record()));
+            let Some(record) = self.made(entry.record()).filter(|it| it.kind() == Kind::Variable) else { continue };
+            record.tracking().set_entry(index);
+            if is_resident || entry.reads() != 0 || entry.is_looped() {
+                self.note_read(record);
             }
         }
         self.add_stand_ins(segments)
@@ -296,8 +300,8 @@ impl<'a> Builder<'a> {
         if let Some(onward) = onward {
             let switch = core::mem::take(&mut self.flow.switch);
             self.bind_as(onward, self.flow.is_cold);
-            self.resume_switch(switch, onward);
-        }
+            self.resume_switch(switch, onward); }
+ self.flow.resumed = if self.flow.is_reachable { self.flow.region } else { Ref::NONE };
         self.flow.first_new = self.function.end;
         self.next_look = Ref::NONE;
     }
@@ -310,7 +314,7 @@ impl<'a> Builder<'a> {
             return Ok(());
         }
         carried.relayed.set(end);
-        for label in entries.iter().filter(|it| it.sort() == Sort::Label && (it.is_bound() || it.is_awaited())) {
+        for label in entries.iter().filter(|it| it.is(Sort::Label) && (it.is_bound() || it.is_awaited())) {
             let (offset, _) = self.linker.reserve(4, 4).ok_or(Error::CodeMemoryFull)?;
             self.linker.output(None)?.text.relay(label, offset as u32)?;
         }
@@ -324,7 +328,7 @@ fn drop_entries(segments: &Segments<'_>) -> usize {
 let mut free = segments.entries.iter().rev();
     for entry in segments.entries.iter().rev() {
         let mut is_needed = entry.is_kept() || entry.key() == Key::NONE;
-        if entry.sort() == Sort::Variable {
+        if entry.is(Sort::Variable) {
             entry.set_looped(entry.is_looped() && has_heads);
             if !entry.is_looped() && entry.reads() == 0 {
                 segments.carried.residence(entry).inspect(|it| it.clear());

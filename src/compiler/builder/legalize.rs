@@ -88,14 +88,15 @@ impl Builder<'_> {
             if record.kind() != Kind::Halves {
                 return self.known(factor).is_some();
             }
-            let high = self.at(record.pair().high());
-            high.is(Op::SHR_S)
-                && high.operation().first() == record.pair().low()
-                && self.known(high.operation().second()) == Some(31)
-        };
+            self.is_sign_of(record.pair().high(), record.pair().low()) };
         self.is_pair(node.ty)
             && self.config.target.has(Feature::Zmmul)
             && [node.a, node.b].into_iter().all(is_extended)
+    }
+
+    pub(super) fn is_sign_of(&self, high: Ref, low: Ref) -> bool {
+        let high = self.at(high);
+        high.is(Op::SHR_S) && (high.operation().first(), high.operation().second()) == (low, Ref::tiny(31))
     }
 
     /// Gives nothing if the target has no way to do it.

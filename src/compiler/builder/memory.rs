@@ -132,24 +132,30 @@ impl Place {
 impl Builder<'_> {
     /// Loads a value of type `ty`.
     pub fn load(&mut self, ty: Type, access: Access, place: Place) -> Value {
-        let transfer = self.loading(ty, access);
+        self.begin(Operation::Load); let transfer = self.loading(ty, access);
         let at = self.access(transfer, &place);
         self.value(transfer.ty, at)
     }
 
     /// Stores `value`, or its low bytes.
     pub fn store(&mut self, access: Access, place: Place, value: Value) {
-        let transfer = self.storing(access, value);
+        self.begin(Operation::Store); let transfer = self.storing(access, value);
         self.access(transfer, &place);
     }
 
+    /// Loads an `i32` as a step of another method.
+    pub(super) fn load_word(&mut self, place: Place) -> Value {
+        let at = self.access(Transfer { access: Access::Whole, ty: Type::I32, stored: None }, &place);
+        self.value(Type::I32, at)
+    }
+
     pub(super) fn loading(&mut self, ty: Type, access: Access) -> Transfer {
-        self.doing = Operation::Load; self.make_room();
+        
         self.checked_transfer(Transfer { access, ty: ty.resolve(self.is_rv64()), stored: None })
     }
 
     pub(super) fn storing(&mut self, access: Access, value: Value) -> Transfer {
-        self.doing = Operation::Store; self.make_room();
+        
         let stored = Some(self.operand(value, value.ty()));
         self.checked_transfer(Transfer { access, ty: value.ty(), stored })
     }

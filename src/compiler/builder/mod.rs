@@ -185,9 +185,10 @@ impl<'a> Builder<'a> {
             .ok_or(Error::WorkspaceFull)?;
         self.function.records = Records::new(used, used.first_chunk().ok_or(Error::WorkspaceFull)?);
         let arena = &mut Arena::new(free);
+
         let mut summary =
             super::compile(&self.function, guards, arena, self.config, &mut self.linker)?;
-        let free = arena.spare_words().min(free_while_building);
+let free = arena.spare_words().min(free_while_building);
         let mut taken = self.stack.whole.len().wrapping_sub(free);
         if let Some(segments) = self.function.segments() {
             taken = taken.max(segments.carried.most_words.get() as usize);

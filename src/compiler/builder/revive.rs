@@ -2,8 +2,9 @@
 
 use super::handles::{Handle, key_of};
 use super::{Builder, Value};
-use crate::compiler::record::{Flags, Kind, Record, Ref};
-use crate::compiler::segment::{Entry, Key, Mark, Sort};
+use crate::compiler::record::{Flags, Kind, Op, Record, Ref};
+use crate::Type;
+use crate::compiler::segment::{Entry, Key, Knowledge, Mark, Sort};
 use crate::compiler::sets::register;
 use crate::compiler::{Error, Limit};
 
@@ -45,7 +46,7 @@ impl<'a> Builder<'a> {
                 self.revive_variable(entry);
                 if let ([high], true) = (self.entries_of(key_of(bits.wrapping_add(1))), self.is_pair(ty)) {
                     self.revive_variable(high);
-                }
+self.recall(high, entry.record()); }
                 return;
             }
             Sort::Pinned => self.append_pinned(register(word), self.held_as(ty)),
@@ -65,9 +66,38 @@ impl<'a> Builder<'a> {
         entry.set_record(at);
     }
 
-    #[inline(never)]
-    pub(super) fn revive_variable(&mut self, entry: &Entry) {
-        if entry.record() == Ref::NONE && entry.sort() == Sort::Variable {
+    /// Gives a variable's `high` half the value that it is known to have, if any.
+    fn recall(&mut self, high: &Entry, low: Ref) {
+        let value = match high.knowledge() {
+            _ if self.flow.region != self.flow.resumed || self.error.is_some() => return,
+            Knowledge::Nothing => return,
+            Knowledge::Zero => Ref::ZERO,
+            Knowledge::Sign => {
+                let low = self.read(low, self.at(low));
+                self.apply2(Op::SHR_S, Type::I32, low, Ref::tiny(31))
+            }
+        };
+        self.at(high.record()).current().set_value(value).set_region(self.flow.region);
+    }
+
+    /// What will be known about a variable after a cut here.
+    pub(super) fn knowledge_of(&self, variable: &Entry) -> Knowledge {
+        let value_of = |at| {
+            let current = self.made(at).filter(|it| it.kind() == Kind::Variable)?.current();
+            (current.region() == self.flow.region).then(|| current.value())
+        };
+        match value_of(variable.record()) {
+            None if self.flow.region == self.flow.resumed => variable.knowledge(),
+            Some(Ref::ZERO) => Knowledge::Zero,
+            Some(high) if value_of(variable.record().previous()).is_some_and(|low| self.is_sign_of(high, low)) => {
+                Knowledge::Sign
+            }
+            _ => Knowledge::Nothing,
+        }
+    }
+
+    #[inline(never)] pub(super) fn revive_variable(&mut self, entry: &Entry) {
+        if entry.record() == Ref::NONE && entry.is(Sort::Variable) {
             let at = self.new_variable(entry.ty(), Flags::NONE);
             if at != Ref::NONE {
                 self.at(at).tenant().set_slot(entry.slot());
@@ -110,7 +140,7 @@ impl<'a> Builder<'a> {
 
     /// The low and any high word of `value`, if it is a constant of a finished segment.
     pub(super) fn older_constant(&self, value: Value) -> Option<(i32, Option<i32>)> {
-        let bits = |entry: &Entry| (entry.sort() == Sort::Constant).then(|| entry.word() as i32);
+        let bits = |entry: &Entry| (entry.is(Sort::Constant)).then(|| entry.word() as i32);
         match self.entries_of(key_of(value.0)) {
             _ if !self.is_older(Handle::Value, value.0) => None,
             [] if value.reference().is_small() => Some((value.reference().small_value(), None)),

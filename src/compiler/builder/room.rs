@@ -2,7 +2,9 @@
 //!
 //! The passes cannot be undone, so what they will need is estimated from counts beforehand.
 
-use super::Builder;
+use super::handles::Handle;
+use super::{Builder, Value};
+use crate::compiler::Operation;
 use crate::compiler::record::{Record, Ref};
 
 /// No segment is cut before it has so many records.
@@ -17,22 +19,22 @@ const WARNING: usize = 40;
 const HEAVIEST: usize = 8;
 
 /// What the passes take, in words: for any segment, then for each label, loop and so on.
-const FOR_ANY: u32 = 330;
-const FOR_FIRST_CUT: u32 = 110;
+const FOR_ANY: u32 = 300;
+const FOR_FIRST_CUT: u32 = 150;
 const FOR_LABEL: u32 = 4;
-const FOR_LOOP: u32 = 48;
-const FOR_VARIABLE: u32 = 3;
-/// What the analysis takes, the guards' pass, and the emitter. Only one does at a time.
+const FOR_LOOP: u32 = 34;
+const FOR_ENTRY: u32 = 2;
+/// A value that crosses a cut has a hidden variable and two entries for each of its words.
+const FOR_SURVIVOR: u32 = 9;
+/// What the analysis takes, the guards' pass, and the emitter. Only one does at a time. The
+/// emitter's are usual figures and no bounds, since it has a way out.
 const ANALYSIS: u32 = 96;
 const BLOCK: u32 = 8;
 const GUARD_TABLES: u32 = 256;
 pub(super) const SITE: u32 = 5;
-const EMITTER: u32 = 24 * SITE;
-/// A boundary has a site, and some have an aside with moves.
-const BOUNDARY: u32 = SITE + 2;
-const GUARD: u32 = 3 * SITE + 1;
-const LOOP_EXITS: u32 = 30;
-const DOOMED: u32 = 32;
+const BOUNDARY: u32 = SITE + 1;
+const GUARD: u32 = 2 * SITE + 1;
+const DOOMED: u32 = 16;
 pub(super) const COLD_CALL: u32 = 24;
 /// An access that tests its own alignment.
 pub(super) const LOOSE: u32 = 3 * SITE + 12;
@@ -69,13 +71,20 @@ impl Builder<'_> {
             false => counts.guards * (GUARD + LOOSE),
         };
         let cold = if self.flow.is_cold { self.region_words() } else { 0 };
-        let emitter = EMITTER + counts.boundaries * BOUNDARY + counts.loops * LOOP_EXITS + counts.positions * SITE;
+        let emitter = counts.boundaries * BOUNDARY + counts.positions * SITE;
         let passing = (emitter + guards + cold + counts.emitter_words)
             .max(ANALYSIS + counts.boundaries * BLOCK)
             .max(GUARD_TABLES + counts.labels);
         let first = if function.segments().is_none() { FOR_FIRST_CUT } else { 0 };
-        let lasting = counts.labels * FOR_LABEL + counts.loops * FOR_LOOP + counts.variables * FOR_VARIABLE;
+        let lasting = counts.labels * FOR_LABEL + counts.loops * FOR_LOOP + (counts.newcomers + self.flow.open_labels.min(counts.newcomers)) * FOR_ENTRY + counts.read_variables;
+ let lasting = lasting + self.values_on_stack() * FOR_SURVIVOR;
         FOR_ANY + first + lasting + passing
+    }
+
+    /// How many registers the values of this segment on top of the front end's stack take.
+    fn values_on_stack(&self) -> u32 {
+        let own = self.stack_from(0).iter().map(|word| word.get()).take_while(|&word| self.peek(Handle::Value, word).is_some());
+        own.fold(0, |count, word| count.wrapping_add(1 + u32::from(self.is_pair(Value(word).ty()))))
     }
 
     /// The words that the code of the present region takes while it waits in the workspace.
@@ -96,6 +105,13 @@ impl Builder<'_> {
             false if self.config.tracks_positions => 3 * SITE,
             false => SITE + 1,
         });
+    }
+
+    /// Starts a method of the front end's.
+    #[inline(always)]
+    pub(super) fn begin(&mut self, operation: Operation) {
+        self.doing = operation;
+        self.make_room();
     }
 
     /// Cuts if the workspace is full. The caller holds handles only, and no reference.

@@ -4,6 +4,7 @@
 //! has a `Guard` for the passes to share and hoist. Elsewhere each has a plain check of its own.
 
 use super::call_pieces::Transfer as Leaving;
+use super::control::Exit;
 use super::memory::{Manner, Transfer, fits_access};
 use super::{Access, Builder, Condition, Place, Value};
 use crate::abi::SCRATCH;
@@ -113,7 +114,7 @@ impl<'a> Builder<'a> {
             && sandbox.base.get().is_multiple_of(4);
         let is_settled = self.own.is_in_sandbox || !is_pinned;
         self.guest =
-            Some(Guest { sandbox: *sandbox, is_settled, settle: |it| it.uncut(Builder::set_pins), guards: None });
+            Some(Guest { sandbox: *sandbox, is_settled, settle: |it| it.set_pins(), guards: None });
         for address in [Some(sandbox.base), sandbox.size_at].into_iter().flatten() {
             self.linker.note_firmware(address).unwrap_or_else(|error| self.fail(error));
         }
@@ -149,25 +150,24 @@ impl<'a> Builder<'a> {
 
     /// Loads a value of type `ty` from the [sandbox](Self::use_sandbox).
     pub fn load_sandboxed(&mut self, ty: Type, access: Access, place: SandboxPlace) -> Value {
-        let transfer = self.loading(ty, access);
+        self.begin(Operation::Load); let transfer = self.loading(ty, access);
         let at = self.access_sandbox(transfer, &place);
         self.value(transfer.ty, at)
     }
 
     /// Stores `value`, or its low bytes, in the [sandbox](Self::use_sandbox).
     pub fn store_sandboxed(&mut self, access: Access, place: SandboxPlace, value: Value) {
-        let transfer = self.storing(access, value);
+        self.begin(Operation::Store); let transfer = self.storing(access, value);
         self.access_sandbox(transfer, &place);
     }
 
     /// Traps unless the [sandbox](Self::use_sandbox) has `length` bytes from `address`. Both are
     /// unsigned `i32`s.
     pub fn check_sandboxed(&mut self, address: Value, length: Value) {
-        self.make_room();
-        self.uncut(|it| it.check_length(address, length));
+        self.begin(Operation::Trap); self.check_length(address, length);
     }
 
-    fn check_length(&mut self, address: Value, length: Value) { self.doing = Operation::Trap;
+    fn check_length(&mut self, address: Value, length: Value) {
         let Some(Guest { sandbox, .. }) = self.guest else { return self.refuse(Error::Misplaced) };
         let (address_at, length_at) =
             (self.operand(address, Type::I32), self.operand(length, Type::I32));
@@ -181,18 +181,16 @@ impl<'a> Builder<'a> {
         }
         let size = self.sandbox_size(&sandbox);
         if longest > sandbox.least_bytes {
-            self.trap_compare(Condition::GtU, length, size, sandbox.trap);
+            self.exit_compare(Condition::GtU, length, size, Exit::Trap(sandbox.trap));
         }
-        let last = self.sub(size, length);
-        self.trap_compare(Condition::GtU, address, last, sandbox.trap);
+        let last = self.compute(Op::SUB, size, length);
+        self.exit_compare(Condition::GtU, address, last, Exit::Trap(sandbox.trap));
     }
 
     fn sandbox_size(&mut self, sandbox: &Sandbox) -> Value {
         let Some(size_at) = sandbox.size_at else { return self.i32(sandbox.least_bytes as i32) };
-        let (doing, pointer) = (self.doing, self.address(size_at));
-        let size = self.load(Type::I32, Access::Whole, Place::new(pointer).aligned());
-        self.doing = doing;
-        size
+        let pointer = self.address(size_at);
+self.load_word(Place::new(pointer).aligned())
     }
 
     fn set_pins(&mut self) {
@@ -263,7 +261,9 @@ impl<'a> Builder<'a> {
         let Some(sandbox) = &mut function.sandbox else { return (None, 0) };
         sandbox.relay = sandbox.relay.filter(|_| is_plain && !function.traits.catches_traps);
         let spare = if sandbox.relay.is_some() {
-            function.counts.loops.wrapping_mul(MOST_HOISTED)
+            // Few loops have their full share.
+            let loops = function.counts.loops;
+            loops.wrapping_add(loops.min(4)).wrapping_mul(MOST_HOISTED / 2)
         } else {
             0
         };
@@ -322,9 +322,8 @@ impl<'a> Builder<'a> {
 
     #[inline(never)]
     fn check_reach(&mut self, address: Value, reach: u32) {
-        let (doing, reach) = (self.doing, self.i32(reach as i32));
-        self.uncut(|it| it.check_length(address, reach));
-        self.doing = doing;
+        let reach = self.i32(reach as i32);
+self.check_length(address, reach);
     }
 
     /// Splits the sandbox's base plus a large `offset` into a constant and a small offset.

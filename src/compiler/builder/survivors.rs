@@ -87,13 +87,13 @@ impl<'a> Builder<'a> {
 
     fn keep_entry(&mut self, mut entry: &'a Entry, reads: u32) {
         entry.keep();
-        if entry.sort() == Sort::Value
+        if entry.is(Sort::Value)
             && let [hidden] = self.entries_of(Key::from_word(entry.word()))
         {
             entry = hidden;
             entry.keep();
         }
-        if entry.sort() == Sort::Variable {
+        if entry.is(Sort::Variable) {
             entry.set_reads(entry.reads().max(reads));
             if reads >= OFTEN {
                 self.revive_variable(entry);
@@ -104,8 +104,8 @@ impl<'a> Builder<'a> {
     fn keep_record(&mut self, at: Ref, reads: u32) {
         let record = self.at(at);
         match record.kind() {
-            Kind::Variable => {
-                let before = if record.is_marked(KEPT) { record.outlook().reads() } else { 0 };
+            Kind::Variable if record.has(Flags::PINNED) => {}
+Kind::Variable => { let before = if record.is_marked(KEPT) { record.outlook().reads() } else { 0 };
                 record.outlook().set_reads(before.max(reads));
             }
             Kind::Label | Kind::Slot => {}

@@ -55,10 +55,6 @@ impl Builder<'_> {
             return self.fail(Error::Limit(Limit::Operations));
         }
         self.make_room();
-        self.uncut(|it| it.open_switch(index, count, default));
-    }
-
-    fn open_switch(&mut self, index: Value, count: u32, default: Label) {
         let (index, limit) = (self.operand(index, Type::I32), self.i32(count as i32));
         self.exit_compare(
             Condition::GeU,
@@ -94,7 +90,7 @@ impl Builder<'_> {
     }
 
     /// The next label of the switch that [`begin_switch`](Self::begin_switch) started.
-    pub fn case(&mut self, label: Label) { self.doing = Operation::Switch; self.make_room();
+    pub fn case(&mut self, label: Label) { self.begin(Operation::Switch);
         let Some((at, record)) = self.described(Handle::Label, label.0) else { return };
         let switch = &mut self.flow.switch;
         let between = self.function.records.range(switch.next, self.function.end);

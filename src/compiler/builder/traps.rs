@@ -61,8 +61,7 @@ impl Builder<'_> {
     /// index plus different constants become one.
     #[inline(never)]
     pub fn trap_compare(&mut self, condition: Condition, a: Value, b: Value, code: TrapCode) {
-        self.doing = Operation::Trap;
-        self.exit_compare(condition, a, b, Exit::Trap(code));
+        self.begin(Operation::Trap); self.exit_compare(condition, a, b, Exit::Trap(code));
     }
 
     /// Traps unless the unsigned `i32` `index` is below `limit`. It does what
@@ -122,21 +121,19 @@ impl Builder<'_> {
     /// Takes `amount` from the `i32` at `counter`, and traps with [`TrapCode::OUT_OF_FUEL`] if that
     /// would leave less than zero. Call it at the top of each loop and function.
     pub fn consume_fuel(&mut self, counter: Place, amount: u32) {
-        self.make_room();
-        self.uncut(|it| it.take_fuel(counter.aligned(), amount));
-    }
-
-    fn take_fuel(&mut self, counter: Place, amount: u32) {
-        let fuel = self.load(Type::I32, Access::Whole, counter);
+        self.begin(Operation::Load);
+let counter = counter.aligned();
+let fuel = self.load_word(counter);
         let (too_little, amount) = match i32::try_from(amount) {
             Ok(amount) => (Condition::LtS, amount),
             Err(_) => (Condition::LeS, i32::MAX),
         };
         let amount = self.int(amount);
         let amount = self.value(Type::I32, amount);
-        self.trap_compare(too_little, fuel, amount, TrapCode::OUT_OF_FUEL);
-        let left = self.sub(fuel, amount);
-        self.store(Access::Whole, counter, left);
+        self.exit_compare(too_little, fuel, amount, Exit::Trap(TrapCode::OUT_OF_FUEL));
+        let left = self.compute(Op::SUB, fuel, amount);
+        let transfer = self.storing(Access::Whole, left);
+        self.access(transfer, &counter);
     }
 
     /// Traps with `code` unless the unsigned `index` is below the positive `limit`.

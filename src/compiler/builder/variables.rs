@@ -14,7 +14,8 @@ impl<'a> Builder<'a> {
     /// A new variable. It is zero on entry to the function, wherever it is made.
     pub fn variable(&mut self, ty: Type) -> Variable {
         self.make_room();
-let ty = ty.resolve(self.is_rv64()); let first = self.new_variable(self.word_type(ty), Flags::NONE);
+let ty = ty.resolve(self.is_rv64()); self.function.counts.newcomers = self.function.counts.newcomers.wrapping_add(1 + u32::from(self.is_pair(ty)));
+let first = self.new_variable(self.word_type(ty), Flags::NONE);
         if self.is_pair(ty) {
             self.new_variable(Type::I32, Flags::NONE);
         }
@@ -66,7 +67,7 @@ let ty = ty.resolve(self.is_rv64()); let first = self.new_variable(self.word_typ
 
     /// Assigns `value`, which has the variable's type, to `variable`.
     pub fn set(&mut self, variable: Variable, value: Value) {
-        self.doing = Operation::Set; self.make_room();
+        self.begin(Operation::Set);
         let Some((at, record)) = self.described(Handle::Variable, variable.0) else { return };
         let mut value = self.operand(value, variable.ty());
         if self.is_pair(variable.ty())
@@ -91,7 +92,7 @@ let ty = ty.resolve(self.is_rv64()); let first = self.new_variable(self.word_typ
     pub(super) fn new_variable(&mut self, ty: Type, flags: Flags) -> Ref {
         // Before the first label its value is known. `Ref::ZERO` is for integer registers.
         let is_zero = self.flow.region == Ref::FIRST && !ty.is_float();
- self.function.counts.variables = self.function.counts.variables.wrapping_add(1);
+ 
         let previous = self.function.last_variable;
         self.function.last_variable =
             self.append(Kind::Variable, Flags::of(ty) | flags, |record| {
@@ -121,8 +122,8 @@ let ty = ty.resolve(self.is_rv64()); let first = self.new_variable(self.word_typ
         if variable.has(Flags::PINNED) {
             return self.read_register(variable.fixed().register(), variable.ty());
         } self.note_read(variable);
-        let get =
-            self.append(Kind::Get, flags | Flags::ALIAS, |it| _ = it.binding().set_variable(at));
+        let get = self.append(Kind::Get, flags | Flags::ALIAS, |it| _ = it.binding().set_variable(at));
+        
         current.set_value(get).set_region(self.flow.region);
         get
     }
@@ -213,6 +214,7 @@ let ty = ty.resolve(self.is_rv64()); let first = self.new_variable(self.word_typ
         if !record.has(Flags::PROMOTED) { record.unmark(Flags::UNUSED.when(record.kind() == Kind::Get) | Flags::ALIAS);
             record.mark(Flags::PROMOTED | Flags::NEEDED);
             record.binding().set_hidden(self.new_variable(ty, Flags::HIDDEN));
-            self.function.traits.has_hidden_variables = true; } record.binding().hidden()
+            self.function.traits.has_hidden_variables = true;
+self.function.counts.newcomers = self.function.counts.newcomers.wrapping_add(1); } record.binding().hidden()
     }
 }

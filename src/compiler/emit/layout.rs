@@ -55,7 +55,7 @@ impl<'a> Emitter<'a> {
             most = self.in_order().fold(0, |offset, site| site.place(offset, site.size()));
         }
         let len = self.shorten_items();
-        if len as usize / 2 > self.code_buffer().halves.len() {
+        if len as usize / 2 > self.room_for_code() {
             return Err(self.lack_of_code());
         }
         self.in_order().try_for_each(|site| self.write(site, positions, outside))?;

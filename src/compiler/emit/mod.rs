@@ -5,6 +5,7 @@
 //! known. Each belongs to a [`Lane`]. Hot code grows down from the end of the free code memory, and
 //! the rest waits in the workspace.
 
+mod borrow;
 mod islands;
 mod layout;
 mod moves;
@@ -128,6 +129,8 @@ pub(super) struct Emitter<'a> {
     other: Buffer<'a>,
     /// How far down `buffer` may fill.
     floor: usize,
+    /// The halfwords of the code memory that the sites have moved to. It is empty if they have not.
+    borrowed: core::ops::Range<u32>,
     config: &'a Config,
     window: Window,
     /// They share their room with the buffer in the workspace.
@@ -166,7 +169,7 @@ impl<'a> Emitter<'a> {
         Some(Emitter {
             buffer: Buffer { halves: code, at: code.len() },
             other: Buffer { halves: aside, at: aside.len() },
-            floor: 0,
+            floor: 0, borrowed: 0..0,
             config,
             window: Window::EMPTY,
             sites,
@@ -217,20 +220,25 @@ impl<'a> Emitter<'a> {
 
     #[inline(always)]
     fn put(&mut self, word: u32) {
-        let at = self.buffer.at.wrapping_sub(if is_wide(word as u8) { 2 } else { 1 });
+        if !self.put_in_place(word) {
+            self.run_out(word);
+        }
+    }
+
+    #[inline(always)]
+    fn put_in_place(&mut self, word: u32) -> bool { let at = self.buffer.at.wrapping_sub(if is_wide(word as u8) { 2 } else { 1 });
         match self.buffer.halves.get(at..self.buffer.at) {
             Some([low, rest @ ..]) if at >= self.floor => {
                 low.set_number(word);
                 rest.first().inspect(|high| high.set_number(word >> 16));
-                self.buffer.at = at;
-            }
-            _ => self.run_out(),
-        }
-    }
+                self.buffer.at = at; true } _ => false, } }
 
     #[cold]
     #[inline(never)]
-    fn run_out(&mut self) {
+    fn run_out(&mut self, word: u32) {
+        if self.lane != Lane::Hot && self.borrow_code_memory() && self.put_in_place(word) {
+            return;
+        }
         self.window = Window::EMPTY;
         self.fail(if self.lane == Lane::Hot { self.lack_of_code() } else { Error::WorkspaceFull });
     }
@@ -252,7 +260,7 @@ impl<'a> Emitter<'a> {
     pub fn words_used(&self) -> usize {
         let aside = self.aside_buffer();
         let sites = (self.count as usize).wrapping_mul(size_of::<Site>() / 4);
-        sites.wrapping_add(aside.halves.len().wrapping_sub(aside.at).div_ceil(2))
+sites.wrapping_add(aside.halves.len().wrapping_sub(aside.at).div_ceil(2)).min(aside.halves.len() / 2)
     }
 
     /// How many bytes of hot code there are so far, besides branches.
@@ -274,9 +282,22 @@ impl<'a> Emitter<'a> {
         self.open.start() == self.buffer.at && self.open.item() == Item::None
     }
 
+    /// How many halfwords of the workspace the sites take with `more` of them.
+    fn end_of_sites(&self, more: u32) -> usize {
+        let count = if self.borrowed.is_empty() { self.count.wrapping_add(more) } else { 0 };
+        (count as usize).wrapping_mul(size_of::<Site>() / 2)
+    }
+
+    /// Makes room for `more` sites if it must and can. No site may be held meanwhile.
+    fn expect_sites(&mut self, more: u32) {
+        if self.end_of_sites(more) > self.aside_buffer().at {
+            self.borrow_code_memory();
+        }
+    }
+
     /// Takes a site that is in no lane yet.
     fn new_site(&mut self) -> Option<&'a Site> {
-        let end = (self.count as usize).wrapping_add(1).wrapping_mul(size_of::<Site>() / 2);
+        let end = self.end_of_sites(1);
         let site = self.sites.get(self.count as usize).filter(|_| end <= self.aside_buffer().at);
         if site.is_none() {
             self.fail(Error::WorkspaceFull);
@@ -285,14 +306,15 @@ impl<'a> Emitter<'a> {
             return None;
         }
         self.count = self.count.wrapping_add(site.is_some().into());
-        self.floor = if self.lane == Lane::Hot { 0 } else { end };
+        self.floor = if self.lane == Lane::Hot { self.borrowed.end as usize } else { end };
         site
     }
 
     /// Starts a site at the front of the present lane.
     fn open_site(&mut self) {
         self.window = Window::EMPTY;
-        let (number, lane) = (self.count as u16, self.lane);
+        self.expect_sites(1);
+let (number, lane) = (self.count as u16, self.lane);
         let Some(site) = self.new_site() else { return };
         let ends = self.ends(lane);
         let next = core::mem::replace(&mut ends.first, number).into();

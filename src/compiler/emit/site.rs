@@ -82,6 +82,14 @@ impl Site {
         self.next.set_number(next);
     }
 
+    pub fn copy(&self, other: &Site) {
+        self.start_and_marks.set(other.start_and_marks.get());
+        self.halves_and_item.set(other.halves_and_item.get());
+        self.word.set(other.word.get());
+        self.target.set(other.target.get());
+        self.next.set(other.next.get());
+    }
+
     /// Says where its code starts, once nothing more will be put before it.
     pub fn close(&self, start: usize) {
         let more = self.start().wrapping_sub(start) as u32;

@@ -122,6 +122,14 @@ views! {
         Detail: number, set_number: VariableNumber;
         /// While numbers are given out: how much it is used.
         A: weight, set_weight: u32;
+        /// In a function with several segments: the index of its entry, if it is `READ`.
+        B: entry, set_entry: u32;
+    }
+
+    /// During the walk: when an untracked variable need not be stored.
+    Overwritten = overwritten(Variable) {
+        /// It is assigned again, and not loaded, before the label or the edge at this position.
+        A: before, set_before: Ref;
     }
     /// A record about a register that is not allocated. A variable is so only if it is `PINNED`.
     Fixed = fixed(Register | ReadRegister | WriteRegister | Variable) {
@@ -181,8 +189,8 @@ views! {
     }
 
     /// During a cut: how often later segments may read the value that a variable has.
-    Outlook = outlook(Variable) {
-        A: reads, set_reads: u32;
+    Outlook = outlook(Variable) { /// Unless it is `PINNED`.
+ Detail: reads, set_reads: u32;
     }
 
     /// The start of a region.

@@ -29,6 +29,11 @@ impl Key {
         Key(word & !(SORT | KEPT))
     }
 
+    /// A number that differs for the keys of one segment that lie close together.
+    pub fn hash(self) -> usize {
+        (self.0 >> 4).wrapping_add((self.0 >> 20).wrapping_mul(37)) as usize
+    }
+
     pub fn is_of(self, brand: u32) -> bool {
         (self.0 ^ brand) >> 20 == 0
     }
@@ -49,6 +54,15 @@ pub(crate) enum Sort {
     Constant,
     /// A word of a value: the key of its hidden variable.
     Value,
+}
+
+/// What makes a 64-bit product shorter.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Knowledge {
+    Nothing,
+    Zero,
+    /// It is a high half, and has the sign of the low half in every bit.
+    Sign,
 }
 
 /// A `u32` that is aligned to two bytes.
@@ -84,7 +98,8 @@ struct Bits(u32, u32);
 
 const SLOT: Bits = Bits(0, 16);
 const RESIDENCE: Bits = Bits(16, 6);
-const READS: Bits = Bits(22, 6);
+const READS: Bits = Bits(22, 4);
+const KNOWLEDGE: Bits = Bits(26, 2);
 const HIDDEN: Bits = Bits(28, 1);
 const TYPE: Bits = Bits(29, 2);
 const LOOPED: Bits = Bits(31, 1);
@@ -104,7 +119,9 @@ impl Entry {
 
     /// Becomes `other`, as that is between two cuts.
     pub fn take_over(&self, other: &Entry) {
-        self.reset(other.key(), other.sort(), other.word(), Ref::NONE);
+        self.key.set(other.key.get() & !KEPT);
+self.word.set(other.word());
+self.record.set(Ref::NONE);
     }
 
     pub fn key(&self) -> Key {
@@ -115,6 +132,10 @@ impl Entry {
         use Sort::*;
         let sorts = [Variable, Pinned, Label, Slot, Constant, Value];
         sorts.get((self.key.0[0].number() & SORT) as usize).copied().unwrap_or(Value)
+    }
+
+    pub fn is(&self, sort: Sort) -> bool {
+        self.key.0[0].number() & SORT == sort as u32
     }
 
     pub fn word(&self) -> u32 {
@@ -192,6 +213,19 @@ impl Entry {
         self.set_bits(READS, reads);
     }
 
+    /// What is known about its value where the latest cut was made.
+    pub fn knowledge(&self) -> Knowledge {
+        match self.bits(KNOWLEDGE) {
+            bits if bits == Knowledge::Zero as u32 => Knowledge::Zero,
+            bits if bits == Knowledge::Sign as u32 => Knowledge::Sign,
+            _ => Knowledge::Nothing,
+        }
+    }
+
+    pub fn set_knowledge(&self, knowledge: Knowledge) {
+        self.set_bits(KNOWLEDGE, knowledge as u32);
+    }
+
     /// Whether an edge back to a finished segment may need its value.
     pub fn is_looped(&self) -> bool {
         self.bits(LOOPED) != 0
@@ -215,7 +249,7 @@ impl Entry {
 
     /// Whether this entry is a front end's label that a finished segment has bound.
     pub fn is_head(&self) -> bool {
-        self.sort() == Sort::Label && self.is_bound() && self.key() != Key::NONE
+        self.is(Sort::Label) && self.is_bound() && self.key() != Key::NONE
     }
 
     /// Whether a finished segment has bound it.

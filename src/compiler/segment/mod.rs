@@ -12,7 +12,7 @@ mod links;
 
 use core::cell::Cell;
 
-pub(super) use entry::{Entry, Key, Sort};
+pub(super) use entry::{Entry, Key, Knowledge, Sort};
 pub(super) use links::Text;
 
 use super::record::{Field, Flags, Record, Records, Ref};
@@ -54,8 +54,9 @@ impl Border {
     /// The labels in other segments that have one border and lie in one direction are all alike to
     /// the analysis. This is their number, counted from the end of the segment's own.
     pub fn stand_in(self, is_backward: bool) -> u32 {
-        self.0 << 1 | u32::from(is_backward)
-    }
+        self.0 << 1 | u32::from(is_backward) }
+
+pub fn of_stand_in(number: u32) -> Border { Border(number >> 1) }
 }
 
 /// The labels that every function with several segments has. They are the oldest entries.
@@ -131,8 +132,9 @@ pub(super) struct Carried {
     /// The borders that it uses and that have their residents already.
     pub settled: Cell<Borders>,
     pub residences: [Residence; RESIDENTS],
-    marks: Field,
-}
+    /// The index of the entry that was last found for a key, by its hash. It may be out of date.
+found: [Field; 64],
+ marks: Field, }
 
 // SAFETY: integer `Cell`s, and padding that is never read.
 unsafe impl Overlay for Carried {}
@@ -187,9 +189,16 @@ impl<'a> Segments<'a> {
     /// The entries for `key`: one, or for a pair, that of the high half and then that of the low.
     #[inline(never)]
     pub fn find(&self, key: Key) -> &'a [Entry] {
-        let rest = self.entries.get(self.entries.partition_point(|it| it.key() > key)..);
-        let rest = rest.unwrap_or_default();
-        rest.get(..rest.iter().take_while(|it| it.key() == key).count()).unwrap_or_default()
+        #[allow(clippy::indexing_slicing, reason = "the remainder is in range")]
+        let found = &self.carried.found[key.hash() % self.carried.found.len()];
+        let mut rest = self.entries.get(found.number() as usize..).unwrap_or_default();
+        if rest.first().is_none_or(|it| it.key() != key || !it.is(Sort::Variable)) {
+            let index = self.entries.partition_point(|it| it.key() > key);
+            found.set_number(index as u32);
+            rest = self.entries.get(index..).unwrap_or_default();
+        }
+        let count = rest.iter().take(2).take_while(|it| it.key() == key).count();
+        rest.get(..count).unwrap_or_default()
     }
 
     pub fn index_of(&self, common: Common) -> u32 {
@@ -213,7 +222,7 @@ impl<'a> Iterator for Present<'a> {
 
     #[inline(never)]
     fn next(&mut self) -> Option<Self::Item> {
-        let entry = self.entries.find(|it| it.record() != Ref::NONE && it.sort() == self.sort)?;
+        let entry = self.entries.find(|it| it.record() != Ref::NONE && it.is(self.sort))?;
         Some((entry, self.records.at(entry.record())))
     }
 }

@@ -8,6 +8,7 @@
 //! The text form is stable, but any release may change this API.
 
 mod ast;
+mod cuts;
 mod error;
 mod lex;
 pub mod listing;
@@ -17,6 +18,7 @@ mod parse;
 mod print;
 
 pub use ast::*;
+pub use cuts::Cuts;
 pub use error::{Diagnostic, render};
 pub use literal::parse_literal;
 pub use lower::{Links, LowerError, Positions, compile_function, lower};

@@ -1,6 +1,8 @@
 //! Replays a function's statements on the builder.
 
+use super::cuts::{self, Mentions, Name};
 use super::*;
+use std::collections::HashMap;
 use rvjit::{Abi, Address, Builder, Compiled, FunctionId, Jit, TrapCode, Type};
 
 /// Where the things that a module names are, in the order of its lists.
@@ -14,6 +16,8 @@ pub struct Links {
     pub firmware: Vec<u64>,
     /// The id declared for each function.
     pub functions: Vec<FunctionId>,
+/// When its functions are cut.
+pub cuts: Cuts,
 }
 
 /// What goes into the map from code addresses back to the front end.
@@ -94,10 +98,12 @@ pub fn lower(
         values,
         variables: vec![None; function.variables.len()],
         slots: vec![None; function.slots.len()],
-        labels: vec![None; function.labels.len()],
+        labels: vec![None; function.labels.len()], mentions: cuts::mentions(function), made: (0..function.prototype.params.len()).map(Name::Value).collect(), at: 0,
     };
     for (at, statement) in function.body.iter().enumerate() {
-        match (positions, &statement.operation) {
+        lowering.at = at;
+lowering.cut_if_due(at);
+match (positions, &statement.operation) {
             (Positions::AsWritten, Operation::Position(position)) => lowering.b.position(*position),
             (Positions::SourceOffsets, _) => lowering.b.position(statement.span.start as u32),
             _ => {}
@@ -108,6 +114,9 @@ pub fn lower(
     Ok(())
 }
 
+/// No cut comes this few statements before one that must precede every label.
+const OPENING: usize = 64;
+
 struct Lowering<'a, 'b> {
     b: &'a mut Builder<'b>,
     module: &'a Module,
@@ -117,9 +126,40 @@ struct Lowering<'a, 'b> {
     variables: Vec<Option<rvjit::Variable>>,
     slots: Vec<Option<rvjit::Slot>>,
     labels: Vec<Option<rvjit::Label>>,
+    mentions: HashMap<Name, Mentions>,
+    /// What has a handle, less what a cut has dropped.
+    made: Vec<Name>,
+    /// The index of the present statement.
+    at: usize,
 }
 
 impl Lowering<'_, '_> {
+    /// `step` counts the statements, or the cases of one.
+    fn cut_if_due(&mut self, step: usize) {
+        let is_due = match self.links.cuts {
+            Cuts::Unasked => return,
+            Cuts::Every(count) => step % count == count - 1,
+            Cuts::WhenFull => false,
+        };
+        // Those that come first must be the first of their segment too.
+        let is_opening = |it: &Statement| matches!(it.operation, Operation::UseSandbox(_) | Operation::CatchTraps(_));
+        if !(is_due || self.b.room() == 0) || self.function.body[self.at..].iter().take(OPENING).any(is_opening) {
+            return;
+        }
+        self.made.retain(|name| self.mentions.get(name).is_some_and(|it| it.last >= self.at));
+        self.b.cut(|survivors| {
+            for &name in &self.made {
+                match name {
+                    Name::Value(id) => self.values[id].inspect(|it| survivors.keep(it.to_bits())).map(drop),
+                    Name::Slot(id) => self.slots[id].inspect(|it| survivors.keep(it.to_bits())).map(drop),
+                    Name::Label(id) => self.labels[id].inspect(|it| survivors.keep(it.to_bits())).map(drop),
+                    Name::Variable(id) => self.variables[id]
+                        .map(|it| survivors.keep_variable(it, self.mentions[&name].reads_from(self.at))),
+                };
+            }
+        });
+    }
+
     fn statement(&mut self, statement: &Statement) {
         let value = match &statement.operation {
             Operation::Copy(a) => self.operand(a),
@@ -214,8 +254,12 @@ impl Lowering<'_, '_> {
             }
             Operation::Switch(index, cases, default) => {
                 let (index, default) = (self.operand(index), self.label(*default));
-                let cases: Vec<_> = cases.iter().map(|&case| self.label(case)).collect();
-                self.b.switch(index, &cases, default);
+                self.b.begin_switch(index, u32::try_from(cases.len()).unwrap_or(u32::MAX), default);
+                for (step, &case) in cases.iter().enumerate() {
+                    self.cut_if_due(self.at + step);
+                    let label = self.label(case);
+                    self.b.case(label);
+                }
             }
             Operation::Return(values) => {
                 let values = self.operands(values);
@@ -250,7 +294,7 @@ impl Lowering<'_, '_> {
     fn assign(&mut self, destinations: &[Destination], values: &[rvjit::Value]) {
         for (&destination, &value) in destinations.iter().zip(values) {
             match destination {
-                Destination::Value(id) => self.values[id.0] = Some(value),
+                Destination::Value(id) => { self.values[id.0] = Some(value); self.made.push(Name::Value(id.0)); }
                 Destination::Variable(id) => {
                     let variable = self.variable(id);
                     self.b.set(variable, value);
@@ -269,7 +313,7 @@ impl Lowering<'_, '_> {
             Operand::Constant(ty, bits) => self.b.constant(ty, bits),
             Operand::Slot(id) => {
                 let Slot { size, align, .. } = self.function.slots[id.0];
-                let slot = *self.slots[id.0].get_or_insert_with(|| self.b.slot(size, align));
+                let slot = *self.slots[id.0].get_or_insert_with(|| { self.made.push(Name::Slot(id.0)); self.b.slot(size, align) });
                 self.b.slot_address(slot)
             }
             Operand::Symbol(Symbol::Data(index)) => {
@@ -288,14 +332,11 @@ impl Lowering<'_, '_> {
 
     fn variable(&mut self, id: VariableId) -> rvjit::Variable {
         let Variable { ty, pinned, .. } = self.function.variables[id.0];
-        *self.variables[id.0].get_or_insert_with(|| match pinned {
-            Some(register) => self.b.pinned(register, ty),
-            None => self.b.variable(ty),
-        })
+        *self.variables[id.0].get_or_insert_with(|| { self.made.push(Name::Variable(id.0)); match pinned { Some(register) => self.b.pinned(register, ty), None => self.b.variable(ty), } })
     }
 
     fn label(&mut self, id: LabelId) -> rvjit::Label {
-        *self.labels[id.0].get_or_insert_with(|| self.b.label())
+        *self.labels[id.0].get_or_insert_with(|| { self.made.push(Name::Label(id.0)); self.b.label() })
     }
 
     fn firmware(&self, index: usize) -> Address {

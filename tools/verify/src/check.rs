@@ -2,9 +2,13 @@
 
 use crate::allocation::check_allocation;
 use crate::{Case, Coverage, Outcome, Profile, Rig, Undefined};
-use rvjit_ir::LowerError;
+use rvjit_ir::{Cuts, LowerError};
+use rvjit::trace::Event;
 use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+
+/// About the least in which the builder cuts.
+const CRAMPED_BYTES: usize = 3800;
 
 /// What a check found.
 #[derive(Clone, Debug)]
@@ -72,6 +76,10 @@ fn compare(case: &Case, profile: &Profile, coverage: &mut Coverage) -> Verdict {
     let statements: usize = case.module.functions.iter().map(|function| function.body.len()).sum();
     let (mut code_bytes, mut workspace_bytes) = (1024 + 32 * statements, 4096 + 96 * statements);
     const MOST_BYTES: usize = 16 << 20;
+    let is_cramped = profile.cuts() == Cuts::Unasked;
+    if is_cramped {
+        workspace_bytes = CRAMPED_BYTES;
+    }
     loop {
         let mut rig = Rig::new(&case.module, profile);
         let mut buffers =
@@ -94,14 +102,16 @@ fn compare(case: &Case, profile: &Profile, coverage: &mut Coverage) -> Verdict {
             Err(LowerError { error: rvjit::Error::WorkspaceFull, .. })
                 if workspace_bytes < MOST_BYTES =>
             {
-                workspace_bytes *= 4
+                workspace_bytes += if is_cramped { workspace_bytes / 2 } else { 3 * workspace_bytes }
             }
             Err(refusal) => return Verdict::Fails(Problem::Refused(refusal)),
             Ok(_) => {
                 let verdict = compare_calls(case, &mut rig, &jit);
                 if let Verdict::Agrees(_) = verdict {
-                    if let Err(problem) =
-                        check_allocation(&events, profile.config().target().is_rv64())
+                    // The checker follows no edge between segments.
+                    let functions = events.chunk_by(|_, next| !matches!(next, Event::Function { .. }));
+                    let whole = functions.filter(|it| !it.iter().any(|event| matches!(event, Event::Cut)));
+                    if let Err(problem) = check_allocation(&whole.collect::<Vec<_>>().concat(), profile.config().target().is_rv64())
                     {
                         return Verdict::Fails(Problem::Misallocated(problem));
                     }

@@ -2,6 +2,7 @@
 
 use crate::builtins::Known;
 use rvjit::{Abi, Builtin, Config, Reg, Target};
+use rvjit_ir::Cuts;
 use std::{fmt, str::FromStr};
 
 /// The cores of real boards, and those that reach the compiler's remaining paths.
@@ -23,7 +24,7 @@ pub const ISAS: &[&str] = &[
 /// The options that each of [`ISAS`] is tried with.
 const OPTIONS: &[&str] = &["", " strict", " scarce", " strict scarce pinned", " pinned positions"];
 
-/// ABIs that leave some of the core's float registers unused, opt-in prologues, and builtins.
+/// ABIs that leave some of the core's float registers unused, opt-in prologues, builtins and segments.
 const SPECIAL: &[&str] = &[
     "rv32imafc ilp32",
     "rv32imafdc ilp32 strict",
@@ -40,6 +41,16 @@ const SPECIAL: &[&str] = &[
     "rv32imac_zcmp zcmp popret pinned",
     "rv32ec_zcmp zcmp popret",
     "rv64imac_zcmp zcmp popret scarce",
+    "rv32imac strict cut=2",
+    "rv32imac strict cut=11",
+    "rv32imac strict cut=37 positions",
+    "rv32imac cut=23 pinned",
+    "rv32imac strict cramped",
+    "rv32ec_zcmp zcmp popret cut=13",
+    "rv32imafdc strict cut=17",
+    "rv32imafc ilp32 scarce cramped",
+    "rv64gc scarce cut=5",
+    "rv64imac cramped positions",
 ];
 
 /// What `scarce` reserves. With the arguments of C gone too, no call could be made.
@@ -54,6 +65,8 @@ const PLENTY: &str = "t0 t3 t4 t5 t6 s2 s3 s4 s5 s6 s7 s8 s9 s10 \
 /// - `positions`: the address map is made;
 /// - `portable`: builtins are expanded where their extension is missing;
 /// - `unoptimized`: the optional passes are off;
+/// - `cut=COUNT`: functions are cut before every so many statements;
+/// - `cramped`: the workspace is so small that the builder cuts unasked;
 /// - `zcmp` and `popret`: frames use those instructions;
 /// - `reserve=REGISTER`, or the name of an ABI.
 #[derive(Clone, Debug)]
@@ -62,7 +75,7 @@ pub struct Profile {
     config: Config,
     pinned: Option<Reg>,
     is_traced: bool,
-}
+ cuts: Cuts, }
 
 impl Profile {
     /// Every profile that random functions run on.
@@ -91,7 +104,9 @@ impl Profile {
         Self { is_traced: false, ..self }
     }
 
-    pub(crate) fn is_traced(&self) -> bool {
+    pub(crate) fn cuts(&self) -> Cuts { self.cuts }
+
+pub(crate) fn is_traced(&self) -> bool {
         self.is_traced
     }
 
@@ -127,8 +142,14 @@ impl FromStr for Profile {
             Target::parse(words.next().unwrap_or_default()).map_err(|error| error.to_string())?;
         let register = |name: &str| Reg::by_name(name).ok_or(format!("no register `{name}`"));
         let (mut config, mut pinned) = (Config::new(target).misaligned_access(true), None);
+        let mut cuts = Cuts::WhenFull;
         for word in words {
+            if let Some(count) = word.strip_prefix("cut=") {
+                cuts = Cuts::Every(count.parse::<std::num::NonZero<_>>().map_err(|error| error.to_string())?.get());
+                continue;
+            }
             config = match word {
+            "cramped" => { cuts = Cuts::Unasked; config }
                 "strict" => config.misaligned_access(false),
                 "portable" => config.portable_builtins(true),
                 "unoptimized" => config.optimize(false),
@@ -150,7 +171,7 @@ impl FromStr for Profile {
         // The allocation checker does not model pairs of registers.
         let is_traced =
             !Builtin::by_name("__rv_add64").is_some_and(|paired| paired.is_native(&target));
-        Ok(Self { text: text.into(), config, pinned, is_traced })
+        Ok(Self { text: text.into(), config, pinned, is_traced, cuts })
     }
 }
 

@@ -50,7 +50,7 @@ impl<'a> Rig<'a> {
         }
         Self {
             bed,
-            links: Links { abi, data, firmware, functions: Vec::new() },
+            links: Links { abi, data, firmware, functions: Vec::new(), cuts: profile.cuts() },
             module,
             firmware_calls,
         }

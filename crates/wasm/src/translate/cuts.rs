@@ -2,13 +2,15 @@
 //! rest of the function needs. The builder would manage without, but its code would be slower.
 
 use super::Translator;
-use super::lookahead::{self, LOCALS};
+use super::lookahead::{self, LOCALS, Until};
 use super::stack::{EMPTY_CELL, NEAR_LOCALS};
 use rvjit::Variable;
 
 /// With this little room left, it cuts where control cannot get, and with less, between statements.
 const ROOM_FOR_A_GAP: usize = 120;
 const ROOM_FOR_A_STATEMENT: usize = 24;
+/// The locals may take about half the room.
+const ROOM_FOR_A_LOCAL: usize = 7;
 /// An instruction seldom takes more room than this.
 const HEAVIEST: usize = 10;
 /// Looking ahead reads at most this many times the function, and so keeps the time linear: some at
@@ -26,6 +28,7 @@ pub(super) struct Cuts {
     fits_until: u32,
     /// The bytes that looking ahead has read.
     bytes_read: u32,
+ has_variables: bool,
 }
 
 /// About how much room so many bytes of code take.
@@ -35,9 +38,7 @@ fn room_for(bytes: usize) -> usize {
 
 impl Translator<'_, '_, '_, '_> {
     fn room(&mut self) -> usize {
-        // The first cut makes the variables of the locals that have none yet.
-        let unmade = if self.cuts.bytes_read == 0 { self.locals.min(LOCALS) } else { 0 };
-        let room = self.b.room().saturating_sub(unmade).min(u32::MAX as usize);
+        let room = self.b.room().min(u32::MAX as usize);
         self.cuts.capacity = self.cuts.capacity.max(room as u32);
         room
     }
@@ -50,6 +51,9 @@ impl Translator<'_, '_, '_, '_> {
     #[inline(never)]
     pub(super) fn consider_cut(&mut self, done: u32) {
         let room = self.room();
+        if !self.cuts.has_variables && room_for(self.code.rest().len()) > room {
+            return self.make_variables(room);
+        }
         let least = match () {
             _ if self.is_in_fitting_loop() || room_for(self.code.rest().len()) < room => 0,
             _ if !self.reachable => ROOM_FOR_A_GAP.min(self.cuts.capacity as usize / 4),
@@ -64,6 +68,14 @@ impl Translator<'_, '_, '_, '_> {
         self.cuts.next_look = done.saturating_add(calm as u32);
     }
 
+    /// Makes them before any cut, since one that a later segment made would have to start as zero.
+    fn make_variables(&mut self, room: usize) {
+        self.cuts.has_variables = true;
+        for index in 0..self.locals.min(LOCALS).min(room / ROOM_FOR_A_LOCAL) {
+            self.local_variable(index);
+        }
+    }
+
     /// Cuts before the loop at the start of `code`, if it would otherwise be cut sooner than it must.
     #[inline(never)]
     pub(super) fn consider_loop(&mut self, code: &[u8]) {
@@ -74,7 +86,9 @@ impl Translator<'_, '_, '_, '_> {
         if code.len().wrapping_mul(2) < room {
             return;
         }
-        let bytes = lookahead::block_bytes(code, capacity.wrapping_add(capacity / 8));
+        let window = code.get(..capacity.wrapping_add(capacity / 8)).unwrap_or(code);
+        let left = lookahead::count_reads(window, &mut [], Until::EndOfBlock);
+        let bytes = left.map(|left| window.len().wrapping_sub(left));
         let is_worth_it = match bytes {
             Some(bytes) => room_for(bytes).wrapping_add(ROOM_FOR_A_STATEMENT) > room,
             None => true,
@@ -95,10 +109,7 @@ impl Translator<'_, '_, '_, '_> {
 
     /// Cuts before `rest`.
     fn cut(&mut self, rest: &[u8]) {
-        // A variable that a later segment made would have to start as zero in any case.
-        for index in 0..self.locals.min(LOCALS) {
-            self.local_variable(index);
-        }
+        
         let done = self.code.offset_in(self.context.module.bytes).wrapping_sub(self.start) as usize;
         let allowed = done.saturating_mul(LATER_LOOKS).saturating_add(rest.len().saturating_mul(FIRST_LOOKS - 1));
         let may_look = self.cuts.bytes_read as usize <= allowed;
@@ -113,7 +124,7 @@ impl Translator<'_, '_, '_, '_> {
         let own_area = self.own_area;
         self.b.cut(|survivors| {
             let mut reads = [0; LOCALS];
-            let is_known = may_look && lookahead::count_reads(rest, &mut reads).is_some();
+            let is_known = may_look && lookahead::count_reads(rest, &mut reads, Until::TheEnd).is_some();
             for index in 0..locals {
                 let far = || survivors.stack_get(index.wrapping_sub(NEAR_LOCALS));
                 if let Some(cell) = near_locals.get(index).copied().or_else(far).filter(|&it| it < EMPTY_CELL) {

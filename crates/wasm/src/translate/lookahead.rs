@@ -8,77 +8,16 @@ pub(super) const LOCALS: usize = 128;
 /// How many of the innermost blocks it remembers. A power of two.
 const LEVELS: usize = 16;
 
-/// The instructions that are left.
-#[derive(Clone, Copy)]
-struct Code<'a>(&'a [u8]);
-
-impl Code<'_> {
-    #[inline(always)]
-    fn byte(&mut self) -> Option<u8> {
-        self.0.split_off_first().copied()
+/// Passes an integer, and gives its low bits.
+#[inline(always)]
+fn number(code: &mut &[u8]) -> Option<u32> {
+    let mut byte = *code.split_off_first()?;
+    let (mut number, mut shift) = (u32::from(byte & 0x7f), 0u32);
+    while byte >= 0x80 {
+        (byte, shift) = (*code.split_off_first()?, shift.wrapping_add(7));
+        number |= u32::from(byte & 0x7f).wrapping_shl(shift);
     }
-
-    /// The low bits of an integer.
-    #[inline(always)]
-    fn number(&mut self) -> Option<u32> {
-        let (mut number, mut shift) = (0, 0);
-        loop {
-            let byte = self.byte()?;
-            number |= u32::from(byte & 0x7f).wrapping_shl(shift);
-            if byte < 0x80 {
-                return Some(number);
-            }
-            shift = shift.wrapping_add(7);
-        }
-    }
-
-    /// Passes an instruction, but for the targets of a table. Gives its opcode and its first number.
-    #[inline(never)]
-    fn instruction(&mut self) -> Option<(u8, u32)> {
-        use opcode::*;
-        let opcode = self.byte()?;
-        let mut more = 0;
-        match opcode {
-            FIRST_NUMERIC..=LAST_NUMERIC | UNREACHABLE | NOP | ELSE | END | RETURN | DROP | SELECT => {
-                return Some((opcode, 0));
-            }
-            F32_CONST | F64_CONST => {
-                self.0 = self.0.get(if opcode == F32_CONST { 4 } else { 8 }..)?;
-                return Some((opcode, 0));
-            }
-            LOCAL_GET..=GLOBAL_SET | MEMORY_SIZE..=I64_CONST | BLOCK..=IF | BR..=BR_TABLE | CALL => {}
-            FIRST_LOAD..=LAST_STORE | CALL_INDIRECT => more = 1,
-            PREFIX => {
-                more = match (*self.0.first()?).into() {
-                    0..=prefixed::LAST_SATURATING => 0,
-                    prefixed::DATA_DROP | prefixed::MEMORY_FILL => 1,
-                    prefixed::MEMORY_INIT | prefixed::MEMORY_COPY => 2,
-                    _ => return None,
-                }
-            }
-            _ => return None,
-        }
-        let first = self.number()?;
-        for _ in 0..more {
-            self.number()?;
-        }
-        Some((opcode, first))
-    }
-}
-
-/// How many bytes the block at the start of `code` has, if that is at most `most`.
-pub(super) fn block_bytes(code: &[u8], most: usize) -> Option<usize> {
-    let window = code.get(..most).unwrap_or(code);
-    let (mut rest, mut depth) = (Code(window), 0u32);
-    loop {
-        match rest.instruction()? {
-            (opcode::BLOCK..=opcode::IF, _) => depth = depth.wrapping_add(1),
-            (opcode::END, _) if depth <= 1 => return Some(window.len().wrapping_sub(rest.0.len())),
-            (opcode::END, _) => depth = depth.wrapping_sub(1),
-            (opcode::BR_TABLE, count) => (0..=count).try_for_each(|_| rest.number().map(drop))?,
-            _ => {}
-        }
-    }
+    Some(number)
 }
 
 #[derive(Clone, Copy)]
@@ -119,6 +58,22 @@ impl Assigned {
         self.at_end(0).into_iter().for_each(|end| *end = skipping);
     }
 
+    #[inline(always)]
+    fn access(&mut self, local: u32, is_read: bool, reads: &mut [u8]) {
+        let Some(word) = self.here.0.get_mut(local as usize / 32) else { return };
+        if !is_read {
+            *word |= 1 << (local % 32);
+        } else if *word >> (local % 32) & 1 == 0 {
+            reads.get_mut(local as usize).into_iter().for_each(|reads| *reads = reads.saturating_add(1));
+        }
+    }
+
+    fn close(&mut self) {
+        self.join();
+        (self.innermost, self.loops) = (self.innermost.wrapping_sub(1), self.loops >> 1);
+        self.known = self.known.saturating_sub(1);
+    }
+
     /// A loop's head has had all that a branch back to it could bring.
     fn branch(&mut self, outward: u32) {
         let (here, is_loop) = (self.here, self.loops.wrapping_shr(outward) & 1 != 0);
@@ -133,45 +88,66 @@ impl Assigned {
     }
 }
 
+/// Where to stop.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Until {
+    TheEnd,
+    /// The end of the block that the code starts with.
+    EndOfBlock,
+}
+
 /// Adds to `reads` how often `code` may read each local before assigning it, coming from its start
-/// or from a branch before that. Gives `None` unless it could read all of `code`.
+/// or from a branch before that. Gives the bytes that are left, or `None` if it got no further.
 #[inline(never)]
-pub(super) fn count_reads(code: &[u8], reads: &mut [u8; LOCALS]) -> Option<()> {
-    let mut rest = Code(code);
+pub(super) fn count_reads(mut code: &[u8], reads: &mut [u8], until: Until) -> Option<usize> {
+    use opcode::*;
     let mut it = Assigned { here: Locals::NONE, at_ends: [Locals::NONE; _], known: 0, innermost: 0, loops: 0 };
-    while !rest.0.is_empty() {
-        let (opcode, number) = rest.instruction()?;
+    loop {
+        let opcode = *code.split_off_first()?;
+        let mut numbers = match opcode {
+            FIRST_NUMERIC..=LAST_NUMERIC => continue,
+            LOCAL_GET..=GLOBAL_SET | MEMORY_SIZE..=I64_CONST | BLOCK..=IF | BR..=BR_TABLE | CALL => 1,
+            FIRST_LOAD..=LAST_STORE | CALL_INDIRECT => 2,
+            PREFIX => match (*code.first()?).into() {
+                0..=prefixed::LAST_SATURATING => 1,
+                prefixed::DATA_DROP | prefixed::MEMORY_FILL => 2,
+                prefixed::MEMORY_INIT | prefixed::MEMORY_COPY => 3,
+                _ => return None,
+            },
+            F32_CONST | F64_CONST => {
+                code = code.get(if opcode == F32_CONST { 4 } else { 8 }..)?;
+                continue;
+            }
+            UNREACHABLE | NOP | ELSE | END | RETURN | DROP | SELECT => 0u32,
+            _ => return None,
+        };
+        let mut last = 0;
+        while numbers != 0 {
+            (last, numbers) = (number(&mut code)?, numbers.wrapping_sub(1));
+        }
         match opcode {
-            opcode::LOCAL_GET..=opcode::LOCAL_TEE => {
-                let place = it.here.0.get_mut(number as usize / 32).zip(reads.get_mut(number as usize));
-                let Some((word, reads)) = place else { continue };
-                if opcode != opcode::LOCAL_GET {
-                    *word |= 1 << (number % 32);
-                } else if *word >> (number % 32) & 1 == 0 {
-                    *reads = reads.saturating_add(1);
+            LOCAL_GET..=LOCAL_TEE => it.access(last, opcode == LOCAL_GET, reads),
+            CALL.. => {}
+            BLOCK..=IF => it.open(opcode),
+            BR_IF => it.branch(last),
+            END => {
+                it.close();
+                if code.is_empty() && until == Until::TheEnd || it.innermost == 0 && until == Until::EndOfBlock {
+                    return Some(code.len());
                 }
             }
-            opcode::BLOCK..=opcode::IF => it.open(opcode),
-            opcode::ELSE => {
-                it.here = Locals::ALL;
-                it.join();
-            }
-            opcode::END => {
-                it.join();
-                (it.innermost, it.loops) = (it.innermost.wrapping_sub(1), it.loops >> 1);
-                it.known = it.known.saturating_sub(1);
-            }
-            opcode::BR_IF => it.branch(number),
-            opcode::BR | opcode::BR_TABLE | opcode::RETURN | opcode::UNREACHABLE => {
+            NOP => {}
+            _ => {
                 match opcode {
-                    opcode::BR => it.branch(number),
-                    opcode::BR_TABLE => (0..=number).try_for_each(|_| rest.number().map(|to| it.branch(to)))?,
+                    BR => it.branch(last),
+                    BR_TABLE => (0..=last).try_for_each(|_| number(&mut code).map(|to| it.branch(to)))?,
                     _ => {}
                 }
                 it.here = Locals::ALL;
+                if opcode == ELSE {
+                    it.join();
+                }
             }
-            _ => {}
         }
     }
-    Some(())
 }

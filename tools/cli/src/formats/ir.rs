@@ -70,5 +70,5 @@ fn link(module: &Module, session: &mut Session) -> Result<Links, Failure> {
         session.firmware.push((name.clone(), address));
         firmware.push(address);
     }
-    Ok(Links { abi, data, firmware, functions })
+    Ok(Links { abi, data, firmware, functions, cuts: Default::default() })
 }
