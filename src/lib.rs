@@ -114,8 +114,8 @@ pub use asm::Assembler;
 pub use builtins::{Builtin, BuiltinError, Intrinsic, Param, Prototype, has_builtin};
 pub use compiler::{
     Access, Atomic, Binary, Builder, Callee, Compiled, Condition, Config, Error, Label, Limit,
-    Operation, Place, Results, Sandbox, SandboxPlace, Signature, Slot, Survivors, TrapCode, TrapRecord, Unary,
-    Value, Variable,
+    Operation, Place, Results, Sandbox, SandboxPlace, Signature, Slot, Survivors, TrapCode,
+    TrapRecord, Unary, Value, Variable,
 };
 pub use isa::{Csr, Feature, Reg, RegisterClass, Target, TargetError};
 pub use jit::{

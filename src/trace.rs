@@ -23,8 +23,8 @@ pub enum Event {
         exits: [u32; 3],
     },
     /// The function has other segments.
- Cut,
-/// The events since the last piece are this one.
+    Cut,
+    /// The events since the last piece are this one.
     EndPiece(Piece),
     /// The [`Piece::LatePrologue`] goes here, if there is one.
     Gap,

@@ -2,7 +2,7 @@
 
 use super::compute::compute;
 use super::expand::expand;
-use super::{BOUNDS, MARGIN, RESUME, STATE_BYTES, Stretch, Wrapping};
+use super::{BOUNDS, MARGIN, STATE_BYTES, Stretch, Wrapping};
 use crate::Reg;
 use crate::abi::{RETURN_ADDRESS, SCRATCH, SECOND_SCRATCH, STACK_POINTER};
 use crate::compiler::{SANDBOX_LIMIT, TrapWord};
@@ -204,7 +204,7 @@ impl<M: Memory> Stepper<'_, M> {
     fn jump(&mut self, link: Reg, address: u32, after: u32) -> Option<Next> {
         if link == Reg::ZERO {
             return self.go_to(address);
-        } else if address == self.resume.wrapping_sub(RESUME) {
+        } else if link == SCRATCH {
             self.take_on(after);
             return None;
         }

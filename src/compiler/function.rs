@@ -44,7 +44,7 @@ pub(super) struct Counts {
     pub loops: u32,
     pub positions: u32,
     /// The variables and the labels that this segment has made, and that may need entries.
-pub newcomers: u32,
+    pub newcomers: u32,
     /// The records after `end` that stand in for the labels of other segments.
     pub stand_ins: u32,
     /// The guards, and those of them that no guard just before has the address of.
@@ -78,7 +78,8 @@ pub(super) struct Traits {
 impl Traits {
     /// Forgets those that are about the records and not about the whole function.
     pub fn start_segment(&mut self) {
-        (self.has_cold_regions, self.has_switches, self.has_hidden_variables) = (false, false, false);
+        (self.has_cold_regions, self.has_switches, self.has_hidden_variables) =
+            (false, false, false);
         (self.has_wrapping_guards, self.is_exotic) = (false, false);
     }
 }
@@ -111,7 +112,8 @@ impl<'a> Function<'a> {
             outgoing_bytes: 0,
             survivors: Default::default(),
             traits: Traits::default(),
-            sandbox: None, segments: None,
+            sandbox: None,
+            segments: None,
         }
     }
 
@@ -154,7 +156,11 @@ impl<'a> Function<'a> {
     /// saves. So a trap has none to restore, and an entry touches no float state.
     pub fn meets_traps(&self) -> bool {
         let traits = &self.traits;
-        traits.traps | traits.calls_generated | traits.catches_traps | traits.checks_stack | self.segments().is_some()
+        traits.traps
+            | traits.calls_generated
+            | traits.catches_traps
+            | traits.checks_stack
+            | self.segments().is_some()
     }
 
     /// Whether it, or something that it calls, may touch a float register.

@@ -73,7 +73,7 @@ pub(crate) struct Linker<'a> {
     reserved: usize,
     /// Where in those its code starts, once it has a finished segment.
     first_segment: Option<usize>,
-/// How many stubs it has made.
+    /// How many stubs it has made.
     stubs: usize,
     undefined: Offset,
     has_tentative_shapes: bool,
@@ -87,7 +87,8 @@ impl<'a> Linker<'a> {
             id,
             index,
             shape,
-            reserved: 0, first_segment: None,
+            reserved: 0,
+            first_segment: None,
             stubs: 0,
             undefined,
             has_tentative_shapes: false,
@@ -165,7 +166,8 @@ impl<'a> Linker<'a> {
         const FURTHEST: usize = 128 << 10;
         let memory = self.jit.memory.get();
         let (start, old) = (memory.start(), self.jit.totals.relay);
-        let (committed, end) = (memory.code().len(), memory.code().len().wrapping_add(self.reserved));
+        let committed = memory.next_address().offset_from(start)?;
+        let end = committed.wrapping_add(self.reserved);
         let there = match old.checked_sub(committed) {
             _ if end.wrapping_sub(old) >= FURTHEST => None,
             // An earlier segment of this function has made it.
@@ -249,8 +251,10 @@ impl<'a> Linker<'a> {
         if let Some(count) = positions {
             self.reserve(Positions::bytes_for(count), WORD).ok_or(Error::CodeMemoryFull)?;
         }
-        let (origin, word_bytes) = (self.jit.memory.get().next_address(), self.jit.config.word_bytes());
-let address = origin.plus(self.reserved); let (before, code) = self
+        let (origin, word_bytes) =
+            (self.jit.memory.get().next_address(), self.jit.config.word_bytes());
+        let address = origin.plus(self.reserved);
+        let (before, code) = self
             .jit
             .memory
             .room()
@@ -282,8 +286,12 @@ let address = origin.plus(self.reserved); let (before, code) = self
             code_bytes = code_bytes.wrapping_add(older.len());
         }
         let first = self.first_segment.unwrap_or(self.reserved);
-let start = self.jit.memory.get().next_address().plus(first); self.stubs = self.stubs.wrapping_sub(row.is_dangling().into());
-        row.body = Body { start: self.offset_of(start), len: self.reserved.wrapping_sub(first).wrapping_add(summary.len) as u32 };
+        let start = self.jit.memory.get().next_address().plus(first);
+        self.stubs = self.stubs.wrapping_sub(row.is_dangling().into());
+        row.body = Body {
+            start: self.offset_of(start),
+            len: self.reserved.wrapping_sub(first).wrapping_add(summary.len) as u32,
+        };
         row.remove(Flags::OF_CODE);
         row.add(
             Flags::DEFINED

@@ -27,8 +27,8 @@ mod workspace;
 
 pub(crate) use builder::Spare;
 pub use builder::{
-    Access, Atomic, Builder, Callee, Condition, Label, Place, Results, Sandbox, SandboxPlace, Slot, Survivors,
-    Value, Variable,
+    Access, Atomic, Builder, Callee, Condition, Label, Place, Results, Sandbox, SandboxPlace, Slot,
+    Survivors, Value, Variable,
 };
 pub use compiled::Compiled;
 pub use config::Config;

@@ -41,9 +41,16 @@ pub(crate) fn position_at(code: &[u8], mut start: usize, mut offset: usize) -> O
         let (pairs, count) = code.get(..start)?.split_last_chunk()?;
         let bytes = (u32::from_le_bytes(*count) as usize).checked_mul(PAIR)?;
         let pairs = pairs.get(pairs.len().checked_sub(bytes)?..)?.as_chunks::<PAIR>().0;
-        let mut pairs = pairs.iter().map(|&pair| u64::from_le_bytes(pair)).map(|it| (it as u32, (it >> 32) as u32));
-        let link = pairs.clone().next_back().filter(|&(at, next)| at == u32::MAX && (1..=offset).contains(&(next as usize)));
-        found = pairs.rfind(|&(at, _)| at as usize <= offset).map(|(_, position)| position).or(found);
+        let mut pairs = pairs
+            .iter()
+            .map(|&pair| u64::from_le_bytes(pair))
+            .map(|it| (it as u32, (it >> 32) as u32));
+        let link = pairs
+            .clone()
+            .next_back()
+            .filter(|&(at, next)| at == u32::MAX && (1..=offset).contains(&(next as usize)));
+        found =
+            pairs.rfind(|&(at, _)| at as usize <= offset).map(|(_, position)| position).or(found);
         let Some((_, next)) = link else { return found };
         (start, offset) = (start.wrapping_add(next as usize), offset.wrapping_sub(next as usize));
     }

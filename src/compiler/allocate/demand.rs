@@ -29,8 +29,9 @@ pub(super) struct Demand<'a> {
     /// The variables that must be in their slots. The untracked ones must at each label and edge.
     pub in_slots: VarSet,
     /// The position of the next of those.
- pub boundary: Ref,
- holders: &'a Holders, /// Variables that are known to be demanded at their homes, and those registers.
+    pub boundary: Ref,
+    holders: &'a Holders,
+    /// Variables that are known to be demanded at their homes, and those registers.
     pub at_home: VarSet,
     pub homes: RegSet,
 }
@@ -43,7 +44,9 @@ impl<'a> Demand<'a> {
             constants: none,
             locked: none,
             allocatable,
-            in_slots, boundary: Ref::NEVER, holders,
+            in_slots,
+            boundary: Ref::NEVER,
+            holders,
             at_home: VarSet::EMPTY,
             homes: none,
         }

@@ -26,8 +26,12 @@ impl<'a> Allocator<'a> {
         let bind = self.records.destination(edge);
         let record = self.records.at(bind);
         let via = match (self.scope.is_cold, edge.kind()) {
-            (_, Kind::Case) if self.job.function.segments().is_some() && edge.entries().via() != Ref::NONE => {
-                self.homes_at(self.records.at(self.records.at(edge.entries().via()).label().position()))
+            (_, Kind::Case)
+                if self.job.function.segments().is_some() && edge.entries().via() != Ref::NONE =>
+            {
+                self.homes_at(
+                    self.records.at(self.records.at(edge.entries().via()).label().position()),
+                )
             }
             (false, _) => self.scope.homes,
             // The homes of a loop may not do for all that is live in cold code.
@@ -39,10 +43,7 @@ impl<'a> Allocator<'a> {
             true => Target::far(self.records.at(edge.edge().label()).far_label().entry()),
             false => Target::label(record.bind().number()),
         };
-        Some(Way { bind, target,
-            label: self.plan_at(record)?,
-            via: via?,
-        })
+        Some(Way { bind, target, label: self.plan_at(record)?, via: via? })
     }
 
     /// If `way` leads from before the prologue to a return, gives the `Send` of any result.
@@ -181,7 +182,9 @@ impl<'a> Allocator<'a> {
     #[inline(never)]
     pub(super) fn switch(&mut self, record: &Record) {
         let dispatch = record.dispatch();
- if dispatch.entry() == Ref::NONE { return; }
+        if dispatch.entry() == Ref::NONE {
+            return;
+        }
         self.out.leave(primitive::jump_register(SCRATCH));
         self.out.access(
             Direction::Load,
@@ -209,7 +212,9 @@ impl<'a> Allocator<'a> {
                 let far = target.far_entry().zip(function.segments());
                 match far.and_then(|(index, segments)| segments.entries.get(index as usize)) {
                     Some(label) => self.text.lead_to(entry, label),
-                    None => self.text.set_address(entry, start.wrapping_add(self.out.place_of(target))),
+                    None => {
+                        self.text.set_address(entry, start.wrapping_add(self.out.place_of(target)))
+                    }
                 }
                 entry = entry.wrapping_add(self.text.word_bytes);
             }

@@ -17,7 +17,8 @@ impl Allocator<'_> {
         let may_use_floats = config.float_bytes() != 0 && function.may_use_floats();
         function.segments().inspect(|segments| self.carry_frame(segments.carried));
         let frame = self.lay_out_frame(self.written_and_saved(may_use_floats), may_use_floats);
-        let late = self.frame.late_prologue.filter(|_| frame.bytes != 0 || function.segments().is_some());
+        let late =
+            self.frame.late_prologue.filter(|_| frame.bytes != 0 || function.segments().is_some());
         if late.is_some() || self.scope.is_cold {
             self.out.set_lane(if late.is_some() { Lane::Inserted } else { Lane::Hot });
         }
@@ -80,7 +81,8 @@ impl Allocator<'_> {
     /// The label of `exit`, if any code goes there. Jumps need not, if it `is_bare` of an epilogue.
     fn needed_exit(&mut self, exit: Exit, is_bare: bool) -> Option<Target> {
         // Other segments may go there.
-        let is_bare = is_bare && (exit == Exit::EarlyReturn || self.job.function.segments().is_none());
+        let is_bare =
+            is_bare && (exit == Exit::EarlyReturn || self.job.function.segments().is_none());
         let last = self.last_instruction(exit == Exit::TailCall);
         if is_bare {
             trace!(Word(last));
@@ -111,6 +113,7 @@ impl Allocator<'_> {
         }
         trace!(EndPiece(Piece::Return));
         // A guard may name this label as the end of the code that relies on it.
-        let label = self.label_of(Exit::Return); [Some(label), early].into_iter().flatten().for_each(|label| self.out.bind(label, false));
+        let label = self.label_of(Exit::Return);
+        [Some(label), early].into_iter().flatten().for_each(|label| self.out.bind(label, false));
     }
 }

@@ -40,8 +40,8 @@ pub(super) struct Frame {
 
 impl Frame {
     pub fn new(function: &Function<'_>, config: &Config, saved: RegSet) -> Self {
- let paid_for = function.segments().map_or(RegSet::EMPTY, |it| it.carried.written.get());
- Frame {
+        let paid_for = function.segments().map_or(RegSet::EMPTY, |it| it.carried.written.get());
+        Frame {
             written: RegSet::EMPTY,
             written_after_loop: RegSet::EMPTY,
             saved,

@@ -23,7 +23,9 @@ impl Allocator<'_> {
         let exits =
             [Exit::Return, Exit::EarlyReturn, Exit::TailCall].map(|it| self.label_of(it).id());
         trace!(Function { saved: saved & !config.reserved & !partial, exits });
-if function.segments().is_some() { trace!(Cut); }
+        if function.segments().is_some() {
+            trace!(Cut);
+        }
     }
 
     /// The step of `record`, before the walk changes it.
@@ -140,7 +142,7 @@ if function.segments().is_some() { trace!(Cut); }
                 let survivors = self.job.function.survivors.get(record.call().survivors() as usize);
                 // No callee of such a function touches a float register, whatever its convention.
                 let is_float_free = !self.job.function.may_use_floats();
-let floats = is_float_free.then_some(crate::compiler::roles::FLOATS);
+                let floats = is_float_free.then_some(crate::compiler::roles::FLOATS);
                 let kept = survivors.copied().into_iter().chain(floats).flatten();
                 Intent::Call(pointer(), kept.fold(0, |all, reg| all | 1 << reg.index()))
             }

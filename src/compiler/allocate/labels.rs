@@ -33,7 +33,8 @@ impl<'a> Allocator<'a> {
             self.conform(homes);
         }
         // The rest of a switch that was cut leads here with no code of this segment.
-if is_way_in || named.label().last_case() != Ref::NONE { self.stop_careful_path();
+        if is_way_in || named.label().last_case() != Ref::NONE {
+            self.stop_careful_path();
         }
         let is_often_entered = is_way_in || (is_gone_to && self.scope.inner.is_some());
         self.out.bind(Target::label(record.bind().number()), is_often_entered);
@@ -65,7 +66,9 @@ if is_way_in || named.label().last_case() != Ref::NONE { self.stop_careful_path(
 
     /// Meets the demand with variables that are at `homes`.
     fn conform(&mut self, homes: &'a Homes) {
-        self.look_to(homes); self.demand.boundary = self.position; let mut wanted =
+        self.look_to(homes);
+        self.demand.boundary = self.position;
+        let mut wanted =
             self.demand.in_slots & (homes.in_registers.get() - homes.also_in_slots.get());
         let stored = wanted;
         for reg in self.demand.occupied() - self.demand.homes {
@@ -93,7 +96,9 @@ if is_way_in || named.label().last_case() != Ref::NONE { self.stop_careful_path(
     /// Demands each of `variables` at its home, in a register or in its slot. Gives the registers
     /// of all that are so.
     pub(super) fn settle(&mut self, homes: &'a Homes, variables: VarSet) -> RegSet {
-        self.look_to(homes); self.demand.boundary = self.position; self.demand.in_slots |= homes.in_slots(variables);
+        self.look_to(homes);
+        self.demand.boundary = self.position;
+        self.demand.in_slots |= homes.in_slots(variables);
         self.seat(homes, variables & homes.in_registers.get())
     }
 

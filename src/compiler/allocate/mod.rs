@@ -65,7 +65,7 @@ pub(super) struct Allocator<'a> {
     out: Emitter<'a>,
     traps: traps::Traps,
     /// The switch tables, and the code of earlier segments.
- text: Text<'a>,
+    text: Text<'a>,
 }
 
 /// What the walk works from.
@@ -103,8 +103,9 @@ enum Exit {
     /// A return from before the prologue.
     EarlyReturn,
     TailCall,
- /// Where the prologue of a function with several segments has its next step.
- Start, }
+    /// Where the prologue of a function with several segments has its next step.
+    Start,
+}
 
 impl Exit {
     const COUNT: usize = Exit::Start as usize + 1;
@@ -135,7 +136,8 @@ impl<'a> Allocator<'a> {
         arena: &mut Arena<'w>,
         code: &'a [Field],
         address: Address,
-        text: Text<'a>, ) -> Option<Self> {
+        text: Text<'a>,
+    ) -> Option<Self> {
         let function = job.function;
         let labels = (function.counts.labels as usize).wrapping_add(Exit::COUNT);
         let (labels, holders) = arena.table::<Field>(labels).zip(arena.one())?;
@@ -154,7 +156,8 @@ impl<'a> Allocator<'a> {
             calls: Calls { previous: function.last_call, results: Results::NONE },
             traps: traps::Traps::new(),
             out: Emitter::new(code, address, arena.rest(), labels, job.config)?,
-            text, job,
+            text,
+            job,
         })
     }
 

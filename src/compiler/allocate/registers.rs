@@ -99,7 +99,10 @@ impl<'a> Allocator<'a> {
     #[inline(always)]
     pub(super) fn is_wanted_in_slot(&self, record: &Record) -> bool {
         match record.kind() {
-            Kind::Variable => self.demand.in_slots.meets(record.bit()) && record.overwritten().before() != self.demand.boundary,
+            Kind::Variable => {
+                self.demand.in_slots.meets(record.bit())
+                    && record.overwritten().before() != self.demand.boundary
+            }
             _ => record.tenant().slot() != 0,
         }
     }

@@ -1,12 +1,12 @@
 //! Values that arrive in fixed registers: the results of a call, and the parameters.
 
 use super::Allocator;
-use crate::{Reg, Type};
 use crate::abi::FLOAT_SCRATCH;
 use crate::compiler::record::{Flags, Record, Ref, Seat};
 use crate::compiler::roles::{NO_REGISTER, is_float};
 use crate::compiler::sets::{RegSet, VarSet};
 use crate::compiler::tables::{ZERO_REGISTER, primitive};
+use crate::{Reg, Type};
 
 /// What the `Receive`s that have just been passed leave for the record before them.
 #[derive(Clone, Copy)]
@@ -119,7 +119,7 @@ impl<'a> Allocator<'a> {
                 Some(reg) => reg,
                 None if !is_wanted_in_slot => continue,
                 // Its definition comes before all its uses.
-                None if record.has(Flags::HIDDEN) && record.bit() == VarSet::UNTRACKED && self.job.function.segments().is_none() => continue,
+                None if record.has(Flags::HIDDEN) && record.bit() == VarSet::UNTRACKED => continue,
                 None => source_of_zero(ty),
             };
             if registers.contains(reg) {

@@ -33,7 +33,8 @@ impl<'a> Allocator<'a> {
     pub(super) fn stop_careful_path(&mut self) {
         let function = self.job.function;
         let may_come = function.segments().is_some_and(|it| it.carried.has(Mark::HasRelay));
-        let is_unfit = function.traits.is_exotic || (self.job.guards.is_some() && !self.relies_on_guards());
+        let is_unfit =
+            function.traits.is_exotic || (self.job.guards.is_some() && !self.relies_on_guards());
         if may_come && is_unfit {
             self.out.emit_exactly(word::auipc(word::ZERO, 0));
         }
@@ -73,14 +74,22 @@ impl<'a> Allocator<'a> {
         }
         self.out.jump(Target::far(segments.index_of(Common::Body)));
         for (entry, variable) in segments.present(Sort::Variable, self.records) {
-            if self.job.plan.unset.meets(variable.bit()) && entry.key().is_of(segments.carried.brand.get()) {
+            if self.job.plan.unset.meets(variable.bit())
+                && entry.key().is_of(segments.carried.brand.get())
+            {
                 self.zero(variable, source_of_zero(variable.ty()), true);
             }
         }
         if segments.carried.has(Mark::IsLast) {
             self.write_prologue(frame);
-            for (exit, common) in [(Exit::Return, Common::Return), (Exit::TailCall, Common::TailCall)] {
-                if segments.entries.get(segments.index_of(common) as usize).is_some_and(|it| it.is_awaited()) {
+            for (exit, common) in
+                [(Exit::Return, Common::Return), (Exit::TailCall, Common::TailCall)]
+            {
+                if segments
+                    .entries
+                    .get(segments.index_of(common) as usize)
+                    .is_some_and(|it| it.is_awaited())
+                {
                     self.exit(exit);
                 }
             }
@@ -95,18 +104,26 @@ impl<'a> Allocator<'a> {
         for (entry, label) in segments.present(Sort::Label, self.records) {
             if label.is_way_in() {
                 let number = self.records.at(label.label().position()).bind().number();
-                self.text.bind(entry, start.wrapping_add(self.out.place_of(Target::label(number))))?;
+                self.text
+                    .bind(entry, start.wrapping_add(self.out.place_of(Target::label(number))))?;
             }
         }
         let commons: &[_] = match carried.has(Mark::IsLast) {
-            true => &[(Exit::Start, Common::Prologue), (Exit::Return, Common::Return), (Exit::TailCall, Common::TailCall)],
-            false if carried.is_first() || self.adds_to_prologue(segments) => &[(Exit::Start, Common::Body)],
+            true => &[
+                (Exit::Start, Common::Prologue),
+                (Exit::Return, Common::Return),
+                (Exit::TailCall, Common::TailCall),
+            ],
+            false if carried.is_first() || self.adds_to_prologue(segments) => {
+                &[(Exit::Start, Common::Body)]
+            }
             false => &[],
         };
         for &(exit, common) in commons {
             let entry = segments.entries.get(segments.index_of(common) as usize);
             if let Some(entry) = entry.filter(|it| exit == Exit::Start || it.is_awaited()) {
-                self.text.bind(entry, start.wrapping_add(self.out.place_of(self.label_of(exit))))?;
+                self.text
+                    .bind(entry, start.wrapping_add(self.out.place_of(self.label_of(exit))))?;
             }
         }
         for (entry, variable) in segments.present(Sort::Variable, self.records) {
@@ -129,6 +146,10 @@ impl<'a> Allocator<'a> {
         carried.slots.set(frame.slots.used);
         carried.slot_bytes.set(frame.slots.end());
         // A record has sixteen bits for the number of a slot.
-        if frame.slots.used.count >= Ref::NEVER.index() { Err(Error::Limit(Limit::FrameSize)) } else { Ok(()) }
+        if frame.slots.used.count >= Ref::NEVER.index() {
+            Err(Error::Limit(Limit::FrameSize))
+        } else {
+            Ok(())
+        }
     }
 }

@@ -5,7 +5,7 @@ use super::homes::{Around, Chooser, Homes};
 use super::{LabelPlan, Plan, liveness};
 use crate::compiler::function::Function;
 use crate::compiler::record::{Record, Ref};
-use crate::compiler::segment::{BORDERS, Border, Entry, Segments, Sort};
+use crate::compiler::segment::{BORDERS, Border, Entry, Key, Segments, Sort};
 use crate::compiler::sets::{RegSet, VarSet};
 
 /// The way back into a loop counts as so many ways out of the segment.
@@ -34,7 +34,10 @@ impl<'a> Borders<'_, 'a> {
         for (entry, record) in self.segments.present(Sort::Label, records) {
             let Some(border) = entry.border() else { continue };
             let number = records.at(record.label().position()).bind().number();
-            self.plan.labels.get(number as usize).inspect(|label| visit(entry, record, border, label));
+            self.plan
+                .labels
+                .get(number as usize)
+                .inspect(|label| visit(entry, record, border, label));
         }
     }
 
@@ -51,15 +54,27 @@ impl<'a> Borders<'_, 'a> {
     #[inline(never)]
     pub fn find_liveness(self, blocks: &[Block]) -> VarSet {
         let (carried, entries) = (self.segments.carried, self.segments.entries);
-        let [mut read_later, mut looped, mut new, mut unset] = [VarSet::EMPTY; _];
+        let [mut read_later, mut looped, mut new, mut values, mut unset] = [VarSet::EMPTY; _];
         self.each_variable(&mut |entry, number| {
             let bit = |holds| VarSet::numbered(if holds { number } else { u32::MAX });
             read_later |= bit(entry.reads() != 0);
+
+            let is_new = entry.key().is_of(carried.brand.get());
             looped |= bit(entry.is_looped());
-            new |= bit(!carried.is_first() && entry.key().is_of(carried.brand.get()));
+            values |= bit(is_new && entry.is_hidden());
+            new |= bit(is_new && !entry.is_hidden() && !carried.is_first());
         });
+        // A value is stored on every way out of the segment that makes it, and so for good.
+        looped |= values & read_later;
         let (is_in_loop, mut has_heads) = (entries.iter().any(Entry::is_head), false);
-        let stand_ins = self.plan.labels.get(self.function.counts.labels as usize..).unwrap_or_default();
+        let mut awaited = entries
+            .iter()
+            .filter(|it| it.is(Sort::Label) && it.key() != Key::NONE && it.is_awaited());
+        let is_bypassed = awaited.any(|it| {
+            it.record() == Ref::NONE || !self.function.records.at(it.record()).is_way_in()
+        });
+        let stand_ins =
+            self.plan.labels.get(self.function.counts.labels as usize..).unwrap_or_default();
         // What a second round adds to the labels, the first has added to `looped`.
         loop {
             let before = looped;
@@ -70,13 +85,14 @@ impl<'a> Borders<'_, 'a> {
             liveness::find(self.function, blocks, self.plan.labels, self.plan.variables);
             self.each_label(&mut |entry, record, _, label| {
                 if record.is_way_in() {
-                    // The segments before knew nothing of a new variable, whose value may come round.
-                    let live = label.live.get();
-                    unset |= live & new;
+                    unset |= label.live.get() & new;
                     has_heads |= entry.is_kept();
-                    looped |= if entry.is_kept() { live } else if is_in_loop { unset } else { VarSet::EMPTY };
+                    looped |= label.live.get() & if entry.is_kept() { VarSet::ALL } else { values };
                 }
             });
+            unset |= if is_bypassed { (read_later | looped) & new } else { VarSet::EMPTY };
+            // The segments before knew nothing of a new variable, whose value may come round.
+            looped |= if is_in_loop { unset } else { VarSet::EMPTY };
             if looped == before {
                 break;
             }
@@ -86,7 +102,7 @@ impl<'a> Borders<'_, 'a> {
                 Ref::NONE => has_heads && entry.reads() != 0,
                 at => looped.meets(self.function.records.at(at).tracking().number().bit()),
             };
-            if is_looped {
+            if is_looped && !entry.is_hidden() {
                 entry.set_looped(true);
             }
         }
@@ -97,7 +113,11 @@ impl<'a> Borders<'_, 'a> {
         self.each_label(&mut |entry, record, border, label| {
             let Some(it) = traffic.get_mut(border.0 as usize) else { return };
             let is_head = entry.is_bound() || (record.is_way_in() && entry.is_kept());
-            it.crossings = it.crossings.wrapping_add(if is_head { LOOPING } else { record.is_way_in().into() });
+            it.crossings = it.crossings.wrapping_add(if is_head {
+                LOOPING
+            } else {
+                record.is_way_in().into()
+            });
             it.live |= label.live.get();
         });
         for edge in blocks.iter().filter(|it| it.start() == Start::Edge && it.weight() != 0) {
@@ -156,7 +176,8 @@ impl<'a> Borders<'_, 'a> {
             let entry = self.plan.variable(self.function.records, number).tracking().entry();
             let reads = self.segments.entries.get(entry as usize).map_or(0, Entry::reads);
             let later = fresh.map_or(0, |(_, it)| reads.saturating_sub(1).min(it.crossings));
-            let crossings = if most.live.meets(VarSet::numbered(number as u32)) { most.crossings } else { 0 };
+            let crossings =
+                if most.live.meets(VarSet::numbered(number as u32)) { most.crossings } else { 0 };
             match borders[0].and_then(|homes| homes.of(number)) {
                 Some(_) => later.wrapping_add(crossings) as i32,
                 None => later.wrapping_sub(crossings) as i32,
@@ -174,6 +195,7 @@ impl<'a> Borders<'_, 'a> {
             if let Some(reg) = outermost.of(number as usize)
                 && live.meets(VarSet::numbered(number))
                 && !homes.kept.get().contains(reg)
+                && !entry.is_hidden()
                 && let Some(residence) = carried.make_resident(entry)
             {
                 residence.set(newest, reg);
@@ -186,7 +208,9 @@ impl<'a> Borders<'_, 'a> {
     /// Gives each label that other segments share the homes of its border.
     pub fn give_homes(self, numbers: &[u8; BORDERS]) {
         self.each_label(&mut |_, _, border, label| {
-            numbers.get(border.0 as usize).inspect(|&&number| label.homes.set_number(number.into()));
+            numbers
+                .get(border.0 as usize)
+                .inspect(|&&number| label.homes.set_number(number.into()));
             self.plan.loops.get(label.within.number() as usize).inspect(|it| it.forbid_hoisting());
         });
     }

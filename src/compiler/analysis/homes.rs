@@ -182,7 +182,7 @@ impl Chooser<'_> {
     /// Fills in `homes` for `blocks`. Only registers in `allowed` are given out.
     pub fn choose(&self, homes: &Homes, blocks: &[Block], around: Around<'_>, allowed: RegSet) {
         let usage = self.tally(blocks);
-let (mut wanted, mut outer) = (usage.live, None);
+        let (mut wanted, mut outer) = (usage.live, None);
         match around {
             Around::Entry => {}
             Around::Loop(homes) => (wanted, outer) = (usage.used, Some(homes)),
@@ -212,7 +212,9 @@ let (mut wanted, mut outer) = (usage.live, None);
         let mut residents = VarSet::EMPTY;
         if let Around::Borders(borders, _) = around {
             for border in borders.iter().flatten() {
-                for (number, reg) in (usage.live - residents).filter_map(|it| Some((it, border.of(it)?))) {
+                for (number, reg) in
+                    (usage.live - residents).filter_map(|it| Some((it, border.of(it)?)))
+                {
                     if !homes.kept.get().contains(reg) && has_room(number, BRIEF_REGISTERS) {
                         homes.give(number, reg);
                         residents |= VarSet::numbered(number as u32);
@@ -228,7 +230,8 @@ let (mut wanted, mut outer) = (usage.live, None);
             let open = if has_room(number, BRIEF_REGISTERS) { class } else { RegSet::EMPTY };
             let choice = Choice { number, class, open: open - homes.kept.get(), idle };
             let reg = self.register_for(&choice, &usage, homes);
-            reg.or_else(|| self.oust(&mut residents, &choice, homes)).inspect(|&reg| homes.give(number, reg));
+            reg.or_else(|| self.oust(&mut residents, &choice, homes))
+                .inspect(|&reg| homes.give(number, reg));
         }
 
         let Some(outer) = outer else { return };
@@ -242,10 +245,13 @@ let (mut wanted, mut outer) = (usage.live, None);
 
     /// Takes the register of the lightest of the `residents`, if that is lighter than the chooser's.
     fn oust(&self, residents: &mut VarSet, choice: &Choice, homes: &Homes) -> Option<Reg> {
-        let lightest = residents.filter(|&it| homes.of(it).is_some_and(|reg| choice.class.contains(reg)));
+        let lightest =
+            residents.filter(|&it| homes.of(it).is_some_and(|reg| choice.class.contains(reg)));
         let lightest = lightest.min_by_key(|&it| self.weight(it))?;
-        let reg = homes.of(lightest).filter(|_| self.weight(lightest) < self.weight(choice.number))?;
-        if self.in_the_way_of(choice.number, homes, VarSet::numbered(lightest as u32)).contains(reg) {
+        let reg =
+            homes.of(lightest).filter(|_| self.weight(lightest) < self.weight(choice.number))?;
+        if self.in_the_way_of(choice.number, homes, VarSet::numbered(lightest as u32)).contains(reg)
+        {
             return None;
         }
         *residents -= VarSet::numbered(lightest as u32);
@@ -275,7 +281,9 @@ let (mut wanted, mut outer) = (usage.live, None);
         best(unsaved & lasting)
             .or_else(|| {
                 let in_use = homes.kept.get() & class & lasting;
-                (in_use - self.in_the_way_of(number, homes, VarSet::EMPTY)).narrowed(!roles.saved).lowest()
+                (in_use - self.in_the_way_of(number, homes, VarSet::EMPTY))
+                    .narrowed(!roles.saved)
+                    .lowest()
             })
             .or_else(|| {
                 let is_worth_it = weight > NOT_WORTH_SAVING || !crosses;

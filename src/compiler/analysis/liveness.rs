@@ -46,7 +46,10 @@ pub(super) fn are_untracked_values_defined(
     labels: &[LabelPlan],
     arena: &mut Arena<'_>,
 ) -> Option<bool> {
-    if !function.traits.has_hidden_variables || function.segments().is_some() || function.counts.read_variables <= VarSet::TRACKED {
+    if !function.traits.has_hidden_variables
+        || function.segments().is_some()
+        || function.counts.read_variables <= VarSet::TRACKED
+    {
         return Some(true);
     }
     let mut hidden = function.variables().filter(|(_, it)| it.has(Flags::HIDDEN)).peekable();
@@ -58,7 +61,8 @@ pub(super) fn are_untracked_values_defined(
             variable.tracking().set_number(VariableNumber(number));
         }
         let blocks = blocks::summarize(function, arena)?;
-        settle(function, blocks, labels); if !live_on_entry(blocks).is_empty() {
+        settle(function, blocks, labels);
+        if !live_on_entry(blocks).is_empty() {
             return Some(false);
         }
         arena.drop_temporaries();
@@ -75,8 +79,11 @@ fn live_on_entry(blocks: &[Block]) -> VarSet {
 /// If not, what is live on entry is still exact unless loops have ways in besides their heads: only
 /// then can an edge back lead somewhere that control has not been yet.
 fn settle(function: &Function<'_>, blocks: &[Block], labels: &[LabelPlan]) -> bool {
- // What is live in other segments is given.
- labels.iter().take(function.counts.labels as usize).for_each(|label| label.live.set(VarSet::EMPTY));
+    // What is live in other segments is given.
+    labels
+        .iter()
+        .take(function.counts.labels as usize)
+        .for_each(|label| label.live.set(VarSet::EMPTY));
     (0..MOST_ROUNDS).any(|round| {
         // Taking the regions in their own order follows any chain of edges back in one go.
         let mut rest = if round >= USUAL_ROUNDS { blocks } else { &[] };

@@ -60,7 +60,8 @@ impl<'a> Plan<'a> {
         loops: &[],
         homes: &[],
         prologue_after: Ref::NONE,
-        first_homes: 0, unset: VarSet::EMPTY,
+        first_homes: 0,
+        unset: VarSet::EMPTY,
     };
 
     /// Works in place, since returning a plan would leave copies on the stack during the walk.
@@ -102,8 +103,13 @@ impl<'a> Plan<'a> {
         let blocks = blocks::summarize(function, arena)?;
         match function.segments() {
             // A value may seem to be read on the way to another segment, so that is no error.
-            Some(segments) => self.unset = borders::Borders { plan: self, function, segments }.find_liveness(blocks),
-            None if !liveness::find(function, blocks, self.labels, self.variables) => return Some(false),
+            Some(segments) => {
+                self.unset =
+                    borders::Borders { plan: self, function, segments }.find_liveness(blocks)
+            }
+            None if !liveness::find(function, blocks, self.labels, self.variables) => {
+                return Some(false);
+            }
             None => {}
         }
         for label in self.labels {

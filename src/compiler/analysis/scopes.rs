@@ -33,11 +33,19 @@ pub(super) fn assign_homes<'a>(
     let chooser = Chooser { function, variables: plan.variables, roles, tallies };
     let (all, count) = (arena.rest::<Homes>(), Cell::new(0u32));
     let spare = arena.free_words().saturating_sub(LATER_WORDS) / (size_of::<Homes>() / 4);
-    let mut new_homes = || Some((count.replace(count.get().wrapping_add(1)), arena.one::<Homes>()?));
+    let mut new_homes =
+        || Some((count.replace(count.get().wrapping_add(1)), arena.one::<Homes>()?));
     let (_, outermost) = new_homes()?;
     let mut at_borders = [0; BORDERS];
-    match function.segments() { Some(segments) => Borders { plan, function, segments }.choose(&chooser, blocks, outermost, &mut new_homes, &mut at_borders)?,
-None => chooser.choose(outermost, blocks, Around::Entry, RegSet::ALL),
+    match function.segments() {
+        Some(segments) => Borders { plan, function, segments }.choose(
+            &chooser,
+            blocks,
+            outermost,
+            &mut new_homes,
+            &mut at_borders,
+        )?,
+        None => chooser.choose(outermost, blocks, Around::Entry, RegSet::ALL),
     }
     if has_scopes && plan.prologue_after != Ref::NONE {
         let before =
@@ -79,7 +87,7 @@ None => chooser.choose(outermost, blocks, Around::Entry, RegSet::ALL),
             let (outer, used) = (all.get(number as usize)?, inner.used.get() - VarSet::UNTRACKED);
             if inner.height.number() <= GREATEST_HEIGHT
                 && !chooser.suit(outer, used, inner.calls.number() != 0)
- && (count.get() as usize) < spare
+                && (count.get() as usize) < spare
             {
                 let homes;
                 (number, homes) = new_homes()?;
@@ -93,7 +101,9 @@ None => chooser.choose(outermost, blocks, Around::Entry, RegSet::ALL),
         label.homes.set_number(if is_first { plan.first_homes } else { homes_of(innermost) });
     }
     plan.homes = all.get(..count.get() as usize)?;
- function.segments().inspect(|segments| Borders { plan, function, segments }.give_homes(&at_borders));
+    function
+        .segments()
+        .inspect(|segments| Borders { plan, function, segments }.give_homes(&at_borders));
     Some(())
 }
 
@@ -106,6 +116,11 @@ fn choose_for_loop(
     outer: &Homes,
 ) {
     let count = blocks.iter().take_while(|block| block.position.get() <= inner.end.get()).count();
-    chooser.choose(homes, blocks.get(..count).unwrap_or_default(), Around::Loop(outer), RegSet::ALL);
+    chooser.choose(
+        homes,
+        blocks.get(..count).unwrap_or_default(),
+        Around::Loop(outer),
+        RegSet::ALL,
+    );
     homes.also_in_slots.set(outer.in_slots(homes.in_registers.get() - inner.assigned.get()));
 }

@@ -45,7 +45,9 @@ fn choose<'a>(function: &Function<'a>, arena: &mut Arena<'a>) -> Option<&'a [Fie
                 entry.set(at);
             }
         }
-        if least == 0 { return Some(tracked); }
+        if least == 0 {
+            return Some(tracked);
+        }
         least >>= 1;
     }
 }
@@ -54,7 +56,11 @@ fn choose<'a>(function: &Function<'a>, arena: &mut Arena<'a>) -> Option<&'a [Fie
 fn weigh_residents(function: &Function<'_>) {
     let Some(segments) = function.segments() else { return };
     for (entry, variable) in segments.present(Sort::Variable, function.records) {
-        if segments.carried.residence(entry).is_some_and(|it| it.is_in(segments.carried.settled.get())) {
+        if segments
+            .carried
+            .residence(entry)
+            .is_some_and(|it| it.is_in(segments.carried.settled.get()))
+        {
             variable.tracking().set_weight(2 * HEAVY);
         }
     }

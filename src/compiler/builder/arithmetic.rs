@@ -155,9 +155,9 @@ impl Builder<'_> {
             _ => {}
         }
         Some((self.known(low)?, high))
-}
+    }
 
-/// An operation on one value.
+    /// An operation on one value.
     #[inline(never)]
     pub fn unary(&mut self, op: Unary, a: Value) -> Value {
         self.begin(Operation::Unary(op));

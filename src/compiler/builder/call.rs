@@ -125,7 +125,7 @@ impl Builder<'_> {
         self.settle_sandbox();
         if let (Some(result), &[value]) = (&self.own.c_result, results) {
             let returner = result.returner();
-return self.uncut(|it| returner(it, value));
+            return self.uncut(|it| returner(it, value));
         }
         let mut values = heapless::Vec::<_, MOST_RESULTS>::new();
         for &value in results.iter().rev() {
@@ -133,7 +133,9 @@ return self.uncut(|it| returner(it, value));
             let _ = values.push(Cell::new(self.local_value(value, value.ty()).0));
         }
         match self.own.extras.zip(self.own.hidden_pointer) {
-            Some((extras, pointer)) => { self.uncut(|it| (extras.move_results)(it, pointer, &values, Transfer::Return)) }
+            Some((extras, pointer)) => {
+                self.uncut(|it| (extras.move_results)(it, pointer, &values, Transfer::Return))
+            }
             None => {
                 _ = self.send(self.function.convention, Count::RESULTS, &values, Transfer::Return)
             }
@@ -470,7 +472,8 @@ return self.uncut(|it| returner(it, value));
         let function = &mut self.function;
         function.counts.boundaries = function.counts.boundaries.wrapping_add(1);
         if self.flow.is_cold {
-            function.counts.emitter_words = function.counts.emitter_words.wrapping_add(super::room::COLD_CALL);
+            function.counts.emitter_words =
+                function.counts.emitter_words.wrapping_add(super::room::COLD_CALL);
         }
         if at == Ref::NONE || !self.flow.is_reachable {
             return;

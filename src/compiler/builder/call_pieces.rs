@@ -291,7 +291,7 @@ impl<'a> Builder<'a> {
         }
         // The prologue leaves this address in the scratch register.
         let address = self.receive_register(Destination::register(SCRATCH), self.pointer_type());
-self.own.stack_address = Some(self.value(self.pointer_type(), address));
+        self.own.stack_address = Some(self.value(self.pointer_type(), address));
         self.own.stack_bytes = stack_bytes;
         self.function.traits.has_stack_params = true;
     }
@@ -314,7 +314,7 @@ self.own.stack_address = Some(self.value(self.pointer_type(), address));
             Location::Register(_) => core::mem::replace(claimed, claimed.next()),
             Location::Argument(offset) => {
                 let area = self.stack_parameters();
-self.apply2(Op::LOAD, ty, area, stack_offset(offset))
+                self.apply2(Op::LOAD, ty, area, stack_offset(offset))
             }
         }
     }

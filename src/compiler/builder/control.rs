@@ -21,11 +21,11 @@ pub(super) struct Flow {
     pub reuse_from: Ref,
     pub is_reachable: bool,
     pub is_cold: bool,
- /// The first record that the front end has added to this segment.
- pub first_new: Ref,
-/// The region that control comes to only from just before the last cut, or `NONE`.
-pub resumed: Ref,
-/// How many labels have been branched to and are not bound.
+    /// The first record that the front end has added to this segment.
+    pub first_new: Ref,
+    /// The region that control comes to only from just before the last cut, or `NONE`.
+    pub resumed: Ref,
+    /// How many labels have been branched to and are not bound.
     pub open_labels: u32,
     pub switch: OpenSwitch,
 }
@@ -35,7 +35,9 @@ impl Flow {
         region: Ref::FIRST,
         reuse_from: Ref::FIRST,
         is_reachable: true,
-        is_cold: false, first_new: Ref::NONE, resumed: Ref::NONE,
+        is_cold: false,
+        first_new: Ref::NONE,
+        resumed: Ref::NONE,
         open_labels: 0,
         switch: OpenSwitch::NONE,
     };
@@ -59,10 +61,13 @@ pub(super) enum When {
 
 impl Builder<'_> {
     /// A new label, to be bound once.
-    pub fn label(&mut self) -> Label { self.make_room(); self.new_label() }
+    pub fn label(&mut self) -> Label {
+        self.make_room();
+        self.new_label()
+    }
 
-pub(super) fn new_label(&mut self) -> Label {
-self.function.counts.newcomers = self.function.counts.newcomers.wrapping_add(1);
+    pub(super) fn new_label(&mut self) -> Label {
+        self.function.counts.newcomers = self.function.counts.newcomers.wrapping_add(1);
         let at = self.append(Kind::Label, Flags::NONE, |_| ());
         Label(self.handle(Handle::Label, Type::I32, at))
     }
@@ -71,7 +76,8 @@ self.function.counts.newcomers = self.function.counts.newcomers.wrapping_add(1);
     ///
     /// What is known about values is forgotten at a label, so don't bind one that is never used.
     pub fn bind(&mut self, label: Label) {
-        self.begin(Operation::Bind); self.bind_as(label, false);
+        self.begin(Operation::Bind);
+        self.bind_as(label, false);
     }
 
     /// Like [`bind`](Self::bind), for code that seldom runs, such as a slow path. That lasts up to
@@ -80,14 +86,16 @@ self.function.counts.newcomers = self.function.counts.newcomers.wrapping_add(1);
     /// Cold code is laid out last, and has no say in where the rest keeps its variables. Its calls
     /// save what they overwrite, and a jump back from it is not a loop.
     pub fn bind_cold(&mut self, label: Label) {
-        self.begin(Operation::Bind); self.bind_as(label, self.config.optimizes());
+        self.begin(Operation::Bind);
+        self.bind_as(label, self.config.optimizes());
     }
 
     pub(super) fn bind_as(&mut self, handle: Label, mut is_cold: bool) {
         let Some((at, record)) = self.described(Handle::Label, handle.0) else { return };
         let label = record.label();
         self.check_no_open_switch();
-        if label.position() != Ref::NONE || record.has(Flags::BOUND_EARLIER) { return self.fail(Error::LabelBoundTwice);
+        if label.position() != Ref::NONE || record.has(Flags::BOUND_EARLIER) {
+            return self.fail(Error::LabelBoundTwice);
         }
         let from_before = if self.flow.is_cold { Flags::REJOINED } else { Flags::WANTED };
         record.mark(from_before.when(self.flow.is_reachable));
@@ -114,7 +122,9 @@ self.function.counts.newcomers = self.function.counts.newcomers.wrapping_add(1);
             self.append(Kind::Bind, flags, |it| _ = it.bind().set_label(at).set_number(number)),
         );
         self.function.traits.has_cold_regions |= is_cold;
- if self.flow.is_cold { self.count_for_emitter(self.region_words()); }
+        if self.flow.is_cold {
+            self.count_for_emitter(self.region_words());
+        }
         let (region, flow) = (self.function.end, &mut self.flow);
         (flow.region, flow.reuse_from, flow.is_reachable, flow.is_cold) =
             (region, region, true, is_cold);
@@ -165,7 +175,8 @@ self.function.counts.newcomers = self.function.counts.newcomers.wrapping_add(1);
 
     /// Goes to `label` if `condition` holds between `a` and `b`.
     pub fn branch_compare(&mut self, condition: Condition, a: Value, b: Value, label: Label) {
-        self.begin(Operation::Branch); self.exit_compare(condition, a, b, Exit::Label(label));
+        self.begin(Operation::Branch);
+        self.exit_compare(condition, a, b, Exit::Label(label));
     }
 
     /// Says which of the front end's instructions the following code belongs to. It does nothing
@@ -205,7 +216,8 @@ self.function.counts.newcomers = self.function.counts.newcomers.wrapping_add(1);
 
     #[inline(never)]
     pub(super) fn exit_compare(&mut self, condition: Condition, a: Value, b: Value, exit: Exit) {
-        let start = self.function.end; let holds = self.truth_of(condition, a, b);
+        let start = self.function.end;
+        let holds = self.truth_of(condition, a, b);
         let is_new = holds.reference() >= start;
         self.exit_if(holds, exit, if is_new { When::NewlyTrue } else { When::NotZero });
     }
@@ -253,7 +265,7 @@ self.function.counts.newcomers = self.function.counts.newcomers.wrapping_add(1);
                 return self.check_range(test.a, limit, code);
             }
             self.function.traits.traps = true;
- self.count_trap(is_taken);
+            self.count_trap(is_taken);
             self.append_effect(if is_taken { Kind::Trap } else { Kind::TrapIf }, flags, |trap| {
                 trap.raising().set_code(code);
                 (!is_taken).then(|| test.fill_in(trap));
@@ -278,7 +290,7 @@ self.function.counts.newcomers = self.function.counts.newcomers.wrapping_add(1);
 
     pub(super) fn append_terminator(&mut self, kind: Kind, flags: Flags) -> Ref {
         self.count_for_emitter(SITE);
-let at = self.append_effect(kind, flags, |_| ());
+        let at = self.append_effect(kind, flags, |_| ());
         self.flow.is_reachable = false;
         at
     }

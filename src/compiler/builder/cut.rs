@@ -9,7 +9,9 @@ use super::{Builder, Label, Survivors};
 use crate::compiler::function::Counts;
 use crate::compiler::record::{Flags, Kind, Record, Records, Ref};
 use crate::compiler::roles::NO_REGISTER;
-use crate::compiler::segment::{Border, Borders, Carried, Common, Entry, Key, Mark, Segments, Sort};
+use crate::compiler::segment::{
+    Border, Borders, Carried, Common, Entry, Key, Mark, Segments, Sort,
+};
 use crate::compiler::workspace::overlay;
 use crate::compiler::{Error, Limit};
 
@@ -86,8 +88,13 @@ impl<'a> Builder<'a> {
     }
 
     fn lead_onward(&mut self) -> Option<Label> {
-        let onward = (self.flow.is_reachable || self.flow.switch.is_open()).then(|| self.new_label())?;
-        if self.flow.is_reachable { self.jump(onward) } else { self.suspend_switch(onward) }
+        let onward =
+            (self.flow.is_reachable || self.flow.switch.is_open()).then(|| self.new_label())?;
+        if self.flow.is_reachable {
+            self.jump(onward)
+        } else {
+            self.suspend_switch(onward)
+        }
         Some(onward)
     }
 
@@ -120,7 +127,8 @@ impl<'a> Builder<'a> {
 
     /// Gives the survivors their entries, and tells the records what lies beyond the segment.
     fn close_records(&mut self) {
-        if self.error.is_none() && self.add_entries().and_then(|it| self.close_labels(it)).is_none() {
+        if self.error.is_none() && self.add_entries().and_then(|it| self.close_labels(it)).is_none()
+        {
             self.fail(Error::WorkspaceFull);
         }
     }
@@ -164,7 +172,10 @@ impl<'a> Builder<'a> {
                 _ if !kind.has_fate() || record.is_marked(KNOWN) && !kind.is_value() => continue,
                 // The analysis may find that it must outlast the segment.
                 Kind::Variable => record.has(Flags::READ),
-                Kind::Label => record.label().position() == Ref::NONE && record.label().first_edge() != Ref::NONE,
+                Kind::Label => {
+                    record.label().position() == Ref::NONE
+                        && record.label().first_edge() != Ref::NONE
+                }
                 _ => false,
             };
             match kind {
@@ -172,9 +183,11 @@ impl<'a> Builder<'a> {
                 Kind::Variable if record.has(Flags::PINNED) => {
                     add(at, Sort::Pinned, record.fixed().register().index().into())
                 }
-                Kind::Variable => {
-                    add(at, Sort::Variable, Entry::variable_word(record.ty(), record.has(Flags::HIDDEN)))
-                }
+                Kind::Variable => add(
+                    at,
+                    Sort::Variable,
+                    Entry::variable_word(record.ty(), record.has(Flags::HIDDEN)),
+                ),
                 Kind::Label => add(at, Sort::Label, 0),
                 Kind::Slot => {
                     let slot = record.frame_slot();
@@ -208,7 +221,8 @@ impl<'a> Builder<'a> {
         }
         for (entry, record) in segments.present(Sort::Label, records) {
             let is_bound = record.label().position() != Ref::NONE;
-            let is_shared = if is_bound { entry.is_kept() } else { record.label().first_edge() != Ref::NONE };
+            let is_shared =
+                if is_bound { entry.is_kept() } else { record.label().first_edge() != Ref::NONE };
             match entry.border().or_else(|| self.border_of_switch(entry.record())) {
                 Some(border) => (entry.set_border(border), settled.add(border)),
                 None if is_shared => (entry.set_border(carried.newest.get()), ()),
@@ -229,7 +243,10 @@ impl<'a> Builder<'a> {
             if is_resident {
                 self.revive_variable(entry);
             }
-            let Some(record) = self.made(entry.record()).filter(|it| it.kind() == Kind::Variable) else { continue };
+            let Some(record) = self.made(entry.record()).filter(|it| it.kind() == Kind::Variable)
+            else {
+                continue;
+            };
             record.tracking().set_entry(index);
             if is_resident || entry.reads() != 0 || entry.is_looped() {
                 self.note_read(record);
@@ -254,7 +271,8 @@ impl<'a> Builder<'a> {
             let record = self.at(entry.record());
             let is_far = record.kind() == Kind::Label && record.label().position() == Ref::NONE;
             let Some(border) = is_far.then(|| entry.border()).flatten() else { continue };
-            let number = self.function.counts.labels.wrapping_add(border.stand_in(entry.is_bound()));
+            let number =
+                self.function.counts.labels.wrapping_add(border.stand_in(entry.is_bound()));
             let made = self.function.records.range(end, self.function.end);
             let position = match made.iter().position(|it| it.bind().number() == number) {
                 Some(index) => end.after(index as u32),
@@ -275,10 +293,12 @@ impl<'a> Builder<'a> {
     fn start_segment(&mut self, len: usize, onward: Option<Label>) {
         let Some(segments) = self.function.segments().copied() else { return };
         let function = &mut self.function;
-        function.traits.calls_float_users |= self.config.float_bytes() != 0 && function.has_floats();
+        function.traits.calls_float_users |=
+            self.config.float_bytes() != 0 && function.has_floats();
         function.slot_bytes = segments.carried.slot_bytes.get();
         let count = drop_entries(&segments);
-        (function.end, function.last_variable, function.last_call) = (Ref::NONE, Ref::NONE, Ref::NONE);
+        (function.end, function.last_variable, function.last_call) =
+            (Ref::NONE, Ref::NONE, Ref::NONE);
         function.counts = Counts::default();
         function.traits.start_segment();
         let outcome = match self.resize_entries(count) {
@@ -300,8 +320,9 @@ impl<'a> Builder<'a> {
         if let Some(onward) = onward {
             let switch = core::mem::take(&mut self.flow.switch);
             self.bind_as(onward, self.flow.is_cold);
-            self.resume_switch(switch, onward); }
- self.flow.resumed = if self.flow.is_reachable { self.flow.region } else { Ref::NONE };
+            self.resume_switch(switch, onward);
+        }
+        self.flow.resumed = if self.flow.is_reachable { self.flow.region } else { Ref::NONE };
         self.flow.first_new = self.function.end;
         self.next_look = Ref::NONE;
     }
@@ -314,7 +335,9 @@ impl<'a> Builder<'a> {
             return Ok(());
         }
         carried.relayed.set(end);
-        for label in entries.iter().filter(|it| it.is(Sort::Label) && (it.is_bound() || it.is_awaited())) {
+        for label in
+            entries.iter().filter(|it| it.is(Sort::Label) && (it.is_bound() || it.is_awaited()))
+        {
             let (offset, _) = self.linker.reserve(4, 4).ok_or(Error::CodeMemoryFull)?;
             self.linker.output(None)?.text.relay(label, offset as u32)?;
         }
@@ -325,7 +348,7 @@ impl<'a> Builder<'a> {
 /// Moves the entries that are still needed to the end, and gives their number.
 fn drop_entries(segments: &Segments<'_>) -> usize {
     let has_heads = segments.entries.iter().any(|it| it.is_head() && it.is_kept());
-let mut free = segments.entries.iter().rev();
+    let mut free = segments.entries.iter().rev();
     for entry in segments.entries.iter().rev() {
         let mut is_needed = entry.is_kept() || entry.key() == Key::NONE;
         if entry.is(Sort::Variable) {
@@ -333,7 +356,7 @@ let mut free = segments.entries.iter().rev();
             if !entry.is_looped() && entry.reads() == 0 {
                 segments.carried.residence(entry).inspect(|it| it.clear());
             }
-            
+
             entry.set_reads(0);
             is_needed |= entry.is_looped();
         }

@@ -88,7 +88,8 @@ impl Builder<'_> {
             if record.kind() != Kind::Halves {
                 return self.known(factor).is_some();
             }
-            self.is_sign_of(record.pair().high(), record.pair().low()) };
+            self.is_sign_of(record.pair().high(), record.pair().low())
+        };
         self.is_pair(node.ty)
             && self.config.target.has(Feature::Zmmul)
             && [node.a, node.b].into_iter().all(is_extended)
@@ -96,7 +97,8 @@ impl Builder<'_> {
 
     pub(super) fn is_sign_of(&self, high: Ref, low: Ref) -> bool {
         let high = self.at(high);
-        high.is(Op::SHR_S) && (high.operation().first(), high.operation().second()) == (low, Ref::tiny(31))
+        high.is(Op::SHR_S)
+            && (high.operation().first(), high.operation().second()) == (low, Ref::tiny(31))
     }
 
     /// Gives nothing if the target has no way to do it.
@@ -155,7 +157,8 @@ impl Builder<'_> {
     /// `node.a` is the condition.
     #[inline(never)]
     fn select_by_branch(&mut self, node: &Node) -> Ref {
-        let test = self.test_of(node.a); self.count_for_emitter(2 * super::room::SITE);
+        let test = self.test_of(node.a);
+        self.count_for_emitter(2 * super::room::SITE);
         self.append(Kind::SelectIf, Flags::of(test.ty), |record| test.fill_in(record));
         self.append(Kind::Select, Flags::of(node.ty), |record| {
             record.choice().set_if_true(node.b).set_if_false(node.c);

@@ -132,30 +132,31 @@ impl Place {
 impl Builder<'_> {
     /// Loads a value of type `ty`.
     pub fn load(&mut self, ty: Type, access: Access, place: Place) -> Value {
-        self.begin(Operation::Load); let transfer = self.loading(ty, access);
+        self.begin(Operation::Load);
+        let transfer = self.loading(ty, access);
         let at = self.access(transfer, &place);
         self.value(transfer.ty, at)
     }
 
     /// Stores `value`, or its low bytes.
     pub fn store(&mut self, access: Access, place: Place, value: Value) {
-        self.begin(Operation::Store); let transfer = self.storing(access, value);
+        self.begin(Operation::Store);
+        let transfer = self.storing(access, value);
         self.access(transfer, &place);
     }
 
     /// Loads an `i32` as a step of another method.
     pub(super) fn load_word(&mut self, place: Place) -> Value {
-        let at = self.access(Transfer { access: Access::Whole, ty: Type::I32, stored: None }, &place);
+        let at =
+            self.access(Transfer { access: Access::Whole, ty: Type::I32, stored: None }, &place);
         self.value(Type::I32, at)
     }
 
     pub(super) fn loading(&mut self, ty: Type, access: Access) -> Transfer {
-        
         self.checked_transfer(Transfer { access, ty: ty.resolve(self.is_rv64()), stored: None })
     }
 
     pub(super) fn storing(&mut self, access: Access, value: Value) -> Transfer {
-        
         let stored = Some(self.operand(value, value.ty()));
         self.checked_transfer(Transfer { access, ty: value.ty(), stored })
     }
@@ -189,7 +190,8 @@ impl Builder<'_> {
             let base = self.outside_sandbox(base);
             return self.transfer_at(transfer, base, offset, Manner::Plain, place.is_volatile);
         }
-        self.function.traits.is_exotic = true; self.count_for_emitter(LOOSE.wrapping_mul(transfer.bytes() / 4));
+        self.function.traits.is_exotic = true;
+        self.count_for_emitter(LOOSE.wrapping_mul(transfer.bytes() / 4));
         // Two bytes are as quick one by one as with a test, which looks at the base alone.
         let manner = if transfer.bytes() == 2 { Manner::Bytes } else { Manner::Loose };
         if manner == Manner::Loose && offset % 4 != 0 {

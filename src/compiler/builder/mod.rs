@@ -107,7 +107,8 @@ impl<'a> Builder<'a> {
             checks: traps::Checks::default(),
             own: call::OwnSignature::new(),
             guest: None,
-            brand: handles::brand(serial), next_look: Ref::NEVER,
+            brand: handles::brand(serial),
+            next_look: Ref::NEVER,
             buckets: &[],
             config,
             linker,
@@ -129,7 +130,9 @@ impl<'a> Builder<'a> {
             self.fail(Error::WorkspaceFull);
         }
         self.append(Kind::Constant, Flags::NONE, |_| ());
-        self.receive_parameters(signature); self.next_look = room::SHORTEST_SEGMENT; }
+        self.receive_parameters(signature);
+        self.next_look = room::SHORTEST_SEGMENT;
+    }
 
     /// Sets aside the tables and the parameters.
     fn divide_workspace(&mut self, parameter_count: usize) -> Option<()> {
@@ -179,7 +182,8 @@ impl<'a> Builder<'a> {
         let (guards, spare_records) = self.close_sandbox();
         let end = self.function.first_spare().after(spare_records);
         // After the last segment, the front end has no more use for its stack.
-        let floor = if self.function.goes_on().is_some() { self.stack.floor() } else { words.len() };
+        let floor =
+            if self.function.goes_on().is_some() { self.stack.floor() } else { words.len() };
         let (used, free) = (words.get(..floor))
             .and_then(|words| words.split_at_checked(end.words_before()))
             .ok_or(Error::WorkspaceFull)?;
@@ -188,7 +192,7 @@ impl<'a> Builder<'a> {
 
         let mut summary =
             super::compile(&self.function, guards, arena, self.config, &mut self.linker)?;
-let free = arena.spare_words().min(free_while_building);
+        let free = arena.spare_words().min(free_while_building);
         let mut taken = self.stack.whole.len().wrapping_sub(free);
         if let Some(segments) = self.function.segments() {
             taken = taken.max(segments.carried.most_words.get() as usize);

@@ -2,8 +2,8 @@
 
 use super::handles::{Handle, key_of};
 use super::{Builder, Value};
-use crate::compiler::record::{Flags, Kind, Op, Record, Ref};
 use crate::Type;
+use crate::compiler::record::{Flags, Kind, Op, Record, Ref};
 use crate::compiler::segment::{Entry, Key, Knowledge, Mark, Sort};
 use crate::compiler::sets::register;
 use crate::compiler::{Error, Limit};
@@ -19,7 +19,8 @@ impl<'a> Builder<'a> {
     /// Whether `bits` are a handle of this kind from a finished segment.
     pub(super) fn is_older(&self, kind: Handle, bits: u32) -> bool {
         self.function.segments().is_some_and(|it| {
-            Handle::parts(bits).0 == kind && (it.carried.first_brand.get()..self.brand).contains(&bits)
+            Handle::parts(bits).0 == kind
+                && (it.carried.first_brand.get()..self.brand).contains(&bits)
         })
     }
 
@@ -44,9 +45,12 @@ impl<'a> Builder<'a> {
         let at = match entry.sort() {
             Sort::Variable => {
                 self.revive_variable(entry);
-                if let ([high], true) = (self.entries_of(key_of(bits.wrapping_add(1))), self.is_pair(ty)) {
+                if let ([high], true) =
+                    (self.entries_of(key_of(bits.wrapping_add(1))), self.is_pair(ty))
+                {
                     self.revive_variable(high);
-self.recall(high, entry.record()); }
+                    self.recall(high, entry.record());
+                }
                 return;
             }
             Sort::Pinned => self.append_pinned(register(word), self.held_as(ty)),
@@ -89,14 +93,18 @@ self.recall(high, entry.record()); }
         match value_of(variable.record()) {
             None if self.flow.region == self.flow.resumed => variable.knowledge(),
             Some(Ref::ZERO) => Knowledge::Zero,
-            Some(high) if value_of(variable.record().previous()).is_some_and(|low| self.is_sign_of(high, low)) => {
+            Some(high)
+                if value_of(variable.record().previous())
+                    .is_some_and(|low| self.is_sign_of(high, low)) =>
+            {
                 Knowledge::Sign
             }
             _ => Knowledge::Nothing,
         }
     }
 
-    #[inline(never)] pub(super) fn revive_variable(&mut self, entry: &Entry) {
+    #[inline(never)]
+    pub(super) fn revive_variable(&mut self, entry: &Entry) {
         if entry.record() == Ref::NONE && entry.is(Sort::Variable) {
             let at = self.new_variable(entry.ty(), Flags::NONE);
             if at != Ref::NONE {

@@ -58,14 +58,16 @@ impl Builder<'_> {
         let end = self.function.end.index() as usize;
         let free = self.free_words().saturating_sub(self.words_for_passes() as usize);
         let left = (free / Record::WORDS).min(LONGEST_SEGMENT.saturating_sub(end));
-        let due = (self.flow.first_new.after(SHORTEST_SEGMENT.index()).index() as usize).saturating_sub(end);
+        let due = (self.flow.first_new.after(SHORTEST_SEGMENT.index()).index() as usize)
+            .saturating_sub(end);
         if due == 0 { left } else { left.max(due.wrapping_add(WARNING)) }
     }
 
     #[allow(clippy::arithmetic_side_effects, reason = "each count is below 2^16")]
     fn words_for_passes(&self) -> u32 {
         let (function, counts) = (&self.function, &self.function.counts);
-        let shares_guards = self.can_be_careful() && !function.traits.is_exotic && self.config.float_bytes() == 0;
+        let shares_guards =
+            self.can_be_careful() && !function.traits.is_exotic && self.config.float_bytes() == 0;
         let guards = match shares_guards {
             true => counts.lone_guards * GUARD,
             false => counts.guards * (GUARD + LOOSE),
@@ -76,14 +78,21 @@ impl Builder<'_> {
             .max(ANALYSIS + counts.boundaries * BLOCK)
             .max(GUARD_TABLES + counts.labels);
         let first = if function.segments().is_none() { FOR_FIRST_CUT } else { 0 };
-        let lasting = counts.labels * FOR_LABEL + counts.loops * FOR_LOOP + (counts.newcomers + self.flow.open_labels.min(counts.newcomers)) * FOR_ENTRY + counts.read_variables;
- let lasting = lasting + self.values_on_stack() * FOR_SURVIVOR;
+        let lasting = counts.labels * FOR_LABEL
+            + counts.loops * FOR_LOOP
+            + (counts.newcomers + self.flow.open_labels.min(counts.newcomers)) * FOR_ENTRY
+            + counts.read_variables;
+        let lasting = lasting + self.values_on_stack() * FOR_SURVIVOR;
         FOR_ANY + first + lasting + passing
     }
 
     /// How many registers the values of this segment on top of the front end's stack take.
     fn values_on_stack(&self) -> u32 {
-        let own = self.stack_from(0).iter().map(|word| word.get()).take_while(|&word| self.peek(Handle::Value, word).is_some());
+        let own = self
+            .stack_from(0)
+            .iter()
+            .map(|word| word.get())
+            .take_while(|&word| self.peek(Handle::Value, word).is_some());
         own.fold(0, |count, word| count.wrapping_add(1 + u32::from(self.is_pair(Value(word).ty()))))
     }
 

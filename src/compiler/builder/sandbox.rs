@@ -99,7 +99,9 @@ impl<'a> Builder<'a> {
     pub fn use_sandbox(&mut self, sandbox: &Sandbox) {
         self.doing = Operation::Sandbox;
         let (function, config) = (&self.function, self.config);
-        let has_begun = self.checks.last_effect != Ref::NONE || function.counts.boundaries != 0 || function.segments().is_some();
+        let has_begun = self.checks.last_effect != Ref::NONE
+            || function.counts.boundaries != 0
+            || function.segments().is_some();
         if has_begun || self.guest.is_some() || function.convention != config.abi.convention() {
             return self.refuse(Error::Misplaced);
         }
@@ -129,7 +131,9 @@ impl<'a> Builder<'a> {
     /// The records of the base register and of the scratch register.
     fn append_pins(&mut self) -> [Ref; 2] {
         [(SANDBOX_BASE, 4), (SCRATCH, 1)].map(|(reg, alignment)| {
-            self.append(Kind::Register, Flags::NONE, |it| _ = it.fixed().set_register(reg).set_alignment(alignment))
+            self.append(Kind::Register, Flags::NONE, |it| {
+                _ = it.fixed().set_register(reg).set_alignment(alignment)
+            })
         })
     }
 
@@ -150,21 +154,24 @@ impl<'a> Builder<'a> {
 
     /// Loads a value of type `ty` from the [sandbox](Self::use_sandbox).
     pub fn load_sandboxed(&mut self, ty: Type, access: Access, place: SandboxPlace) -> Value {
-        self.begin(Operation::Load); let transfer = self.loading(ty, access);
+        self.begin(Operation::Load);
+        let transfer = self.loading(ty, access);
         let at = self.access_sandbox(transfer, &place);
         self.value(transfer.ty, at)
     }
 
     /// Stores `value`, or its low bytes, in the [sandbox](Self::use_sandbox).
     pub fn store_sandboxed(&mut self, access: Access, place: SandboxPlace, value: Value) {
-        self.begin(Operation::Store); let transfer = self.storing(access, value);
+        self.begin(Operation::Store);
+        let transfer = self.storing(access, value);
         self.access_sandbox(transfer, &place);
     }
 
     /// Traps unless the [sandbox](Self::use_sandbox) has `length` bytes from `address`. Both are
     /// unsigned `i32`s.
     pub fn check_sandboxed(&mut self, address: Value, length: Value) {
-        self.begin(Operation::Trap); self.check_length(address, length);
+        self.begin(Operation::Trap);
+        self.check_length(address, length);
     }
 
     fn check_length(&mut self, address: Value, length: Value) {
@@ -190,7 +197,7 @@ impl<'a> Builder<'a> {
     fn sandbox_size(&mut self, sandbox: &Sandbox) -> Value {
         let Some(size_at) = sandbox.size_at else { return self.i32(sandbox.least_bytes as i32) };
         let pointer = self.address(size_at);
-self.load_word(Place::new(pointer).aligned())
+        self.load_word(Place::new(pointer).aligned())
     }
 
     fn set_pins(&mut self) {
@@ -323,7 +330,7 @@ self.load_word(Place::new(pointer).aligned())
     #[inline(never)]
     fn check_reach(&mut self, address: Value, reach: u32) {
         let reach = self.i32(reach as i32);
-self.check_length(address, reach);
+        self.check_length(address, reach);
     }
 
     /// Splits the sandbox's base plus a large `offset` into a constant and a small offset.

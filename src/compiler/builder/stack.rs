@@ -79,7 +79,7 @@ impl<'a> Builder<'a> {
         self.stack.room = self.stack.words.get(floor..).unwrap_or_default();
         self.function.records = self.function.records.first(floor / Record::WORDS);
         self.look_again();
-self.stack.place(self.stack.len).inspect(|place| place.set(word));
+        self.stack.place(self.stack.len).inspect(|place| place.set(word));
         self.stack.len = self.stack.len.wrapping_add(1);
     }
 

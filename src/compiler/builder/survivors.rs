@@ -105,7 +105,8 @@ impl<'a> Builder<'a> {
         let record = self.at(at);
         match record.kind() {
             Kind::Variable if record.has(Flags::PINNED) => {}
-Kind::Variable => { let before = if record.is_marked(KEPT) { record.outlook().reads() } else { 0 };
+            Kind::Variable => {
+                let before = if record.is_marked(KEPT) { record.outlook().reads() } else { 0 };
                 record.outlook().set_reads(before.max(reads));
             }
             Kind::Label | Kind::Slot => {}
@@ -118,7 +119,8 @@ Kind::Variable => { let before = if record.is_marked(KEPT) { record.outlook().re
     pub(super) fn words_of(&self, value: Ref) -> impl Iterator<Item = Ref> + use<> {
         let record = self.at(value);
         let is_pair = matches!(record.kind(), Kind::Halves | Kind::WideConstant);
-        let (low, high) = if is_pair { (record.pair().low(), Some(record.pair().high())) } else { (value, None) };
+        let (low, high) =
+            if is_pair { (record.pair().low(), Some(record.pair().high())) } else { (value, None) };
         core::iter::once(low).chain(high)
     }
 
@@ -135,13 +137,15 @@ Kind::Variable => { let before = if record.is_marked(KEPT) { record.outlook().re
     /// and slots, the parameters, what is on the stack, and the values that look wanted.
     pub(super) fn keep_by_guess(&mut self) {
         let Some(segments) = self.function.segments().copied() else { return };
-        let is_roomy = size_of_val(segments.entries).wrapping_mul(CROWDED) < size_of_val(self.stack.whole);
+        let is_roomy =
+            size_of_val(segments.entries).wrapping_mul(CROWDED) < size_of_val(self.stack.whole);
         for entry in segments.entries {
             let is_wanted = match entry.sort() {
                 Sort::Constant | Sort::Value => {
                     is_roomy
                         || entry.record() != Ref::NONE
-                        || entry.key() < Key::new(segments.carried.first_brand.get(), Ref::new(EARLIEST))
+                        || entry.key()
+                            < Key::new(segments.carried.first_brand.get(), Ref::new(EARLIEST))
                 }
                 // Those of values are kept by their values.
                 Sort::Variable => !entry.is_hidden(),
@@ -167,14 +171,18 @@ Kind::Variable => { let before = if record.is_marked(KEPT) { record.outlook().re
             let is_inner = kind == Kind::Operation
                 && (matches!(next, Kind::Receive | Kind::Switch) || record.only_has_effect());
             next = kind;
-            if matches!(kind, Kind::Label | Kind::Slot) || (kind == Kind::Variable && !record.has(Flags::HIDDEN)) {
+            if matches!(kind, Kind::Label | Kind::Slot)
+                || (kind == Kind::Variable && !record.has(Flags::HIDDEN))
+            {
                 self.keep_record(at, 1);
             } else if kind.is_value() && !is_inner {
                 let is_early = is_first && at.index() < EARLIEST;
                 let is_wanted = record.is_marked(KEPT)
                     || record.has(Flags::PROMOTED)
                     || at.after(RECENT) >= end
-                    || !(record.is_marked(KNOWN) || record.has(Flags::NEEDED | Flags::UNUSED.when(kind == Kind::Get)) || record.is_comparison());
+                    || !(record.is_marked(KNOWN)
+                        || record.has(Flags::NEEDED | Flags::UNUSED.when(kind == Kind::Get))
+                        || record.is_comparison());
                 record.fate().set_marks(record.fate().marks() & !(KEPT | KNOWN));
                 if is_early || (is_wanted && quota != 0) {
                     quota = quota.saturating_sub(1);
@@ -182,7 +190,9 @@ Kind::Variable => { let before = if record.is_marked(KEPT) { record.outlook().re
                 }
             }
             for operand in record.operands() {
-                if let Some(taken) = self.made(operand).filter(|it| operand < at && it.kind().is_value()) {
+                if let Some(taken) =
+                    self.made(operand).filter(|it| operand < at && it.kind().is_value())
+                {
                     taken.add_mark(if operand.after(FAR) <= at { KNOWN | KEPT } else { KNOWN });
                 }
             }
@@ -193,7 +203,9 @@ Kind::Variable => { let before = if record.is_marked(KEPT) { record.outlook().re
 impl Record {
     fn only_has_effect(&self) -> bool {
         let op = self.operation().op();
-        op.has(property::HAS_EFFECT) && op.has(property::THREE_OPERANDS) && op != crate::compiler::record::Op::COMPARE_EXCHANGE
+        op.has(property::HAS_EFFECT)
+            && op.has(property::THREE_OPERANDS)
+            && op != crate::compiler::record::Op::COMPARE_EXCHANGE
     }
 
     fn is_comparison(&self) -> bool {
@@ -208,7 +220,9 @@ impl Record {
                 return [it.first(), it.second(), it.third()];
             }
             Kind::Halves | Kind::WideConstant => (self.pair().low(), self.pair().high()),
-            Kind::Branch | Kind::TrapIf | Kind::SelectIf => (self.test().left(), self.test().right()),
+            Kind::Branch | Kind::TrapIf | Kind::SelectIf => {
+                (self.test().left(), self.test().right())
+            }
             Kind::Select => (self.choice().if_true(), self.choice().if_false()),
             Kind::Set | Kind::Send | Kind::WriteRegister => (self.taker().value(), Ref::ZERO),
             _ => (Ref::ZERO, Ref::ZERO),

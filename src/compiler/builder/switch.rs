@@ -28,8 +28,15 @@ pub(super) struct OpenSwitch {
 }
 
 impl OpenSwitch {
-    pub(super) const NONE: OpenSwitch =
-        OpenSwitch { at: Ref::NONE, next: Ref::NONE, cases_left: 0, cases_given: 0, via: 0, onward: 0, rest: 0 };
+    pub(super) const NONE: OpenSwitch = OpenSwitch {
+        at: Ref::NONE,
+        next: Ref::NONE,
+        cases_left: 0,
+        cases_given: 0,
+        via: 0,
+        onward: 0,
+        rest: 0,
+    };
 
     /// Whether control can get to a switch that waits for cases.
     pub(super) fn is_open(&self) -> bool {
@@ -64,8 +71,12 @@ impl Builder<'_> {
         );
         let at = if self.flow.is_reachable { self.dispatch(index, count) } else { Ref::NONE };
         self.flow.is_reachable = false;
-        self.flow.switch =
-            OpenSwitch { at, next: self.function.end, cases_left: count as u16, ..OpenSwitch::NONE };
+        self.flow.switch = OpenSwitch {
+            at,
+            next: self.function.end,
+            cases_left: count as u16,
+            ..OpenSwitch::NONE
+        };
     }
 
     fn dispatch(&mut self, index: Ref, count: u32) -> Ref {
@@ -90,7 +101,8 @@ impl Builder<'_> {
     }
 
     /// The next label of the switch that [`begin_switch`](Self::begin_switch) started.
-    pub fn case(&mut self, label: Label) { self.begin(Operation::Switch);
+    pub fn case(&mut self, label: Label) {
+        self.begin(Operation::Switch);
         let Some((at, record)) = self.described(Handle::Label, label.0) else { return };
         let switch = &mut self.flow.switch;
         let between = self.function.records.range(switch.next, self.function.end);
@@ -144,7 +156,8 @@ impl Builder<'_> {
     pub(super) fn border_of_switch(&self, at: Ref) -> Option<Border> {
         let switch = &self.flow.switch;
         let via = Ref::new(switch.via.into());
-        (switch.is_open() && via != Ref::NONE && at.index() == switch.onward.into()).then_some(())?;
+        (switch.is_open() && via != Ref::NONE && at.index() == switch.onward.into())
+            .then_some(())?;
         let mut labels = self.function.segments()?.present(Sort::Label, self.function.records);
         labels.find(|(entry, _)| entry.record() == via)?.0.border()
     }

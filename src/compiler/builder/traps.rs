@@ -61,7 +61,8 @@ impl Builder<'_> {
     /// index plus different constants become one.
     #[inline(never)]
     pub fn trap_compare(&mut self, condition: Condition, a: Value, b: Value, code: TrapCode) {
-        self.begin(Operation::Trap); self.exit_compare(condition, a, b, Exit::Trap(code));
+        self.begin(Operation::Trap);
+        self.exit_compare(condition, a, b, Exit::Trap(code));
     }
 
     /// Traps unless the unsigned `i32` `index` is below `limit`. It does what
@@ -122,8 +123,8 @@ impl Builder<'_> {
     /// would leave less than zero. Call it at the top of each loop and function.
     pub fn consume_fuel(&mut self, counter: Place, amount: u32) {
         self.begin(Operation::Load);
-let counter = counter.aligned();
-let fuel = self.load_word(counter);
+        let counter = counter.aligned();
+        let fuel = self.load_word(counter);
         let (too_little, amount) = match i32::try_from(amount) {
             Ok(amount) => (Condition::LtS, amount),
             Err(_) => (Condition::LeS, i32::MAX),
@@ -168,7 +169,8 @@ let fuel = self.load_word(counter);
             check.range().set_index(root);
             check.raising().set_code(code);
         });
-        self.checks.remember(root, at); self.count_trap(false);
+        self.checks.remember(root, at);
+        self.count_trap(false);
         // Which of two traps comes first can be seen, unless they are the same.
         if core::mem::replace(&mut self.checks.last_code, code.get()) != code.get() {
             self.checks.last_effect = at.previous();

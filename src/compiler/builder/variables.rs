@@ -14,8 +14,10 @@ impl<'a> Builder<'a> {
     /// A new variable. It is zero on entry to the function, wherever it is made.
     pub fn variable(&mut self, ty: Type) -> Variable {
         self.make_room();
-let ty = ty.resolve(self.is_rv64()); self.function.counts.newcomers = self.function.counts.newcomers.wrapping_add(1 + u32::from(self.is_pair(ty)));
-let first = self.new_variable(self.word_type(ty), Flags::NONE);
+        let ty = ty.resolve(self.is_rv64());
+        self.function.counts.newcomers =
+            self.function.counts.newcomers.wrapping_add(1 + u32::from(self.is_pair(ty)));
+        let first = self.new_variable(self.word_type(ty), Flags::NONE);
         if self.is_pair(ty) {
             self.new_variable(Type::I32, Flags::NONE);
         }
@@ -92,7 +94,7 @@ let first = self.new_variable(self.word_type(ty), Flags::NONE);
     pub(super) fn new_variable(&mut self, ty: Type, flags: Flags) -> Ref {
         // Before the first label its value is known. `Ref::ZERO` is for integer registers.
         let is_zero = self.flow.region == Ref::FIRST && !ty.is_float();
- 
+
         let previous = self.function.last_variable;
         self.function.last_variable =
             self.append(Kind::Variable, Flags::of(ty) | flags, |record| {
@@ -121,9 +123,11 @@ let first = self.new_variable(self.word_type(ty), Flags::NONE);
         let (current, flags) = (variable.current(), Flags::of(variable.ty()));
         if variable.has(Flags::PINNED) {
             return self.read_register(variable.fixed().register(), variable.ty());
-        } self.note_read(variable);
-        let get = self.append(Kind::Get, flags | Flags::ALIAS, |it| _ = it.binding().set_variable(at));
-        
+        }
+        self.note_read(variable);
+        let get =
+            self.append(Kind::Get, flags | Flags::ALIAS, |it| _ = it.binding().set_variable(at));
+
         current.set_value(get).set_region(self.flow.region);
         get
     }
@@ -211,10 +215,13 @@ let first = self.new_variable(self.word_type(ty), Flags::NONE);
 
     /// The hidden variable of the value that has `record`.
     pub(super) fn promote(&mut self, record: &Record, ty: Type) -> Ref {
-        if !record.has(Flags::PROMOTED) { record.unmark(Flags::UNUSED.when(record.kind() == Kind::Get) | Flags::ALIAS);
+        if !record.has(Flags::PROMOTED) {
+            record.unmark(Flags::UNUSED.when(record.kind() == Kind::Get) | Flags::ALIAS);
             record.mark(Flags::PROMOTED | Flags::NEEDED);
             record.binding().set_hidden(self.new_variable(ty, Flags::HIDDEN));
             self.function.traits.has_hidden_variables = true;
-self.function.counts.newcomers = self.function.counts.newcomers.wrapping_add(1); } record.binding().hidden()
+            self.function.counts.newcomers = self.function.counts.newcomers.wrapping_add(1);
+        }
+        record.binding().hidden()
     }
 }

@@ -19,16 +19,18 @@ impl Emitter<'_> {
         let start = code.at.wrapping_sub(halves) / 2;
         let end = start.wrapping_add(halves);
         let sites = overlay_aligned::<Site>(code.halves.get(start..end).unwrap_or_default());
-        
+
         let may_move = self.config.optimizes() && self.borrowed.is_empty() && self.error.is_none();
-        if !may_move || sites.len() <= self.count as usize { return false; }
+        if !may_move || sites.len() <= self.count as usize {
+            return false;
+        }
         for (new, old) in sites.iter().zip(self.sites).take(self.count as usize) {
             new.copy(old);
             if core::ptr::eq(old, self.open) {
                 self.open = new;
             }
         }
-        
+
         (self.sites, self.borrowed) = (sites, start as u32..end as u32);
         self.floor = if self.lane == Lane::Hot { end } else { 0 };
         true
@@ -36,6 +38,10 @@ impl Emitter<'_> {
 
     /// How many halfwords the finished code may take.
     pub(super) fn room_for_code(&self) -> usize {
-        if self.borrowed.is_empty() { self.code_buffer().halves.len() } else { self.borrowed.start as usize }
+        if self.borrowed.is_empty() {
+            self.code_buffer().halves.len()
+        } else {
+            self.borrowed.start as usize
+        }
     }
 }

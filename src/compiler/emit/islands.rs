@@ -22,7 +22,7 @@ impl Emitter<'_> {
         let all = self.sites.iter().take(self.count as usize);
         let mut left = all.fold(0u32, |sum, site| sum.wrapping_add(bytes_of(site)));
         self.expect_sites(left / SOON);
-let mut number = u32::from(self.ends(Lane::Hot).first);
+        let mut number = u32::from(self.ends(Lane::Hot).first);
         // The asides from the front of their lane up to `last` wait for an island. The furthest
         // of them would be `span` bytes from its branch.
         let (mut last, mut span) = (None::<&Site>, 0u32);

@@ -34,12 +34,13 @@ pub(crate) struct Outside<'a> {
 
 impl<'a> Emitter<'a> {
     /// Lays the function out at the start of the code memory, and gives its length in bytes.
-    
+
     #[inline(never)]
     pub fn finish(
         &mut self,
         positions: &mut Positions<'_>,
-        outside: &Outside<'_>, ) -> Result<usize, Error> {
+        outside: &Outside<'_>,
+    ) -> Result<usize, Error> {
         self.open.close(self.buffer.at);
         if self.config.optimizes() && self.error.is_none() {
             self.make_islands();
@@ -184,7 +185,8 @@ impl<'a> Emitter<'a> {
         &self,
         site: &Site,
         positions: &mut Positions<'_>,
-        outside: &Outside<'_>, ) -> Result<(), Error> {
+        outside: &Outside<'_>,
+    ) -> Result<(), Error> {
         let room = self.code_buffer().halves.get(site.offset() as usize / 2..).unwrap_or_default();
         room.iter().zip(self.code_of(site)).for_each(|(to, from)| to.set(from.get()));
         let (word, at, size) = (site.word.get(), site.item_offset(), site.size());
@@ -206,7 +208,8 @@ impl<'a> Emitter<'a> {
                 [word::auipc(LINK, word::high_part(distance)), word::jalr(LINK, low, LINK)]
             }
             Item::Careful => {
-                let relay = outside.relay.unwrap_or_default().get().wrapping_sub(self.address.get()) as u32;
+                let relay =
+                    outside.relay.unwrap_or_default().get().wrapping_sub(self.address.get()) as u32;
                 let start = self.offset_of(site.target.number());
                 let len = self.offset_of(self.labelled(word & 0xffff)).wrapping_sub(start);
                 let distance = relay.wrapping_sub(at) as i32;
@@ -222,7 +225,10 @@ impl<'a> Emitter<'a> {
             Item::Leave | Item::None => [word, 0],
         };
         let first = if size == HALF { shorten(first, &self.config.target) } else { first };
-        invariant!(site.item() == Item::Far || is_wide(first as u8) != (size == HALF), "{first:#x} does not take {size} bytes");
+        invariant!(
+            site.item() == Item::Far || is_wide(first as u8) != (size == HALF),
+            "{first:#x} does not take {size} bytes"
+        );
         // Padding is a `c.nop`, which every disassembler knows.
         let second = if size == WORD + HALF && site.item() != Item::Careful {
             word::c_nop()

@@ -59,7 +59,7 @@ pub(super) struct Target(u32);
 
 impl Target {
     const IS_LABEL: u32 = 1 << 16;
- const IS_FAR: u32 = 1 << 17;
+    const IS_FAR: u32 = 1 << 17;
     /// Above this, a trace numbers the places that share a site.
     const BITS: u32 = 18;
 
@@ -169,7 +169,8 @@ impl<'a> Emitter<'a> {
         Some(Emitter {
             buffer: Buffer { halves: code, at: code.len() },
             other: Buffer { halves: aside, at: aside.len() },
-            floor: 0, borrowed: 0..0,
+            floor: 0,
+            borrowed: 0..0,
             config,
             window: Window::EMPTY,
             sites,
@@ -226,12 +227,18 @@ impl<'a> Emitter<'a> {
     }
 
     #[inline(always)]
-    fn put_in_place(&mut self, word: u32) -> bool { let at = self.buffer.at.wrapping_sub(if is_wide(word as u8) { 2 } else { 1 });
+    fn put_in_place(&mut self, word: u32) -> bool {
+        let at = self.buffer.at.wrapping_sub(if is_wide(word as u8) { 2 } else { 1 });
         match self.buffer.halves.get(at..self.buffer.at) {
             Some([low, rest @ ..]) if at >= self.floor => {
                 low.set_number(word);
                 rest.first().inspect(|high| high.set_number(word >> 16));
-                self.buffer.at = at; true } _ => false, } }
+                self.buffer.at = at;
+                true
+            }
+            _ => false,
+        }
+    }
 
     #[cold]
     #[inline(never)]
@@ -260,7 +267,9 @@ impl<'a> Emitter<'a> {
     pub fn words_used(&self) -> usize {
         let aside = self.aside_buffer();
         let sites = (self.count as usize).wrapping_mul(size_of::<Site>() / 4);
-sites.wrapping_add(aside.halves.len().wrapping_sub(aside.at).div_ceil(2)).min(aside.halves.len() / 2)
+        sites
+            .wrapping_add(aside.halves.len().wrapping_sub(aside.at).div_ceil(2))
+            .min(aside.halves.len() / 2)
     }
 
     /// How many bytes of hot code there are so far, besides branches.
@@ -314,7 +323,7 @@ sites.wrapping_add(aside.halves.len().wrapping_sub(aside.at).div_ceil(2)).min(as
     fn open_site(&mut self) {
         self.window = Window::EMPTY;
         self.expect_sites(1);
-let (number, lane) = (self.count as u16, self.lane);
+        let (number, lane) = (self.count as u16, self.lane);
         let Some(site) = self.new_site() else { return };
         let ends = self.ends(lane);
         let next = core::mem::replace(&mut ends.first, number).into();

@@ -33,9 +33,9 @@ pub(super) enum Item {
     /// The conditional branch `word`, to the target.
     Branch,
     /// A jump to the target.
- Jump,
- /// A jump to the label in another segment whose entry has the index `word`.
- Far,
+    Jump,
+    /// A jump to the label in another segment whose entry has the index `word`.
+    Far,
     /// The instruction `word`, which does not come back.
     Leave,
     /// A call of what is `word` bytes from the start of the function.

@@ -120,8 +120,8 @@ impl Entry {
     /// Becomes `other`, as that is between two cuts.
     pub fn take_over(&self, other: &Entry) {
         self.key.set(other.key.get() & !KEPT);
-self.word.set(other.word());
-self.record.set(Ref::NONE);
+        self.word.set(other.word());
+        self.record.set(Ref::NONE);
     }
 
     pub fn key(&self) -> Key {

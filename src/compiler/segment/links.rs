@@ -52,7 +52,8 @@ impl Text<'_> {
 
     #[inline(never)]
     pub fn set_word(&mut self, offset: u32, word: u32) {
-        if let Some(bytes) = self.bytes.get_mut(offset as usize..).and_then(<[u8]>::first_chunk_mut) {
+        if let Some(bytes) = self.bytes.get_mut(offset as usize..).and_then(<[u8]>::first_chunk_mut)
+        {
             *bytes = word.to_le_bytes();
         }
     }

@@ -35,7 +35,7 @@ pub(crate) struct Border(pub u32);
 pub(super) struct Borders(pub u32);
 
 impl Borders {
- pub const ALL: Borders = Borders(u32::MAX);
+    pub const ALL: Borders = Borders(u32::MAX);
 
     pub fn add(&mut self, border: Border) {
         self.0 |= 1u32.wrapping_shl(border.0);
@@ -54,9 +54,12 @@ impl Border {
     /// The labels in other segments that have one border and lie in one direction are all alike to
     /// the analysis. This is their number, counted from the end of the segment's own.
     pub fn stand_in(self, is_backward: bool) -> u32 {
-        self.0 << 1 | u32::from(is_backward) }
+        self.0 << 1 | u32::from(is_backward)
+    }
 
-pub fn of_stand_in(number: u32) -> Border { Border(number >> 1) }
+    pub fn of_stand_in(number: u32) -> Border {
+        Border(number >> 1)
+    }
 }
 
 /// The labels that every function with several segments has. They are the oldest entries.
@@ -133,8 +136,9 @@ pub(super) struct Carried {
     pub settled: Cell<Borders>,
     pub residences: [Residence; RESIDENTS],
     /// The index of the entry that was last found for a key, by its hash. It may be out of date.
-found: [Field; 64],
- marks: Field, }
+    found: [Field; 64],
+    marks: Field,
+}
 
 // SAFETY: integer `Cell`s, and padding that is never read.
 unsafe impl Overlay for Carried {}
@@ -170,7 +174,6 @@ impl Carried {
     /// The same, which it is given if it has none and one is free.
     pub fn make_resident(&self, variable: &Entry) -> Option<&Residence> {
         if variable.residence().is_none() {
-            
             variable.set_residence(self.residences.iter().position(|it| !it.is_in(Borders::ALL)));
         }
         self.residence(variable)

@@ -41,12 +41,13 @@ impl Mentions {
 pub(crate) fn mentions(function: &Function) -> std::collections::HashMap<Name, Mentions> {
     let mut all = std::collections::HashMap::<_, Mentions>::new();
     for (at, statement) in function.body.iter().enumerate() {
-        let reads = statement.operation.operands().into_iter().filter_map(|operand| match operand {
-            Operand::Value(id) => Some(Name::Value(id.0)),
-            Operand::Variable(id) => Some(Name::Variable(id.0)),
-            Operand::Slot(id) => Some(Name::Slot(id.0)),
-            _ => None,
-        });
+        let reads =
+            statement.operation.operands().into_iter().filter_map(|operand| match operand {
+                Operand::Value(id) => Some(Name::Value(id.0)),
+                Operand::Variable(id) => Some(Name::Variable(id.0)),
+                Operand::Slot(id) => Some(Name::Slot(id.0)),
+                _ => None,
+            });
         for name in reads {
             let mentions = all.entry(name).or_default();
             mentions.reads.push(at);
@@ -57,7 +58,9 @@ pub(crate) fn mentions(function: &Function) -> std::collections::HashMap<Name, M
             Destination::Value(_) => None,
         });
         let labels = match &statement.operation {
-            Operation::Bind(label) | Operation::Jump(label) | Operation::Branch(_, _, label) => vec![*label],
+            Operation::Bind(label) | Operation::Jump(label) | Operation::Branch(_, _, label) => {
+                vec![*label]
+            }
             Operation::Switch(_, cases, default) => [&cases[..], &[*default]].concat(),
             _ => Vec::new(),
         };

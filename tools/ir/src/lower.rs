@@ -2,8 +2,8 @@
 
 use super::cuts::{self, Mentions, Name};
 use super::*;
-use std::collections::HashMap;
 use rvjit::{Abi, Address, Builder, Compiled, FunctionId, Jit, TrapCode, Type};
+use std::collections::HashMap;
 
 /// Where the things that a module names are, in the order of its lists.
 #[derive(Clone, Debug)]
@@ -16,8 +16,8 @@ pub struct Links {
     pub firmware: Vec<u64>,
     /// The id declared for each function.
     pub functions: Vec<FunctionId>,
-/// When its functions are cut.
-pub cuts: Cuts,
+    /// When its functions are cut.
+    pub cuts: Cuts,
 }
 
 /// What goes into the map from code addresses back to the front end.
@@ -98,12 +98,15 @@ pub fn lower(
         values,
         variables: vec![None; function.variables.len()],
         slots: vec![None; function.slots.len()],
-        labels: vec![None; function.labels.len()], mentions: cuts::mentions(function), made: (0..function.prototype.params.len()).map(Name::Value).collect(), at: 0,
+        labels: vec![None; function.labels.len()],
+        mentions: cuts::mentions(function),
+        made: (0..function.prototype.params.len()).map(Name::Value).collect(),
+        at: 0,
     };
     for (at, statement) in function.body.iter().enumerate() {
         lowering.at = at;
-lowering.cut_if_due(at);
-match (positions, &statement.operation) {
+        lowering.cut_if_due(at);
+        match (positions, &statement.operation) {
             (Positions::AsWritten, Operation::Position(position)) => lowering.b.position(*position),
             (Positions::SourceOffsets, _) => lowering.b.position(statement.span.start as u32),
             _ => {}
@@ -142,19 +145,30 @@ impl Lowering<'_, '_> {
             Cuts::WhenFull => false,
         };
         // Those that come first must be the first of their segment too.
-        let is_opening = |it: &Statement| matches!(it.operation, Operation::UseSandbox(_) | Operation::CatchTraps(_));
-        if !(is_due || self.b.room() == 0) || self.function.body[self.at..].iter().take(OPENING).any(is_opening) {
+        let is_opening = |it: &Statement| {
+            matches!(it.operation, Operation::UseSandbox(_) | Operation::CatchTraps(_))
+        };
+        if !(is_due || self.b.room() == 0)
+            || self.function.body[self.at..].iter().take(OPENING).any(is_opening)
+        {
             return;
         }
         self.made.retain(|name| self.mentions.get(name).is_some_and(|it| it.last >= self.at));
         self.b.cut(|survivors| {
             for &name in &self.made {
                 match name {
-                    Name::Value(id) => self.values[id].inspect(|it| survivors.keep(it.to_bits())).map(drop),
-                    Name::Slot(id) => self.slots[id].inspect(|it| survivors.keep(it.to_bits())).map(drop),
-                    Name::Label(id) => self.labels[id].inspect(|it| survivors.keep(it.to_bits())).map(drop),
-                    Name::Variable(id) => self.variables[id]
-                        .map(|it| survivors.keep_variable(it, self.mentions[&name].reads_from(self.at))),
+                    Name::Value(id) => {
+                        self.values[id].inspect(|it| survivors.keep(it.to_bits())).map(drop)
+                    }
+                    Name::Slot(id) => {
+                        self.slots[id].inspect(|it| survivors.keep(it.to_bits())).map(drop)
+                    }
+                    Name::Label(id) => {
+                        self.labels[id].inspect(|it| survivors.keep(it.to_bits())).map(drop)
+                    }
+                    Name::Variable(id) => self.variables[id].map(|it| {
+                        survivors.keep_variable(it, self.mentions[&name].reads_from(self.at))
+                    }),
                 };
             }
         });
@@ -294,7 +308,10 @@ impl Lowering<'_, '_> {
     fn assign(&mut self, destinations: &[Destination], values: &[rvjit::Value]) {
         for (&destination, &value) in destinations.iter().zip(values) {
             match destination {
-                Destination::Value(id) => { self.values[id.0] = Some(value); self.made.push(Name::Value(id.0)); }
+                Destination::Value(id) => {
+                    self.values[id.0] = Some(value);
+                    self.made.push(Name::Value(id.0));
+                }
                 Destination::Variable(id) => {
                     let variable = self.variable(id);
                     self.b.set(variable, value);
@@ -313,7 +330,10 @@ impl Lowering<'_, '_> {
             Operand::Constant(ty, bits) => self.b.constant(ty, bits),
             Operand::Slot(id) => {
                 let Slot { size, align, .. } = self.function.slots[id.0];
-                let slot = *self.slots[id.0].get_or_insert_with(|| { self.made.push(Name::Slot(id.0)); self.b.slot(size, align) });
+                let slot = *self.slots[id.0].get_or_insert_with(|| {
+                    self.made.push(Name::Slot(id.0));
+                    self.b.slot(size, align)
+                });
                 self.b.slot_address(slot)
             }
             Operand::Symbol(Symbol::Data(index)) => {
@@ -332,11 +352,20 @@ impl Lowering<'_, '_> {
 
     fn variable(&mut self, id: VariableId) -> rvjit::Variable {
         let Variable { ty, pinned, .. } = self.function.variables[id.0];
-        *self.variables[id.0].get_or_insert_with(|| { self.made.push(Name::Variable(id.0)); match pinned { Some(register) => self.b.pinned(register, ty), None => self.b.variable(ty), } })
+        *self.variables[id.0].get_or_insert_with(|| {
+            self.made.push(Name::Variable(id.0));
+            match pinned {
+                Some(register) => self.b.pinned(register, ty),
+                None => self.b.variable(ty),
+            }
+        })
     }
 
     fn label(&mut self, id: LabelId) -> rvjit::Label {
-        *self.labels[id.0].get_or_insert_with(|| { self.made.push(Name::Label(id.0)); self.b.label() })
+        *self.labels[id.0].get_or_insert_with(|| {
+            self.made.push(Name::Label(id.0));
+            self.b.label()
+        })
     }
 
     fn firmware(&self, index: usize) -> Address {

@@ -2,8 +2,8 @@
 
 use crate::allocation::check_allocation;
 use crate::{Case, Coverage, Outcome, Profile, Rig, Undefined};
-use rvjit_ir::{Cuts, LowerError};
 use rvjit::trace::Event;
+use rvjit_ir::{Cuts, LowerError};
 use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
@@ -102,17 +102,22 @@ fn compare(case: &Case, profile: &Profile, coverage: &mut Coverage) -> Verdict {
             Err(LowerError { error: rvjit::Error::WorkspaceFull, .. })
                 if workspace_bytes < MOST_BYTES =>
             {
-                workspace_bytes += if is_cramped { workspace_bytes / 2 } else { 3 * workspace_bytes }
+                workspace_bytes +=
+                    if is_cramped { workspace_bytes / 2 } else { 3 * workspace_bytes }
             }
             Err(refusal) => return Verdict::Fails(Problem::Refused(refusal)),
             Ok(_) => {
                 let verdict = compare_calls(case, &mut rig, &jit);
                 if let Verdict::Agrees(_) = verdict {
                     // The checker follows no edge between segments.
-                    let functions = events.chunk_by(|_, next| !matches!(next, Event::Function { .. }));
-                    let whole = functions.filter(|it| !it.iter().any(|event| matches!(event, Event::Cut)));
-                    if let Err(problem) = check_allocation(&whole.collect::<Vec<_>>().concat(), profile.config().target().is_rv64())
-                    {
+                    let functions =
+                        events.chunk_by(|_, next| !matches!(next, Event::Function { .. }));
+                    let whole =
+                        functions.filter(|it| !it.iter().any(|event| matches!(event, Event::Cut)));
+                    if let Err(problem) = check_allocation(
+                        &whole.collect::<Vec<_>>().concat(),
+                        profile.config().target().is_rv64(),
+                    ) {
                         return Verdict::Fails(Problem::Misallocated(problem));
                     }
                     coverage.add(&events);

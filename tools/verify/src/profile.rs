@@ -75,7 +75,8 @@ pub struct Profile {
     config: Config,
     pinned: Option<Reg>,
     is_traced: bool,
- cuts: Cuts, }
+    cuts: Cuts,
+}
 
 impl Profile {
     /// Every profile that random functions run on.
@@ -104,9 +105,11 @@ impl Profile {
         Self { is_traced: false, ..self }
     }
 
-    pub(crate) fn cuts(&self) -> Cuts { self.cuts }
+    pub(crate) fn cuts(&self) -> Cuts {
+        self.cuts
+    }
 
-pub(crate) fn is_traced(&self) -> bool {
+    pub(crate) fn is_traced(&self) -> bool {
         self.is_traced
     }
 
@@ -145,11 +148,19 @@ impl FromStr for Profile {
         let mut cuts = Cuts::WhenFull;
         for word in words {
             if let Some(count) = word.strip_prefix("cut=") {
-                cuts = Cuts::Every(count.parse::<std::num::NonZero<_>>().map_err(|error| error.to_string())?.get());
+                cuts = Cuts::Every(
+                    count
+                        .parse::<std::num::NonZero<usize>>()
+                        .map_err(|error| error.to_string())?
+                        .get(),
+                );
                 continue;
             }
             config = match word {
-            "cramped" => { cuts = Cuts::Unasked; config }
+                "cramped" => {
+                    cuts = Cuts::Unasked;
+                    config
+                }
                 "strict" => config.misaligned_access(false),
                 "portable" => config.portable_builtins(true),
                 "unoptimized" => config.optimize(false),

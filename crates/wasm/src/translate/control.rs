@@ -493,8 +493,9 @@ impl<'a> Translator<'_, 'a, '_, '_> {
             let default = self.label(default, Field::Label);
             let end = core::mem::replace(&mut self.code, cases);
             self.b.begin_switch(index, count, default);
-            for _ in 0..count { self.consider_case(end.rest());
-let frame = self.read_target()?;
+            for _ in 0..count {
+                self.consider_case(end.rest());
+                let frame = self.read_target()?;
                 let label = self.label(frame, Field::Label);
                 self.b.case(label);
             }

@@ -28,7 +28,7 @@ pub(super) struct Cuts {
     fits_until: u32,
     /// The bytes that looking ahead has read.
     bytes_read: u32,
- has_variables: bool,
+    has_variables: bool,
 }
 
 /// About how much room so many bytes of code take.
@@ -109,9 +109,10 @@ impl Translator<'_, '_, '_, '_> {
 
     /// Cuts before `rest`.
     fn cut(&mut self, rest: &[u8]) {
-        
         let done = self.code.offset_in(self.context.module.bytes).wrapping_sub(self.start) as usize;
-        let allowed = done.saturating_mul(LATER_LOOKS).saturating_add(rest.len().saturating_mul(FIRST_LOOKS - 1));
+        let allowed = done
+            .saturating_mul(LATER_LOOKS)
+            .saturating_add(rest.len().saturating_mul(FIRST_LOOKS - 1));
         let may_look = self.cuts.bytes_read as usize <= allowed;
         if may_look {
             self.cuts.bytes_read = self.cuts.bytes_read.saturating_add(rest.len() as u32 | 1);
@@ -124,10 +125,13 @@ impl Translator<'_, '_, '_, '_> {
         let own_area = self.own_area;
         self.b.cut(|survivors| {
             let mut reads = [0; LOCALS];
-            let is_known = may_look && lookahead::count_reads(rest, &mut reads, Until::TheEnd).is_some();
+            let is_known =
+                may_look && lookahead::count_reads(rest, &mut reads, Until::TheEnd).is_some();
             for index in 0..locals {
                 let far = || survivors.stack_get(index.wrapping_sub(NEAR_LOCALS));
-                if let Some(cell) = near_locals.get(index).copied().or_else(far).filter(|&it| it < EMPTY_CELL) {
+                if let Some(cell) =
+                    near_locals.get(index).copied().or_else(far).filter(|&it| it < EMPTY_CELL)
+                {
                     let reads = reads.get(index).filter(|_| is_known).map_or(1, |&it| it.into());
                     survivors.keep_variable(Variable::from_bits(cell), reads);
                 }
@@ -136,7 +140,12 @@ impl Translator<'_, '_, '_, '_> {
                 let Some(word) = survivors.stack_get(index) else { break };
                 survivors.keep(word);
             }
-            frames.iter().copied().chain(area).chain(own_area).for_each(|word| survivors.keep(word));
+            frames
+                .iter()
+                .copied()
+                .chain(area)
+                .chain(own_area)
+                .for_each(|word| survivors.keep(word));
         });
         self.cuts.capacity = 0;
         self.room();

@@ -64,7 +64,10 @@ impl Assigned {
         if !is_read {
             *word |= 1 << (local % 32);
         } else if *word >> (local % 32) & 1 == 0 {
-            reads.get_mut(local as usize).into_iter().for_each(|reads| *reads = reads.saturating_add(1));
+            reads
+                .get_mut(local as usize)
+                .into_iter()
+                .for_each(|reads| *reads = reads.saturating_add(1));
         }
     }
 
@@ -101,12 +104,22 @@ pub(super) enum Until {
 #[inline(never)]
 pub(super) fn count_reads(mut code: &[u8], reads: &mut [u8], until: Until) -> Option<usize> {
     use opcode::*;
-    let mut it = Assigned { here: Locals::NONE, at_ends: [Locals::NONE; _], known: 0, innermost: 0, loops: 0 };
+    let mut it = Assigned {
+        here: Locals::NONE,
+        at_ends: [Locals::NONE; _],
+        known: 0,
+        innermost: 0,
+        loops: 0,
+    };
     loop {
         let opcode = *code.split_off_first()?;
         let mut numbers = match opcode {
             FIRST_NUMERIC..=LAST_NUMERIC => continue,
-            LOCAL_GET..=GLOBAL_SET | MEMORY_SIZE..=I64_CONST | BLOCK..=IF | BR..=BR_TABLE | CALL => 1,
+            LOCAL_GET..=GLOBAL_SET
+            | MEMORY_SIZE..=I64_CONST
+            | BLOCK..=IF
+            | BR..=BR_TABLE
+            | CALL => 1,
             FIRST_LOAD..=LAST_STORE | CALL_INDIRECT => 2,
             PREFIX => match (*code.first()?).into() {
                 0..=prefixed::LAST_SATURATING => 1,
@@ -132,7 +145,9 @@ pub(super) fn count_reads(mut code: &[u8], reads: &mut [u8], until: Until) -> Op
             BR_IF => it.branch(last),
             END => {
                 it.close();
-                if code.is_empty() && until == Until::TheEnd || it.innermost == 0 && until == Until::EndOfBlock {
+                if code.is_empty() && until == Until::TheEnd
+                    || it.innermost == 0 && until == Until::EndOfBlock
+                {
                     return Some(code.len());
                 }
             }
@@ -140,7 +155,9 @@ pub(super) fn count_reads(mut code: &[u8], reads: &mut [u8], until: Until) -> Op
             _ => {
                 match opcode {
                     BR => it.branch(last),
-                    BR_TABLE => (0..=last).try_for_each(|_| number(&mut code).map(|to| it.branch(to)))?,
+                    BR_TABLE => {
+                        (0..=last).try_for_each(|_| number(&mut code).map(|to| it.branch(to)))?
+                    }
                     _ => {}
                 }
                 it.here = Locals::ALL;

@@ -51,9 +51,9 @@ struct Translator<'t, 'a, 'h, 'b> {
     marks_positions: bool,
     /// The offset in the module from which the function's branch hints count.
     start: u32,
- cuts: cuts::Cuts,
- /// The bits of the parameter that points to the results, if they need one.
- own_area: Option<u32>,
+    cuts: cuts::Cuts,
+    /// The bits of the parameter that points to the results, if they need one.
+    own_area: Option<u32>,
 }
 
 /// Builds the function of type `ty` whose locals and instructions are `body`.
@@ -80,7 +80,9 @@ pub(crate) fn function<'a>(
         near_frames: const { [[stack::UNKNOWN; _]; _] },
         depth: 0,
         reachable: true,
-        start: body.offset_in(module), cuts: cuts::Cuts::default(), own_area: None,
+        start: body.offset_in(module),
+        cuts: cuts::Cuts::default(),
+        own_area: None,
     };
     let mut instruction = body;
     let outcome = translator.body(ty, own.params, &mut instruction);
@@ -93,15 +95,18 @@ impl<'a> Translator<'_, 'a, '_, '_> {
         self.mark_position();
         self.declare_locals(params)?;
         self.context.allowance.pass_values(self.ty.results)?;
-        self.open_function(ty); self.own_area = crate::calls::result_area(self.b, &self.ty).map(Value::to_bits);
+        self.open_function(ty);
+        self.own_area = crate::calls::result_area(self.b, &self.ty).map(Value::to_bits);
         if self.context.options.checked {
             self.b.check_stack();
         }
         self.use_fuel();
         let mut done = self.context.instruction_count;
         while self.depth != 0 {
-            if done >= self.cuts.next_look { self.consider_cut(done); }
-(*instruction, done) = (self.code, done.wrapping_add(1));
+            if done >= self.cuts.next_look {
+                self.consider_cut(done);
+            }
+            (*instruction, done) = (self.code, done.wrapping_add(1));
             self.instruction()?;
         }
         self.context.instruction_count = done;
@@ -111,7 +116,7 @@ impl<'a> Translator<'_, 'a, '_, '_> {
 
     fn instruction(&mut self) -> Checked {
         let before = self.code.rest();
-let opcode = self.code.byte_in_line()?;
+        let opcode = self.code.byte_in_line()?;
         match opcode {
             opcode::I32_CONST => {
                 let value = self.b.i32(self.code.i32()?);
