@@ -32,6 +32,8 @@ include "conventions/classes.td"
 include "conventions/standard.td"
 
 include "select/constants.td"
+include "select/identities.td"
+include "select/facts.td"
 include "select/integer.td"
 include "select/bits.td"
 include "select/float.td"

@@ -21,11 +21,11 @@ class Operation<list<ValueType> types, list<ValueType> operands, ValueType resul
   bit Commutative = false;
   bit ReadsMemory = false;
   bit HasEffect = false;
-  // Whether the builder knows its algebra.
+  // Whether it is among the most common, which get the shortest codes in the tables.
   bit Folded = false;
-  // Whether that makes something else of it whenever its second operand is a constant.
+  // Whether the legalisation table decides even where it is legal.
   bit MindsConstants = false;
-  // The result is below two to this power. 32 says nothing; 0 lets the builder work it out.
+  // The result is below two to this power. 32 says nothing, and leaves it to `KnownBits`.
   int ResultBits = 32;
   // The operand that is always a constant `displacement`, or -1.
   int Displacement = -1;
@@ -94,6 +94,40 @@ class Custom<dag source, string name, list<Predicate> predicates = []>
     : Legalization<source, predicates> {
   string Hook = name;
 }
+
+// Kinds of operands in the rules below, besides types, numbers and kinds of 32-bit constants. In a
+// formula, a constant's name is its value, another name is what the builder knows of that operand,
+// and `$width` is the number of bits in the operation's type.
+class OperandKind;
+def known_constant : OperandKind;  // a constant of any size
+def bounded_value  : OperandKind;  // a value that is known to be from 0 to some bound below 2^31
+
+// The builder replaces `source` by `result` if the formula `condition` is not zero. Each is tried
+// once, in the order written, and one that leaves a constant second hands on to the later ones that
+// ask for that. `(same_type $x)` is just `$x`.
+class Identity<dag source, dag result, dag condition = (i32 1), list<Predicate> predicates = []> {
+  dag Source = source;
+  dag Result = result;
+  dag Condition = condition;
+  list<Predicate> Predicates = predicates;
+  // Not if a variable takes the inner operation's value: its operands would live longer for nothing.
+  bit OnlyIfInnerDies = false;
+  // Only on targets where a pattern selects the result.
+  bit OnlyIfLegal = false;
+}
+
+// The formula `fact` says something of the result of `source`, given the same of its operands.
+class FactRule<dag source, dag fact, dag condition> {
+  dag Source = source;
+  dag Result = fact;
+  dag Condition = condition;
+}
+// The value is below two to this power. 32 or more says nothing.
+class KnownBits<dag source, dag fact, dag condition = (i32 1)> : FactRule<source, fact, condition>;
+// The value is at most this. It is asked only of a result with known bits, whose operands have bounds.
+class KnownBound<dag source, dag fact, dag condition = (i32 1)> : FactRule<source, fact, condition>;
+// The value ends in as many zeros as this does, up to three.
+class KnownZeros<dag source, dag fact, dag condition = (i32 1)> : FactRule<source, fact, condition>;
 
 // An instruction that the allocator writes by itself: the Rust function `primitive::NAME`, whose
 // parameters are the named operands, outputs first.

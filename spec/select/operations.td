@@ -34,18 +34,16 @@ def ge_u : Comparison<"lt_u">;
 foreach name = ["f_eq", "f_ne", "f_lt", "f_le"] in def "" # name : Test<Floats>;
 
 let Folded = true in {
-  let Commutative = true, ResultBits = 0 in {
+  let Commutative = true in {
     def add : BinaryOp<Integers, "The sum, which wraps.">;
     def mul : BinaryOp<Integers, "The low half of the product.">;
     def and : BinaryOp<Integers, "Bitwise and.">;
     def or  : BinaryOp<Integers, "Bitwise or.">;
     def xor : BinaryOp<Integers, "Bitwise exclusive or.">;
   }
-  let MindsConstants = true in def sub : BinaryOp<Integers, "The difference, which wraps.">;
-  let ResultBits = 0 in {
-    def shl   : BinaryOp<Integers, "Shifts left, by the amount modulo the width.">;
-    def shr_u : BinaryOp<Integers, "Shifts zeros in from the left, by the amount modulo the width.">;
-  }
+  def sub   : BinaryOp<Integers, "The difference, which wraps.">;
+  def shl   : BinaryOp<Integers, "Shifts left, by the amount modulo the width.">;
+  def shr_u : BinaryOp<Integers, "Shifts zeros in from the left, by the amount modulo the width.">;
   def shr_s : BinaryOp<Integers, "Shifts the sign in from the left, by the amount modulo the width.">;
   let Commutative = true in
   def mul_high_u : BinaryOp<Integers, "The high half of the unsigned product.">;

@@ -1,49 +1,40 @@
 //! What is known about the bits of values before the walk. It removes extensions, high halves and
-//! tests.
+//! tests. The rules are in `spec/select/facts.td`.
 //!
 //! A bound is below 2^31 or it is unknown, so it holds for either integer type and either sign.
 
 use super::record::{Kind, Op, Record, Records, Ref, UNKNOWN_BITS};
+use super::tables::{known_bits, known_bound, known_zeros, known_zeros_by_constant};
 use crate::Type;
 
 const LARGEST_KNOWN: u32 = i32::MAX as u32;
 
 impl Records<'_> {
     /// The largest that `value` can be, as an unsigned number; above `i32::MAX` if unknown.
+    #[inline(never)]
     pub fn maximum(self, value: Ref) -> u32 {
         self.constant(value).map_or_else(|| self.at(value).maximum(), |constant| constant as u32)
     }
 
-    /// Like `maximum`, but sees through the sum that makes an address from an index.
+    /// Like `maximum`, but sees through one operation, such as the sum that makes an address.
     pub fn exact_maximum(self, value: Ref) -> u32 {
-        let record = self.at(value);
-        if !record.is(Op::ADD) || record.extent().bits() >= UNKNOWN_BITS {
-            return self.maximum(value);
+        let Some(record) = self.varying(value) else { return self.maximum(value) };
+        if record.extent().bits() >= UNKNOWN_BITS {
+            return u32::MAX;
+        } else if record.kind() == Kind::Operation {
+            let it = record.operation();
+            let bounds = || [self.maximum(it.first()), self.maximum(it.second())];
+            if let Some(bound) = known_bound(it.op(), width(record.ty()), it.second(), bounds) {
+                return bound;
+            }
         }
-        // The terms of a bounded sum are bounded too, so adding their bounds cannot wrap.
-        self.maximum(record.operation().first())
-            .wrapping_add(self.maximum(record.operation().second()))
+        record.maximum()
     }
 
     /// How many bits the result of `op` can have.
     pub fn result_bits(self, op: Op, ty: Type, a: Ref, b: Ref) -> u8 {
-        let (unknown, shift) = (u32::from(UNKNOWN_BITS), b.small_value() as u32);
-        let left = self.bits(a);
-        let bits = match op {
-            Op::SHR_U if shift < width(ty) => {
-                (if left < unknown { left } else { width(ty) }).saturating_sub(shift)
-            }
-            Op::AND => left.min(self.bits(b)),
-            _ if left == unknown => unknown,
-            Op::SHR_U => left,
-            Op::SHL if shift < unknown => left.wrapping_add(shift),
-            Op::MUL => left.wrapping_add(self.bits(b)),
-            Op::ADD | Op::OR | Op::XOR => {
-                left.max(self.bits(b)).wrapping_add((op == Op::ADD).into())
-            }
-            _ => unknown,
-        };
-        bits.min(unknown) as u8
+        let bits = known_bits(op, width(ty), b, self.bits(a), || self.bits(b));
+        bits.min(UNKNOWN_BITS.into()) as u8
     }
 
     fn bits(self, value: Ref) -> u32 {
@@ -53,14 +44,15 @@ impl Records<'_> {
         }
     }
 
-    /// The bits that may be set among the lowest three of `value`.
+    /// A number that ends in no more zeros than `value` does, if it ends in up to three.
     pub fn possible_low_bits(self, value: Ref) -> u32 {
         let record = self.at(value);
-        // A carry only moves upwards, and a mask of low bits asks about no bit above a set one.
-        if record.is(Op::ADD) || record.is(Op::OR) || record.is(Op::SUB) {
-            let operation = record.operation();
-            return self.low_bits_of_term(operation.first())
-                | self.low_bits_of_term(operation.second());
+        if record.kind() == Kind::Operation {
+            let it = record.operation();
+            let terms = || [self.low_bits_of_term(it.first()), self.low_bits_of_term(it.second())];
+            if let Some(bits) = known_zeros(it.op(), width(record.ty()), terms) {
+                return bits;
+            }
         }
         self.low_bits_of_term(value)
     }
@@ -74,12 +66,10 @@ impl Records<'_> {
         } else if record.kind() != Kind::Operation {
             return u32::MAX;
         }
-        match (record.operation().op(), self.constant(record.operation().second())) {
-            (Op::SHL, Some(shift)) => u32::MAX.wrapping_shl(shift.min(3) as u32),
-            (Op::AND, Some(mask)) => mask as u32,
-            (Op::MUL, Some(factor)) => (factor | factor.wrapping_neg()) as u32,
-            _ => u32::MAX,
-        }
+        let it = record.operation();
+        self.constant(it.second())
+            .and_then(|second| known_zeros_by_constant(it.op(), width(record.ty()), second))
+            .unwrap_or(u32::MAX)
     }
 }
 

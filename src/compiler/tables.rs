@@ -1,6 +1,7 @@
 //! The rows of the tables that are generated from `spec/select/`, and the tables themselves.
 
 pub(super) mod actions;
+pub(super) mod identities;
 pub(super) mod rules;
 
 pub(super) use rules::{Rule, Shape, Step, Test, rule_property};
@@ -166,11 +167,13 @@ impl Record {
 
 pub use generated::*;
 
-#[allow(unused_parens, unused_imports, unused_variables, clippy::all)]
+#[allow(unused_parens, unused_imports, unused_variables, unused_braces, clippy::all)]
 mod generated {
     use super::actions::{ActionKind, code};
+    use super::identities::{Draft, Found, Shortcut, Unsigned};
     use super::rules::{Check, WholeRule, small};
     use super::*;
+    use crate::compiler::record::{Ref, Word};
     use crate::{Feature, Reg};
 
     include!(concat!(env!("OUT_DIR"), "/select.rs"));

@@ -7,7 +7,7 @@ use crate::Diagnostic;
 use crate::tablegen::Record;
 
 #[derive(Clone, PartialEq, Eq)]
-pub(super) enum Expression {
+pub(crate) enum Expression {
     Value,
     Number(i32),
     Call(&'static str, Vec<Expression>),
@@ -113,7 +113,7 @@ impl Expression {
 
 /// A set of 32-bit constants.
 #[derive(Clone, PartialEq, Eq)]
-pub(super) struct Leaf {
+pub(crate) struct Leaf {
     min: i32,
     max: i32,
     condition: Option<Expression>,

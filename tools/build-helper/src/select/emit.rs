@@ -2,6 +2,8 @@
 
 mod actions;
 mod allocator;
+mod facts;
+mod identities;
 mod names;
 mod programs;
 
@@ -14,8 +16,9 @@ use programs::Translator;
 
 use super::Spec;
 use super::constants::Leaf;
+use super::identity::Algebra;
 use super::legalize::{Action, Kind, rows_of};
-use super::operation::{Operation, Type};
+use super::operation::Type;
 use super::pattern::{Rule, Test};
 use super::proofs::{MOST_VALUES, Needs};
 use super::steps::{Field, Source, Step};
@@ -95,6 +98,7 @@ pub(super) fn write(
     spec: &Spec<'_>,
     rules: &[Rule<'_>],
     actions: &[Action<'_>],
+    algebra: &Algebra<'_>,
     needs: Needs,
     numbers: &[Option<usize>],
 ) -> Result<String, Diagnostic> {
@@ -106,6 +110,7 @@ pub(super) fn write(
     tables.predicates.0.push("true".to_owned());
     tables.other_shifts.0.push("&[]".to_owned());
     tables.place_sequences(spec, rules);
+    let identities = tables.identities(spec, &algebra.identities, actions)?;
     let mut used_operations = 0;
     for (op, operation) in spec.operations.all.iter().enumerate() {
         let Some(number) = numbers[op] else { continue };
@@ -118,7 +123,7 @@ pub(super) fn write(
         if operation.record.name() == "immediate" {
             loader = constant_loader(spec, &std::mem::take(&mut rules));
         }
-        tables.operation(spec, operation, &rules, actions)?;
+        tables.operation(spec, op, &rules, actions, algebra)?;
         for (index, rule) in rules.iter().enumerate() {
             tables.rule(spec, rule, actions, index + 1 == rules.len());
         }
@@ -159,6 +164,8 @@ pub(super) fn write(
         rules.iter().any(|rule| rule.steps.tied.is_some() && spec.isa.is_possible(&rule.condition));
     let _ = writeln!(out, "\npub(in crate::compiler) const HAS_TIED_RULES: bool = {has_tied};");
     out += &loader;
+    out += &identities;
+    out += &facts::functions(spec, algebra)?;
 
     let has_pairs =
         rules.iter().any(|rule| rule.steps.pairs != 0 && spec.isa.is_possible(&rule.condition));
@@ -252,10 +259,19 @@ impl Tables {
     fn operation(
         &mut self,
         spec: &Spec<'_>,
-        operation: &Operation<'_>,
+        op: usize,
         rules: &[&Rule<'_>],
         actions: &[Action<'_>],
+        algebra: &Algebra<'_>,
     ) -> Result<(), Diagnostic> {
+        let operation = &spec.operations.all[op];
+        let is_folded = (operation.record.bit("Folded")? && !operation.is_branch)
+            || algebra.identities.iter().any(|rule| rule.source.op == op);
+        let result_bits = match operation.record.int_as::<u8>("ResultBits")? {
+            bits @ 1..32 => bits,
+            _ if algebra.bits.iter().any(|rule| rule.source.op == op) => 0,
+            _ => 32,
+        };
         self.operation_names.0.push(rust::string(operation.record.name()));
         let arity = operation.operands.len();
         let rows: Vec<_> = actions
@@ -277,7 +293,7 @@ impl Tables {
                 (operation.reads_memory, "READS_MEMORY"),
                 (operation.has_effect, "HAS_EFFECT"),
                 (minds_constants, "MINDS_CONSTANTS"),
-                (operation.record.bit("Folded")? && !operation.is_branch, "FOLDED"),
+                (is_folded, "FOLDED"),
                 (arity > 2, "THREE_OPERANDS"),
             ],
         );
@@ -286,8 +302,7 @@ impl Tables {
             all | (operation.result.given(ty).unwrap_or(ty) as u8) << (2 * ty as u8)
         });
         let info = format!(
-            "Operation {{ legal: Predicate({legal}), arity: {arity}, properties: {properties}, result_bits: {}, types: {types:#06b}, results: {results:#010b} }}",
-            operation.record.int_as::<u8>("ResultBits")?.min(32),
+            "Operation {{ legal: Predicate({legal}), arity: {arity}, properties: {properties}, result_bits: {result_bits}, types: {types:#06b}, results: {results:#010b} }}"
         );
         let name = Ident::upper_case(operation.record.name(), operation.record)?;
         self.entry(name.as_str(), (!rules.is_empty()).then_some(self.rules.0.len()), info);

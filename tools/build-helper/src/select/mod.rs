@@ -1,8 +1,10 @@
-//! Generates the compiler's tables from `spec/select/`: operations, the legalisation table with
-//! its expansions, and selection rules.
+//! Generates the compiler's tables from `spec/select/`: operations, identities, the legalisation
+//! table with its expansions, and selection rules.
 
 mod constants;
 mod emit;
+mod formula;
+mod identity;
 mod legalize;
 mod operation;
 mod pattern;
@@ -14,13 +16,14 @@ mod ways;
 use crate::isa::{Condition, Isa};
 use crate::tablegen::{Record, Records};
 use crate::{Diagnostic, Diagnostics, GeneratedFile};
+use identity::Algebra;
 use legalize::Action;
 pub(crate) use operation::{Operation, Operations, Type, Typing};
 use pattern::Rule;
 pub(crate) use ways::Ways;
 
 /// What every part of this generator reads.
-struct Spec<'a> {
+pub(crate) struct Spec<'a> {
     records: &'a Records,
     isa: &'a Isa<'a>,
     operations: Operations<'a>,
@@ -54,12 +57,14 @@ pub(crate) fn generate<'a>(
         patterns.filter_map(|pat| diagnostics.check(pattern::read(&spec, pat))).flatten().collect();
     rules.sort_by_key(Rule::rank);
     let actions: Vec<Action> = legalize::read_table(&spec, &rules, diagnostics);
+    let algebra = Algebra::read(&spec, diagnostics);
     if diagnostics.len() > errors {
         return None;
     }
     proofs::every_pattern_can_fire(&spec, &rules, &actions, diagnostics);
     let needs = proofs::every_operation_compiles(&spec, &actions, diagnostics);
     let numbers = ways::numbers(&spec, &actions);
-    let text = diagnostics.check(emit::write(&spec, &rules, &actions, needs, &numbers))?;
+    let text =
+        diagnostics.check(emit::write(&spec, &rules, &actions, &algebra, needs, &numbers))?;
     Some((GeneratedFile::new("select.rs", text), Ways::new(spec.operations, actions, numbers)))
 }

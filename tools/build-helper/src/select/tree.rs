@@ -12,7 +12,7 @@ const MOST_NODES: usize = 20_000;
 const DEEPEST: usize = 100;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub(super) enum Tree<'a> {
+pub(crate) enum Tree<'a> {
     /// `kind:$name`. The kind is a type, a register class or a kind of constant.
     Leaf {
         name: &'a str,
@@ -99,6 +99,9 @@ impl<'a> Reader<'_, 'a> {
         } else if let Some(ty) = Type::named(name) {
             expect(1)?;
             Ok(Tree::Cast(ty, Box::new(operands.remove(0))))
+        } else if name == "same_type" {
+            expect(1)?;
+            Ok(operands.remove(0))
         } else if let Some(fragment) = dag.operator.filter(|operator| operator.is_a("PatFrag")) {
             let names = fragment.dag("Operands")?.args;
             expect(names.len())?;

@@ -86,9 +86,22 @@ impl {name} {{
     Ok(out)
 }
 
+/// Rust that maps the operation `number` as `pairs` say. Where they all flip the same bits, as
+/// opposites do, it needs no table.
+pub(super) fn operation_for(number: &str, pairs: &[(usize, usize)], otherwise: &str) -> String {
+    let flipped = pairs.first().map_or(0, |(from, to)| from ^ to);
+    let arms: String = if pairs.iter().all(|(from, to)| from ^ to == flipped) {
+        let all: Vec<_> = pairs.iter().map(|pair| pair.0.to_string()).collect();
+        format!("number @ ({}) => number ^ {flipped}, ", all.join(" | "))
+    } else {
+        pairs.iter().map(|(from, to)| format!("{from} => {to}, ")).collect()
+    };
+    format!("match {number} {{ {arms}_ => {otherwise} }}")
+}
+
 /// The methods of `Op` that relate the comparisons to one another and to their branches.
 fn comparisons(spec: &Spec<'_>) -> Result<String, Diagnostic> {
-    let (mut numbers, mut opposites, mut branches) = (Vec::new(), String::new(), String::new());
+    let (mut numbers, mut opposites, mut branches) = (Vec::new(), Vec::new(), String::new());
     for (branch, operation) in spec.operations.all.iter().enumerate().filter(|(_, op)| op.is_branch)
     {
         let record = operation.record;
@@ -99,7 +112,7 @@ fn comparisons(spec: &Spec<'_>) -> Result<String, Diagnostic> {
         };
         let (own, opposite) = (find(record.name())?, find(record.string("Opposite")?)?);
         numbers.push(own.to_string());
-        let _ = write!(opposites, "{own} => {opposite}, ");
+        opposites.push((own, opposite));
         let _ = write!(branches, "{own} => {branch}, ");
     }
     Ok(format!(
@@ -111,7 +124,7 @@ fn comparisons(spec: &Spec<'_>) -> Result<String, Diagnostic> {
 
     /// The comparison that holds when this one does not.
     pub(in crate::compiler) const fn inverse(self) -> Op {{
-        Op::numbered(match self.number() {{ {opposites}_ => 0 }})
+        Op::numbered(({}) as u32)
     }}
 
     /// The root of the patterns that branch on this comparison.
@@ -120,6 +133,7 @@ fn comparisons(spec: &Spec<'_>) -> Result<String, Diagnostic> {
     }}
 
 ",
-        numbers.join(" | ")
+        numbers.join(" | "),
+        operation_for("self.number()", &opposites, "0"),
     ))
 }
