@@ -32,7 +32,9 @@ pub(crate) const MARGIN: u32 = 2048;
 const STATE_BYTES: u32 = 16;
 /// From the relay's start to where calls return, and from there to its [`Bounds`].
 const RESUME: u32 = 16;
-const BOUNDS: u32 = 8;
+const BOUNDS: u32 = 4;
+/// In the last word of the bounds: the word before is where the size is, and not the size.
+const GROWS: u32 = 1 << 7;
 
 pub(crate) fn native_address() -> Option<Address> {
     #[cfg(target_arch = "riscv32")]
@@ -52,19 +54,19 @@ pub(crate) struct Bounds {
 }
 
 /// The words of a relay to the careful path at `stepper`.
-pub(crate) fn relay(stepper: Address, bounds: &Bounds) -> [u32; 10] {
+pub(crate) fn relay(stepper: Address, bounds: &Bounds) -> [u32; 8] {
     let stepper = stepper.get() as i32;
     [
         word::addi(STACK_POINTER, STACK_POINTER, -(STATE_BYTES as i32)),
         word::sw(RETURN_ADDRESS, 0, STACK_POINTER),
         word::lui(RETURN_ADDRESS, word::high_part(stepper)),
         word::jalr(RETURN_ADDRESS, word::low_part(stepper), RETURN_ADDRESS),
-        word::addi(SCRATCH, word::ZERO, 0),
-        word::jal(word::ZERO, -(RESUME as i32 + 4)),
+        word::jal(SCRATCH, -(RESUME as i32)),
         bounds.base.get() as u32,
-        bounds.least_bytes,
-        bounds.size_at.map_or(0, |address| address.get() as u32),
-        (bounds.trap.word() as u32) << 8 | u32::from(bounds.record.index()),
+        bounds.size_at.map_or(bounds.least_bytes, |address| address.get() as u32),
+        (bounds.trap.word() as u32) << 8
+            | bounds.size_at.map_or(0, |_| GROWS)
+            | u32::from(bounds.record.index()),
     ]
 }
 

@@ -2,7 +2,7 @@
 
 use super::compute::compute;
 use super::expand::expand;
-use super::{BOUNDS, MARGIN, STATE_BYTES, Stretch, Wrapping};
+use super::{BOUNDS, GROWS, MARGIN, STATE_BYTES, Stretch, Wrapping};
 use crate::Reg;
 use crate::abi::{RETURN_ADDRESS, SCRATCH, SECOND_SCRATCH, STACK_POINTER};
 use crate::compiler::{SANDBOX_LIMIT, TrapWord};
@@ -62,7 +62,7 @@ pub fn run(registers: &mut [u32; 32], memory: &mut impl Memory) -> Next {
     let [return_address] = it.pop();
     it.set(RETURN_ADDRESS, return_address);
     match it.get(SCRATCH) {
-        0 => {
+        link if link == it.resume.wrapping_add(BOUNDS) => {
             let [pc, start, end, wraps] = it.pop();
             (it.pc, it.start, it.end) = (pc, start, end);
             it.wrapping = if wraps == 0 { Wrapping::Never } else { Wrapping::Always };
@@ -134,7 +134,7 @@ impl<M: Memory> Stepper<'_, M> {
     }
 
     fn trap_record(&mut self) -> Reg {
-        register(self.bound(3))
+        register(self.bound(2))
     }
 
     /// Says so if the core is to go on at `pc`. The scratch register then holds nothing.
@@ -224,10 +224,8 @@ impl<M: Memory> Stepper<'_, M> {
     fn access(&mut self, base: Reg, offset: u32, minor: u32, stored: Option<u32>) -> Option<u32> {
         let (pointer, bytes) = (self.get(base), 1 << (minor & 3));
         if !matches!(base, STACK_POINTER | RETURN_ADDRESS | SCRATCH) {
-            let size = match self.bound(2) {
-                0 => self.bound(1),
-                size_at => self.word(size_at, 0),
-            };
+            let size = self.bound(1);
+            let size = if self.bound(2) & GROWS != 0 { self.word(size, 0) } else { size };
             self.set(SANDBOX_LIMIT, size.wrapping_sub(MARGIN - 1));
             let (within, has_wrapped) =
                 pointer.wrapping_sub(self.bound(0)).overflowing_add_signed(offset as i32);
@@ -253,7 +251,7 @@ impl<M: Memory> Stepper<'_, M> {
 
     /// Raises the sandbox's trap, for the instruction that ends at `after`.
     fn trap(&mut self, after: u32) -> Option<Next> {
-        let (code, record) = (self.bound(3) >> 8, self.trap_record());
+        let (code, record) = (self.bound(2) >> 8, self.trap_record());
         self.set(SECOND_SCRATCH, code);
         self.set(RETURN_ADDRESS, after);
         self.pc = self.word(self.get(record).wrapping_add_signed(TrapWord::Landing.offset(4)), 0);

@@ -66,6 +66,9 @@ pub(super) struct Traits {
     /// It has an instruction that the careful path does not know.
     pub is_exotic: bool,
     pub calls_generated: bool,
+    /// It calls something, if only a library routine.
+    pub calls_any: bool,
+    pub has_slots: bool,
     pub traps: bool,
     pub catches_traps: bool,
     pub checks_stack: bool,

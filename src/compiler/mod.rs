@@ -71,5 +71,9 @@ fn compile<'a>(
     let positions = function.counts.positions.wrapping_add(function.segments().is_some().into());
     let positions = config.tracks_positions.then_some(positions as usize);
     let job = Job { function, config, roles, plan: &plan, guards };
-    allocate::allocate_and_emit(&job, arena, linker.output(positions)?)
+    allocate::allocate_and_emit(
+        &job,
+        arena,
+        linker.output(positions).as_mut().map_err(|error| *error)?,
+    )
 }

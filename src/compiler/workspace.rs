@@ -1,6 +1,8 @@
 //! Carves the lent workspace into typed tables.
 
 use core::cell::Cell;
+use core::marker::PhantomData;
+use core::mem::MaybeUninit;
 
 use super::record::Field;
 
@@ -99,6 +101,12 @@ impl<'a> Arena<'a> {
         self.table(1)?.first()
     }
 
+    /// Room for something that is no [`Overlay`], to keep it off the stack.
+    pub fn berth<T>(&mut self) -> Option<Berth<'a, T>> {
+        let words = words_for::<T>(1).wrapping_add(align_of::<T>().saturating_sub(4) / 4);
+        Some(Berth { words: self.take_words(words, false)?, holds: PhantomData })
+    }
+
     /// A table that lasts until [`Self::drop_temporaries`].
     pub fn temporaries<T: Overlay>(&mut self, len: usize) -> Option<&'a [T]> {
         overlay(self.take_words(words_for::<T>(len), true)?).get(..len)
@@ -129,5 +137,29 @@ mod tests {
         arena.drop_temporaries();
         assert!(arena.table::<Cell<u32>>(2).is_some());
         assert_eq!(arena.spare_words(), 1);
+    }
+}
+
+/// Words of the workspace that nothing else refers to, and that are enough for a `T`.
+pub(super) struct Berth<'a, T> {
+    words: &'a [Cell<u32>],
+    holds: PhantomData<T>,
+}
+
+impl<T> Berth<'_, T> {
+    pub fn room(&mut self) -> &mut MaybeUninit<T> {
+        let start = self.words.as_ptr().cast_mut();
+        let padding = start.addr().wrapping_neg() % align_of::<T>();
+        // SAFETY: `Arena::berth` has taken room for the padding and a `T`, the words are `Cell`s that
+        // only `self` reaches, and `drop` makes them integers again.
+        unsafe { &mut *start.byte_add(padding).cast() }
+    }
+}
+
+impl<T> Drop for Berth<'_, T> {
+    fn drop(&mut self) {
+        let words = self.words.as_ptr().cast_mut();
+        // SAFETY: they are `Cell`s. `Cell::set` would read the padding that a `T` may have left.
+        unsafe { words.write_bytes(0, self.words.len()) }
     }
 }

@@ -61,10 +61,19 @@ impl<'a> Allocator<'a> {
         if reach != 0 {
             // Misaligned low bits, moved to the top, put it past any limit.
             let is_joint = mask != 0 && is_near;
-            let tested = if is_joint { SCRATCH } else { address };
-            let stub = self.write_stub(sandbox, record, tested, wrapping);
+            let below = if sandbox.relay.is_some() { record.widened().below() as i32 } else { 0 };
+            let tested = if is_joint || below != 0 { SCRATCH } else { address };
+            let stub =
+                self.write_stub(sandbox, record, tested, reach.wrapping_add(below), wrapping);
             let bound = limit.unwrap_or(if is_near { SANDBOX_LIMIT } else { SCRATCH });
             self.out.branch(primitive::branch_if_at_least(tested, bound), stub);
+            if below != 0 {
+                self.out.emit(primitive::add_immediate(
+                    SCRATCH,
+                    if is_joint { SCRATCH } else { address },
+                    below.wrapping_neg(),
+                ));
+            }
             if is_joint {
                 self.out.emit(primitive::or_register(SCRATCH, SCRATCH, address));
                 self.out.emit(primitive::shift_left(SCRATCH, address, mask.leading_zeros() as i32));
@@ -96,10 +105,10 @@ impl<'a> Allocator<'a> {
         sandbox: &Confinement,
         record: &Record,
         tested: Reg,
+        reach: i32,
         wrapping: Wrapping,
     ) -> Target {
-        let (guard, reach) =
-            (record.guard(), self.records.constant(record.guard().reach()).unwrap_or(0));
+        let guard = record.guard();
         let back = self.out.here();
         let is_careful = sandbox.relay.is_some();
         let aside =

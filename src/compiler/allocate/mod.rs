@@ -38,6 +38,8 @@ mod traps;
 
 pub(super) use guards::{GUARDS, Guards};
 
+use core::mem::MaybeUninit;
+
 use super::analysis::{Homes, Loop, Plan};
 use super::emit::{Emitter, Lane, Target};
 use super::function::Function;
@@ -47,7 +49,7 @@ use super::roles::Roles;
 use super::segment::{Common, Text};
 use super::workspace::{Arena, overlay_halves};
 use super::{Config, Error};
-use crate::Address;
+
 use demand::Demand;
 use frame::Frame;
 use results::Results;
@@ -115,15 +117,14 @@ impl Exit {
 pub(super) fn allocate_and_emit(
     job: &Job<'_>,
     arena: &mut Arena<'_>,
-    output: Output<'_>,
+    output: &mut Output<'_>,
 ) -> Result<Summary, Error> {
-    let Output { code, address, text, mut positions } = output;
-    let halves = overlay_halves(code);
-    // Moving it out of the option would put a second one on the stack.
-    let mut made = Allocator::new(job, arena, halves.cells, address, text);
-    let allocator = made.as_mut().ok_or(Error::WorkspaceFull)?;
+    let halves = overlay_halves(core::mem::take(&mut output.code));
+    let mut berth = arena.berth().ok_or(Error::WorkspaceFull)?;
+    let allocator = Allocator::new(berth.room(), job, arena, halves.cells, output);
+    let allocator = allocator.ok_or(Error::WorkspaceFull)?;
     allocator.run();
-    let summary = allocator.finish(&mut positions)?;
+    let summary = allocator.finish(&mut output.positions)?;
     arena.table::<core::cell::Cell<u32>>(allocator.out.words_used());
     halves.move_to_start(summary.len);
     Ok(summary)
@@ -131,17 +132,17 @@ pub(super) fn allocate_and_emit(
 
 impl<'a> Allocator<'a> {
     #[inline(never)]
-    fn new<'w: 'a>(
+    fn new<'r, 'w: 'a, 'o: 'a>(
+        room: &'r mut MaybeUninit<Self>,
         job: &'a Job<'a>,
         arena: &mut Arena<'w>,
         code: &'a [Field],
-        address: Address,
-        text: Text<'a>,
-    ) -> Option<Self> {
+        output: &mut Output<'o>,
+    ) -> Option<&'r mut Self> {
         let function = job.function;
         let labels = (function.counts.labels as usize).wrapping_add(Exit::COUNT);
         let (labels, holders) = arena.table::<Field>(labels).zip(arena.one())?;
-        Some(Allocator {
+        Some(room.write(Allocator {
             records: function.records,
             position: function.end,
             demand: Demand::new(holders, job.roles.allocatable),
@@ -155,10 +156,10 @@ impl<'a> Allocator<'a> {
             },
             calls: Calls { previous: function.last_call, results: Results::NONE },
             traps: traps::Traps::new(),
-            out: Emitter::new(code, address, arena.rest(), labels, job.config)?,
-            text,
+            out: Emitter::new(code, output.address, arena.rest(), labels, job.config)?,
+            text: Text { bytes: core::mem::take(&mut output.text.bytes), ..output.text },
             job,
-        })
+        }))
     }
 
     #[inline(never)]

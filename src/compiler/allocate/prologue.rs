@@ -104,8 +104,11 @@ impl Allocator<'_> {
         });
         let bytes = near.wrapping_add(far).wrapping_add(outgoing);
         // An entry has no record to check against until it has run.
-        let is_checked =
+        let mut is_checked =
             function.traits.checks_stack && !function.traits.catches_traps && bytes != 0;
+        // What a leaf only saves and spills stays within the room that any limit must leave.
+        is_checked &=
+            function.traits.calls_any || function.traits.has_slots || bytes > LARGEST_LATE_CHECK;
         Layout {
             bytes,
             is_checked,

@@ -13,9 +13,13 @@ use crate::compiler::workspace::Overlay;
 const VARIABLES: usize = VarSet::TRACKED as usize + 1;
 /// How many registers of each class no variable gets, so that any instruction finds enough.
 const BRIEF_REGISTERS: u32 = 4;
-/// How many a loop keeps clear of the variables that only pass through it, for brief values and
-/// constants.
+/// How many of those are such that compressed instructions can name them.
+const BRIEF_COMPACT: u32 = 3;
+
+/// How many a loop wants for brief values and constants, and how many it keeps clear of the
+/// variables that only pass through it.
 const ROOMY_REGISTERS: u32 = 8;
+const PASSING_REGISTERS: u32 = 6;
 /// A variable that is used no more than this is as cheap in its slot as in a register that must be
 /// saved and restored.
 const NOT_WORTH_SAVING: u32 = 2;
@@ -237,7 +241,7 @@ impl Chooser<'_> {
         let Some(outer) = outer else { return };
         let taken = homes.kept.get();
         for (number, reg) in (usage.live - wanted).filter_map(|it| Some((it, outer.of(it)?))) {
-            if !taken.contains(reg) && suits(number, reg) && has_room(number, ROOMY_REGISTERS) {
+            if !taken.contains(reg) && suits(number, reg) && has_room(number, PASSING_REGISTERS) {
                 homes.give(number, reg);
             }
         }
@@ -274,8 +278,12 @@ impl Chooser<'_> {
         let (weight, roles) = (self.weight(number), self.roles);
         let crosses = usage.crossing.meets(VarSet::numbered(number as u32));
         let lasting = if crosses { roles.call_safe } else { RegSet::ALL };
-        // The others go to brief values, which then suit compressed instructions.
-        let best = |open: RegSet| open.narrowed(!idle).narrowed(!COMPACT).highest();
+
+        let best = |open: RegSet| {
+            let open = open.narrowed(!idle);
+            open.narrowed(if (open & COMPACT).size() > BRIEF_COMPACT { COMPACT } else { !COMPACT })
+                .highest()
+        };
         let unsaved = open - roles.saved;
         let unsaved = if unsaved.size() > BRIEF_REGISTERS { unsaved } else { RegSet::EMPTY };
         best(unsaved & lasting)

@@ -478,6 +478,7 @@ impl Builder<'_> {
         if at == Ref::NONE || !self.flow.is_reachable {
             return;
         }
+        function.traits.calls_any = true;
         let call = function.records.at(at).call();
         call.set_previous(core::mem::replace(&mut function.last_call, at));
         self.flow.reuse_from = function.end;

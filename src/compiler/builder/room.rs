@@ -30,7 +30,8 @@ const FOR_SURVIVOR: u32 = 9;
 /// emitter's are usual figures and no bounds, since it has a way out.
 const ANALYSIS: u32 = 96;
 const BLOCK: u32 = 8;
-const GUARD_TABLES: u32 = 256;
+const GUARD_TABLES: u32 = 290;
+const ALLOCATOR: u32 = 110;
 pub(super) const SITE: u32 = 5;
 const BOUNDARY: u32 = SITE + 1;
 const GUARD: u32 = 2 * SITE + 1;
@@ -74,7 +75,7 @@ impl Builder<'_> {
         };
         let cold = if self.flow.is_cold { self.region_words() } else { 0 };
         let emitter = counts.boundaries * BOUNDARY + counts.positions * SITE;
-        let passing = (emitter + guards + cold + counts.emitter_words)
+        let passing = (ALLOCATOR + emitter + guards + cold + counts.emitter_words)
             .max(ANALYSIS + counts.boundaries * BLOCK)
             .max(GUARD_TABLES + counts.labels);
         let first = if function.segments().is_none() { FOR_FIRST_CUT } else { 0 };

@@ -356,7 +356,7 @@ impl<'a> Builder<'a> {
         let (root, addend) = match self.known(address) {
             Some(constant @ 0..) => return (Ref::ZERO, offset.saturating_add(constant as u32), 0),
             Some(_) => (address, 0),
-            None => self.sum_with_constant(self.at(address), Type::I32).unwrap_or((address, 0)),
+            None => self.function.records.sum_and_constant(address).unwrap_or((address, 0)),
         };
         let sum = offset.saturating_add(addend as u32);
         if addend == 0 || sum & mask != 0 {
@@ -368,9 +368,11 @@ impl<'a> Builder<'a> {
         let is_tested =
             guard.is_some_and(|it| it.guard().address() == root && !it.has(Flags::WRAPS));
         let least = self.function.sandbox.map_or(0, |pins| pins.least_bytes);
-        if (is_tested && sum < MARGIN - 8)
-            || self.function.records.exact_maximum(root).saturating_add(sum) < least
-        {
+        if is_tested && sum < MARGIN - 8 {
+            return (root, sum, 0);
+        } else if self.at(address).has(Flags::NEEDED) {
+            return (address, offset, 0);
+        } else if self.function.records.exact_maximum(root).saturating_add(sum) < least {
             return (root, sum, 0);
         } else if !is_whole || offset != 0 {
             return (address, offset, 0);

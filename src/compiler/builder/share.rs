@@ -22,7 +22,8 @@ impl Builder<'_> {
             }
             return self.append_operation(node, flags, info.result_bits);
         }
-        let hash = (a.index() << 2 ^ a.index() ^ b.index()) as usize;
+        // The first records and the least constants have the same low bits.
+        let hash = (a.index() << 2 ^ a.index() ^ b.index() ^ b.index() >> 10) as usize;
         if let Some(bucket) =
             self.buckets.get(hash.wrapping_add(op.number() << 3) % EXPRESSION_BUCKETS)
         {

@@ -25,7 +25,7 @@ impl Builder<'_> {
         if end > MOST_SLOT_BYTES || (size | align) >= 2 * MOST_SLOT_BYTES {
             self.fail(Error::Limit(Limit::FrameSize));
         } else {
-            self.function.slot_bytes = end;
+            (self.function.slot_bytes, self.function.traits.has_slots) = (end, true);
         }
         let at = self.append(Kind::Slot, Flags::NONE, |record| {
             record.frame_slot().set_offset(start).set_align_log2(bit_length(align >> 1).into());

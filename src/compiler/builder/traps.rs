@@ -101,9 +101,9 @@ impl Builder<'_> {
     }
 
     /// Makes this function trap with [`TrapCode::STACK_OVERFLOW`] if its frame would pass the
-    /// entry's stack limit. A function that needs no frame pays nothing.
+    /// entry's stack limit. A function that calls nothing and has no slots seldom pays anything.
     ///
-    /// The stack pointer can be up to 256 bytes past the limit for a moment, and firmware that is
+    /// The stack pointer can be up to 256 bytes past the limit, and firmware that is
     /// called is not checked, so leave room for both, and for interrupts.
     pub fn check_stack(&mut self) {
         self.function.traits.checks_stack = true;

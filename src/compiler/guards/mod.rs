@@ -1,12 +1,14 @@
 //! Removes the guards that others make needless, and takes some out of loops.
 //!
 //! It goes forward through the records. A guard covers each later access that it dominates and whose
-//! address is the same value. It then tests the furthest reach of them all, and names the label up
+//! address is the same value, give or take a small constant. It then tests the furthest reach of them all, and names the label up
 //! to which the careful path must go if that fails. Alignment goes by remainders, so it also holds
 //! for a pointer that steps through an array.
 
 mod dominance;
 mod remainders;
+
+use core::cell::Cell;
 
 use super::analysis::{Loop, NO_LOOP, Plan};
 use super::function::{Confinement, Function};
@@ -21,6 +23,11 @@ use remainders::{WORD_MASK, Wildness};
 pub(super) const MOST_HOISTED: u32 = 4;
 /// How many passed tests of each kind are remembered, by what they tested. A power of two.
 const REMEMBERED: usize = 32;
+/// How far below its own address a guard may test. Data seldom lies so low that this is negative,
+/// which would be slow.
+const MOST_BELOW: u32 = 128;
+/// How many sums an address is followed through.
+const LONGEST_SUM: usize = 3;
 /// A loop with more levels than this within it is taken to change its variables in any way.
 const GREATEST_HEIGHT: u32 = 1;
 
@@ -42,14 +49,31 @@ struct Passed {
     position: Field,
 }
 
+/// An address as a value plus a constant.
+#[derive(Clone, Copy)]
+struct Sum {
+    root: Ref,
+    addend: i32,
+}
+
+impl Sum {
+    /// Those that may share a guard have the same, unless they lie on both sides of a step.
+    fn hash(self) -> usize {
+        (self.root.index() as usize)
+            .wrapping_add((self.addend.wrapping_add(MARGIN as i32 / 2) >> MARGIN.ilog2()) as usize)
+    }
+}
+
 #[repr(C)]
 struct Tables {
     variables: [Knowledge; VarSet::TRACKED as usize],
     bounded: [Passed; REMEMBERED],
+    /// What each of those added to its value.
+    addends: [Cell<u32>; REMEMBERED],
     aligned: [Passed; REMEMBERED],
 }
 
-// SAFETY: nothing but `Field`s.
+// SAFETY: integer `Cell`s, and padding that is never read.
 unsafe impl Overlay for Tables {}
 
 struct Pass<'p, 'a> {
@@ -113,9 +137,9 @@ impl Knowledge {
     }
 }
 
-fn entry(table: &[Passed; REMEMBERED], value: Ref) -> &Passed {
+fn entry<T>(table: &[T; REMEMBERED], hash: usize) -> &T {
     #[allow(clippy::indexing_slicing, reason = "the remainder is in range")]
-    &table[value.index() as usize % REMEMBERED]
+    &table[hash % REMEMBERED]
 }
 
 impl<'a> Pass<'_, 'a> {
@@ -250,8 +274,7 @@ impl<'a> Pass<'_, 'a> {
     }
 
     /// The guard that has tested `value` on every way here.
-    fn passed(&self, table: &[Passed; REMEMBERED], value: Ref) -> Option<(&'a Record, Ref)> {
-        let passed = entry(table, value);
+    fn passed(&self, passed: &Passed, value: Ref) -> Option<(&'a Record, Ref)> {
         (passed.value.get() == value && self.dominance.holds(passed.position.get()))
             .then(|| (self.records.at(passed.guard.get()), passed.position.get()))
     }
@@ -267,8 +290,7 @@ impl<'a> Pass<'_, 'a> {
         guard.guard().set_until(guard.guard().until().max(until));
     }
 
-    fn remember(&self, table: &[Passed; REMEMBERED], value: Ref, guard: Ref, position: Ref) {
-        let passed = entry(table, value);
+    fn remember(&self, passed: &Passed, value: Ref, guard: Ref, position: Ref) {
         passed.value.set(value);
         passed.guard.set(guard);
         passed.position.set(position);
@@ -282,6 +304,9 @@ impl<'a> Pass<'_, 'a> {
     #[inline(never)]
     fn guard(&mut self, record: &'a Record) {
         let guard = record.guard();
+        if self.sandbox.relay.is_some() {
+            record.widened().set_below(0);
+        }
         if guard.reach() != Ref::ZERO && self.covers_reach(record) {
             guard.set_reach(Ref::ZERO).set_limit(Ref::NONE);
         }
@@ -301,36 +326,69 @@ impl<'a> Pass<'_, 'a> {
         if self.records.exact_maximum(origin).saturating_add(reach) <= self.sandbox.least_bytes {
             return true;
         }
-        let is_careful = self.sandbox.relay.is_some();
-        let is_near = reach <= MARGIN;
-        // One that wraps leaves open whether the address is negative.
-        let tells = |(earlier, _): &(&Record, Ref)| {
-            !earlier.has(Flags::WRAPS) || (is_careful && record.has(Flags::MAY_WRAP))
-        };
-        if let Some((earlier, position)) = self.passed(&self.tables.bounded, origin).filter(tells) {
-            let known = self.number(earlier.guard().reach());
-            let is_alike = earlier.guard().limit() == guard.limit() && is_near == (known <= MARGIN);
-            if reach <= known || (is_careful && is_alike) {
-                if reach > known {
-                    earlier.guard().set_reach(guard.reach());
-                }
-                self.rely_on(earlier, position);
-                return true;
-            }
+        let sum = self.sum_of(origin);
+        let (passed, addend) =
+            (entry(&self.tables.bounded, sum.hash()), entry(&self.tables.addends, sum.hash()));
+        if let Some((earlier, position)) = self.passed(passed, sum.root)
+            && self.widen(earlier, record, sum.addend.wrapping_sub(addend.get() as i32))
+        {
+            self.rely_on(earlier, position);
+            return true;
         }
         let address = self.records.at(guard.address());
         let is_steady = |inner: &Loop, bit| !inner.assigned.get().meets(bit);
         let (wraps, may_wrap) = (self.has_wrapping_guards, record.has(Flags::MAY_WRAP));
-        let hoisted = self
-            .hoist(address, |inner, bit| is_near && (may_wrap || !wraps) && is_steady(inner, bit));
+        let hoisted = self.hoist(address, |inner, bit| {
+            reach < MARGIN - MOST_BELOW && (may_wrap || !wraps) && is_steady(inner, bit)
+        });
         let (at, position) = hoisted.unwrap_or((self.position, self.position));
         let tester = self.records.at(at);
         tester.mark(Flags::WRAPS.when(wraps && hoisted.is_some()));
         if self.number(tester.guard().reach()) < reach {
             tester.guard().set_reach(guard.reach());
         }
-        self.remember(&self.tables.bounded, origin, at, position);
+        self.remember(passed, sum.root, at, position);
+        addend.set(sum.addend as u32);
         hoisted.is_some()
+    }
+
+    fn sum_of(&self, origin: Ref) -> Sum {
+        let mut sum = Sum { root: origin, addend: 0 };
+        for _ in 0..LONGEST_SUM {
+            let Some((rest, addend)) = self.records.sum_and_constant(sum.root) else { break };
+            sum = Sum { root: self.origin(rest), addend: sum.addend.wrapping_add(addend) };
+        }
+        sum
+    }
+
+    /// Makes the guard `earlier` cover `later`, whose address is `distance` higher, if it can.
+    fn widen(&self, earlier: &Record, later: &Record, distance: i32) -> bool {
+        let is_careful = self.sandbox.relay.is_some();
+        // The careful path lets the sums of later accesses wrap, which is right if their addresses
+        // are not negative. One that wraps itself leaves that open, and so does a higher address.
+        let is_open = earlier.has(Flags::WRAPS) || (distance < 0 && self.has_wrapping_guards);
+        if is_open && !(is_careful && later.has(Flags::MAY_WRAP)) {
+            return false;
+        }
+        let (known, reach) =
+            (self.number(earlier.guard().reach()), self.number(later.guard().reach()));
+        if distance == 0 && reach <= known {
+            return true;
+        } else if !is_careful || earlier.guard().limit() != later.guard().limit() {
+            return false;
+        } else if known > MARGIN || reach > MARGIN {
+            let is_alike = distance == 0 && known > MARGIN;
+            return is_alike.then(|| earlier.guard().set_reach(later.guard().reach())).is_some();
+        }
+        let below = (earlier.widened().below() as i32).max(distance.saturating_neg());
+        let above = (known as i32).max(distance.saturating_add(reach as i32));
+
+        let fits = below <= MOST_BELOW as i32 && above < (MARGIN as i32).wrapping_sub(below);
+        if fits {
+            earlier.widened().set_below(below as u32);
+            earlier.guard().set_reach(Ref::tiny(above as u32));
+        }
+        fits
     }
 
     /// The same for the alignment.
@@ -338,7 +396,8 @@ impl<'a> Pass<'_, 'a> {
         let mask = record.guard().mask();
         let term = remainders::deciding_term(self.records, record.guard().address(), mask);
         let Some(root) = remainders::root(self.records, term, mask) else { return true };
-        if let Some((earlier, position)) = self.passed(&self.tables.aligned, root)
+        if let Some((earlier, position)) =
+            self.passed(entry(&self.tables.aligned, root.index() as usize), root)
             && mask & !earlier.guard().mask() == 0
         {
             self.rely_on(earlier, position);
@@ -350,7 +409,7 @@ impl<'a> Pass<'_, 'a> {
         let (at, position) = hoisted.unwrap_or((self.position, self.position));
         let tester = self.records.at(at).guard();
         tester.set_mask(tester.mask() | mask);
-        self.remember(&self.tables.aligned, root, at, position);
+        self.remember(entry(&self.tables.aligned, root.index() as usize), root, at, position);
         hoisted.is_some()
     }
 

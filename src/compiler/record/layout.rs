@@ -231,9 +231,15 @@ views! {
         D: until, set_until: u32;
         /// The low bits of `address` that must be zero.
         Tag: mask, set_mask: u32;
-        /// With `WRAPS`: the part of the reach that does.
+        /// With `WRAPS`, and no careful path: the part of the reach that does.
         Detail: addend, set_addend: u32;
     }
+    /// Once guards are placed, in a function with a careful path.
+    Widened = widened(Guard) {
+        /// How many bytes below `address` must be in the sandbox too.
+        Detail: below, set_below: u32;
+    }
+
     /// A choice between two values.
     Choice = choice(Select) {
         A: if_true, set_if_true: Ref;

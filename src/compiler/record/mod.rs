@@ -91,6 +91,12 @@ impl<'a> Records<'a> {
         self.constant(at).map(|bits| bits as Word)
     }
 
+    /// `value` as something plus a constant, if it is that.
+    pub fn sum_and_constant(self, value: Ref) -> Option<(Ref, i32)> {
+        let sum = self.get(value).filter(|it| it.is(Op::ADD))?.operation();
+        Some((sum.first(), self.constant(sum.second())?))
+    }
+
     /// The low and the high half of a 64-bit value on RV32, which is a pair or a constant.
     pub fn halves(self, value: Ref) -> [Ref; 2] {
         match self.constant(value) {
