@@ -113,9 +113,9 @@ pub use address::Address;
 pub use asm::Assembler;
 pub use builtins::{Builtin, BuiltinError, Intrinsic, Param, Prototype, has_builtin};
 pub use compiler::{
-    Access, Atomic, Binary, Builder, Callee, Compiled, Condition, Config, Error, Label, Limit,
-    Operation, Place, Results, Sandbox, SandboxPlace, Signature, Slot, Survivors, TrapCode,
-    TrapRecord, Unary, Value, Variable,
+    Access, Atomic, Binary, Builder, Callee, Compiled, Condition, Config, Diagnosis, Error, Label,
+    Limit, Live, Operation, Place, Results, Sandbox, SandboxPlace, SideExit, Signature, Slot,
+    Survivors, Targets, TrapCode, TrapRecord, Unary, Unpinnable, Value, Variable,
 };
 pub use isa::{Csr, Feature, Reg, RegisterClass, Target, TargetError};
 pub use jit::{

@@ -21,6 +21,8 @@ pub enum Event {
         saved: u64,
         /// The labels of its return, of a return before its prologue, and of its tail calls.
         exits: [u32; 3],
+        /// More labels of its tail calls.
+        tail_calls: std::ops::Range<u32>,
     },
     /// The function has other segments.
     Cut,
@@ -40,6 +42,8 @@ pub enum Event {
     Reads(u8, Source),
     /// The next word loads the address that a switch goes to.
     Dispatch,
+    /// The next word jumps to the address that a switch goes to.
+    ComputedJump,
     /// The switch before this can go to this label.
     Case(u32),
     /// An instruction, before compression and without any offset that depends on the layout.
@@ -73,8 +77,10 @@ pub enum Piece {
     Return,
     /// A bare return, for those before a late prologue.
     EarlyReturn,
-    /// The epilogue of tail calls.
+    /// The epilogues of tail calls, which are all alike.
     TailCall,
+    /// What side exits share.
+    SideExit,
 }
 
 /// What a dump shows.
@@ -164,6 +170,8 @@ pub enum Intent {
     Call(Option<Source>, u64),
     /// A return.
     Return,
+    /// A side exit, whose next jump that links wants its sends.
+    SideExit,
     /// A tail call, through any pointer.
     TailCall(Option<Source>),
     /// A jump to this address.

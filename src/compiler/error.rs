@@ -3,6 +3,7 @@
 use core::fmt;
 
 use super::{Binary, Unary};
+use crate::Reg;
 use crate::abi::PlaceError;
 use crate::link::LinkError;
 
@@ -51,8 +52,44 @@ pub enum Error {
     TooFewRegisters,
     /// A call of a builtin was refused, with a [`BuiltinError`](crate::BuiltinError) that says why.
     Builtin,
+    /// A variable cannot be pinned to this register.
+    Unpinnable(Reg, Unpinnable),
     /// The function is past one of the compiler's fixed limits.
     Limit(Limit),
+}
+
+/// Why a variable cannot be [pinned](crate::Builder::pinned) to a register.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[non_exhaustive]
+pub enum Unpinnable {
+    /// The target does not have it.
+    Missing,
+    /// It is [`Abi::trap_frame`](crate::Abi::trap_frame).
+    TrapFrame,
+    /// It is zero, the stack pointer, the return address, or one of the compiler's scratch registers.
+    Special,
+    /// The ABI returns results in it, or this function passes or receives a value in it.
+    PassesValues,
+    /// It is of another class than the type, or too narrow.
+    WrongType,
+    /// [`Config::reserve`](crate::Config::reserve) has not set it aside.
+    NotReserved,
+}
+
+impl fmt::Display for Unpinnable {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Unpinnable::Missing => "the target does not have it",
+            Unpinnable::TrapFrame => "it points to the trap record",
+            Unpinnable::Special => {
+                "it is zero, the stack pointer, the return address or a scratch register"
+            }
+            Unpinnable::PassesValues => "arguments or results are passed in it",
+            Unpinnable::WrongType => "it cannot hold a value of that type",
+            Unpinnable::NotReserved => "`Config::reserve` has not set it aside",
+        })
+    }
 }
 
 /// A fixed limit of the compiler.
@@ -102,6 +139,7 @@ pub enum Operation {
     CatchTraps,
     Builtin,
     Sandbox,
+    SideExit,
 }
 
 impl Operation {
@@ -130,14 +168,15 @@ impl Operation {
             Operation::CatchTraps => "catch_traps",
             Operation::Builtin => "builtin",
             Operation::Sandbox => "use_sandbox",
+            Operation::SideExit => "side_exit",
         }
     }
 
     const fn requirement(self) -> &'static str {
         match self {
             Operation::Atomic => "needs the A extension, and for an `i64` also RV64",
-            Operation::Pinned => {
-                "needs a register that `Config::reserve` set aside, of the type's class and size"
+            Operation::SideExit => {
+                "needs a function that returns at most one integer word, in the ABI's own convention and outside a sandbox"
             }
             Operation::Slot => "needs an alignment that is a power of two",
             Operation::TailCall => {
@@ -152,6 +191,7 @@ impl Operation {
     const fn place(self) -> &'static str {
         match self {
             Operation::CatchTraps => "must come once, before any label, branch, call or trap",
+            Operation::SideExit => "needs `handle_side_exits` before it",
             Operation::TailCall => "cannot leave a function that catches traps",
             Operation::Sandbox => {
                 "must come once, before any label, branch, call or access, and in the ABI's own convention"
@@ -239,7 +279,8 @@ impl fmt::Display for Error {
                 f.write_str("fewer than four registers of a class are left, or none that an instruction can name; reserve fewer")
             }
             Error::Builtin => f.write_str("a call of a builtin was refused; see the error that the call returned"),
-            Error::Limit(limit) => limit.fmt(f),
+            Error::Unpinnable(reg, reason) => write!(f, "no variable can be pinned to `{reg}`: {reason}"),
+Error::Limit(limit) => limit.fmt(f),
         }
     }
 }

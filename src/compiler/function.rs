@@ -1,5 +1,6 @@
 //! What the builder hands to the passes.
 
+use super::allocate::Extension;
 use super::record::{Record, Records, Ref};
 use super::segment::{Mark, Segments};
 use super::sets::RegSet;
@@ -27,6 +28,12 @@ pub(super) struct Function<'a> {
     /// The registers that survive each kind of call.
     pub survivors: [RegSet; CALL_KINDS],
     pub traits: Traits,
+    /// The registers of its pinned variables.
+    pub pinned: RegSet,
+    /// The parts of the walk that only some functions need. Only firmware with such a one links them.
+    pub side_exits: Option<&'static Extension>,
+    pub tail_calls: Option<&'static Extension>,
+    pub computed_jumps: Option<&'static Extension>,
     /// The sandbox whose base and limit are in their registers throughout.
     pub sandbox: Option<Confinement>,
     /// Present from the first cut on. The records are then those of one segment.
@@ -43,6 +50,7 @@ pub(super) struct Counts {
     pub boundaries: u32,
     pub loops: u32,
     pub positions: u32,
+    pub tail_calls: u32,
     /// The variables and the labels that this segment has made, and that may need entries.
     pub newcomers: u32,
     /// The records after `end` that stand in for the labels of other segments.
@@ -115,6 +123,10 @@ impl<'a> Function<'a> {
             outgoing_bytes: 0,
             survivors: Default::default(),
             traits: Traits::default(),
+            pinned: RegSet::EMPTY,
+            side_exits: None,
+            tail_calls: None,
+            computed_jumps: None,
             sandbox: None,
             segments: None,
         }

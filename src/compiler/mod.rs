@@ -20,6 +20,7 @@ mod rows;
 mod segment;
 mod select;
 mod sets;
+mod side_exit;
 mod signature;
 mod tables;
 mod trap;
@@ -27,15 +28,16 @@ mod workspace;
 
 pub(crate) use builder::Spare;
 pub use builder::{
-    Access, Atomic, Builder, Callee, Condition, Label, Place, Results, Sandbox, SandboxPlace, Slot,
-    Survivors, Value, Variable,
+    Access, Atomic, Builder, Callee, Condition, Diagnosis, Label, Live, Place, Results, Sandbox,
+    SandboxPlace, Slot, Survivors, Targets, Value, Variable,
 };
 pub use compiled::Compiled;
 pub use config::Config;
-pub use error::{Error, Limit, Operation};
+pub use error::{Error, Limit, Operation, Unpinnable};
 pub(crate) use linker::{Linker, Shared};
 #[cfg(all(feature = "trace", not(target_os = "none")))]
 pub use rows::{Row, Shape, rows};
+pub use side_exit::SideExit;
 pub use signature::Signature;
 pub(crate) use signature::Typed;
 pub use tables::{Binary, Unary};

@@ -14,7 +14,7 @@ use crate::{Address, Type};
 
 impl<'a> Allocator<'a> {
     /// The `Send`s of the present record, last first.
-    fn sends(&self) -> impl Iterator<Item = (Destination, Ref)> + use<'a> {
+    pub(super) fn sends(&self) -> impl Iterator<Item = (Destination, Ref)> + use<'a> {
         let before = self.records.before(self.position).iter().rev();
         let sends = before.take_while(|record| record.kind() == Kind::Send);
         sends.map(|send| (send.sending().to(), send.taker().value()))
@@ -22,7 +22,7 @@ impl<'a> Allocator<'a> {
 
     /// Feeds the arguments to their registers, none of which is demanded, and stores the rest. Gives
     /// those registers. The callee's `pointer`, unless that is `NONE`, is one more argument.
-    fn send(&mut self, pointer: Ref) -> RegSet {
+    pub(super) fn send(&mut self, pointer: Ref) -> RegSet {
         let (mut registers, mut has_others) = (RegSet::EMPTY, false);
         for (to, value) in self.sends() {
             registers |= to.registers();
@@ -52,11 +52,15 @@ impl<'a> Allocator<'a> {
     }
 
     /// The address that a call or a tail call goes to, unless it goes through a pointer.
-    fn callee(&self, record: &Record) -> Option<Address> {
+    pub(super) fn callee(&self, record: &Record) -> Option<Address> {
         if record.has(Flags::RECURSIVE) {
             return Some(self.own_address());
         }
-        let address = self.records.word(record.call().callee())?;
+        self.constant_address(record.call().callee())
+    }
+
+    pub(super) fn constant_address(&self, constant: Ref) -> Option<Address> {
+        let address = self.records.word(constant)?;
         let is_rv64 = self.job.config.target.is_rv64();
         Some(Address::new(if is_rv64 { address as u64 } else { u64::from(address as u32) }))
     }
@@ -149,23 +153,24 @@ impl<'a> Allocator<'a> {
         self.frame.written |= !survivors - RegSet::of(RETURN_ADDRESS);
         self.shelter_floats(Direction::Load);
         self.lower_stack(stack_bytes);
-        // An address of 64 bits would take up to eight instructions.
-        let reach = if self.job.config.target.is_rv64() { FAR_CALL } else { NEAR_CALL };
         match callee {
             None => self.out.emit(primitive::call_register(SECOND_SCRATCH)),
-            Some(callee) if self.out.is_within(callee, reach) => self.out.call(callee),
-            Some(callee) => {
-                let low = word::low_part(callee.get() as i32);
-                self.out.emit(word::jalr(RETURN_ADDRESS, low, RETURN_ADDRESS));
-                self.out.load_wide_number(
-                    RETURN_ADDRESS,
-                    (callee.get() as i64).wrapping_sub(low.into()),
-                );
-            }
+            Some(callee) => self.call_address(callee),
         }
         self.send(if callee.is_none() { record.call().callee() } else { Ref::NONE });
         self.lower_stack(stack_bytes.wrapping_neg());
         self.shelter_floats(Direction::Store);
+    }
+
+    pub(super) fn call_address(&mut self, callee: Address) {
+        // An address of 64 bits would take up to eight instructions.
+        let reach = if self.job.config.target.is_rv64() { FAR_CALL } else { NEAR_CALL };
+        if self.out.is_within(callee, reach) {
+            return self.out.call(callee);
+        }
+        let low = word::low_part(callee.get() as i32);
+        self.out.emit(word::jalr(RETURN_ADDRESS, low, RETURN_ADDRESS));
+        self.out.load_wide_number(RETURN_ADDRESS, (callee.get() as i64).wrapping_sub(low.into()));
     }
 
     /// Keeps the invariant that traps keep floats, round a call in a convention that loses them.
@@ -196,18 +201,5 @@ impl<'a> Allocator<'a> {
         // A result's register is not the caller's any more, whatever the convention saves.
         let results = self.send(Ref::NONE);
         self.frame.saved -= results;
-    }
-
-    /// So does a tail call, with its callee in the second scratch register.
-    #[inline(never)]
-    pub(super) fn tail_call(&mut self, record: &'a Record) {
-        let (exit, mut pointer) = (self.exit(Exit::TailCall), Ref::NONE);
-        self.out.jump(exit);
-        match self.callee(record) {
-            Some(callee) => self.out.load_wide_number(SECOND_SCRATCH, callee.get() as i64),
-            None => pointer = record.call().callee(),
-        }
-        self.frame.written |= RegSet::of(SECOND_SCRATCH);
-        self.send(pointer);
     }
 }

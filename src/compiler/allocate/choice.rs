@@ -30,6 +30,9 @@ impl<'a> Allocator<'a> {
     pub(super) fn place(&mut self, holder: Holder<'a>, value: Ref, mut hint: Reg) -> Reg {
         let (class, kept) = (class_of(holder.record.value_type()), self.kept());
         let (mut open, made) = (self.demand.free & class, self.records.at(value));
+        if let Some(reg) = self.still_in_place(holder) {
+            return reg;
+        }
         if let Some(home) = self.home_of(holder.record).filter(|&home| open.contains(home)) {
             return self.occupy(home, holder);
         }
@@ -49,6 +52,23 @@ impl<'a> Allocator<'a> {
             None => self.take(class, open, COMPACT),
         };
         self.occupy(reg, holder)
+    }
+
+    /// The register that `value` is a copy of, if nothing since can have changed that.
+    #[inline(always)]
+    pub(super) fn still_in_place(&self, value: Holder<'_>) -> Option<Reg> {
+        (value.record.kind() == Kind::ReadRegister).then(|| self.unchanged_since(value))?
+    }
+
+    #[inline(never)]
+    fn unchanged_since(&self, copy: Holder<'_>) -> Option<Reg> {
+        let (reg, since) =
+            (copy.record.fixed().register(), self.records.range(copy.at, self.position));
+        let changes = |it: &Record| {
+            it.kind() == Kind::Call
+                || (it.kind() == Kind::WriteRegister && it.fixed().register() == reg)
+        };
+        (since.len() <= LOOKBEHIND && !since.iter().any(changes)).then_some(reg)
     }
 
     pub(super) fn place_constant(&mut self, constant: Ref) -> Reg {

@@ -1,6 +1,6 @@
 //! Adds the prologue and the epilogues, once the walk knows what the function needs.
 
-use super::prologue::Layout;
+use super::prologue::{Ending, Layout};
 use super::{Allocator, Exit};
 use crate::abi::{FLOAT_SCRATCH, SCRATCH, SECOND_SCRATCH};
 use crate::compiler::Error;
@@ -31,6 +31,11 @@ impl Allocator<'_> {
         late.inspect(|&(gap, _)| self.out.insert_at(gap));
         function.segments().inspect(|segments| self.add_to_prologue(segments, &frame));
         self.write_exits(&frame, late.is_some());
+        // A table or another segment may lead to a jump that nothing here does.
+        let is_closed = !function.traits.has_switches && function.segments().is_none();
+        let tail_calls = function.tail_calls.filter(|_| function.segments().is_none());
+        let threads = tail_calls.or(function.computed_jumps).and_then(|it| it.thread_jumps);
+        threads.inspect(|thread| thread(&mut self.out, is_closed));
         let outside = Outside {
             relay: function.sandbox.and_then(|sandbox| sandbox.relay),
             entries: function.segments().map_or(&[], |segments| segments.entries),
@@ -79,7 +84,7 @@ impl Allocator<'_> {
     }
 
     /// The label of `exit`, if any code goes there. Jumps need not, if it `is_bare` of an epilogue.
-    fn needed_exit(&mut self, exit: Exit, is_bare: bool) -> Option<Target> {
+    pub(super) fn needed_exit(&mut self, exit: Exit, is_bare: bool) -> Option<Target> {
         // Other segments may go there.
         let is_bare =
             is_bare && (exit == Exit::EarlyReturn || self.job.function.segments().is_none());
@@ -92,10 +97,10 @@ impl Allocator<'_> {
     }
 
     fn write_exits(&mut self, frame: &Layout, is_prologue_late: bool) {
-        if let Some(label) = self.needed_exit(Exit::TailCall, frame.is_empty()) {
-            self.write_epilogue(frame, true);
-            self.out.bind(label, false);
-        }
+        let function = self.job.function;
+        function.side_exits.inspect(|it| (it.finish)(self, frame));
+        trace!(EndPiece(Piece::SideExit));
+        function.tail_calls.inspect(|it| (it.finish)(self, frame));
         trace!(EndPiece(Piece::TailCall));
         let goes_on = self.job.function.goes_on().is_some();
         let is_bare = is_prologue_late || (frame.is_empty() && !goes_on);
@@ -109,7 +114,7 @@ impl Allocator<'_> {
             let exit = self.exit(Exit::Return);
             self.out.jump(exit);
         } else if self.needed_exit(Exit::Return, frame.is_empty()).or(early).is_some() {
-            self.write_epilogue(frame, false);
+            self.write_epilogue(frame, Ending::Return);
         }
         trace!(EndPiece(Piece::Return));
         // A guard may name this label as the end of the code that relies on it.

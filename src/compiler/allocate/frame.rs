@@ -64,6 +64,13 @@ impl Frame {
         reg: Reg,
         record: &Record,
     ) {
+        let offset = self.offset_of(record);
+        self.access(out, direction, reg, offset, record.value_type());
+    }
+
+    /// Where the slot of a variable or a value is. It gets one if it has none.
+    #[inline(always)]
+    pub fn offset_of(&mut self, record: &Record) -> u32 {
         let tenant = record.tenant();
         if tenant.slot() == 0 {
             // A loop may bring a variable back to code that has used a spare slot.
@@ -71,8 +78,7 @@ impl Frame {
             let slot = if is_variable { self.slots.set_aside(1) } else { self.slots.take() };
             tenant.set_slot(slot.wrapping_add(1));
         }
-        let offset = self.slots.offset(tenant.slot().wrapping_sub(1));
-        self.access(out, direction, reg, offset, record.value_type());
+        self.slots.offset(tenant.slot().wrapping_sub(1))
     }
 
     pub fn access(

@@ -89,7 +89,7 @@ impl<'a> Allocator<'a> {
                 self.job.roles.call_safe
             };
         }
-        if value.is_small() {
+        if value.is_small() && !((brief & self.demand.free) - self.frame.costly).is_empty() {
             // Making it is quicker than a save and a restore, in a loop that is soon over.
             open -= self.frame.costly;
         }

@@ -18,11 +18,10 @@ impl<'a> Allocator<'a> {
         if result == NO_REGISTER && !record.has(Flags::EFFECT) && !self.has_demanded_pair() {
             return;
         }
-        let op = record.operation().op();
         if record.has(Flags::LOOSE) && !self.relies_on_guards() {
             return self.loose_access(record, result);
         }
-        let Some(found) = self.select_rule(op, record) else { return };
+        let Some(found) = self.select_rule(record.operation().op(), record) else { return };
         if found.rule.is_constrained() {
             return self.constrained_operation(&found, result);
         }
@@ -155,16 +154,25 @@ impl<'a> Allocator<'a> {
     #[inline(never)]
     pub(super) fn write_register(&mut self, record: &'a Record) {
         let (reg, value) = (record.fixed().register(), self.named(record.taker().value()));
-        // A sum that is made just for this can be made in place.
+        // What one instruction makes just for this, it can make in place.
         if value.at.next() == self.position
-            && value.record.is(Op::ADD)
-            && !value.record.has(Flags::ALIAS | Flags::PROMOTED | Flags::ASSIGNS)
+            && value.record.kind() == Kind::Operation
+            && !value.record.has(Flags::ALIAS | Flags::PROMOTED | Flags::ASSIGNS | Flags::LOOSE)
             && value.record.register().is_none()
+            && (value.record.is(Op::ADD) || self.is_one_instruction(value.record))
         {
             value.record.tenant().set_seat(Seat::taken(reg));
         } else {
             self.feed(reg, value.at);
         }
+    }
+
+    fn is_one_instruction(&mut self, record: &Record) -> bool {
+        self.select_rule(record.operation().op(), record).is_some_and(|Match { rule, .. }| {
+            rule.steps().len() == 1
+                && !rule.is_constrained()
+                && rule.properties & rule_property::EARLY_CLOBBER == 0
+        })
     }
 
     /// A select is a branch over a move.

@@ -22,7 +22,9 @@ impl Allocator<'_> {
         let saved = function.convention.saved() & config.target.registers();
         let exits =
             [Exit::Return, Exit::EarlyReturn, Exit::TailCall].map(|it| self.label_of(it).id());
-        trace!(Function { saved: saved & !config.reserved & !partial, exits });
+        let tail_calls = self.label_of_tail_call(0).id()
+            ..self.label_of_tail_call(function.counts.tail_calls).id();
+        trace!(Function { saved: saved & !config.reserved & !partial, exits, tail_calls });
         if function.segments().is_some() {
             trace!(Cut);
         }
@@ -131,6 +133,8 @@ impl Allocator<'_> {
                 let addend = self.records.constant(range.addend()).unwrap_or(0);
                 Intent::CheckRange(self.source(range.index()), addend, self.source(range.limit()))
             }
+            _ if record.is_side_exit() => Intent::SideExit,
+            Kind::Send if self.is_constant_of_exit(record) => Intent::Nothing,
             Kind::Send => {
                 let site = match record.sending().to().location() {
                     Location::Register(reg) => Site::Register(reg.index()),
@@ -151,6 +155,13 @@ impl Allocator<'_> {
             Kind::Switch => Intent::Switch(self.source(record.dispatch().entry())),
             _ => Intent::Nothing,
         }
+    }
+
+    /// Such a one is in the exit's table.
+    fn is_constant_of_exit(&self, send: &Record) -> bool {
+        let mut after = self.records.range(self.position, self.job.function.end).iter();
+        let taker = after.find(|it| it.kind() != Kind::Send);
+        taker.is_some_and(Record::is_side_exit) && self.records.word(send.taker().value()).is_some()
     }
 
     fn templates(&self, &Match { rule, captures }: &Match) -> Vec<Template> {

@@ -18,6 +18,7 @@
 
 mod calls;
 mod choice;
+mod computed_jumps;
 mod constrained;
 mod demand;
 mod edges;
@@ -33,10 +34,15 @@ mod prologue;
 mod registers;
 mod results;
 mod segments;
+mod side_exits;
+mod tail_calls;
 mod transitions;
 mod traps;
 
+pub(super) use computed_jumps::COMPUTED_JUMPS;
 pub(super) use guards::{GUARDS, Guards};
+pub(super) use side_exits::SIDE_EXITS;
+pub(super) use tail_calls::TAIL_CALLS;
 
 use core::mem::MaybeUninit;
 
@@ -44,7 +50,7 @@ use super::analysis::{Homes, Loop, Plan};
 use super::emit::{Emitter, Lane, Target};
 use super::function::Function;
 use super::linker::{Output, Summary};
-use super::record::{Field, Flags, Kind, Records, Ref, Seat};
+use super::record::{Field, Flags, Kind, Record, Records, Ref, Seat};
 use super::roles::Roles;
 use super::segment::{Common, Text};
 use super::workspace::{Arena, overlay_halves};
@@ -68,6 +74,16 @@ pub(super) struct Allocator<'a> {
     traps: traps::Traps,
     /// The switch tables, and the code of earlier segments.
     text: Text<'a>,
+}
+
+/// A part of the walk that only firmware which asks for it links.
+pub(crate) struct Extension {
+    /// Passes one of its records.
+    write: for<'a> fn(&mut Allocator<'a>, &'a Record),
+    /// Adds to the epilogues.
+    finish: fn(&mut Allocator<'_>, &prologue::Layout),
+    /// Present if it leaves jumps that lead to jumps.
+    thread_jumps: Option<fn(&mut Emitter<'_>, bool)>,
 }
 
 /// What the walk works from.
@@ -107,10 +123,12 @@ enum Exit {
     TailCall,
     /// Where the prologue of a function with several segments has its next step.
     Start,
+    /// What all side exits end in.
+    Side,
 }
 
 impl Exit {
-    const COUNT: usize = Exit::Start as usize + 1;
+    const COUNT: usize = Exit::Side as usize + 1;
 }
 
 #[inline(never)]
@@ -140,7 +158,8 @@ impl<'a> Allocator<'a> {
         output: &mut Output<'o>,
     ) -> Option<&'r mut Self> {
         let function = job.function;
-        let labels = (function.counts.labels as usize).wrapping_add(Exit::COUNT);
+        let labels = (function.counts.labels.wrapping_add(function.counts.tail_calls) as usize)
+            .wrapping_add(Exit::COUNT);
         let (labels, holders) = arena.table::<Field>(labels).zip(arena.one())?;
         Some(room.write(Allocator {
             records: function.records,
@@ -220,10 +239,16 @@ impl<'a> Allocator<'a> {
                 Kind::Branch => self.branch(record),
                 Kind::Jump => self.jump(record),
                 Kind::Case => self.case(record),
+                Kind::Switch if record.has(Flags::COMPUTED) => {
+                    self.extend(self.job.function.computed_jumps, record)
+                }
                 Kind::Switch => self.switch(record),
                 Kind::Call => self.call(record),
-                Kind::TailCall => self.tail_call(record),
+                Kind::TailCall => self.extend(self.job.function.tail_calls, record),
                 Kind::Return => self.leave(),
+                Kind::Trap | Kind::TrapIf if record.has(Flags::SIDE_EXIT) => {
+                    self.extend(self.job.function.side_exits, record)
+                }
                 Kind::Trap => self.trap(record),
                 Kind::TrapIf | Kind::CheckRange => self.trap_if(record),
                 Kind::Guard => self.guard(record),
@@ -240,6 +265,10 @@ impl<'a> Allocator<'a> {
             }
             self.end_step(step, position);
         }
+    }
+
+    fn extend(&mut self, extension: Option<&Extension>, record: &'a Record) {
+        extension.inspect(|it| (it.write)(self, record));
     }
 
     /// Goes back to the end of the nearest region that this walk is for, which no code runs out of.

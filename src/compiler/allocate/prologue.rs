@@ -9,7 +9,7 @@
 use super::Allocator;
 use super::frame::round_up;
 use crate::abi::{RETURN_ADDRESS, SCRATCH, SECOND_SCRATCH, STACK_POINTER};
-use crate::compiler::emit::Direction;
+use crate::compiler::emit::{Direction, Target};
 use crate::compiler::sets::RegSet;
 use crate::compiler::tables::{PUSH_UNIT, SPARE_PUSH_UNITS, addend_fits, primitive};
 use crate::compiler::trap::TrapWord;
@@ -36,6 +36,15 @@ pub(super) struct Layout {
     /// The first step, at whose top the saved registers are.
     near: u32,
     far: u32,
+}
+
+/// How an epilogue ends.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Ending {
+    Return,
+    /// With a jump through the second scratch register.
+    TailCall,
+    Jump(Target),
 }
 
 #[derive(Clone, Copy)]
@@ -204,14 +213,17 @@ impl Allocator<'_> {
     }
 
     /// Takes the frame down and returns, or goes on to the callee of a tail call.
-    pub(super) fn write_epilogue(&mut self, frame: &Layout, is_tail_call: bool) {
-        let is_plain = !self.job.function.convention.is_interrupt() && !is_tail_call;
+    pub(super) fn write_epilogue(&mut self, frame: &Layout, ending: Ending) {
+        let is_plain = !self.job.function.convention.is_interrupt() && ending == Ending::Return;
         match frame.pushed {
             Some(push) if self.job.config.pop_return && is_plain => {
                 self.out.leave(word::cm_popret(push.list, push.extra as i32));
             }
             pushed => {
-                self.out.leave(self.last_instruction(is_tail_call));
+                match ending {
+                    Ending::Jump(callee) => self.out.jump(callee),
+                    _ => self.out.leave(self.last_instruction(ending == Ending::TailCall)),
+                }
                 pushed.inspect(|push| {
                     self.out.emit_exactly(word::cm_pop(push.list, push.extra as i32))
                 });

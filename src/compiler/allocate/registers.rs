@@ -21,11 +21,6 @@ impl Record {
         self.tenant().seat().register()
     }
 
-    /// The set of it alone if it is a variable, and otherwise the empty set.
-    pub(super) fn bit(&self) -> VarSet {
-        if self.kind() == Kind::Variable { self.tracking().number().bit() } else { VarSet::EMPTY }
-    }
-
     /// From here back, its variable no longer stands for it.
     fn detach(&self) {
         self.unmark(Flags::ALIAS);
@@ -224,11 +219,16 @@ impl<'a> Allocator<'a> {
         if record.is_constant() {
             return self.load_constant(reg, at);
         }
+        self.want_in_slot(record);
+        self.frame.access_slot(&mut self.out, Direction::Load, reg, record);
+    }
+
+    /// A value is wanted in its slot as soon as it has one.
+    pub(super) fn want_in_slot(&mut self, record: &Record) {
         if record.kind() == Kind::Variable {
             self.demand.in_slots |= record.bit();
             record.overwritten().set_before(Ref::NONE);
         }
-        self.frame.access_slot(&mut self.out, Direction::Load, reg, record);
     }
 
     /// Makes all the constants that are demanded.

@@ -91,7 +91,8 @@ impl<'a> Allocator<'a> {
     pub(super) fn trap(&mut self, record: &Record) {
         if self.job.config.optimizes() {
             let mut before = self.records.before(self.position).iter().rev().take(MOST_DOOMED);
-            let start = before.find(|it| matches!(it.kind(), Kind::Branch | Kind::Bind));
+            let start = before
+                .find(|it| matches!(it.kind(), Kind::Branch | Kind::Bind) || it.is_side_exit());
             let goes_aside = start.is_some_and(|it| it.kind() == Kind::Branch)
                 && !self.job.config.tracks_positions;
             let aside = goes_aside.then(|| self.out.begin_aside());

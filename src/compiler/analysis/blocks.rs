@@ -2,6 +2,7 @@
 //! read the records again.
 
 use core::cell::Cell;
+use core::slice::Iter;
 
 use crate::compiler::function::Function;
 use crate::compiler::record::{Field, Flags, Kind, Record, Ref};
@@ -82,9 +83,21 @@ pub(super) fn summarize<'a>(function: &Function<'_>, arena: &mut Arena<'a>) -> O
             Kind::Bind => (Start::Label, position),
             Kind::Branch | Kind::Jump | Kind::Case => (Start::Edge, records.destination(record)),
             Kind::Call => (Start::Call, Ref::NONE),
+            Kind::TrapIf if record.has(Flags::SIDE_EXIT) => {
+                code.is_doomed = false;
+                continue;
+            }
+            Kind::Send if function.side_exits.is_some() => {
+                code.for_exits |=
+                    records.get(record.taker().value()).map_or(VarSet::EMPTY, Record::bit);
+                continue;
+            }
             Kind::Switch | Kind::Trap | Kind::Return | Kind::TailCall => {
                 // A switch goes on to its cases.
-                code = Code::ending(kind == Kind::Switch, kind == Kind::Trap);
+                code = Code::ending(
+                    kind == Kind::Switch,
+                    kind == Kind::Trap && !record.is_side_exit(),
+                );
                 continue;
             }
             _ => {
@@ -96,8 +109,7 @@ pub(super) fn summarize<'a>(function: &Function<'_>, arena: &mut Arena<'a>) -> O
             code = Code::ending(false, false);
         }
         next_kind = kind;
-        let block = unfilled.next_back()?;
-        code.fill_in(block, start, position);
+        let block = code.fill_in(&mut unfilled, start, position)?;
         if start != Start::Call {
             block.label.set_number(records.at(bind).bind().number());
             let is_returned_to = start == Start::Label && record.has(Flags::RETURNED_TO);
@@ -112,7 +124,7 @@ pub(super) fn summarize<'a>(function: &Function<'_>, arena: &mut Arena<'a>) -> O
             region_end = unfilled.len();
         }
     }
-    code.fill_in(unfilled.next_back()?, Start::Entry, Ref::STACK_POINTER);
+    code.fill_in(&mut unfilled, Start::Entry, Ref::STACK_POINTER)?;
     blocks.get(unfilled.len()..)
 }
 
@@ -120,13 +132,21 @@ pub(super) fn summarize<'a>(function: &Function<'_>, arena: &mut Arena<'a>) -> O
 struct Code {
     reads: VarSet,
     assigns: VarSet,
+    /// What side exits take from variables that the region has not assigned by then.
+    for_exits: VarSet,
     goes_on: bool,
     is_doomed: bool,
 }
 
 impl Code {
     fn ending(goes_on: bool, is_doomed: bool) -> Code {
-        Code { reads: VarSet::EMPTY, assigns: VarSet::EMPTY, goes_on, is_doomed }
+        Code {
+            reads: VarSet::EMPTY,
+            assigns: VarSet::EMPTY,
+            for_exits: VarSet::EMPTY,
+            goes_on,
+            is_doomed,
+        }
     }
 
     fn pass(&mut self, record: &Record, bit: impl Fn(Ref) -> VarSet) {
@@ -149,7 +169,31 @@ impl Code {
         }
     }
 
-    fn fill_in(&self, block: &Block, start: Start, position: Ref) {
+    /// Fills in the last of `blocks`. What only side exits read goes in one more after it, which
+    /// seldom runs.
+    fn fill_in<'a>(
+        &self,
+        blocks: &mut Iter<'a, Block>,
+        start: Start,
+        position: Ref,
+    ) -> Option<&'a Block> {
+        let mut reads = self.reads;
+        let mut goes_on = self.goes_on;
+        let passing = self.for_exits - self.assigns;
+        if !self.for_exits.is_empty() {
+            reads |= self.for_exits & self.assigns;
+            let only_reads = Code {
+                reads: passing,
+                ..Code::ending(core::mem::replace(&mut goes_on, true), true)
+            };
+            only_reads.write(blocks.next_back()?, Start::Entry, position);
+        }
+        let block = blocks.next_back()?;
+        Code { reads, goes_on, ..*self }.write(block, start, position);
+        Some(block)
+    }
+
+    fn write(&self, block: &Block, start: Start, position: Ref) {
         block.reads.set(self.reads);
         block.assigns.set(self.assigns);
         block.position.set(position);

@@ -14,6 +14,7 @@ const MOST_RECORDS: usize = 96;
 pub(super) fn find(function: &Function<'_>, config: &Config) -> Ref {
     let (records, traits) = (function.records, &function.traits);
     let is_special = traits.catches_traps
+        || function.side_exits.is_some()
         || traits.has_stack_params
         || function.convention.is_interrupt()
         || function.slot_bytes != 0

@@ -4,7 +4,7 @@ use super::handles::Handle;
 use super::legalize::Node;
 use super::{Builder, CONSTANT_BUCKETS, EXPRESSION_BUCKETS, Value};
 use crate::compiler::record::{Flags, Kind, Op, Ref, Word};
-use crate::compiler::{Binary, Error, Operation, Unary};
+use crate::compiler::{Binary, Operation, Unary};
 use crate::{Address, Feature, Type};
 
 /// How [`Builder::compare`] compares. `S` is signed, `U` unsigned and `F` for floats.
@@ -213,7 +213,7 @@ impl Builder<'_> {
         let (info, ty) = (op.info(), a.ty());
         let (a, b) = (self.operand(a, ty), self.operand(b, ty));
         if info.types >> ty as u8 & 1 == 0 {
-            self.refuse(Error::TypeMismatch);
+            self.refuse_type(ty, ty);
         }
         let at = self.apply(&mut Node::new(op, ty, a, b));
         self.value(op.result_type(ty), at)

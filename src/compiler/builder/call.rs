@@ -7,6 +7,7 @@ use super::c_call::CResult;
 use super::call_pieces::{Count, Transfer, Values};
 use super::{Builder, Extras, Value};
 use crate::abi::{Convention, Placer, Places, SECOND_SCRATCH};
+use crate::compiler::allocate::TAIL_CALLS;
 use crate::compiler::function::CALL_KINDS;
 use crate::compiler::linker::Link;
 use crate::compiler::record::Destination;
@@ -64,6 +65,7 @@ pub(super) struct OwnSignature<'a> {
     /// Where the results go, if not in registers.
     pub hidden_pointer: Option<Value>,
     pub c_result: Option<CResult>,
+    pub exit_handler: Option<Value>,
     pub is_in_sandbox: bool,
     extras: Option<&'static Extras>,
 }
@@ -77,6 +79,7 @@ impl<'a> OwnSignature<'a> {
             stack_address: None,
             hidden_pointer: None,
             c_result: None,
+            exit_handler: None,
             is_in_sandbox: false,
             extras: None,
         }
@@ -195,7 +198,7 @@ impl Builder<'_> {
         let their_saved = RegSet::from_mask(theirs.saved()) - RegSet::of(SECOND_SCRATCH);
         if self.function.traits.catches_traps {
             self.refuse(Error::Misplaced);
-        } else if self.pack_types(signature.results()) != self.own.results {
+        } else if !self.returns(signature.results()) {
             self.refuse(Error::TypeMismatch);
         } else if !same_places
             || !(RegSet::from_mask(own.saved()) - their_saved).is_empty()
@@ -203,6 +206,7 @@ impl Builder<'_> {
         {
             self.refuse(Error::Unsupported);
         }
+        self.function.tail_calls = Some(&TAIL_CALLS);
         self.transfer(callee, signature, Transfer::TailCall);
     }
 
@@ -307,6 +311,10 @@ impl Builder<'_> {
             self.refuse_convention();
         }
         convention
+    }
+
+    pub(super) fn returns(&self, types: &[Type]) -> bool {
+        self.pack_types(types) == self.own.results
     }
 
     fn pack_types(&self, types: &[Type]) -> u32 {
@@ -422,7 +430,14 @@ impl Builder<'_> {
             if stack_bytes > self.own.stack_bytes {
                 self.fail(Error::Limit(Limit::TailCallStack));
             }
-            self.append_effect(Kind::TailCall, flags, aim);
+            let counts = &mut self.function.counts;
+            let number = counts.tail_calls;
+            counts.tail_calls = number.wrapping_add(1);
+            self.append_effect(Kind::TailCall, flags, |record| {
+                aim(record);
+                record.tail_call().set_number(number);
+            });
+            self.count_for_emitter(super::room::COLD_CALL);
             self.flow.is_reachable = false;
             return;
         }

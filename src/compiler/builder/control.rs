@@ -95,6 +95,9 @@ impl Builder<'_> {
         let label = record.label();
         self.check_no_open_switch();
         if label.position() != Ref::NONE || record.has(Flags::BOUND_EARLIER) {
+            if self.error.is_none() {
+                self.context.label = handle.0;
+            }
             return self.fail(Error::LabelBoundTwice);
         }
         let from_before = if self.flow.is_cold { Flags::REJOINED } else { Flags::WANTED };
@@ -179,10 +182,13 @@ impl Builder<'_> {
         self.exit_compare(condition, a, b, Exit::Label(label));
     }
 
-    /// Says which of the front end's instructions the following code belongs to. It does nothing
-    /// unless [`Config::track_positions`](crate::Config::track_positions) is on.
+    /// Says which of the front end's instructions the following code belongs to. A [`Diagnosis`](crate::Diagnosis)
+    /// has it, and so does a trap if [`Config::track_positions`](crate::Config::track_positions) is on.
     #[inline]
     pub fn position(&mut self, position: u32) {
+        if self.error.is_none() {
+            self.context.position = Some(position);
+        }
         if self.config.tracks_positions {
             self.append_position(position);
         }
@@ -236,21 +242,7 @@ impl Builder<'_> {
             label = Some(found);
             self.settle_sandbox();
         }
-        if !self.flow.is_reachable {
-            return;
-        }
-        let mut test = self.test_of(value);
-        if when == When::Zero {
-            test.op = test.op.inverse();
-        } else if when == When::NewlyTrue && test.a != value && value.next() == self.function.end {
-            // The exit takes the place of the comparison.
-            self.function.end = value;
-        }
-        let outcome = self.known(value).map(|constant| (constant == 0) == (when == When::Zero));
-        let is_taken = match outcome.or_else(|| self.outcome_of(&test)) {
-            Some(false) => return,
-            outcome => outcome.is_some(),
-        };
+        let Some((test, is_taken)) = self.decide(value, when) else { return };
         let flags = Flags::of(test.ty).when(!is_taken);
         if let Some((at, record)) = label {
             self.note_edge(record);
@@ -272,6 +264,25 @@ impl Builder<'_> {
             });
         }
         self.flow.is_reachable = !is_taken;
+    }
+
+    /// The test of an exit on the condition `value`, and whether it is sure to be taken. Gives
+    /// nothing if it never is.
+    #[inline(always)]
+    pub(super) fn decide(&mut self, value: Ref, when: When) -> Option<(Node, bool)> {
+        self.flow.is_reachable.then_some(())?;
+        let mut test = self.test_of(value);
+        if when == When::Zero {
+            test.op = test.op.inverse();
+        } else if when == When::NewlyTrue && test.a != value && value.next() == self.function.end {
+            // The exit takes the place of the comparison.
+            self.function.end = value;
+        }
+        let outcome = self.known(value).map(|constant| (constant == 0) == (when == When::Zero));
+        match outcome.or_else(|| self.outcome_of(&test)) {
+            Some(false) => None,
+            outcome => Some((test, outcome.is_some())),
+        }
     }
 
     /// Whether `test` holds, if a branch or a trap just before here has made the same comparison.

@@ -72,7 +72,8 @@ impl<'a> Builder<'a> {
             self.fail(Error::WorkspaceFull);
         }
         keep(&mut Survivors(self));
-        let own = [self.own.hidden_pointer, self.own.stack_address].map(|it| it.map(|it| it.0));
+        let own = [self.own.hidden_pointer, self.own.stack_address, self.own.exit_handler]
+            .map(|it| it.map(|it| it.0));
         for bits in own.into_iter().chain([onward.map(Label::to_bits)]).flatten() {
             self.keep_handle(bits, 1);
         }
@@ -301,6 +302,7 @@ impl<'a> Builder<'a> {
             (Ref::NONE, Ref::NONE, Ref::NONE);
         function.counts = Counts::default();
         function.traits.start_segment();
+        function.computed_jumps = None;
         let outcome = match self.resize_entries(count) {
             _ if self.brand == LAST_BRAND => Err(Error::Limit(Limit::Operations)),
             Some(entries) => self.keep_code(len, segments.carried, entries),

@@ -5,7 +5,7 @@
 
 use super::Builder;
 use crate::Type;
-use crate::compiler::Error;
+
 use crate::compiler::record::{Kind, Record, Ref, type_from_bits};
 use crate::compiler::segment::Key;
 
@@ -189,7 +189,7 @@ impl<'a> Builder<'a> {
     fn foreign_operand(&mut self, value: Value, ty: Type) -> Ref {
         let is_older = self.is_older(Handle::Value, value.0);
         if value.ty() != ty && (is_older || self.peek(Handle::Value, value.0).is_some()) {
-            self.refuse(Error::TypeMismatch);
+            self.refuse_type(ty, value.ty());
         } else if let Some(at) = is_older.then(|| self.revive_value(value)).flatten() {
             return at;
         }

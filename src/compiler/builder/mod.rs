@@ -12,19 +12,23 @@ mod call_extras;
 mod call_pieces;
 mod control;
 mod cut;
+mod diagnosis;
 mod divide;
 mod fold;
 mod handles;
 mod legalize;
 mod memory;
+mod pinned;
 mod revive;
 mod room;
 mod sandbox;
 mod share;
+mod side_exits;
 mod slots;
 mod stack;
 mod survivors;
 mod switch;
+mod targets;
 mod traps;
 mod variables;
 
@@ -35,10 +39,13 @@ pub use atomics::Atomic;
 pub(super) use c_call::{LOWERING, Lowering};
 pub use call::{Callee, Results};
 pub(super) use call_extras::{EXTRAS, Extras};
+pub use diagnosis::Diagnosis;
 pub use handles::{Label, Slot, Value, Variable};
 pub use memory::{Access, Place};
 pub use sandbox::{Sandbox, SandboxPlace};
+pub use side_exits::Live;
 pub use survivors::Survivors;
+pub use targets::Targets;
 
 use super::function::Function;
 use super::linker::{Linker, Summary};
@@ -82,6 +89,7 @@ pub struct Builder<'a> {
     flow: control::Flow,
     function: Function<'a>,
     error: Option<Error>,
+    context: diagnosis::Context,
     checks: traps::Checks,
     own: call::OwnSignature<'a>,
     guest: Option<sandbox::Guest>,
@@ -113,6 +121,7 @@ impl<'a> Builder<'a> {
             config,
             linker,
             error,
+            context: Default::default(),
             doing: Operation::Param,
             access_flags: Flags::NONE,
         }
@@ -175,6 +184,7 @@ impl<'a> Builder<'a> {
 
     /// Compiles the records so far.
     fn compile(&mut self) -> Result<Summary, Error> {
+        self.check_pinned();
         if let Some(error) = self.error {
             return Err(error);
         }

@@ -70,6 +70,10 @@ impl Builder<'_> {
             Exit::Label(default),
         );
         let at = if self.flow.is_reachable { self.dispatch(index, count) } else { Ref::NONE };
+        self.await_cases(at, count);
+    }
+
+    pub(super) fn await_cases(&mut self, at: Ref, count: u32) {
         self.flow.is_reachable = false;
         self.flow.switch = OpenSwitch {
             at,

@@ -5,9 +5,9 @@
 use super::handles::Handle;
 use super::{Builder, Value, Variable};
 use crate::compiler::record::{Flags, Kind, Op, Record, Ref};
-use crate::compiler::roles::has_special_use;
+
+use crate::compiler::Operation;
 use crate::compiler::tables::property;
-use crate::compiler::{Error, Operation};
 use crate::{Reg, Type};
 
 impl<'a> Builder<'a> {
@@ -22,29 +22,6 @@ impl<'a> Builder<'a> {
             self.new_variable(Type::I32, Flags::NONE);
         }
         Variable(self.handle(Handle::Variable, ty, first))
-    }
-
-    /// A variable that lives in `reg`, across calls and returns, and starts with what is there.
-    ///
-    /// [`Config::reserve`](crate::Config::reserve) must have set `reg` aside. Firmware that is
-    /// called keeps its value only if it is a register that C functions save.
-    pub fn pinned(&mut self, reg: Reg, ty: Type) -> Variable {
-        self.doing = Operation::Pinned;
-        let ty = ty.resolve(self.is_rv64());
-        let held_as = self.held_as(ty);
-        let is_set_aside = self.config.reserved & 1 << (reg.index() & 63) != 0;
-        let fits = !self.is_pair(ty) && held_as.is_float() == reg.is_float();
-        let is_ours = has_special_use(reg, self.config);
-        if !is_set_aside || !fits || is_ours || !self.config.target.has_register(reg) {
-            self.refuse(Error::Unsupported);
-        }
-        let at = self.append_pinned(reg, held_as);
-        Variable(self.handle(Handle::Variable, ty, at))
-    }
-
-    pub(super) fn append_pinned(&mut self, reg: Reg, held_as: Type) -> Ref {
-        let flags = Flags::of(held_as) | Flags::PINNED;
-        self.append(Kind::Variable, flags, |record| _ = record.fixed().set_register(reg))
     }
 
     /// The present value of `variable`.

@@ -50,7 +50,7 @@ impl<'a> Emitter<'a> {
         let mut most = self.place_longest();
         for round in 0..=MOST_ROUNDS {
             let reach = word::BRANCH_REACH / if round == MOST_ROUNDS { 2 } else { 1 };
-            if most < reach as u32 || !self.lengthen_branches(reach) {
+            if (most < reach as u32 && !self.has_outside) || !self.lengthen_branches(reach) {
                 break;
             }
             most = self.in_order().fold(0, |offset, site| site.place(offset, site.size()));
@@ -69,7 +69,7 @@ impl<'a> Emitter<'a> {
         self.offset_of(site)
     }
 
-    fn labelled(&self, label: u32) -> u32 {
+    pub(super) fn labelled(&self, label: u32) -> u32 {
         self.labels.get(label as usize).map_or(NO_SITE, Field::number)
     }
 
@@ -146,7 +146,7 @@ impl<'a> Emitter<'a> {
                 Item::Branch | Item::Jump if site.size() != LONG => {
                     // The sites before this one have moved already, and those after it have not.
                     let to = self.offset_of(site.target.number());
-                    let is_forward = to > site.offset();
+                    let is_forward = to as i32 > site.offset() as i32;
                     let from = if is_forward { site.item_offset() } else { at };
                     let is_own =
                         core::ptr::eq(self.site(site.target.number()).unwrap_or(site), site);

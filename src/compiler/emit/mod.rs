@@ -13,6 +13,7 @@ mod schedule;
 mod site;
 #[cfg(test)]
 mod tests;
+mod threading;
 
 use core::cell::Cell;
 
@@ -144,6 +145,8 @@ pub(super) struct Emitter<'a> {
     labels: &'a [Field],
     /// Where the function will run.
     address: Address,
+    /// Whether any site is `OUTSIDE`.
+    has_outside: bool,
     error: Option<Error>,
 }
 
@@ -180,6 +183,7 @@ impl<'a> Emitter<'a> {
             lanes,
             labels,
             address,
+            has_outside: false,
             error: None,
         })
     }
@@ -210,6 +214,17 @@ impl<'a> Emitter<'a> {
         if self.config.optimizes() && self.error.is_none() {
             self.window.note(word, &self.buffer);
         }
+    }
+
+    /// Puts the low half of `data`, which is no instruction.
+    pub fn emit_data(&mut self, data: u32) {
+        self.put(0);
+        self.buffer
+            .halves
+            .get(self.buffer.at)
+            .filter(|_| self.error.is_none())
+            .inspect(|half| half.set_number(data));
+        self.window = Window::EMPTY;
     }
 
     /// Puts an instruction just as it is.
@@ -378,7 +393,7 @@ impl<'a> Emitter<'a> {
     pub fn branch(&mut self, word: u32, to: Target) {
         trace!(Branch(word, to.0));
         let bound = if to.is_label() { self.labels.get(to.number() as usize) } else { None };
-        if self.open.item() == Item::Jump
+        if self.open.is_plain_jump()
             && self.open.start() == self.buffer.at
             && bound.is_some_and(|site| site.number() == self.open.next.number())
             && self.open.next.number() != NO_SITE
@@ -406,6 +421,12 @@ impl<'a> Emitter<'a> {
         trace!(Jump(to.0));
         trace!(Word(word::auipc(reg, 0)));
         self.add_item(Item::Branch, word::jal(reg, 0), to);
+    }
+
+    /// Jumps to `to` for good, and leaves the address of the data so far in `reg`.
+    pub fn jump_and_link(&mut self, reg: crate::Reg, to: Target) {
+        trace!(Word(word::jal(reg, 0)));
+        self.add_item(Item::Jump, word::jal(reg, 0), to);
     }
 
     /// An instruction after which control does not come back.

@@ -70,6 +70,10 @@ impl Marks {
     pub const SET_ASIDE: Marks = Marks(2);
     /// It is often jumped to, which is quicker if it starts on a word boundary.
     pub const OFTEN_ENTERED: Marks = Marks(4);
+    /// It is no part of the code, and its offset is fixed.
+    pub const OUTSIDE: Marks = Marks(8);
+    /// While jumps are threaded: some site leads to it.
+    pub const LED_TO: Marks = Marks(16);
 }
 
 const BYTE: u32 = u8::BITS;
@@ -122,13 +126,28 @@ impl Site {
         Item::ALL.get(number).copied().unwrap_or(Item::None)
     }
 
+    /// Whether its item is a jump that links nothing.
+    pub fn is_plain_jump(&self) -> bool {
+        self.item() == Item::Jump && self.word.get() == super::JUMP
+    }
+
+    pub fn retarget(&self, site: u32) {
+        self.start_and_marks.update(|word| word & !Marks::TO_LABEL.0);
+        self.target.set_number(site);
+    }
+
     pub fn set_item(&self, item: Item) {
         self.halves_and_item.update(|word| word >> BYTE << BYTE | item as u32);
     }
 
-    /// From the start of the function to that of its code, in bytes.
+    /// From the start of the function to that of its code, in bytes. It wraps if it is `OUTSIDE`.
     pub fn offset(&self) -> u32 {
-        self.offset_and_size.get() >> BYTE
+        (self.offset_and_size.get() as i32 >> BYTE) as u32
+    }
+
+    /// Before the layout: the same if it is `OUTSIDE`, and otherwise zero.
+    pub fn offset_outside(&self) -> u32 {
+        if self.has(Marks::OUTSIDE) { self.offset() } else { 0 }
     }
 
     pub fn item_offset(&self) -> u32 {

@@ -145,7 +145,8 @@ views! {
     Assignment = assignment(Set) {
         C: variable, set_variable: Ref;
     }
-    /// An argument or a result on its way out.
+    /// An argument or a result on its way out. For a side exit, its value may be a variable, and its
+    /// place is an argument's offset that counts its words; the walk puts where it is in its stead.
     Sending = sending(Send) {
         C: to, set_to: Destination;
     }
@@ -213,6 +214,19 @@ views! {
     Raising = raising(Trap | TrapIf | CheckRange) {
         Tag: code, set_code: TrapCode;
     }
+    /// A side exit.
+    Leaving = leaving(Trap | TrapIf) {
+        C: number, set_number: u32;
+        /// A constant.
+        D: handler, set_handler: Ref;
+    }
+
+    /// A tail call.
+    TailCall = tail_call(TailCall) {
+        /// How many were made before it.
+        D: number, set_number: u32;
+    }
+
     /// A range check. The limit and the addend are constants.
     Range = range(CheckRange) {
         A: index, set_index: Ref;
@@ -271,6 +285,22 @@ views! {
     /// A position of the front end's.
     SourcePosition = source_position(Position) {
         AB: number, set_number: u32;
+    }
+}
+
+impl Record {
+    pub fn is_side_exit(&self) -> bool {
+        matches!(self.kind(), super::Kind::Trap | super::Kind::TrapIf)
+            && self.has(super::Flags::SIDE_EXIT)
+    }
+
+    /// The set of it alone if it is a variable, and otherwise the empty set.
+    pub fn bit(&self) -> VarSet {
+        if self.kind() == super::Kind::Variable {
+            self.tracking().number().bit()
+        } else {
+            VarSet::EMPTY
+        }
     }
 }
 

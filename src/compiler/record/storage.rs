@@ -89,7 +89,17 @@ impl Flags {
     /// Its access would mean the same if it wrapped.
     pub const MAY_WRAP: Flags = Flags(1 << 5);
 
+    // On a `Trap` or a `TrapIf`.
+    /// It is no trap but a side exit, which hands over the `Send`s before it.
+    pub const SIDE_EXIT: Flags = Flags(1 << 7);
+
+    // On a `Switch`.
+    /// Its entry is itself the address to go to.
+    pub const COMPUTED: Flags = Flags(1 << 7);
+
     // On a call.
+    /// The walk has made this tail call a jump to a label of its own.
+    pub const DIRECT: Flags = Flags(1 << 5);
     /// It goes to the function itself.
     pub const RECURSIVE: Flags = Flags(1 << 7);
 

@@ -21,6 +21,10 @@ impl Key {
         Key(brand | at.index() << 4)
     }
 
+    pub fn parts(self) -> (u32, Ref) {
+        (self.0 >> 20 << 20, Ref::new(self.0 >> 4 & 0xffff))
+    }
+
     pub fn to_word(self) -> u32 {
         self.0
     }
