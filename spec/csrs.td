@@ -114,6 +114,19 @@ def CsrMhartid       : Csr<"mhartid", 0xf14>;
 def CsrMconfigptr    : Csr<"mconfigptr", 0xf15>;
 def CsrMtopi         : Csr<"mtopi", 0xfb0>;
 
+// The core-local interrupt controller. Older drafts, which some chips follow, have the status
+// registers at 0x346 and 0x146.
+multiclass ClicCsrs<string mode, int base, int status> {
+  def tvt         : Csr<mode # "tvt", !add(base, 0x07)>;
+  def nxti        : Csr<mode # "nxti", !add(base, 0x45)>;
+  def intthresh   : Csr<mode # "intthresh", !add(base, 0x47)>;
+  def scratchcsw  : Csr<mode # "scratchcsw", !add(base, 0x48)>;
+  def scratchcswl : Csr<mode # "scratchcswl", !add(base, 0x49)>;
+  def intstatus   : Csr<mode # "intstatus", status>;
+}
+let Predicates = [HasSmclic] in defm CsrM : ClicCsrs<"m", 0x300, 0xfb1>;
+let Predicates = [HasSsclic] in defm CsrS : ClicCsrs<"s", 0x100, 0xdb1>;
+
 // Debug.
 def CsrTselect       : Csr<"tselect", 0x7a0>;
 def CsrTdata1        : Csr<"tdata1", 0x7a1>;

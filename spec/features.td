@@ -25,6 +25,10 @@ def HasZihintntl   : Extension<"zihintntl", "1p0", "Non-temporal locality hints"
 def HasZicbom      : Extension<"zicbom", "1p0", "Cache-block management">;
 def HasZicbop      : Extension<"zicbop", "1p0", "Cache-block prefetch">;
 def HasZicboz      : Extension<"zicboz", "1p0", "Cache-block zeroing">;
+def HasZicfilp     : Extension<"zicfilp", "1p0", "Landing pads", [HasZicsr]>;
+def HasZimop       : Extension<"zimop", "1p0", "May-be-operations">;
+let Requires = [IsRV32] in
+def HasZilsd       : Extension<"zilsd", "1p0", "Loads and stores of register pairs">;
 
 def HasZmmul : Extension<"zmmul", "1p0", "Multiplication">;
 def HasM     : Extension<"m", "2p0", "Multiplication and division", [HasZmmul]>;
@@ -39,6 +43,7 @@ def HasA     : Extension<"a", "2p1", "Atomic instructions", [HasZaamo, HasZalrsc
 def HasZabha : Extension<"zabha", "1p0", "Byte and halfword atomics", [HasZaamo]>;
 def HasZacas : Extension<"zacas", "1p0", "Atomic compare-and-swap", [HasZaamo]>;
 def HasZawrs : Extension<"zawrs", "1p0", "Waiting on a reservation set">;
+def HasZalasr : Extension<"zalasr", "1p0", "Load-acquire and store-release">;
 
 let ChangesAbi = true, Versions = ["2p0", "2p2"] in {
   def HasF : Extension<"f", "2p2", "Single-precision floats", [HasZicsr]>;
@@ -46,21 +51,43 @@ let ChangesAbi = true, Versions = ["2p0", "2p2"] in {
 }
 def HasZfhmin : Extension<"zfhmin", "1p0", "Half-precision loads, stores and conversions", [HasF]>;
 def HasZfh    : Extension<"zfh", "1p0", "Half-precision floats", [HasZfhmin]>;
+def HasZfa    : Extension<"zfa", "1p0", "More float instructions", [HasF]>;
+
+// These have the encodings of F, D and Zfh, but work on the integer registers.
+def NotF : Predicate<(not HasF)>;
+let Requires = [NotF] in
+def HasZfinx : Extension<"zfinx", "1p0", "Single-precision floats in integer registers", [HasZicsr]>;
+def HasZdinx : Extension<"zdinx", "1p0", "Double-precision floats in integer registers", [HasZfinx]>;
+let CargoFeature = "zhinx" in
+def HasZhinxmin : Extension<"zhinxmin", "1p0", "Half-precision conversions in integer registers",
+                            [HasZfinx]>;
+def HasZhinx : Extension<"zhinx", "1p0", "Half-precision floats in integer registers", [HasZhinxmin]>;
+def HasFloatStatus : Predicate<(any_of HasF, HasZfinx)>;
 
 let CargoFeature = "c" in
 def HasZca : Extension<"zca", "1p0", "Compressed integer instructions">;
 def HasC   : Extension<"c", "2p0", "Compressed instructions", [HasZca]>;
-def HasCAndFOnRV32 : Predicate<(all_of HasC, HasF, IsRV32)>;
-def HasCAndD       : Predicate<(all_of HasC, HasD)>;
-let ImpliedBy = [HasCAndFOnRV32], Requires = [IsRV32] in
-def HasZcf : Extension<"zcf", "1p0", "Compressed single-precision loads and stores", [HasZca, HasF]>;
+def HasCAndD : Predicate<(all_of HasC, HasD)>;
 let ImpliedBy = [HasCAndD] in
 def HasZcd : Extension<"zcd", "1p0", "Compressed double-precision loads and stores", [HasZca, HasD]>;
 def HasZcb : Extension<"zcb", "1p0", "More compressed integer instructions", [HasZca]>;
-// Zcmp reuses the encodings of `c.fsdsp`.
+// These reuse the encodings of `c.fsdsp`.
 def NotZcd : Predicate<(not HasZcd)>;
-let Requires = [NotZcd] in
-def HasZcmp : Extension<"zcmp", "1p0", "Compressed push, pop and double moves", [HasZca]>;
+let Requires = [NotZcd] in {
+  def HasZcmp : Extension<"zcmp", "1p0", "Compressed push, pop and double moves", [HasZca]>;
+  def HasZcmt : Extension<"zcmt", "1p0", "Compressed jumps through a table", [HasZca, HasZicsr]>;
+}
+def HasZce : Extension<"zce", "1p0", "The compressed instructions for microcontrollers",
+                       [HasZcb, HasZcmp, HasZcmt]>;
+def HasCAndFOnRV32 : Predicate<(all_of (any_of HasC, HasZce), HasF, IsRV32)>;
+let ImpliedBy = [HasCAndFOnRV32], Requires = [IsRV32] in
+def HasZcf : Extension<"zcf", "1p0", "Compressed single-precision loads and stores", [HasZca, HasF]>;
+// Zclsd reuses the encodings of Zcf.
+def NotZcf : Predicate<(not HasZcf)>;
+let Requires = [NotZcf] in
+def HasZclsd : Extension<"zclsd", "1p0", "Compressed loads and stores of register pairs",
+                         [HasZca, HasZilsd]>;
+def HasZcmop : Extension<"zcmop", "1p0", "Compressed may-be-operations", [HasZca]>;
 
 def HasZba : Extension<"zba", "1p0", "Address generation">;
 def HasZbb : Extension<"zbb", "1p0", "Basic bit manipulation">;
@@ -86,6 +113,14 @@ def HasZkn   : Extension<"zkn", "1p0", "The NIST algorithm suite",
 let ImpliedBy = [HasAllOfZks] in
 def HasZks   : Extension<"zks", "1p0", "The ShangMi algorithm suite",
                          [HasZbkb, HasZbkc, HasZbkx, HasZksed, HasZksh]>;
+let CargoFeature = "zkn" in
+def HasZk    : Extension<"zk", "1p0", "Zkn, an entropy source and constant timing", [HasZkn]>;
+
+// The core-local interrupt controller is still a draft, so any version is taken.
+let CargoFeature = "clic" in {
+  def HasSmclic : Feature<"smclic", "The CLIC's registers for machine mode">;
+  def HasSsclic : Feature<"ssclic", "The CLIC's registers for supervisor mode", [HasSmclic]>;
+}
 
 // The drafts of packed SIMD. Each of the three encodings excludes the others.
 class PackedFeature<string name, string summary> : Feature<name, summary> {
@@ -108,4 +143,24 @@ def HasPackedSimd : Predicate<(any_of HasZp05, HasZp095b)>;
 // What the base `g` of an ISA string stands for.
 def BaseG {
   list<Predicate> Implies = [HasM, HasA, HasF, HasD, HasZicsr, HasZifencei];
+}
+
+// The other standard names, which tell them from misspellings.
+def OtherExtensions {
+  // These change nothing for generated code, so an ISA string may name them.
+  list<string> Unused = [
+    // SDKs write these for any draft of packed SIMD, so they do not tell which encoding it has.
+    "p", "zpn", "zpsfoperand",
+    // Promises about memory and timing, and the entropy source.
+    "zic64b", "ziccamoa", "ziccamoc", "ziccif", "zicclsm", "ziccrse", "za64rs", "za128rs", "zama16b",
+    "zkr", "zkt", "ztso",
+    // The privileged architecture.
+    "sdext", "sdtrig", "sha", "shcounterenw", "shgatpa", "shlcofideleg", "shtvala", "shvsatpa",
+    "shvstvala", "shvstvecd", "smaia", "smcdeleg", "smclicconfig", "smclicshv", "smcntrpmf",
+    "smcsrind", "smctr", "smdbltrp", "smepmp", "smmpm", "smnpm", "smrnmi", "smstateen", "ssaia",
+    "ssccfg", "ssccptr", "sscofpmf", "sscounterenw", "sscsrind", "ssctr", "ssdbltrp", "ssnpm", "sspm",
+    "ssqosid", "ssstateen", "ssstrict", "sstc", "sstvala", "sstvecd", "ssu64xl", "supm", "sv32",
+    "sv39", "sv48", "sv57", "svade", "svadu", "svbare", "svinval", "svnapot", "svpbmt", "svvptc"];
+  // A name that starts with one of these adds instructions that rvjit has no tables for.
+  list<string> Lacking = ["h", "q", "v", "zfbfmin", "zicfiss", "zv"];
 }

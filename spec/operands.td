@@ -29,6 +29,14 @@ let NonZero = true in {
 // The round number of AES's key schedule.
 let Maximum = 10 in def aes_round : UImm<4>;
 
+// Mixed into an unsigned immediate whose values do not start at zero.
+class AtLeast<int minimum> {
+  int Minimum = minimum;
+}
+
+// The entries of Zcmt's table that save a return address.
+def call_table_index : UImm<8>, AtLeast<32>;
+
 def csr_number : CsrNumber<12>;
 
 class RoundingMode<int default> : Keyword<3, "RoundingMode", "a rounding mode",
@@ -38,6 +46,27 @@ class RoundingMode<int default> : Keyword<3, "RoundingMode", "a rounding mode",
 def frm : RoundingMode<0b111>;
 // Assemblers write zero in conversions that never round.
 def frm_exact : RoundingMode<0b000>;
+
+def toward_zero : Keyword<3, "TowardZero", "the rounding mode rtz", ["", "rtz"]>;
+
+// Mixed into a keyword whose words would make poor names for the variants of its enum.
+class VariantNames<list<string> variants> {
+  list<string> Variants = variants;
+}
+
+// `min` is the least normal number.
+def float_constant
+    : Keyword<5, "FloatConstant", "a constant that fli can load",
+        ["-1.0", "min", "1.52587890625e-05", "3.0517578125e-05", "0.00390625", "0.0078125", "0.0625",
+         "0.125", "0.25", "0.3125", "0.375", "0.4375", "0.5", "0.625", "0.75", "0.875", "1.0", "1.25",
+         "1.5", "1.75", "2.0", "2.5", "3.0", "4.0", "8.0", "16.0", "128.0", "256.0", "32768.0",
+         "65536.0", "inf", "nan"]>,
+      VariantNames<
+        ["minus_one", "min", "one_over_65536", "one_over_32768", "one_over_256", "one_over_128",
+         "one_sixteenth", "one_eighth", "one_quarter", "five_sixteenths", "three_eighths",
+         "seven_sixteenths", "one_half", "five_eighths", "three_quarters", "seven_eighths", "one",
+         "five_quarters", "three_halves", "seven_quarters", "two", "five_halves", "three", "four",
+         "eight", "sixteen", "n_128", "n_256", "n_32768", "n_65536", "infinity", "nan"]>;
 
 def fence_set : Keyword<4, "FenceSet", "a set of accesses that a fence orders",
   ["0", "w", "r", "rw", "o", "ow", "or", "orw", "i", "iw", "ir", "irw", "io", "iow", "ior", "iorw"]>;

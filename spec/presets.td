@@ -15,7 +15,10 @@ def RV64GC   : Preset<"rv64gc", "Rust's riscv64gc targets">;
 
 def ESP32_C2 : Preset<"rv32imc_zicsr_zifencei", "Espressif ESP32-C2">;
 def ESP32_C3 : Preset<"rv32imc_zicsr_zifencei", "Espressif ESP32-C3">;
-def ESP32_C6 : Preset<"rv32imac_zicsr_zifencei", "Espressif ESP32-C6">;
+foreach chip = ["C5", "C6", "C61", "H2", "H21"] in
+  def ESP32_#chip : Preset<"rv32imac_zicsr_zifencei", "Espressif ESP32-" # chip>;
+foreach chip = ["H4", "S31"] in
+  def ESP32_#chip : Preset<"rv32imafcb_zicsr_zifencei", "Espressif ESP32-" # chip>;
 def ESP32_P4 : Preset<"rv32imafc_zicsr_zifencei", "Espressif ESP32-P4, any revision">;
 def ESP32_P4_REV3 : Preset<"rv32imafcb_zicsr_zifencei", "Espressif ESP32-P4 from revision 3">;
 def RP2350 : Preset<"rv32imac_zicsr_zifencei_zba_zbb_zbs_zbkb_zcb_zcmp",
@@ -23,14 +26,18 @@ def RP2350 : Preset<"rv32imac_zicsr_zifencei_zba_zbb_zbs_zbkb_zcb_zcmp",
 def CH32V003 : Preset<"rv32ec", "WCH CH32V003">;
 def CH32V00X : Preset<"rv32ec_zmmul", "WCH CH32V00x other than the CH32V003">;
 // The Rust support for these cores refuses to be built with their atomic instructions.
-foreach chip = ["CH32V103", "CH32V203", "CH32V208", "CH32X035"] in
+foreach chip = ["CH32V103", "CH32V203", "CH32V208", "CH32X035", "CH32L103"] in
   def "" # chip : Preset<"rv32imc", "WCH " # chip>;
-def CH32V307  : Preset<"rv32imfc", "WCH CH32V307">;
+foreach chip = ["CH57X", "CH58X", "CH59X"] in
+  def "" # chip : Preset<"rv32imc", "WCH " # !subst("X", "x", chip) # " with a RISC-V core">;
+foreach chip = ["CH32V305", "CH32V307"] in
+  def "" # chip : Preset<"rv32imfc", "WCH " # chip>;
+def CH32H41X  : Preset<"rv32imfc", "WCH CH32H41x">;
 def GD32VF103 : Preset<"rv32imac", "GigaDevice GD32VF103">;
 // `lr` and `sc` fault on its RAM.
 def FE310     : Preset<"rv32imc_zaamo", "SiFive FE310">;
-def HPM5361   : Preset<"rv32imac", "HPMicro HPM5361, with its FPU in hard-float firmware">,
-                OptionalFpu;
-def HPM6750   : Preset<"rv32imac", "HPMicro HPM6750, with its FPU in hard-float firmware">,
-                OptionalFpu;
+foreach chip = ["HPM5300", "HPM5361", "HPM6200", "HPM6300", "HPM6750", "HPM6E00"] in
+  def "" # chip : Preset<"rv32imac", "HPMicro " # chip # ", with its FPU in hard-float firmware">,
+                  OptionalFpu;
+def BL616     : Preset<"rv32imafc", "Bouffalo BL616">;
 def K210      : Preset<"rv64gc", "Kendryte K210">;

@@ -39,9 +39,14 @@ def SR07      : IntegerClass<"one of s0 to s7", (add X8, X9, (sequence "X%u", 18
 def GPRPushed : IntegerClass<"ra or one of s0 to s11", (add X1, X8, X9, (sequence "X%u", 18, 27))>;
 
 // The low half is in the even register.
-let Span = 2, Summary = "an even-numbered integer register" in
-def GPRPair : RegisterClass<[i64], 0,
+class PairClass<string summary, dag members> : RegisterClass<[i64], 0, members> {
+  let Span = 2;
+  let Summary = summary;
+}
+def GPRPair : PairClass<"an even-numbered integer register",
   (add X10, X12, X14, X16, X6, X28, X30, X8, X18, X20, X22, X24, X26, X0, X2, X4)>;
+def GPRPairNoX0 : PairClass<"an even-numbered integer register other than zero", (sub GPRPair, X0)>;
+def GPRPairC    : PairClass<"s0, a0, a2 or a4", (add X10, X12, X14, X8)>;
 
 class FloatClass<ValueType type> : RegisterClass<[type], type.Size,
     (add (sequence "F%u", 10, 17), (sequence "F%u", 0, 7), (sequence "F%u", 28, 31),

@@ -3,8 +3,8 @@
 use rvjit::isa::{Disassembly, Instruction, OperandKind, RegisterList, decode};
 use rvjit::{Csr, Feature, Reg, RegisterClass, Target};
 
-const EXTENSIONS: &str = "_zicond_zihintpause_zihintntl_zicbom_zicbop_zicboz_zawrs_zabha_zacas_zfh\
-    _zba_zbb_zbc_zbs_zkn_zks_zcb";
+const EXTENSIONS: &str = "_zicond_zihintpause_zihintntl_zicbom_zicbop_zicboz_zawrs_zabha_zacas\
+    _zba_zbb_zbc_zbs_zkn_zks_zcb_zimop_zcmop_zalasr_zicfilp";
 
 fn target(text: &str) -> Target {
     Target::parse(text).unwrap_or_else(|error| panic!("{text}: {error}"))
@@ -45,6 +45,32 @@ fn isa_strings_have_many_spellings() {
 }
 
 #[test]
+fn the_strings_of_sdks_are_taken_and_what_is_unused_is_kept() {
+    let t_head = "_xtheadba_xtheadbb_xtheadbs_xtheadcmo_xtheadcondmov_xtheadfmemidx_xtheadmac\
+                  _xtheadmemidx_xtheadmempair_xtheadsync";
+    for (text, used, unused) in [
+        ("rv32imac_zicsr_zifencei_zcb_zcmp_zcmt", "rv32imac_zifencei_zcb_zcmp_zcmt", ""),
+        ("rv32imafcb_zicsr_zifencei_xesploop_xespv", "rv32imafcb_zifencei", "_xesploop_xespv"),
+        ("rv32imafc_zicsr_zifencei_xespv2p1_xesploop", "rv32imafc_zifencei", "_xesploop_xespv2p1"),
+        ("rv32ecxw", "rv32ec", "_xw"),
+        ("RV32IMACXW", "rv32imac", "_xw"),
+        ("rv32ec_zmmul_xw", "rv32ec_zmmul", "_xw"),
+        ("rv32imafcpzpsfoperand_xtheade", "rv32imafc", "_p_zpsfoperand_xtheade"),
+        ("rv32imafdc_xandes", "rv32imafdc", "_xandes"),
+        ("rv32imafc_zba_zbb_zbc_zbs_xxldsp", "rv32imafcb_zbc", "_xxldsp"),
+        ("rv32i_smepmp1p0_zkt_zic64b", "rv32i", "_zic64b_zkt_smepmp"),
+        (&format!("rv32i{t_head}"), "rv32i", t_head),
+    ] {
+        let parsed = target(text);
+        assert_eq!(parsed.to_string(), format!("{used}{unused}"));
+        assert_eq!(target(&parsed.to_string()), parsed);
+        assert!(parsed.features().eq(target(used).features()), "{text}");
+    }
+    let excess = Target::parse(&format!("rv32i{t_head}_xanothervendor")).unwrap_err();
+    assert!(excess.to_string().contains("over 112 bytes"), "{excess}");
+}
+
+#[test]
 fn compressed_floats_follow_from_the_width() {
     assert!(target("rv32ifc").has(Feature::Zcf));
     assert!(!target("rv64ifc").has(Feature::Zcf));
@@ -73,7 +99,16 @@ fn a_bad_isa_string_says_what_is_wrong() {
         ("rv32i__m", "at column 7"),
         ("rv32i m", "at column 6"),
         ("rv32ié", "at column 6"),
-        ("rv32imacv", "unknown extension `v`"),
+        ("rv32imacv", "no tables for the extension `v`"),
+        ("rv32i_zve32x", "no tables for the extension `zve32x`"),
+        ("rv32i_zifenci", "unknown extension `zifenci`; did you mean `zifencei`?"),
+        ("rv32i_Zicrs2p0", "did you mean `zicsr`?"),
+        ("rv32i_smepnp", "did you mean `smepmp`?"),
+        ("rv32i_x", "unknown extension `x`"),
+        ("rv32i_xa-b", "unknown extension `xa-b`"),
+        ("rv32if_zfinx", "`zfinx` needs a target with no `f`"),
+        ("rv64i_zilsd", "`zilsd` needs a target with RV32"),
+        ("rv32ifc_zclsd", "no `zcf`"),
         ("rv32i_zbazbb", "if another follows `zba`, put `_` between them"),
         ("rv32imm", "`m` is given twice"),
         ("rv32gm", "`m` is given twice"),
@@ -96,6 +131,8 @@ fn presets_equal_their_strings() {
     assert_eq!(Target::FE310, target("rv32imc_zaamo"));
     assert_eq!(Target::CH32V203, target("rv32imc"));
     assert_eq!(Target::CH32V307, target("rv32imfc"));
+    assert_eq!(Target::ESP32_C61, target("rv32imac_zicsr_zifencei"));
+    assert_eq!(Target::ESP32_H4, target("rv32imafcb_zicsr_zifencei"));
     assert_eq!(Target::K210, target("rv64gc"));
     assert!(Target::CH32V003.has_register(Reg::A5) && !Target::CH32V003.has_register(Reg::A6));
 }
@@ -132,6 +169,12 @@ fn words_print_as_llvm_reads_them() {
         ("rv32ia", 0x06b6_252f, "amoadd.w.aqrl a0, a1, (a2)"),
         ("rv32if", 0x00c5_f553, "fadd.s fa0, fa1, fa2"),
         ("rv32if", 0x00c5_9553, "fadd.s fa0, fa1, fa2, rtz"),
+        ("rv32i_zdinx", 0x02e6_7553, "fadd.d a0, a2, a4"),
+        ("rv32if_zfa", 0xf016_0553, "fli.s fa0, 0.5"),
+        ("rv32i_zclsd", 0x6588, "c.ld a0, 8(a1)"),
+        ("rv32i_zcmt", 0xa082, "cm.jalt 32"),
+        ("rv32i_zicfilp", 0x0000_1017, "lpad 1"),
+        ("rv32i_smclic", 0x3070_2573, "csrr a0, mtvt"),
         ("rv32ic", 0x757d, "c.lui a0, 1048575"),
         ("rv32i_zcmp", 0xb876, "cm.push {ra, s0-s2}, -32"),
         ("rv64i_zcmp", 0xb876, "cm.push {ra, s0-s2}, -48"),
@@ -150,6 +193,8 @@ fn reserved_and_absent_words_do_not_decode() {
         ("rv32e", 0x0000_0813),
         ("rv32if", 0x00c5_d553),
         ("rv32i_zcmp", 0xac22),
+        ("rv32i_zdinx", 0x02e6_75d3),
+        ("rv32i_zilsd", 0x0005_3583),
     ] {
         assert_eq!(text(march, word), None, "{word:#x} on {march}");
     }
@@ -204,8 +249,9 @@ fn extremes(instruction: Instruction, target: &Target, greatest: bool) -> Option
 fn every_instruction_decodes_to_what_was_encoded() {
     let mut untried: Vec<_> = Instruction::all().collect();
     for width in ["rv32", "rv64"] {
-        for rest in ["gc_zp052b", "gc_zp054b", "gc_zp095b_zbpbo", "ia_zcmp"] {
-            let target = target(&format!("{width}{rest}{EXTENSIONS}"));
+        for rest in ["gc_zp052b_zfh_zfa", "gc_zp054b", "gc_zp095b_zbpbo", "ia_zce_zdinx_zhinx"] {
+            let pairs = if width == "rv32" && rest.starts_with('i') { "_zclsd" } else { "" };
+            let target = target(&format!("{width}{rest}{pairs}{EXTENSIONS}"));
             for instruction in untried.extract_if(.., |one| one.is_available(&target)) {
                 for values in [false, true].map(|end| extremes(instruction, &target, end)) {
                     let Some(values) = values.filter(|_| instruction.mnemonic() != "cm.mvsa01")

@@ -1,4 +1,4 @@
-// A (Zaamo and Zalrsc), Zabha, Zacas and Zawrs.
+// A (Zaamo and Zalrsc), Zabha, Zacas, Zalasr and Zawrs.
 
 class Atomic<string mnemonic, bits<5> funct5, bits<2> ordering, bits<3> width, dag outputs, dag inputs>
     : RType<mnemonic, { funct5, ordering }, width, OpAmo, outputs, inputs> {
@@ -59,6 +59,24 @@ let Predicates = [HasZacas, IsRV64] in {
   defm AMOCAS_D_RV64 : CompareAndSwap<"amocas.d", 0b011>;
   defm AMOCAS_Q      : CompareAndSwap<"amocas.q", 0b100, GPRPair>;
 }
+
+multiclass OrderedAccess<string size, bits<3> width> {
+  foreach both = [0, 1] in {
+    let rs2 = 0, Syntax = "$rd, ($rs1)", mayStore = false in
+    def : Atomic<"l" # size # !if(both, ".aqrl", ".aq"), 0b00110, !if(both, 0b11, 0b10), width,
+                 (outs GPR:$rd), (ins GPR:$rs1)>;
+    let rd = 0, Syntax = "$rs2, ($rs1)", mayLoad = false in
+    def : Atomic<"s" # size # !if(both, ".aqrl", ".rl"), 0b00111, !if(both, 0b11, 0b01), width,
+                 (outs), (ins GPR:$rs1, GPR:$rs2)>;
+  }
+}
+let Predicates = [HasZalasr] in {
+  defm : OrderedAccess<"b", 0b000>;
+  defm : OrderedAccess<"h", 0b001>;
+  defm : OrderedAccess<"w", 0b010>;
+}
+let Predicates = [HasZalasr, IsRV64] in
+defm : OrderedAccess<"d", 0b011>;
 
 let Predicates = [HasZawrs] in {
   def WRS_NTO : Fixed<"wrs.nto", 0x00d00073>;

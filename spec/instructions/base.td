@@ -1,4 +1,4 @@
-// RV32I, RV32E and RV64I.
+// RV32I, RV32E and RV64I, and Zilsd.
 
 def LUI   : UType<"lui", OpLui>;
 def AUIPC : UType<"auipc", OpAuipc>;
@@ -75,6 +75,11 @@ let Predicates = [IsRV64] in {
   def SLLW : AluReg<"sllw", 0b0000000, 0b001, OpReg32>;
   def SRLW : AluReg<"srlw", 0b0000000, 0b101, OpReg32>;
   def SRAW : AluReg<"sraw", 0b0100000, 0b101, OpReg32>;
+}
+
+let Predicates = [HasZilsd, IsRV32] in {
+  def LD_PAIR : Load<"ld",  0b011, GPRPair>;
+  def SD_PAIR : Store<"sd", 0b011, GPRPair>;
 }
 
 // A listing uses the alias that fixes the most bits; of equals, the first.

@@ -1,4 +1,4 @@
-// The 16-bit instructions: Zca, Zcf, Zcd, Zcb and Zcmp. Their operands include the hint
+// The 16-bit instructions: Zca and the other Zc extensions. Their operands include the hint
 // encodings, which compression.td never chooses. A three-bit field holds a register's low bits.
 
 class CFixed<string mnemonic, bits<16> half> : CInst<mnemonic, (outs), (ins)> {
@@ -215,6 +215,13 @@ let Predicates = [HasZcd] in {
   def C_FSDSP : CStoreStackDouble<"c.fsdsp", 0b101, FPR64>;
 }
 
+let Predicates = [HasZclsd] in {
+  def C_LD_PAIR   : CLoadDouble<"c.ld", 0b011, GPRPairC>;
+  def C_SD_PAIR   : CStoreDouble<"c.sd", 0b111, GPRPairC>;
+  def C_LDSP_PAIR : CLoadStackDouble<"c.ldsp", 0b011, GPRPairNoX0>;
+  def C_SDSP_PAIR : CStoreStackDouble<"c.sdsp", 0b111, GPRPair>;
+}
+
 class CNarrowFields {
   bits<3> data;
   bits<3> rs1;
@@ -281,3 +288,22 @@ let Predicates = [HasZcmp] in {
   def CM_MVSA01 : CDoubleMove<"cm.mvsa01", 0b01, (outs SR07:$r1s, SR07:$r2s), (ins)>;
   def CM_MVA01S : CDoubleMove<"cm.mva01s", 0b11, (outs), (ins SR07:$r1s, SR07:$r2s)>;
 }
+
+// Jumps through an entry of the table at `jvt`.
+let Predicates = [HasZcmt], mayLoad = true, Sched = SchedJump in {
+  let isBranch = true in
+  def CM_JT : CInst<"cm.jt", (outs), (ins uimm5:$index)> {
+    bits<5> index;
+    let Encoding = { 0b101000, 0b000, index, 0b10 };
+  }
+  let isCall = true in
+  def CM_JALT : CInst<"cm.jalt", (outs), (ins call_table_index:$index)> {
+    bits<8> index;
+    let Encoding = { 0b101000, index, 0b10 };
+  }
+}
+
+// They take the place of `c.lui` with a zero immediate and register `n`.
+let Predicates = [HasZcmop], hasSideEffects = true in
+foreach n = [1, 3, 5, 7, 9, 11, 13, 15] in
+  def : CFixed<"c.mop." # n, !or(0x6001, !shl(n, 7))>;

@@ -76,7 +76,7 @@ class SwappedCompare<string name, string inst, FloatFormat f>
                 (!cast<Instruction>(inst) GPR:$rd, f.Registers:$rt, f.Registers:$rs), false>;
 
 // What every format has. `fromWord` is the rounding operand of conversions from 32 bits.
-multiclass FloatInstructions<FloatFormat f, Predicate feature, Operand fromWord> {
+multiclass FloatInstructions<FloatFormat f, Predicate feature, Operand fromWord, bit onRV64 = true> {
   let Predicates = [feature] in {
     def FMADD_#NAME  : FloatFused<"fmadd",  OpMadd,  f>;
     def FMSUB_#NAME  : FloatFused<"fmsub",  OpMsub,  f>;
@@ -106,25 +106,23 @@ multiclass FloatInstructions<FloatFormat f, Predicate feature, Operand fromWord>
     def FCVT_#NAME#_W  : IntegerToFloat<"w",  0, f, fromWord>;
     def FCVT_#NAME#_WU : IntegerToFloat<"wu", 1, f, fromWord>;
   }
-  let Predicates = [feature, IsRV64] in {
-    def FCVT_L_#NAME   : FloatToInteger<"l",  2, f>;
-    def FCVT_LU_#NAME  : FloatToInteger<"lu", 3, f>;
-    def FCVT_#NAME#_L  : IntegerToFloat<"l",  2, f>;
-    def FCVT_#NAME#_LU : IntegerToFloat<"lu", 3, f>;
+  if onRV64 then {
+    let Predicates = [feature, IsRV64] in {
+      def FCVT_L_#NAME   : FloatToInteger<"l",  2, f>;
+      def FCVT_LU_#NAME  : FloatToInteger<"lu", 3, f>;
+      def FCVT_#NAME#_L  : IntegerToFloat<"l",  2, f>;
+      def FCVT_#NAME#_LU : IntegerToFloat<"lu", 3, f>;
+    }
   }
+  def : SignAlias<"fmv",  "FSGNJ_" # NAME, f>;
+  def : SignAlias<"fneg", "FSGNJN_" # NAME, f>;
+  def : SignAlias<"fabs", "FSGNJX_" # NAME, f>;
+  def : SwappedCompare<"fgt", "FLT_" # NAME, f>;
+  def : SwappedCompare<"fge", "FLE_" # NAME, f>;
 }
 defm S : FloatInstructions<Single, HasF,   frm>;
 defm D : FloatInstructions<Double, HasD,   frm_exact>;
 defm H : FloatInstructions<Half,   HasZfh, frm>;
-
-foreach f = [Single, Double, Half] in {
-  defvar suffix = !toupper(f.Suffix);
-  def : SignAlias<"fmv",  "FSGNJ_" # suffix, f>;
-  def : SignAlias<"fneg", "FSGNJN_" # suffix, f>;
-  def : SignAlias<"fabs", "FSGNJX_" # suffix, f>;
-  def : SwappedCompare<"fgt", "FLT_" # suffix, f>;
-  def : SwappedCompare<"fge", "FLE_" # suffix, f>;
-}
 
 let Predicates = [HasF] in {
   def FLW : Load<"flw", 0b010, FPR32, OpLoadFp>;
@@ -158,3 +156,6 @@ let Predicates = [HasZfhmin, HasD] in {
   def FCVT_H_D : FloatToFloat<Half, Double, frm>;
   def FCVT_D_H : FloatToFloat<Double, Half, frm_exact>;
 }
+
+include "instructions/zfa.td"
+include "instructions/zfinx.td"

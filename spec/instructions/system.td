@@ -1,4 +1,4 @@
-// Zicsr, Zifencei, Zicntr, the privileged instructions, cache blocks and hints.
+// Zicsr, Zifencei, Zicntr, the privileged instructions, cache blocks, hints, Zicfilp and Zimop.
 
 class CsrAccess<string mnemonic, bits<3> funct3, OperandType source>
     : Inst<mnemonic, (outs GPR:$rd), (ins csr_number:$csr, source:$value)> {
@@ -38,7 +38,7 @@ let Predicates = [IsRV32] in {
   def : CsrRead<"rdinstreth", CsrInstreth>;
 }
 
-let Predicates = [HasF] in {
+let Predicates = [HasFloatStatus] in {
   def : CsrRead<"frcsr",   CsrFcsr>;
   def : CsrRead<"frrm",    CsrFrm>;
   def : CsrRead<"frflags", CsrFflags>;
@@ -115,4 +115,17 @@ let Predicates = [HasZihintntl], SpecialCaseOf = [ADD], Sched = SchedAlu in {
   def NTL_PALL : Fixed<"ntl.pall", 0x00300033>;
   def NTL_S1   : Fixed<"ntl.s1",   0x00400033>;
   def NTL_ALL  : Fixed<"ntl.all",  0x00500033>;
+}
+
+let Predicates = [HasZicfilp] in
+def : InstAlias<"lpad $label", (AUIPC X0, uimm20:$label)>;
+
+// They write zero, until another extension gives them a meaning.
+class MayBeUnary<int n, bits<5> id = n>
+    : AluUnary<"mop.r." # n, { 1, id{4}, 0b00, id{3, 2}, 0b0111, id{1, 0} }, 0b100, OpSystem>;
+class MayBeBinary<int n, bits<3> id = n>
+    : AluReg<"mop.rr." # n, { 1, id{2}, 0b00, id{1, 0}, 1 }, 0b100, OpSystem>;
+let Predicates = [HasZimop], hasSideEffects = true in {
+  foreach n = 0...31 in def : MayBeUnary<n>;
+  foreach n = 0...7 in def : MayBeBinary<n>;
 }

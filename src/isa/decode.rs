@@ -3,7 +3,7 @@
 use core::fmt;
 
 use super::instruction::{MAX_OPERANDS, PRINTED_ALIASES, SHORT_INSTRUCTIONS, WIDE_INSTRUCTIONS};
-use super::{Csr, Instruction, Operand, OperandKind, Reg, Target};
+use super::{CompactTarget, Csr, Instruction, Operand, OperandKind, Reg, Target};
 
 /// An instruction with its operands.
 ///
@@ -14,7 +14,7 @@ pub struct Decoded {
     instruction: Instruction,
     values: [i32; MAX_OPERANDS],
     word: u32,
-    target: Target,
+    target: CompactTarget,
 }
 
 /// The instruction at the start of `bytes`, unless it is cut short or invalid on `target`.
@@ -40,7 +40,8 @@ impl Decoded {
         if word & form.mask != form.bits {
             return None;
         }
-        let mut decoded = Decoded { instruction, values: [0; MAX_OPERANDS], word, target: *target };
+        let values = [0; MAX_OPERANDS];
+        let mut decoded = Decoded { instruction, values, word, target: target.compact() };
         let mut previous = 0;
         for (operand, value) in instruction.operands().zip(&mut decoded.values) {
             *value = operand.decode(word, previous, target)?;
@@ -82,7 +83,7 @@ impl Decoded {
         let aliases = PRINTED_ALIASES.iter().map(|&id| Instruction(id));
         aliases
             .filter(|alias| alias.unaliased() == self.instruction)
-            .find_map(|alias| Decoded::as_form(alias, self.word, &self.target))
+            .find_map(|alias| Decoded::as_form(alias, self.word, &self.target.expand()))
     }
 
     fn write_operand(
@@ -93,7 +94,7 @@ impl Decoded {
     ) -> fmt::Result {
         let name = match operand.kind() {
             OperandKind::Register(_) => Some(Reg::from_index_wrapping(value as u8).name()),
-            OperandKind::Csr => Csr::new(value as u16).name(&self.target),
+            OperandKind::Csr => Csr::new(value as u16).name(&self.target.expand()),
             _ => operand.keywords().find(|&(_, known)| known == value).map(|(name, _)| name),
         };
         match name {

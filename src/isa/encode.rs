@@ -2,7 +2,7 @@
 
 use core::fmt;
 
-use super::{Instruction, Operand, OperandKind, Reg, Target};
+use super::{CompactTarget, Instruction, Operand, OperandKind, Reg, Target};
 
 /// Values of `EncodeError::operand` that are not the index of an operand.
 const UNAVAILABLE: u8 = u8::MAX;
@@ -14,7 +14,7 @@ const WRONG_COUNT: u8 = u8::MAX - 1;
 /// never displays one links no table for it.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct EncodeError {
-    target: Target,
+    target: CompactTarget,
     value: i32,
     instruction: Instruction,
     operand: u8,
@@ -71,7 +71,13 @@ impl EncodeError {
         target: &Target,
     ) -> EncodeError {
         let instruction = Instruction(id);
-        EncodeError { target: *target, value, instruction, operand, previous: previous as u8 }
+        EncodeError {
+            target: target.compact(),
+            value,
+            instruction,
+            operand,
+            previous: previous as u8,
+        }
     }
 
     /// The instruction that was asked for.
@@ -86,7 +92,7 @@ impl EncodeError {
     }
 
     fn explain(&self, f: &mut fmt::Formatter<'_>, operand: Operand) -> fmt::Result {
-        let Self { target, value, .. } = self;
+        let (target, value) = (&self.target.expand(), &self.value);
         if let Some(bounds) = operand.written_range(self.previous.into(), target) {
             return write!(f, "must be {bounds}, not {value}");
         }
@@ -112,7 +118,7 @@ impl EncodeError {
 
 impl fmt::Display for EncodeError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (instruction, target) = (self.instruction, self.target);
+        let (instruction, target) = (self.instruction, self.target.expand());
         let mnemonic = instruction.mnemonic();
         if let Some(operand) = instruction.operands().nth(self.operand.into()) {
             write!(f, "operand `{operand}` of `{mnemonic}` ")?;

@@ -2,12 +2,12 @@
 
 use core::fmt;
 
+use super::spelling::{NAME_BYTES, explain_unknown};
+use super::unused::Unused;
 use super::{Feature, Target};
 
 /// The versions of the base instruction set I.
 const BASE_VERSIONS: &[(u8, u8)] = &[(2, 0), (2, 1)];
-/// How much of an unknown name an error keeps.
-const NAME_BYTES: usize = 24;
 
 /// What is wrong with an ISA string or a combination of features.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -25,15 +25,23 @@ enum Problem {
     Repeated(Feature),
     NotBuilt(Feature),
     Conflict(Feature),
+    #[cfg(feature = "unused-extensions")]
+    TooLong,
+}
+
+enum Extension<'n> {
+    Known(Feature),
+    Unused(Unused<'n>),
 }
 
 impl Target {
     /// Reads an ISA string such as `rv32imac_zba`, `rv64gc` or `RV32I2p1_M2p0`.
-    /// Extensions may come in any order, and bring those that they imply.
+    /// Extensions may come in any order, and bring those that they imply. A vendor's extension
+    /// that the spec lacks, and a standard one that generated code has no use for, change nothing.
     ///
     /// # Errors
     ///
-    /// If the string is malformed, or names an extension that is unknown, repeated, not built
+    /// If the string is malformed, or names an extension that is misspelt, repeated, not built
     /// or in conflict with another.
     pub fn parse(text: &str) -> Result<Target, TargetError> {
         let (mut named, rest) = match text.as_bytes() {
@@ -62,8 +70,15 @@ impl Target {
                     text.len().wrapping_sub(rest.len()),
                 )));
             }
-            let feature;
-            (feature, rest) = split_extension(rest)?;
+            let extension;
+            (extension, rest) = split_extension(rest)?;
+            let feature = match extension {
+                Extension::Known(feature) => feature,
+                Extension::Unused(unused) => {
+                    named = named.adding_unused(unused)?;
+                    continue;
+                }
+            };
             // `g` is short for its single letters; the words that it implies may be spelled out.
             if named.has(feature) || (feature.name().len() == 1 && from_base.contains(&feature)) {
                 return Err(TargetError(Problem::Repeated(feature)));
@@ -74,6 +89,16 @@ impl Target {
             .iter()
             .try_fold(named, |target, &feature| target.adding_built(feature))?
             .completed()
+    }
+
+    /// This target with or without the extension `name`, which may have a version.
+    pub(crate) fn changed(self, name: &str, is_wanted: bool) -> Result<Target, TargetError> {
+        match split_extension(name.as_bytes())? {
+            (_, [_, ..]) => Err(TargetError::unknown(name.as_bytes())),
+            (Extension::Unused(_), _) => Ok(self),
+            (Extension::Known(feature), _) if is_wanted => self.with(feature),
+            (Extension::Known(feature), _) => Ok(self.removing(feature)),
+        }
     }
 }
 
@@ -106,7 +131,7 @@ fn split_version(text: &[u8]) -> (Option<(u8, u8)>, &[u8]) {
 }
 
 /// Takes a leading extension with its version.
-fn split_extension(text: &[u8]) -> Result<(Feature, &[u8]), TargetError> {
+fn split_extension(text: &[u8]) -> Result<(Extension<'_>, &[u8]), TargetError> {
     let is_word = matches!(text.first().map(u8::to_ascii_lowercase), Some(b'z' | b's' | b'x'));
     let (name, version, rest) = if is_word {
         let (word, rest) = split_while(text, |&byte| byte != b'_');
@@ -114,10 +139,17 @@ fn split_extension(text: &[u8]) -> Result<(Feature, &[u8]), TargetError> {
         let mut splits = (2..word.len().saturating_add(1)).rev().filter_map(|at| {
             let (name, tail) = word.split_at_checked(at)?;
             let (version, left) = split_version(tail);
-            (left.is_empty() && Feature::by_bytes(name).is_some()).then_some((name, version))
+            left.is_empty().then_some((name, version))
         });
-        let found = if word.len() > u8::MAX.into() { None } else { splits.next() };
-        let (name, version) = found.unwrap_or((word, None));
+        let is_known = |name| Feature::by_bytes(name).is_some() || Unused::standard(name).is_some();
+        if word.len() > u8::MAX.into() {
+            return Err(TargetError::unknown(word));
+        }
+        let found = splits.clone().find(|&(name, _)| is_known(name));
+        if let (None, Some(unused)) = (found, Unused::vendor(word)) {
+            return Ok((Extension::Unused(unused), rest));
+        }
+        let (name, version) = found.or(splits.next_back()).unwrap_or((word, None));
         (name, version, rest)
     } else {
         let (name, rest) = text.split_at_checked(1).unwrap_or((text, &[]));
@@ -127,15 +159,12 @@ fn split_extension(text: &[u8]) -> Result<(Feature, &[u8]), TargetError> {
     if matches!(name, [b'i' | b'e' | b'g' | b'I' | b'E' | b'G']) {
         return Err(TargetError(Problem::Base));
     }
-    let feature = Feature::by_bytes(name).ok_or_else(|| {
-        let mut kept = [0; NAME_BYTES];
-        for (slot, byte) in kept.iter_mut().zip(name) {
-            *slot = if byte.is_ascii_graphic() { *byte } else { b'?' };
-        }
-        TargetError(Problem::Unknown(kept))
-    })?;
+    let Some(feature) = Feature::by_bytes(name) else {
+        let unused = Unused::standard(name).ok_or(TargetError::unknown(name))?;
+        return Ok((Extension::Unused(unused), rest));
+    };
     check_version(version, Some(feature))?;
-    Ok((feature, rest))
+    Ok((Extension::Known(feature), rest))
 }
 
 fn check_version(version: Option<(u8, u8)>, feature: Option<Feature>) -> Result<(), TargetError> {
@@ -149,6 +178,17 @@ fn check_version(version: Option<(u8, u8)>, feature: Option<Feature>) -> Result<
 }
 
 impl TargetError {
+    #[cfg(feature = "unused-extensions")]
+    pub(super) const TOO_LONG: TargetError = TargetError(Problem::TooLong);
+
+    fn unknown(name: &[u8]) -> TargetError {
+        let mut kept = [0; NAME_BYTES];
+        for (slot, byte) in kept.iter_mut().zip(name) {
+            *slot = if byte.is_ascii_graphic() { byte.to_ascii_lowercase() } else { b'?' };
+        }
+        TargetError(Problem::Unknown(kept))
+    }
+
     pub(super) const fn not_built(feature: Feature) -> TargetError {
         TargetError(Problem::NotBuilt(feature))
     }
@@ -182,16 +222,14 @@ impl fmt::Display for TargetError {
             }
             Problem::Unknown(name) => {
                 let name = core::str::from_utf8(&name).unwrap_or_default().trim_end_matches('\0');
-                write!(f, "unknown extension `{name}`")?;
-                let is_prefix =
-                    |known: &&Feature| known.name().len() > 1 && name.starts_with(known.name());
-                match Feature::ALL.iter().rfind(is_prefix) {
-                    Some(known) => {
-                        write!(f, "; if another follows `{known}`, put `_` between them")
-                    }
-                    None => Ok(()),
-                }
+                explain_unknown(f, name)
             }
+            #[cfg(feature = "unused-extensions")]
+            Problem::TooLong => write!(
+                f,
+                "the names of the extensions that rvjit does not use take over {} bytes; leave some out",
+                super::unused::LIST_BYTES
+            ),
             Problem::Version(feature) => {
                 let name = feature.map_or("i", Feature::name);
                 write!(f, "unsupported version of `{name}`; leave it out")?;

@@ -42,7 +42,9 @@ mod isa_string;
 pub mod keyword;
 mod operand;
 mod register;
+mod spelling;
 mod target;
+mod unused;
 
 pub use bounds::Bounds;
 pub(crate) use compress::{compress, compress_inline, shorten};
@@ -57,8 +59,8 @@ pub use isa_string::TargetError;
 pub use keyword::{FenceSet, RegisterList, RoundingMode};
 pub use operand::{Operand, OperandKind, Punctuation};
 pub use register::{Reg, RegisterClass};
-pub(crate) use target::FeatureMasks;
 pub use target::Target;
+pub(crate) use target::{CompactTarget, FeatureMasks};
 
 /// An encoder for each instruction, named after its record, with operands in assembly order.
 /// They check nothing: bits that have no place in the instruction are dropped.

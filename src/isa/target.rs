@@ -2,6 +2,8 @@
 
 use core::fmt;
 
+#[cfg(feature = "unused-extensions")]
+use super::unused::{Unused, UnusedList};
 use super::{Feature, Reg, TargetError};
 
 const WORD_BITS: u32 = u32::BITS;
@@ -12,12 +14,32 @@ const WORDS: usize = Feature::BUILT / WORD_BITS as usize + 1;
 /// Take a constant such as [`Target::RV32IMAC`], or [parse](Target::parse) an ISA string. On a
 /// RISC-V core, `Target::NATIVE` is the one that the library was compiled for.
 ///
+/// An ISA string may name extensions that rvjit makes no use of. With the Cargo feature
+/// `unused-extensions` a target keeps their names, and displays them.
+///
 /// A constant has only those of its extensions that the Cargo features include. If it needs
 /// `rv64`, `e`, `f` or `d`, which change the calling convention, it exists only with them.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Target {
     /// Invariant: closed under implication, and every feature's requirements are met.
     features: [u32; WORDS],
+    #[cfg(feature = "unused-extensions")]
+    unused: UnusedList,
+}
+
+/// A target less the names of its unused extensions, for places that are short of room.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct CompactTarget([u32; WORDS]);
+
+impl CompactTarget {
+    #[inline(always)]
+    pub(crate) const fn expand(self) -> Target {
+        Target {
+            features: self.0,
+            #[cfg(feature = "unused-extensions")]
+            unused: UnusedList::EMPTY,
+        }
+    }
 }
 
 /// One alternative of a feature expression: what a target must have, and what it must not.
@@ -45,7 +67,15 @@ impl FeatureMasks {
 include!(concat!(env!("OUT_DIR"), "/targets.rs"));
 
 impl Target {
-    pub(super) const BASE: Target = Target { features: [0; WORDS] };
+    pub(super) const BASE: Target = CompactTarget([0; WORDS]).expand();
+
+    /// Has the 16-bit form of every branch and jump that has one on any target.
+    pub(crate) const COMPRESSING: Target = Target::BASE.adding(&[Feature::Zca]);
+
+    #[inline(always)]
+    pub(crate) const fn compact(&self) -> CompactTarget {
+        CompactTarget(self.features)
+    }
 
     /// Whether it has `feature`. This is a constant `false` for a feature that is not built.
     #[inline(always)]
@@ -98,6 +128,16 @@ impl Target {
         Ok(self.adding(&[feature]))
     }
 
+    #[cfg(feature = "unused-extensions")]
+    pub(super) fn adding_unused(self, extension: Unused<'_>) -> Result<Target, TargetError> {
+        Ok(Target { unused: self.unused.with(extension).ok_or(TargetError::TOO_LONG)?, ..self })
+    }
+
+    #[cfg(not(feature = "unused-extensions"))]
+    pub(super) fn adding_unused(self, _: super::unused::Unused<'_>) -> Result<Target, TargetError> {
+        Ok(self)
+    }
+
     pub(super) fn completed(self) -> Result<Target, TargetError> {
         let target = self.closed();
         target.misfit().map_or(Ok(target), |feature| Err(TargetError::conflict(feature)))
@@ -138,6 +178,20 @@ impl Target {
             .fold(Target::BASE, |all, one| all.adding(&[one]))
     }
 
+    /// This target less `feature` and all that implies it. This may break the invariant.
+    pub(super) fn removing(&self, feature: Feature) -> Target {
+        // What is left of C would still compress everything.
+        let feature = if feature == Feature::C { Feature::Zca } else { feature };
+        self.features()
+            .filter(|&one| !Target::BASE.adding(&[one]).closed().has(feature))
+            .fold(Target::BASE, |all, one| all.adding(&[one]))
+    }
+
+    /// The features of both. This may break the invariant.
+    pub(crate) fn joined(&self, other: &Target) -> Target {
+        other.features().fold(*self, |all, one| all.adding(&[one]))
+    }
+
     /// The same features but for `feature`. This may break the invariant.
     fn without(&self, feature: Feature) -> Target {
         let others = self.features().filter(|&other| other != feature);
@@ -157,12 +211,14 @@ impl fmt::Display for Target {
         // A group and its parts imply each other, so each is dropped before the next is judged.
         let mut kept = *self;
         for word in extensions().filter(|one| one.name().len() > 1) {
-            if kept.without(word).closed() == *self {
+            if kept.without(word).closed().features == self.features {
                 kept = kept.without(word);
             } else {
                 write!(f, "_{word}")?;
             }
         }
+        #[cfg(feature = "unused-extensions")]
+        write!(f, "{}", self.unused)?;
         Ok(())
     }
 }

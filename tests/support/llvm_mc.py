@@ -6,7 +6,7 @@ import sys
 
 EXTENSIONS = (
     "m a f zicsr zifencei zicntr zicond zihintpause zihintntl zicbom zicbop zicboz zawrs zba zbb "
-    "zbc zbs zbkb zbkc zbkx zknd zkne zknh zksed zksh zfh zacas zabha"
+    "zbc zbs zbkb zbkc zbkx zknd zkne zknh zksed zksh zfh zacas zabha zfa zimop zalasr zicfilp"
 ).split()
 
 
@@ -17,6 +17,7 @@ class Target:
         self.name = base + "".join("_" + name for name in extensions)
         self.xlen = int(base[2:4])
         features = (["e"] if base.endswith("e") else []) + list(extensions)
+        features = ["experimental-" * (name == "zicfilp") + name for name in features]
         self.llvm = [f"-triple=riscv{self.xlen}", "-mattr=" + ",".join("+" + f for f in features)]
 
     def __str__(self):
@@ -28,9 +29,14 @@ def widest_targets(xlen):
     """Every extension between them. Zcmp takes the encodings of Zcd, so it needs its own."""
     base = f"rv{xlen}i"
     return [
-        Target(base, EXTENSIONS + ["d", "c", "zcb"]),
-        Target(base, EXTENSIONS + ["zca", "zcb", "zcmp"]),
+        Target(base, EXTENSIONS + ["d", "c", "zcb", "zcmop"]),
+        Target(base, EXTENSIONS + ["zca", "zcb", "zcmp", "zcmt"]),
     ]
+
+
+def without_float_registers(xlen):
+    """The extensions that exclude F, or Zcf."""
+    return Target(f"rv{xlen}i", ["zca", "zdinx", "zhinx"] + ["zilsd", "zclsd"] * (xlen == 32))
 
 
 def run(command, lines):

@@ -64,6 +64,9 @@ impl<'a> Isa<'a> {
         }
         let base_g = records.require("BaseG").and_then(|record| self.read_implied(record));
         self.base_g = errors.check(base_g).unwrap_or(0);
+        let others = |field| records.require("OtherExtensions")?.strings(field);
+        self.unused_extensions = errors.check(others("Unused")).unwrap_or_default();
+        self.lacking_extensions = errors.check(others("Lacking")).unwrap_or_default();
 
         let chosen =
             self.features_where(|f| f.cargo_feature.is_empty() || cargo.has(f.cargo_feature));

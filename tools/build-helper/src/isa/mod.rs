@@ -63,6 +63,10 @@ pub struct Isa<'a> {
     instruction_indices: BTreeMap<&'a str, usize>,
     satisfiable: RefCell<BTreeMap<Term, bool>>,
     base_g: FeatureSet,
+    /// The standard extensions that change nothing for generated code.
+    unused_extensions: Vec<&'a str>,
+    /// How the names of the standard extensions start that there are no tables for.
+    lacking_extensions: Vec<&'a str>,
     /// Absent unless the library is being compiled for a RISC-V core.
     firmware: Option<Firmware>,
 }

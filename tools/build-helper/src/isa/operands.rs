@@ -58,6 +58,8 @@ pub struct Immediate<'a> {
     pub non_zero: bool,
     /// A bound below the one that the width sets.
     pub maximum: Option<i64>,
+    /// A bound above the one that the width sets.
+    pub minimum: Option<i64>,
     /// If not 0, negative values are written as unsigned numbers of this width.
     pub written_width: u32,
 }
@@ -83,6 +85,7 @@ impl<'a> Immediate<'a> {
             low_zeros: record.int_as("LowZeros")?,
             non_zero: record.bit("NonZero")?,
             maximum: record.is_set("Maximum").then(|| record.int("Maximum")).transpose()?,
+            minimum: record.is_a("AtLeast").then(|| record.int("Minimum")).transpose()?,
             written_width: record.int_as("WrittenWidth")?,
         };
         let written = if this.written_width == 0 { this.width } else { this.written_width };
@@ -101,7 +104,8 @@ impl<'a> Immediate<'a> {
         let width = if rv64 { self.width } else { self.width_on_rv32 };
         let end = 1i64 << (width - u32::from(self.signed));
         let greatest = self.maximum.unwrap_or(i64::MAX).min(end - 1);
-        (if self.signed { -end } else { 0 })..=greatest >> self.low_zeros << self.low_zeros
+        let least = self.minimum.unwrap_or(i64::MIN).max(if self.signed { -end } else { 0 });
+        least..=greatest >> self.low_zeros << self.low_zeros
     }
 
     /// Whether it can be `value`.
@@ -129,6 +133,8 @@ pub struct Keyword<'a> {
     pub width: u32,
     /// The words by encoding; reserved ones are empty.
     pub names: Vec<&'a str>,
+    /// What to name the enum's variants after, likewise.
+    pub variants: Vec<&'a str>,
     /// Its value when it is left out.
     pub default: Option<i64>,
     /// For a register list, the mask of registers that each encoding stands for.
@@ -155,9 +161,14 @@ impl<'a> Isa<'a> {
             register_masks = record.ints("Counts")?.into_iter().map(mask).collect();
             register_masks.resize(names.len(), 0);
         }
+        let variants =
+            record.strings(if record.is_a("VariantNames") { "Variants" } else { "Names" })?;
+        if variants.len() != names.len() {
+            return Err(record.error(format!("`{record}` needs a variant for each of its names")));
+        }
         let rust_type = Ident::new(record.string("RustType")?, record)?;
         let summary = record.string("Summary")?;
-        Ok(Keyword { record, rust_type, summary, width, names, default, register_masks })
+        Ok(Keyword { record, rust_type, summary, width, names, variants, default, register_masks })
     }
 
     /// The operand type whose record is called `name`.

@@ -20,5 +20,10 @@ pub fn run(matches: &ArgMatches, output: &mut Output) -> Result<(), Failure> {
     for feature in target.features().filter(|&feature| feature != Feature::Rv64) {
         writeln!(output, "  {feature}")?;
     }
+    // The usual spelling has all that the features do not account for.
+    let spelling = target.to_string();
+    for name in spelling.split('_').skip(1).filter(|name| Feature::by_name(name).is_none()) {
+        writeln!(output, "  {name} (unused)")?;
+    }
     Ok(())
 }

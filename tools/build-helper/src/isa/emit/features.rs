@@ -27,6 +27,10 @@ pub(super) fn features(isa: &Isa) -> String {
         "    pub(super) const BASE_G: &'static [Feature] = &[{}];",
         variants(isa, isa.base_g)
     );
+    for (name, list) in [("UNUSED", &isa.unused_extensions), ("LACKING", &isa.lacking_extensions)] {
+        // One string takes a third of the flash of a slice of them.
+        put!(out, "    pub(super) const {name}: &'static str = {};", string(&list.join(" ")));
+    }
     put!(out, "    pub(super) const BUILT: usize = {};\n", isa.built.count_ones());
     put!(out, "    /// Its bit in a `Target`, which has room only for those that are built.");
     put!(out, "    #[inline(always)]\n    pub(super) const fn bit(self) -> Option<u32> {{");

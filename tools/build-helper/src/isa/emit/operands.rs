@@ -25,8 +25,9 @@ fn keyword_enum(keyword: &Keyword, errors: &mut Diagnostics) -> Result<String, D
         "#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]\n{DERIVE_FORMAT}\npub enum {ty} {{"
     );
     for (value, name) in keyword.names.iter().enumerate().filter(|(_, name)| !name.is_empty()) {
+        let words = keyword.variants[value];
         let words =
-            name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+            words.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
         let words = match words.collect::<Vec<_>>().join("_") {
             words if words == "0" => "empty".to_owned(),
             words if words.starts_with(|c: char| c.is_ascii_digit()) => format!("n_{words}"),
