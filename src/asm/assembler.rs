@@ -15,7 +15,8 @@ use crate::{Address, CodeMemory, Reg, Target};
 /// `.`. Methods return nothing: the first error is kept, and [`finish`](Self::finish) returns
 /// it. Until that succeeds the code memory is as it was.
 ///
-/// Branches and jumps reach any distance. One of more than 1 MiB overwrites `t1`.
+/// Branches and jumps reach any distance. One of more than 1 MiB overwrites `t1`, or on a
+/// target with Zicfilp `t2`.
 ///
 /// ```
 /// use rvjit::{Address, Assembler, CodeMemory, Reg, Target};
@@ -142,7 +143,7 @@ impl<'a> Assembler<'a> {
         }
     }
 
-    /// Jumps to a label or any address. It may overwrite `t1`.
+    /// Jumps to a label or any address. It may overwrite `t1`, or with Zicfilp `t2`.
     pub fn tail(&mut self, destination: impl Into<Destination>) {
         match destination.into() {
             Destination::Label(label) => self.buffer.jump_and_link(word::ZERO, label),

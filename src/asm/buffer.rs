@@ -20,7 +20,7 @@ mod records;
 mod relax;
 
 use self::fixup::{Anchor, FIXUP_WORDS, Fixup, Kind};
-use super::word::{self, LINK, SCRATCH, ZERO};
+use super::word::{self, LINK, ZERO};
 use crate::isa::compress_inline;
 use crate::{Address, Reg, Target};
 
@@ -276,12 +276,19 @@ impl<'a> Buffer<'a> {
     /// Pads until the run address is a multiple of `1 << log2`, for `log2` up to
     /// [`MAX_ALIGNMENT_LOG2`](Self::MAX_ALIGNMENT_LOG2).
     pub(super) fn align(&mut self, log2: u32, padding: Padding) {
-        let mask = !(u32::MAX << log2.min(Self::MAX_ALIGNMENT_LOG2));
+        self.align_within(log2, padding, u32::MAX);
+    }
+
+    /// The same, but adds nothing if that would take more than `most` bytes.
+    #[inline(always)]
+    pub(super) fn align_within(&mut self, log2: u32, padding: Padding, most: u32) {
+        let log2 = log2.min(Self::MAX_ALIGNMENT_LOG2);
+        let spared = (!(u32::MAX << log2)).saturating_sub(most);
         let (kind, fill) = match padding {
             Padding::NoOps => (Kind::Align, 0),
             Padding::Byte(fill) => (Kind::AlignData, u32::from(fill)),
         };
-        self.push(Fixup::new(kind, fill << u16::BITS | mask, Label(0), 0));
+        self.push(Fixup::new(kind, spared << u16::BITS | fill << u8::BITS | log2, Label(0), 0));
     }
 
     /// The exponent of an alignment that is allowed.
@@ -315,7 +322,8 @@ impl<'a> Buffer<'a> {
 
     #[inline(never)]
     fn leave(&mut self, kind: Kind, destination: Address) {
-        let (link, base) = if kind == Kind::CallAddress { (LINK, LINK) } else { (ZERO, SCRATCH) };
+        let scratch = word::scratch(&self.target);
+        let (link, base) = if kind == Kind::CallAddress { (LINK, LINK) } else { (ZERO, scratch) };
         let offset = destination.get().wrapping_sub(self.start.get()) as i64;
         let relative = if self.target.is_rv64() {
             // Wherever in the buffer the jump ends up, `auipc` must reach.
@@ -445,6 +453,6 @@ impl<'a> Buffer<'a> {
 }
 
 #[inline(never)]
-fn compressed_jump(link: Reg, distance: i32, target: &Target) -> Option<u16> {
-    compress_inline(word::jal(link, distance), target)
+fn compressed_jump(link: Reg, distance: i32) -> Option<u16> {
+    compress_inline(word::jal(link, distance), &Target::COMPRESSING)
 }

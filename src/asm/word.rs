@@ -8,8 +8,13 @@ use crate::{Feature, Reg, Target};
 
 pub(crate) const ZERO: Reg = Reg::ZERO;
 pub(crate) const LINK: Reg = Reg::RA;
-/// Holds the destination of a far jump, as in the standard expansion of `tail`.
-pub(crate) const SCRATCH: Reg = Reg::T1;
+
+/// Holds the destination of a far jump, as in the standard expansion of `tail`. With Zicfilp, only
+/// a jump through `t2` needs no landing pad.
+#[inline(always)]
+pub(crate) const fn scratch(target: &Target) -> Reg {
+    if target.has(Feature::Zicfilp) { Reg::T2 } else { Reg::T1 }
+}
 
 pub(crate) const NOP: u32 = addi(ZERO, ZERO, 0);
 

@@ -3,6 +3,8 @@
 //! Expected bytes were recorded from `llvm-mc-22`; behaviour is checked on the emulator.
 
 mod constants;
+mod floats;
+mod macros;
 mod memory;
 mod relaxation;
 mod sections;

@@ -6,12 +6,19 @@ use rvjit::{Address, CodeMemory};
 
 use crate::{Random, START, assemble, hex, machine, run, target};
 
-const SYNTAX: &str = include_str!("programs/syntax.s");
+/// Each with the bytes that `tests/conformance assembly-programs` has recorded.
+const PROGRAMS: [(&str, &str); 3] = [
+    (include_str!("programs/syntax.s"), include_str!("programs/syntax.hex")),
+    (include_str!("programs/macros.s"), include_str!("programs/macros.hex")),
+    (include_str!("programs/data.s"), include_str!("programs/data.hex")),
+];
 
 #[test]
 fn a_program_gives_the_bytes_that_llvm_does() {
-    let expected: String = include_str!("programs/syntax.hex").split_whitespace().collect();
-    assert_eq!(hex(&assemble("rv32imafc", SYNTAX).unwrap()), expected);
+    for (source, bytes) in PROGRAMS {
+        let expected: String = bytes.split_whitespace().collect();
+        assert_eq!(hex(&assemble("rv32imafc", source).unwrap()), expected);
+    }
 }
 
 #[test]
@@ -120,7 +127,14 @@ fn a_mistake_is_reported_with_its_place_and_cause() {
         (".ascii \"abc", "1:12", "closing quote"),
         (".ascii \"\\q\"", "1:9", "escape"),
         ("nop\n/* nop", "2:1", "no closing `*/`"),
-        (".macro m", "1:1", "not a directive"),
+        (".org 8", "1:1", "not a directive"),
+        ("li a0, 1UU", "1:8", "not a number"),
+        (".float 1e39", "1:8", "too large"),
+        (".popsection", "1:1", "no partner"),
+        (".pushsection .text, 1", "1:14", "not supported"),
+        (".option arch, +zicrs", "1:16", "did you mean `zicsr`?"),
+        (".option arch, rv64i", "1:15", "the target's width"),
+        (".option arch, -m, -zmmul; mul a0, a0, a0", "1:27", "needs `zmmul`"),
         (".option pop", "1:9", "no partner"),
         (".rept 2; nop", "1:1", "no partner"),
         (".rept 1000000000; .endr", "1:1", "at most"),
@@ -153,8 +167,8 @@ fn a_disassembly_of_any_bytes_assembles_to_those_bytes() {
 
 #[test]
 fn damaged_text_is_assembled_or_refused_at_a_place_within_it() {
-    let characters: Vec<char> = SYNTAX.chars().collect();
-    for seed in 0..600 {
+    for seed in 0..1200 {
+        let characters: Vec<char> = PROGRAMS[seed as usize % PROGRAMS.len()].0.chars().collect();
         let (mut random, mut damaged) = (Random::new(seed), characters.clone());
         for _ in 0..=random.below(3) {
             let at = random.below(damaged.len());

@@ -6,6 +6,7 @@
 
 use super::fixup::{FIXUP_WORDS, Fixup, Kind};
 use super::{Buffer, Label};
+use crate::Target;
 use crate::asm::word;
 use crate::isa::compress_inline;
 
@@ -68,7 +69,7 @@ impl Buffer<'_> {
         let word = word::with_branch_offset(branch, distance);
         if size == 4 {
             self.put(at, word.to_le_bytes());
-        } else if let Some(half) = compress_inline(word::as_branch(word), &self.target) {
+        } else if let Some(half) = compress_inline(word::as_branch(word), &Target::COMPRESSING) {
             self.put(at, half.to_le_bytes());
         }
     }

@@ -43,9 +43,10 @@ impl Kind {
     pub(super) const CallAddress: Kind = Kind(3);
     /// As for `CallAddress`.
     pub(super) const JumpAddress: Kind = Kind(4);
-    /// The alignment less one. From here on there is no destination.
+    /// The alignment's exponent. In the upper half, by how much the longest padding that is allowed
+    /// falls short of the longest that could be needed. From here on there is no destination.
     pub(super) const Align: Kind = Kind(5);
-    /// The alignment less one, and the byte to fill with in the upper half.
+    /// As for `Align`, with the byte to fill with in the second byte.
     pub(super) const AlignData: Kind = Kind(6);
 
     pub(super) fn has_label(self) -> bool {

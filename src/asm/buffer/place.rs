@@ -7,7 +7,7 @@ use core::cell::Cell;
 
 use super::fixup::{Fixup, Kind};
 use super::{Buffer, Fault, compressed_jump};
-use crate::asm::word::{self, LINK, SCRATCH, ZERO};
+use crate::asm::word::{self, LINK, ZERO};
 use crate::{Feature, Reg};
 
 impl Buffer<'_> {
@@ -80,7 +80,7 @@ impl Buffer<'_> {
             distance = distance.wrapping_sub(fixup.reserved() as i32);
         }
         if size == 2 {
-            return self.emit_half(compressed_jump(link, distance, &self.target).unwrap_or(0));
+            return self.emit_half(compressed_jump(link, distance).unwrap_or(0));
         }
         if size == 4 {
             return self.emit_uncompressed(word::jal(link, distance));
@@ -89,7 +89,7 @@ impl Buffer<'_> {
         let (base, second) = match kind {
             Kind::LoadAddress => (link, word::addi(link, link, low)),
             _ => {
-                let base = if link == ZERO { SCRATCH } else { link };
+                let base = if link == ZERO { word::scratch(&self.target) } else { link };
                 (base, word::jalr(link, low, base))
             }
         };
@@ -103,7 +103,7 @@ impl Buffer<'_> {
         while self.len < end && self.fault.is_none() {
             let left = end.wrapping_sub(self.len);
             if fixup.kind() == Kind::AlignData || left & 1 != 0 {
-                self.append([(fixup.operand >> u16::BITS) as u8]);
+                self.append([(fixup.operand >> u8::BITS) as u8]);
             } else if left & 2 != 0 {
                 // Without compressed instructions such a gap can only follow data.
                 let has_nop = self.target.has(Feature::Zca);

@@ -1,6 +1,8 @@
 //! What the text assembler needs beyond emitting: records of its own in the scratch, and
 //! rewriting code once it is laid out.
 
+use core::cell::Cell;
+
 use super::{Buffer, Label};
 
 impl Buffer<'_> {
@@ -24,6 +26,51 @@ impl Buffer<'_> {
         if let Some(word) = self.scratch.get_mut(index as usize) {
             *word = value;
         }
+    }
+
+    /// Bytes that [`set_bytes`](Self::set_bytes) put in the words from `index` on.
+    pub(in crate::asm) fn bytes(&self, index: u32, len: u32) -> &[u8] {
+        let words = self.scratch.get(index as usize..).unwrap_or_default();
+        // SAFETY: any word is four valid bytes.
+        let (_, bytes, _) = unsafe { words.align_to::<u8>() };
+        bytes.get(..len as usize).unwrap_or_default()
+    }
+
+    pub(in crate::asm) fn set_bytes(&mut self, index: u32, bytes: &[u8]) {
+        let words = self.scratch.iter_mut().skip(index as usize);
+        for (word, four) in words.zip(bytes.chunks(4)) {
+            *word =
+                u32::from_ne_bytes(core::array::from_fn(|at| four.get(at).copied().unwrap_or(0)));
+        }
+    }
+
+    /// Stops using the last `words` words of the scratch, for good.
+    pub(in crate::asm) fn give_up(&mut self, words: usize) -> Option<()> {
+        self.take_words(words).then_some(())?;
+        let scratch = core::mem::take(&mut self.scratch);
+        let below_fixups = scratch.get_mut(self.labels.wrapping_add(self.free_words)..)?;
+        let cells = Cell::from_mut(below_fixups).as_slice_of_cells();
+        cells.iter().zip(cells.get(words..)?).for_each(|(to, from)| to.set(from.get()));
+        let kept = scratch.len().wrapping_sub(words);
+        self.scratch = scratch.get_mut(..kept)?;
+        Some(())
+    }
+
+    /// Forgets the code, the fixups, and all but the first `kept` words of records.
+    pub(in crate::asm) fn restart(&mut self, kept: u32) {
+        self.least_free_words = self.least_free_words.min(self.free_words);
+        self.labels = self.labels.min(kept as usize);
+        self.free_words = self.scratch.len().wrapping_sub(self.labels);
+        (self.len, self.fixups, self.anchoring_fixups, self.anchor) = (0, 0, 0, 0);
+    }
+
+    pub(in crate::asm) fn forget_fault(&mut self) {
+        self.fault = None;
+    }
+
+    /// Puts the unbound `label` where `other` is.
+    pub(in crate::asm) fn bind_like(&mut self, label: Label, other: Label) {
+        self.set_word(label.0, self.word(other.0));
     }
 
     /// The bytes from one bound label to another, if no layout can change that.

@@ -105,7 +105,9 @@ impl Layout {
         let (kind, old_size) = (fixup.kind(), fixup.size());
         let at = fixup.end.wrapping_sub(old_size);
         let size = if kind.is_filler() {
-            u32::from((self.start.wrapping_add(at).wrapping_neg() & fixup.operand) as u16)
+            let mask = !u32::MAX.wrapping_shl(fixup.operand);
+            let gap = self.start.wrapping_add(at).wrapping_neg() & mask;
+            if gap.wrapping_add(fixup.operand >> u16::BITS) > mask { 0 } else { gap }
         } else {
             let distance = destination.wrapping_sub(at) as i32;
             let is_too_near = reaches(distance, self.least_distance);

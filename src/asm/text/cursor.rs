@@ -4,41 +4,50 @@ use super::error::{Problem, Refusal, Span};
 
 const BYTE_ORDER_MARK: &str = "\u{feff}";
 
-/// A position in the source. Copy it to look ahead.
+/// A position in a text. Copy it to look ahead.
+///
+/// Its offsets and spans count from the text's `base`, so that those of different texts differ.
 #[derive(Clone, Copy)]
 pub(super) struct Cursor<'s> {
     source: &'s str,
+    base: u32,
     at: usize,
 }
 
 impl<'s> Cursor<'s> {
-    pub(super) fn new(source: &'s str) -> Self {
+    pub(super) fn new(source: &'s str, base: u32) -> Self {
         let at = if source.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 };
-        Cursor { source, at }
+        Cursor { source, base, at }
     }
 
-    pub(super) fn rewound(self) -> Self {
-        Cursor::new(self.source)
+    /// Goes to an offset that [`offset`](Self::offset) gave.
+    pub(super) fn seek(&mut self, offset: usize) {
+        self.at = offset.wrapping_sub(self.base as usize).min(self.source.len());
     }
 
-    pub(super) fn at(source: &'s str, at: usize) -> Self {
-        Cursor { source, at }
+    /// All of the text.
+    pub(super) fn whole(&self) -> Span {
+        Span::new(self.base as usize, self.source.len())
     }
 
     /// The offset of the next token.
     pub(super) fn offset(&mut self) -> usize {
         self.skip_blanks();
-        self.at
+        self.position()
+    }
+
+    fn position(&self) -> usize {
+        self.at.wrapping_add(self.base as usize)
     }
 
     /// From `start` to the end of the last token.
     pub(super) fn span_from(&self, start: usize) -> Span {
-        let text = self.source.get(start..self.at).unwrap_or_default();
+        let text = self.text(Span::new(start, self.position().wrapping_sub(start)));
         Span::new(start, text.trim_ascii_end().len())
     }
 
     pub(super) fn text(&self, span: Span) -> &'s str {
-        span.text(self.source)
+        Span { start: span.start.wrapping_sub(self.base), ..span }.text(self.source)
     }
 
     /// Refuses the next token.
@@ -79,8 +88,31 @@ impl<'s> Cursor<'s> {
     /// A name or a number.
     pub(super) fn word(&mut self) -> Option<Span> {
         let start = self.offset();
-        self.skip_while(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'$'));
-        (self.at != start).then(|| self.span_from(start))
+        self.skip_while(is_in_word);
+        (self.position() != start).then(|| self.span_from(start))
+    }
+
+    /// A word that must be there. `what` is for the message.
+    pub(super) fn name(&mut self, what: &'static str) -> Result<Span, Refusal> {
+        self.word().ok_or_else(|| self.refuse(Problem::Expected(what)))
+    }
+
+    /// What is between double quotes, as it is written.
+    pub(super) fn quoted(&mut self, what: &'static str) -> Result<Span, Refusal> {
+        let (before, start) = (*self, self.offset());
+        let len = self.pass_token().wrapping_sub(start);
+        match self.text(Span::new(start, len)).as_bytes() {
+            [b'"', inside @ .., b'"'] => Ok(Span::new(start.wrapping_add(1), inside.len())),
+            _ => Err(before.refuse(Problem::Expected(what))),
+        }
+    }
+
+    /// A token of another kind. `read` gets the text from there on, and gives its value and length.
+    pub(super) fn read<T>(&mut self, read: impl FnOnce(&[u8]) -> Option<(T, usize)>) -> Option<T> {
+        self.skip_blanks();
+        let (value, len) = read(self.rest())?;
+        self.advance(len);
+        Some(value)
     }
 
     pub(super) fn at_statement_end(&mut self) -> bool {
@@ -118,6 +150,80 @@ impl<'s> Cursor<'s> {
         Ok(())
     }
 
+    /// Passes a string, a character or else one byte, and finds no fault with it: text in a macro
+    /// or a false condition need not be valid. Returns where that ends.
+    pub(super) fn pass_token(&mut self) -> usize {
+        let opening = self.peek();
+        // A comment that is never closed takes the rest of the text.
+        self.advance(if self.at_comment() { usize::MAX } else { 1 });
+        if let Some(quote @ (b'"' | b'\'')) = opening {
+            while self.byte() != Some(b'"') || quote == b'\'' {
+                let taken = self.take_on_line();
+                if taken == Ok(b'\\') {
+                    _ = self.take_on_line();
+                }
+                if taken.is_err() || quote == b'\'' {
+                    break;
+                }
+            }
+            self.advance((self.byte() == Some(quote)).into());
+        }
+        self.position()
+    }
+
+    /// Passes what is left of the statement, or of it before `stop`, without reading it.
+    pub(super) fn pass_until(&mut self, stop: Option<u8>) -> Span {
+        let start = self.offset();
+        let mut end = start;
+        while !self.at_statement_end() && self.byte() != stop {
+            end = self.pass_token();
+        }
+        Span::new(start, end.wrapping_sub(start))
+    }
+
+    /// Passes statements without reading them, up to and including the first word of the next one
+    /// that starts with a `.` after its labels.
+    pub(super) fn next_directive(&mut self) -> Option<Span> {
+        while self.next_statement() {
+            let start = self.offset();
+            // In a macro, a label may be pieced together.
+            self.skip_while(|byte| is_in_word(byte) || b"\\@()".contains(&byte));
+            if !self.eat(b':') {
+                self.seek(start);
+                if self.byte() == Some(b'.') {
+                    return self.word();
+                }
+                self.pass_until(None);
+            }
+        }
+        None
+    }
+
+    /// Passes everything up to and including the `closer` that belongs to `opening`, and gives what
+    /// lay before it. Blocks that start with one of `openers` nest.
+    pub(super) fn block(
+        &mut self,
+        opening: Span,
+        openers: &[&str],
+        closer: &str,
+    ) -> Result<Span, Refusal> {
+        let start = self.offset();
+        let mut depth = 0u32;
+        loop {
+            let directive = self.next_directive().ok_or(opening.refuse(Problem::Unmatched))?;
+            let is = |name: &&str| self.text(directive).eq_ignore_ascii_case(name);
+            if is(&closer) {
+                let Some(outer) = depth.checked_sub(1) else {
+                    self.expect_statement_end()?;
+                    return Ok(Span::new(start, (directive.start as usize).wrapping_sub(start)));
+                };
+                depth = outer;
+            }
+            depth = depth.wrapping_add(openers.iter().any(is).into());
+            self.pass_until(None);
+        }
+    }
+
     /// Whether `/*` is next, which it can be only if it is never closed.
     pub(super) fn at_comment(&self) -> bool {
         self.rest().starts_with(b"/*")
@@ -145,7 +251,7 @@ impl<'s> Cursor<'s> {
     }
 
     fn quoted_byte(&mut self) -> Result<u8, Refusal> {
-        let start = self.at;
+        let start = self.position();
         let byte = self.take_on_line()?;
         if byte != b'\\' {
             return Ok(byte);
@@ -180,7 +286,7 @@ impl<'s> Cursor<'s> {
     fn take_on_line(&mut self) -> Result<u8, Refusal> {
         match self.byte() {
             None | Some(b'\n' | b'\r') => {
-                Err(Span::new(self.at, 0).refuse(Problem::Expected("a closing quote")))
+                Err(Span::new(self.position(), 0).refuse(Problem::Expected("a closing quote")))
             }
             Some(byte) => {
                 self.advance(1);
@@ -225,6 +331,10 @@ impl<'s> Cursor<'s> {
     fn advance(&mut self, bytes: usize) {
         self.at = self.at.saturating_add(bytes).min(self.source.len());
     }
+}
+
+pub(super) fn is_in_word(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'$')
 }
 
 /// The value of an ASCII digit or letter, if it is below `radix`.

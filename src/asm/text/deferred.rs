@@ -3,7 +3,7 @@
 use super::Parser;
 use super::error::{Problem, Refusal, Span};
 use super::expression::Value;
-use super::symbols::Record;
+use super::names::Record;
 
 // The words of a record. The word after them is a label within the statement.
 const NEXT: u32 = 0;

@@ -9,7 +9,7 @@ use crate::asm::buffer::Label;
 use crate::asm::word;
 
 /// The most operators and brackets that may be open at once.
-pub(super) const MAX_DEPTH: usize = 24;
+const MAX_DEPTH: usize = 24;
 
 /// What is known of an expression. Once the code is laid out, it is one of the first two.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -51,6 +51,15 @@ enum Operator {
     Xor,
     Add,
     Subtract,
+    OrNot,
+    Equal,
+    Unequal,
+    Less,
+    LessOrEqual,
+    Greater,
+    GreaterOrEqual,
+    Both,
+    Either,
 }
 
 const PREFIXES: [(&str, Operator); 4] = [
@@ -67,7 +76,10 @@ const FUNCTIONS: [(&str, Operator); 4] = [
     ("pcrel_lo", Operator::PcRelativeLow),
 ];
 
-const INFIXES: [(&str, Operator); 10] = [
+/// One that starts with another comes before it.
+const INFIXES: [(&str, Operator); 20] = [
+    ("&&", Operator::Both),
+    ("||", Operator::Either),
     ("+", Operator::Add),
     ("-", Operator::Subtract),
     ("*", Operator::Multiply),
@@ -78,18 +90,30 @@ const INFIXES: [(&str, Operator); 10] = [
     ("|", Operator::Or),
     ("&", Operator::And),
     ("^", Operator::Xor),
+    ("==", Operator::Equal),
+    ("!=", Operator::Unequal),
+    ("<>", Operator::Unequal),
+    ("<=", Operator::LessOrEqual),
+    (">=", Operator::GreaterOrEqual),
+    ("<", Operator::Less),
+    (">", Operator::Greater),
+    ("!", Operator::OrNot),
 ];
 
 impl Operator {
-    const PREFIX: u8 = 4;
+    const COMPARISON: u8 = 3;
+    const PREFIX: u8 = 7;
 
     fn precedence(self) -> u8 {
         use Operator::*;
         match self {
             Open => 0,
-            Add | Subtract => 1,
-            Or | And | Xor => 2,
-            Multiply | Divide | Remainder | ShiftLeft | ShiftRight => 3,
+            Either => 1,
+            Both => 2,
+            Equal | Unequal | Less | LessOrEqual | Greater | GreaterOrEqual => Self::COMPARISON,
+            Add | Subtract => 4,
+            Or | And | Xor | OrNot => 5,
+            Multiply | Divide | Remainder | ShiftLeft | ShiftRight => 6,
             _ => Self::PREFIX,
         }
     }
@@ -144,7 +168,8 @@ impl Parser<'_, '_> {
     }
 
     fn wait(&self, pending: &mut Pending, operator: Operator, left: Value) -> Result<(), Refusal> {
-        pending.push((operator, left)).map_err(|_| self.cursor.refuse(Problem::TooDeep))
+        let too_deep = Problem::too_deep("open operators", MAX_DEPTH as u32);
+        pending.push((operator, left)).map_err(|_| self.cursor.refuse(too_deep))
     }
 
     /// Reads any prefixes and opening brackets, then a number or a symbol.
@@ -188,12 +213,13 @@ impl Parser<'_, '_> {
             return self.apply_prefix(operator, right);
         }
         let subtracts = operator == Operator::Subtract;
+        let compares = operator.precedence() == Operator::COMPARISON;
         let (a, b) = match (left, right) {
-            (Value::Relative(to, a), Value::Relative(from, b)) if subtracts => {
+            (Value::Relative(to, a), Value::Relative(from, b)) if subtracts || compares => {
                 let Some(gap) = self.buffer.fixed_distance(from, to) else {
                     return Ok(Value::Unknown);
                 };
-                return Ok(Value::Number(a.wrapping_sub(b).wrapping_add(gap.into())));
+                (a.wrapping_add(gap.into()), b)
             }
             (Value::Relative(label, a), Value::Number(b)) if subtracts => {
                 return Ok(Value::Relative(label, a.wrapping_sub(b)));
@@ -211,7 +237,8 @@ impl Parser<'_, '_> {
         };
         let result = arithmetic(operator, a, b)?;
         let is_place = matches!(left, Value::Address(_)) != matches!(right, Value::Address(_));
-        Ok(if is_place { Value::Address(result) } else { Value::Number(result) })
+        let is_truth = operator.precedence() <= Operator::COMPARISON;
+        Ok(if is_place && !is_truth { Value::Address(result) } else { Value::Number(result) })
     }
 
     fn apply_prefix(&mut self, operator: Operator, operand: Value) -> Result<Value, Problem> {
@@ -257,6 +284,8 @@ impl Parser<'_, '_> {
 fn arithmetic(operator: Operator, a: i64, b: i64) -> Result<i64, Problem> {
     let unsigned = |result: Option<u64>| result.filter(|_| b >= 0).map(|result| result as i64);
     let amount = u32::try_from(b).ok();
+    // A comparison that holds is all ones.
+    let truth = |holds: bool| Some(i64::from(holds).wrapping_neg());
     let result = match operator {
         Operator::Add => Some(a.wrapping_add(b)),
         Operator::Subtract => Some(a.wrapping_sub(b)),
@@ -273,6 +302,15 @@ fn arithmetic(operator: Operator, a: i64, b: i64) -> Result<i64, Problem> {
         Operator::ShiftRight => unsigned(amount.and_then(|amount| (a as u64).checked_shr(amount))),
         Operator::Or => Some(a | b),
         Operator::And => Some(a & b),
+        Operator::OrNot => Some(a | !b),
+        Operator::Equal => truth(a == b),
+        Operator::Unequal => truth(a != b),
+        Operator::Less => truth(a < b),
+        Operator::LessOrEqual => truth(a <= b),
+        Operator::Greater => truth(a > b),
+        Operator::GreaterOrEqual => truth(a >= b),
+        Operator::Both => Some((a != 0 && b != 0).into()),
+        Operator::Either => Some((a != 0 || b != 0).into()),
         _ => Some(a ^ b),
     };
     result.ok_or(Problem::Overflow)
@@ -284,6 +322,11 @@ pub(super) fn is_decimal(text: &[u8]) -> bool {
 
 /// Numbers from 2^63 up stand for the negative ones with the same bits.
 fn number(text: &[u8]) -> Option<i64> {
+    // C's suffixes come with constants from its headers, and change nothing.
+    let suffix = text.iter().rev().take_while(|byte| b"uUlL".contains(byte)).count();
+    let (text, suffix) = text.split_at_checked(text.len().wrapping_sub(suffix))?;
+    let mut suffixes = ["", "u", "l", "ul", "lu", "ll", "ull", "llu"].into_iter();
+    suffixes.find(|known| known.as_bytes().eq_ignore_ascii_case(suffix))?;
     let (radix, digits) = match text {
         [b'0', b'x' | b'X', digits @ ..] if !digits.is_empty() => (16, digits),
         [b'0', b'b' | b'B', digits @ ..] if !digits.is_empty() => (2, digits),

@@ -7,11 +7,12 @@ use super::Parser;
 use super::cursor::{Lowercase, has_capital};
 use super::error::{Problem, Refusal, Span};
 use super::expression::Value;
+use super::float::Format;
 use crate::asm::assembler::is_integer_register;
 use crate::asm::buffer::Label;
 use crate::asm::{Error, word};
 use crate::isa::{Csr, Instruction, Operand, OperandKind, Punctuation, RegisterList};
-use crate::{Address, Reg};
+use crate::{Address, Feature, Reg};
 
 const MAX_OPERANDS: usize = 8;
 
@@ -251,8 +252,8 @@ impl Parser<'_, '_> {
             OperandKind::RegisterList => self.register_list()?,
             OperandKind::Keyword => {
                 let refusal = self.cursor.refuse(Problem::ExpectedKeyword(operand.name()));
-                self.cursor = before;
-                operand.keyword(lowercase.as_str()).ok_or(refusal)?
+                let named = operand.keyword(lowercase.as_str()).inspect(|_| self.cursor = before);
+                named.or_else(|| self.float_keyword(operand)).ok_or(refusal)?
             }
             OperandKind::Csr if name.starts_with(|first: char| first.is_ascii_alphabetic()) => {
                 match Csr::by_name(lowercase.as_str(), self.target())
@@ -263,12 +264,28 @@ impl Parser<'_, '_> {
                         csr.number().into()
                     }
                     None if self.has_value(name) => return self.immediate(),
-                    None => return Err(self.cursor.refuse(Problem::UnknownCsr)),
+                    // The ISA strings of chips that have a CLIC do not say so.
+                    None => {
+                        let with_clic = self.target().with(Feature::Ssclic).ok();
+                        let csr = with_clic.and_then(|it| Csr::by_name(lowercase.as_str(), &it));
+                        let csr = csr.ok_or(self.cursor.refuse(Problem::UnknownCsr))?;
+                        self.cursor = before;
+                        csr.number().into()
+                    }
                 }
             }
             _ => return self.immediate(),
         };
         Ok(Argument::number(value, self.cursor.span_from(start)))
+    }
+
+    /// A keyword that is a number, such as a constant of `fli`, may be spelled in any way.
+    fn float_keyword(&mut self, operand: Operand) -> Option<i32> {
+        let read = |text: &[u8]| Format::DOUBLE.read(text);
+        let bits = self.cursor.read(read)?;
+        let is_same =
+            |name: &str| name.contains('.') && read(name.as_bytes()) == Some((bits, name.len()));
+        operand.keywords().find(|&(name, _)| is_same(name)).map(|(_, value)| value)
     }
 
     fn register_list(&mut self) -> Result<i32, Refusal> {

@@ -1,24 +1,36 @@
 //! The assembler for text in GNU syntax.
 //!
-//! Nothing of the text is stored; it is walked more than once instead. A layout walk emits
+//! The text is not stored; it is walked more than once instead. A layout walk emits
 //! the statements of one section, or of a few that follow each other. A statement whose operands
 //! depend on the layout, other than a plain branch or call, takes a form of fixed size and is
 //! *deferred*. Once the buffer has placed everything, a patch walk assembles just those again
 //! over their old bytes.
 //!
-//! Invariant (same walk): labels, assignments, `.rept`, `.option` and section changes take
-//! effect in every walk, so each statement has the same number and sees the same symbols.
+//! Invariant (same walk): labels, assignments, macros, conditionals, repeats, `.option` and section
+//! changes take effect in every walk, so each statement has the same number and sees the same symbols.
 
+mod alignment;
+mod arguments;
+mod conditional;
 mod cursor;
+mod data;
 mod deferred;
 mod directive;
 mod error;
+mod expansions;
 mod expression;
+mod float;
 mod insn;
 mod instruction;
+mod macros;
+mod names;
+mod options;
+mod plan;
 mod pseudo;
+mod repeat;
 mod section;
 mod symbols;
+mod texts;
 
 use core::fmt;
 
@@ -27,14 +39,22 @@ use self::deferred::DeferredList;
 use self::directive::Mode;
 pub use self::error::TextError;
 use self::error::{Problem, Refusal, Span};
+use self::expansions::Expansions;
+use self::names::{Names, Record};
+use self::plan::Plan;
 use self::section::{Section, Sections};
-use self::symbols::SymbolTable;
+use self::texts::Texts;
 use super::buffer::{Buffer, Fault, Label};
 use super::{Assembled, Error};
+use crate::isa::CompactTarget;
 use crate::{Address, CodeMemory, Target};
 
 /// How often the patch walks may be repeated for symbols that depend on later ones.
 const MAX_PATCH_ROUNDS: u32 = 8;
+/// How often the plan may change. Real text changes it a few times at most.
+const MAX_ATTEMPTS: u32 = 16;
+/// This leaves room among the offsets for every text that is included or expanded.
+const MAX_SOURCE_BYTES: usize = i32::MAX as usize;
 
 type Externals<'e> = &'e dyn Fn(&str) -> Option<Address>;
 
@@ -74,7 +94,8 @@ impl<'e> TextAssembler<'e> {
     /// Assembles `source` at the next free address of `memory`, and publishes it.
     ///
     /// `scratch` needs about ten words for each symbol and section, three for each branch, six for each
-    /// other use of a label, and one for every 128 bytes of source.
+    /// other use of a label, and one for every 128 bytes of source. The text that a macro or an `.irp`
+    /// expands to is there as well, while it is being read.
     ///
     /// # Errors
     ///
@@ -86,33 +107,51 @@ impl<'e> TextAssembler<'e> {
         memory: &'a mut CodeMemory<'_>,
         scratch: &'a mut [u32],
     ) -> Result<Program<'a>, TextError> {
+        self.assemble_with_files(source, &|_| None, memory, scratch)
+    }
+
+    /// Like [`assemble`](Self::assemble), but `.include "name"` reads the text that `files` gives
+    /// for that name. It is asked many times, and must always give the same answer.
+    ///
+    /// # Errors
+    ///
+    /// As for `assemble`.
+    pub fn assemble_with_files<'a, 'f>(
+        &self,
+        source: &'a str,
+        files: &dyn Fn(&str) -> Option<&'f str>,
+        memory: &'a mut CodeMemory<'_>,
+        scratch: &'a mut [u32],
+    ) -> Result<Program<'a>, TextError> {
         let (code, start, uncommitted) = memory.open();
+        let (expansions, scratch) = Expansions::new(scratch);
         let mut buffer = Buffer::new(code, start, self.target, scratch);
         let mut parser = Parser {
-            cursor: Cursor::new(source),
-            symbols: SymbolTable::new(&mut buffer, source),
+            cursor: Cursor::new(source, 0),
+            names: Names::new(&mut buffer, source, Names::buckets_for(source)),
             buffer,
+            texts: Texts::new(expansions),
             externals: self.externals,
+            files: &|name| files(name),
+            plan: Plan::default(),
             walk: Walk::default(),
-            mode: Mode::START,
+            mode: Mode::new(None, &self.target),
             deferred: DeferredList::default(),
             statement: Statement::default(),
             sections: Sections::default(),
-            full_target: self.target,
+            aliases: None,
+            given_target: self.target.compact(),
+            widest_target: self.target.compact(),
             capitalised_registers: 0,
             unresolved: false,
         };
-        let result = if u32::try_from(source.len()).is_ok() {
-            parser.assemble(source)
-        } else {
-            Err(Span::default().refuse(Error::TooLarge))
-        };
-        match result {
-            Ok(()) => {
-                let code = Assembled::commit(parser.buffer, uncommitted);
-                Ok(Program { code, symbols: parser.symbols })
-            }
-            Err(refusal) => Err(TextError::new(refusal, source)),
+        match parser.assemble() {
+            Ok(()) => Ok(Program {
+                expansion_words: parser.texts.expansions.words(),
+                names: parser.names,
+                code: Assembled::commit(parser.buffer, uncommitted),
+            }),
+            Err(refusal) => Err(parser.locate(refusal)),
         }
     }
 }
@@ -120,7 +159,8 @@ impl<'e> TextAssembler<'e> {
 /// Finished, published code with its symbols. Dropping this leaves the code in its memory.
 pub struct Program<'a> {
     code: Assembled<'a>,
-    symbols: SymbolTable<'a>,
+    names: Names<'a>,
+    expansion_words: usize,
 }
 
 impl Program<'_> {
@@ -136,12 +176,12 @@ impl Program<'_> {
 
     /// The run address of the label `name`.
     pub fn symbol(&self, name: &str) -> Option<Address> {
-        self.code.label_address(self.symbols.label(&self.code.buffer, name)?)
+        self.code.label_address(symbols::label_named(&self.names, &self.code.buffer, name)?)
     }
 
     /// How many of the scratch words were needed.
     pub fn scratch_words(&self) -> usize {
-        self.code.scratch_words()
+        self.code.scratch_words().wrapping_add(self.expansion_words)
     }
 }
 
@@ -157,6 +197,8 @@ struct Walk {
     patching: bool,
     /// Whether a value that is still unknown is an error.
     last_round: bool,
+    /// An offset. The walk stops once it is in the text that has it.
+    sought: Option<u32>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -176,36 +218,75 @@ struct Statement {
 }
 
 struct Parser<'a, 'e> {
-    cursor: Cursor<'a>,
+    cursor: Cursor<'e>,
     buffer: Buffer<'a>,
-    symbols: SymbolTable<'a>,
+    names: Names<'a>,
+    texts: Texts<'a>,
     externals: Externals<'e>,
+    files: &'e dyn Fn(&str) -> Option<&'e str>,
+    plan: Plan,
     walk: Walk,
-    mode: Mode<'a>,
+    mode: Mode,
     deferred: DeferredList,
     statement: Statement,
     sections: Sections,
-    /// The target, of which `.attribute arch` can leave the buffer a part.
-    full_target: Target,
+    /// The places of names that were taken for labels, and then assigned.
+    aliases: Option<Record>,
+    /// The target that the text starts with.
+    given_target: CompactTarget,
+    /// The same with all that `.option arch` adds anywhere.
+    widest_target: CompactTarget,
     /// One bit for each register that was named with a capital, as a symbol could be.
     capitalised_registers: u64,
     /// Whether this round of patching met a value that it did not know.
     unresolved: bool,
 }
 
-impl<'a> Parser<'a, '_> {
-    fn assemble(&mut self, source: &'a str) -> Result<(), Refusal> {
-        self.check_room(Span::default())?;
-        self.walk_sections(source)?;
-        if let Err(fault) = self.buffer.finish() {
-            let label = self.buffer.faulty_label();
-            let name = self.symbols.mention(&self.buffer, label);
-            return Err(match (fault, name) {
-                (Fault::UnboundLabel, Some(name)) => self.refuse_unbound(name),
-                (Fault::OutOfReach, Some(name)) => name.refuse(Error::OddDestination),
-                _ => Span::new(source.len(), 0).refuse(Error::from_fault(fault, label)),
-            });
+impl<'a: 'e, 'e> Parser<'a, 'e> {
+    fn assemble(&mut self) -> Result<(), Refusal> {
+        let len = self.names.source().len();
+        if len > MAX_SOURCE_BYTES {
+            return Err(Span::default().refuse(Error::TooLarge));
         }
+        for _ in 0..MAX_ATTEMPTS {
+            self.check_room(Span::default())?;
+            self.walk_sections()?;
+            if !self.plan.is_outdated {
+                self.lay_out()?;
+                self.patch()?;
+                if !self.plan.has_grown && !self.plan.is_outdated {
+                    return Ok(());
+                }
+            }
+            self.restart();
+            self.rewind_to_source();
+        }
+        Err(Span::new(len, 0).refuse(Problem::Unsettled))
+    }
+
+    fn lay_out(&mut self) -> Result<(), Refusal> {
+        self.bind_aliases();
+        self.buffer.set_target(self.widest_target.expand());
+        let Err(fault) = self.buffer.finish() else { return Ok(()) };
+        let label = self.buffer.faulty_label();
+        let is_about_label = matches!(fault, Fault::UnboundLabel | Fault::OutOfReach);
+        let Some(offset) = self.mention(label).filter(|_| is_about_label) else {
+            let end = Span::new(self.names.source().len(), 0);
+            return Err(end.refuse(Error::from_fault(fault, label)));
+        };
+        // The name may be in an expansion, which has to be made again.
+        self.buffer.forget_fault();
+        self.walk = Walk { number: self.walk.number, sought: Some(offset), ..Walk::default() };
+        self.walk_text()?;
+        self.cursor.seek(offset as usize);
+        let name = self.cursor.name("a label")?;
+        Err(match fault {
+            Fault::UnboundLabel => self.refuse_unbound(name),
+            _ => name.refuse(Error::OddDestination),
+        })
+    }
+
+    fn patch(&mut self) -> Result<(), Refusal> {
         let len = self.buffer.len();
         self.walk.patching = true;
         self.unresolved = !self.deferred.is_empty();
@@ -215,7 +296,7 @@ impl<'a> Parser<'a, '_> {
             }
             self.walk.last_round = round == MAX_PATCH_ROUNDS;
             self.deferred.rewind();
-            self.walk_sections(source)?;
+            self.walk_sections()?;
         }
         self.buffer.seek(len);
         Ok(())
@@ -223,10 +304,23 @@ impl<'a> Parser<'a, '_> {
 
     fn walk_text(&mut self) -> Result<(), Refusal> {
         self.walk.number = self.walk.number.wrapping_add(1);
-        (self.cursor, self.mode) = (self.cursor.rewound(), Mode::START);
-        (self.statement.number, self.mode.section) = (0, self.text_section());
-        self.buffer.set_target(self.full_target);
-        while !self.mode.ended && self.cursor.next_statement() {
+        self.statement.number = 0;
+        self.rewind_to_source();
+        self.mode = Mode::new(self.text_section(), &self.given_target.expand());
+        self.apply_options();
+        loop {
+            let has_arrived = self.walk.sought.is_some_and(|it| self.cursor.whole().reaches(it));
+            if has_arrived || self.plan.is_outdated {
+                return Ok(());
+            } else if self.mode.ended || !self.cursor.next_statement() {
+                if !self.mode.ended || !self.mode.repeats.is_empty() {
+                    self.check_closed()?;
+                }
+                match self.leave_text() {
+                    Some(_) => continue,
+                    None => return Ok(()),
+                }
+            }
             let number = self.statement.number.wrapping_add(1);
             let offset = self.buffer.len();
             self.statement = Statement { number, offset, ..Statement::default() };
@@ -241,8 +335,6 @@ impl<'a> Parser<'a, '_> {
             self.check_room(name)?;
             result?;
         }
-        self.buffer.set_target(self.full_target);
-        self.mode.check_closed()
     }
 
     fn statement(&mut self, name: Span) -> Result<(), Refusal> {
@@ -253,6 +345,10 @@ impl<'a> Parser<'a, '_> {
         let keyword = lowercase.as_str();
         if self.cursor.eat(b'=') {
             self.assign(name)?;
+        } else if let Some(record) = self.find_macro(name) {
+            return self.expand_macro(record, name);
+        } else if self.switching_directive(keyword, name)? {
+            return Ok(());
         } else if !self.structural_directive(keyword, name)? {
             if !self.is_emitted() || (self.walk.patching && !self.resume_deferred()) {
                 if self.walk.number == 1 {
@@ -268,7 +364,9 @@ impl<'a> Parser<'a, '_> {
         }
         self.cursor.expect_statement_end()
     }
+}
 
+impl Parser<'_, '_> {
     fn check_room(&self, span: Span) -> Result<(), Refusal> {
         Error::of(&self.buffer).map_or(Ok(()), |error| Err(span.refuse(error)))
     }

@@ -7,7 +7,7 @@ use super::instruction::Argument;
 use crate::Reg;
 use crate::asm::Error;
 use crate::asm::assembler::fits_register;
-use crate::asm::word::{self, LINK, SCRATCH, ZERO};
+use crate::asm::word::{self, LINK, ZERO};
 use crate::isa::Instruction;
 
 impl Parser<'_, '_> {
@@ -32,7 +32,7 @@ impl Parser<'_, '_> {
             }
             "tail" => {
                 let destination = self.callee()?;
-                self.far_jump(ZERO, SCRATCH, destination)?;
+                self.far_jump(ZERO, word::scratch(self.target()), destination)?;
             }
             "jump" => {
                 let destination = self.callee()?;
@@ -125,7 +125,7 @@ impl Parser<'_, '_> {
     }
 
     fn far_jump(&mut self, link: Reg, base: Reg, destination: Argument) -> Result<(), Refusal> {
-        let is_standard = link != ZERO || base == SCRATCH;
+        let is_standard = link != ZERO || base == word::scratch(&self.widest_target.expand());
         if let Some(relaxable) = self.relaxable(destination)
             && self.mode.options.relax
             && is_standard

@@ -6,12 +6,14 @@
 
 use super::Parser;
 use super::error::{Problem, Refusal, Span};
-use super::symbols::Record;
+use super::names::{self, MEANING, Record, WALK};
 use crate::Feature;
 use crate::asm::buffer::Padding;
 
 /// The most walks that laying out may take. Text that keeps reopening sections needs one for each.
 pub(super) const MAX_WALKS: u32 = 256;
+
+pub(super) const MAX_SECTION_DEPTH: usize = 8;
 
 /// Data starts on a word boundary, so that a first `.word` needs no alignment of its own.
 const DATA_ALIGNMENT_LOG2: u32 = 2;
@@ -78,12 +80,6 @@ impl Parser<'_, '_> {
         self.only_section(Kind::Common)
     }
 
-    /// The section that the first walk emits. No other can come before it.
-    pub(super) fn first_section(&mut self, source: &str) -> Section {
-        let mentions_init = source.as_bytes().array_windows().any(|five| five == b".init");
-        self.only_section(if mentions_init { Kind::Init } else { Kind::Text })
-    }
-
     fn only_section(&mut self, kind: Kind) -> Section {
         self.sections.0.get(kind as usize)?.0.or_else(|| self.new_section(kind))
     }
@@ -101,10 +97,38 @@ impl Parser<'_, '_> {
 
     /// Goes into the section called `name`. Only its first mention needs `flags`.
     pub(super) fn enter_section(&mut self, name: Span, flags: Option<&[u8]>) {
+        self.mode.previous = self.mode.section;
         self.mode.section = match Kind::of(self.cursor.text(name), flags) {
-            Some(kind @ (Kind::Init | Kind::Text)) => self.only_section(kind),
-            kind => self.named_section(name, |parser| parser.new_section(kind?)),
+            Some(kind @ (Kind::Init | Kind::Text)) => {
+                if kind == Kind::Init && !core::mem::replace(&mut self.plan.has_init, true) {
+                    self.plan.is_outdated = true;
+                }
+                self.only_section(kind)
+            }
+            kind => {
+                let record = self.intern(name, names::Kind::Section);
+                if record.get(&self.buffer, WALK) == 0 {
+                    let section = kind.and_then(|kind| self.new_section(kind));
+                    record.set(&mut self.buffer, MEANING, section.map_or(0, |it| it.0));
+                    record.set(&mut self.buffer, WALK, self.walk.number);
+                }
+                record.link(&self.buffer, MEANING)
+            }
         };
+    }
+
+    pub(super) fn push_section(&mut self, directive: Span) -> Result<(), Refusal> {
+        let pushed = self.mode.pushed_sections.push([self.mode.section, self.mode.previous]);
+        let too_deep = Problem::too_deep("`.pushsection`", MAX_SECTION_DEPTH as u32);
+        pushed.map_err(|_| directive.refuse(too_deep))?;
+        self.section_directive()
+    }
+
+    pub(super) fn pop_section(&mut self, directive: Span) -> Result<(), Refusal> {
+        let popped = self.mode.pushed_sections.pop();
+        [self.mode.section, self.mode.previous] =
+            popped.ok_or(directive.refuse(Problem::Unmatched))?;
+        Ok(())
     }
 
     /// Reads the operands of `.section`.
@@ -119,6 +143,12 @@ impl Parser<'_, '_> {
         let ends_name = |byte: &u8| *byte == b'"' || quote == 0 && b", \t#/".contains(byte);
         let len = text.iter().skip(quote).take_while(|byte| !ends_name(byte)).count();
         let rest = text.get(len.wrapping_add(2 * quote)..).unwrap_or_default().trim_ascii_start();
+        if let [b',', after @ ..] = rest
+            && after.trim_ascii_start().first().is_some_and(u8::is_ascii_digit)
+        {
+            // A subsection would change the order of the code.
+            return Err(self.cursor.span_from(start).refuse(Problem::Unsupported));
+        }
         let flags =
             rest.strip_prefix(b",").and_then(|rest| rest.split(|&byte| byte == b'"').nth(1));
         self.enter_section(Span::new(start.wrapping_add(quote), len), flags);
@@ -181,7 +211,7 @@ impl Parser<'_, '_> {
         };
         let least = match (is_data(self.walk.section), is_data(next)) {
             (false, true) => DATA_ALIGNMENT_LOG2,
-            (_, false) if self.full_target.has(Feature::Zca) => 1,
+            (_, false) if self.widest_target.expand().has(Feature::Zca) => 1,
             (_, false) => 2,
             (true, true) => 0,
         };
@@ -190,17 +220,23 @@ impl Parser<'_, '_> {
             self.buffer.align(least.max(next.get(&self.buffer, ALIGNMENT_LOG2)), Padding::Byte(0));
         }
     }
+}
 
+impl<'a: 'e, 'e> Parser<'a, 'e> {
     /// Walks the text until every section has been emitted.
-    pub(super) fn walk_sections(&mut self, source: &str) -> Result<(), Refusal> {
-        (self.walk.section, self.walk.may_go_on) = (self.first_section(source), false);
+    pub(super) fn walk_sections(&mut self) -> Result<(), Refusal> {
+        let first = self.only_section(if self.plan.has_init { Kind::Init } else { Kind::Text });
+        (self.walk.section, self.walk.may_go_on) = (first, false);
+        self.plan.rewind();
         for _ in 0..MAX_WALKS {
             self.walk_text()?;
-            let Some(next) = self.next_section() else { return Ok(()) };
+            let Some(next) = self.next_section().filter(|_| !self.plan.is_outdated) else {
+                return Ok(());
+            };
             self.start_section(Some(next));
             self.walk.may_go_on = true;
         }
         self.check_room(Span::default())?;
-        Err(Span::new(source.len(), 0).refuse(Problem::TooManySections))
+        Err(Span::new(self.names.source().len(), 0).refuse(Problem::TooManySections))
     }
 }

@@ -1,41 +1,29 @@
-//! Symbols: a hash table of names in the buffer's scratch.
+//! Symbols.
 //!
 //! A name stands for a value or for a chain of *places*. An ordinary label has one place; a
 //! numeric label has one for each time it is defined, and every walk steps through them.
-//! Records are named by their first word; the buckets come first, so 0 means none.
 
 use super::Parser;
 use super::cursor::{Lowercase, has_capital};
 use super::error::{Problem, Refusal, Span};
 use super::expression::{Value, is_decimal};
-use super::section::Section;
+use super::names::{Kind, NOWHERE, Names, Record};
 use crate::Reg;
 use crate::asm::buffer::{Buffer, Label};
 
-const SOURCE_BYTES_PER_BUCKET: usize = 128;
-const MAX_BUCKETS: usize = 1 << 14;
-
-/// The words of a name's record.
+/// The words of a symbol's name record.
 mod name {
-    pub const NEXT: u32 = 0;
-    pub const START: u32 = 1;
-    /// The length, above a byte for the kind.
-    pub const SHAPE: u32 = 2;
-    /// The last walk that defined it.
-    pub const WALK: u32 = 5;
-    pub const WORDS: usize = 6;
+    pub(super) use crate::asm::text::names::WALK;
+    use crate::asm::text::names::{ALSO, MEANING};
 
-    // Of kind `PLACES`.
-    pub const FIRST: u32 = 3;
+    // Of kind `Places`.
+    pub const FIRST: u32 = MEANING;
     /// The last place passed in walk number `WALK`.
-    pub const LATEST: u32 = 4;
+    pub const LATEST: u32 = ALSO;
 
-    // Of kind `ASSIGNED`: the records of its latest value, and of the first that it gets.
-    pub const VALUE: u32 = 3;
-    pub const FIRST_VALUE: u32 = 4;
-
-    // Of kind `SECTION`.
-    pub const SECTION: u32 = 3;
+    // Of kind `Assigned`: the records of its latest value, and of the first that it gets.
+    pub const VALUE: u32 = MEANING;
+    pub const FIRST_VALUE: u32 = ALSO;
 }
 
 /// The words of a value's record.
@@ -54,38 +42,13 @@ mod place {
     pub const START: u32 = 1;
     /// The last deferred statement before it.
     pub const DEFERRED: u32 = 2;
+    /// Instead, if the name was assigned after it was taken for a label's: its first value.
+    /// `NEXT` then links all such places.
+    pub const VALUE: u32 = 2;
     pub const WORDS: u32 = 3;
 }
 
-mod kind {
-    pub const PLACES: u8 = 0;
-    pub const ASSIGNED: u8 = 1;
-    /// Sections have names of their own.
-    pub const SECTION: u8 = 2;
-}
-
-/// A record in the scratch.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub(super) struct Record(pub(super) u32);
-
 impl Record {
-    pub(super) fn get(self, buffer: &Buffer<'_>, field: u32) -> u32 {
-        buffer.word(self.0.wrapping_add(field))
-    }
-
-    pub(super) fn link(self, buffer: &Buffer<'_>, field: u32) -> Option<Record> {
-        Some(Record(self.get(buffer, field))).filter(|record| record.0 != 0)
-    }
-
-    pub(super) fn set(self, buffer: &mut Buffer<'_>, field: u32, value: u32) {
-        buffer.set_word(self.0.wrapping_add(field), value);
-    }
-
-    /// The label that follows a record of `words` words.
-    pub(super) fn label(self, words: u32) -> Label {
-        Label(self.0.wrapping_add(words))
-    }
-
     fn value(self, buffer: &Buffer<'_>) -> Value {
         let field = |field| self.get(buffer, field);
         let number = i64::from(field(value::HIGH)) << 32 | i64::from(field(value::LOW));
@@ -108,62 +71,13 @@ impl Record {
         self.set(buffer, value::LOW, number as u32);
         self.set(buffer, value::HIGH, (number >> 32) as u32);
     }
-
-    fn kind(self, buffer: &Buffer<'_>) -> u8 {
-        self.get(buffer, name::SHAPE) as u8
-    }
-
-    fn name(self, buffer: &Buffer<'_>) -> Span {
-        Span { start: self.get(buffer, name::START), len: self.get(buffer, name::SHAPE) >> 8 }
-    }
 }
 
-#[derive(Clone, Copy)]
-pub(super) struct SymbolTable<'a> {
-    source: &'a str,
-    bucket_mask: u32,
-}
-
-impl<'a> SymbolTable<'a> {
-    /// Needs a buffer that has no labels yet.
-    pub(super) fn new(buffer: &mut Buffer<'_>, source: &'a str) -> Self {
-        let wanted = (source.len() / SOURCE_BYTES_PER_BUCKET).clamp(1, MAX_BUCKETS);
-        let buckets = 1usize << wanted.checked_ilog2().unwrap_or_default();
-        buffer.allocate(buckets);
-        SymbolTable { source, bucket_mask: buckets.wrapping_sub(1) as u32 }
-    }
-
-    pub(super) fn label(&self, buffer: &Buffer<'_>, name: &str) -> Option<Label> {
-        let record = self.find(buffer, name).filter(|name| name.kind(buffer) == kind::PLACES)?;
-        Some(record.link(buffer, name::FIRST)?.label(place::WORDS))
-    }
-
-    /// Where the text first mentions `label`, if it has a name.
-    pub(super) fn mention(&self, buffer: &Buffer<'_>, label: Label) -> Option<Span> {
-        let start = Record(label.0.checked_sub(place::WORDS)?).get(buffer, place::START) as usize;
-        super::Cursor::at(self.source, start).word()
-    }
-
-    fn bucket(&self, name: &str) -> Record {
-        let hash = name.bytes().fold(0u32, |hash, byte| {
-            (hash.rotate_left(5) ^ u32::from(byte)).wrapping_mul(0x9e37_79b9)
-        });
-        Record(hash >> 16 & self.bucket_mask)
-    }
-
-    fn find(&self, buffer: &Buffer<'_>, name: &str) -> Option<Record> {
-        self.find_among(buffer, name, false)
-    }
-
-    fn find_among(&self, buffer: &Buffer<'_>, name: &str, sections: bool) -> Option<Record> {
-        let mut record = self.bucket(name).link(buffer, 0)?;
-        while record.name(buffer).text(self.source) != name
-            || (record.kind(buffer) == kind::SECTION) != sections
-        {
-            record = record.link(buffer, name::NEXT)?;
-        }
-        Some(record)
-    }
+/// The label called `name`.
+pub(super) fn label_named(names: &Names<'_>, buffer: &Buffer<'_>, name: &str) -> Option<Label> {
+    let record =
+        names.find(buffer, name, Kind::Places).filter(|it| it.kind(buffer) == Kind::Places);
+    Some(record?.link(buffer, name::FIRST)?.label(place::WORDS))
 }
 
 impl Parser<'_, '_> {
@@ -172,9 +86,9 @@ impl Parser<'_, '_> {
         if !is_decimal(text.as_bytes()) {
             self.check_definable(name)?;
         }
-        let record = self.intern(name);
+        let record = self.intern(name, Kind::Places);
         let is_new = self.latest(record).is_none() || is_decimal(text.as_bytes());
-        if !is_new || record.kind(&self.buffer) != kind::PLACES {
+        if !is_new || record.kind(&self.buffer) != Kind::Places {
             return Err(name.refuse(Problem::Redefined));
         }
         self.pass_place(record, name);
@@ -187,16 +101,24 @@ impl Parser<'_, '_> {
         self.statement.in_every_walk = true;
         let (value, span) = self.expression()?;
         self.note_if_unknown(value, span)?;
-        let record = self.intern(name);
-        if record.kind(&self.buffer) == kind::PLACES && self.latest(record).is_some() {
+        let record = self.intern(name, Kind::Places);
+        if record.kind(&self.buffer) == Kind::Places && self.latest(record).is_some() {
             return Err(name.refuse(Problem::Redefined));
         }
         let buffer = &mut self.buffer;
         let new_value =
             |buffer: &mut Buffer<'_>| buffer.allocate(value::WORDS).unwrap_or(NOWHERE.0);
-        if record.kind(buffer) == kind::PLACES {
+        if record.kind(buffer) == Kind::Places {
             let first = new_value(buffer);
-            record.set(buffer, name::SHAPE, name.len << 8 | u32::from(kind::ASSIGNED));
+            if let Some(awaited) = record.link(buffer, name::FIRST) {
+                awaited.set(
+                    buffer,
+                    place::NEXT,
+                    self.aliases.replace(awaited).map_or(0, |it| it.0),
+                );
+                awaited.set(buffer, place::VALUE, first);
+            }
+            record.set_kind(buffer, Kind::Assigned);
             record.set(buffer, name::FIRST_VALUE, first);
             record.set(buffer, name::VALUE, first);
         }
@@ -214,14 +136,30 @@ impl Parser<'_, '_> {
         Ok(())
     }
 
+    /// Lets a branch reach a label by another name, which it was given only after the branch.
+    pub(super) fn bind_aliases(&mut self) {
+        while let Some(alias) = self.aliases {
+            let value = Record(alias.get(&self.buffer, place::VALUE)).value(&self.buffer);
+            if let Value::Relative(label, 0) = value {
+                self.buffer.bind_like(alias.label(place::WORDS), label);
+            }
+            self.aliases = alias.link(&self.buffer, place::NEXT);
+        }
+    }
+
+    /// The offset at which the text first mentions `label`, if it has a name.
+    pub(super) fn mention(&self, label: Label) -> Option<u32> {
+        Some(Record(label.0.checked_sub(place::WORDS)?).get(&self.buffer, place::START))
+    }
+
     pub(super) fn has_value(&self, name: &str) -> bool {
-        let record = self.symbols.find(&self.buffer, name);
-        record.is_some_and(|record| record.kind(&self.buffer) != kind::PLACES)
+        let record = self.find_symbol(name);
+        record.is_some_and(|record| record.kind(&self.buffer) != Kind::Places)
     }
 
     /// Whether `name` is the firmware's, or this walk has passed a definition of it.
     pub(super) fn is_defined(&self, name: &str) -> bool {
-        let record = self.symbols.find(&self.buffer, name);
+        let record = self.find_symbol(name);
         record.is_some_and(|it| it.get(&self.buffer, name::WALK) == self.walk.number)
             || (self.externals)(name).is_some()
     }
@@ -230,8 +168,8 @@ impl Parser<'_, '_> {
         if let Some(address) = (self.externals)(self.cursor.text(name)) {
             return Ok(Value::Address(address.get() as i64));
         }
-        let record = self.intern(name);
-        if record.kind(&self.buffer) == kind::PLACES {
+        let record = self.intern(name, Kind::Places);
+        if record.kind(&self.buffer) == Kind::Places {
             let place = self.place_after(record, None, name);
             return self.place_value(place, name);
         }
@@ -255,7 +193,7 @@ impl Parser<'_, '_> {
         span: Span,
         ahead: bool,
     ) -> Result<Value, Refusal> {
-        let record = self.intern(Span { len: span.len.saturating_sub(1), ..span });
+        let record = self.intern(Span { len: span.len.saturating_sub(1), ..span }, Kind::Places);
         let latest = self.latest(record);
         let place = if ahead { Some(self.place_after(record, latest, span)) } else { latest };
         self.place_value(place.ok_or(span.refuse(Problem::Undefined))?, span)
@@ -265,7 +203,7 @@ impl Parser<'_, '_> {
     pub(super) fn location_counter(&mut self, span: Span) -> Result<Value, Refusal> {
         if self.statement.in_every_walk {
             // Every walk comes here, also those that do not know where the statement is.
-            let record = self.intern(span);
+            let record = self.intern(span, Kind::Places);
             let place = self.pass_place(record, span);
             return self.place_value(place, span);
         }
@@ -305,44 +243,13 @@ impl Parser<'_, '_> {
         }
     }
 
-    /// The record of `name`, made if need be. Once the scratch is full, records are junk; they
-    /// hold no cycle, and the statement's result is dropped.
-    fn intern(&mut self, name: Span) -> Record {
-        let text = self.cursor.text(name);
-        if let Some(record) = self.symbols.find(&self.buffer, text) {
-            return record;
-        }
-        self.insert(name, kind::PLACES)
+    fn find_symbol(&self, name: &str) -> Option<Record> {
+        self.names.find(&self.buffer, name, Kind::Places)
     }
 
     fn was_taken_for_register(&self, name: &str) -> bool {
         let register = Reg::by_name(Lowercase::new(name).as_str()).filter(|_| has_capital(name));
         register.is_some_and(|it| self.capitalised_registers >> (it.index() & 63) & 1 != 0)
-    }
-
-    /// The section called `name`, which `make` gives the first time.
-    pub(super) fn named_section(
-        &mut self,
-        name: Span,
-        make: impl FnOnce(&mut Self) -> Section,
-    ) -> Section {
-        if let Some(record) = self.symbols.find_among(&self.buffer, self.cursor.text(name), true) {
-            return record.link(&self.buffer, name::SECTION);
-        }
-        let (record, section) = (self.insert(name, kind::SECTION), make(self));
-        record.set(&mut self.buffer, name::SECTION, section?.0);
-        section
-    }
-
-    fn insert(&mut self, name: Span, kind: u8) -> Record {
-        let text = self.cursor.text(name);
-        let Some(record) = self.buffer.allocate(name::WORDS).map(Record) else { return NOWHERE };
-        let (bucket, buffer) = (self.symbols.bucket(text), &mut self.buffer);
-        record.set(buffer, name::NEXT, bucket.get(buffer, 0));
-        record.set(buffer, name::START, name.start);
-        record.set(buffer, name::SHAPE, name.len << 8 | u32::from(kind));
-        bucket.set(buffer, 0, record.0);
-        record
     }
 
     fn latest(&self, record: Record) -> Option<Record> {
@@ -401,6 +308,3 @@ impl Parser<'_, '_> {
         self.buffer.start().plus(offset).get() as i64
     }
 }
-
-/// Stands in for a record that did not fit. It reads as zeros and ignores writes.
-const NOWHERE: Record = Record(u32::MAX / 2);

@@ -1,8 +1,10 @@
 //! `rvjit asm`: assembles text to raw bytes.
 
+use std::cell::RefCell;
+use std::collections::HashMap;
 use std::fs;
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 use rvjit::asm::{Error, TextAssembler, TextError};
@@ -47,6 +49,15 @@ pub fn command() -> Command {
                 .help("Give the address of something outside the file"),
         )
         .arg(
+            Arg::new("include")
+                .short('I')
+                .long("include")
+                .value_name("DIRECTORY")
+                .action(ArgAction::Append)
+                .value_parser(value_parser!(PathBuf))
+                .help("Look here for `.include` files, after the working directory"),
+        )
+        .arg(
             Arg::new("each-line")
                 .long("each-line")
                 .action(ArgAction::SetTrue)
@@ -67,6 +78,7 @@ pub fn run(matches: &ArgMatches, output: &mut Output) -> Result<(), Failure> {
     };
     let mut workbench = Workbench {
         assembler: TextAssembler::new(target).externals(&lookup),
+        files: Files::new(matches),
         start: Address::new(start),
         code: vec![0; 1 << 16],
         scratch: vec![0; 1 << 14],
@@ -92,9 +104,35 @@ pub fn run(matches: &ArgMatches, output: &mut Output) -> Result<(), Failure> {
     Ok(())
 }
 
+/// The files that `.include` names, each read once.
+struct Files {
+    directories: Vec<PathBuf>,
+    texts: RefCell<HashMap<String, Option<&'static str>>>,
+}
+
+impl Files {
+    fn new(matches: &ArgMatches) -> Files {
+        let given = matches.get_many::<PathBuf>("include").into_iter().flatten();
+        let beside = matches.get_one::<PathBuf>("file").and_then(|file| file.parent());
+        let directories =
+            [Path::new(".")].into_iter().chain(given.map(PathBuf::as_path)).chain(beside);
+        Files { directories: directories.map(Path::to_owned).collect(), texts: RefCell::default() }
+    }
+
+    fn text(&self, name: &str) -> Option<&'static str> {
+        *self.texts.borrow_mut().entry(name.to_owned()).or_insert_with(|| {
+            let mut paths = self.directories.iter().map(|directory| directory.join(name));
+            let input = Input::from_path(&paths.find(|path| path.is_file())?).ok()?;
+            // It is needed until the command ends.
+            Some(input.text().leak())
+        })
+    }
+}
+
 /// The library's assembler, with memory that grows until the text fits.
 struct Workbench<'a> {
     assembler: TextAssembler<'a>,
+    files: Files,
     start: Address,
     code: Vec<u8>,
     scratch: Vec<u32>,
@@ -106,10 +144,12 @@ impl Workbench<'_> {
             let wanted = self.code.len();
             let mut memory = CodeMemory::staging(&mut self.code, self.start);
             let ends_the_address_space = memory.capacity() < wanted;
-            let error = match self.assembler.assemble(source, &mut memory, &mut self.scratch) {
-                Ok(program) => return Ok(program.bytes().to_vec()),
-                Err(error) => error,
-            };
+            let (files, scratch) = (|name: &str| self.files.text(name), &mut self.scratch);
+            let error =
+                match self.assembler.assemble_with_files(source, &files, &mut memory, scratch) {
+                    Ok(program) => return Ok(program.bytes().to_vec()),
+                    Err(error) => error,
+                };
             // The library's own limits end this.
             match error.assembler_error() {
                 Some(Error::CodeMemoryFull) if !ends_the_address_space => {

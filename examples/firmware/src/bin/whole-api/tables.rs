@@ -73,7 +73,7 @@ fn assembler() {
         Assembler: add addi slli lui lw sw beq jal jalr fence csrrw amoadd_w fadd_s cm_push mv ret;
         Assembled: address bytes label_address scratch_words;
         Label: index;
-        TextAssembler: new externals assemble;
+        TextAssembler: new externals assemble assemble_with_files;
         Program: address bytes symbol scratch_words;
         TextError: line column span assembler_error;
         Routines: native none with_base from_fn address with_careful_path careful_path;
