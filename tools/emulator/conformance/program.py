@@ -29,8 +29,20 @@ def distance(text):
     return int(text.split()[-1], 0) if BRANCH.match(text.split()[0]) else None
 
 
+def stand_in(text, xlen, temp):
+    """Base instructions that do what one of Zalasr, Zilsd or Zclsd does; None for any other."""
+    if found := re.match(r"([ls][bhwd])\.(aq|rl)\w* (.*)", text):
+        return [f"{found[1]} {found[3]}"]
+    if xlen == 32 and (found := re.match(r"(?:c\.)?([ls])d(?:sp)? x(\d+), (.*)\((.*)\)", text)):
+        way, low, offset, base = found.groups()
+        high = int(low) and int(low) + 1
+        return [f"addi {temp}, {base}, {offset}", f"{way}w x{low}, 0({temp})", f"{way}w x{high}, 4({temp})"]
+    return None
+
+
 class Writer:
-    def __init__(self, xlen, has_floats):
+    def __init__(self, xlen, has_floats, stand_ins):
+        self.stand_ins = stand_ins
         self.xlen, self.has_floats, self.lines = xlen, has_floats, []
         self.load, self.store = ("lw", "sw") if xlen == 32 else ("ld", "sd")
         self.step = xlen // 8
@@ -43,6 +55,8 @@ class Writer:
         named = re.findall(r"\b[xf]\d+\b", case.text)
         if case.mnemonic.startswith("cm."):
             return [f"x{n}" for n in (2, 10, 11, *SAVED)]
+        if self.xlen == 32 and re.match(r"(c\.)?[ls]d|f.*\.d", case.mnemonic) and " f" not in case.text:
+            return named + [f"x{int(name[1:]) | 1}" for name in named]
         if case.mnemonic.startswith("amocas"):
             return named + [f"x{int(name[1:]) | 1}" for name in named[:2]]
         return named + ["x1"] * (case.mnemonic in ("c.jal", "c.jalr"))
@@ -75,9 +89,20 @@ class Writer:
         # The last format in a mnemonic is its source's; the sources get the columns with every pair.
         formats = [part for part in case.mnemonic.replace(".w", ".s").split(".") if part in operands.FORMATS]
         columns = [3 if len(registers) > 2 else 1, 0, 1, 2]
+        named = re.findall(r"\b[xf]\d+\b", case.text)
+        is_in_x = case.mnemonic[0] == "f" and formats and all(name[0] == "x" for name in named)
+        if is_in_x:
+            registers = named
+            columns[0] = 3
+            # A conversion from an integer ends in its name.
+            kind = case.mnemonic.split(".")[-1] if case.mnemonic.split(".")[-1] in operands.FORMATS else "x"
         for position, name in enumerate(registers):
             column = columns[position % 4]
-            if name[0] == "f":
+            if is_in_x:
+                self.emit(f"{self.load} {name}, {operands.offset(kind, column)}({row})")
+                if self.xlen == 32:
+                    self.emit(f"lw x{int(name[1:]) | 1}, {operands.offset(kind, column) + 4}({row})" * (kind == "d"))
+            elif name[0] == "f":
                 self.emit(f"fld {name}, {operands.offset((formats or 'd')[-1], column)}({row})")
             else:
                 self.emit(f"{self.load} {name}, {operands.offset('x', column)}({row})")
@@ -88,6 +113,10 @@ class Writer:
 
     def prepare_memory(self, case, row, temp):
         """Aims the instruction at scratch memory and fills that. Returns how many bytes to record."""
+        if case.mnemonic in ("cm.jt", "cm.jalt"):
+            entry = int(case.text.split()[1], 0) * self.step
+            self.emit(f"li {temp}, {SCRATCH}", f"csrw jvt, {temp}", "la x10, 3f + 1", f"{self.store} x10, {entry}({temp})")
+            return 0
         address = re.search(r"(-?\w*)\((x\d+)\)", case.text)
         stack = re.match(r"cm\.(push|pop).* (-?\w+)$", case.text)
         if INDIRECT.match(case.mnemonic) or not (address or stack):
@@ -120,8 +149,10 @@ class Writer:
         if INDIRECT.match(case.mnemonic):
             displacement, base = re.search(r"(?:(-?\w+)\()?(x\d+)\)?$", case.text).groups("0")
             self.emit(f"la {base}, 3f + {(case.word >> 8 & 1) - int(displacement, 0)}", word, "unimp")
+        elif self.stand_ins:
+            self.emit(*stand_in(case.text, self.xlen, taken))
         elif offset is None:
-            self.emit(word, *["unimp"] * ("popret" in case.mnemonic))
+            self.emit(word, *["unimp"] * bool(re.match(r"cm\.(popret|j)", case.mnemonic)))
         elif offset > 0:
             self.emit(word, f"jump 2f, {taken}", f".skip {offset - case.size - 8}")
             self.emit(f"li {taken}, 1", "j 3f", "2:", f"li {taken}, 0")
@@ -131,8 +162,8 @@ class Writer:
         self.emit("3:")
 
 
-def write(cases, xlen, has_floats, table_path):
-    writer = Writer(xlen, has_floats)
+def write(cases, xlen, has_floats, table_path, stand_ins):
+    writer = Writer(xlen, has_floats, stand_ins)
     writer.emit(".option norvc", ".globl _start", "_start:")
     writer.emit(f"li a0, {CURSOR}", f"li a1, {OUTPUT}", f"{writer.store} a1, 0(a0)")
     for case in cases:

@@ -6,6 +6,7 @@ use crate::isa::ext;
 use crate::{Cause, Machine};
 use std::collections::BTreeMap;
 
+pub(crate) const JVT: u16 = 0x017;
 pub(crate) const MSTATUS: u16 = 0x300;
 pub(crate) const MEPC: u16 = 0x341;
 
@@ -22,9 +23,10 @@ impl Machine {
     pub fn csr(&self, number: u16) -> Option<u64> {
         let Csrs { float_flags, rounding_mode, ref plain } = self.csrs;
         let value = match number {
-            0x001 if self.isa.has(ext::F) => float_flags.into(),
-            0x002 if self.isa.has(ext::F) => rounding_mode.into(),
-            0x003 if self.isa.has(ext::F) => (rounding_mode << 5 | float_flags).into(),
+            0x001 if self.isa.has(ext::F | ext::ZFINX) => float_flags.into(),
+            0x002 if self.isa.has(ext::F | ext::ZFINX) => rounding_mode.into(),
+            0x003 if self.isa.has(ext::F | ext::ZFINX) => (rounding_mode << 5 | float_flags).into(),
+            JVT if self.isa.has(ext::ZCMT) => plain.get(&number).copied().unwrap_or(0),
             // cycle, time and mcycle; instret and minstret; then their upper halves.
             0xc00 | 0xc01 | 0xb00 => self.cycles(),
             0xc02 | 0xb02 => self.retired,
@@ -46,9 +48,9 @@ impl Machine {
     /// The counters ignore writes.
     pub fn set_csr(&mut self, number: u16, value: u64) {
         match number {
-            0x001 if self.isa.has(ext::F) => self.csrs.float_flags = value as u8 & 31,
-            0x002 if self.isa.has(ext::F) => self.csrs.rounding_mode = value as u8 & 7,
-            0x003 if self.isa.has(ext::F) => {
+            0x001 if self.isa.has(ext::F | ext::ZFINX) => self.csrs.float_flags = value as u8 & 31,
+            0x002 if self.isa.has(ext::F | ext::ZFINX) => self.csrs.rounding_mode = value as u8 & 7,
+            0x003 if self.isa.has(ext::F | ext::ZFINX) => {
                 self.csrs.float_flags = value as u8 & 31;
                 self.csrs.rounding_mode = value as u8 >> 5;
             }

@@ -108,6 +108,8 @@ impl Timing {
                 (timing.needs, timing.loads) = ([i.rs1; 2], i.rd)
             }
             Op::Rare(Rare::Atomic(..)) => timing.executing = ATOMIC_CYCLES,
+            Op::Rare(Rare::LoadPair | Rare::StorePair) => timing.executing = 2,
+            Op::Rare(Rare::TableJump) => (timing.executing, timing.flow) = (2, Flow::Jump),
             Op::Rare(Rare::Push(count)) => timing.executing += count,
             Op::Rare(Rare::Pop { count, ret, .. }) => {
                 timing.executing += count;

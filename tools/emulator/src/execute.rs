@@ -1,8 +1,8 @@
 //! The interpreter's loop. An instruction is decoded when it first runs, and kept until its bytes
 //! change.
 
-use crate::bits::{sign_extend, word};
-use crate::csr::{MEPC, MSTATUS};
+use crate::bits::{low, sign_extend, word};
+use crate::csr::{JVT, MEPC, MSTATUS};
 use crate::cycles::Timing;
 use crate::decode::decode;
 use crate::host::RETURN_ADDRESS;
@@ -178,6 +178,12 @@ impl Machine {
         let outcome = match op {
             Rare::Float(op) => self.float(op, i),
             Rare::Atomic(op, size) => self.atomic(op, size, i),
+            Rare::LoadPair => {
+                let value = self.load::<8>(self.address_of(i));
+                value.map(|value| self.set_pair(i.rd, value))
+            }
+            Rare::StorePair => self.store::<8>(self.address_of(i), self.pair(i.rs2)),
+            Rare::TableJump => self.table_jump(i, next).map(|target| next = target),
             Rare::Csr => self.access_csr(i),
             Rare::Packed => {
                 self.packed(i);
@@ -227,6 +233,27 @@ impl Machine {
             }
         };
         outcome.map(|()| next).map_err(|cause| self.stop(cause))
+    }
+
+    fn address_of(&self, i: Instruction) -> u64 {
+        self.registers[i.rs1].wrapping_add(i.imm as u64) & self.isa.mask()
+    }
+
+    /// The 64 bits in an even register of RV32 and the next. The pair at `x0` is zero.
+    pub(crate) fn pair(&self, first: u8) -> u64 {
+        if first == 0 { 0 } else { self.registers[first + 1] << 32 | low(self.registers[first]) }
+    }
+
+    pub(crate) fn set_pair(&mut self, first: u8, value: u64) {
+        self.registers[first] = word(value as u32);
+        self.registers[first + 1] = word((value >> 32) as u32);
+    }
+
+    fn table_jump(&mut self, i: Instruction, next: u64) -> Result<u64, Cause> {
+        // The low bits of `jvt` are a mode, of which there is only one.
+        let table = self.csr(JVT).unwrap_or(0) & !63;
+        let entry = table.wrapping_add(i.imm as u64 * self.isa.word_bytes()) & self.isa.mask();
+        self.jump(i, self.load_register(entry)? & self.isa.mask() & !1, next)
     }
 
     /// The registers of a `cm.push` list, with their addresses in a frame that ends at `top`.

@@ -70,6 +70,11 @@ pub(crate) enum Rare {
     Float(FloatOp),
     /// With the size of the access in bytes.
     Atomic(Atomic, u8),
+    /// Zilsd's `ld` and `sd`.
+    LoadPair,
+    StorePair,
+    /// `cm.jt`, or `cm.jalt` if `rd` is `ra`; `imm` is the index.
+    TableJump,
     Csr,
     Packed,
     FenceI,

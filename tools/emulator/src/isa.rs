@@ -7,42 +7,54 @@ use crate::packed::Draft;
 
 /// One bit for each extension that changes what the decoder accepts.
 pub(crate) mod ext {
-    pub const M: u32 = 1 << 0;
-    pub const ZMMUL: u32 = 1 << 1;
-    pub const ZAAMO: u32 = 1 << 2;
-    pub const ZALRSC: u32 = 1 << 3;
-    pub const F: u32 = 1 << 4;
-    pub const D: u32 = 1 << 5;
-    pub const C: u32 = 1 << 6;
-    pub const ZCA: u32 = 1 << 7;
-    pub const ZCF: u32 = 1 << 8;
-    pub const ZCD: u32 = 1 << 9;
-    pub const ZCB: u32 = 1 << 10;
-    pub const ZCMP: u32 = 1 << 11;
-    pub const ZICOND: u32 = 1 << 12;
-    pub const ZICBOM: u32 = 1 << 13;
-    pub const ZICBOZ: u32 = 1 << 14;
-    pub const ZAWRS: u32 = 1 << 15;
-    pub const ZBA: u32 = 1 << 16;
-    pub const ZBB: u32 = 1 << 17;
-    pub const ZBC: u32 = 1 << 18;
-    pub const ZBS: u32 = 1 << 19;
-    pub const ZBKB: u32 = 1 << 20;
-    pub const ZBKC: u32 = 1 << 21;
-    pub const ZBKX: u32 = 1 << 22;
-    pub const ZKND: u32 = 1 << 23;
-    pub const ZKNE: u32 = 1 << 24;
-    pub const ZKNH: u32 = 1 << 25;
-    pub const ZKSED: u32 = 1 << 26;
-    pub const ZKSH: u32 = 1 << 27;
-    pub const ZFH: u32 = 1 << 28;
-    pub const ZFHMIN: u32 = 1 << 29;
-    pub const ZACAS: u32 = 1 << 30;
-    pub const ZABHA: u32 = 1 << 31;
+    pub const M: u64 = 1 << 0;
+    pub const ZMMUL: u64 = 1 << 1;
+    pub const ZAAMO: u64 = 1 << 2;
+    pub const ZALRSC: u64 = 1 << 3;
+    pub const F: u64 = 1 << 4;
+    pub const D: u64 = 1 << 5;
+    pub const C: u64 = 1 << 6;
+    pub const ZCA: u64 = 1 << 7;
+    pub const ZCF: u64 = 1 << 8;
+    pub const ZCD: u64 = 1 << 9;
+    pub const ZCB: u64 = 1 << 10;
+    pub const ZCMP: u64 = 1 << 11;
+    pub const ZICOND: u64 = 1 << 12;
+    pub const ZICBOM: u64 = 1 << 13;
+    pub const ZICBOZ: u64 = 1 << 14;
+    pub const ZAWRS: u64 = 1 << 15;
+    pub const ZBA: u64 = 1 << 16;
+    pub const ZBB: u64 = 1 << 17;
+    pub const ZBC: u64 = 1 << 18;
+    pub const ZBS: u64 = 1 << 19;
+    pub const ZBKB: u64 = 1 << 20;
+    pub const ZBKC: u64 = 1 << 21;
+    pub const ZBKX: u64 = 1 << 22;
+    pub const ZKND: u64 = 1 << 23;
+    pub const ZKNE: u64 = 1 << 24;
+    pub const ZKNH: u64 = 1 << 25;
+    pub const ZKSED: u64 = 1 << 26;
+    pub const ZKSH: u64 = 1 << 27;
+    pub const ZFH: u64 = 1 << 28;
+    pub const ZFHMIN: u64 = 1 << 29;
+    pub const ZACAS: u64 = 1 << 30;
+    pub const ZABHA: u64 = 1 << 31;
+    pub const ZFA: u64 = 1 << 32;
+    pub const ZFINX: u64 = 1 << 33;
+    pub const ZDINX: u64 = 1 << 34;
+    pub const ZHINX: u64 = 1 << 35;
+    pub const ZHINXMIN: u64 = 1 << 36;
+    pub const ZILSD: u64 = 1 << 37;
+    pub const ZCLSD: u64 = 1 << 38;
+    pub const ZCE: u64 = 1 << 39;
+    pub const ZCMT: u64 = 1 << 40;
+    pub const ZIMOP: u64 = 1 << 41;
+    pub const ZCMOP: u64 = 1 << 42;
+    pub const ZALASR: u64 = 1 << 43;
 }
 
 /// The extensions that `name` turns on, with those it implies.
-fn extensions_named(name: &str) -> Option<u32> {
+fn extensions_named(name: &str) -> Option<u64> {
     use ext::*;
     Some(match name {
         "g" => M | ZMMUL | ZAAMO | ZALRSC | F | D,
@@ -82,13 +94,31 @@ fn extensions_named(name: &str) -> Option<u32> {
         "zks" => ZBKB | ZBKC | ZBKX | ZKSED | ZKSH,
         "zfh" => ZFH | ZFHMIN | F,
         "zfhmin" => ZFHMIN | F,
+        "zfa" => ZFA | F,
+        "zfinx" => ZFINX,
+        "zdinx" => ZDINX | ZFINX,
+        "zhinx" => ZHINX | ZHINXMIN | ZFINX,
+        "zhinxmin" => ZHINXMIN | ZFINX,
+        "zilsd" => ZILSD,
+        "zclsd" => ZCLSD | ZILSD | ZCA,
+        "zcmt" => ZCMT | ZCA,
+        "zce" => ZCE | ZCB | ZCMP | ZCMT | ZCA,
+        "zimop" => ZIMOP,
+        "zcmop" => ZCMOP | ZCA,
+        "zalasr" => ZALASR,
+        // A landing pad is a hint while the checks are off, as they are here.
+        "zicfilp" => 0,
         // Part of the base when names like `rv32imac` were given, so always present.
         "zicsr" | "zifencei" | "zicntr" => 0,
         // Hints, which every core executes, and promises that add no instruction.
         "zihintpause" | "zihintntl" | "zicbop" | "zihpm" | "zkt" | "zkr" => 0,
+        "zic64b" | "za64rs" | "za128rs" | "zama16b" | "ztso" => 0,
+        _ if name.starts_with("zicc") => 0,
+        // The privileged architecture, of which the machine has only a few registers.
+        _ if name.len() > 1 && name.starts_with('s') => 0,
         // Apart from those in `packed`, their instructions come from `Machine::custom_instruction`.
         "p" | "zbpbo" => 0,
-        _ if name.len() > 2 && (name.starts_with('x') || name.starts_with("zp")) => 0,
+        _ if name.len() > 1 && name.starts_with('x') || name.starts_with("zp") => 0,
         _ => return None,
     })
 }
@@ -99,7 +129,7 @@ pub struct Isa {
     pub(crate) rv64: bool,
     pub(crate) embedded: bool,
     pub(crate) packed: Option<Draft>,
-    extensions: u32,
+    extensions: u64,
 }
 
 impl Isa {
@@ -114,7 +144,7 @@ impl Isa {
     }
 
     /// Whether any of `extensions` is present.
-    pub(crate) fn has(self, extensions: u32) -> bool {
+    pub(crate) fn has(self, extensions: u64) -> bool {
         self.extensions & extensions != 0
     }
 
@@ -168,7 +198,8 @@ impl FromStr for Isa {
         for mut part in rest.split('_') {
             while let Some(first) = part.chars().next() {
                 let (name, tail) = match first {
-                    'z' | 'x' | 's' => (without_version(part), ""),
+                    'z' | 's' => (without_version(part), ""),
+                    'x' => (part, ""),
                     _ => part.split_at(first.len_utf8()),
                 };
                 isa.extensions |=
@@ -177,17 +208,23 @@ impl FromStr for Isa {
                 part = after_version(tail);
             }
         }
-        if isa.has(ext::C) && isa.has(ext::F) && !rv64 {
+        if isa.has(ext::C | ext::ZCE) && isa.has(ext::F) && !rv64 {
             isa.extensions |= ext::ZCF;
         }
         if isa.has(ext::C) && isa.has(ext::D) {
             isa.extensions |= ext::ZCD;
         }
-        if isa.has(ext::ZCD) && isa.has(ext::ZCMP) {
-            return Err(IsaError::Conflict("zcmp", "zcd (c with d)"));
-        }
-        if isa.has(ext::ZCF) && rv64 {
-            return Err(IsaError::Conflict("zcf", "rv64"));
+        for (clash, one, other) in [
+            (isa.has(ext::ZCMP) && isa.has(ext::ZCD), "zcmp", "zcd (c with d)"),
+            (isa.has(ext::ZCMT) && isa.has(ext::ZCD), "zcmt", "zcd (c with d)"),
+            (isa.has(ext::ZCLSD) && isa.has(ext::ZCF), "zclsd", "zcf (c with f)"),
+            (isa.has(ext::ZFINX) && isa.has(ext::F), "zfinx", "f"),
+            (isa.has(ext::ZCF) && rv64, "zcf", "rv64"),
+            (isa.has(ext::ZILSD) && rv64, "zilsd", "rv64"),
+        ] {
+            if clash {
+                return Err(IsaError::Conflict(one, other));
+            }
         }
         Ok(isa)
     }

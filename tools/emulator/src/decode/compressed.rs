@@ -9,6 +9,8 @@ use crate::isa::{Isa, ext::*};
 const RA: u8 = 1;
 const SP: u8 = 2;
 const FLOAT: u8 = 32;
+const LOAD_PAIR: Op = Op::Rare(Rare::LoadPair);
+const STORE_PAIR: Op = Op::Rare(Rare::StorePair);
 
 fn make(op: Op, rd: u8, rs1: u8, rs2: u8, imm: i32) -> Option<Instruction> {
     Some(Instruction { op, rd, rs1, rs2, length: 2, imm })
@@ -48,6 +50,7 @@ fn quadrant0(half: u32, isa: Isa) -> Option<Instruction> {
         2 => make(Op::Lw, data, base, 0, word),
         3 if isa.rv64 => make(Op::Ld, data, base, 0, double),
         3 if isa.has(ZCF) => make(Op::Flw, data + FLOAT, base, 0, word),
+        3 if isa.has(ZCLSD) && data & 1 == 0 => make(LOAD_PAIR, data, base, 0, double),
         4 if isa.has(ZCB) => {
             let offset = gather(half, 6, &[0, 1]) as i32;
             match (field(half, 12, 10), offset & 1) {
@@ -63,6 +66,7 @@ fn quadrant0(half: u32, isa: Isa) -> Option<Instruction> {
         6 => make(Op::Sw, 0, base, data, word),
         7 if isa.rv64 => make(Op::Sd, 0, base, data, double),
         7 if isa.has(ZCF) => make(Op::Sw, 0, base, data + FLOAT, word),
+        7 if isa.has(ZCLSD) && data & 1 == 0 => make(STORE_PAIR, 0, base, data, double),
         _ => None,
     }
 }
@@ -91,6 +95,7 @@ fn quadrant1(half: u32, isa: Isa) -> Option<Instruction> {
             make(Op::AddImm, SP, SP, 0, signed(amount, 10))
         }
         3 if imm != 0 => make(Op::AddImm, rd, 0, 0, imm << 12),
+        3 if isa.has(ZCMOP) && rd & 0x11 == 1 => make(Op::Nop, 0, 0, 0, 0),
         4 => arithmetic(half, imm, isa),
         5 => make(Op::Jal, 0, 0, 0, jump()),
         6 => make(Op::Beq, 0, popular(half, 7), 0, branch()),
@@ -138,6 +143,7 @@ fn quadrant2(half: u32, isa: Isa) -> Option<Instruction> {
         2 if rd != 0 => make(Op::Lw, rd, SP, 0, load_word()),
         3 if isa.rv64 && rd != 0 => make(Op::Ld, rd, SP, 0, load_double()),
         3 if isa.has(ZCF) => make(Op::Flw, rd + FLOAT, SP, 0, load_word()),
+        3 if isa.has(ZCLSD) && rd != 0 && rd & 1 == 0 => make(LOAD_PAIR, rd, SP, 0, load_double()),
         4 => match (field(half, 12, 12), rd, rs2) {
             (0, 0, 0) => None,
             (0, _, 0) => make(Op::Jalr, 0, rd, 0, 0),
@@ -147,11 +153,16 @@ fn quadrant2(half: u32, isa: Isa) -> Option<Instruction> {
             _ => make(Op::Add, rd, rd, rs2, 0),
         },
         5 if isa.has(ZCD) => make(Op::Sd, 0, SP, rs2 + FLOAT, store_double()),
+        5 if isa.has(ZCMT) && field(half, 12, 10) == 0 => {
+            let index = field(half, 9, 2) as i32;
+            make(Op::Rare(Rare::TableJump), if index < 32 { 0 } else { RA }, 0, 0, index)
+        }
         5 if isa.has(ZCMP) && field(half, 12, 10) == 3 => move_pair(half),
         5 if isa.has(ZCMP) => push_or_pop(half, isa),
         6 => make(Op::Sw, 0, SP, rs2, store_word()),
         7 if isa.rv64 => make(Op::Sd, 0, SP, rs2, store_double()),
         7 if isa.has(ZCF) => make(Op::Sw, 0, SP, rs2 + FLOAT, store_word()),
+        7 if isa.has(ZCLSD) && rs2 & 1 == 0 => make(STORE_PAIR, 0, SP, rs2, store_double()),
         _ => None,
     }
 }

@@ -64,6 +64,7 @@ fn full(word: u32, isa: Isa) -> Option<Instruction> {
                 1 => Op::Lh,
                 2 => Op::Lw,
                 3 if isa.rv64 => Op::Ld,
+                3 if isa.has(ext::ZILSD) && rd & 1 == 0 => Op::Rare(Rare::LoadPair),
                 4 => Op::Lbu,
                 5 => Op::Lhu,
                 6 if isa.rv64 => Op::Lwu,
@@ -77,6 +78,7 @@ fn full(word: u32, isa: Isa) -> Option<Instruction> {
                 1 => Op::Sh,
                 2 => Op::Sw,
                 3 if isa.rv64 => Op::Sd,
+                3 if isa.has(ext::ZILSD) && rs2 & 1 == 0 => Op::Rare(Rare::StorePair),
                 _ => return None,
             };
             make(op, 0, rs1, rs2, s_imm)
@@ -98,6 +100,15 @@ fn full(word: u32, isa: Isa) -> Option<Instruction> {
         0x1b if isa.rv64 => make(integer::immediate_word(word, isa)?, rd, rs1, 0, i_imm),
         0x33 => make(integer::register(word, isa)?, rd, rs1, rs2, 0),
         0x3b if isa.rv64 => make(integer::register_word(word, isa)?, rd, rs1, rs2, 0),
+        // With one core, Zalasr's accesses are plain ones.
+        0x2f if isa.has(ext::ZALASR) && bits(31, 28) == 3 => {
+            let size = (funct3 < 3 + u32::from(isa.rv64)).then_some(funct3 as usize)?;
+            match (bits(27, 25), rd, rs2) {
+                (2 | 3, _, 0) => make([Op::Lb, Op::Lh, Op::Lw, Op::Ld][size], rd, rs1, 0, 0),
+                (5 | 7, 0, _) => make([Op::Sb, Op::Sh, Op::Sw, Op::Sd][size], 0, rs1, rs2, 0),
+                _ => None,
+            }
+        }
         0x2f => make(Op::Rare(atomic(word, isa)?), rd, rs1, rs2, 0),
         0x43 | 0x47 | 0x4b | 0x4f | 0x53 => float::decode(word, isa),
         // Cores ignore a fence's unused fields, but software must leave them zero.
@@ -112,6 +123,11 @@ fn full(word: u32, isa: Isa) -> Option<Instruction> {
         0x73 => match funct3 {
             0 => make(system(word, isa)?, 0, 0, 0, 0),
             1..=3 => make(Op::Rare(Rare::Csr), rd, rs1, 0, word as i32),
+            4 if isa.has(ext::ZIMOP) && bits(31, 28) & 0xb == 8 => match bits(25, 22) {
+                7 => make(Op::AndImm, rd, rs1, 0, 0),
+                8.. => make(Op::AndImm, rd, rs1, rs2, 0),
+                _ => None,
+            },
             5..=7 => make(Op::Rare(Rare::Csr), rd, 0, 0, word as i32),
             _ => None,
         },

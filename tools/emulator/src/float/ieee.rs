@@ -119,6 +119,23 @@ impl Format {
         if a & self.sign() != 0 { 3 - size } else { 4 + size }
     }
 
+    /// The entry of `fli`'s table.
+    pub fn constant(self, index: u32) -> u64 {
+        let (quarters, exponent) = match index {
+            0 => return self.sign() | self.constant(16),
+            1 => return self.least_normal(),
+            2..8 => (4, [-16, -15, -8, -7, -4, -3][index as usize - 2]),
+            // From 0.25 to 3, in four steps for each power of two.
+            8..23 => (4 + index % 4, index as i32 / 4 - 4),
+            23..30 => (4, [2, 3, 4, 7, 8, 15, 16][index as usize - 23]),
+            30 => return self.infinity(),
+            _ => return self.nan(),
+        };
+        let number =
+            Number { negative: false, significand: quarters.into(), exponent: exponent - 2 };
+        Unit { format: self, rounding: Rounding::NearestEven, flags: 0 }.round(number)
+    }
+
     fn unpack(self, a: u64) -> Number {
         let scale = (self.magnitude(a) >> self.fraction_bits()).saturating_sub(1);
         Number {
@@ -323,6 +340,10 @@ impl Unit {
         }
     }
 
+    pub fn pick_or_nan(&mut self, a: u64, b: u64, wanted: Ordering) -> u64 {
+        if self.any_nan(self.format, &[a, b]) { self.format.nan() } else { self.pick(a, b, wanted) }
+    }
+
     pub fn compare(&mut self, a: u64, b: u64, any_nan_is_invalid: bool) -> Option<Ordering> {
         let format = self.format;
         if self.any_nan(format, &[a, b]) {
@@ -347,6 +368,28 @@ impl Unit {
 
     pub fn convert_integer(&mut self, value: i128) -> u64 {
         self.round(Number { negative: value < 0, significand: value.unsigned_abs(), exponent: 0 })
+    }
+
+    /// The whole number that `a` rounds to, as a float.
+    pub fn round_to_integral(&mut self, a: u64, signals_inexact: bool) -> u64 {
+        let number = self.format.unpack(a);
+        if self.any_nan(self.format, &[a]) {
+            return self.format.nan();
+        } else if number.exponent >= 0 {
+            return a;
+        }
+        let (significand, inexact) = self.rounding.apply(number, 0);
+        self.flags |= if inexact && signals_inexact { INEXACT } else { 0 };
+        self.round(Number { significand, exponent: 0, ..number })
+    }
+
+    /// The low 32 bits of the whole part of `a`, with the flags of a conversion that saturates.
+    pub fn wrap_to_word(&mut self, a: u64) -> u32 {
+        self.round_to_integer(a, i32::MIN.into(), i32::MAX.into());
+        let number = self.format.unpack(a);
+        // This covers infinity and NaN as well.
+        let whole = if number.exponent >= 32 { 0 } else { self.rounding.apply(number, 0).0 as u32 };
+        if number.negative { whole.wrapping_neg() } else { whole }
     }
 
     pub fn round_to_integer(&mut self, a: u64, least: i128, greatest: i128) -> i128 {
