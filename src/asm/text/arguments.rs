@@ -16,7 +16,7 @@ pub(super) fn argument<'t>(cursor: &mut Cursor<'t>) -> &'t str {
     let start = cursor.offset();
     let (mut end, mut tokens) = (start, 0usize);
     let (mut brackets, mut is_joined) = (0usize, true);
-    while !cursor.at_statement_end() {
+    while cursor.has_token() {
         let byte = cursor.peek().unwrap_or(0);
         let follows_space = cursor.offset() != end;
         let mut after = *cursor;

@@ -119,6 +119,11 @@ impl<'s> Cursor<'s> {
         matches!(self.peek(), None | Some(b'\n' | b'\r' | b';'))
     }
 
+    /// Whether the statement goes on, with anything but a comment that is never closed.
+    pub(super) fn has_token(&mut self) -> bool {
+        !self.at_statement_end() && !self.at_comment()
+    }
+
     pub(super) fn expect_statement_end(&mut self) -> Result<(), Refusal> {
         if self.at_statement_end() {
             Ok(())
@@ -154,8 +159,7 @@ impl<'s> Cursor<'s> {
     /// or a false condition need not be valid. Returns where that ends.
     pub(super) fn pass_token(&mut self) -> usize {
         let opening = self.peek();
-        // A comment that is never closed takes the rest of the text.
-        self.advance(if self.at_comment() { usize::MAX } else { 1 });
+        self.advance(1);
         if let Some(quote @ (b'"' | b'\'')) = opening {
             while self.byte() != Some(b'"') || quote == b'\'' {
                 let taken = self.take_on_line();
@@ -175,7 +179,7 @@ impl<'s> Cursor<'s> {
     pub(super) fn pass_until(&mut self, stop: Option<u8>) -> Span {
         let start = self.offset();
         let mut end = start;
-        while !self.at_statement_end() && self.byte() != stop {
+        while self.has_token() && self.byte() != stop {
             end = self.pass_token();
         }
         Span::new(start, end.wrapping_sub(start))
@@ -184,7 +188,7 @@ impl<'s> Cursor<'s> {
     /// Passes statements without reading them, up to and including the first word of the next one
     /// that starts with a `.` after its labels.
     pub(super) fn next_directive(&mut self) -> Option<Span> {
-        while self.next_statement() {
+        while self.next_statement() && !self.at_comment() {
             let start = self.offset();
             // In a macro, a label may be pieced together.
             self.skip_while(|byte| is_in_word(byte) || b"\\@()".contains(&byte));

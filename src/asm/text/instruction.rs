@@ -50,9 +50,10 @@ impl Parser<'_, '_> {
         for candidate in Instruction::by_mnemonic(mnemonic) {
             self.cursor = operands;
             // The candidate that got furthest is the one that was meant.
-            let (progress, refusal) = match self.arguments(candidate) {
+            let mut arguments = Arguments { list: Vec::new(), address_register: None };
+            let (progress, refusal) = match self.read_arguments(candidate, &mut arguments) {
                 Err(refusal) => (refusal.span.start.saturating_add(1), refusal),
-                Ok(arguments) => match self.emit_instruction(candidate, &arguments, name) {
+                Ok(()) => match self.emit_instruction(candidate, &arguments, name) {
                     Ok(()) => return Ok(()),
                     Err(refusal) if candidate.is_available(self.target()) => (u32::MAX, refusal),
                     Err(refusal) => (u32::MAX - 1, refusal),
@@ -173,15 +174,19 @@ impl Parser<'_, '_> {
         true
     }
 
-    fn arguments(&mut self, candidate: Instruction) -> Result<Arguments, Refusal> {
-        let mut arguments = Arguments { list: Vec::new(), address_register: None };
+    /// Returning them instead would take twice the stack.
+    fn read_arguments(
+        &mut self,
+        candidate: Instruction,
+        arguments: &mut Arguments,
+    ) -> Result<(), Refusal> {
         for operand in candidate.operands() {
             let is_first = arguments.list.is_empty();
             let argument = match (operand.punctuation(), operand.default()) {
                 (_, Some(value)) if self.cursor.at_statement_end() => {
                     Argument::number(value, Span::new(self.cursor.offset(), 0))
                 }
-                (Punctuation::Base, _) => self.base(candidate, &mut arguments)?,
+                (Punctuation::Base, _) => self.base(candidate, arguments)?,
                 (punctuation, _) => {
                     if !is_first {
                         self.cursor.expect(b',')?;
@@ -197,8 +202,7 @@ impl Parser<'_, '_> {
             let pushed = arguments.list.push(argument);
             pushed.map_err(|_| argument.span.refuse(Problem::Unsupported))?;
         }
-        self.cursor.expect_statement_end()?;
-        Ok(arguments)
+        self.cursor.expect_statement_end()
     }
 
     fn zero_offset(&mut self) -> Result<(), Refusal> {

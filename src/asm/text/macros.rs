@@ -70,7 +70,7 @@ impl<'t> Parameters<'t> {
     /// Reads the arguments of a use of the macro called `name`.
     fn bind(&mut self, mut cursor: Cursor<'t>, name: Span) -> Result<(), Refusal> {
         let (mut next, mut given) = (0usize, 0u32);
-        while !cursor.at_statement_end() {
+        while cursor.has_token() {
             let mut after = cursor;
             let index = match after.word() {
                 Some(key) if after.eat(b'=') && after.peek() != Some(b'=') => {
@@ -153,7 +153,10 @@ impl<'a: 'e, 'e> Parser<'a, 'e> {
     /// `.exitm`. In an `.irp` it leaves just that, as in other assemblers.
     pub(super) fn exit_macro(&mut self, directive: Span) -> Result<(), Refusal> {
         self.cursor.expect_statement_end()?;
-        if self.open_name(Kind::File).is_some() || self.leave_text().is_none() {
+        if self.mode.repeats.len() > self.outer_repeats() {
+            // They would leave just the `.rept`.
+            return Err(directive.refuse(Problem::Expected("`.endr` first")));
+        } else if self.open_name(Kind::File).is_some() || self.leave_text().is_none() {
             return Err(directive.refuse(Problem::Unmatched));
         }
         Ok(())

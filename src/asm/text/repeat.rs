@@ -85,7 +85,7 @@ fn each_value<'t>(mut cursor: Cursor<'t>, by_character: bool, each: &mut dyn FnM
             }
         }
         cursor.eat(b',');
-        if cursor.at_statement_end() {
+        if !cursor.has_token() {
             return;
         }
     }

@@ -10,10 +10,12 @@ pub(super) fn words(isa: &Isa, errors: &mut Diagnostics) -> Result<String, Diagn
     let mut out = String::new();
     let mut names = Vec::new();
     // Code that a feature test guards must still compile, so this ignores the Cargo features,
-    // except for packed SIMD, which would double the file and which no such code names.
+    // except for packed SIMD, Zfa and Zfinx, which would double the file and which no such code names.
+    let has_more_floats = isa.condition(&["HasZfa"]).or(&isa.condition(&["HasZfinx"]));
     let is_wanted = |one: &&Instruction| {
-        !one.record.is_anonymous()
-            && (!one.record.is_a("PackedInst") || isa.is_possible(&one.condition))
+        let is_bulk =
+            || one.record.is_a("PackedInst") || isa.implies(&one.condition, &has_more_floats);
+        !one.record.is_anonymous() && (isa.is_possible(&one.condition) || !is_bulk())
     };
     for instruction in isa.instructions.iter().filter(is_wanted) {
         let name = Ident::snake_case(instruction.name, instruction.record)?;
