@@ -7,11 +7,12 @@ use super::Parser;
 use super::cursor::{Lowercase, has_capital};
 use super::error::{Problem, Refusal, Span};
 use super::expression::Value;
+use super::float::Format;
 use crate::asm::assembler::is_integer_register;
 use crate::asm::buffer::Label;
 use crate::asm::{Error, word};
 use crate::isa::{Csr, Instruction, Operand, OperandKind, Punctuation, RegisterList};
-use crate::{Address, Reg};
+use crate::{Address, Feature, Reg};
 
 const MAX_OPERANDS: usize = 8;
 
@@ -49,9 +50,10 @@ impl Parser<'_, '_> {
         for candidate in Instruction::by_mnemonic(mnemonic) {
             self.cursor = operands;
             // The candidate that got furthest is the one that was meant.
-            let (progress, refusal) = match self.arguments(candidate) {
+            let mut arguments = Arguments { list: Vec::new(), address_register: None };
+            let (progress, refusal) = match self.read_arguments(candidate, &mut arguments) {
                 Err(refusal) => (refusal.span.start.saturating_add(1), refusal),
-                Ok(arguments) => match self.emit_instruction(candidate, &arguments, name) {
+                Ok(()) => match self.emit_instruction(candidate, &arguments, name) {
                     Ok(()) => return Ok(()),
                     Err(refusal) if candidate.is_available(self.target()) => (u32::MAX, refusal),
                     Err(refusal) => (u32::MAX - 1, refusal),
@@ -172,15 +174,19 @@ impl Parser<'_, '_> {
         true
     }
 
-    fn arguments(&mut self, candidate: Instruction) -> Result<Arguments, Refusal> {
-        let mut arguments = Arguments { list: Vec::new(), address_register: None };
+    /// Returning them instead would take twice the stack.
+    fn read_arguments(
+        &mut self,
+        candidate: Instruction,
+        arguments: &mut Arguments,
+    ) -> Result<(), Refusal> {
         for operand in candidate.operands() {
             let is_first = arguments.list.is_empty();
             let argument = match (operand.punctuation(), operand.default()) {
                 (_, Some(value)) if self.cursor.at_statement_end() => {
                     Argument::number(value, Span::new(self.cursor.offset(), 0))
                 }
-                (Punctuation::Base, _) => self.base(candidate, &mut arguments)?,
+                (Punctuation::Base, _) => self.base(candidate, arguments)?,
                 (punctuation, _) => {
                     if !is_first {
                         self.cursor.expect(b',')?;
@@ -196,8 +202,7 @@ impl Parser<'_, '_> {
             let pushed = arguments.list.push(argument);
             pushed.map_err(|_| argument.span.refuse(Problem::Unsupported))?;
         }
-        self.cursor.expect_statement_end()?;
-        Ok(arguments)
+        self.cursor.expect_statement_end()
     }
 
     fn zero_offset(&mut self) -> Result<(), Refusal> {
@@ -251,8 +256,8 @@ impl Parser<'_, '_> {
             OperandKind::RegisterList => self.register_list()?,
             OperandKind::Keyword => {
                 let refusal = self.cursor.refuse(Problem::ExpectedKeyword(operand.name()));
-                self.cursor = before;
-                operand.keyword(lowercase.as_str()).ok_or(refusal)?
+                let named = operand.keyword(lowercase.as_str()).inspect(|_| self.cursor = before);
+                named.or_else(|| self.float_keyword(operand)).ok_or(refusal)?
             }
             OperandKind::Csr if name.starts_with(|first: char| first.is_ascii_alphabetic()) => {
                 match Csr::by_name(lowercase.as_str(), self.target())
@@ -263,12 +268,28 @@ impl Parser<'_, '_> {
                         csr.number().into()
                     }
                     None if self.has_value(name) => return self.immediate(),
-                    None => return Err(self.cursor.refuse(Problem::UnknownCsr)),
+                    // The ISA strings of chips that have a CLIC do not say so.
+                    None => {
+                        let with_clic = self.target().with(Feature::Ssclic).ok();
+                        let csr = with_clic.and_then(|it| Csr::by_name(lowercase.as_str(), &it));
+                        let csr = csr.ok_or(self.cursor.refuse(Problem::UnknownCsr))?;
+                        self.cursor = before;
+                        csr.number().into()
+                    }
                 }
             }
             _ => return self.immediate(),
         };
         Ok(Argument::number(value, self.cursor.span_from(start)))
+    }
+
+    /// A keyword that is a number, such as a constant of `fli`, may be spelled in any way.
+    fn float_keyword(&mut self, operand: Operand) -> Option<i32> {
+        let read = |text: &[u8]| Format::DOUBLE.read(text);
+        let bits = self.cursor.read(read)?;
+        let is_same =
+            |name: &str| name.contains('.') && read(name.as_bytes()) == Some((bits, name.len()));
+        operand.keywords().find(|&(name, _)| is_same(name)).map(|(_, value)| value)
     }
 
     fn register_list(&mut self) -> Result<i32, Refusal> {
