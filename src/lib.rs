@@ -31,8 +31,9 @@
 //! | Choose the chip | [`Target`], [`Config`] |
 //! | Build a function | [`Builder`], [`Unary`], [`Binary`], [`Condition`], [`Place`] |
 //! | Use a chip's special instructions | [`Builtin`], [`Builder::builtin`] |
-//! | Call, replace or release functions | [`Jit`] |
-//! | Keep code in flash | [`Jit::storable`], [`StoredCode`] |
+//! | Call, replace or free functions | [`Jit`] |
+//! | Compile on the first call, into a cache | [`Jit::defer`], [`Jit::make_room`] |
+//! | Keep code in flash | [`Jit::storable`], [`ImageWriter`], [`StoredCode`] |
 //! | Write instructions yourself | [`Assembler`], [`asm::TextAssembler`] |
 //! | Pass C structs, or use another convention | [`Signature`], [`abi`] |
 //! | Encode and disassemble | [`isa`] |
@@ -119,10 +120,10 @@ pub use compiler::{
 };
 pub use isa::{Csr, Feature, Reg, RegisterClass, Target, TargetError};
 pub use jit::{
-    CallError, Entry, ExternFn, Jit, Listing, Mark, Origin, Pointer, Returned, Scalar, StoredCode,
-    StoredError, Trap, Typed,
+    CallError, Entry, ExternFn, ImageWriter, Jit, Listing, Mark, Origin, Pointer, Returned, Scalar,
+    StoredCode, StoredError, Trap, Typed, Unit,
 };
-pub use link::{FunctionId, LinkError};
+pub use link::{FunctionId, Hook, LinkError};
 pub use memory::{CodeMark, CodeMemory, PublishHook, Published, fence_i};
 pub use routines::{Routine, Routines};
 pub use types::Type;

@@ -3,8 +3,13 @@
 //! Invariant (published prefix): the bytes before the cursor are finished code that the
 //! publish hook has seen. Work in progress lies after the cursor, so abandoning it takes
 //! no action.
+//!
+//! The *room* is what lies between the cursor and `end`. That is all the rest of the memory, unless
+//! a `Jit` has moved the room to a place that it freed.
 
+use core::cell::Cell;
 use core::fmt;
+use core::ops::Range;
 
 use crate::Address;
 
@@ -52,6 +57,10 @@ pub fn fence_i(_: Published<'_>) {
 pub struct CodeMark(usize);
 
 impl CodeMark {
+    pub(crate) fn at(bytes: usize) -> CodeMark {
+        CodeMark(bytes)
+    }
+
     pub(crate) fn bytes(self) -> usize {
         self.0
     }
@@ -75,6 +84,7 @@ pub struct CodeMemory<'a> {
     bytes: &'a mut [u8],
     start: Address,
     used: usize,
+    end: usize,
     publish: Option<PublishHook<'a>>,
     executable: bool,
 }
@@ -86,7 +96,7 @@ impl<'a> CodeMemory<'a> {
         let room = Address::MAX.offset_from(start).unwrap_or(usize::MAX).saturating_add(1);
         let len = bytes.len().min(room);
         let bytes = bytes.get_mut(..len).unwrap_or_default();
-        CodeMemory { bytes, start, used: 0, publish: None, executable: false }
+        CodeMemory { bytes, start, used: 0, end: len, publish: None, executable: false }
     }
 
     /// Memory that this core runs at the address it is written to.
@@ -141,19 +151,20 @@ impl<'a> CodeMemory<'a> {
         self.bytes.len()
     }
 
-    /// The bytes taken by finished code, with the padding between its pieces.
+    /// The bytes taken by finished code, with the padding between its pieces. Places that a
+    /// `Jit` has freed count too, unless the next piece will follow all the others.
     pub fn used(&self) -> usize {
-        self.used
+        if self.end < self.bytes.len() { self.bytes.len() } else { self.used }
     }
 
     /// The bytes left for the next piece of code.
     pub fn free(&self) -> usize {
-        self.bytes.len().saturating_sub(self.next_offset())
+        self.end.saturating_sub(self.next_offset())
     }
 
     /// All finished code. Its first byte runs at [`start`](Self::start).
     pub fn code(&self) -> &[u8] {
-        self.bytes.get(..self.used).unwrap_or_default()
+        self.bytes.get(..self.used()).unwrap_or_default()
     }
 
     /// The `len` bytes of finished code that run at `address`.
@@ -182,8 +193,8 @@ impl<'a> CodeMemory<'a> {
     }
 
     fn try_patch(&mut self, address: Address, bytes: &[u8]) -> Option<()> {
-        let offset = address.offset_from(self.start)?;
-        let old = self.bytes.get_mut(offset..self.used)?.get_mut(..bytes.len())?;
+        let (offset, used) = (address.offset_from(self.start)?, self.used());
+        let old = self.bytes.get_mut(offset..used)?.get_mut(..bytes.len())?;
         let is_stored = store_at_once(old, bytes, u32::from_ne_bytes)
             || store_at_once(old, bytes, u16::from_ne_bytes)
             || size_of::<usize>() > size_of::<u32>()
@@ -202,6 +213,36 @@ impl<'a> CodeMemory<'a> {
         self.bytes
     }
 
+    /// The same, to keep notes in places that hold no code.
+    pub(crate) fn all_bytes_mut(&mut self) -> &mut [u8] {
+        self.bytes
+    }
+
+    /// The offsets of the room's whole words.
+    pub(crate) fn room(&self) -> Range<usize> {
+        let start = self.next_offset();
+        start..start.wrapping_add(self.free() & !(CODE_ALIGNMENT - 1))
+    }
+
+    /// Makes these whole words the room. Nothing in them may be in use.
+    pub(crate) fn move_room(&mut self, room: Range<usize>) {
+        let is_last = self.bytes.len().wrapping_sub(room.end) < CODE_ALIGNMENT;
+        (self.used, self.end) = (room.start, if is_last { self.bytes.len() } else { room.end });
+    }
+
+    /// Makes an empty memory stand for other addresses.
+    pub(crate) fn move_to(&mut self, start: Address) {
+        self.start = start;
+    }
+
+    /// Forgets the first `count` bytes of finished code, so that the memory stands for later addresses.
+    pub(crate) fn slide(&mut self, count: usize) {
+        let bytes = self.bytes.get_mut(..self.used).unwrap_or_default();
+        let bytes = Cell::from_mut(bytes).as_slice_of_cells();
+        bytes.iter().zip(bytes.iter().skip(count)).for_each(|(to, from)| to.set(from.get()));
+        (self.start, self.used) = (self.start.plus(count), self.used.saturating_sub(count));
+    }
+
     /// How many bytes come before the first word boundary.
     pub(crate) fn skew(&self) -> usize {
         (self.start.get() as usize).wrapping_neg() % CODE_ALIGNMENT
@@ -214,6 +255,7 @@ impl<'a> CodeMemory<'a> {
             self.bytes.len().checked_sub(len.wrapping_add(excess)).filter(|&at| at >= self.used)?;
         let aside;
         (self.bytes, aside) = core::mem::take(&mut self.bytes).split_at_mut_checked(at)?;
+        self.end = at;
         aside.get_mut(..len)
     }
 
@@ -221,7 +263,7 @@ impl<'a> CodeMemory<'a> {
     #[inline(always)]
     pub(crate) fn unused(&mut self) -> (&mut [u8], Address) {
         let offset = self.next_offset();
-        (self.bytes.get_mut(offset..).unwrap_or_default(), self.start.plus(offset))
+        (self.bytes.get_mut(offset..self.end).unwrap_or_default(), self.start.plus(offset))
     }
 
     /// Keeps and publishes the first `len` bytes of [`unused`](Self::unused), and returns
@@ -246,7 +288,7 @@ impl<'a> CodeMemory<'a> {
         let (offset, address) = (self.next_offset(), self.next_address());
         clear_padding(self.bytes.get_mut(self.used..offset).unwrap_or_default());
         let uncommitted = Uncommitted { used: &mut self.used, offset, publish: self.publish };
-        (self.bytes.get_mut(offset..).unwrap_or_default(), address, uncommitted)
+        (self.bytes.get_mut(offset..self.end).unwrap_or_default(), address, uncommitted)
     }
 
     /// This memory for as long as it is borrowed.
@@ -338,7 +380,7 @@ impl fmt::Debug for CodeMemory<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("CodeMemory")
             .field("start", &self.start)
-            .field("used", &self.used)
+            .field("used", &self.used())
             .field("capacity", &self.capacity())
             .field("executable", &self.executable)
             .finish()
@@ -348,6 +390,6 @@ impl fmt::Debug for CodeMemory<'_> {
 #[cfg(feature = "defmt")]
 impl defmt::Format for CodeMemory<'_> {
     fn format(&self, f: defmt::Formatter<'_>) {
-        defmt::write!(f, "{} of {} bytes at {}", self.used, self.capacity(), self.start);
+        defmt::write!(f, "{} of {} bytes at {}", self.used(), self.capacity(), self.start);
     }
 }

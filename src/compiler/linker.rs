@@ -70,6 +70,10 @@ pub(crate) struct Linker<'a> {
     shape: Shape,
     /// The bytes of unused memory that stubs, tables and positions have taken.
     reserved: usize,
+    /// How many of those must outlast the function, since other code may come to use them.
+    shared: usize,
+    is_replaceable: bool,
+    relay: usize,
     /// How many stubs it has made.
     stubs: usize,
     undefined: Offset,
@@ -80,11 +84,14 @@ impl<'a> Linker<'a> {
     pub fn new(jit: Shared<'a>, id: FunctionId, index: Index) -> Self {
         let (shape, undefined) = (Shape::UNKNOWN, jit.totals.undefined);
         Linker {
+            relay: jit.totals.relay,
             jit,
             id,
             index,
             shape,
             reserved: 0,
+            shared: 0,
+            is_replaceable: false,
             stubs: 0,
             undefined,
             has_tentative_shapes: false,
@@ -94,7 +101,8 @@ impl<'a> Linker<'a> {
     /// Checks that the function may be defined with `signature`.
     pub fn start(&mut self, signature: &Signature<'_>) -> Result<(), Error> {
         let row = *self.row(self.id)?;
-        if row.has(Flags::DEFINED) && !row.has(Flags::REPLACEABLE) {
+        self.is_replaceable = row.has(Flags::REPLACEABLE);
+        if row.has(Flags::DEFINED) && !self.is_replaceable {
             return Err(LinkError::AlreadyDefined(self.id).into());
         }
         self.shape = self.agree(self.id, row.shape(), signature)?;
@@ -157,21 +165,24 @@ impl<'a> Linker<'a> {
     }
 
     /// The address of a relay with these words: the latest if that is the same and near enough,
-    /// or else a new one.
+    /// or else a new one. A replaceable function's is its own, so that freeing it leaves nothing.
     pub fn relay(&mut self, words: &[u32]) -> Option<Address> {
         const FURTHEST: usize = 128 << 10;
         let memory = self.jit.memory.get();
-        let (start, old) = (memory.start(), self.jit.totals.relay);
-        let there =
-            memory.code().get(old..).filter(|rest| rest.len() < FURTHEST).unwrap_or_default();
+        let (start, old) = (memory.start(), self.relay);
+        let is_near = memory.mark().bytes().abs_diff(old) < FURTHEST;
+        let there = memory.all_bytes().get(old..).filter(|_| is_near).unwrap_or_default();
         let there =
             there.as_chunks().0.iter().take(words.len()).map(|&word| u32::from_le_bytes(word));
-        if start.plus(old).get().is_multiple_of(WORD as u64) && there.eq(words.iter().copied()) {
+        if there.eq(words.iter().copied()) {
             return Some(start.plus(old));
         }
         let (offset, address) = self.reserve(size_of_val(words), WORD)?;
         self.write_words(offset, words);
-        self.jit.totals.relay = address.offset_from(start)?;
+        self.relay = address.offset_from(start)?;
+        if !self.is_replaceable {
+            self.shared = self.reserved;
+        }
         Some(address)
     }
 
@@ -214,8 +225,10 @@ impl<'a> Linker<'a> {
                 self.has_tentative_shapes = true;
             }
             row.set_shape(shape);
-            self.jit.totals.is_tentative = true;
+            (self.shared, self.jit.totals.is_tentative) = (self.reserved, true);
             *self.row(id)? = row;
+        } else if signature.is_some() && row.body.size & Body::IS_CALLED == 0 {
+            self.row(id)?.body.size |= Body::IS_CALLED;
         }
         let address = row.entrance().address(self.jit.totals.origin).unwrap_or_default();
         let may_use_floats = row.entrance() == row.stub || row.has(Flags::FLOATS);
@@ -256,16 +269,22 @@ impl<'a> Linker<'a> {
     pub fn commit(&mut self, summary: Summary) -> Result<Compiled, Error> {
         let mut row = *self.row(self.id)?;
         let mut code_bytes = self.reserved.wrapping_add(summary.len);
-        if row.has(Flags::REPLACEABLE) {
+        let mut size = summary.len as u32;
+        if self.is_replaceable {
             self.keep_trap_free(&summary)?;
-            let older = row.body.to_bytes();
-            let room = self.jit.memory.room().get_mut(code_bytes..);
-            *room.and_then(<[u8]>::first_chunk_mut).ok_or(Error::CodeMemoryFull)? = older;
-            code_bytes = code_bytes.wrapping_add(older.len());
+            self.write_words(code_bytes, &[row.body.start.0, row.body.size]);
+            code_bytes = code_bytes.wrapping_add(size_of::<Body>());
+        }
+        if self.reserved != self.shared {
+            self.write_words(code_bytes, &[self.reserved.wrapping_sub(self.shared) as u32]);
+            (code_bytes, size) = (code_bytes.wrapping_add(WORD), size | Body::HAS_TABLES);
+        }
+        if code_bytes > self.jit.memory.room().len() {
+            return Err(Error::CodeMemoryFull);
         }
         let start = self.jit.memory.get().next_address().plus(self.reserved);
         self.stubs = self.stubs.wrapping_sub(row.is_dangling().into());
-        row.body = Body { start: self.offset_of(start), len: summary.len as u32 };
+        row.body = Body { start: self.offset_of(start), size };
         row.remove(Flags::OF_CODE);
         row.add(
             Flags::DEFINED
@@ -298,7 +317,7 @@ impl<'a> Linker<'a> {
     fn keep_trap_free(&self, summary: &Summary) -> Result<(), LinkError> {
         let trap_free = &self.jit.totals.trap_free;
         if trap_free.has(self.id) {
-            let any_traps = || self.jit.rows.iter().any(|row| row.has(Flags::TRAPS));
+            let any_traps = || self.jit.rows.iter().any(|row| row.has(Flags::TRAPS_OR_LOADS));
             if summary.traps || summary.calls_generated && any_traps() {
                 return Err(LinkError::MayTrap(self.id));
             }
@@ -317,6 +336,9 @@ impl<'a> Linker<'a> {
         let totals = &mut *self.jit.totals;
         totals.dangling = totals.dangling.wrapping_add(self.stubs);
         (totals.undefined, totals.is_tentative) = (self.undefined, false);
+        if !self.is_replaceable {
+            totals.relay = self.relay;
+        }
         *self.jit.index = self.index;
         Ok(())
     }

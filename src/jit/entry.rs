@@ -60,6 +60,11 @@ impl Entry {
         self.id
     }
 
+    /// The thunk's id, unless the firmware's own thunk serves.
+    pub(super) fn own_thunk(&self) -> Option<FunctionId> {
+        (!self.is_builtin).then_some(self.id)
+    }
+
     /// The address of the thunk, for code in staging memory.
     pub fn address(&self) -> Address {
         self.thunk

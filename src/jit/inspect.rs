@@ -4,7 +4,7 @@ use core::fmt;
 
 use super::Jit;
 use crate::isa::{Disassembly, decode};
-use crate::link::{Flags, FunctionId, Offset, position_at};
+use crate::link::{Flags, FunctionId, position_at};
 use crate::{Address, Target};
 
 /// What the code at an address was compiled from.
@@ -75,7 +75,7 @@ impl Jit<'_> {
     pub fn listing(&self, id: FunctionId) -> Option<Listing<'_>> {
         let row = self.table.row(id).ok().filter(|row| row.has(Flags::DEFINED))?;
         let address = row.body.start.address(self.totals.origin)?;
-        let bytes = self.memory.code_at(address, row.body.len as usize)?;
+        let bytes = self.memory.code_at(address, row.body.len())?;
         Some(Listing { bytes, address, target: self.config.target() })
     }
 
@@ -89,11 +89,9 @@ impl Jit<'_> {
     /// or in one that it replaced.
     pub fn origin(&self, address: Address) -> Option<Origin> {
         self.table.functions().find_map(|(function, _, row)| {
-            let bodies =
-                core::iter::successors(Some(row.body), |&body| Some(self.older_body(row, body)));
-            bodies.take_while(|body| body.start != Offset::NONE).find_map(|body| {
+            self.bodies(*row).find_map(|body| {
                 let start = body.start.address(self.totals.origin)?;
-                let offset = address.offset_from(start).filter(|&at| at < body.len as usize)?;
+                let offset = address.offset_from(start).filter(|&at| at < body.len())?;
                 Some(Origin { function, offset, position: self.position(start, offset) })
             })
         })

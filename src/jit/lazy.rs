@@ -1,59 +1,119 @@
 //! Compiling a function on its first call.
 
 use super::Jit;
-use crate::link::{Flags, FunctionId, Offset};
-use crate::{Address, Callee, Compiled, Error, Signature, TrapCode, Type};
-
-const HOOK: Signature<'static> = Signature::new(&[Type::Ptr, Type::I32], &[Type::I32]);
+use crate::abi::SECOND_SCRATCH;
+use crate::compiler::Typed;
+use crate::link::{
+    Flags, FunctionId, Hook, LinkError, Loader, Offset, Row, Shape, Spelling, Words, spelled_bytes,
+    write_spelling,
+};
+use crate::{Address, Config, Convention, Error, Feature, Operation, Signature};
 
 impl Jit<'_> {
-    /// A [replaceable](Self::declare_replaceable) function that asks the firmware for its code
-    /// when it is first called.
-    ///
-    /// `hook` is the address of an `extern "C" fn(context: *mut C, id: u32) -> u32`, which gets
-    /// `context` and the [bits](FunctionId::to_bits) of the id. If it [defines](Self::define) the
-    /// function and returns non-zero, the call goes on in the new code; if it returns zero, the
-    /// call traps with [`TrapCode::UNDEFINED_FUNCTION`]. The hook needs the `Jit`, so enter such
-    /// code with [`Entry::call`](crate::Entry::call), which doesn't borrow it.
-    ///
-    /// This takes two ids, and a few dozen bytes of code that keep the arguments meanwhile.
+    /// [Declares](Self::declare) a function and [defers](Self::defer) it to
+    /// [`Hook::new(hook, context)`](Hook::new), whose stack is not checked.
     pub fn declare_lazy(
         &mut self,
         signature: &Signature<'_>,
         hook: Address,
         context: Address,
     ) -> Result<FunctionId, Error> {
-        let mark = self.mark();
-        let id = self.declare_replaceable(signature)?;
-        let loader = match self.compile_loader(id, signature, hook, context) {
-            Ok(loader) => loader,
-            Err(error) => return self.release(mark).and(Err(error)),
-        };
-        let row = self.table.row_mut(id)?;
-        row.add(Flags::LAZY);
-        self.totals.dangling = self.totals.dangling.wrapping_sub(1);
-        let loader = Offset::of(loader.address(), self.totals.origin);
-        self.totals.point(&mut self.memory.lend(), row.stub, loader);
+        self.take_back();
+        let (id, index) = self.table.propose()?;
+        let row = self.lazy_row(id, signature, &Hook::new(hook, context))?;
+        self.table.index = index;
+        self.table.rows_mut().first_mut().into_iter().for_each(|newest| *newest = row);
         Ok(id)
     }
 
-    fn compile_loader(
+    /// Makes a declared function *lazy*: it is [replaceable](Self::declare_replaceable), and asks
+    /// `hook` for its code when it is first called, and again after it is [freed](Self::free) or
+    /// [evicted](Self::make_room). Nothing may have called or defined it yet.
+    ///
+    /// The hook needs the `Jit`, so enter such code with [`Entry::call`](crate::Entry::call), which
+    /// doesn't borrow it.
+    ///
+    /// This takes eight bytes of code memory. Lazy functions share the code that keeps their
+    /// arguments during the compile, and those that are deferred in a row share their hook's.
+    pub fn defer(
         &mut self,
         id: FunctionId,
         signature: &Signature<'_>,
-        hook: Address,
-        context: Address,
-    ) -> Result<Compiled, Error> {
-        let mut b = self.function(signature);
-        let arguments = [b.address(context), b.i32(id.to_bits() as i32)];
-        if let Some(&defined) = b.call(Callee::Firmware(hook), &HOOK, &arguments).first() {
-            b.trap_unless(defined, TrapCode::UNDEFINED_FUNCTION);
+        hook: &Hook,
+    ) -> Result<(), Error> {
+        self.take_back();
+        if self.table.row(id)?.entrance() != Offset::NONE {
+            return Err(LinkError::AlreadyDefined(id).into());
         }
-        for index in 0..signature.param_count() {
-            let param = b.param(index);
-            b.push(param.to_bits());
-        }
-        b.tail_call_with_stack(Callee::Function(id), signature);
-        b.finish()
+        *self.table.row_mut(id)? = self.lazy_row(id, signature, hook)?;
+        Ok(())
     }
+
+    /// Publishes the stub of `id`, or nothing if that fails.
+    #[inline(always)]
+    fn lazy_row(
+        &mut self,
+        id: FunctionId,
+        signature: &Signature<'_>,
+        hook: &Hook,
+    ) -> Result<Row, Error> {
+        let (config, kind, origin) = (&self.config, self.totals.stub, self.memory.start());
+        let has_head =
+            self.loader.is_some_and(|it| it.serves(self.memory.all_bytes(), origin, hook, id));
+        let (room, start) = self.memory.unused();
+        let mut words = Words { room, start, len: 0 };
+        let shape = match Typed(signature, config).whole() {
+            Some(shape) => shape,
+            None => spell(&mut words, signature, config, origin)?,
+        };
+        let keeps_floats = config.target().has(Feature::F) && may_have_floats(signature);
+        let loader = match self.loader.filter(|it| it.suits(&words, keeps_floats)) {
+            Some(loader) if has_head => loader,
+            old => old
+                .unwrap_or_else(|| Loader::new(&mut words, config, kind, keeps_floats))
+                .with_head(&mut words, config, hook, id),
+        };
+        let mut row = Row::DECLARED;
+        row.stub = Offset::of(loader.push_stub(&mut words, kind, id), self.totals.origin);
+        row.set_shape(shape);
+        row.add(Flags::REPLACEABLE | Flags::LAZY);
+        let len = words.len;
+        if len > words.room.len() {
+            return Err(Error::CodeMemoryFull);
+        }
+        self.memory.commit(len);
+        self.loader = Some(loader);
+        Ok(row)
+    }
+}
+
+/// Whether a call may have arguments in float registers, or expect more of those to be kept.
+fn may_have_floats(signature: &Signature<'_>) -> bool {
+    let is_special = signature.convention().is_some() || signature.c_signature().is_some();
+    is_special || signature.params().iter().any(|ty| ty.is_float())
+}
+
+/// Starts `words` with a signature that does not fit a shape, as none in another convention does.
+#[inline(never)]
+fn spell(
+    words: &mut Words<'_>,
+    signature: &Signature<'_>,
+    config: &Config,
+    origin: Address,
+) -> Result<Shape, Error> {
+    signature.convention().map_or(Ok(()), |own| check_convention(own, config))?;
+    let signature = Typed(signature, config);
+    let bytes = spelled_bytes(&signature);
+    (0..bytes.div_ceil(size_of::<u32>())).for_each(|_| words.push(0));
+    write_spelling(&signature, words.room.get_mut(..bytes).ok_or(Error::CodeMemoryFull)?);
+    words.start.offset_from(origin).and_then(Shape::spelled_at).ok_or(Error::CodeMemoryFull)
+}
+
+/// The stub overwrites the scratch registers, and the hook needs the firmware's stack alignment.
+fn check_convention(own: Convention, config: &Config) -> Result<(), Error> {
+    if own.is_interrupt() || own.keeps(SECOND_SCRATCH) {
+        return Err(Error::Unsupported(Operation::TailCall));
+    }
+    let is_aligned = own.stack_alignment() >= config.get_abi().convention().stack_alignment();
+    (is_aligned && own.supports(config.target())).then_some(()).ok_or(Error::ConventionMismatch)
 }

@@ -1,6 +1,7 @@
 //! Many functions in one code memory: declaring, defining, calling and releasing them.
 
 mod builtin_thunk;
+mod cache;
 mod entry;
 mod inspect;
 mod lazy;
@@ -8,19 +9,24 @@ mod nesting;
 mod release;
 mod stored;
 mod typed;
+mod unit;
+mod writer;
 
 pub use entry::{Entry, Trap};
 pub use inspect::{Listing, Origin};
 pub use release::Mark;
 pub use stored::{StoredCode, StoredError};
 pub use typed::{CallError, ExternFn, Pointer, Returned, Scalar, Typed};
+pub use unit::Unit;
+pub use writer::ImageWriter;
 
 use crate::compiler::{self, Linker, Shared, Spare};
 use crate::link::{
-    Body, Flags, FunctionId, Index, LinkError, Offset, Parts, Row, Shape, Stub, Table, Totals,
-    agrees, spelling_in,
+    Body, Flags, FunctionId, Index, LinkError, Loader, Offset, Parts, Row, Shape, Stub, Table,
+    Totals, agrees, spelling_in,
 };
 use crate::{Address, Builder, CodeMemory, Compiled, Config, Error, Signature};
+use cache::Cache;
 use nesting::Nesting;
 
 /// The size of [`undefined_function`](crate::link::undefined_function).
@@ -52,12 +58,15 @@ pub struct Jit<'a> {
     totals: Totals,
     nesting: Nesting,
     spare: Spare,
+    cache: Cache,
+    /// What the latest lazy function calls, if later ones may share it.
+    loader: Option<Loader>,
     /// For code to be stored, the firmware addresses that its fingerprint covers.
     firmware: Option<&'a [Address]>,
 }
 
 impl<'a> Jit<'a> {
-    /// A `Jit` that puts code in `memory`, after whatever that already holds. It keeps two words
+    /// A `Jit` that puts code in `memory`, after whatever that already holds. It keeps three words
     /// at the end of executable memory for its entries.
     #[inline]
     pub fn new(config: Config, mut memory: CodeMemory<'a>, workspace: &'a mut [u8]) -> Self {
@@ -68,6 +77,8 @@ impl<'a> Jit<'a> {
             config,
             memory,
             spare: Spare::default(),
+            cache: Cache::default(),
+            loader: None,
             firmware: None,
         }
     }
@@ -232,7 +243,27 @@ impl<'a> Jit<'a> {
         self.move_spellings(&mut memory)?;
         self.totals.stub = Stub::for_memory(memory.capacity(), &self.config);
         (self.totals.undefined, self.memory) = (Offset::NONE, memory);
+        self.cache.forget_holes();
+        self.stop_sharing();
         Ok(())
+    }
+
+    /// Keeps later code from relying on a relay or a loader that is there now.
+    fn stop_sharing(&mut self) {
+        (self.totals.relay, self.loader) = (Totals::NO_RELAY, None);
+    }
+
+    /// Where `offset` is in the present code memory, if it is.
+    fn place_of(&self, offset: Offset) -> Option<usize> {
+        let place = offset.address(self.totals.origin)?.offset_from(self.memory.start())?;
+        (place < self.memory.capacity()).then_some(place)
+    }
+
+    /// A function's definitions, newest first.
+    fn bodies(&self, row: Row) -> impl Iterator<Item = Body> {
+        let bodies =
+            core::iter::successors(Some(row.body), move |&body| Some(self.older_body(&row, body)));
+        bodies.take_while(|body| body.start != Offset::NONE)
     }
 
     /// Copies the signatures that are spelled out in the code memory to the next one.
@@ -275,7 +306,7 @@ impl<'a> Jit<'a> {
 
     /// The definition that `body`, which is one of `row`'s, replaced.
     fn older_body(&self, row: &Row, body: Body) -> Body {
-        let end = body.start.address(self.totals.origin).map(|start| start.plus(body.len as usize));
+        let end = body.start.address(self.totals.origin).map(|start| start.plus(body.len()));
         let link = end.and_then(|end| self.memory.code_at(end, size_of::<Body>())?.first_chunk());
         link.filter(|_| row.has(Flags::REPLACEABLE))
             .map_or(Body::NONE, |&link| Body::from_bytes(link))

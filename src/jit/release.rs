@@ -1,7 +1,7 @@
 //! Giving code memory back.
 
 use super::Jit;
-use crate::link::{Flags, LinkError, Offset, Owner, Row, Shape};
+use crate::link::{Body, Flags, LinkError, Offset, Owner, Row, Shape};
 use crate::{Address, CodeMark, Error};
 
 /// A moment in the life of a [`Jit`], to go back to.
@@ -12,6 +12,7 @@ pub struct Mark {
     memory: Address,
     code: CodeMark,
     rows: usize,
+    epoch: u32,
 }
 
 /// The bytes that a release gives up.
@@ -33,57 +34,78 @@ impl Jit<'_> {
     /// The present moment.
     pub fn mark(&self) -> Mark {
         let (owner, rows) = (self.table.index.owner(), self.table.index.len());
-        Mark { owner, memory: self.memory.start(), code: self.memory.mark(), rows }
+        Mark {
+            owner,
+            memory: self.memory.start(),
+            code: self.memory.mark(),
+            rows,
+            epoch: self.cache.epoch,
+        }
     }
 
     /// Gives up the code compiled and the ids declared since `mark`.
     ///
     /// A function that was declared before the mark and defined after it becomes undefined, or
     /// waits for its first call again if it is lazy. Released code must not be running, and raw
-    /// addresses of it must not be called again.
+    /// addresses of it must not be called again. A mark is refused once anything has been
+    /// [freed](Self::free), evicted or unloaded, since newer code may then lie before it.
     pub fn release(&mut self, mark: Mark) -> Result<(), Error> {
-        if (mark.owner, mark.memory) != (self.table.index.owner(), self.memory.start()) {
+        let now = self.mark();
+        if (mark.owner, mark.memory, mark.epoch) != (now.owner, now.memory, now.epoch) {
             return Err(LinkError::ForeignMark.into());
         }
         self.take_back();
-        let kept = self.memory.used().min(mark.code.bytes());
+        let kept = now.code.min(mark.code).bytes();
         let start = Offset::of(mark.memory.plus(kept), self.totals.origin);
-        let released = Released { start, len: self.memory.used().wrapping_sub(kept) };
+        let released = Released { start, len: now.code.bytes().wrapping_sub(kept) };
         let (mut rows, mut dangling) = (mark.rows, 0usize);
-        // The code of the function after this one, which is where a lazy function's stub leads.
-        let mut next_code = Offset::NONE;
         for newer in 0..self.table.index.len() {
             let Some(&(mut row)) = self.table.rows().get(newer) else { break };
             if row.has(Flags::DEFINED) || row.stub != Offset::NONE {
-                self.release_from(&mut row, released, next_code);
+                self.release_from(&mut row, released);
                 self.table.rows_mut().get_mut(newer).into_iter().for_each(|old| *old = row);
             }
             if row.entrance() != Offset::NONE {
                 rows = rows.max(self.table.index.len().wrapping_sub(newer));
             }
             dangling = dangling.wrapping_add(row.is_dangling().into());
-            next_code = row.entrance();
         }
         if released.takes(self.totals.undefined, super::UNDEFINED_BYTES) {
             self.totals.undefined = Offset::NONE;
         }
+        if released.len != 0 {
+            self.stop_sharing();
+        }
         self.memory.release(mark.code);
         self.table.truncate(rows);
         self.totals.dangling = dangling;
-        if self.table.functions().all(|(id, ..)| !self.totals.trap_free.has(id)) {
-            self.totals.trap_free.clear();
+        for (id, _, row) in self.table.functions() {
+            if row.has(Flags::LAZY) && !row.has(Flags::DEFINED) {
+                self.totals.point_to_loader(&mut self.memory.lend(), id, row.stub);
+            }
         }
+        self.forget_plain_pointers();
         Ok(())
     }
 
-    fn release_from(&mut self, row: &mut Row, released: Released, next_code: Offset) {
+    /// Lets functions trap again, if no function is left that a plain pointer may reach.
+    pub(super) fn forget_plain_pointers(&mut self) {
+        if self.table.functions().all(|(id, ..)| !self.totals.trap_free.has(id)) {
+            self.totals.trap_free.clear();
+        }
+    }
+
+    fn release_from(&mut self, row: &mut Row, released: Released) {
         let is_replaceable = row.has(Flags::REPLACEABLE);
-        let link_bytes = if is_replaceable { row.body.to_bytes().len() } else { 0 };
-        while released.takes(row.body.start, (row.body.len as usize).wrapping_add(link_bytes)) {
+        let bytes = |body: Body| body.len().wrapping_add(body.trailer_bytes(is_replaceable));
+        while released.takes(row.body.start, bytes(row.body)) {
             row.remove(Flags::OF_CODE | Flags::TYPED.when(!is_replaceable));
             row.body = self.older_body(row, row.body);
         }
-        if released.takes(row.stub, self.totals.stub.bytes()) {
+        let stub = self.totals.stub;
+        if released
+            .takes(row.stub, if row.has(Flags::LAZY) { stub.lazy_bytes() } else { stub.bytes() })
+        {
             row.stub = Offset::NONE;
         }
         if row.has(Flags::DEFINED) {
@@ -98,10 +120,8 @@ impl Jit<'_> {
                 row.set_shape(Shape::UNKNOWN);
             }
         }
-        if next_code == Offset::NONE {
-            row.remove(Flags::LAZY);
+        if !row.has(Flags::LAZY) {
+            self.totals.point(&mut self.memory.lend(), row.stub, self.totals.undefined);
         }
-        let to = if row.has(Flags::LAZY) { next_code } else { self.totals.undefined };
-        self.totals.point(&mut self.memory.lend(), row.stub, to);
     }
 }

@@ -12,17 +12,17 @@ use core::hash::{Hash, Hasher};
 use super::nesting::Nesting;
 use super::{Entry, ExternFn, Jit, Pointer};
 use crate::compiler::Typed;
-use crate::link::{Flags, FunctionId, LinkError, Offset, Shape, agrees};
+use crate::link::{Flags, FunctionId, LinkError, Offset, Row, Shape, agrees};
 use crate::{Address, CodeMemory, Config, Error};
 
 const MAGIC: u32 = u32::from_le_bytes(*b"rvj1");
 const WORD: usize = size_of::<u32>();
-const HEADER_BYTES: usize = 6 * WORD;
+pub(super) const HEADER_BYTES: usize = 6 * WORD;
 /// A function's number, its offset, then its shape above `MAY_TRAP`. The newest comes first.
 const ROW_BYTES: usize = 3 * WORD;
 const MAY_TRAP: u32 = 1;
 /// Changes whenever an image of the same library version would mean something else.
-const FORMAT: u32 = 2;
+const FORMAT: u32 = 3;
 
 /// Why an image was refused. In each case, compile it again.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -85,23 +85,17 @@ impl<'a> Jit<'a> {
         let firmware = self.firmware.ok_or(LinkError::NotStorable)?;
         self.take_back();
         self.check_complete()?;
+        if self.memory.used() != self.memory.mark().bytes() {
+            return Err(LinkError::NotStorable.into());
+        }
         if let Some(id) = self.oldest(|row| row.has(Flags::LAZY)) {
             return Err(LinkError::OpenStub(id).into());
         }
         self.append_rows()?;
-        let start = self.memory.start();
-        let fingerprint = fingerprint(&self.config, start, firmware);
-        let image = self.memory.code();
+        let (start, image) = (self.memory.start(), self.memory.code());
         let functions = self.table.functions().count() as u32;
-        let header = [
-            MAGIC,
-            image.len() as u32,
-            functions,
-            checksum(image, functions),
-            fingerprint as u32,
-            (fingerprint >> 32) as u32,
-        ];
-        let patched = self.memory.patch(start, header.map(u32::to_le_bytes).as_flattened());
+        let header = header(image.len(), functions, checksum(image), &self.config, start, firmware);
+        let patched = self.memory.patch(start, header.as_flattened());
         patched.then(|| self.memory.code()).ok_or(LinkError::NotStorable.into())
     }
 
@@ -109,10 +103,7 @@ impl<'a> Jit<'a> {
         let any_traps = self.table.rows().iter().any(|row| row.has(Flags::TRAPS));
         let (mut room, mut bytes) = (self.memory.unused().0.as_chunks_mut().0.iter_mut(), 0usize);
         for (id, _, row) in self.table.functions() {
-            let may_trap = row.has(Flags::TRAPS) || any_traps && row.has(Flags::CALLS);
-            for word in
-                [id.to_bits(), row.entrance().0, row.shape().to_bits() << 1 | u32::from(may_trap)]
-            {
+            for word in stored_row(id, row, any_traps) {
                 *room.next().ok_or(Error::CodeMemoryFull)? = word.to_le_bytes();
             }
             bytes = bytes.wrapping_add(ROW_BYTES);
@@ -149,11 +140,13 @@ impl<'a> StoredCode<'a> {
         if magic != MAGIC {
             return Err(StoredError::NoImage);
         }
-        let image = bytes.get(..len as usize).ok_or(StoredError::Damaged)?;
-        if checksum(image, functions) != sum {
-            return Err(StoredError::Damaged);
-        } else if u64::from(high) << 32 | u64::from(low) != fingerprint(config, start, firmware) {
+        // Another release may make its checksum in another way.
+        if u64::from(high) << 32 | u64::from(low) != fingerprint(config, start, firmware) {
             return Err(StoredError::Stale);
+        }
+        let image = bytes.get(..len as usize).ok_or(StoredError::Damaged)?;
+        if checksum(image).finish(len, functions) != sum {
+            return Err(StoredError::Damaged);
         }
         let rows_at = image.len().checked_sub((functions as usize).saturating_mul(ROW_BYTES));
         let rows = rows_at.and_then(|at| image.get(at..)).ok_or(StoredError::Damaged)?;
@@ -194,11 +187,58 @@ impl<'a> StoredCode<'a> {
     }
 }
 
-fn checksum(image: &[u8], functions: u32) -> u32 {
-    let mut hasher = Fnv::default();
-    hasher.write_u32(functions);
-    hasher.write(image.get(HEADER_BYTES..).unwrap_or_default());
-    (hasher.0 ^ hasher.0 >> 32) as u32
+pub(super) fn stored_row(id: FunctionId, row: &Row, any_traps: bool) -> [u32; 3] {
+    let may_trap = row.has(Flags::TRAPS) || any_traps && row.has(Flags::CALLS);
+    [id.to_bits(), row.entrance().0, row.shape().to_bits() << 1 | u32::from(may_trap)]
+}
+
+pub(super) fn header(
+    len: usize,
+    functions: u32,
+    checksum: Checksum,
+    config: &Config,
+    start: Address,
+    firmware: &[Address],
+) -> [[u8; WORD]; HEADER_BYTES / WORD] {
+    let (len, fingerprint) = (len as u32, fingerprint(config, start, firmware));
+    let sum = checksum.finish(len, functions);
+    [MAGIC, len, functions, sum, fingerprint as u32, (fingerprint >> 32) as u32]
+        .map(u32::to_le_bytes)
+}
+
+/// A sum over the words after the header, each mixed with its offset. An image can thus be written
+/// in any order, and a change of one word always shows.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Checksum(u32);
+
+impl Checksum {
+    pub fn add(&mut self, offset: usize, bytes: &[u8]) {
+        let mut offset = offset as u32;
+        for &word in bytes.as_chunks().0 {
+            self.add_word(offset, u32::from_le_bytes(word));
+            offset = offset.wrapping_add(WORD as u32);
+        }
+    }
+
+    #[inline(always)]
+    fn add_word(&mut self, offset: u32, word: u32) {
+        // Odd factors and the shifts lose no bit, and spread each over the whole word.
+        let mixed = (word ^ offset.wrapping_mul(0x9e37_79b9)).wrapping_mul(0x85eb_ca6b);
+        let mixed = (mixed ^ mixed >> 15).wrapping_mul(0xc2b2_ae35);
+        self.0 = self.0.wrapping_add(mixed ^ mixed >> 16);
+    }
+
+    fn finish(mut self, len: u32, functions: u32) -> u32 {
+        self.add_word(1, len);
+        self.add_word(2, functions);
+        self.0
+    }
+}
+
+fn checksum(image: &[u8]) -> Checksum {
+    let mut checksum = Checksum::default();
+    checksum.add(HEADER_BYTES, image.get(HEADER_BYTES..).unwrap_or_default());
+    checksum
 }
 
 fn fingerprint(config: &Config, start: Address, firmware: &[Address]) -> u64 {

@@ -327,7 +327,7 @@ impl Jit<'_> {
 
     fn direct_address(&self, id: FunctionId, signature: &Signature<'_>) -> Result<Address, Error> {
         let (row, address) = self.callable(id, signature)?;
-        let any_traps = || self.table.rows().iter().any(|row| row.has(Flags::TRAPS));
+        let any_traps = || self.table.rows().iter().any(|row| row.has(Flags::TRAPS_OR_LOADS));
         if row.has(Flags::TRAPS) || row.has(Flags::CALLS | Flags::LAZY) && any_traps() {
             return Err(LinkError::MayTrap(id).into());
         }

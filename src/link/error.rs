@@ -28,7 +28,7 @@ pub enum LinkError {
     /// The function may trap, so a plain function pointer cannot call it, nor a function that
     /// such a pointer reaches be replaced by it.
     MayTrap(FunctionId),
-    /// The mark belongs to another `Jit` or code memory.
+    /// The mark belongs to another `Jit` or code memory, or is from before code was freed.
     ForeignMark,
     /// The code cannot be stored or go on elsewhere while this function's stub may have to change.
     OpenStub(FunctionId),
@@ -36,6 +36,12 @@ pub enum LinkError {
     MemoryTooFar,
     /// Stored code needs a storable `Jit`, and one empty, word-aligned code memory.
     NotStorable,
+    /// Other code calls the function, and not through a stub that could be led elsewhere.
+    StillCalled(FunctionId),
+    /// The unit is not this `Jit`'s, or is unloaded already.
+    ForeignUnit,
+    /// The function is not of the unit, but its code or its stub lies among the unit's.
+    InsideUnit(FunctionId),
 }
 
 impl fmt::Display for LinkError {
@@ -63,7 +69,18 @@ impl fmt::Display for LinkError {
                 f,
                 "{id} may trap, so no plain function pointer may reach it; use `Jit::call` or an entry"
             ),
-            Self::ForeignMark => f.write_str("the mark is not from this Jit's present code memory"),
+            Self::ForeignMark => f.write_str(
+                "the mark is not from this Jit's present code memory, or code was freed since",
+            ),
+            Self::StillCalled(id) => write!(
+                f,
+                "other code calls {id}; declare it replaceable, or unload it and its callers as a unit"
+            ),
+            Self::ForeignUnit => f.write_str("the unit is not in this Jit's present code memory"),
+            Self::InsideUnit(id) => write!(
+                f,
+                "{id} is not of the unit, but was defined or first called in it; free it first"
+            ),
             Self::OpenStub(id) => write!(
                 f,
                 "{id} is replaceable, or called but undefined, so its code memory must stay \

@@ -52,6 +52,10 @@ impl FunctionId {
         FunctionId::new(self.number.wrapping_add(count), self.owner)
     }
 
+    pub(crate) fn is_from_same_jit(self, other: FunctionId) -> bool {
+        self.owner == other.owner
+    }
+
     pub(super) fn may_belong_to(self, owner: Owner) -> bool {
         self.owner == owner || self.owner == Owner::ANY
     }

@@ -27,20 +27,31 @@ impl Offset {
 #[repr(C)]
 pub(crate) struct Body {
     pub start: Offset,
-    pub len: u32,
+    /// The length, under the bits of [`Body::HAS_TABLES`] and [`Body::IS_CALLED`].
+    pub size: u32,
 }
 
 impl Body {
-    pub const NONE: Body = Body { start: Offset::NONE, len: 0 };
+    pub const NONE: Body = Body { start: Offset::NONE, size: 0 };
+    /// Tables of its own come before it, and a word after it says how many bytes they have.
+    pub const HAS_TABLES: u32 = 1 << 31;
+    /// Other code calls it, and not through a stub.
+    pub const IS_CALLED: u32 = 1 << 30;
 
-    /// A replaceable function's body is followed by these bytes of the one before it.
-    pub fn to_bytes(self) -> [u8; 8] {
-        (u64::from(self.len) << 32 | u64::from(self.start.0)).to_le_bytes()
+    pub fn len(self) -> usize {
+        (self.size & !(Body::HAS_TABLES | Body::IS_CALLED)) as usize
     }
 
+    /// The bytes that follow it: the link of a function that `is_replaceable`, and then that word.
+    pub fn trailer_bytes(self, is_replaceable: bool) -> usize {
+        let link = if is_replaceable { size_of::<Body>() } else { 0 };
+        link.wrapping_add(if self.size & Body::HAS_TABLES != 0 { size_of::<u32>() } else { 0 })
+    }
+
+    /// A replaceable function's body is followed by these bytes of the one before it.
     pub fn from_bytes(bytes: [u8; 8]) -> Body {
         let bits = u64::from_le_bytes(bytes);
-        Body { start: Offset(bits as u32), len: (bits >> 32) as u32 }
+        Body { start: Offset(bits as u32), size: (bits >> 32) as u32 }
     }
 }
 
@@ -51,7 +62,7 @@ pub(crate) struct Flags(u8);
 impl Flags {
     /// Every call goes through the stub, so that patching it replaces the function.
     pub const REPLACEABLE: Flags = Flags(1);
-    /// While it is not defined, the stub leads to the next function, which has it compiled.
+    /// While it is not defined, the stub leads to a loader, which has it compiled.
     pub const LAZY: Flags = Flags(1 << 1);
     /// Its body is what a call runs. Otherwise a body is one that was replaced.
     pub const DEFINED: Flags = Flags(1 << 2);
@@ -66,6 +77,8 @@ impl Flags {
     /// Its shape comes from a compile that has not finished.
     pub const TENTATIVE_SHAPE: Flags = Flags(1 << 7);
 
+    /// A call of it may end in a trap, whatever it calls.
+    pub const TRAPS_OR_LOADS: Flags = Flags(Flags::TRAPS.0 | Flags::LAZY.0);
     pub const OF_CODE: Flags =
         Flags(Flags::DEFINED.0 | Flags::TRAPS.0 | Flags::CALLS.0 | Flags::FLOATS.0);
 

@@ -21,6 +21,8 @@ pub(crate) trait Spelling {
 impl Shape {
     /// That of a function which nothing has called or defined.
     pub const UNKNOWN: Shape = Shape(0);
+    /// That of a function whose signature is not checked. No whole signature is so small.
+    pub const ANY: Shape = Shape(1);
     /// How many bits a whole signature may take, not all of them zero.
     pub const WHOLE_BITS: u32 = SPELLED.trailing_zeros();
 
@@ -70,7 +72,7 @@ pub(crate) fn spelling_in(code: &[u8]) -> &[u8] {
 /// Whether `signature` can be that of a function with this `shape`, in `code` with this `skew`.
 pub(crate) fn agrees(shape: Shape, signature: &dyn Spelling, code: &[u8], skew: usize) -> bool {
     let Some(offset) = shape.spelling_offset(skew) else {
-        return shape == Shape::UNKNOWN || Some(shape) == signature.whole();
+        return shape.0 <= Shape::ANY.0 || Some(shape) == signature.whole();
     };
     let mut stored = code.get(offset.wrapping_add(size_of::<u16>())..).unwrap_or_default().iter();
     let mut is_equal = true;

@@ -48,6 +48,11 @@ impl Stub {
         start.wrapping_add(len)
     }
 
+    /// The size of a lazy function's stub, which ends with the two words that call its loader.
+    pub fn lazy_bytes(self) -> usize {
+        if self == Stub::Near { 2 * WORD } else { self.bytes().wrapping_add(2 * WORD) }
+    }
+
     /// The stub at `address` that leads `to` there, followed by words that mean nothing.
     pub fn words(self, address: Address, to: Address) -> [u32; Stub::MOST_WORDS] {
         let (low, high) = (to.get() as u32, (to.get() >> 32) as u32);

@@ -7,6 +7,9 @@
 //! Ids are never given out twice, so a release leaves a gap in them. A *run* of rows has
 //! consecutive ids, and the gap before it takes a row, which describes the run before that.
 
+use core::cell::Cell;
+use core::ops::Range;
+
 use super::{Body, FunctionId, LinkError, Offset, Owner, Row};
 use crate::Error;
 
@@ -24,12 +27,12 @@ struct Run {
 impl Run {
     fn to_row(self) -> Row {
         let mut row = Row::DECLARED;
-        row.body = Body { start: Offset(self.first_number), len: self.first_row as u32 };
+        row.body = Body { start: Offset(self.first_number), size: self.first_row as u32 };
         row
     }
 
     fn from_row(row: &Row) -> Run {
-        Run { first_row: row.body.len as RowIndex, first_number: row.body.start.0 }
+        Run { first_row: row.body.size as RowIndex, first_number: row.body.start.0 }
     }
 
     fn number(self, row: RowIndex) -> u32 {
@@ -56,6 +59,11 @@ impl Index {
         self.owner
     }
 
+    /// The id that the next function will get.
+    pub fn next_id(&self) -> FunctionId {
+        FunctionId::new(self.next_number, self.owner)
+    }
+
     /// Where `id` is among `rows`, which are these with the newest first.
     #[inline(always)]
     pub fn find(&self, rows: &[Row], id: FunctionId) -> Option<usize> {
@@ -67,6 +75,31 @@ impl Index {
         let within = id.to_bits().wrapping_sub(run.first_number) as usize;
         (within < end.wrapping_sub(run.first_row) && id.may_belong_to(self.owner))
             .then(|| self.len.wrapping_sub(run.first_row).wrapping_sub(within).wrapping_sub(1))
+    }
+}
+
+/// A place among the rows, on the way from the newest to the oldest.
+pub(crate) struct Walk {
+    run: Run,
+    left: usize,
+    owner: Owner,
+}
+
+impl Walk {
+    #[inline(always)]
+    pub fn next<'r>(&mut self, rows: &'r [Row]) -> Option<(FunctionId, RowIndex, &'r Row)> {
+        loop {
+            let row = rows.get(rows.len().wrapping_sub(self.left))?;
+            self.left = self.left.wrapping_sub(1);
+            if self.left >= self.run.first_row {
+                return Some((
+                    FunctionId::new(self.run.number(self.left), self.owner),
+                    self.left,
+                    row,
+                ));
+            }
+            self.run = Run::from_row(row);
+        }
     }
 }
 
@@ -149,14 +182,13 @@ impl<'a> Table<'a> {
 
     /// Every function with the index of its row, newest first.
     pub fn functions(&self) -> impl Iterator<Item = (FunctionId, RowIndex, &Row)> {
-        let mut run = self.index.newest;
-        (0..self.index.len).rev().zip(self.rows()).filter_map(move |(at, row)| {
-            if at < run.first_row {
-                run = Run::from_row(row);
-                return None;
-            }
-            Some((FunctionId::new(run.number(at), self.index.owner), at, row))
-        })
+        let (mut walk, rows) = (self.walk(), self.rows());
+        core::iter::from_fn(move || walk.next(rows))
+    }
+
+    /// The same, for a loop that changes rows on its way. It must add and remove none.
+    pub fn walk(&self) -> Walk {
+        Walk { run: self.index.newest, left: self.index.len, owner: self.index.owner }
     }
 
     /// The oldest function whose row is `at` or after it, with the index of that row.
@@ -207,6 +239,58 @@ impl<'a> Table<'a> {
         self.index = index;
     }
 
+    /// Gives up the rows of `ids`, wherever they are.
+    pub fn remove(&mut self, ids: &Range<FunctionId>) {
+        loop {
+            let mut doomed = self.functions().filter(|(id, ..)| ids.contains(id));
+            let Some((last, newest, _)) = doomed.next() else { return };
+            let older = (0..newest).rev().zip(doomed).take_while(|(next, (_, at, _))| next == at);
+            let rows = newest.wrapping_sub(older.count())..newest.wrapping_add(1);
+            if rows.end == self.index.len {
+                self.truncate(rows.start);
+            } else if self.cut(rows, last.to_bits().wrapping_add(1)).is_none() {
+                return;
+            }
+        }
+    }
+
+    /// Takes out rows of one run that are not the newest. `next_number` comes after their ids.
+    fn cut(&mut self, doomed: Range<RowIndex>, next_number: u32) -> Option<()> {
+        let mut index = self.index;
+        let rows = Cell::from_mut(self.rows_mut()).as_slice_of_cells();
+        let row = |at: RowIndex| rows.get(rows.len().wrapping_add(!at));
+        let (mut run, mut end) = (index.newest, index.len);
+        while run.first_row > doomed.start {
+            end = run.first_row.wrapping_sub(1);
+            run = Run::from_row(&row(end)?.get());
+        }
+        // A run that is parted needs one more gap, and one that is emptied needs one fewer.
+        let (keeps_older, keeps_newer) = (run.first_row < doomed.start, doomed.end < end);
+        let from = doomed.start.wrapping_add((keeps_older && keeps_newer).into());
+        let to = doomed.end.wrapping_add((!keeps_older && !keeps_newer).into());
+        let count = to.wrapping_sub(from);
+        let moved = |old: Run| match old.first_row > doomed.start {
+            true => Run { first_row: old.first_row.wrapping_sub(count), ..old },
+            false if keeps_newer => Run { first_row: from, first_number: next_number },
+            false => old,
+        };
+        let mut newer = index.newest;
+        index.newest = moved(newer);
+        while newer.first_row > doomed.start {
+            let gap = row(newer.first_row.wrapping_sub(1))?;
+            newer = Run::from_row(&gap.get());
+            gap.set(moved(newer).to_row());
+        }
+        if keeps_older && keeps_newer {
+            row(doomed.start)?.set(run.to_row());
+        }
+        for at in to..index.len {
+            row(at.wrapping_sub(count))?.set(row(at)?.get());
+        }
+        self.index = Index { len: index.len.wrapping_sub(count), ..index };
+        Some(())
+    }
+
     /// Divides the workspace for a compile that sees `len` rows, and gives the index to update.
     pub fn lend(&mut self, len: usize) -> (Parts<'_>, &mut Index) {
         let uses = self.uses.as_deref_mut().map_or(0, |uses| {
@@ -222,5 +306,37 @@ impl<'a> Table<'a> {
             core::slice::from_raw_parts_mut(rows.as_mut_ptr().cast(), rows.len() / ROW_WORDS)
         };
         (Parts { free, rows, serial }, &mut self.index)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    extern crate std;
+
+    use super::*;
+    use std::vec::Vec;
+
+    #[test]
+    fn rows_follow_their_ids_through_any_removals() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        let mut workspace = [0; 4096];
+        let (mut table, mut live) = (Table::new(&mut workspace), Vec::new());
+        for _ in 0..3000 {
+            if live.is_empty() || (live.len() < 40 && rng.u8(..4) != 0) {
+                let id;
+                (id, table.index) = table.propose().unwrap();
+                table.row_mut(id).unwrap().stub = Offset(id.to_bits());
+                live.push(id);
+            } else {
+                let first = live[rng.usize(..live.len())];
+                let ids = first..first.plus(rng.u32(1..6));
+                table.remove(&ids);
+                live.retain(|id| !ids.contains(id));
+                assert!(table.row(first).is_err());
+            }
+            assert!(table.functions().map(|(id, ..)| id).eq(live.iter().rev().copied()));
+            assert!(live.iter().all(|&id| table.row(id).unwrap().stub.0 == id.to_bits()));
+            assert!(table.index.len() <= 2 * live.len());
+        }
     }
 }

@@ -2,7 +2,7 @@
 
 use core::cell::Cell;
 
-use super::{Flags, FunctionId, Offset, Row, Shape, Stub};
+use super::{Flags, FunctionId, Offset, Row, Shape, Stub, lazy_word};
 use crate::memory::Lent;
 use crate::{Address, CodeMemory, Config};
 
@@ -17,11 +17,13 @@ pub(crate) struct Totals {
     /// A compile has changed rows, and has not finished. See [`Totals::take_back`].
     pub is_tentative: bool,
     pub trap_free: TrapFree,
-    /// Where in the code memory the latest relay to the careful path was put. It may be gone.
+    /// Where in the code memory a relay to the careful path is that later functions may share.
     pub relay: usize,
 }
 
 impl Totals {
+    pub const NO_RELAY: usize = usize::MAX;
+
     pub fn new(memory: &CodeMemory<'_>, config: &Config) -> Totals {
         Totals {
             origin: memory.start(),
@@ -29,7 +31,7 @@ impl Totals {
             undefined: Offset::NONE,
             dangling: 0,
             is_tentative: false,
-            relay: 0,
+            relay: Totals::NO_RELAY,
             trap_free: TrapFree(Cell::new(TrapFree::NONE)),
         }
     }
@@ -43,6 +45,15 @@ impl Totals {
         let bytes = words.map(u32::to_le_bytes);
         let changing = bytes.as_flattened().get(start..start.wrapping_add(len));
         memory.patch(stub.plus(start), changing.unwrap_or_default());
+    }
+
+    /// Makes the lazy function `id`, whose stub this is, wait for its next call.
+    pub fn point_to_loader(&self, memory: &mut Lent<'_>, id: FunctionId, stub: Offset) {
+        if self.stub != Stub::Near {
+            self.point(memory, stub, Offset(stub.0.wrapping_add(self.stub.bytes() as u32)));
+        } else if let Some(stub) = stub.address(self.origin) {
+            memory.patch(stub, &lazy_word(id).to_le_bytes());
+        }
     }
 
     /// Whether `stub` lies in what a compile that has not finished reserved.
