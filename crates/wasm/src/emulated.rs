@@ -16,11 +16,14 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+use crate::lazy::Deferred;
 use crate::{Error, Function, FunctionType, Instance, Module, Options, Region, Trap, limits};
-use rvjit::{Address, Entry, Jit, Type};
-use rvjit_emulator::{Fault, Testbed};
+use rvjit::{Address, Entry, FunctionId, Hook, Jit, Signature, Type};
+use rvjit_emulator::{Fault, Register, Testbed};
 use std::borrow::BorrowMut;
+use std::cell::RefCell;
 use std::collections::HashMap;
+use std::rc::Rc;
 use std::string::String;
 use std::vec::Vec;
 use std::{fmt, vec};
@@ -76,19 +79,33 @@ impl<'m, Bed: BorrowMut<Testbed>> Guest<'m, Bed> {
         options: Options<'_>,
     ) -> Result<Self, Error> {
         let mut guest = Self::without_entries(bed, jit, module, memory_bytes, options)?;
-        for (name, function) in guest.instance.clone().functions() {
-            guest.add_entry(jit, name, function)?;
-        }
+        guest.add_exports(jit)?;
         Ok(guest)
     }
 
     /// Like [`new`](Self::new), but only what you [add](Self::add_entry) can be called.
     pub fn without_entries(
-        mut bed: Bed,
+        bed: Bed,
         jit: &mut Jit<'_>,
         module: &Module<'m>,
         memory_bytes: usize,
         options: Options<'_>,
+    ) -> Result<Self, Error> {
+        let mut guest =
+            Self::load(bed, module, memory_bytes, options, |memory, state, options| {
+                module.instantiate(jit, memory, state, options)
+            })?;
+        guest.add_start(jit)?;
+        Ok(guest)
+    }
+
+    /// Finds the regions a place on the board, and copies there what `instantiate` leaves in them.
+    fn load(
+        mut bed: Bed,
+        module: &Module<'m>,
+        memory_bytes: usize,
+        options: Options<'_>,
+        mut instantiate: impl FnMut(Region<'_>, Region<'_>, &Options<'_>) -> Result<Instance<'m>, Error>,
     ) -> Result<Self, Error> {
         let machine = &mut bed.borrow_mut().machine;
         let no_room = Error::MemoryTooLarge;
@@ -102,7 +119,7 @@ impl<'m, Bed: BorrowMut<Testbed>> Guest<'m, Bed> {
         let instance = loop {
             let address = allocate(state.len())?;
             let memory = Region::new(&mut memory, memory_address);
-            match module.instantiate(jit, memory, Region::new(&mut state, address), &options) {
+            match instantiate(memory, Region::new(&mut state, address), &options) {
                 // An imported table is larger than the module asked for.
                 Err(Error::StateTooSmall { needed }) => state.resize(needed as usize, 0),
                 other => break other?,
@@ -116,16 +133,32 @@ impl<'m, Bed: BorrowMut<Testbed>> Guest<'m, Bed> {
         ] {
             machine.write(address.get(), bytes).or(Err(no_room))?;
         }
-        let start =
-            instance.start().map(|start| Ok((start.ty(), start.entry(jit)?))).transpose()?;
         Ok(Self {
             bed,
             instance,
             memory: memory_address,
             state_bytes: module.state_bytes(),
-            start,
+            start: None,
             exports: HashMap::new(),
         })
+    }
+
+    fn add_start(&mut self, jit: &mut Jit<'_>) -> Result<(), Error> {
+        let start = self.instance.start();
+        self.start = start.map(|start| Ok((start.ty(), start.entry(jit)?))).transpose()?;
+        Ok(())
+    }
+
+    fn add_exports(&mut self, jit: &mut Jit<'_>) -> Result<(), Error> {
+        let instance = self.instance.clone();
+        instance.functions().try_for_each(|(name, function)| self.add_entry(jit, name, function))
+    }
+
+    /// [Unloads](Instance::unload) the instance from `jit`, with its entries.
+    pub fn unload(self, jit: &mut Jit<'_>) -> Result<(), rvjit::Error> {
+        let mut entries = self.exports.into_values().chain(self.start);
+        entries.try_for_each(|(_, entry)| jit.free_entry(entry))?;
+        self.instance.unload(jit)
     }
 
     /// Compiles an entry to `function`, so that it can be [called](Self::call) as `name`.
@@ -217,6 +250,55 @@ impl<'m, Bed: BorrowMut<Testbed>> Guest<'m, Bed> {
         let _ = self.bed.borrow_mut().machine.write(self.instance.state.get(), &state);
         Ok(())
     }
+}
+
+impl<Bed: BorrowMut<Testbed>> Guest<'static, Bed> {
+    /// Like [`new`](Self::new), but each function is compiled on its first call, as under
+    /// [`Lazy`](crate::Lazy). One that cannot be is a [`Stop::Fault`] that says why.
+    pub fn lazy(
+        mut bed: Bed,
+        jit: &Rc<RefCell<Jit<'static>>>,
+        module: &Module<'static>,
+        memory_bytes: usize,
+        options: Options<'_>,
+    ) -> Result<Self, Error> {
+        const HOOK: Signature<'_> = Signature::new(&[Type::Ptr, Type::I32], &[Type::I32]);
+        let deferred = Rc::new(RefCell::new(None));
+        let shared = (jit.clone(), deferred.clone());
+        let hook = bed.borrow_mut().firmware(&HOOK, move |bed, arguments| {
+            let id = FunctionId::from_bits(arguments.last().map_or(0, |&bits| bits as u32));
+            let (mut jit, deferred) = (RefCell::borrow_mut(&shared.0), RefCell::borrow(&shared.1));
+            let compiled = deferred.as_ref().map(|it| compile_for(bed, &mut jit, it, id));
+            compiled.transpose().map(|compiled| vec![compiled.is_some().into()])
+        });
+        let hook = Hook::new(hook, Address::default()).stack_bytes(crate::Lazy::STACK_BYTES);
+        let jit = &mut *RefCell::borrow_mut(jit);
+        let mut guest =
+            Self::load(bed, module, memory_bytes, options, |memory, state, options| {
+                let mut deferred = RefCell::borrow_mut(&deferred);
+                Deferred::instantiate(&mut deferred, module, jit, memory, state, options, &hook)
+            })?;
+        guest.add_start(jit)?;
+        guest.add_exports(jit)?;
+        Ok(guest)
+    }
+}
+
+/// Compiles `id` for the guest that is waiting on `bed`.
+fn compile_for(
+    bed: &Testbed,
+    jit: &mut Jit<'_>,
+    deferred: &Deferred<'_>,
+    id: FunctionId,
+) -> Result<(), Fault> {
+    let machine = &bed.machine;
+    let (address, bytes) = deferred.state;
+    let mut state = machine.read(address.get(), bytes)?.to_vec();
+    let word_bytes = if jit.config().target().is_rv64() { 8 } else { 4 };
+    let stack = (machine.register(Register::SP)..machine.stack().end).step_by(word_bytes);
+    let words = stack.filter_map(|at| machine.read_word(at).ok().map(Address::new));
+    let compiled = deferred.compile(jit, &mut state, id, Some(words));
+    compiled.map_err(|error| machine.fault(std::format!("{error}")))
 }
 
 /// `None` if this process may not have so many.

@@ -43,6 +43,12 @@ pub enum Error {
     /// Code is to be stored, and the list of firmware addresses lacks
     /// [`Module::fingerprint`](crate::Module::fingerprint).
     UnlistedFingerprint,
+    /// The window's start is past the memory's initial size, or is not a multiple of eight.
+    MisplacedWindow,
+    /// The `Jit` of a [`Lazy`](crate::Lazy) was borrowed when a function had to be compiled.
+    JitInUse,
+    /// There is no stored code to attach, or it is not for this module and firmware.
+    Stored(rvjit::StoredError),
     /// The compiler gave up, usually for want of workspace or code memory.
     Compile {
         /// The compiler's reason.
@@ -64,7 +70,7 @@ impl fmt::Display for Error {
             Self::MemoryTooSmall { needed } => write!(
                 f,
                 "the module's memory starts at {needed} bytes; lend that much, \
-                 or link the module with a smaller memory or page size"
+                 back only a part with `Options::window`, or link the module with a smaller memory or page size"
             ),
             Self::MemoryTooLarge => f.write_str("the module's memory must start under 2 GiB, and within what this machine has"),
             Self::StateTooSmall { needed } => {
@@ -77,6 +83,11 @@ impl fmt::Display for Error {
             Self::UnlistedFingerprint => {
                 f.write_str("to store a module's code, add `Module::fingerprint` to the list of firmware addresses")
             }
+            Self::MisplacedWindow => {
+                f.write_str("the window must start inside the memory, at a multiple of eight")
+            }
+            Self::JitInUse => f.write_str("the Jit is borrowed; give it back before calling a lazy guest"),
+            Self::Stored(error) => error.fmt(f),
             Self::Compile { error, function } => write!(f, "in function {function}: {error}"),
         }
     }
@@ -154,6 +165,7 @@ described_enum! {
         DataOutOfBounds = "a data segment does not fit in the memory",
         NoModuleAddress = "`memory.init` reads the module at run time; set `Options::module_address`",
         TooDense = "the limit is 8192 parameters, results and block values, or 65536 locals, besides 4 or 32 for each byte of the module",
+        DataOutsideWindow = "a data segment lies outside the window; move or widen that",
     }
 }
 

@@ -1,22 +1,30 @@
 //! What compiled code has built in, besides the addresses that it uses.
 
+use crate::function::Declarations;
 use crate::imports::{Declared, Extern, Import, ImportEntry, ImportType};
+use crate::link::Resolver;
 use crate::module::{Module, Section};
 use crate::{Options, Region};
 use rvjit::Address;
 
 /// FNV-1a, whose result does not depend on the core that computes it.
-struct Fnv(u64);
+pub(crate) struct Fnv(u64);
 
 impl Fnv {
+    #[inline(never)]
     fn bytes(&mut self, bytes: &[u8]) {
         for &byte in bytes {
             self.0 = (self.0 ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3);
         }
     }
 
-    fn numbers(&mut self, numbers: &[u64]) {
-        numbers.iter().for_each(|number| self.bytes(&number.to_le_bytes()));
+    #[inline(never)]
+    pub(crate) fn number(&mut self, number: u64) {
+        self.bytes(&number.to_le_bytes());
+    }
+
+    pub(crate) fn halves(&self) -> [Address; 2] {
+        [self.0 as u32, (self.0 >> 32) as u32].map(|half| Address::new(half.into()))
     }
 }
 
@@ -32,37 +40,63 @@ impl Module<'_> {
         state: &Region<'_>,
         options: &Options<'_>,
     ) -> [Address; 2] {
+        let mut hash = self.hash(memory, state, options);
+        if let Some(imports) = options.imports {
+            (imports.hash)(self, imports.resolve, &mut hash);
+        }
+        hash.halves()
+    }
+
+    /// All but the imports.
+    #[inline(always)]
+    pub(crate) fn hash(
+        &self,
+        memory: &Region<'_>,
+        state: &Region<'_>,
+        options: &Options<'_>,
+    ) -> Fnv {
         let mut hash = Fnv(0xcbf2_9ce4_8422_2325);
         hash.bytes(self.bytes);
-        hash.numbers(&[memory.address.get(), memory.bytes.len() as u64, state.address.get()]);
-        hash.bytes(&[
-            options.checked.into(),
-            options.fuel.is_some().into(),
-            options.positions.into(),
-        ]);
+        hash.number(memory.address.get());
+        hash.number(memory.bytes.len() as u64);
+        hash.number(state.address.get());
+        hash.number(options.window_start().unwrap_or(u32::MAX).into());
+        hash.bytes(&[options.checked, options.fuel.is_some(), options.positions].map(u8::from));
+        hash
+    }
+
+    pub(crate) fn hash_imports(
+        &self,
+        resolve: &Resolver<'_>,
+        with_functions: bool,
+        hash: &mut Fnv,
+    ) {
         let (mut reader, count) = self.entries(Section::Import);
         for ImportEntry { module, name, declared } in
             (0..count).map_while(|_| ImportEntry::read(&mut reader).ok())
         {
             let ty = match declared {
-                // The list has their addresses.
+                Declared::Function { type_index } if with_functions => ImportType::Function(
+                    Declarations::of(self).nth_type(type_index).unwrap_or_default(),
+                ),
                 Declared::Function { .. } => continue,
                 Declared::Table(size) => ImportType::Table(size),
                 Declared::Memory(ty) => ImportType::Memory(ty),
                 Declared::Global(ty) => ImportType::Global(ty),
             };
-            hash.numbers(&match options
-                .imports
-                .and_then(|it| (it.resolve)(&Import { module, name, ty }))
-            {
-                Some(Extern::Table(size) | Extern::Memory(size)) => {
-                    [size.initial.into(), size.maximum.map_or(u64::MAX, u64::from)]
+            let (first, second) = match resolve(&Import { module, name, ty }) {
+                Some(Extern::Function { address, context, .. }) => {
+                    (address.get(), context.map_or(u64::MAX, Address::get))
                 }
-                Some(Extern::Constant { bits, .. }) => [bits, 0],
-                Some(Extern::Variable { address, .. }) => [address.get(), 1],
-                _ => [0, 2],
-            });
+                Some(Extern::Table(size) | Extern::Memory(size)) => {
+                    (size.initial.into(), size.maximum.map_or(u64::MAX, u64::from))
+                }
+                Some(Extern::Constant { bits, .. }) => (bits, 0),
+                Some(Extern::Variable { address, .. }) => (address.get(), 1),
+                None => (0, 2),
+            };
+            hash.number(first);
+            hash.number(second);
         }
-        [hash.0 as u32, (hash.0 >> 32) as u32].map(|half| Address::new(half.into()))
     }
 }

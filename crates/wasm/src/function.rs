@@ -46,6 +46,10 @@ impl<'m> Declarations<'m> {
                 functions.nth(index as usize)?
             }
         };
+        self.nth_type(type_index)
+    }
+
+    pub(crate) fn nth_type(&self, type_index: u32) -> Option<FunctionType<'m>> {
         let (mut types, _) = self.types.entries(self.bytes);
         (0..=type_index)
             .try_fold(FunctionType::default(), |_, _| FunctionType::read(&mut types).ok())
@@ -98,10 +102,21 @@ impl<'m> Function<'m> {
                 .entry_for(self.id, &calls::NativeTypes::new().signature(ty, false))
                 .map_err(failed);
         }
-        let thunk = build::define(jit, None, self.index, &calls::ENTRY, &mut |b| {
+        let thunk = self.compile_thunk(jit, None, ty)?;
+        jit.entry_from(thunk, ty.value_count()).map_err(failed)
+    }
+
+    /// Compiles the thunk of an entry to it, as `id` or as a new function.
+    #[inline(always)]
+    pub(crate) fn compile_thunk(
+        &self,
+        jit: &mut Jit<'_>,
+        id: Option<FunctionId>,
+        ty: &FunctionType<'_>,
+    ) -> Result<FunctionId, Error> {
+        build::define(jit, id, self.index, &calls::ENTRY, &mut |b| {
             calls::build_entry(b, self.nesting, self.id, ty);
             Ok(())
-        })?;
-        jit.entry_from(thunk, ty.params.len().max(ty.results.len())).map_err(failed)
+        })
     }
 }

@@ -7,7 +7,7 @@ use crate::instantiate::Context;
 use crate::module::{Module, Section, SectionAt};
 use crate::state::{self, Layout};
 use crate::types::{GlobalType, Kind};
-use rvjit::{Address, FunctionId};
+use rvjit::{Address, FunctionId, Jit, LinkError, Unit};
 
 /// A module that is compiled and ready to be called.
 ///
@@ -17,7 +17,7 @@ use rvjit::{Address, FunctionId};
 pub struct Instance<'m> {
     // Only what the methods need of the module: its place is on the stack while it is compiled.
     pub(crate) declarations: Declarations<'m>,
-    exports: SectionAt,
+    pub(crate) exports: SectionAt,
     start: SectionAt,
     function_count: u32,
     pub(crate) layout: Layout,
@@ -26,6 +26,8 @@ pub struct Instance<'m> {
     instruction_count: u32,
     nesting: Option<Address>,
     has_fuel: bool,
+    /// What it has in a `Jit`, unless its code is in flash.
+    unit: Option<Unit>,
 }
 
 #[cfg(feature = "defmt")]
@@ -37,7 +39,7 @@ impl defmt::Format for Instance<'_> {
 
 impl<'m> Instance<'m> {
     #[inline(never)]
-    pub(crate) fn new(module: &Module<'m>, context: &Context<'_, '_>) -> Self {
+    pub(crate) fn new(module: &Module<'m>, context: &Context<'_, '_>, unit: Option<Unit>) -> Self {
         Self {
             declarations: Declarations::of(module),
             exports: module.section(Section::Export),
@@ -49,6 +51,7 @@ impl<'m> Instance<'m> {
             instruction_count: context.instruction_count,
             nesting: context.nesting(),
             has_fuel: context.options.fuel.is_some(),
+            unit,
         }
     }
 
@@ -94,7 +97,7 @@ impl<'m> Instance<'m> {
         (0..self.function_count).map(move |index| first.plus(index))
     }
 
-    /// The current size of guest memory in bytes.
+    /// The current size of guest memory in bytes, or of the part in its window.
     pub fn memory_bytes(&self, state: &[u8]) -> usize {
         state::read(state, state::MEMORY_SIZE) as usize
     }
@@ -116,12 +119,19 @@ impl<'m> Instance<'m> {
         Ok(())
     }
 
-    /// How many instructions the module's functions have, each `end` included.
+    /// How many instructions the module's functions have, each `end` included. It is zero if they
+    /// were [attached](crate::Image::attach), and so never read.
     pub fn instruction_count(&self) -> u32 {
         self.instruction_count
     }
 
-    fn function_at(&self, index: u32) -> Option<Function<'m>> {
+    /// Gives up its code and its ids in `jit`, and leaves all other instances. None of its functions
+    /// may be running. Its entries must not be called again; [`Jit::free_entry`] frees their thunks.
+    pub fn unload(self, jit: &mut Jit<'_>) -> Result<(), rvjit::Error> {
+        jit.unload(self.unit.ok_or(LinkError::ForeignUnit)?)
+    }
+
+    pub(crate) fn function_at(&self, index: u32) -> Option<Function<'m>> {
         let (id, declarations) = (self.first_function.plus(index), self.declarations);
         (index < self.function_count).then_some(Function {
             id,

@@ -13,10 +13,12 @@ use crate::reader::Reader;
 use crate::region::{self, Region};
 use crate::sort::sort;
 use crate::state::{self, Layout, State};
+use crate::translate::Building;
 use crate::trap::Trap;
 use crate::types::{FunctionType, Kind, MemoryType, TypeId};
+use crate::window::Window;
 use crate::{build, exports, limits, translate};
-use rvjit::{Address, Builder, FunctionId, Jit, Mark, Sandbox, Signature};
+use rvjit::{Address, Builder, Config, FunctionId, Jit, Sandbox, Signature};
 
 /// Guest memory as generated code sees it. Sizes are in bytes, and at most `limits::BYTES`.
 #[derive(Clone, Copy, Default)]
@@ -25,8 +27,10 @@ pub(crate) struct Memory {
     pub(crate) initial: u32,
     /// The most that it can grow to.
     pub(crate) capacity: u32,
+    /// What the guest has besides, outside its window.
+    pub(crate) unbacked: u32,
     pub(crate) page_shift: u32,
-    is_imported: bool,
+    pub(crate) is_imported: bool,
 }
 
 impl Memory {
@@ -67,14 +71,39 @@ impl<'m> Module<'m> {
         state: Region<'_>,
         options: &Options<'_>,
     ) -> Result<Instance<'m>, Error> {
+        self.instantiate_with(jit, memory, state, options, |context, jit| {
+            context
+                .for_each_body(|context, index, body| context.compile_function(jit, index, body))?;
+            context.compile_routines(jit)
+        })
+    }
+
+    /// Leaves the module's own functions and its memory routines to `define`.
+    #[inline(always)]
+    pub(crate) fn instantiate_with(
+        &self,
+        jit: &mut Jit<'_>,
+        memory: Region<'_>,
+        state: Region<'_>,
+        options: &Options<'_>,
+        define: impl FnOnce(&mut Context<'_, '_>, &mut Jit<'_>) -> Result<(), Error>,
+    ) -> Result<Instance<'m>, Error> {
         self.check_regions(jit, &memory, &state, options)?;
-        let mark = jit.mark();
-        let mut context = Context::new(self, options, state, jit);
-        if let Err(error) = context.instantiate(jit, memory) {
-            release(jit, mark);
+        let mut unit = jit.begin_unit();
+        let mut context = Context::new(self, options, state, unit.first(), jit.config());
+        if let Err(error) = context.instantiate(jit, memory, define) {
+            // This unit has touched no older function, so nothing can be refused.
+            let _ = jit.abandon(unit);
             return Err(error);
         }
-        Ok(Instance::new(self, &context))
+        jit.end_unit(&mut unit);
+        Ok(Instance::new(self, &context, Some(unit)))
+    }
+
+    /// How many functions it has in a `Jit`, the memory routines included.
+    pub(crate) fn id_count(&self) -> u32 {
+        let routines = if self.memory.is_some() { Routine::ALL.len() as u32 } else { 0 };
+        self.counts.functions.wrapping_add(routines)
     }
 
     #[inline(never)]
@@ -85,9 +114,7 @@ impl<'m> Module<'m> {
         state: &Region<'_>,
         options: &Options<'_>,
     ) -> Result<(), Error> {
-        if !(memory.is_aligned() && state.is_aligned()) {
-            return Err(Error::MisalignedRegion);
-        }
+        region::check_alignment(memory, state)?;
         if let Some(listed) = jit.firmware()
             && !self.fingerprint(memory, state, options).iter().all(|half| listed.contains(half))
         {
@@ -97,19 +124,14 @@ impl<'m> Module<'m> {
     }
 }
 
-#[inline(never)]
-fn release(jit: &mut Jit<'_>, mark: Mark) {
-    // Only a mark from another code memory can be refused.
-    let _ = jit.release(mark);
-}
-
 impl<'a, 'h> Context<'a, 'h> {
     #[inline(never)]
-    fn new(
+    pub(crate) fn new(
         module: &'a Module<'a>,
         options: &'a Options<'h>,
         region: Region<'a>,
-        jit: &Jit<'_>,
+        first_function: FunctionId,
+        config: &Config,
     ) -> Self {
         Context {
             module,
@@ -117,9 +139,9 @@ impl<'a, 'h> Context<'a, 'h> {
             state: State { region, layout: Layout::of(&module.counts), counts: &module.counts },
             memory: Memory::default(),
             table_elements: 0,
-            first_function: FunctionId::from_bits(0),
+            first_function,
             routines_used: Default::default(),
-            misaligned_access: jit.config().allows_misaligned_access(),
+            misaligned_access: config.allows_misaligned_access(),
             instruction_count: 0,
             allowance: Allowance::for_module(module.bytes),
             hints: Hints::new(module.branch_hints.contents(module.bytes)),
@@ -128,24 +150,30 @@ impl<'a, 'h> Context<'a, 'h> {
 
     /// The steps that compile nothing are out of line so that their frames are gone while
     /// compiling, which is when the stack is deepest.
-    fn instantiate(&mut self, jit: &mut Jit<'_>, memory: Region<'_>) -> Result<(), Error> {
-        self.declare(jit)?;
+    #[inline(always)]
+    fn instantiate(
+        &mut self,
+        jit: &mut Jit<'_>,
+        memory: Region<'_>,
+        define: impl FnOnce(&mut Self, &mut Jit<'_>) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        self.index()?;
+        for function in 0..self.module.id_count() {
+            build::declare(jit, function)?;
+        }
         let imported = match self.options.imports {
             Some(imports) => (imports.link)(self, jit),
             None => self.require_no_imports(),
         };
         self.lay_out(imported.as_ref().map_err(|error| *error)?, &memory)?;
-        self.compile_functions(jit)?;
-        self.compile_routines(jit)?;
-        self.initialise(jit, memory.bytes)?;
-        Ok(())
+        define(self, jit)?;
+        self.initialise(|id| jit.address(id), memory.bytes)
     }
 
     #[inline(never)]
-    fn declare(&mut self, jit: &mut Jit<'_>) -> Result<(), Error> {
+    pub(crate) fn index(&mut self) -> Result<(), Error> {
         let module = self.module;
         self.size_table(module.table.unwrap_or_default().initial, 0)?;
-        self.declare_functions(jit)?;
         self.index_types()?;
         exports::validate(module, self.state.types_and_room(module.entries(Section::Export).1).1)
     }
@@ -159,14 +187,22 @@ impl<'a, 'h> Context<'a, 'h> {
     }
 
     #[inline(never)]
-    fn lay_out(&mut self, imported: &ImportedSizes, memory: &Region<'_>) -> Result<(), Error> {
+    pub(crate) fn lay_out(
+        &mut self,
+        imported: &ImportedSizes,
+        memory: &Region<'_>,
+    ) -> Result<(), Error> {
         let module = self.module;
         if let Some(size) = imported.table {
             self.size_table(size.initial, self.state.layout.table)?;
         }
         if let Some(ty) = module.memory {
             let pages = imported.memory.unwrap_or(ty.pages);
-            self.size_memory(MemoryType { pages, ..ty }, memory)?;
+            let ty = MemoryType { pages, ..ty };
+            match self.options.window {
+                Some(Window { start, ways }) => self.memory = (ways.size)(start, ty, memory)?,
+                None => self.size_memory(ty, memory)?,
+            }
             self.memory.is_imported = imported.memory.is_some();
         }
         self.index_functions()?;
@@ -176,8 +212,12 @@ impl<'a, 'h> Context<'a, 'h> {
     }
 
     #[inline(never)]
-    fn initialise(&mut self, jit: &Jit<'_>, memory: &mut [u8]) -> Result<(), Error> {
-        self.initialise_table(jit)?;
+    pub(crate) fn initialise(
+        &mut self,
+        address_of: impl Fn(FunctionId) -> Option<Address>,
+        memory: &mut [u8],
+    ) -> Result<(), Error> {
+        self.initialise_table(address_of)?;
         self.initialise_data(None)?;
 
         // Nothing fails from here on.
@@ -203,16 +243,25 @@ impl<'a, 'h> Context<'a, 'h> {
     /// Guest memory, if there is one and its bounds are checked.
     pub(crate) fn sandbox(&self) -> Option<Sandbox> {
         let Memory { address, initial, capacity, .. } = self.memory;
-        let fixed = Sandbox::new(address, initial, Trap::MemoryOutOfBounds.code());
+        let trap = if self.options.window.is_some() {
+            Trap::OutsideWindow
+        } else {
+            Trap::MemoryOutOfBounds
+        };
+        let fixed = Sandbox::new(address, initial, trap.code());
         let size_at = self.state.region.address.plus(state::MEMORY_SIZE as usize);
-        (self.options.checked && self.module.memory.is_some())
+        self.is_sandboxed()
             .then(|| if self.memory.can_grow() { fixed.growing(capacity, size_at) } else { fixed })
+    }
+
+    pub(crate) fn is_sandboxed(&self) -> bool {
+        self.options.checked && self.module.memory.is_some()
     }
 
     /// Whether only the module's own code, in its sandbox, calls the function `index`.
     pub(crate) fn is_inner(&self, index: u32) -> bool {
         let is_own = index >= self.module.counts.imported_functions;
-        is_own && !self.state.is_entered(index) && self.sandbox().is_some()
+        is_own && !self.state.is_entered(index) && self.is_sandboxed()
     }
 
     /// The function index after the module's own that stands for `routine`.
@@ -247,20 +296,10 @@ impl<'a, 'h> Context<'a, 'h> {
             address: lent.address,
             initial: ty.pages.initial.wrapping_shl(ty.page_shift),
             capacity: most_pages.wrapping_shl(ty.page_shift),
+            unbacked: 0,
             page_shift: ty.page_shift,
             is_imported: false,
         };
-        Ok(())
-    }
-
-    fn declare_functions(&mut self, jit: &mut Jit<'_>) -> Result<(), Error> {
-        let routines = if self.module.memory.is_some() { Routine::ALL.len() as u32 } else { 0 };
-        for function in 0..self.module.counts.functions.wrapping_add(routines) {
-            let id = build::declare(jit, function)?;
-            if function == 0 {
-                self.first_function = id;
-            }
-        }
         Ok(())
     }
 
@@ -325,49 +364,69 @@ impl<'a, 'h> Context<'a, 'h> {
         })
     }
 
+    /// Hands `visit` the index and the body of each of the module's own functions.
     #[inline(always)]
-    fn compile_functions(&mut self, jit: &mut Jit<'_>) -> Result<(), Error> {
+    pub(crate) fn for_each_body(
+        &mut self,
+        mut visit: impl FnMut(&mut Self, u32, &'a [u8]) -> Result<(), Error>,
+    ) -> Result<(), Error> {
         let module = self.module;
         let (mut bodies, _) = module.entries(Section::Code);
         for index in module.counts.imported_functions..module.counts.functions {
             let offset = bodies.offset_in(module.bytes);
-            let next = bodies.sized().and_then(|body| Ok((body, self.state.function_type(index)?)));
-            let (body, id) = match next {
-                Ok(next) => next,
+            match bodies.sized() {
+                Ok(body) => visit(self, index, body)?,
                 Err(refusal) => return Err(refusal.at(offset)),
-            };
-            let mut types = NativeTypes::new();
-            let signature =
-                types.signature(&FunctionType::of(module.bytes, id), self.is_inner(index));
-            self.hints.enter(index);
-            self.define(jit, index, &signature, move |this, b| {
-                translate::function(this, b, id, Reader::new(body))
-            })?;
+            }
         }
         let ended = require(bodies.is_empty(), Problem::TrailingBytes);
-        ended.map_err(|refusal| refusal.at(bodies.offset_in(module.bytes)))?;
-        Ok(())
+        ended.map_err(|refusal| refusal.at(bodies.offset_in(module.bytes)))
+    }
+
+    /// The type of a function that the module has.
+    pub(crate) fn type_of(&self, index: u32) -> TypeId {
+        self.state.layout.function_type(self.state.region.bytes, index)
+    }
+
+    #[inline(always)]
+    pub(crate) fn compile_function(
+        &mut self,
+        jit: &mut Jit<'_>,
+        index: u32,
+        body: &'a [u8],
+    ) -> Result<(), Error> {
+        let (id, mut types) = (self.type_of(index), NativeTypes::new());
+        let signature = types.signature(&self.function_type(id), self.is_inner(index));
+        self.hints.enter(index);
+        self.define(jit, index, &signature, move |this, b| {
+            translate::function(Building, this, b, id, Reader::new(body))
+        })
+    }
+
+    /// The memory routines that the functions compiled so far call.
+    pub(crate) fn routines(&self) -> impl Iterator<Item = Routine> + use<> {
+        let used = self.routines_used;
+        Routine::ALL.iter().copied().filter(move |&it| used.get(it as usize) == Some(&true))
     }
 
     #[inline(never)]
     fn compile_routines(&mut self, jit: &mut Jit<'_>) -> Result<(), Error> {
-        for &routine in &Routine::ALL {
-            if self.routines_used.get(routine as usize) == Some(&true) {
-                self.define(
-                    jit,
-                    self.routine_index(routine),
-                    routine.signature(),
-                    move |this, b| {
-                        if this.options.checked {
-                            b.check_stack();
-                        }
-                        routine.build(b, this.misaligned_access);
-                        Ok(())
-                    },
-                )?;
+        self.routines().try_for_each(|routine| self.compile_routine(jit, routine))
+    }
+
+    #[inline(always)]
+    pub(crate) fn compile_routine(
+        &mut self,
+        jit: &mut Jit<'_>,
+        routine: Routine,
+    ) -> Result<(), Error> {
+        self.define(jit, self.routine_index(routine), routine.signature(), move |this, b| {
+            if this.options.checked {
+                b.check_stack();
             }
-        }
-        Ok(())
+            routine.build(b, this.misaligned_access);
+            Ok(())
+        })
     }
 
     /// Compiles what `body` builds as the function with index `function`.

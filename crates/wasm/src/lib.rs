@@ -3,6 +3,11 @@
 //! [`Module::parse`] finds the sections of a module, which stays where it is, usually in flash.
 //! [`Module::instantiate`] validates and compiles it in one pass and sets up the guest's memory.
 //! The [`Instance`] then gives an [`rvjit::Entry`] for each export that you want to call.
+//!
+//! | When RAM is short for | See |
+//! |---|---|
+//! | The module's code | [`Lazy`] compiles on the first call and evicts; [`Image`] compiles into flash |
+//! | The memory that the module declares | [`Options::window`] |
 
 #![no_std]
 #![cfg_attr(
@@ -27,11 +32,13 @@ pub mod emulated;
 mod error;
 mod exports;
 mod fingerprint;
+mod flash;
 mod function;
 mod hints;
 mod imports;
 mod instance;
 mod instantiate;
+mod lazy;
 mod limits;
 mod link;
 mod memory_routines;
@@ -47,11 +54,14 @@ mod translate;
 mod trap;
 mod types;
 mod utf8;
+mod window;
 
 pub use error::{Error, Problem, Proposal};
+pub use flash::{Attached, Image, StoreError};
 pub use function::Function;
 pub use imports::{Extern, Import, ImportType};
 pub use instance::{Global, Instance};
+pub use lazy::Lazy;
 pub use module::Module;
 pub use options::Options;
 pub use region::Region;

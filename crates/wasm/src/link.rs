@@ -2,10 +2,11 @@
 
 use crate::calls::{self, MOST_IMPORT_PARAMS, NativeTypes};
 use crate::error::{Checked, Error, Problem, refuse, require};
+use crate::fingerprint::Fnv;
 use crate::imports::{Declared, Extern, Import, ImportEntry, ImportType};
 use crate::instantiate::Context;
 use crate::limits;
-use crate::module::Section;
+use crate::module::{Module, Section};
 use crate::reader::Reader;
 use crate::state::GlobalEntry;
 use crate::types::{Limits, TypeId};
@@ -19,11 +20,20 @@ pub(crate) type Resolver<'h> = dyn Fn(&Import<'_>) -> Option<Extern<'h>> + 'h;
 pub(crate) struct Imports<'h> {
     pub(crate) resolve: &'h Resolver<'h>,
     pub(crate) link: fn(&mut Context<'_, '_>, &mut Jit<'_>) -> Result<ImportedSizes, Error>,
+    pub(crate) hash: fn(&Module<'_>, &Resolver<'_>, &mut Fnv),
 }
 
 impl<'h> Imports<'h> {
     pub(crate) const fn new(resolve: &'h Resolver<'h>) -> Self {
-        Self { resolve, link: |context, jit| context.link_imports(jit) }
+        Self {
+            resolve,
+            link: |context, jit| {
+                let resolve = context.options.imports.map(|imports| imports.resolve);
+                context.link_imports(resolve, |context, stub| context.compile_import(jit, stub))
+            },
+            // The list of firmware addresses has the functions'.
+            hash: |module, resolve, hash| module.hash_imports(resolve, false, hash),
+        }
     }
 }
 
@@ -43,39 +53,55 @@ struct Linked {
 }
 
 /// The function that stands for an import, and calls the firmware.
-struct Stub {
+pub(crate) struct Stub {
     index: u32,
     ty: TypeId,
     address: Address,
     context: Option<Address>,
 }
 
-impl<'h> Context<'_, 'h> {
-    fn link_imports(&mut self, jit: &mut Jit<'_>) -> Result<ImportedSizes, Error> {
+impl Context<'_, '_> {
+    /// Asks `resolve` for each import, and hands the functions to `define`.
+    #[inline(always)]
+    pub(crate) fn link_imports(
+        &mut self,
+        resolve: Option<&Resolver<'_>>,
+        mut define: impl FnMut(&mut Self, &Stub) -> Result<(), Error>,
+    ) -> Result<ImportedSizes, Error> {
         let (module, mut linked) = (self.module, Linked::default());
         let (mut reader, count) = module.entries(Section::Import);
         for _ in 0..count {
             let offset = reader.offset_in(module.bytes);
-            let stub = self.link_next(&mut reader, &mut linked);
+            let stub = self.link_next(resolve, &mut reader, &mut linked);
             let Some(stub) = stub.as_ref().map_err(|why| why.at(offset))? else { continue };
-            let mut types = NativeTypes::new();
-            let signature = types.signature(&self.function_type(stub.ty), false);
-            self.define(jit, stub.index, &signature, |this, b| {
-                if this.options.checked {
-                    b.check_stack();
-                }
-                let ty = this.function_type(stub.ty);
-                calls::build_import(b, this.nesting(), &ty, stub.address, stub.context);
-                Ok(())
-            })?;
+            define(self, stub)?;
         }
         Ok(linked.sizes)
     }
 
+    #[inline(always)]
+    pub(crate) fn compile_import(&mut self, jit: &mut Jit<'_>, stub: &Stub) -> Result<(), Error> {
+        let mut types = NativeTypes::new();
+        let signature = types.signature(&self.function_type(stub.ty), false);
+        self.define(jit, stub.index, &signature, |this, b| {
+            if this.options.checked {
+                b.check_stack();
+            }
+            let ty = this.function_type(stub.ty);
+            calls::build_import(b, this.nesting(), &ty, stub.address, stub.context);
+            Ok(())
+        })
+    }
+
     /// It leaves the stub to its caller, so that this frame is gone while that is compiled.
     #[inline(never)]
-    fn link_next(&mut self, reader: &mut Reader<'_>, linked: &mut Linked) -> Checked<Option<Stub>> {
-        match self.resolve(reader)? {
+    fn link_next(
+        &mut self,
+        resolve: Option<&Resolver<'_>>,
+        reader: &mut Reader<'_>,
+        linked: &mut Linked,
+    ) -> Checked<Option<Stub>> {
+        match self.resolve(resolve, reader)? {
             (Declared::Function { type_index }, Extern::Function { address, context, .. }) => {
                 let (index, ty) = (linked.functions, self.state.type_id(type_index)?);
                 self.state.set_function_type(index, ty);
@@ -100,7 +126,11 @@ impl<'h> Context<'_, 'h> {
     }
 
     /// Reads an import and asks the firmware for something that fits it.
-    fn resolve(&self, reader: &mut Reader<'_>) -> Checked<(Declared, Extern<'h>)> {
+    fn resolve<'h>(
+        &self,
+        resolve: Option<&Resolver<'h>>,
+        reader: &mut Reader<'_>,
+    ) -> Checked<(Declared, Extern<'h>)> {
         let ImportEntry { module, name, declared } = ImportEntry::read(reader)?;
         let ty = match declared {
             Declared::Function { type_index } => {
@@ -110,10 +140,7 @@ impl<'h> Context<'_, 'h> {
             Declared::Memory(ty) => ImportType::Memory(ty),
             Declared::Global(ty) => ImportType::Global(ty),
         };
-        let provided = self
-            .options
-            .imports
-            .and_then(|imports| (imports.resolve)(&Import { module, name, ty }));
+        let provided = resolve.and_then(|resolve| resolve(&Import { module, name, ty }));
         let Some(provided) = provided else { return refuse(Problem::UnknownImport) };
         require(fits(ty, provided), Problem::IncompatibleImport)?;
         Ok((declared, provided))

@@ -1,5 +1,6 @@
 //! Memory that the caller lends to an instance.
 
+use crate::error::Error;
 use rvjit::Address;
 
 /// Bytes to fill in now, and the address at which generated code will find them.
@@ -23,9 +24,13 @@ impl<'a> Region<'a> {
         Self { address: Address::of(bytes.as_mut_ptr()), bytes }
     }
 
-    pub(crate) fn is_aligned(&self) -> bool {
+    fn is_aligned(&self) -> bool {
         self.bytes.is_empty() || self.address.get().is_multiple_of(8)
     }
+}
+
+pub(crate) fn check_alignment(memory: &Region<'_>, state: &Region<'_>) -> Result<(), Error> {
+    (memory.is_aligned() && state.is_aligned()).then_some(()).ok_or(Error::MisalignedRegion)
 }
 
 #[cfg(feature = "defmt")]

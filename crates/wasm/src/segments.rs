@@ -7,7 +7,7 @@ use crate::opcode;
 use crate::reader::Reader;
 use crate::state::{GlobalEntry, SEGMENT_LENGTH};
 use crate::types::{GlobalType, value_type};
-use rvjit::{Jit, Type};
+use rvjit::{Address, FunctionId, Type};
 
 /// The operand of `i32.const`, `i64.const`, `f32.const` or `f64.const`, as its type and bits.
 pub(crate) fn read_constant(reader: &mut Reader<'_>, opcode: u8) -> Checked<(Type, u64)> {
@@ -74,8 +74,11 @@ impl Context<'_, '_> {
         })
     }
 
-    /// Needs the functions to be compiled.
-    pub(crate) fn initialise_table(&mut self, jit: &Jit<'_>) -> Result<(), Error> {
+    /// `address_of` says where each function is.
+    pub(crate) fn initialise_table(
+        &mut self,
+        address_of: impl Fn(FunctionId) -> Option<Address>,
+    ) -> Result<(), Error> {
         let module = self.module;
         module.for_each(Section::Element, &mut |reader, _| {
             let names_table = match reader.u32()? {
@@ -93,7 +96,7 @@ impl Context<'_, '_> {
             for element in start..end.ok_or(Problem::ElementsOutOfBounds)? {
                 let function = reader.u32()?;
                 let ty = self.state.function_type(function)?;
-                let address = jit.address(self.function_id(function));
+                let address = address_of(self.function_id(function));
                 self.state.set_element(element, ty, address.ok_or(Problem::UnknownFunction)?);
             }
             Ok(())
@@ -112,13 +115,14 @@ impl Context<'_, '_> {
                 _ => return refuse(Problem::BadFlags),
             };
             require(memory_index == 0 && module.memory.is_some(), Problem::UnknownMemory)?;
-            let start = self.constant_expression(reader, Type::I32)? as u32;
+            let (window, outside) = match self.options.window_start() {
+                Some(start) => (start, Problem::DataOutsideWindow),
+                None => (0, Problem::DataOutOfBounds),
+            };
+            let start = (self.constant_expression(reader, Type::I32)? as u32).wrapping_sub(window);
             let data = reader.sized()?;
             let room = self.memory.initial.checked_sub(start);
-            require(
-                room.is_some_and(|room| data.len() <= room as usize),
-                Problem::DataOutOfBounds,
-            )?;
+            require(room.is_some_and(|room| data.len() <= room as usize), outside)?;
             let rest = memory.as_deref_mut().and_then(|memory| memory.get_mut(start as usize..));
             if let Some(destination) = rest.and_then(|rest| rest.get_mut(..data.len())) {
                 // SAFETY: both have this length, and one is borrowed exclusively. Unlike

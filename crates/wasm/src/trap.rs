@@ -16,6 +16,8 @@ described_enum! {
         IndirectCallTypeMismatch = "indirect call type mismatch",
         StackOverflow = "call stack exhausted",
         OutOfFuel = "out of fuel",
+        OutsideWindow = "memory access outside the window that the firmware backs",
+        NotCompiled = "the function could not be compiled",
     }
 }
 
@@ -33,6 +35,7 @@ impl Trap {
         match self {
             Self::StackOverflow => TrapCode::STACK_OVERFLOW,
             Self::OutOfFuel => TrapCode::OUT_OF_FUEL,
+            Self::NotCompiled => TrapCode::UNDEFINED_FUNCTION,
             own => TrapCode::new((own as u8).wrapping_add(1)),
         }
     }

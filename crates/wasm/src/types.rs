@@ -57,6 +57,11 @@ impl<'m> FunctionType<'m> {
         self.results.iter().map(|&code| value_type(code))
     }
 
+    /// How many values an entry to a function of this type takes.
+    pub(crate) fn value_count(&self) -> usize {
+        self.params.len().max(self.results.len())
+    }
+
     pub(crate) fn read(reader: &mut Reader<'m>) -> Checked<Self> {
         match reader.byte()? {
             FUNCTION => Ok(Self { params: type_list(reader)?, results: type_list(reader)? }),

@@ -1,14 +1,15 @@
 //! `memory.copy`, `memory.fill`, `memory.init` and `data.drop`.
 
-use super::Translator;
 use super::memory::GuestPlace;
+use super::{Mode, Translator};
 use crate::build;
 use crate::error::{Checked, Problem, require};
 use crate::memory_routines::{Routine, repeat_byte, to_pointer_width};
 use crate::state::SEGMENT_LENGTH;
 use crate::trap::Trap;
+use crate::window::Window;
 use rvjit::Type::I32;
-use rvjit::{Access, Address, Callee, Condition, Value};
+use rvjit::{Access, Callee, Condition, Value};
 
 /// The longest copy made in line. It loads everything first, in case the ranges overlap, so more
 /// than eight words would spill.
@@ -18,7 +19,7 @@ const LONGEST_INLINE_FILL: u32 = 128;
 /// The same for either on a core that traps on misaligned access, where they move single bytes.
 const LONGEST_INLINE_BYTES: u32 = 8;
 
-impl Translator<'_, '_, '_, '_> {
+impl<M: Mode> Translator<'_, '_, '_, '_, M> {
     /// The destination, the source or byte, and the length.
     fn bulk_operands(&mut self) -> Checked<[Value; 3]> {
         self.read_memory_index()?;
@@ -26,10 +27,15 @@ impl Translator<'_, '_, '_, '_> {
         Ok([destination, source, length])
     }
 
-    fn check_range(&mut self, address: Value, length: Value) {
+    /// Checks the `length` bytes at the guest's `address`, and gives their place in the lent memory.
+    fn check_range(&mut self, mut address: Value, length: Value) -> Value {
+        if let Some(Window { start, ways }) = self.context.options.window {
+            address = (ways.range)(start, self.b, &self.context.memory, address, length);
+        }
         if self.context.options.checked {
             self.b.check_sandboxed(address, length);
         }
+        address
     }
 
     /// The length, if it is a constant that is short enough to move in line.
@@ -69,9 +75,12 @@ impl Translator<'_, '_, '_, '_> {
     pub(super) fn memory_copy(&mut self) -> Checked {
         self.read_memory_index()?;
         let [destination, source, length] = self.bulk_operands()?;
+        if !M::BUILDS {
+            return Ok(());
+        }
         let Some(length) = self.inline_length(length, LONGEST_INLINE_COPY) else {
-            self.check_range(destination, length);
-            self.check_range(source, length);
+            let destination = self.check_range(destination, length);
+            let source = self.check_range(source, length);
             let base = self.memory_base();
             let source = self.pointer(base, source);
             self.call_routine(Routine::Copy, destination, source, length);
@@ -91,12 +100,15 @@ impl Translator<'_, '_, '_, '_> {
 
     pub(super) fn memory_fill(&mut self) -> Checked {
         let [destination, byte, length] = self.bulk_operands()?;
+        if !M::BUILDS {
+            return Ok(());
+        }
         if let Some(length) = self.inline_length(length, LONGEST_INLINE_FILL) {
             let pattern =
                 if self.context.misaligned_access { repeat_byte(self.b, byte) } else { byte };
             self.store_pieces(destination, length, Some(pattern), 0);
         } else {
-            self.check_range(destination, length);
+            let destination = self.check_range(destination, length);
             self.call_routine(Routine::Fill, destination, byte, length);
         }
         Ok(())
@@ -113,7 +125,12 @@ impl Translator<'_, '_, '_, '_> {
     pub(super) fn memory_init(&mut self) -> Checked {
         let segment = self.read_segment()?;
         let [destination, source, length] = self.bulk_operands()?;
-        self.check_range(destination, length);
+        let module =
+            self.context.options.place_of(self.context.module).ok_or(Problem::NoModuleAddress)?;
+        if !M::BUILDS {
+            return Ok(());
+        }
+        let destination = self.check_range(destination, length);
         let left = self.load_state(segment.wrapping_add(SEGMENT_LENGTH));
         self.trap_if(Condition::GtU, length, left, Trap::MemoryOutOfBounds);
         let last = self.b.sub(left, length);
@@ -121,23 +138,18 @@ impl Translator<'_, '_, '_, '_> {
 
         let start = self.load_state(segment);
         let source = self.b.add(start, source);
-        let module = self.module_address().ok_or(Problem::NoModuleAddress)?;
         let module = build::address(self.b, module);
         let source = self.pointer(module, source);
         self.call_routine(Routine::Copy, destination, source, length);
         Ok(())
     }
 
-    fn module_address(&self) -> Option<Address> {
-        let on_device = cfg!(any(target_arch = "riscv32", target_arch = "riscv64"));
-        let here = on_device.then(|| Address::of(self.context.module.bytes.as_ptr()));
-        self.context.options.module_address.or(here)
-    }
-
     pub(super) fn data_drop(&mut self) -> Checked {
         let segment = self.read_segment()?;
-        let zero = build::word(self.b, 0);
-        self.store_state(segment.wrapping_add(SEGMENT_LENGTH), zero);
+        if M::BUILDS {
+            let zero = build::word(self.b, 0);
+            self.store_state(segment.wrapping_add(SEGMENT_LENGTH), zero);
+        }
         Ok(())
     }
 
@@ -146,7 +158,7 @@ impl Translator<'_, '_, '_, '_> {
         self.b.add(base, offset)
     }
 
-    /// Calls `routine` to write `length` bytes at the guest's address `destination`.
+    /// Calls `routine` to write `length` bytes at `destination` in the lent memory.
     pub(super) fn call_routine(
         &mut self,
         routine: Routine,
@@ -154,7 +166,7 @@ impl Translator<'_, '_, '_, '_> {
         source: Value,
         length: Value,
     ) {
-        if !self.reachable {
+        if !self.is_live() {
             return;
         }
         self.use_fuel_for(length);

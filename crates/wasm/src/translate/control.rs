@@ -2,27 +2,30 @@
 //!
 //! A block's label is made by the first branch that can be reached, and is bound only if it was
 //! made: a label ends the builder's forwarding of variables. The values that a branch carries
-//! pass through variables, whose cells lie just under the block's operands. An `if` keeps a copy
-//! of its parameters there too, for its `else`:
+//! pass through variables, whose cells lie under the block's operands. So does whatever else only
+//! some blocks need, which keeps a frame to two words: an `if` has a copy of its parameters and a
+//! label for its `else`, and a block that takes or gives values has its type.
 //!
 //! ```text
-//! | label cells | saved parameters | operands
-//!                                  floor
+//! | label cells | saved parameters | else label | type | operands
+//!                                                      floor
 //! ```
 
-use super::Translator;
 use super::stack::{NEAR_FRAMES, UNKNOWN, empty_cell};
+use super::{Mode, Translator};
 use crate::error::{Checked, Problem, refuse, require};
 use crate::types::{FunctionType, TypeId, check_value_type};
 use crate::{build, calls};
 use rvjit::{Label, Type, Value};
 
-/// After its `else`, an `if` is a `Block`. So is the function's body.
+/// The function's body is a `Block`.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Kind {
     Block,
     Loop,
     If,
+    /// An `if` after its `else`.
+    Else,
 }
 
 /// A control frame: how many frames are around it.
@@ -36,21 +39,23 @@ impl Frame {
 /// The words of a frame.
 #[derive(Clone, Copy)]
 enum Field {
-    /// The floor's distance from `operand_base`, above the bits of `POLYMORPHIC` and the kind.
+    /// The floor's distance from `operand_base`, above `TYPED`, `POLYMORPHIC` and the kind.
     Header,
-    /// A [`BlockType`].
-    Type,
     Label,
-    /// Where an `if` goes when its condition is false.
-    ElseLabel,
 }
 
-pub(super) const FRAME_WORDS: usize = 4;
+pub(super) const FRAME_WORDS: usize = 2;
 const KIND_MASK: u32 = 3;
 /// The block has had a branch, so popping past its floor gives unknown operands.
 const POLYMORPHIC: u32 = 4;
-const FLOOR_SHIFT: u32 = 3;
+/// The block takes or gives values.
+const TYPED: u32 = 8;
+const FLOOR_SHIFT: u32 = 4;
 const NO_LABEL: u32 = UNKNOWN;
+
+fn has_else_label(header: u32) -> bool {
+    header & KIND_MASK >= Kind::If as u32
+}
 
 /// A block's type in one word: an offset in the module, above a bit that tells a single result's
 /// type byte from a function type. Zero is the empty type.
@@ -71,9 +76,7 @@ impl BlockType {
 
     fn decode(self, module: &[u8]) -> FunctionType<'_> {
         let offset = self.0 >> 1;
-        if self == Self::EMPTY {
-            FunctionType::default()
-        } else if self.0 & 1 != 0 {
+        if self.0 & 1 != 0 {
             let result = module.get(offset as usize).map(core::slice::from_ref);
             FunctionType { params: &[], results: result.unwrap_or_default() }
         } else {
@@ -89,7 +92,7 @@ struct Cells<'m> {
     position: usize,
 }
 
-impl<'a> Translator<'_, 'a, '_, '_> {
+impl<'a, M: Mode> Translator<'_, 'a, '_, '_, M> {
     #[inline(never)]
     fn field(&self, frame: Frame, field: Field) -> u32 {
         match self.near_frames.get(frame.0).and_then(|words| words.get(field as usize)) {
@@ -127,18 +130,13 @@ impl<'a> Translator<'_, 'a, '_, '_> {
         self.operand_base.wrapping_add((header >> FLOOR_SHIFT) as usize)
     }
 
+    #[inline(never)]
     fn type_of(&self, frame: Frame) -> FunctionType<'a> {
-        BlockType(self.field(frame, Field::Type)).decode(self.context.module.bytes)
-    }
-
-    fn header(&self, kind: Kind, floor: usize) -> u32 {
-        (floor.wrapping_sub(self.operand_base) as u32) << FLOOR_SHIFT | kind as u32
-    }
-
-    /// Gives the innermost frame a new kind and floor, and makes it not polymorphic.
-    fn set_header(&mut self, kind: Kind, floor: usize) {
-        self.set_field(self.innermost(), Field::Header, self.header(kind, floor));
-        self.floor = floor;
+        if self.is_plain(frame) {
+            return FunctionType::default();
+        }
+        let word = self.word(self.floor_of(frame).wrapping_sub(1));
+        BlockType(word).decode(self.context.module.bytes)
     }
 
     pub(super) fn is_polymorphic(&self) -> bool {
@@ -155,21 +153,23 @@ impl<'a> Translator<'_, 'a, '_, '_> {
 
     /// Whether the block takes and gives no values, as nearly all do.
     fn is_plain(&self, frame: Frame) -> bool {
-        BlockType(self.field(frame, Field::Type)) == BlockType::EMPTY
+        self.field(frame, Field::Header) & TYPED == 0
     }
 
+    /// The cells of a block that is not plain.
     #[inline(never)]
     fn cells(&self, frame: Frame) -> Cells<'a> {
         let floor = self.floor_of(frame);
         let ty = self.type_of(frame);
         let types = if self.is(frame, Kind::Loop) { ty.params } else { ty.results };
-        let saved = if self.is(frame, Kind::If) { ty.params.len() } else { 0 };
-        Cells { types, position: floor.wrapping_sub(saved).wrapping_sub(types.len()) }
+        let is_if = has_else_label(self.field(frame, Field::Header));
+        let between = if is_if { ty.params.len().wrapping_add(2) } else { 1 };
+        Cells { types, position: floor.wrapping_sub(between).wrapping_sub(types.len()) }
     }
 
     /// Sets the cells' variables to the top operands, which have been checked.
     fn fill_cells(&mut self, cells: Cells<'_>) {
-        if !self.reachable {
+        if !self.is_live() {
             return;
         }
         let first = self.top(cells.types.len());
@@ -192,14 +192,15 @@ impl<'a> Translator<'_, 'a, '_, '_> {
         }
     }
 
-    fn made_label(&self, frame: Frame, field: Field) -> Option<Label> {
-        Some(self.field(frame, field)).filter(|&word| word != NO_LABEL).map(Label::from_bits)
+    fn made_label(&self, frame: Frame) -> Option<Label> {
+        let word = M::BUILDS.then(|| self.field(frame, Field::Label));
+        word.filter(|&word| word != NO_LABEL).map(Label::from_bits)
     }
 
-    fn label(&mut self, frame: Frame, field: Field) -> Label {
-        self.made_label(frame, field).unwrap_or_else(|| {
+    fn label(&mut self, frame: Frame) -> Label {
+        self.made_label(frame).unwrap_or_else(|| {
             let label = build::label(self.b);
-            self.set_field(frame, field, label.to_bits());
+            self.set_field(frame, Field::Label, label.to_bits());
             label
         })
     }
@@ -221,9 +222,8 @@ impl<'a> Translator<'_, 'a, '_, '_> {
         for &code in self.ty.results {
             self.push_word(empty_cell(code));
         }
-        (self.depth, self.floor) = (1, self.b.stack_len());
-        let header = self.header(Kind::Block, self.floor);
-        self.near_frames[0] = [header, BlockType::function(id).0, NO_LABEL, NO_LABEL];
+        self.push_word(BlockType::function(id).0);
+        self.push_frame(Kind::Block as u32 | TYPED, self.b.stack_len());
     }
 
     #[inline(never)]
@@ -232,19 +232,24 @@ impl<'a> Translator<'_, 'a, '_, '_> {
         let hint = if kind == Kind::If { self.hint() } else { None };
         let block_type = self.read_block_type()?;
         let condition = if kind == Kind::If { Some(self.pop(Type::I32)?) } else { None };
-        self.push_frame(kind, block_type)?;
+        let otherwise = condition.filter(|_| self.is_live()).map(|_| build::label(self.b));
+        let else_label = otherwise.map_or(NO_LABEL, Label::to_bits);
+        let frame = Frame(self.depth);
+        if frame.0 >= NEAR_FRAMES && self.far_position(frame) >= self.operand_base {
+            self.make_room_for_frames()?;
+        }
         if block_type != BlockType::EMPTY {
-            self.make_cells(kind, &block_type.decode(self.context.module.bytes))?;
+            self.open_with_values(kind, block_type, else_label)?;
+        } else {
+            if kind == Kind::If {
+                self.push_word(else_label);
+            }
+            self.push_frame(kind as u32, self.b.stack_len());
         }
-        if !self.reachable {
-            return Ok(());
-        }
-        let frame = self.innermost();
-        if let Some(condition) = condition {
-            let otherwise = self.label(frame, Field::ElseLabel);
+        if let Some((condition, otherwise)) = condition.zip(otherwise) {
             self.branch(condition, false, otherwise, hint);
-        } else if kind == Kind::Loop {
-            let header = self.label(frame, Field::Label);
+        } else if kind == Kind::Loop && self.is_live() {
+            let header = self.label(frame);
             if block_type == BlockType::EMPTY {
                 self.b.bind(header);
             } else {
@@ -255,18 +260,14 @@ impl<'a> Translator<'_, 'a, '_, '_> {
         Ok(())
     }
 
-    /// Opens a block whose floor is the top of the stack.
-    fn push_frame(&mut self, kind: Kind, block_type: BlockType) -> Checked {
+    /// Opens a block whose header has these low `bits`.
+    #[inline(never)]
+    fn push_frame(&mut self, bits: u32, floor: usize) {
         let frame = Frame(self.depth);
-        if frame.0 >= NEAR_FRAMES && self.far_position(frame) >= self.operand_base {
-            self.make_room_for_frames()?;
-        }
-        self.depth = self.depth.wrapping_add(1);
-        self.set_header(kind, self.b.stack_len());
-        self.set_field(frame, Field::Type, block_type.0);
+        let header = (floor.wrapping_sub(self.operand_base) as u32) << FLOOR_SHIFT | bits;
+        (self.depth, self.floor) = (frame.0.wrapping_add(1), floor);
+        self.set_field(frame, Field::Header, header);
         self.set_field(frame, Field::Label, NO_LABEL);
-        self.set_field(frame, Field::ElseLabel, NO_LABEL);
-        Ok(())
     }
 
     fn make_room_for_frames(&mut self) -> Checked {
@@ -275,40 +276,44 @@ impl<'a> Translator<'_, 'a, '_, '_> {
         let room = (operands | (FRAME_WORDS - 1)).wrapping_add(1);
         self.open_gap(self.operand_base, room);
         self.operand_base = self.operand_base.wrapping_add(room);
+        self.floor = self.floor.wrapping_add(room);
         // A failed builder has stopped growing its stack, and floors read from frames that are not
         // there would make for very long loops.
         require(self.b.error().is_none(), Problem::MissingOperand)
     }
 
-    /// Gives the block that was just opened its parameters, and cells for what its label takes.
+    /// Opens a block that is not plain, and puts what it needs under its parameters.
     #[inline(never)]
-    fn make_cells(&mut self, kind: Kind, ty: &FunctionType<'_>) -> Checked {
+    fn open_with_values(&mut self, kind: Kind, block_type: BlockType, else_label: u32) -> Checked {
+        let ty = block_type.decode(self.context.module.bytes);
         self.context.allowance.pass_values(ty.results)?;
-        if !ty.params.is_empty() {
-            // The parameters are operands of the block around this one.
-            self.depth = self.depth.wrapping_sub(1);
-            self.floor = self.floor_of(self.innermost());
-            self.check_top(ty.params, true)?;
-            self.depth = self.depth.wrapping_add(1);
-        }
-        let mut floor = self.top(ty.params.len());
+        self.expect(ty.params)?;
         let carried = if kind == Kind::Loop { ty.params } else { ty.results };
-        if !carried.is_empty() {
-            self.open_gap(floor, carried.len());
-        }
+        let saved = if kind == Kind::If { ty.params.len() } else { 0 };
+        let words =
+            carried.len().wrapping_add(if kind == Kind::If { saved.wrapping_add(2) } else { 1 });
+        let mut position = self.top(ty.params.len());
+        let floor = position.wrapping_add(words);
+        self.open_gap(position, words);
         for &code in carried {
-            self.set_word(floor, empty_cell(code));
-            floor = floor.wrapping_add(1);
+            self.set_word(position, empty_cell(code));
+            position = position.wrapping_add(1);
         }
-        if kind == Kind::If {
-            for _ in ty.params {
-                self.push_word(self.word(floor));
-                floor = floor.wrapping_add(1);
-            }
-        }
-        self.set_header(kind, floor);
+        self.copy_words(floor, position, saved);
+        // Any other block has its type there instead.
+        self.set_word(position.wrapping_add(saved), else_label);
+        self.set_word(floor.wrapping_sub(1), block_type.0);
+        self.push_frame(kind as u32 | TYPED, floor);
         // A failed builder has stopped growing its stack, so there is no point in going on.
         require(self.b.stack_len() >= floor, Problem::MissingOperand)
+    }
+
+    /// Copies `count` words of the stack to a lower place.
+    #[inline(never)]
+    fn copy_words(&mut self, from: usize, to: usize, count: usize) {
+        for index in 0..count {
+            self.set_word(to.wrapping_add(index), self.word(from.wrapping_add(index)));
+        }
     }
 
     /// Checks that the block's operands are exactly its results.
@@ -324,14 +329,18 @@ impl<'a> Translator<'_, 'a, '_, '_> {
         let ty = self.type_of(frame);
         self.expect_results(ty.results)?;
         self.jump_to(frame)?;
-        // The saved parameters are now the top of the stack, and become the operands.
-        self.set_header(Kind::Block, self.floor.wrapping_sub(ty.params.len()));
-        self.bind_if_made(self.field(frame, Field::ElseLabel));
+        let header = self.field(frame, Field::Header);
+        self.set_field(frame, Field::Header, header & !POLYMORPHIC | Kind::Else as u32);
+        let else_label = self.floor.wrapping_sub(if header & TYPED != 0 { 2 } else { 1 });
+        for saved in else_label.wrapping_sub(ty.params.len())..else_label {
+            self.push_word(self.word(saved));
+        }
+        self.bind_if_made(self.word(else_label));
         Ok(())
     }
 
     fn bind_if_made(&mut self, label: u32) {
-        if label != NO_LABEL {
+        if M::BUILDS && label != NO_LABEL {
             self.reachable = true;
             self.b.bind(Label::from_bits(label));
         }
@@ -343,14 +352,17 @@ impl<'a> Translator<'_, 'a, '_, '_> {
         if frame == Frame::FUNCTION {
             return self.end_function();
         }
-        if self.is_plain(frame) {
+        let header = self.field(frame, Field::Header);
+        if header & TYPED == 0 {
             require(self.b.stack_len() == self.floor, Problem::ExtraOperand)?;
-            let kind = self.field(frame, Field::Header) & KIND_MASK;
-            if kind != Kind::Loop as u32 {
+            if M::BUILDS && header & KIND_MASK != Kind::Loop as u32 {
                 self.bind_if_made(self.field(frame, Field::Label));
             }
-            if kind == Kind::If as u32 {
-                self.bind_if_made(self.field(frame, Field::ElseLabel));
+            if has_else_label(header) {
+                let else_label = self.b.pop().unwrap_or(NO_LABEL);
+                if header & KIND_MASK == Kind::If as u32 {
+                    self.bind_if_made(else_label);
+                }
             }
         } else {
             self.end_with_values(frame)?;
@@ -363,10 +375,10 @@ impl<'a> Translator<'_, 'a, '_, '_> {
     fn end_function(&mut self) -> Checked {
         let results = self.ty.results;
         self.expect_results(results)?;
-        if let Some(label) = self.made_label(Frame::FUNCTION, Field::Label) {
+        if let Some(label) = self.made_label(Frame::FUNCTION) {
             self.join(label, self.cells(Frame::FUNCTION));
         }
-        if self.reachable {
+        if self.is_live() {
             calls::ret(self.b, &self.ty);
         }
         self.depth = 0;
@@ -381,18 +393,13 @@ impl<'a> Translator<'_, 'a, '_, '_> {
         }
         let (results, cells) = (self.type_of(frame).results, self.cells(frame));
         self.expect_results(results)?;
-        if let Some(label) = self.made_label(frame, Field::Label)
+        if let Some(label) = self.made_label(frame)
             && !self.is(frame, Kind::Loop)
         {
             self.join(label, cells);
         }
-        if cells.position != self.floor {
-            for index in 0..results.len() {
-                let result = self.word(self.floor.wrapping_add(index));
-                self.set_word(cells.position.wrapping_add(index), result);
-            }
-            build::truncate(self.b, cells.position.wrapping_add(results.len()));
-        }
+        self.copy_words(self.floor, cells.position, results.len());
+        build::truncate(self.b, cells.position.wrapping_add(results.len()));
         Ok(())
     }
 
@@ -417,8 +424,8 @@ impl<'a> Translator<'_, 'a, '_, '_> {
 
     fn jump_to(&mut self, frame: Frame) -> Checked {
         self.prepare_branch(frame)?;
-        if self.reachable {
-            let label = self.label(frame, Field::Label);
+        if self.is_live() {
+            let label = self.label(frame);
             self.b.jump(label);
         }
         self.end_path();
@@ -435,8 +442,8 @@ impl<'a> Translator<'_, 'a, '_, '_> {
         let frame = self.read_target()?;
         let condition = self.pop(Type::I32)?;
         self.prepare_branch(frame)?;
-        if self.reachable {
-            let label = self.label(frame, Field::Label);
+        if self.is_live() {
+            let label = self.label(frame);
             self.branch(condition, true, label, hint);
         }
         Ok(())
@@ -445,7 +452,7 @@ impl<'a> Translator<'_, 'a, '_, '_> {
     /// What the module expects of the condition of the instruction whose opcode was just read.
     fn hint(&mut self) -> Option<bool> {
         let offset = self.code.offset_in(self.context.module.bytes).wrapping_sub(self.start);
-        self.context.hints.is_likely(offset.wrapping_sub(1))
+        M::BUILDS.then(|| self.context.hints.is_likely(offset.wrapping_sub(1)))?
     }
 
     /// Goes to `label` if the truth of `condition` is `when`. The way that is not `expected` is cold.
@@ -485,13 +492,13 @@ impl<'a> Translator<'_, 'a, '_, '_> {
             }
             default = frame;
         }
-        if self.reachable {
-            let default = self.label(default, Field::Label);
+        if self.is_live() {
+            let default = self.label(default);
             let end = core::mem::replace(&mut self.code, cases);
             self.b.begin_switch(index, count, default);
             for _ in 0..count {
                 let frame = self.read_target()?;
-                let label = self.label(frame, Field::Label);
+                let label = self.label(frame);
                 self.b.case(label);
             }
             self.code = end;
@@ -503,7 +510,9 @@ impl<'a> Translator<'_, 'a, '_, '_> {
     pub(super) fn ret(&mut self) -> Checked {
         let results = self.ty.results;
         self.expect(results)?;
-        calls::ret(self.b, &self.ty);
+        if M::BUILDS {
+            calls::ret(self.b, &self.ty);
+        }
         self.end_path();
         Ok(())
     }

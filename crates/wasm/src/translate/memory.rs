@@ -1,8 +1,9 @@
 //! Loads, stores, and the size of memory.
 
-use super::Translator;
+use super::{Mode, Translator};
 use crate::error::{Checked, Problem, Proposal, refuse, require};
 use crate::memory_routines::Routine;
+use crate::window::Window;
 use crate::{build, opcode, state};
 use rvjit::Access::{S8, S16, S32, U8, U16, U32, Whole};
 use rvjit::Type::{F32, F64, I32, I64};
@@ -47,7 +48,7 @@ impl GuestPlace {
     }
 }
 
-impl Translator<'_, '_, '_, '_> {
+impl<M: Mode> Translator<'_, '_, '_, '_, M> {
     pub(super) fn load_or_store(&mut self, opcode: u8) -> Checked {
         self.mark_position();
         let &(ty, access, width_shift) = access_of(opcode).ok_or(Problem::BadOpcode)?;
@@ -63,16 +64,15 @@ impl Translator<'_, '_, '_, '_> {
         let address = self.pop(I32)?;
         let place = GuestPlace { address, offset, is_aligned: alignment == width_shift.into() };
         match stored {
-            Some(value) => self.store_guest(access, place, value),
-            None => {
-                let value = self.load_guest(ty, access, place);
-                self.push(value);
-            }
+            Some(value) if M::BUILDS => self.store_guest(access, place, value),
+            Some(_) => {}
+            None => self.give(ty, |this| this.load_guest(ty, access, place)),
         }
         Ok(())
     }
 
     pub(super) fn load_guest(&mut self, ty: Type, access: Access, place: GuestPlace) -> Value {
+        let place = self.in_window(place);
         if self.context.options.checked {
             return self.b.load_sandboxed(ty, access, place.sandboxed());
         }
@@ -81,11 +81,21 @@ impl Translator<'_, '_, '_, '_> {
     }
 
     pub(super) fn store_guest(&mut self, access: Access, place: GuestPlace, value: Value) {
+        let place = self.in_window(place);
         if self.context.options.checked {
             return self.b.store_sandboxed(access, place.sandboxed(), value);
         }
         let place = place.from(self.memory_base());
         self.b.store(access, place, value);
+    }
+
+    #[inline(always)]
+    fn in_window(&mut self, mut place: GuestPlace) -> GuestPlace {
+        if let Some(Window { start, ways }) = self.context.options.window {
+            (place.address, place.offset) =
+                (ways.place)(start, self.b, place.address, place.offset);
+        }
+        place
     }
 
     pub(super) fn memory_base(&mut self) -> Value {
@@ -110,20 +120,35 @@ impl Translator<'_, '_, '_, '_> {
         build::with_constant(self.b, shift, value, self.context.memory.page_shift as i32)
     }
 
+    /// The guest's size in pages, when `size` bytes of it are backed.
+    #[inline(never)]
+    fn pages(&mut self, size: Value) -> Value {
+        let unbacked = self.context.memory.unbacked as i32;
+        let size = build::with_constant(self.b, Binary::Add, size, unbacked);
+        self.shift_by_page(Binary::ShrU, size)
+    }
+
     #[inline(never)]
     pub(super) fn memory_size(&mut self) -> Checked {
         self.read_memory_index()?;
-        let size = self.size_in_bytes();
-        let pages = self.shift_by_page(Binary::ShrU, size);
-        self.push(pages);
+        self.give(I32, |this| {
+            let size = this.size_in_bytes();
+            this.pages(size)
+        });
         Ok(())
     }
 
-    /// Has no branch: a request that fails grows the memory by nothing.
     #[inline(never)]
     pub(super) fn memory_grow(&mut self) -> Checked {
         self.read_memory_index()?;
         let wanted = self.pop(I32)?;
+        self.give(I32, |this| this.grow(wanted));
+        Ok(())
+    }
+
+    /// Has no branch: a request that fails grows the memory by nothing.
+    #[inline(always)]
+    fn grow(&mut self, wanted: Value) -> Value {
         let size = self.size_in_bytes();
         let capacity = build::word(self.b, self.context.memory.capacity);
         let room = self.b.sub(capacity, size);
@@ -139,10 +164,8 @@ impl Translator<'_, '_, '_, '_> {
             self.store_state(state::MEMORY_SIZE, grown);
             self.b.refresh_sandbox();
         }
-        let pages = self.shift_by_page(Binary::ShrU, size);
+        let pages = self.pages(size);
         let all_ones_on_failure = self.b.sub(zero, fails);
-        let result = self.b.or(pages, all_ones_on_failure);
-        self.push(result);
-        Ok(())
+        self.b.or(pages, all_ones_on_failure)
     }
 }

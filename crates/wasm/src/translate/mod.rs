@@ -2,11 +2,14 @@
 //!
 //! Validation needs the type of each operand and building needs its value. A `Value` has both, so
 //! one stack serves. Unreachable code is built too, and the builder drops it.
+//!
+//! Each instruction makes its checks, and then builds if the [`Mode`] says so.
 
 mod bulk;
 mod call;
 mod control;
 mod memory;
+mod mode;
 mod numeric;
 mod stack;
 mod variable;
@@ -21,12 +24,14 @@ use crate::trap::Trap;
 use crate::types::{FunctionType, TypeId};
 use crate::{build, state};
 use control::Kind;
+pub(crate) use mode::{Building, Mode, Validating};
 use rvjit::{Binary, Builder, Condition, Place, Type, Value};
 
 /// How many bytes one unit of fuel fills, copies or grows.
 const BYTES_PER_FUEL: u32 = 32;
 
-struct Translator<'t, 'a, 'h, 'b> {
+struct Translator<'t, 'a, 'h, 'b, M> {
+    mode: M,
     context: &'t mut Context<'a, 'h>,
     b: &'t mut Builder<'b>,
     code: Reader<'a>,
@@ -51,8 +56,10 @@ struct Translator<'t, 'a, 'h, 'b> {
     start: u32,
 }
 
-/// Builds the function of type `ty` whose locals and instructions are `body`.
-pub(crate) fn function<'a>(
+/// Walks the function of type `ty` whose locals and instructions are `body`.
+#[inline(always)]
+pub(crate) fn function<'a, M: Mode>(
+    mode: M,
     context: &mut Context<'a, '_>,
     b: &mut Builder<'_>,
     ty: TypeId,
@@ -60,8 +67,11 @@ pub(crate) fn function<'a>(
 ) -> Result<(), Located> {
     let module = context.module.bytes;
     let own = context.function_type(ty);
-    context.sandbox().inspect(|sandbox| b.use_sandbox(sandbox));
+    if M::BUILDS {
+        context.sandbox().inspect(|sandbox| b.use_sandbox(sandbox));
+    }
     let mut translator = Translator {
+        mode,
         marks_positions: context.options.positions,
         context,
         b,
@@ -82,14 +92,14 @@ pub(crate) fn function<'a>(
     outcome.map_err(|refusal| Located { refusal, offset: instruction.offset_in(module) })
 }
 
-impl<'a> Translator<'_, 'a, '_, '_> {
+impl<'a, M: Mode> Translator<'_, 'a, '_, '_, M> {
     /// Keeps `instruction` at the start of the one being translated.
     fn body(&mut self, ty: TypeId, params: &[u8], instruction: &mut Reader<'a>) -> Checked {
         self.mark_position();
         self.declare_locals(params)?;
         self.context.allowance.pass_values(self.ty.results)?;
         self.open_function(ty);
-        if self.context.options.checked {
+        if M::BUILDS && self.context.options.checked {
             self.b.check_stack();
         }
         self.use_fuel();
@@ -107,8 +117,8 @@ impl<'a> Translator<'_, 'a, '_, '_> {
         let opcode = self.code.byte_in_line()?;
         match opcode {
             opcode::I32_CONST => {
-                let value = self.b.i32(self.code.i32()?);
-                self.push(value);
+                let constant = self.code.i32()?;
+                self.give(Type::I32, |this| this.b.i32(constant));
                 Ok(())
             }
             opcode::I64_CONST..=opcode::F64_CONST => self.constant(opcode),
@@ -119,7 +129,9 @@ impl<'a> Translator<'_, 'a, '_, '_> {
             opcode::SELECT => self.select(),
             opcode::UNREACHABLE => {
                 self.mark_position();
-                self.b.trap(Trap::Unreachable.code());
+                if M::BUILDS {
+                    self.b.trap(Trap::Unreachable.code());
+                }
                 self.end_path();
                 Ok(())
             }
@@ -159,14 +171,30 @@ impl<'a> Translator<'_, 'a, '_, '_> {
     #[inline(never)]
     fn constant(&mut self, opcode: u8) -> Checked {
         let (ty, bits) = read_constant(&mut self.code, opcode)?;
-        let value = self.b.constant(ty, bits);
-        self.push(value);
+        self.give(ty, |this| this.b.constant(ty, bits));
         Ok(())
+    }
+
+    /// Pushes a result of type `ty`, which `build` makes unless this only validates.
+    #[inline(always)]
+    fn give(&mut self, ty: Type, build: impl FnOnce(&mut Self) -> Value) {
+        if M::BUILDS {
+            let value = build(self);
+            self.push(value);
+        } else {
+            self.b.push(self.mode.stand_in(ty).to_bits());
+        }
+    }
+
+    /// Whether there is control flow to build here.
+    #[inline(always)]
+    fn is_live(&self) -> bool {
+        M::BUILDS && self.reachable
     }
 
     /// Call it after reading an opcode and before its operands.
     fn mark_position(&mut self) {
-        if self.marks_positions {
+        if M::BUILDS && self.marks_positions {
             self.record_position();
         }
     }
@@ -177,7 +205,7 @@ impl<'a> Translator<'_, 'a, '_, '_> {
     }
 
     fn use_fuel(&mut self) {
-        if self.context.options.fuel.is_some() {
+        if M::BUILDS && self.context.options.fuel.is_some() {
             let counter = Place::new(self.state_address()).offset(state::FUEL as i32).aligned();
             self.b.consume_fuel(counter, 1);
         }

@@ -1,7 +1,7 @@
 //! Instructions that compute one number from others.
 
-use super::Translator;
 use super::stack::UNKNOWN;
+use super::{Mode, Translator};
 use crate::error::{Checked, Problem};
 use crate::opcode;
 use crate::trap::Trap;
@@ -23,6 +23,24 @@ enum Operation {
     Map(Unary),
     /// A conversion from float to integer that traps instead of saturating.
     Truncate(Unary),
+}
+
+impl Operation {
+    /// The type of its result, for operands of type `ty`.
+    #[inline(always)]
+    fn result(self, ty: Type) -> Type {
+        match self {
+            Compare(_) | IsZero => I32,
+            Arithmetic(_) | Divide(_) => ty,
+            Map(unary) | Truncate(unary) => match (unary, ty) {
+                (ToI32 | FToS32 | FToU32, _) | (ToBits, F32) => I32,
+                (SextI64 | ZextI64 | FToS64 | FToU64 | ToBits, _) => I64,
+                (SToF32 | UToF32 | FToF32, _) | (FromBits, I32) => F32,
+                (SToF64 | UToF64 | FToF64 | FromBits, _) => F64,
+                _ => ty,
+            },
+        }
+    }
 }
 
 /// The operands' type and the operation, by opcode from `FIRST_NUMERIC`.
@@ -109,34 +127,33 @@ fn operation_of(opcode: u8) -> Option<&'static (Type, Operation)> {
     OPERATIONS.get(usize::from(opcode).wrapping_sub(opcode::FIRST_NUMERIC.into()))
 }
 
-impl Translator<'_, '_, '_, '_> {
+impl<M: Mode> Translator<'_, '_, '_, '_, M> {
     pub(super) fn numeric(&mut self, opcode: u8) -> Checked {
         let &(ty, operation) = operation_of(opcode).ok_or(Problem::BadOpcode)?;
         let last = self.pop(ty)?;
-        let result = match operation {
-            Compare(condition) => {
-                let left = self.pop(ty)?;
-                self.b.compare(condition, left, last)
-            }
+        let first = match operation {
+            Compare(_) | Arithmetic(_) | Divide(_) => self.pop(ty)?,
+            IsZero | Map(_) | Truncate(_) => last,
+        };
+        self.give(operation.result(ty), |this| match operation {
+            Compare(condition) => this.b.compare(condition, first, last),
             Arithmetic(binary) | Divide(binary) => {
-                let left = self.pop(ty)?;
                 if let Divide(_) = operation {
-                    self.check_division(binary, left, last);
+                    this.check_division(binary, first, last);
                 }
-                self.b.binary(binary, left, last)
+                this.b.binary(binary, first, last)
             }
             IsZero => {
-                let zero = self.b.constant(ty, 0);
-                self.b.compare(Eq, last, zero)
+                let zero = this.b.constant(ty, 0);
+                this.b.compare(Eq, last, zero)
             }
             Map(unary) | Truncate(unary) => {
                 if let Truncate(_) = operation {
-                    self.check_conversion(unary, last);
+                    this.check_conversion(unary, last);
                 }
-                self.b.unary(unary, last)
+                this.b.unary(unary, last)
             }
-        };
-        self.push(result);
+        });
         Ok(())
     }
 
@@ -188,8 +205,7 @@ impl Translator<'_, '_, '_, '_> {
     pub(super) fn saturating_conversion(&mut self, number: u32) -> Checked {
         let &(ty, conversion) = SATURATING.get(number as usize).ok_or(Problem::BadOpcode)?;
         let float = self.pop(ty)?;
-        let integer = self.b.unary(conversion, float);
-        self.push(integer);
+        self.give(Map(conversion).result(ty), |this| this.b.unary(conversion, float));
         Ok(())
     }
 
@@ -202,8 +218,7 @@ impl Translator<'_, '_, '_, '_> {
         } else {
             let second = Value::from_bits(second);
             let first = self.pop(second.ty())?;
-            let chosen = self.b.select(condition, first, second);
-            self.push(chosen);
+            self.give(second.ty(), |this| this.b.select(condition, first, second));
         }
         Ok(())
     }

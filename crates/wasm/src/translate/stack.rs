@@ -11,7 +11,7 @@
 //! The translator's own arrays take half the time to reach, so the busiest words are there instead.
 //! The first locals and the outermost frames, which are all that most functions have, are *near*.
 
-use super::Translator;
+use super::{Mode, Translator};
 use crate::error::{Checked, Problem, refuse, require};
 use crate::types::value_type;
 use rvjit::{Type, Value, Variable};
@@ -19,7 +19,7 @@ use rvjit::{Type, Value, Variable};
 /// How many locals and control frames are near. They cost native stack, but only while building;
 /// with these counts that needs about as much as finishing the function does.
 pub(super) const NEAR_LOCALS: usize = 32;
-pub(super) const NEAR_FRAMES: usize = 8;
+pub(super) const NEAR_FRAMES: usize = 16;
 /// An operand of any type, which only unreachable code has.
 pub(super) const UNKNOWN: u32 = u32::MAX;
 /// With a type byte's low two bits added, a cell without a variable.
@@ -29,7 +29,7 @@ pub(super) fn empty_cell(type_code: u8) -> u32 {
     EMPTY_CELL | u32::from(type_code & 3)
 }
 
-impl Translator<'_, '_, '_, '_> {
+impl<M: Mode> Translator<'_, '_, '_, '_, M> {
     pub(super) fn push(&mut self, value: Value) {
         self.push_word(value.to_bits());
     }
@@ -106,7 +106,7 @@ impl Translator<'_, '_, '_, '_> {
     #[inline(never)]
     pub(super) fn typed(&mut self, word: u32, ty: Type) -> Checked<Value> {
         if word == UNKNOWN {
-            return Ok(self.b.constant(ty, 0));
+            return Ok(if M::BUILDS { self.b.constant(ty, 0) } else { self.mode.stand_in(ty) });
         }
         let value = Value::from_bits(word);
         if value.ty() == ty { Ok(value) } else { refuse(Problem::TypeMismatch) }

@@ -1,21 +1,23 @@
 //! Locals and globals.
 
-use super::Translator;
 use super::stack::{EMPTY_CELL, NEAR_LOCALS, empty_cell};
+use super::{Mode, Translator};
 use crate::error::{Checked, Problem, require};
 use crate::types::{check_value_type, value_type};
 use crate::{build, calls, limits, opcode};
-use rvjit::{Address, Variable};
+use rvjit::{Address, Type, Variable};
 
-impl Translator<'_, '_, '_, '_> {
+impl<M: Mode> Translator<'_, '_, '_, '_, M> {
     #[inline(never)]
     pub(super) fn declare_locals(&mut self, params: &[u8]) -> Checked {
         self.context.allowance.pass_values(params)?;
         for (index, &code) in params.iter().enumerate() {
             self.add_locals(1, code);
-            let argument = calls::param(self.b, &self.ty, index, code);
-            let variable = self.local_variable(index);
-            self.b.set(variable, argument);
+            if M::BUILDS {
+                let argument = calls::param(self.b, &self.ty, index, code);
+                let variable = self.local_variable(index);
+                self.b.set(variable, argument);
+            }
         }
         for _ in 0..self.code.u32()? {
             let count = self.code.u32()?;
@@ -54,6 +56,13 @@ impl Translator<'_, '_, '_, '_> {
         }
     }
 
+    /// The type of the local `index`, which has no variable.
+    #[inline(always)]
+    fn declared_type(&self, index: usize) -> Type {
+        let far = || self.word(index.wrapping_sub(NEAR_LOCALS));
+        value_type(self.near_locals.get(index).copied().unwrap_or_else(far) as u8)
+    }
+
     /// Makes the variable of a near local that has been declared and not yet used.
     #[inline(never)]
     fn make_near_local(&mut self, index: usize) -> Variable {
@@ -68,12 +77,13 @@ impl Translator<'_, '_, '_, '_> {
     pub(super) fn local(&mut self, opcode: u8) -> Checked {
         let index = self.code.small_u32()? as usize;
         require(index < self.locals, Problem::UnknownLocal)?;
-        let variable = self.local_variable(index);
+        let variable = M::BUILDS.then(|| self.local_variable(index));
+        let ty = variable.map_or_else(|| self.declared_type(index), Variable::ty);
         let value = if opcode == opcode::LOCAL_GET {
-            self.b.get(variable)
+            variable.map_or(self.mode.stand_in(ty), |variable| self.b.get(variable))
         } else {
-            let value = self.pop(variable.ty())?;
-            self.b.set(variable, value);
+            let value = self.pop(ty)?;
+            variable.inspect(|&variable| self.b.set(variable, value));
             value
         };
         if opcode != opcode::LOCAL_SET {
@@ -87,22 +97,20 @@ impl Translator<'_, '_, '_, '_> {
         let index = self.code.u32()?;
         let global = self.context.state.global(index)?;
         let ty = global.ty.value_type();
-        let value = if global.ty.mutable {
-            let (pointer, offset) = match global.external {
-                true => (self.b.address(Address::new(global.bits)), 0),
-                false => (self.state_address(), self.context.state.layout.globals.value(index)),
-            };
-            if set {
-                let value = self.pop(ty)?;
-                build::store(self.b, pointer, offset, value);
-                return Ok(());
-            }
-            build::load(self.b, pointer, offset, ty)
+        require(global.ty.mutable || !set, Problem::ImmutableGlobal)?;
+        let place = (M::BUILDS && global.ty.mutable).then(|| match global.external {
+            true => (build::address(self.b, Address::new(global.bits)), 0),
+            false => (self.state_address(), self.context.state.layout.globals.value(index)),
+        });
+        if set {
+            let value = self.pop(ty)?;
+            place.inspect(|&(pointer, offset)| build::store(self.b, pointer, offset, value));
         } else {
-            require(!set, Problem::ImmutableGlobal)?;
-            self.b.constant(ty, global.bits)
-        };
-        self.push(value);
+            self.give(ty, |this| match place {
+                Some((pointer, offset)) => build::load(this.b, pointer, offset, ty),
+                None => this.b.constant(ty, global.bits),
+            });
+        }
         Ok(())
     }
 }
