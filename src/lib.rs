@@ -123,6 +123,9 @@ pub use jit::{
     CallError, Entry, ExternFn, ImageWriter, Jit, Listing, Mark, Origin, Pointer, Returned, Scalar,
     StoredCode, StoredError, Trap, Typed, Unit,
 };
+#[cfg(all(feature = "trace", not(target_os = "none")))]
+#[doc(hidden)]
+pub use link::Census;
 pub use link::{FunctionId, Hook, LinkError};
 pub use memory::{CodeMark, CodeMemory, PublishHook, Published, fence_i};
 pub use routines::{Routine, Routines};

@@ -211,6 +211,8 @@ impl<'a> Linker<'a> {
         id: FunctionId,
         signature: Option<&Signature<'_>>,
     ) -> Result<Link, Error> {
+        #[cfg(all(feature = "trace", not(target_os = "none")))]
+        crate::Census::note(|census| census.calls.extend(signature.map(|_| (self.id, id))));
         let mut row = *self.row(id)?;
         let known = if id == self.id { self.shape } else { row.shape() };
         let shape = signature.map_or(Ok(known), |signature| self.agree(id, known, signature))?;
@@ -294,14 +296,17 @@ impl<'a> Linker<'a> {
         );
         self.publish(row, code_bytes)?;
         self.jit.totals.point(&mut self.jit.memory, row.stub, row.body.start);
-        Ok(Compiled {
+        let compiled = Compiled {
             id: self.id,
             address: row.entrance().address(self.jit.totals.origin).unwrap_or(start),
             code_bytes,
             workspace_bytes: summary.workspace_bytes.wrapping_add(Table::bytes_for(self.jit.rows)),
             frame_bytes: summary.frame_bytes,
             may_trap: summary.traps || summary.calls_generated,
-        })
+        };
+        #[cfg(all(feature = "trace", not(target_os = "none")))]
+        crate::Census::note(|census| census.functions.push(compiled));
+        Ok(compiled)
     }
 
     /// Publishes a stub in place of the function, which becomes replaceable.

@@ -58,8 +58,6 @@ impl Jit<'_> {
         hook: &Hook,
     ) -> Result<Row, Error> {
         let (config, kind, origin) = (&self.config, self.totals.stub, self.memory.start());
-        let has_head =
-            self.loader.is_some_and(|it| it.serves(self.memory.all_bytes(), origin, hook, id));
         let (room, start) = self.memory.unused();
         let mut words = Words { room, start, len: 0 };
         let shape = match Typed(signature, config).whole() {
@@ -67,11 +65,16 @@ impl Jit<'_> {
             None => spell(&mut words, signature, config, origin)?,
         };
         let keeps_floats = config.target().has(Feature::F) && may_have_floats(signature);
-        let loader = match self.loader.filter(|it| it.suits(&words, keeps_floats)) {
-            Some(loader) if has_head => loader,
-            old => old
-                .unwrap_or_else(|| Loader::new(&mut words, config, kind, keeps_floats))
-                .with_head(&mut words, config, hook, id),
+        let older = self.loader.as_ref().filter(|it| it.suits(&words, keeps_floats));
+        let mut newer = None;
+        let loader = match older {
+            Some(loader) if loader.serves(hook, id) => loader,
+            _ => newer.insert(
+                older
+                    .copied()
+                    .unwrap_or_else(|| Loader::new(&mut words, config, kind, keeps_floats))
+                    .with_head(&mut words, config, hook, id),
+            ),
         };
         let mut row = Row::DECLARED;
         row.stub = Offset::of(loader.push_stub(&mut words, kind, id), self.totals.origin);
@@ -82,7 +85,9 @@ impl Jit<'_> {
             return Err(Error::CodeMemoryFull);
         }
         self.memory.commit(len);
-        self.loader = Some(loader);
+        if newer.is_some() {
+            self.loader = newer;
+        }
         Ok(row)
     }
 }

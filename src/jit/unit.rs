@@ -127,7 +127,10 @@ impl Jit<'_> {
     /// Frees `places`, but not the code that other stubs may be led to.
     fn free_all_but_undefined(&mut self, mut places: Range<usize>) {
         if let Some(at) = self.place_of(self.totals.undefined).filter(|at| places.contains(at)) {
-            let needs_it = |row: &Row| row.stub != Offset::NONE && !row.has(Flags::LAZY);
+            // No mark is left to release an ordinary function's definition by.
+            let needs_it = |row: &Row| {
+                row.is_dangling() || row.has(Flags::REPLACEABLE) && !row.has(Flags::LAZY)
+            };
             if self.table.rows().iter().any(needs_it) {
                 self.add_hole(places.start..at);
                 places.start = at.wrapping_add(UNDEFINED_BYTES);

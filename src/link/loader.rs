@@ -17,7 +17,8 @@ use crate::{Address, Config, Feature, Reg, TrapCode};
 
 const WORD: usize = size_of::<u32>();
 /// As many bits as `lui` gives without a sign.
-const LOW_ID: u32 = (1 << 19) - 1;
+const LOW_ID_BITS: u32 = 19;
+const LOW_ID: u32 = (1 << LOW_ID_BITS) - 1;
 /// Points to the head's data.
 const DATA: Reg = Reg::T0;
 /// No convention asks for more.
@@ -57,7 +58,6 @@ impl Hook {
     }
 
     /// A head's data for `id`.
-    #[inline(always)]
     fn data(&self, id: FunctionId) -> [u32; 6] {
         let [function, context] = [self.function.get(), self.context.get()];
         let high = |address: u64| (address >> 32) as u32;
@@ -69,6 +69,10 @@ impl Hook {
 /// The word with which the stub of `id` starts for its loader.
 pub(crate) fn lazy_word(id: FunctionId) -> u32 {
     word::lui(SECOND_SCRATCH, (id.to_bits() & LOW_ID) as i32)
+}
+
+fn high_id(id: FunctionId) -> u16 {
+    (id.to_bits() >> LOW_ID_BITS) as u16
 }
 
 /// Appends words to a room, and goes on counting when that is full.
@@ -123,18 +127,16 @@ impl Words<'_> {
 pub(crate) struct Loader {
     head: Address,
     body: Address,
+    hook: Hook,
+    high_id: u16,
     keeps_floats: bool,
 }
 
 impl Loader {
-    /// Whether its head, in the `code` that runs at `start`, is that for `hook` and `id`.
+    /// Whether its head is that for `hook` and `id`.
     #[inline(always)]
-    pub fn serves(&self, code: &[u8], start: Address, hook: &Hook, id: FunctionId) -> bool {
-        let at = self.head.plus(HEAD_CODE_BYTES).get().wrapping_sub(start.get()) as usize;
-        let data = code.get(at..).unwrap_or_default().as_chunks().0.first_chunk::<6>();
-        data.is_some_and(|data| {
-            data.iter().zip(hook.data(id)).all(|(&old, new)| u32::from_le_bytes(old) == new)
-        })
+    pub fn serves(&self, hook: &Hook, id: FunctionId) -> bool {
+        self.hook == *hook && self.high_id == high_id(id)
     }
 
     /// Whether a stub or a head that is the next of `words` can use it.
@@ -187,7 +189,7 @@ impl Loader {
             primitive::add_immediate(STACK_POINTER, STACK_POINTER, frame.bytes + STACK_ALIGNMENT),
             word::jalr(Reg::ZERO, -(kind.lazy_bytes() as i32), SCRATCH),
         ]);
-        Loader { head: body, body, keeps_floats }
+        Loader { head: body, body, hook: Hook::new(body, body), high_id: 0, keeps_floats }
     }
 
     /// Appends a head for `hook` and ids near `id`, which leads to this body.
@@ -205,7 +207,7 @@ impl Loader {
         words.push(Frame::access(config, Access::Store, DATA, STACK_POINTER, 0));
         words.push(word::jal(DATA, words.distance_to(self.body)));
         words.extend(&hook.data(id));
-        Loader { head, ..self }
+        Loader { head, hook: *hook, high_id: high_id(id), ..self }
     }
 
     /// Appends the stub of `id`, and gives its address.

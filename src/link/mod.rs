@@ -14,6 +14,8 @@
 //! Invariant (calls go backwards): code calls itself, earlier code, or an earlier stub. So only
 //! stubs ever point forwards, and releasing code needs to repair nothing else.
 
+#[cfg(all(feature = "trace", not(target_os = "none")))]
+mod census;
 mod error;
 mod holes;
 mod id;
@@ -25,6 +27,8 @@ mod stub;
 mod table;
 mod totals;
 
+#[cfg(all(feature = "trace", not(target_os = "none")))]
+pub use census::Census;
 pub use error::LinkError;
 pub(crate) use holes::Holes;
 pub use id::FunctionId;

@@ -2,6 +2,7 @@
 //! other than the one written to, so a missing publish or a wrong address fails every test here.
 
 mod entries;
+mod freeing;
 mod inspecting;
 mod lazy;
 mod life;

@@ -40,7 +40,11 @@ impl Write for Checksum {
 pub extern "C" fn run() -> u32 {
     #[cfg(target_family = "wasm")]
     assert_ne!(core::arch::wasm32::memory_grow::<0>(1), usize::MAX);
+    run_without_growing()
+}
 
+#[unsafe(no_mangle)]
+pub extern "C" fn run_without_growing() -> u32 {
     let mut checksum = Checksum(0);
     let shapes: [&dyn Shape; 2] = black_box([&Circle(2.5), &Rectangle([300, 7])]);
     for shape in shapes {

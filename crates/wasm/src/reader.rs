@@ -171,14 +171,20 @@ impl<'m> Reader<'m> {
         Ok(lower as i32 | i32::from(signed_group(last)).wrapping_shl(shift))
     }
 
-    /// Works from the last byte down, so that it shifts only by a constant.
-    pub(crate) fn i64(&mut self) -> Checked<i64> {
+    /// The last byte of a 64-bit integer, and those before it.
+    #[inline(always)]
+    pub(crate) fn i64_bytes(&mut self) -> Checked<(u8, &'m [u8])> {
         const LONGEST: usize = 10;
         let last = self.rest.iter().position(|&byte| byte < CONTINUES);
         let bytes = self.bytes(last.map_or(u32::MAX, |last| (last as u32).wrapping_add(1)))?;
         let (&top, lower) = bytes.split_last().ok_or(Problem::UnexpectedEnd)?;
         let fits = bytes.len() < LONGEST || bytes.len() == LONGEST && matches!(top, 0 | 0x7f);
-        require(fits, Problem::BadInteger)?;
+        require(fits, Problem::BadInteger).and(Ok((top, lower)))
+    }
+
+    /// Works from the last byte down, so that it shifts only by a constant.
+    pub(crate) fn i64(&mut self) -> Checked<i64> {
+        let (top, lower) = self.i64_bytes()?;
         let append = |value: i64, &byte: &u8| value << 7 | i64::from(byte & !CONTINUES);
         Ok(lower.iter().rfold(signed_group(top).into(), append))
     }

@@ -4,6 +4,8 @@
 
 #[cfg(feature = "jit")]
 pub mod board;
+#[cfg(feature = "wasm")]
+pub mod guest;
 pub mod measure;
 pub mod ram;
 pub mod request;

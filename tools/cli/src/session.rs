@@ -23,6 +23,10 @@ pub struct Session<'a> {
     pub functions: Vec<(String, FunctionId)>,
     /// The same for the addresses of firmware functions.
     pub firmware: Vec<(String, u64)>,
+    /// `--window` and `--guest-stack`: how much of a module's memory to back, and of its stack.
+    pub window: Option<(u32, u32)>,
+    /// For a summary, what else the program must be lent: a name, the bytes, and a note.
+    pub regions: Vec<(&'static str, u64, String)>,
 }
 
 /// The call that `run` was asked to make.
@@ -71,6 +75,10 @@ pub fn with_options(command: Command) -> Command {
             .value_parser(|text: &str| parse_literal(text, Type::Ptr)),
         size("workspace", "4194304", "The compiler's working memory"),
         size("code-memory", "8388608", "The room for code"),
+        option("window", "BYTES", "Back only this much of a module's memory")
+            .value_parser(value_parser!(u32).range(..=1 << 28)),
+        size("guest-stack", "16384", "How much of the guest's own stack the window takes in")
+            .requires("window"),
     ])
 }
 
@@ -78,6 +86,15 @@ pub fn with_options(command: Command) -> Command {
 ///
 /// Positions let a trap name its line, but cost code, so listings and profiles go without.
 pub fn board(matches: &ArgMatches, tracks_positions: bool) -> Result<(Testbed, Buffers), Failure> {
+    board_with_at_most(matches, tracks_positions, usize::MAX)
+}
+
+/// The same with no more code memory than `code_bytes`.
+pub fn board_with_at_most(
+    matches: &ArgMatches,
+    tracks_positions: bool,
+    code_bytes: usize,
+) -> Result<(Testbed, Buffers), Failure> {
     let target = Target::parse(options::march(matches)).map_err(Failure::usage)?;
     let mut config = Config::new(target)
         .misaligned_access(matches.get_flag("misaligned"))
@@ -99,11 +116,10 @@ pub fn board(matches: &ArgMatches, tracks_positions: bool) -> Result<(Testbed, B
     }
     let mut bed = Testbed::with_stack(config, STACK_BYTES).map_err(Failure::usage)?;
     let size = |name| matches.get_one::<u32>(name).map_or(0, |&bytes| bytes as usize);
+    let code_bytes = code_bytes.min(size("code-memory"));
     let buffers = match matches.get_one::<u64>("address") {
-        Some(&address) => {
-            bed.buffers_at(Address::new(address), size("code-memory"), size("workspace"))
-        }
-        None => bed.buffers(size("code-memory"), size("workspace")),
+        Some(&address) => bed.buffers_at(Address::new(address), code_bytes, size("workspace")),
+        None => bed.buffers(code_bytes, size("workspace")),
     };
     Ok((bed, buffers.map_err(|error| Failure::usage(format!("no room for the code: {error}")))?))
 }
@@ -119,6 +135,8 @@ impl<'a> Session<'a> {
             invocation: None,
             functions: Vec::new(),
             firmware: Vec::new(),
+            window: matches.get_one("window").copied().zip(matches.get_one("guest-stack").copied()),
+            regions: Vec::new(),
         }
     }
 

@@ -62,3 +62,47 @@ fn a_memory_of_two_gibibytes_is_refused() {
     let module = wat::parse_str(r#"(memory 32768) (func (export "run"))"#).unwrap();
     assert_fails(&module, "", 1, "under 2 GiB");
 }
+
+/// As rustc lays it out: a stack of 1 MiB, and then the data.
+fn stack_first() -> Vec<u8> {
+    let text = r#"(memory 17) (global $sp (mut i32) (i32.const 0x100000))
+        (data (i32.const 0x100000) "\2a")
+        (func $leaf (param i32) (result i32) (i32.load8_u (local.get 0)))
+        (func $middle (param i32) (result i32) (i32.add (call $leaf (local.get 0)) (i32.const 1)))
+        (func (export "run") (param i32) (result i32)
+          (i32.sub (call $middle (local.get 0)) (i32.const 1)))"#;
+    wat::parse_str(text).unwrap()
+}
+
+#[test]
+fn a_window_takes_in_the_data_and_the_top_of_the_stack() {
+    let run = |arguments| rvjit("run", &stack_first(), arguments).1;
+    assert_eq!(run("--window 32768 0x100000"), "0x2a\n");
+    assert_eq!(run("--window 32768 0xfc000"), "0x0\n");
+    assert_fails(&stack_first(), "--window 32768 0xfbfff", 3, "outside the window");
+    assert_eq!(run("--window 65536 --guest-stack 32768 0xfbfff"), "0x0\n");
+    assert_fails(&stack_first(), "--window 16384 0", 1, "data segment lies outside the window");
+}
+
+#[test]
+fn a_summary_gives_the_sizes_that_the_module_fits() {
+    let module = stack_first();
+    let (status, summary, _) = rvjit("compile", &module, "--summary");
+    let (totals, functions) = summary.split_once("\n\n").unwrap();
+    let column =
+        |line: &str, at| line.split_whitespace().nth(at).unwrap().parse::<usize>().unwrap();
+    let total = |name| column(totals.lines().find(|line| line.starts_with(name)).unwrap(), 1);
+    let sum = |at| functions.lines().skip(1).map(|line| column(line, at)).sum::<usize>();
+    assert_eq!((status, total("memory")), (0, 17 << 16));
+    assert_eq!(total("state"), rvjit_wasm::Module::parse(&module).unwrap().state_bytes());
+    assert!(total("stack") > 0 && total("stack") == sum(2), "all three are one chain:\n{summary}");
+    assert!((sum(0)..sum(0) + 12).contains(&total("code")) && functions.contains("  run\n"));
+
+    let fits =
+        |option, bytes| rvjit("compile", &module, &format!("--summary --{option} {bytes}")).0 == 0;
+    assert!(fits("workspace", total("workspace")) && !fits("workspace", 100));
+    assert!(fits("code-memory", 4 * total("code")) && !fits("code-memory", total("code") - 1));
+    assert!(!summary.contains("recursion"));
+    let recursive = wat::parse_str("(func $a call $b) (func $b call $a)").unwrap();
+    assert!(rvjit("compile", &recursive, "--summary").1.contains("without their recursion"));
+}

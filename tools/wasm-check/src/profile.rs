@@ -4,7 +4,9 @@ use rvjit::{Config, Target};
 use rvjit_emulator::Testbed;
 use rvjit_wasm::emulated::Guest;
 use rvjit_wasm::{Error, Module, Options};
+use std::cell::RefCell;
 use std::fmt;
+use std::rc::Rc;
 
 const CODE_BYTES: usize = 512 << 10;
 const WORKSPACE_BYTES: usize = 1 << 20;
@@ -29,16 +31,22 @@ pub const PROFILES: [Profile; 9] = [
 pub struct Profile {
     isa: &'static str,
     misaligned_access: bool,
+    is_lazy: bool,
 }
 
 impl Profile {
     /// A core that traps on misaligned access.
     pub const fn strict(isa: &'static str) -> Self {
-        Self { isa, misaligned_access: false }
+        Self { isa, misaligned_access: false, is_lazy: false }
     }
 
     pub const fn lenient(isa: &'static str) -> Self {
-        Self { isa, misaligned_access: true }
+        Self { isa, misaligned_access: true, is_lazy: false }
+    }
+
+    /// The same core, which compiles each function on its first call.
+    pub const fn lazy(self) -> Self {
+        Self { is_lazy: true, ..self }
     }
 
     pub fn testbed(self) -> Testbed {
@@ -53,8 +61,25 @@ impl Profile {
 
 impl fmt::Display for Profile {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}{}", self.isa, if self.misaligned_access { "" } else { "-strict" })
+        write!(f, "{}{}", self.isa, if self.misaligned_access { "" } else { "-strict" })?;
+        f.write_str(if self.is_lazy { "-lazy" } else { "" })
     }
+}
+
+/// Loads as `profile` says. A lazy guest's buffers are never given back.
+pub fn load_for(
+    profile: Profile,
+    mut bed: Testbed,
+    module: &Module<'static>,
+    memory_bytes: usize,
+    options: Options<'_>,
+) -> Result<Guest<'static>, Error> {
+    if !profile.is_lazy {
+        return load(bed, module, memory_bytes, options);
+    }
+    let buffers = bed.buffers(CODE_BYTES, WORKSPACE_BYTES).expect("the board is empty");
+    let jit = Rc::new(RefCell::new(Box::leak(Box::new(buffers)).jit()));
+    Guest::lazy(bed, &jit, module, memory_bytes, options)
 }
 
 pub fn load<'m>(

@@ -61,7 +61,7 @@ impl<M: Mode> Translator<'_, '_, '_, '_, M> {
         let offset = self.code.small_u32()?;
         require(self.context.module.memory.is_some(), Problem::UnknownMemory)?;
         let stored = if opcode >= opcode::FIRST_STORE { Some(self.pop(ty)?) } else { None };
-        let address = self.pop(I32)?;
+        let address = self.pop_often(I32)?;
         let place = GuestPlace { address, offset, is_aligned: alignment == width_shift.into() };
         match stored {
             Some(value) if M::BUILDS => self.store_guest(access, place, value),

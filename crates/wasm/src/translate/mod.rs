@@ -121,6 +121,11 @@ impl<'a, M: Mode> Translator<'_, 'a, '_, '_, M> {
                 self.give(Type::I32, |this| this.b.i32(constant));
                 Ok(())
             }
+            opcode::I64_CONST if !M::BUILDS => {
+                self.code.i64_bytes()?;
+                self.push(self.mode.stand_in(Type::I64));
+                Ok(())
+            }
             opcode::I64_CONST..=opcode::F64_CONST => self.constant(opcode),
             opcode::FIRST_NUMERIC..=opcode::LAST_NUMERIC => self.numeric(opcode),
             opcode::FIRST_LOAD..=opcode::LAST_STORE => self.load_or_store(opcode),

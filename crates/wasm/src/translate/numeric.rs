@@ -130,9 +130,9 @@ fn operation_of(opcode: u8) -> Option<&'static (Type, Operation)> {
 impl<M: Mode> Translator<'_, '_, '_, '_, M> {
     pub(super) fn numeric(&mut self, opcode: u8) -> Checked {
         let &(ty, operation) = operation_of(opcode).ok_or(Problem::BadOpcode)?;
-        let last = self.pop(ty)?;
+        let last = self.pop_often(ty)?;
         let first = match operation {
-            Compare(_) | Arithmetic(_) | Divide(_) => self.pop(ty)?,
+            Compare(_) | Arithmetic(_) | Divide(_) => self.pop_often(ty)?,
             IsZero | Map(_) | Truncate(_) => last,
         };
         self.give(operation.result(ty), |this| match operation {

@@ -86,6 +86,17 @@ impl<M: Mode> Translator<'_, '_, '_, '_, M> {
     /// Pops an operand of type `ty`.
     #[inline(never)]
     pub(super) fn pop(&mut self, ty: Type) -> Checked<Value> {
+        self.pop_in_line(ty)
+    }
+
+    /// The same for the commonest instructions, where the call would be much of what validating costs.
+    #[inline(always)]
+    pub(super) fn pop_often(&mut self, ty: Type) -> Checked<Value> {
+        if M::BUILDS { self.pop(ty) } else { self.pop_in_line(ty) }
+    }
+
+    #[inline(always)]
+    fn pop_in_line(&mut self, ty: Type) -> Checked<Value> {
         let word = if self.b.stack_len() > self.floor { self.b.pop() } else { None };
         match word {
             Some(word) if word != UNKNOWN && Value::from_bits(word).ty() == ty => {

@@ -82,7 +82,7 @@ impl<M: Mode> Translator<'_, '_, '_, '_, M> {
         let value = if opcode == opcode::LOCAL_GET {
             variable.map_or(self.mode.stand_in(ty), |variable| self.b.get(variable))
         } else {
-            let value = self.pop(ty)?;
+            let value = self.pop_often(ty)?;
             variable.inspect(|&variable| self.b.set(variable, value));
             value
         };

@@ -4,11 +4,14 @@
 mod bulk;
 mod control;
 mod firmware;
+mod flash;
 mod hints;
+mod lazy;
 mod leaks;
 mod limits;
 mod refusals;
 mod sandbox;
+mod window;
 
 use rvjit::{Config, Target};
 use rvjit_emulator::Testbed;

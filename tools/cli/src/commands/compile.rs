@@ -1,10 +1,11 @@
-//! `rvjit compile`: the listing of a program, or an ELF file.
+//! `rvjit compile`: the listing of a program, a summary of its sizes, or an ELF file.
 
 use crate::input::Input;
 use crate::report::{self, Code};
 use crate::session::{self, Session};
 use crate::{Failure, Output, formats};
-use clap::{Arg, ArgMatches, Command, value_parser};
+use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
+use rvjit::Census;
 use rvjit::trace::{Stage, capture_with_dump};
 use std::io::Write;
 use std::path::PathBuf;
@@ -30,9 +31,32 @@ pub fn command() -> Command {
                 .conflicts_with("output")
                 .help("Print what the compiler has at this stage instead"),
         )
+        .arg(
+            Arg::new("summary")
+                .long("summary")
+                .action(ArgAction::SetTrue)
+                .conflicts_with_all(["output", "dump"])
+                .help("Print the memory that the program needs instead"),
+        )
+}
+
+/// Stubs are longer in a code memory of over 1 MiB, so a program that fits one is measured there.
+fn summarize(matches: &ArgMatches, output: &mut Output) -> Result<(), Failure> {
+    let input = Input::read(matches)?;
+    let within = |code_bytes| {
+        let (bed, mut buffers) = session::board_with_at_most(matches, false, code_bytes)?;
+        let mut session = Session::new(matches, bed, &mut buffers);
+        let (loaded, census) = Census::of(|| formats::load(&input, &mut session));
+        loaded.map(|_| report::summary(&census, &session))
+    };
+    let summary = within(1 << 20).or_else(|_| within(usize::MAX))?;
+    Ok(output.write_all(summary.as_bytes())?)
 }
 
 pub fn run(matches: &ArgMatches, output: &mut Output) -> Result<(), Failure> {
+    if matches.get_flag("summary") {
+        return summarize(matches, output);
+    }
     let (bed, mut buffers) = session::board(matches, false)?;
     let mut session = Session::new(matches, bed, &mut buffers);
     let input = Input::read(matches)?;

@@ -44,6 +44,13 @@ pub fn load(input: &Input, session: &mut Session) -> Result<Vec<u64>, Failure> {
     let module = Module::parse(&input.bytes).map_err(refuse)?;
     let options = Options::new().checked(!session.unchecked).positions(true).imports(&resolve);
     let memory_bytes = module.memory().map_or(0, |_| module.memory_bytes().max(MEMORY_BYTES));
+    let window =
+        session.window.map(|(bytes, stack_bytes)| (module.window_start(stack_bytes), bytes));
+    let (options, memory_bytes) = match window {
+        Some((start, bytes)) => (options.window(start), bytes.into()),
+        None => (options, memory_bytes),
+    };
+    session.regions = regions(&module, window);
     let (bed, jit) = (&mut session.bed, &mut session.jit);
     let mut guest = Guest::without_entries(bed, jit, &module, memory_bytes as usize, options)
         .map_err(refuse)?;
@@ -66,6 +73,24 @@ pub fn load(input: &Input, session: &mut Session) -> Result<Vec<u64>, Failure> {
         Stop::Fault(fault) => session.stopped(fault.into(), position),
         other => Failure::refused(other),
     })
+}
+
+/// What firmware lends an instance, with a `window` of this start and size.
+fn regions(module: &Module<'_>, window: Option<(u32, u32)>) -> Vec<(&'static str, u64, String)> {
+    let declared = module.memory_bytes();
+    let maximum = module
+        .memory()
+        .map(|ty| ty.pages().maximum.map(|pages| u64::from(pages) * u64::from(ty.page_bytes())));
+    let (bytes, note) = match (window, maximum) {
+        (_, None) => (0, "the module has none".into()),
+        (Some((start, bytes)), _) => {
+            (bytes.into(), format!("a window from {start:#x}, of {declared} declared"))
+        }
+        (None, Some(Some(most))) => (declared, format!("at the start; it may grow to {most}")),
+        (None, Some(None)) => (declared, "at the start; it may grow".into()),
+    };
+    let state_note = "globals, the table and an index".into();
+    vec![("state", module.state_bytes() as u64, state_note), ("memory", bytes, note)]
 }
 
 /// Each function under a name that it is exported as, or else by its index.

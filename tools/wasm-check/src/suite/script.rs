@@ -134,7 +134,13 @@ impl Script {
         let print = Address::new(testbed.machine.host_function(|_| Ok(())));
         let imports = |import: &Import<'_>| resolve(import, print);
         let memory_bytes = if module.memory().is_some() { MEMORY_BYTES } else { 0 };
-        profile::load(testbed, &module, memory_bytes as usize, Options::new().imports(&imports))
+        profile::load_for(
+            self.profile,
+            testbed,
+            &module,
+            memory_bytes as usize,
+            Options::new().imports(&imports),
+        )
     }
 
     /// Instantiates a module and runs its start function.

@@ -1,9 +1,9 @@
 //! Configuration, and living with generated code.
 
 use rvjit::{
-    Binary, Builder, Builtin, Compiled, Condition, Config, Entry, FunctionId, Intrinsic, Jit,
-    Label, Listing, Param, Pointer, Prototype, Slot, StoredCode, TrapCode, Typed, Unary, Value,
-    Variable,
+    Address, Binary, Builder, Builtin, Compiled, Condition, Config, Entry, FunctionId, Hook,
+    ImageWriter, Intrinsic, Jit, Label, Listing, Param, Pointer, Prototype, Slot, StoredCode,
+    TrapCode, Typed, Unary, Unit, Value, Variable,
 };
 
 use crate::reach::reach;
@@ -19,6 +19,10 @@ pub fn link() {
         Jit: new config memory declare_replaceable declare_lazy address is_defined check_complete;
         Jit: set_workspace continue_in mark release entry entry_for entry_from;
         Jit: listing origin trap_origin storable firmware seal;
+        Jit: defer free free_entry free_bytes begin_unit end_unit unload abandon;
+        Hook: new stack_bytes;
+        Unit: first;
+        ImageWriter: new jit;
         Compiled: id address code_bytes workspace_bytes frame_bytes may_trap;
         Entry: id address function value_count to call;
         Listing: bytes address;
@@ -56,6 +60,13 @@ pub fn link() {
     });
     link_use(|b: &mut Builder, (callee, arguments)| {
         keep(b.call_firmware::<Function>(callee, arguments))
+    });
+    keep(ImageWriter::flush::<rvjit::Error> as *const ());
+    keep(ImageWriter::finish::<rvjit::Error> as *const ());
+    link_use(|jit: &mut Jit, (bytes, other): (_, &[Address])| {
+        // SAFETY: the words are read at once.
+        let own = unsafe { jit.stack_words() };
+        keep(own.map(|own| jit.make_room(bytes, own.chain(other.iter().copied()))));
     });
     keep(Jit::call::<Function> as *const ());
 }
