@@ -135,15 +135,28 @@ impl Jit<'_> {
     /// Compiles a thunk for one function. In executable memory on ilp32, a function of up to four
     /// words that returns at most one needs none.
     pub fn entry_for(&mut self, id: FunctionId, signature: &Signature<'_>) -> Result<Entry, Error> {
+        if let Some(entry) = self.entry_without_thunk(id, signature)? {
+            return Ok(entry);
+        }
+        let entry = self.compile_thunk(Some(id), signature)?;
+        Ok(entry.to(self.address(id).unwrap_or_default()))
+    }
+
+    /// What [`entry_for`](Self::entry_for) gives, if that needs no thunk. A front end that has
+    /// [thunks of its own](Self::entry_from) thus links none of the library's.
+    #[inline]
+    pub fn entry_without_thunk(
+        &self,
+        id: FunctionId,
+        signature: &Signature<'_>,
+    ) -> Result<Option<Entry>, Error> {
         let (_, function) = self.callable(id, signature)?;
         let stays_here = self.memory.is_executable() && self.firmware.is_none();
-        let entry = if stays_here && builtin_thunk::serves(&self.config, signature) {
+        Ok((stays_here && builtin_thunk::serves(&self.config, signature)).then(|| {
             let values = signature.params().len().max(signature.results().len());
             Entry { is_builtin: true, ..Entry::new(id, function, values, self.nesting) }
-        } else {
-            self.compile_thunk(Some(id), signature)?
-        };
-        Ok(entry.to(function))
+                .to(function)
+        }))
     }
 
     /// An entry whose thunk is a function of the front end's own, which takes the thunk's

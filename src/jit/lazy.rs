@@ -1,11 +1,13 @@
 //! Compiling a function on its first call.
 
+use core::num::NonZeroUsize;
+
 use super::Jit;
 use crate::abi::SECOND_SCRATCH;
 use crate::compiler::Typed;
 use crate::link::{
-    Flags, FunctionId, Hook, LinkError, Loader, Offset, Row, Shape, Spelling, Words, spelled_bytes,
-    write_spelling,
+    Flags, FunctionId, HeadData, Hook, LinkError, Loader, Offset, Row, Shape, Spelling, Stub,
+    Words, call_of_head, spelled_bytes, write_spelling,
 };
 use crate::{Address, Config, Convention, Error, Feature, Operation, Signature};
 
@@ -57,38 +59,70 @@ impl Jit<'_> {
         signature: &Signature<'_>,
         hook: &Hook,
     ) -> Result<Row, Error> {
-        let (config, kind, origin) = (&self.config, self.totals.stub, self.memory.start());
-        let (room, start) = self.memory.unused();
-        let mut words = Words { room, start, len: 0 };
-        let shape = match Typed(signature, config).whole() {
-            Some(shape) => shape,
-            None => spell(&mut words, signature, config, origin)?,
-        };
-        let keeps_floats = config.target().has(Feature::F) && may_have_floats(signature);
-        let older = self.loader.as_ref().filter(|it| it.suits(&words, keeps_floats));
-        let mut newer = None;
-        let loader = match older {
-            Some(loader) if loader.serves(hook, id) => loader,
-            _ => newer.insert(
-                older
-                    .copied()
-                    .unwrap_or_else(|| Loader::new(&mut words, config, kind, keeps_floats))
-                    .with_head(&mut words, config, hook, id),
-            ),
+        let keeps_floats = self.config.target().has(Feature::F) && may_have_floats(signature);
+        let whole = Typed(signature, &self.config).whole();
+        let (stub, shape) = match whole {
+            Some(shape) if let Some(stub) = self.stub_alone(id, hook, keeps_floats) => {
+                (stub, shape)
+            }
+            _ => self.stub_and_more(id, (signature, whole), hook, keeps_floats)?,
         };
         let mut row = Row::DECLARED;
-        row.stub = Offset::of(loader.push_stub(&mut words, kind, id), self.totals.origin);
+        row.stub = Offset::of(stub, self.totals.origin);
         row.set_shape(shape);
         row.add(Flags::REPLACEABLE | Flags::LAZY);
-        let len = words.len;
+        Ok(row)
+    }
+
+    /// Publishes a near stub, if the latest loader serves it. Nearly all of a module's are such.
+    #[inline(always)]
+    fn stub_alone(&mut self, id: FunctionId, hook: &Hook, keeps_floats: bool) -> Option<Address> {
+        let head = self.loader.filter(|_| self.totals.stub == Stub::Near)?.get();
+        let data = HeadData::in_place(self.memory.all_bytes().get(head..)?)?;
+        data.serves(hook, id, keeps_floats).then_some(())?;
+        let head = self.memory.start().plus(head);
+        let (room, stub) = self.memory.unused();
+        let [first, second] = call_of_head(id, stub, head);
+        let words =
+            room.first_chunk_mut::<{ size_of::<[u32; 2]>() }>()?.as_mut_ptr().cast::<[u32; 2]>();
+        // SAFETY: the bytes are there, and any aligned bytes are words.
+        words.is_aligned().then(|| unsafe { words.write([first.to_le(), second.to_le()]) })?;
+        Some(self.memory.commit(size_of::<[u32; 2]>()))
+    }
+
+    /// Publishes a stub of any kind, with the spelling, the body and the head that it lacks.
+    #[inline(never)]
+    fn stub_and_more(
+        &mut self,
+        id: FunctionId,
+        (signature, whole): (&Signature<'_>, Option<Shape>),
+        hook: &Hook,
+        keeps_floats: bool,
+    ) -> Result<(Address, Shape), Error> {
+        let (config, kind, origin) = (&self.config, self.totals.stub, self.memory.start());
+        let older = self.loader.and_then(|head| {
+            let data = HeadData::of(self.memory.all_bytes().get(head.get()..)?)?;
+            Some((
+                Loader::behind(origin.plus(head.get()), &data),
+                data.serves(hook, id, keeps_floats),
+            ))
+        });
+        let (room, start) = self.memory.unused();
+        let mut words = Words { room, start, len: 0 };
+        let shape = whole.map_or_else(|| spell(&mut words, signature, config, origin), Ok)?;
+        let loader = match older.filter(|(older, _)| older.suits(&words, keeps_floats)) {
+            Some((loader, true)) => loader,
+            older => older
+                .map_or_else(|| Loader::new(&mut words, config, kind, keeps_floats), |it| it.0)
+                .with_head(&mut words, config, hook, id),
+        };
+        let (stub, len) = (loader.push_stub(&mut words, kind, id), words.len);
         if len > words.room.len() {
             return Err(Error::CodeMemoryFull);
         }
         self.memory.commit(len);
-        if newer.is_some() {
-            self.loader = newer;
-        }
-        Ok(row)
+        self.loader = loader.head.offset_from(origin).and_then(NonZeroUsize::new);
+        Ok((stub, shape))
     }
 }
 

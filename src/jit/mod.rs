@@ -22,11 +22,12 @@ pub use writer::ImageWriter;
 
 use crate::compiler::{self, Linker, Shared, Spare};
 use crate::link::{
-    Body, Flags, FunctionId, Index, LinkError, Loader, Offset, Parts, Row, Shape, Stub, Table,
-    Totals, agrees, spelling_in,
+    Body, Flags, FunctionId, Index, LinkError, Offset, Parts, Row, Shape, Stub, Table, Totals,
+    agrees, spelling_in,
 };
 use crate::{Address, Builder, CodeMemory, Compiled, Config, Error, Signature};
 use cache::Cache;
+use core::num::NonZeroUsize;
 use nesting::Nesting;
 
 /// The size of [`undefined_function`](crate::link::undefined_function).
@@ -59,8 +60,8 @@ pub struct Jit<'a> {
     nesting: Nesting,
     spare: Spare,
     cache: Cache,
-    /// What the latest lazy function calls, if later ones may share it.
-    loader: Option<Loader>,
+    /// Where in the code memory the latest loader's head is, if later lazy functions may share it.
+    loader: Option<NonZeroUsize>,
     /// For code to be stored, the firmware addresses that its fingerprint covers.
     firmware: Option<&'a [Address]>,
 }
@@ -138,7 +139,7 @@ impl<'a> Jit<'a> {
         build: impl FnOnce(&mut Builder<'_>) -> Result<(), E>,
     ) -> Result<Compiled, E> {
         let mut builder = self.unstarted_builder(id);
-        builder.start(signature);
+        start(&mut builder, signature);
         build(&mut builder)?;
         Ok(builder.finish_in_place()?)
     }
@@ -176,7 +177,16 @@ impl<'a> Jit<'a> {
     }
 
     /// Undoes the last compile if it did not finish. Whatever commits or moves code starts so.
+    #[inline(always)]
     fn take_back(&mut self) {
+        if self.totals.is_tentative {
+            self.take_back_rows();
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn take_back_rows(&mut self) {
         self.totals.take_back(&self.memory, self.table.rows_mut());
     }
 
@@ -311,6 +321,12 @@ impl<'a> Jit<'a> {
         link.filter(|_| row.has(Flags::REPLACEABLE))
             .map_or(Body::NONE, |&link| Body::from_bytes(link))
     }
+}
+
+/// Out of line, what starting needs of the stack is free again while the function is compiled.
+#[inline(never)]
+fn start(builder: &mut Builder<'_>, signature: &Signature<'_>) {
+    builder.start(signature);
 }
 
 impl core::fmt::Debug for Jit<'_> {

@@ -18,8 +18,22 @@ pub struct Unit {
     epoch: u32,
 }
 
+/// One that has nothing, and whose first id would be zero.
+impl Default for Unit {
+    fn default() -> Self {
+        Unit {
+            first: FunctionId::from_bits(0),
+            ids: 0,
+            start: Address::default(),
+            bytes: 0,
+            epoch: 0,
+        }
+    }
+}
+
 impl Unit {
     /// The id of its first function.
+    #[inline]
     pub fn first(&self) -> FunctionId {
         self.first
     }
@@ -85,6 +99,7 @@ impl Jit<'_> {
     /// Gives up the unit that is being made, after an error. It does what
     /// [`release`](Self::release) would, in a fraction of the flash, but refuses if the unit has
     /// defined an older function or has made its stub.
+    #[inline(never)]
     pub fn abandon(&mut self, unit: Unit) -> Result<(), Error> {
         self.take_back();
         let (now, origin) = (self.begin_unit(), self.totals.origin);

@@ -2,7 +2,7 @@
 //!
 //! ```text
 //! stub: | lui t2, the id's low bits | jal t1, head |
-//! head: | save t0 | jal t0, body | the hook, its stack, the id's high bits |
+//! head: | save t0 | jal t0, body | the hook, its stack, the id's high bits, the body |
 //! body: | save the registers | check the stack | call the hook | restore | back to the stub |
 //! ```
 //!
@@ -17,8 +17,7 @@ use crate::{Address, Config, Feature, Reg, TrapCode};
 
 const WORD: usize = size_of::<u32>();
 /// As many bits as `lui` gives without a sign.
-const LOW_ID_BITS: u32 = 19;
-const LOW_ID: u32 = (1 << LOW_ID_BITS) - 1;
+const LOW_ID: u32 = (1 << 19) - 1;
 /// Points to the head's data.
 const DATA: Reg = Reg::T0;
 /// No convention asks for more.
@@ -31,6 +30,10 @@ const HOOK_AT: i32 = 0;
 const CONTEXT_AT: i32 = 8;
 const STACK_AT: i32 = 16;
 const HIGH_ID_AT: i32 = 20;
+/// How far back the body is, above [`KEEPS_FLOATS`]. Only [`Loader::behind`] reads it.
+const BODY_AT: i32 = 24;
+const DATA_WORDS: usize = 7;
+const KEEPS_FLOATS: u32 = 1;
 
 /// The firmware function that has lazy functions compiled; see [`Jit::defer`](crate::Jit::defer).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,8 +60,8 @@ impl Hook {
         Hook { stack_bytes: bytes, ..self }
     }
 
-    /// A head's data for `id`.
-    fn data(&self, id: FunctionId) -> [u32; 6] {
+    /// A head's data for `id`, up to [`BODY_AT`].
+    fn data(&self, id: FunctionId) -> [u32; DATA_WORDS - 1] {
         let [function, context] = [self.function.get(), self.context.get()];
         let high = |address: u64| (address >> 32) as u32;
         let high_id = id.to_bits() & !LOW_ID;
@@ -71,8 +74,56 @@ pub(crate) fn lazy_word(id: FunctionId) -> u32 {
     word::lui(SECOND_SCRATCH, (id.to_bits() & LOW_ID) as i32)
 }
 
-fn high_id(id: FunctionId) -> u16 {
-    (id.to_bits() >> LOW_ID_BITS) as u16
+/// A head's data, as the code memory has it. Reading that back keeps the `Jit`, which is often on a
+/// stack, small.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub(crate) struct HeadData([u32; DATA_WORDS]);
+
+impl HeadData {
+    /// That of the head which starts `code`.
+    pub fn of(code: &[u8]) -> Option<HeadData> {
+        let words = code.get(HEAD_CODE_BYTES..)?.as_chunks().0.first_chunk()?;
+        Some(HeadData(words.map(u32::from_ne_bytes)))
+    }
+
+    /// The same without a copy, if the bytes are aligned, as they are in all but a host's odd buffer.
+    #[inline(always)]
+    pub fn in_place(code: &[u8]) -> Option<&HeadData> {
+        let data = code.get(HEAD_CODE_BYTES..HEAD_CODE_BYTES + size_of::<HeadData>())?;
+        let data = data.as_ptr().cast::<HeadData>();
+        // SAFETY: the bytes are there, and any aligned bytes are words.
+        data.is_aligned().then(|| unsafe { &*data })
+    }
+
+    #[inline(always)]
+    fn word(&self, at: i32) -> u32 {
+        self.0.get(at as usize / WORD).map_or(0, |&word| u32::from_le(word))
+    }
+
+    #[inline(always)]
+    fn link(&self) -> u32 {
+        self.word(BODY_AT)
+    }
+
+    /// Whether it is that for `hook` and `id`, and its body keeps floats if it must.
+    #[inline(always)]
+    pub fn serves(&self, hook: &Hook, id: FunctionId, keeps_floats: bool) -> bool {
+        let address =
+            |at| Address::new(u64::from(self.word(at + 4)) << 32 | u64::from(self.word(at)));
+        address(HOOK_AT) == hook.function
+            && address(CONTEXT_AT) == hook.context
+            && self.word(STACK_AT) == hook.stack_bytes
+            && self.word(HIGH_ID_AT) == id.to_bits() & !LOW_ID
+            && (!keeps_floats || self.link() & KEEPS_FLOATS != 0)
+    }
+}
+
+/// The last two words of the stub of `id`, which run at `address`.
+#[inline(always)]
+pub(crate) fn call_of_head(id: FunctionId, address: Address, head: Address) -> [u32; 2] {
+    let distance = head.get().wrapping_sub(address.plus(WORD).get());
+    [lazy_word(id), word::jal(SCRATCH, distance as i32)]
 }
 
 /// Appends words to a room, and goes on counting when that is full.
@@ -115,7 +166,6 @@ impl Words<'_> {
     }
 
     /// Whether a jump from here, or from a head and a stub further on, gets to `address`.
-    #[inline(always)]
     fn reaches(&self, address: Address) -> bool {
         const FURTHER: i32 = 128;
         word::reaches(self.distance_to(address), word::JUMP_REACH - FURTHER)
@@ -125,22 +175,19 @@ impl Words<'_> {
 /// A head and its body.
 #[derive(Clone, Copy)]
 pub(crate) struct Loader {
-    head: Address,
+    pub head: Address,
     body: Address,
-    hook: Hook,
-    high_id: u16,
     keeps_floats: bool,
 }
 
 impl Loader {
-    /// Whether its head is that for `hook` and `id`.
-    #[inline(always)]
-    pub fn serves(&self, hook: &Hook, id: FunctionId) -> bool {
-        self.hook == *hook && self.high_id == high_id(id)
+    /// The loader whose head runs at `head`, and has `data`.
+    pub fn behind(head: Address, data: &HeadData) -> Loader {
+        let body = Address::new(head.get().wrapping_sub((data.link() & !KEEPS_FLOATS).into()));
+        Loader { head, body, keeps_floats: data.link() & KEEPS_FLOATS != 0 }
     }
 
     /// Whether a stub or a head that is the next of `words` can use it.
-    #[inline(always)]
     pub fn suits(&self, words: &Words<'_>, keeps_floats: bool) -> bool {
         self.keeps_floats >= keeps_floats && words.reaches(self.head) && words.reaches(self.body)
     }
@@ -189,7 +236,7 @@ impl Loader {
             primitive::add_immediate(STACK_POINTER, STACK_POINTER, frame.bytes + STACK_ALIGNMENT),
             word::jalr(Reg::ZERO, -(kind.lazy_bytes() as i32), SCRATCH),
         ]);
-        Loader { head: body, body, hook: Hook::new(body, body), high_id: 0, keeps_floats }
+        Loader { head: body, body, keeps_floats }
     }
 
     /// Appends a head for `hook` and ids near `id`, which leads to this body.
@@ -207,11 +254,12 @@ impl Loader {
         words.push(Frame::access(config, Access::Store, DATA, STACK_POINTER, 0));
         words.push(word::jal(DATA, words.distance_to(self.body)));
         words.extend(&hook.data(id));
-        Loader { head, hook: *hook, high_id: high_id(id), ..self }
+        let back = head.get().wrapping_sub(self.body.get()) as u32;
+        words.push(back | if self.keeps_floats { KEEPS_FLOATS } else { 0 });
+        Loader { head, ..self }
     }
 
     /// Appends the stub of `id`, and gives its address.
-    #[inline(always)]
     pub fn push_stub(&self, words: &mut Words<'_>, kind: Stub, id: FunctionId) -> Address {
         let mut stub = words.here();
         if kind != Stub::Near {
@@ -219,8 +267,7 @@ impl Loader {
             stub = words.here();
             words.push_stub(kind, stub.plus(kind.bytes()));
         }
-        words.push(lazy_word(id));
-        words.push(word::jal(SCRATCH, words.distance_to(self.head)));
+        words.extend(&call_of_head(id, words.here(), self.head));
         stub
     }
 }

@@ -65,9 +65,7 @@ impl Totals {
 
     /// Undoes what a compile that failed, or whose builder was dropped or forgotten, did to `rows`.
     pub fn take_back(&mut self, memory: &CodeMemory<'_>, rows: &mut [Row]) {
-        if !core::mem::take(&mut self.is_tentative) {
-            return;
-        }
+        self.is_tentative = false;
         for row in rows {
             if self.is_unfinished(memory, row.stub) {
                 *row = Row::DECLARED;

@@ -34,7 +34,6 @@ pub(crate) fn define(
     compiled.map(|compiled| compiled.id()).map_err(failed)
 }
 
-#[inline(never)]
 pub(crate) fn declare(jit: &mut Jit<'_>, function: u32) -> Result<FunctionId, Error> {
     jit.declare().map_err(|error| Error::Compile { error, function })
 }

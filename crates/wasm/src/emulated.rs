@@ -17,6 +17,7 @@
 //! ```
 
 use crate::lazy::Deferred;
+use crate::state::Layout;
 use crate::{Error, Function, FunctionType, Instance, Module, Options, Region, Trap, limits};
 use rvjit::{Address, Entry, FunctionId, Hook, Jit, Signature, Type};
 use rvjit_emulator::{Fault, Register, Testbed};
@@ -64,6 +65,7 @@ pub struct Guest<'m, Bed = Testbed> {
     instance: Instance<'m>,
     memory: Address,
     state_bytes: usize,
+    layout: Layout,
     start: Option<(FunctionType<'m>, Entry)>,
     exports: HashMap<&'m str, (FunctionType<'m>, Entry)>,
 }
@@ -138,6 +140,7 @@ impl<'m, Bed: BorrowMut<Testbed>> Guest<'m, Bed> {
             instance,
             memory: memory_address,
             state_bytes: module.state_bytes(),
+            layout: Layout::of(&module.counts),
             start: None,
             exports: HashMap::new(),
         })
@@ -168,7 +171,7 @@ impl<'m, Bed: BorrowMut<Testbed>> Guest<'m, Bed> {
         name: &'m str,
         function: Function<'m>,
     ) -> Result<(), Error> {
-        let id = self.instance.layout.function_type(self.state(), function.index);
+        let id = self.layout.function_type(self.state(), function.index);
         let ty = FunctionType::of(self.instance.declarations.bytes, id);
         self.exports.insert(name, (ty, function.entry_of_type(jit, &ty)?));
         Ok(())

@@ -18,7 +18,7 @@ use crate::window::Window;
 use core::fmt;
 use core::ops::Range;
 use embedded_storage::nor_flash::NorFlash;
-use rvjit::{Address, Config, Entry, FunctionId, ImageWriter, StoredCode};
+use rvjit::{Address, Config, Entry, FunctionId, ImageWriter, StoredCode, Unit};
 
 const FIRST: FunctionId = FunctionId::from_bits(0);
 
@@ -102,13 +102,14 @@ impl<'a, 'm, 'h> Image<'a, 'm, 'h> {
         let fingerprint = self.fingerprint(&memory, &state);
         let code = StoredCode::open(flash, self.address, self.config, &fingerprint);
         let code = code.map_err(Error::Stored)?;
-        let mut context = Context::new(self.module, &self.options, state, FIRST, self.config);
+        let mut context =
+            Context::new(self.module, &self.options, state, Unit::default(), self.config);
         context.index()?;
         let imported = context.link_imports(self.resolve, |_, _| Ok(()))?;
         context.lay_out(&imported, &memory)?;
         context.initialise(|id| code.address(id), memory.bytes)?;
         let first_thunk = FIRST.plus(self.module.id_count());
-        Ok(Attached { instance: Instance::new(self.module, &context, None), code, first_thunk })
+        Ok(Attached { instance: Instance::new(self.module, &context), code, first_thunk })
     }
 
     /// Validates the module and compiles it, one function at a time, into the `sectors` of `flash`
@@ -173,7 +174,7 @@ impl<'a, 'm, 'h> Image<'a, 'm, 'h> {
         let (module, fingerprint) = (self.module, self.fingerprint(&memory, &state));
         let options =
             Options { window: self.options.window_start().map(Window::new), ..self.options };
-        let mut context = Context::new(module, &options, state, FIRST, self.config);
+        let mut context = Context::new(module, &options, state, Unit::default(), self.config);
         // All that can be refused without compiling is, before the flash is touched.
         context.index()?;
         let imported = context.link_imports(self.resolve, |_, _| Ok(()))?;
@@ -203,7 +204,7 @@ impl<'a, 'm, 'h> Image<'a, 'm, 'h> {
             context.compile_routine(writer.jit(), routine)?;
             flush(&mut writer)?;
         }
-        let instance = Instance::new(module, &context, None);
+        let instance = Instance::new(module, &context);
         for (place, function) in entered(&instance) {
             let ty = context.function_type(context.type_of(function.index));
             let thunk = FIRST.plus(module.id_count()).plus(place);

@@ -96,11 +96,14 @@ impl<'m> Function<'m> {
         ty: &FunctionType<'_>,
     ) -> Result<Entry, Error> {
         let failed = |error| Error::Compile { error, function: self.index };
-        if calls::transfer_slots(*ty) == 0 && self.nesting.is_none() {
-            // For most such signatures the library has a thunk that needs no compiling.
-            return jit
-                .entry_for(self.id, &calls::NativeTypes::new().signature(ty, false))
-                .map_err(failed);
+        if self.nesting.is_none() {
+            // For the commonest signatures the library has a thunk that needs no compiling.
+            let mut types = calls::NativeTypes::new();
+            let entry = jit.entry_without_thunk(self.id, &types.signature(ty, false));
+            if let Some(entry) = entry.map_err(failed)?.filter(|_| calls::transfer_slots(*ty) == 0)
+            {
+                return Ok(entry);
+            }
         }
         let thunk = self.compile_thunk(jit, None, ty)?;
         jit.entry_from(thunk, ty.value_count()).map_err(failed)

@@ -5,9 +5,9 @@ use crate::exports;
 use crate::function::{Declarations, Function};
 use crate::instantiate::Context;
 use crate::module::{Module, Section, SectionAt};
-use crate::state::{self, Layout};
+use crate::state::{self, Globals};
 use crate::types::{GlobalType, Kind};
-use rvjit::{Address, FunctionId, Jit, LinkError, Unit};
+use rvjit::{Address, FunctionId, Jit, Unit};
 
 /// A module that is compiled and ready to be called.
 ///
@@ -20,14 +20,13 @@ pub struct Instance<'m> {
     pub(crate) exports: SectionAt,
     start: SectionAt,
     function_count: u32,
-    pub(crate) layout: Layout,
-    first_function: FunctionId,
+    globals: Globals,
+    /// What it has in a `Jit`, which is nothing if its code is in flash.
+    unit: Unit,
     pub(crate) state: Address,
     instruction_count: u32,
     nesting: Option<Address>,
     has_fuel: bool,
-    /// What it has in a `Jit`, unless its code is in flash.
-    unit: Option<Unit>,
 }
 
 #[cfg(feature = "defmt")]
@@ -39,19 +38,18 @@ impl defmt::Format for Instance<'_> {
 
 impl<'m> Instance<'m> {
     #[inline(never)]
-    pub(crate) fn new(module: &Module<'m>, context: &Context<'_, '_>, unit: Option<Unit>) -> Self {
+    pub(crate) fn new(module: &Module<'m>, context: &Context<'_, '_>) -> Self {
         Self {
             declarations: Declarations::of(module),
             exports: module.section(Section::Export),
             start: module.section(Section::Start),
             function_count: module.counts.functions,
-            layout: context.state.layout,
-            first_function: context.first_function,
+            globals: context.state.layout.globals,
+            unit: context.unit,
             state: context.state.region.address,
             instruction_count: context.instruction_count,
             nesting: context.nesting(),
             has_fuel: context.options.fuel.is_some(),
-            unit,
         }
     }
 
@@ -85,15 +83,15 @@ impl<'m> Instance<'m> {
     /// The global exported as `name`.
     pub fn global(&self, name: &str, state: &[u8]) -> Option<Global> {
         let index = exports::find(self.declarations.bytes, self.exports, name, Kind::Global)?;
-        let entry = self.layout.globals.read(state, index);
-        let own = self.state.plus(self.layout.globals.value(index) as usize);
+        let entry = self.globals.read(state, index);
+        let own = self.state.plus(self.globals.value(index) as usize);
         let address = if entry.external { Address::new(entry.bits) } else { own };
         Some(Global { ty: entry.ty, address })
     }
 
     /// The id in the [`rvjit::Jit`] of each function, in the order of their indices, imports first.
     pub fn function_ids(&self) -> impl Iterator<Item = FunctionId> + use<> {
-        let first = self.first_function;
+        let first = self.unit.first();
         (0..self.function_count).map(move |index| first.plus(index))
     }
 
@@ -128,11 +126,11 @@ impl<'m> Instance<'m> {
     /// Gives up its code and its ids in `jit`, and leaves all other instances. None of its functions
     /// may be running. Its entries must not be called again; [`Jit::free_entry`] frees their thunks.
     pub fn unload(self, jit: &mut Jit<'_>) -> Result<(), rvjit::Error> {
-        jit.unload(self.unit.ok_or(LinkError::ForeignUnit)?)
+        jit.unload(self.unit)
     }
 
     pub(crate) fn function_at(&self, index: u32) -> Option<Function<'m>> {
-        let (id, declarations) = (self.first_function.plus(index), self.declarations);
+        let (id, declarations) = (self.unit.first().plus(index), self.declarations);
         (index < self.function_count).then_some(Function {
             id,
             index,

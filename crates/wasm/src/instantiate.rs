@@ -18,7 +18,7 @@ use crate::trap::Trap;
 use crate::types::{FunctionType, Kind, MemoryType, TypeId};
 use crate::window::Window;
 use crate::{build, exports, limits, translate};
-use rvjit::{Address, Builder, Config, FunctionId, Jit, Sandbox, Signature};
+use rvjit::{Address, Builder, Config, FunctionId, Jit, Sandbox, Signature, Unit};
 
 /// Guest memory as generated code sees it. Sizes are in bytes, and at most `limits::BYTES`.
 #[derive(Clone, Copy, Default)]
@@ -46,8 +46,8 @@ pub(crate) struct Context<'a, 'h> {
     pub(crate) state: State<'a>,
     pub(crate) memory: Memory,
     pub(crate) table_elements: u32,
-    /// The id of function 0. The other functions follow it, and then the memory routines.
-    pub(crate) first_function: FunctionId,
+    /// Its first id is function 0's. The other functions follow, and then the memory routines.
+    pub(crate) unit: Unit,
     /// Which memory routines are called, by `Routine as usize`.
     pub(crate) routines_used: [bool; Routine::ALL.len()],
     /// Whether the core allows misaligned loads and stores.
@@ -89,15 +89,14 @@ impl<'m> Module<'m> {
         define: impl FnOnce(&mut Context<'_, '_>, &mut Jit<'_>) -> Result<(), Error>,
     ) -> Result<Instance<'m>, Error> {
         self.check_regions(jit, &memory, &state, options)?;
-        let mut unit = jit.begin_unit();
-        let mut context = Context::new(self, options, state, unit.first(), jit.config());
+        let mut context = Context::new(self, options, state, jit.begin_unit(), jit.config());
         if let Err(error) = context.instantiate(jit, memory, define) {
             // This unit has touched no older function, so nothing can be refused.
-            let _ = jit.abandon(unit);
+            let _ = jit.abandon(context.unit);
             return Err(error);
         }
-        jit.end_unit(&mut unit);
-        Ok(Instance::new(self, &context, Some(unit)))
+        jit.end_unit(&mut context.unit);
+        Ok(Instance::new(self, &context))
     }
 
     /// How many functions it has in a `Jit`, the memory routines included.
@@ -130,7 +129,7 @@ impl<'a, 'h> Context<'a, 'h> {
         module: &'a Module<'a>,
         options: &'a Options<'h>,
         region: Region<'a>,
-        first_function: FunctionId,
+        unit: Unit,
         config: &Config,
     ) -> Self {
         Context {
@@ -139,7 +138,7 @@ impl<'a, 'h> Context<'a, 'h> {
             state: State { region, layout: Layout::of(&module.counts), counts: &module.counts },
             memory: Memory::default(),
             table_elements: 0,
-            first_function,
+            unit,
             routines_used: Default::default(),
             misaligned_access: config.allows_misaligned_access(),
             instruction_count: 0,
@@ -157,10 +156,7 @@ impl<'a, 'h> Context<'a, 'h> {
         memory: Region<'_>,
         define: impl FnOnce(&mut Self, &mut Jit<'_>) -> Result<(), Error>,
     ) -> Result<(), Error> {
-        self.index()?;
-        for function in 0..self.module.id_count() {
-            build::declare(jit, function)?;
-        }
+        self.declare(jit)?;
         let imported = match self.options.imports {
             Some(imports) => (imports.link)(self, jit),
             None => self.require_no_imports(),
@@ -171,6 +167,11 @@ impl<'a, 'h> Context<'a, 'h> {
     }
 
     #[inline(never)]
+    fn declare(&mut self, jit: &mut Jit<'_>) -> Result<(), Error> {
+        self.index()?;
+        (0..self.module.id_count()).try_for_each(|function| build::declare(jit, function).map(drop))
+    }
+
     pub(crate) fn index(&mut self) -> Result<(), Error> {
         let module = self.module;
         self.size_table(module.table.unwrap_or_default().initial, 0)?;
@@ -231,7 +232,7 @@ impl<'a, 'h> Context<'a, 'h> {
     }
 
     pub(crate) fn function_id(&self, index: u32) -> FunctionId {
-        self.first_function.plus(index)
+        self.unit.first().plus(index)
     }
 
     /// The state, if firmware can enter the guest again from an import, under a stack limit.

@@ -12,7 +12,7 @@ use crate::region::Region;
 use crate::translate::{self, Validating};
 use core::cell::{Cell, RefCell};
 use core::fmt;
-use rvjit::{Address, FunctionId, Hook, Jit, LinkError, Signature};
+use rvjit::{Address, FunctionId, Hook, Jit, LinkError, Signature, Unit};
 
 /// How many functions' places are kept. The others are found by skipping on from one of those.
 const LANDMARKS: usize = 32;
@@ -155,7 +155,7 @@ pub(crate) struct Deferred<'m> {
     options: Options<'static>,
     memory: Memory,
     table_elements: u32,
-    first_function: FunctionId,
+    unit: Unit,
     /// Its address and its size.
     pub(crate) state: (Address, usize),
     /// The offset of every [`stride`](Self::stride)th body.
@@ -200,7 +200,7 @@ impl<'m> Deferred<'m> {
             },
             memory: context.memory,
             table_elements: context.table_elements,
-            first_function: context.first_function,
+            unit: context.unit,
             state: (context.state.region.address, context.state.region.bytes.len()),
             landmarks,
         }
@@ -228,7 +228,7 @@ impl<'m> Deferred<'m> {
         id: FunctionId,
         stacks: Option<impl Iterator<Item = Address> + Clone>,
     ) -> Result<(), Error> {
-        let index = id.to_bits().wrapping_sub(self.first_function.to_bits());
+        let index = id.to_bits().wrapping_sub(self.unit.first().to_bits());
         let body = self.body(index);
         let guess = body.map_or(LEAST_ROOM, <[u8]>::len).saturating_mul(ROOM_PER_BYTE);
         let (mut wanted, mut too_little) = (guess.saturating_add(LEAST_ROOM), 0);
@@ -261,8 +261,7 @@ impl<'m> Deferred<'m> {
         body: Option<&[u8]>,
     ) -> Result<(), Error> {
         let state = Region::new(state, self.state.0);
-        let mut context =
-            Context::new(&self.module, &self.options, state, self.first_function, jit.config());
+        let mut context = Context::new(&self.module, &self.options, state, self.unit, jit.config());
         (context.memory, context.table_elements) = (self.memory, self.table_elements);
         let routine = Routine::ALL.get(index.wrapping_sub(self.module.counts.functions) as usize);
         match (body, routine.filter(|_| index < self.module.id_count())) {

@@ -1,7 +1,7 @@
 //! The boards that modules run on.
 
-use rvjit::{Config, Target};
-use rvjit_emulator::Testbed;
+use rvjit::{Config, Jit, Target};
+use rvjit_emulator::{Buffers, Testbed};
 use rvjit_wasm::emulated::Guest;
 use rvjit_wasm::{Error, Module, Options};
 use std::cell::RefCell;
@@ -66,7 +66,7 @@ impl fmt::Display for Profile {
     }
 }
 
-/// Loads as `profile` says. A lazy guest's buffers are never given back.
+/// Loads as `profile` says.
 pub fn load_for(
     profile: Profile,
     mut bed: Testbed,
@@ -78,8 +78,29 @@ pub fn load_for(
         return load(bed, module, memory_bytes, options);
     }
     let buffers = bed.buffers(CODE_BYTES, WORKSPACE_BYTES).expect("the board is empty");
-    let jit = Rc::new(RefCell::new(Box::leak(Box::new(buffers)).jit()));
-    Guest::lazy(bed, &jit, module, memory_bytes, options)
+    Guest::lazy(bed, &shared_jit(buffers), module, memory_bytes, options)
+}
+
+type SharedJit = Rc<RefCell<Jit<'static>>>;
+
+/// A lazy guest's hook needs a `Jit<'static>`. Its buffers are freed by a later call of this, once
+/// the guest is gone, since a long run makes very many.
+fn shared_jit(buffers: Buffers) -> SharedJit {
+    thread_local! {
+        static LENT: RefCell<Vec<(SharedJit, *mut Buffers)>> = RefCell::default();
+    }
+    let buffers = Box::into_raw(Box::new(buffers));
+    // SAFETY: nothing else reaches the buffers until this `Jit` is gone.
+    let jit = Rc::new(RefCell::new(unsafe { &mut *buffers }.jit()));
+    LENT.with_borrow_mut(|lent| {
+        for (unused, buffers) in lent.extract_if(.., |(jit, _)| Rc::strong_count(jit) == 1) {
+            drop(unused);
+            // SAFETY: they came from a box, and the only `Jit` that borrowed them has just gone.
+            drop(unsafe { Box::from_raw(buffers) });
+        }
+        lent.push((jit.clone(), buffers));
+    });
+    jit
 }
 
 pub fn load<'m>(

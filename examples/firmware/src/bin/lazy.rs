@@ -36,10 +36,10 @@ fn run(request: &Request, jit: Jit, stack_bytes: usize) {
 
 fn measure_declarations(mut jit: Jit) {
     const COUNT: usize = 100;
+    const SIGNATURE: Signature = Signature::new(&[Type::I32; 3], &[Type::I32]);
 
     let mut declare = || {
-        let signature = Signature::new(&[Type::I32; 3], &[Type::I32]);
-        let (signature, never_called) = core::hint::black_box((&signature, Address::default()));
+        let (signature, never_called) = core::hint::black_box((&SIGNATURE, Address::default()));
         or_refuse(jit.declare_lazy(signature, never_called, never_called));
         jit.memory().used()
     };

@@ -17,7 +17,7 @@ pub fn link() {
         Config: new target abi misaligned_access routines reserve track_positions zcmp zcmp_popret;
         Config: optimize get_abi get_routines allows_misaligned_access reserved_registers;
         Jit: new config memory declare_replaceable declare_lazy address is_defined check_complete;
-        Jit: set_workspace continue_in mark release entry entry_for entry_from;
+        Jit: set_workspace continue_in mark release entry entry_for entry_from entry_without_thunk;
         Jit: listing origin trap_origin storable firmware seal;
         Jit: defer free free_entry free_bytes begin_unit end_unit unload abandon;
         Hook: new stack_bytes;
