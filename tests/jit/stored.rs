@@ -1,7 +1,7 @@
 //! Code compiled into RAM for flash, and checked before it is used.
 
 use crate::*;
-use rvjit::{CodeMemory, LinkError, StoredCode, StoredError};
+use rvjit::{CodeMemory, ImageWriter, LinkError, StoredCode, StoredError, TrapCode};
 
 const FLASH: Address = Address::new(0x2040_0000);
 
@@ -87,4 +87,41 @@ fn an_image_from_the_first_release_is_stale() {
     let words = header.into_iter().chain([0x8082, 0x18, 0x8000_0c20]);
     let image: Vec<u8> = words.flat_map(u32::to_le_bytes).collect();
     assert_eq!(StoredCode::open(&image, FLASH, &config(), &[]).err(), Some(StoredError::Stale));
+}
+
+#[test]
+fn a_writer_hands_over_each_byte_once_and_its_missing_functions_trap() {
+    const COUNT: u32 = 40;
+    let mut bed = Testbed::with_config(config()).unwrap();
+    let (mut buffer, mut workspace, mut image) = ([0x55; 256], [0; 4096], vec![None; 4096]);
+    let mut write = |offset: usize, bytes: &[u8]| {
+        assert_eq!((offset % 32, bytes.len() % 32), (0, 0));
+        for (place, &byte) in image[offset..].iter_mut().zip(bytes) {
+            assert_eq!(place.replace(byte), None, "at {offset}");
+        }
+        Ok::<_, Error>(())
+    };
+    let mut writer =
+        ImageWriter::new(bed.config(), (FLASH, 4096), 32, COUNT + 1, &mut buffer, &mut workspace)
+            .unwrap();
+    let id = FunctionId::from_bits;
+    for number in 0..COUNT {
+        define(writer.jit(), id(number), |b, x| match number {
+            0..20 => twice(id(number + 20))(b, x),
+            20 => twice(id(COUNT))(b, x),
+            _ => plus(number as i32)(b, x),
+        })
+        .unwrap();
+        writer.flush(&mut write).unwrap();
+    }
+    let len = writer.finish(&[], &mut write).unwrap();
+    let image: Vec<u8> = image.into_iter().map_while(|byte| byte).collect();
+    assert!(image.len() == len && len > 4 * buffer.len());
+
+    bed.machine.map_code(FLASH.get(), None, 4096).unwrap();
+    bed.machine.publisher().publish(FLASH.get(), &image);
+    let stored = StoredCode::open(&image, FLASH, &bed.config(), &[]).unwrap();
+    let mut run = |number| bed.call(stored.address(id(number)).unwrap(), &UNARY, &[1]);
+    assert_eq!((run(1), run(19)), (Ok(vec![44]), Ok(vec![80])));
+    assert_eq!(run(0).unwrap_err().trap_code(), Some(TrapCode::UNDEFINED_FUNCTION));
 }

@@ -20,6 +20,9 @@ const LANDMARKS: usize = 32;
 /// evicts early.
 const ROOM_PER_BYTE: usize = 3;
 const LEAST_ROOM: usize = 256;
+/// What a lazy function takes until it is compiled, and the most that they share.
+const STUB_BYTES: usize = 8;
+const LOADER_BYTES: usize = 512;
 
 /// Compiles one instance's functions as they are called, on the core that runs them. When the code
 /// memory is full it evicts lazy functions that are not running, those of other instances too.
@@ -76,7 +79,7 @@ impl<'a, 'j> Lazy<'a, 'j> {
     }
 
     /// Does what [`Module::instantiate`] does, and refuses the same modules, but compiles only the
-    /// ways to the imports. An instance that this made earlier can compile nothing from then on.
+    /// ways to the imports, for which it may evict. An instance that this made earlier can compile nothing from then on.
     pub fn instantiate(
         &self,
         module: &Module<'a>,
@@ -91,6 +94,14 @@ impl<'a, 'j> Lazy<'a, 'j> {
         };
         if !jit.memory().is_executable() {
             return Err(Error::Compile { error: LinkError::NotExecutable.into(), function: 0 });
+        }
+        let (imports, ids) =
+            (module.counts.imported_functions as usize, module.id_count() as usize);
+        let room =
+            imports.saturating_mul(LEAST_ROOM).saturating_add(ids.saturating_mul(STUB_BYTES));
+        // SAFETY: they are read at once.
+        if let Some(stack) = unsafe { jit.stack_words() } {
+            jit.make_room(room.saturating_add(LOADER_BYTES), stack);
         }
         let hook = Hook::new(Address::of(hook as *const ()), Address::of(self));
         let hook = hook.stack_bytes(self.stack_bytes);
@@ -207,7 +218,7 @@ impl<'m> Deferred<'m> {
     }
 
     fn stride(module: &Module<'_>) -> u32 {
-        (module.counts.functions / LANDMARKS as u32).wrapping_add(1)
+        module.counts.functions.div_ceil(LANDMARKS as u32)
     }
 
     /// The body of the function `index`, if it is one of the module's own.

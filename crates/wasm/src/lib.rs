@@ -56,6 +56,8 @@ mod types;
 mod utf8;
 mod window;
 
+/// The crate whose traits [`Image::store`] takes.
+pub use embedded_storage;
 pub use error::{Error, Problem, Proposal};
 pub use flash::{Attached, Image, StoreError};
 pub use function::Function;

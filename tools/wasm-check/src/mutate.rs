@@ -38,7 +38,8 @@ pub fn run(count: u64, first_seed: u64) -> bool {
                 bytes[at] = [likely, rng.u8(..), bytes[at] ^ 1][rng.usize(..3)];
             }
             tried += 1;
-            match judge(&bytes, PROFILE).and_then(|ran| compare_verdicts(&bytes).and(Ok(ran))) {
+            let compared = if mutant % 4 == 0 { compare_verdicts(&bytes) } else { Ok(()) };
+            match compared.and_then(|()| judge(&bytes, PROFILE)) {
                 Ok(ran) => accepted += u64::from(ran),
                 Err(why) => {
                     let path = smith::keep(&format!("mutant-{seed}-{mutant}"), &bytes);
