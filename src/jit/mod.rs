@@ -1,6 +1,7 @@
 //! Many functions in one code memory: declaring, defining, calling and releasing them.
 
 mod builtin_thunk;
+mod cache;
 mod entry;
 mod inspect;
 mod lazy;
@@ -8,12 +9,16 @@ mod nesting;
 mod release;
 mod stored;
 mod typed;
+mod unit;
+mod writer;
 
 pub use entry::{Entry, Trap};
 pub use inspect::{Listing, Origin};
 pub use release::Mark;
 pub use stored::{StoredCode, StoredError};
 pub use typed::{CallError, ExternFn, Pointer, Returned, Scalar, Typed};
+pub use unit::Unit;
+pub use writer::ImageWriter;
 
 use crate::compiler::{self, Linker, Shared, Spare};
 use crate::link::{
@@ -21,6 +26,8 @@ use crate::link::{
     agrees, spelling_in,
 };
 use crate::{Address, Builder, CodeMemory, Compiled, Config, Error, Signature};
+use cache::Cache;
+use core::num::NonZeroUsize;
 use nesting::Nesting;
 
 /// The size of [`undefined_function`](crate::link::undefined_function).
@@ -52,12 +59,15 @@ pub struct Jit<'a> {
     totals: Totals,
     nesting: Nesting,
     spare: Spare,
+    cache: Cache,
+    /// Where in the code memory the latest loader's head is, if later lazy functions may share it.
+    loader: Option<NonZeroUsize>,
     /// For code to be stored, the firmware addresses that its fingerprint covers.
     firmware: Option<&'a [Address]>,
 }
 
 impl<'a> Jit<'a> {
-    /// A `Jit` that puts code in `memory`, after whatever that already holds. It keeps two words
+    /// A `Jit` that puts code in `memory`, after whatever that already holds. It keeps three words
     /// at the end of executable memory for its entries.
     #[inline]
     pub fn new(config: Config, mut memory: CodeMemory<'a>, workspace: &'a mut [u8]) -> Self {
@@ -68,6 +78,8 @@ impl<'a> Jit<'a> {
             config,
             memory,
             spare: Spare::default(),
+            cache: Cache::default(),
+            loader: None,
             firmware: None,
         }
     }
@@ -127,7 +139,7 @@ impl<'a> Jit<'a> {
         build: impl FnOnce(&mut Builder<'_>) -> Result<(), E>,
     ) -> Result<Compiled, E> {
         let mut builder = self.unstarted_builder(id);
-        builder.start(signature);
+        start(&mut builder, signature);
         build(&mut builder)?;
         Ok(builder.finish_in_place()?)
     }
@@ -165,7 +177,16 @@ impl<'a> Jit<'a> {
     }
 
     /// Undoes the last compile if it did not finish. Whatever commits or moves code starts so.
+    #[inline(always)]
     fn take_back(&mut self) {
+        if self.totals.is_tentative {
+            self.take_back_rows();
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn take_back_rows(&mut self) {
         self.totals.take_back(&self.memory, self.table.rows_mut());
     }
 
@@ -232,7 +253,27 @@ impl<'a> Jit<'a> {
         self.move_spellings(&mut memory)?;
         self.totals.stub = Stub::for_memory(memory.capacity(), &self.config);
         (self.totals.undefined, self.memory) = (Offset::NONE, memory);
+        self.cache.forget_holes();
+        self.stop_sharing();
         Ok(())
+    }
+
+    /// Keeps later code from relying on a relay or a loader that is there now.
+    fn stop_sharing(&mut self) {
+        (self.totals.relay, self.loader) = (Totals::NO_RELAY, None);
+    }
+
+    /// Where `offset` is in the present code memory, if it is.
+    fn place_of(&self, offset: Offset) -> Option<usize> {
+        let place = offset.address(self.totals.origin)?.offset_from(self.memory.start())?;
+        (place < self.memory.capacity()).then_some(place)
+    }
+
+    /// A function's definitions, newest first.
+    fn bodies(&self, row: Row) -> impl Iterator<Item = Body> {
+        let bodies =
+            core::iter::successors(Some(row.body), move |&body| Some(self.older_body(&row, body)));
+        bodies.take_while(|body| body.start != Offset::NONE)
     }
 
     /// Copies the signatures that are spelled out in the code memory to the next one.
@@ -275,11 +316,17 @@ impl<'a> Jit<'a> {
 
     /// The definition that `body`, which is one of `row`'s, replaced.
     fn older_body(&self, row: &Row, body: Body) -> Body {
-        let end = body.start.address(self.totals.origin).map(|start| start.plus(body.len as usize));
+        let end = body.start.address(self.totals.origin).map(|start| start.plus(body.len()));
         let link = end.and_then(|end| self.memory.code_at(end, size_of::<Body>())?.first_chunk());
         link.filter(|_| row.has(Flags::REPLACEABLE))
             .map_or(Body::NONE, |&link| Body::from_bytes(link))
     }
+}
+
+/// Out of line, what starting needs of the stack is free again while the function is compiled.
+#[inline(never)]
+fn start(builder: &mut Builder<'_>, signature: &Signature<'_>) {
+    builder.start(signature);
 }
 
 impl core::fmt::Debug for Jit<'_> {

@@ -46,6 +46,10 @@ impl<'m> Declarations<'m> {
                 functions.nth(index as usize)?
             }
         };
+        self.nth_type(type_index)
+    }
+
+    pub(crate) fn nth_type(&self, type_index: u32) -> Option<FunctionType<'m>> {
         let (mut types, _) = self.types.entries(self.bytes);
         (0..=type_index)
             .try_fold(FunctionType::default(), |_, _| FunctionType::read(&mut types).ok())
@@ -92,16 +96,30 @@ impl<'m> Function<'m> {
         ty: &FunctionType<'_>,
     ) -> Result<Entry, Error> {
         let failed = |error| Error::Compile { error, function: self.index };
-        if calls::transfer_slots(*ty) == 0 && self.nesting.is_none() {
-            // For most such signatures the library has a thunk that needs no compiling.
-            return jit
-                .entry_for(self.id, &calls::NativeTypes::new().signature(ty, false))
-                .map_err(failed);
+        if self.nesting.is_none() {
+            // For the commonest signatures the library has a thunk that needs no compiling.
+            let mut types = calls::NativeTypes::new();
+            let entry = jit.entry_without_thunk(self.id, &types.signature(ty, false));
+            if let Some(entry) = entry.map_err(failed)?.filter(|_| calls::transfer_slots(*ty) == 0)
+            {
+                return Ok(entry);
+            }
         }
-        let thunk = build::define(jit, None, self.index, &calls::ENTRY, &mut |b| {
+        let thunk = self.compile_thunk(jit, None, ty)?;
+        jit.entry_from(thunk, ty.value_count()).map_err(failed)
+    }
+
+    /// Compiles the thunk of an entry to it, as `id` or as a new function.
+    #[inline(always)]
+    pub(crate) fn compile_thunk(
+        &self,
+        jit: &mut Jit<'_>,
+        id: Option<FunctionId>,
+        ty: &FunctionType<'_>,
+    ) -> Result<FunctionId, Error> {
+        build::define(jit, id, self.index, &calls::ENTRY, &mut |b| {
             calls::build_entry(b, self.nesting, self.id, ty);
             Ok(())
-        })?;
-        jit.entry_from(thunk, ty.params.len().max(ty.results.len())).map_err(failed)
+        })
     }
 }

@@ -1,10 +1,12 @@
 //! The boards that modules run on.
 
-use rvjit::{Config, Target};
-use rvjit_emulator::Testbed;
+use rvjit::{Config, Jit, Target};
+use rvjit_emulator::{Buffers, Testbed};
 use rvjit_wasm::emulated::Guest;
 use rvjit_wasm::{Error, Module, Options};
+use std::cell::RefCell;
 use std::fmt;
+use std::rc::Rc;
 
 const CODE_BYTES: usize = 512 << 10;
 const WORKSPACE_BYTES: usize = 1 << 20;
@@ -29,16 +31,22 @@ pub const PROFILES: [Profile; 9] = [
 pub struct Profile {
     isa: &'static str,
     misaligned_access: bool,
+    is_lazy: bool,
 }
 
 impl Profile {
     /// A core that traps on misaligned access.
     pub const fn strict(isa: &'static str) -> Self {
-        Self { isa, misaligned_access: false }
+        Self { isa, misaligned_access: false, is_lazy: false }
     }
 
     pub const fn lenient(isa: &'static str) -> Self {
-        Self { isa, misaligned_access: true }
+        Self { isa, misaligned_access: true, is_lazy: false }
+    }
+
+    /// The same core, which compiles each function on its first call.
+    pub const fn lazy(self) -> Self {
+        Self { is_lazy: true, ..self }
     }
 
     pub fn testbed(self) -> Testbed {
@@ -53,8 +61,46 @@ impl Profile {
 
 impl fmt::Display for Profile {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}{}", self.isa, if self.misaligned_access { "" } else { "-strict" })
+        write!(f, "{}{}", self.isa, if self.misaligned_access { "" } else { "-strict" })?;
+        f.write_str(if self.is_lazy { "-lazy" } else { "" })
     }
+}
+
+/// Loads as `profile` says.
+pub fn load_for(
+    profile: Profile,
+    mut bed: Testbed,
+    module: &Module<'static>,
+    memory_bytes: usize,
+    options: Options<'_>,
+) -> Result<Guest<'static>, Error> {
+    if !profile.is_lazy {
+        return load(bed, module, memory_bytes, options);
+    }
+    let buffers = bed.buffers(CODE_BYTES, WORKSPACE_BYTES).expect("the board is empty");
+    Guest::lazy(bed, &shared_jit(buffers), module, memory_bytes, options)
+}
+
+type SharedJit = Rc<RefCell<Jit<'static>>>;
+
+/// A lazy guest's hook needs a `Jit<'static>`. Its buffers are freed by a later call of this, once
+/// the guest is gone, since a long run makes very many.
+fn shared_jit(buffers: Buffers) -> SharedJit {
+    thread_local! {
+        static LENT: RefCell<Vec<(SharedJit, *mut Buffers)>> = RefCell::default();
+    }
+    let buffers = Box::into_raw(Box::new(buffers));
+    // SAFETY: nothing else reaches the buffers until this `Jit` is gone.
+    let jit = Rc::new(RefCell::new(unsafe { &mut *buffers }.jit()));
+    LENT.with_borrow_mut(|lent| {
+        for (unused, buffers) in lent.extract_if(.., |(jit, _)| Rc::strong_count(jit) == 1) {
+            drop(unused);
+            // SAFETY: they came from a box, and the only `Jit` that borrowed them has just gone.
+            drop(unsafe { Box::from_raw(buffers) });
+        }
+        lent.push((jit.clone(), buffers));
+    });
+    jit
 }
 
 pub fn load<'m>(

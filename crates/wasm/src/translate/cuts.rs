@@ -1,7 +1,7 @@
 //! Chooses where the builder cuts a function that does not fit the workspace, and tells it what the
 //! rest of the function needs. The builder would manage without, but its code would be slower.
 
-use super::Translator;
+use super::{Mode, Translator};
 use super::lookahead::{self, LOCALS, Until};
 use super::stack::{EMPTY_CELL, NEAR_LOCALS};
 use rvjit::Variable;
@@ -36,7 +36,7 @@ fn room_for(bytes: usize) -> usize {
     bytes.wrapping_sub(bytes / 8)
 }
 
-impl Translator<'_, '_, '_, '_> {
+impl<M: Mode> Translator<'_, '_, '_, '_, M> {
     fn room(&mut self) -> usize {
         let room = self.b.room().min(u32::MAX as usize);
         self.cuts.capacity = self.cuts.capacity.max(room as u32);
@@ -122,7 +122,7 @@ impl Translator<'_, '_, '_, '_> {
         let (far_locals, operands) = (self.far_locals(), self.operand_base);
         let far_frames = self.far_frames_end();
         let area = self.calls.area_slot();
-        let own_area = self.own_area;
+        let own_area = crate::calls::result_area(self.b, &self.ty).map(|it| it.to_bits());
         self.b.cut(|survivors| {
             let mut reads = [0; LOCALS];
             let is_known =

@@ -2,6 +2,8 @@
 //!
 //! Validation needs the type of each operand and building needs its value. A `Value` has both, so
 //! one stack serves. Unreachable code is built too, and the builder drops it.
+//!
+//! Each instruction makes its checks, and then builds if the [`Mode`] says so.
 
 mod bulk;
 mod call;
@@ -9,6 +11,7 @@ mod control;
 mod cuts;
 mod lookahead;
 mod memory;
+mod mode;
 mod numeric;
 mod stack;
 mod variable;
@@ -23,12 +26,14 @@ use crate::trap::Trap;
 use crate::types::{FunctionType, TypeId};
 use crate::{build, state};
 use control::Kind;
+pub(crate) use mode::{Building, Mode, Validating};
 use rvjit::{Binary, Builder, Condition, Place, Type, Value};
 
 /// How many bytes one unit of fuel fills, copies or grows.
 const BYTES_PER_FUEL: u32 = 32;
 
-struct Translator<'t, 'a, 'h, 'b> {
+struct Translator<'t, 'a, 'h, 'b, M> {
+    mode: M,
     context: &'t mut Context<'a, 'h>,
     b: &'t mut Builder<'b>,
     code: Reader<'a>,
@@ -52,12 +57,13 @@ struct Translator<'t, 'a, 'h, 'b> {
     /// The offset in the module from which the function's branch hints count.
     start: u32,
     cuts: cuts::Cuts,
-    /// The bits of the parameter that points to the results, if they need one.
-    own_area: Option<u32>,
+    
 }
 
-/// Builds the function of type `ty` whose locals and instructions are `body`.
-pub(crate) fn function<'a>(
+/// Walks the function of type `ty` whose locals and instructions are `body`.
+#[inline(always)]
+pub(crate) fn function<'a, M: Mode>(
+    mode: M,
     context: &mut Context<'a, '_>,
     b: &mut Builder<'_>,
     ty: TypeId,
@@ -65,8 +71,11 @@ pub(crate) fn function<'a>(
 ) -> Result<(), Located> {
     let module = context.module.bytes;
     let own = context.function_type(ty);
-    context.sandbox().inspect(|sandbox| b.use_sandbox(sandbox));
+    if M::BUILDS {
+        context.sandbox().inspect(|sandbox| b.use_sandbox(sandbox));
+    }
     let mut translator = Translator {
+        mode,
         marks_positions: context.options.positions,
         context,
         b,
@@ -82,28 +91,27 @@ pub(crate) fn function<'a>(
         reachable: true,
         start: body.offset_in(module),
         cuts: cuts::Cuts::default(),
-        own_area: None,
+        
     };
     let mut instruction = body;
     let outcome = translator.body(ty, own.params, &mut instruction);
     outcome.map_err(|refusal| Located { refusal, offset: instruction.offset_in(module) })
 }
 
-impl<'a> Translator<'_, 'a, '_, '_> {
+impl<'a, M: Mode> Translator<'_, 'a, '_, '_, M> {
     /// Keeps `instruction` at the start of the one being translated.
     fn body(&mut self, ty: TypeId, params: &[u8], instruction: &mut Reader<'a>) -> Checked {
         self.mark_position();
         self.declare_locals(params)?;
         self.context.allowance.pass_values(self.ty.results)?;
         self.open_function(ty);
-        self.own_area = crate::calls::result_area(self.b, &self.ty).map(Value::to_bits);
-        if self.context.options.checked {
+if M::BUILDS && self.context.options.checked {
             self.b.check_stack();
         }
         self.use_fuel();
         let mut done = self.context.instruction_count;
         while self.depth != 0 {
-            if done >= self.cuts.next_look {
+            if M::BUILDS && done >= self.cuts.next_look {
                 self.consider_cut(done);
             }
             (*instruction, done) = (self.code, done.wrapping_add(1));
@@ -119,8 +127,13 @@ impl<'a> Translator<'_, 'a, '_, '_> {
         let opcode = self.code.byte_in_line()?;
         match opcode {
             opcode::I32_CONST => {
-                let value = self.b.i32(self.code.i32()?);
-                self.push(value);
+                let constant = self.code.i32()?;
+                self.give(Type::I32, |this| this.b.i32(constant));
+                Ok(())
+            }
+            opcode::I64_CONST if !M::BUILDS => {
+                self.code.i64_bytes()?;
+                self.push(self.mode.stand_in(Type::I64));
                 Ok(())
             }
             opcode::I64_CONST..=opcode::F64_CONST => self.constant(opcode),
@@ -131,14 +144,16 @@ impl<'a> Translator<'_, 'a, '_, '_> {
             opcode::SELECT => self.select(),
             opcode::UNREACHABLE => {
                 self.mark_position();
-                self.b.trap(Trap::Unreachable.code());
+                if M::BUILDS {
+                    self.b.trap(Trap::Unreachable.code());
+                }
                 self.end_path();
                 Ok(())
             }
             opcode::NOP => Ok(()),
             opcode::BLOCK => self.open(Kind::Block),
             opcode::LOOP => {
-                self.consider_loop(before);
+                if M::BUILDS { self.consider_loop(before); }
                 self.open(Kind::Loop)
             }
             opcode::IF => self.open(Kind::If),
@@ -174,14 +189,30 @@ impl<'a> Translator<'_, 'a, '_, '_> {
     #[inline(never)]
     fn constant(&mut self, opcode: u8) -> Checked {
         let (ty, bits) = read_constant(&mut self.code, opcode)?;
-        let value = self.b.constant(ty, bits);
-        self.push(value);
+        self.give(ty, |this| this.b.constant(ty, bits));
         Ok(())
+    }
+
+    /// Pushes a result of type `ty`, which `build` makes unless this only validates.
+    #[inline(always)]
+    fn give(&mut self, ty: Type, build: impl FnOnce(&mut Self) -> Value) {
+        if M::BUILDS {
+            let value = build(self);
+            self.push(value);
+        } else {
+            self.b.push(self.mode.stand_in(ty).to_bits());
+        }
+    }
+
+    /// Whether there is control flow to build here.
+    #[inline(always)]
+    fn is_live(&self) -> bool {
+        M::BUILDS && self.reachable
     }
 
     /// Call it after reading an opcode and before its operands.
     fn mark_position(&mut self) {
-        if self.marks_positions {
+        if M::BUILDS && self.marks_positions {
             self.record_position();
         }
     }
@@ -192,7 +223,7 @@ impl<'a> Translator<'_, 'a, '_, '_> {
     }
 
     fn use_fuel(&mut self) {
-        if self.context.options.fuel.is_some() {
+        if M::BUILDS && self.context.options.fuel.is_some() {
             let counter = Place::new(self.state_address()).offset(state::FUEL as i32).aligned();
             self.b.consume_fuel(counter, 1);
         }
