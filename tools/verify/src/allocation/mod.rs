@@ -5,16 +5,21 @@
 //! those instructions on names instead of numbers, keeps at each label the names that every path
 //! agrees on, and repeats until nothing changes. Names are only ever lost, so an operand that lacks
 //! its name once lacks it for good.
+//!
+//! Which operands are pairs of registers is read from the instruction. The trace lists such a field
+//! twice, with the low half and then the high one.
 
 mod program;
 mod state;
+#[cfg(test)]
+mod tests;
 mod word;
 
-use program::{Item, Program};
+use program::{Item, Program, receivers};
 use rvjit::trace::{Event, Intent, Site, Source, Step, Template};
 use state::{Name, State};
 use std::collections::{BTreeMap, BTreeSet};
-use word::{RETURN_ADDRESS, STACK_POINTER, Word};
+use word::{RD, RETURN_ADDRESS, STACK_POINTER, Word};
 
 /// Checks every function in `events`, which must all have compiled.
 pub fn check_allocation(events: &[Event], is_rv64: bool) -> Result<(), String> {
@@ -72,7 +77,7 @@ impl Checker<'_> {
     fn item(&mut self, item: &Item<'_>, step: &Step, state: &mut State) -> Result<bool, String> {
         match item {
             Item::Label => {}
-            Item::Begin => begin(step, self.program, state),
+            Item::Begin => begin(step, self.program, state)?,
             Item::End => end(step, state)?,
             Item::Pattern(words, templates, tied) => pattern(words, templates, *tied, step, state)?,
             Item::Computed(words) => computed(words, step, state)?,
@@ -154,7 +159,7 @@ impl Checker<'_> {
     }
 }
 
-fn begin(step: &Step, program: &Program, state: &mut State) {
+fn begin(step: &Step, program: &Program, state: &mut State) -> Result<(), String> {
     let value = Name::Value(step.value);
     match step.intent {
         Intent::Entry => program
@@ -163,9 +168,16 @@ fn begin(step: &Step, program: &Program, state: &mut State) {
             .for_each(|&variable| state.alias(Name::Variable(variable), Name::Constant(0))),
         Intent::Get(variable) => state.alias(value, Name::Variable(variable)),
         Intent::Based(variable, base) => state.alias(value, Name::Based(variable, base)),
-        Intent::Receive(register) => state.add(register, value),
+        Intent::Receive(register) => {
+            if program.halves.contains(&step.value) {
+                state.require_name(register, Name::Half(step.value))?;
+                state.forget(Name::Half(step.value));
+            }
+            state.add(register, value);
+        }
         _ => {}
     }
+    Ok(())
 }
 
 fn end(step: &Step, state: &mut State) -> Result<(), String> {
@@ -183,9 +195,24 @@ fn end(step: &Step, state: &mut State) -> Result<(), String> {
 }
 
 fn require_reads(word: Word, template: &Template, state: &State) -> Result<(), String> {
-    template.reads.iter().try_for_each(|&(field, source, is_float)| {
-        state.require(word.register(field, is_float), source)
+    template.reads.chunk_by(|low, high| low.0 == high.0).try_for_each(|halves| {
+        let (field, _, is_float) = halves[0];
+        let first = word.register(field, is_float);
+        if halves.len() != registers_in(word, field, state)? {
+            return Err(format!("register {first} is to hold {halves:?}"));
+        }
+        (first..).zip(halves).try_for_each(|(register, half)| state.require(register, half.1))
     })
+}
+
+/// How many registers a field of `word` names.
+fn registers_in(word: Word, field: u8, state: &State) -> Result<usize, String> {
+    match word.register(field, false) {
+        _ if !state.is_pair(word, field) => Ok(1),
+        // The pair at `x0` leaves `x1` out, and older cores lack it.
+        first if first == 0 || first & 1 != 0 => Err(format!("no pair starts at register {first}")),
+        _ => Ok(2),
+    }
 }
 
 /// A constant or an address, in the register that the first word writes. Stores may follow.
@@ -205,22 +232,35 @@ fn pattern(
     step: &Step,
     state: &mut State,
 ) -> Result<(), String> {
-    let pairs = || words.iter().zip(templates);
-    let result = pairs().find_map(|(word, template)| {
-        template.result.map(|(field, is_float)| word.register(field, is_float))
+    let steps = || words.iter().copied().zip(templates);
+    let result = steps().find_map(|(word, template)| {
+        let (field, is_float) = template.result?;
+        Some((word.register(field, is_float), state.is_pair(word, field), template))
     });
-    if let (Some(result), Some(tied)) = (result, tied) {
-        state.require(result, tied)?;
+    match (result, tied) {
+        (Some((register, false, _)), Some(tied)) => state.require(register, tied)?,
+        // A pair that is read before it is written is among the template's reads.
+        (Some((.., template)), Some(tied)) if template.reads.iter().all(|read| read.0 != RD) => {
+            return Err(format!("the halves of {tied:?} are not in the trace"));
+        }
+        _ => {}
     }
-    for (&word, template) in pairs() {
+    for (word, template) in steps() {
         require_reads(word, template, state)?;
+        let count = registers_in(word, RD, state)?;
         match word.destination() {
-            Some(STACK_POINTER) => state.execute(word),
-            Some(register) => state.clobber(register),
+            Some(STACK_POINTER) if count == 1 => state.execute(word),
+            Some(first) => (first..).take(count).for_each(|register| state.clobber(register)),
             None => {}
         }
     }
-    result.inspect(|&register| state.add(register, Name::Value(step.value)));
+    match result {
+        Some((first, true, _)) => (first..)
+            .zip(receivers(step))
+            .for_each(|(register, receiver)| state.add(register, Name::Half(receiver))),
+        Some((register, ..)) => state.add(register, Name::Value(step.value)),
+        None => {}
+    }
     Ok(())
 }
 

@@ -1,6 +1,6 @@
 //! Puts one function's trace in the order in which it runs, with each instruction's role.
 
-use super::word::Word;
+use super::word::{RD, Word};
 use rvjit::trace::{Event, Intent, Piece, Site, Source, Step, Template};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -42,6 +42,8 @@ pub struct Program<'a> {
     /// The registers of its results.
     pub results: u64,
     pub variables: BTreeSet<u32>,
+    /// The steps that receive half of an instruction's 64-bit result.
+    pub halves: BTreeSet<u32>,
     /// The epilogue that each label outside the body stands for.
     pub exits: BTreeMap<u32, Vec<Word>>,
     labels: BTreeMap<u32, usize>,
@@ -73,6 +75,7 @@ impl<'a> Program<'a> {
             saved: *saved,
             results: 0,
             variables: BTreeSet::new(),
+            halves: BTreeSet::new(),
             exits: exits
                 .iter()
                 .copied()
@@ -96,7 +99,11 @@ impl<'a> Program<'a> {
             };
             match event {
                 Event::Pattern(templates, tied) => {
-                    program.push(&cursor, Item::Pattern(words(templates.len()), templates, *tied));
+                    let words = words(templates.len());
+                    if !is_rv64 && words.iter().any(|word| word.pair_fields().contains(&RD)) {
+                        program.halves.extend(receivers(cursor.step));
+                    }
+                    program.push(&cursor, Item::Pattern(words, templates, *tied));
                 }
                 Event::Computed => program.push(&cursor, Item::Computed(words(usize::MAX))),
                 Event::Dispatch => {
@@ -199,6 +206,11 @@ impl<'a> Program<'a> {
             self.push(cursor, Item::Sends(sends));
         }
     }
+}
+
+/// The steps that take the low and the high half of the 64 bits that `step` makes.
+pub fn receivers(step: &Step) -> [u32; 2] {
+    [step.value + 1, step.value + 2]
 }
 
 fn registers_of(sends: &[(Site, Source)]) -> u64 {

@@ -23,6 +23,8 @@ pub enum Name {
     Based(u32, u8),
     /// What a step put in this register, which is never allocated.
     Written,
+    /// The half of a 64-bit result that the step with this number is to receive.
+    Half(u32),
 }
 
 impl Name {
@@ -54,6 +56,11 @@ impl State {
         registers[0] = vec![Name::Constant(0)];
         registers[usize::from(STACK_POINTER)] = vec![Name::Stack(0)];
         Self { is_rv64, registers, stack: BTreeMap::new(), constants: BTreeMap::new() }
+    }
+
+    /// Whether a register field of `word` names two registers.
+    pub fn is_pair(&self, word: Word, field: u8) -> bool {
+        !self.is_rv64 && word.pair_fields().contains(&field)
     }
 
     fn locations(&mut self) -> impl Iterator<Item = &mut Names> {

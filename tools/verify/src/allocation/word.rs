@@ -1,9 +1,14 @@
-//! As much of the base encoding as the checker needs, taken from the ISA manual and not from `spec/`.
+//! As much of the encoding as the checker needs, taken from the ISA manuals and not from `spec/`.
 
 pub const RETURN_ADDRESS: u8 = 1;
 pub const STACK_POINTER: u8 = 2;
 pub const SCRATCH: u8 = 6;
 const FIRST_FLOAT: u8 = 32;
+
+/// The lowest bits of the register fields.
+pub const RD: u8 = 7;
+const RS1: u8 = 15;
+const RS2: u8 = 20;
 
 const LOAD: u32 = 0x03;
 const LOAD_FLOAT: u32 = 0x07;
@@ -19,6 +24,8 @@ const OP_FLOAT: u32 = 0x53;
 const BRANCH: u32 = 0x63;
 const JALR: u32 = 0x67;
 const JAL: u32 = 0x6f;
+/// The packed-SIMD drafts use one or the other.
+const PACKED: [u32; 2] = [0x77, 0x7f];
 const MRET: u32 = 0x3020_0073;
 
 /// A 32-bit instruction. Registers are numbered from `x0` at 0 and from `f0` at 32.
@@ -76,11 +83,11 @@ impl Word {
     }
 
     pub fn rs1(self) -> u8 {
-        self.register(15, false)
+        self.register(RS1, false)
     }
 
     pub fn rs2(self) -> u8 {
-        self.register(20, false)
+        self.register(RS2, false)
     }
 
     /// The instruction, or what `cm.push`, `cm.pop` or `cm.popret` stands for.
@@ -120,7 +127,22 @@ impl Word {
         matches!(self.opcode(), JAL | JALR) || self.0 == MRET
     }
 
-    /// The register that it writes.
+    /// The fields that on RV32 name an even register and the one after it.
+    pub fn pair_fields(self) -> &'static [u8] {
+        let funct7 = self.0 >> 25;
+        match (PACKED.contains(&self.opcode()), self.funct3(), funct7) {
+            // smul16 and its relatives; wext, wexti
+            (true, 0, 0x50..0x60) if funct7 & 2 == 0 => &[RD],
+            (true, 0, 0x67 | 0x6f) => &[RS1],
+            // smal; add64, sub64 and their relatives; products into 64 bits
+            (true, 1, 0x2f) => &[RD, RS1],
+            (true, 1, 0x40..=0x61) if funct7 & 7 < 2 => &[RD, RS1, RS2],
+            (true, 1, 0x40..0x60 | 0x70 | 0x78) if funct7 & 7 < 7 => &[RD],
+            _ => &[],
+        }
+    }
+
+    /// The register that it writes, or the first of a pair.
     pub fn destination(self) -> Option<u8> {
         let is_float = match self.opcode() {
             STORE | STORE_FLOAT | BRANCH | FENCE => return None,
@@ -129,7 +151,7 @@ impl Word {
             OP_FLOAT => !matches!(self.0 >> 27, 0x14 | 0x18 | 0x1c),
             _ => false,
         };
-        Some(self.register(7, is_float)).filter(|&register| register != 0)
+        Some(self.register(RD, is_float)).filter(|&register| register != 0)
     }
 
     pub fn meaning(self) -> Meaning {
@@ -158,7 +180,7 @@ impl Word {
             (OP_FLOAT, 0, 0x78) => Meaning::Copy { from },
             (LOAD | LOAD_FLOAT, ..) => Meaning::Load { base: from, offset: immediate, bytes },
             (STORE | STORE_FLOAT, ..) => Meaning::Store {
-                from: self.register(20, self.opcode() == STORE_FLOAT),
+                from: self.register(RS2, self.opcode() == STORE_FLOAT),
                 base: from,
                 offset: immediate & !31 | i64::from(self.0 >> 7 & 31),
                 bytes,
