@@ -52,8 +52,15 @@ def ebpf():
     for source in files("crates/ebpf/tests/c/*.c"):
         for cpu in ("v1", "v4"):
             built = output("clang-22", "-target", "bpf", "-O2", f"-mcpu={cpu}", "-c", source, "-o-")
-            yield built
             yield output("llvm-objcopy-22", "-O", "binary", "-j", ".text", "-", "-", stdin=built)
+
+
+def ebpf_object():
+    headers = f"-I/usr/include/{output('gcc', '-print-multiarch').decode().strip()}"
+    for source in files("crates/ebpf/tests/c/**/*.c"):
+        built = output("clang-22", "-target", "bpf", "-Os", "-g", "-mcpu=v4", headers, "-c", source, "-o-")
+        # This keeps BTF, and drops what the loader never reads.
+        yield output("llvm-strip-22", "-g", "-R", ".BTF.ext", "-R", ".rel.BTF.ext", "-", "-o", "-", stdin=built)
 
 
 def ir():
@@ -93,7 +100,7 @@ def wasm():
             yield module.read_bytes()
 
 
-SEEDS = {make.__name__: make for make in (assembly, decoder, ebpf, ir, isa_string, signature, tablegen, wasm)}
+SEEDS = {make.__name__: make for make in (assembly, decoder, ebpf, ebpf_object, ir, isa_string, signature, tablegen, wasm)}
 
 # Where each language's words are spelled. Coverage can't guide a fuzzer through a perfect hash.
 VOCABULARY = {

@@ -7,13 +7,16 @@ use core::marker::PhantomData;
 
 use rvjit::Address;
 
-use crate::{Region, State};
+use crate::state::Abort;
+use crate::{Globals, ObjectFile, Region, State};
 
 /// The memory and fuel that programs run with. It can be used for many runs and many programs.
 #[derive(Debug)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct Context<'a> {
     pub(crate) state: State,
+    /// The file whose globals are granted.
+    file: Option<ObjectFile<'a>>,
     granted: PhantomData<&'a mut [u8]>,
 }
 
@@ -24,7 +27,7 @@ impl<'a> Context<'a> {
     pub fn new(stack: &'a mut [u64]) -> Self {
         let mut state = State::new();
         state.grant(Region::STACK, Address::of(stack.as_mut_ptr()), size_of_val(stack), true);
-        Context { state, granted: PhantomData }
+        Context { state, file: None, granted: PhantomData }
     }
 
     /// Lets programs read and write `bytes` at one of the [extra](Region::EXTRA) regions. Returns
@@ -62,6 +65,29 @@ impl<'a> Context<'a> {
         is_extra
     }
 
+    /// Lends an object file's constants, variables and maps, in place of any earlier ones.
+    pub fn set_globals(&mut self, globals: Globals<'a>) {
+        let Globals { file, storage } = globals;
+        let (file_at, storage_at) = (file.bytes().as_ptr(), storage.as_mut_ptr());
+        self.state.grant_globals(&file, Address::of(file_at), Address::of(storage_at));
+        self.file = Some(file);
+    }
+
+    /// The globals that were [set](Self::set_globals), to read or change between runs.
+    pub fn globals(&mut self) -> Option<Globals<'_>> {
+        let (file, start) = (self.file?, self.state.storage().start.as_ptr().cast_mut());
+        // SAFETY: `set_globals` took this slice for as long as the context lives, and the borrow
+        // of `self` keeps programs and other slices away from it.
+        let storage = unsafe { core::slice::from_raw_parts_mut(start, file.storage_bytes()) };
+        Some(Globals { file, storage })
+    }
+
+    /// Has `log` called with each line that a program gives to `bpf_printk`. Without this, they
+    /// are dropped. The bytes are the program's, so they may be anything.
+    pub fn set_log(&mut self, log: fn(&[u8])) {
+        self.state.set_log(log);
+    }
+
     /// Sets the fuel that each run starts with, up to `i32::MAX`.
     ///
     /// Entering a loop or going round it costs the loop's length, and a local call the length of
@@ -75,7 +101,7 @@ impl<'a> Context<'a> {
 #[derive(Debug)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
 #[repr(transparent)]
-pub struct Caller(State);
+pub struct Caller(pub(crate) State);
 
 impl Caller {
     /// The `len` bytes at the program's `address`, if it may read them all.
@@ -94,7 +120,7 @@ impl Caller {
 
     /// Ends the run with [`TrapKind::Aborted`](crate::TrapKind::Aborted) once the helper returns.
     pub fn abort(&mut self) {
-        self.0.abort();
+        self.0.abort(Abort::Asked);
     }
 }
 

@@ -1,11 +1,12 @@
 //! What is known about the registers before an instruction runs.
 //!
 //! eBPF's registers all have 64 bits, but most hold a 32-bit number or a pointer that comes from
-//! `r1` or `r10`. Knowing which is what lets a register live in one machine register on RV32, and
+//! `r1`, `r10` or a global. Knowing which is what lets a register live in one machine register on RV32, and
 //! an access be checked against one region instead of looked up among them all.
 
 use rvjit::Binary;
 
+use crate::Region;
 use crate::instruction::{Instruction, Location, Operand, Register, Update};
 
 /// What a register's value is counted from.
@@ -16,6 +17,23 @@ pub(crate) enum Base {
     Memory,
     /// `r10`.
     Frame,
+    /// The start of the object file, for its constants.
+    File,
+    /// The start of the file's variables and maps.
+    Storage,
+}
+
+impl Base {
+    /// The address at which a program sees the start of its region.
+    pub fn address(self) -> u64 {
+        match self {
+            Base::Zero => 0,
+            Base::Memory => Region::MEMORY.address(),
+            Base::Frame => Region::STACK.address(),
+            Base::File => Region::FILE.address(),
+            Base::Storage => Region::STORAGE.address(),
+        }
+    }
 }
 
 /// The part of a register's value that is known only at run time.
@@ -72,9 +90,18 @@ impl Shape {
             Shape::WIDE
         } else if self.constant == other.constant {
             Shape { part: self.part.max(other.part), ..self }
+        } else if self.can_hold(other) {
+            self
+        } else if other.can_hold(self) {
+            other
         } else {
             Shape::at(self.base, Part::Wide)
         }
+    }
+
+    /// Whether this pointer's narrow part can make up the distance to `fixed`, from the same base.
+    fn can_hold(self, fixed: Shape) -> bool {
+        self.part == Part::Narrow && fixed.part == Part::None && fixed.constant >= self.constant
     }
 
     /// The shape of this pointer plus or minus `number`.
@@ -93,10 +120,10 @@ impl Shape {
     /// The shape of a 64-bit operation's result.
     fn of_binary(operation: Binary, left: Shape, right: Shape) -> Shape {
         let is_narrow = match (operation, left.base, right.base) {
-            (Binary::Add | Binary::Sub, Base::Memory | Base::Frame, Base::Zero) => {
+            (Binary::Add | Binary::Sub, base, Base::Zero) if base != Base::Zero => {
                 return left.moved(right, operation == Binary::Sub);
             }
-            (Binary::Add, Base::Zero, Base::Memory | Base::Frame) => {
+            (Binary::Add, Base::Zero, base) if base != Base::Zero => {
                 return right.moved(left, false);
             }
             (Binary::And, ..) => left.is_narrow() || right.is_narrow(),
@@ -114,24 +141,6 @@ impl Shape {
         let bias = if self.base == Base::Frame { crate::FRAME_BYTES as i32 } else { 0 };
         let start = u32::try_from(i32::from(self.constant) + i32::from(offset) + bias).ok()?;
         (self.part != Part::Wide).then_some(start)
-    }
-
-    pub fn to_bits(self) -> u32 {
-        self.base as u32 | (self.part as u32) << 8 | (self.constant as u32) << 16
-    }
-
-    pub fn from_bits(bits: u32) -> Shape {
-        let base = match bits as u8 {
-            0 => Base::Zero,
-            1 => Base::Memory,
-            _ => Base::Frame,
-        };
-        let part = match (bits >> 8) as u8 {
-            0 => Part::None,
-            1 => Part::Narrow,
-            _ => Part::Wide,
-        };
-        Shape { base, part, constant: (bits >> 16) as i16 }
     }
 }
 
@@ -176,11 +185,15 @@ impl Facts {
         }
     }
 
-    pub fn join(&mut self, other: &Facts) {
-        for (shape, &other) in self.shapes.iter_mut().zip(&other.shapes) {
-            *shape = shape.join(other);
-        }
+    /// Weakens these to cover `other` too. Returns whether that changed them.
+    pub fn join(&mut self, other: &Facts) -> bool {
+        let mut changed = other.proven_length < self.proven_length;
         self.proven_length = self.proven_length.min(other.proven_length);
+        for (shape, &other) in self.shapes.iter_mut().zip(&other.shapes) {
+            let joined = shape.join(other);
+            changed |= core::mem::replace(shape, joined) != joined;
+        }
+        changed
     }
 
     /// The register that `instruction` writes its result to, and the result's shape.
@@ -200,6 +213,11 @@ impl Facts {
             Instruction::Constant { to, value, object } => {
                 (to, Shape::number(object.is_some() || value >> 32 != 0))
             }
+            Instruction::Address { to, base, offset } => match i16::try_from(offset) {
+                Ok(constant) => (to, Shape { base, part: Part::None, constant }),
+                Err(_) => (to, Shape::at(base, Part::Narrow)),
+            },
+            Instruction::Acquire { to, from } => (to, Shape::number(from.size == 8)),
             Instruction::Load { to, from, signed } => (to, Shape::number(signed || from.size == 8)),
             Instruction::Atomic { update: Update::Modify { fetch: true, .. }, at, with } => {
                 (with, Shape::number(at.size == 8))
@@ -219,6 +237,8 @@ impl Facts {
         match *instruction {
             Instruction::Load { from: at, .. }
             | Instruction::Store { to: at, .. }
+            | Instruction::Acquire { from: at, .. }
+            | Instruction::Release { to: at, .. }
             | Instruction::Atomic { at, .. } => self.note_access(at),
             Instruction::Call(_) => Register::arguments().for_each(|r| self.set(r, Shape::ZERO)),
             _ => {}

@@ -1,10 +1,12 @@
 //! Checks a whole program and finds its functions.
 //!
-//! An object file says where its functions end. In raw bytecode, as in Linux, a function runs from the target of a local call up to the next such target.
+//! An object file says where its functions end. In raw bytecode, as in Linux, a function runs from
+//! the target of a local call up to the next such target.
 
 use core::ops::Range;
 
 use crate::instruction::{Callee, Code, Instruction, Links};
+use crate::object::Layout;
 use crate::{Error, Problem};
 
 /// The most 8-byte slots in a program.
@@ -18,11 +20,13 @@ pub(crate) struct Functions<'a> {
     /// The program's first instruction.
     pub entry: u32,
     /// In the order in which they are first called.
-    starts: [u16; MAX_FUNCTIONS],
+    starts: [u32; MAX_FUNCTIONS],
     count: usize,
     /// Whether the program uses fuel, and whether a helper could abort it.
     pub repeats: bool,
     pub calls_helpers: bool,
+    /// That of its file, if the program uses any constant, variable or map.
+    pub globals: Option<&'a Layout>,
 }
 
 impl<'a> Functions<'a> {
@@ -35,6 +39,7 @@ impl<'a> Functions<'a> {
             count: 0,
             repeats: false,
             calls_helpers: false,
+            globals: None,
         }
     }
 
@@ -62,10 +67,11 @@ impl<'a> Functions<'a> {
         entry: u32,
     ) -> Result<(), Error> {
         (self.code, self.entry) = (Code(file.as_chunks().0, Some(links)), entry);
-        let (mut next, mut scanned) = (Some(entry), 0);
+        let (mut next, mut scanned, mut slots) = (Some(entry), 0, 0);
         while let Some(start) = next {
             let body = links.function(start).ok_or(Problem::TargetOutOfRange.at(start))?;
-            if body.end as usize > MAX_INSTRUCTIONS {
+            slots += body.len();
+            if slots > MAX_INSTRUCTIONS {
                 return Err(Problem::TooLong.at(start));
             }
             self.scan(body)?;
@@ -81,6 +87,8 @@ impl<'a> Functions<'a> {
             match instruction {
                 Instruction::Call(Callee::Local(start)) => self.add(start, index)?,
                 Instruction::Call(_) => self.calls_helpers = true,
+                Instruction::Address { .. } => self.globals = self.code.1.map(|it| it.layout()),
+                Instruction::JumpTo(_) => self.repeats = true,
                 _ => self.repeats |= instruction.jump_target().is_some_and(|to| to <= index),
             }
             index += instruction.slots();
@@ -91,15 +99,17 @@ impl<'a> Functions<'a> {
     fn add(&mut self, start: u32, call: u32) -> Result<(), Error> {
         self.repeats = true;
         if self.number(start).is_none() {
-            *self.starts.get_mut(self.count).ok_or(Problem::TooManyFunctions.at(call))? =
-                start as u16;
+            if self.code.1.is_some_and(|links| links.function(start).is_none()) {
+                return Err(Problem::TargetOutOfRange.at(call));
+            }
+            *self.starts.get_mut(self.count).ok_or(Problem::TooManyFunctions.at(call))? = start;
             self.count += 1;
         }
         Ok(())
     }
 
     pub fn starts(&self) -> impl Iterator<Item = u32> {
-        self.starts.iter().take(self.count).map(|&start| start.into())
+        self.starts.iter().take(self.count).copied()
     }
 
     pub fn is_empty(&self) -> bool {

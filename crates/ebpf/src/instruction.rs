@@ -2,9 +2,11 @@
 
 use core::ops::Range;
 
-use rvjit::{Atomic, Binary, Condition, Unary};
+use rvjit::{Address, Atomic, Binary, Condition, Unary};
 
-use crate::{Error, Object, Problem};
+use crate::facts::Base;
+use crate::object::Layout;
+use crate::{Error, Helper, Object, Problem, TrapKind};
 
 pub(crate) const SLOT_BYTES: usize = 8;
 
@@ -50,8 +52,13 @@ pub(crate) enum Update {
 
 #[derive(Clone, Copy)]
 pub(crate) enum Callee {
-    Helper { id: u32, by_btf_id: bool },
+    Helper {
+        id: u32,
+        by_btf_id: bool,
+    },
     HelperIn(Register),
+    /// The helper that an `extern` function was bound to.
+    Named(Address),
     Local(u32),
 }
 
@@ -87,6 +94,12 @@ pub(crate) enum Instruction {
         value: u64,
         object: Option<Object>,
     },
+    /// Takes two slots, and loads the address of a global or the handle of a map.
+    Address {
+        to: Register,
+        base: Base,
+        offset: u32,
+    },
     Load {
         to: Register,
         from: Location,
@@ -96,12 +109,22 @@ pub(crate) enum Instruction {
         to: Location,
         from: Operand,
     },
+    Acquire {
+        to: Register,
+        from: Location,
+    },
+    Release {
+        to: Location,
+        from: Register,
+    },
     Atomic {
         update: Update,
         at: Location,
         with: Register,
     },
     Jump(u32),
+    /// `gotox`.
+    JumpTo(Register),
     /// Without a condition, tests whether the operands have a bit in common.
     Branch {
         wide: bool,
@@ -111,12 +134,17 @@ pub(crate) enum Instruction {
         target: u32,
     },
     Call(Callee),
+    Trap(TrapKind),
     Exit,
 }
 
 impl Instruction {
     pub fn slots(&self) -> u32 {
-        if matches!(self, Instruction::Constant { .. }) { 2 } else { 1 }
+        if matches!(self, Instruction::Constant { .. } | Instruction::Address { .. }) {
+            2
+        } else {
+            1
+        }
     }
 
     pub fn jump_target(&self) -> Option<u32> {
@@ -127,19 +155,39 @@ impl Instruction {
     }
 
     pub fn falls_through(&self) -> bool {
-        !matches!(self, Instruction::Jump(_) | Instruction::Exit)
+        !matches!(self, Self::Jump(_) | Self::JumpTo(_) | Self::Trap(_) | Self::Exit)
     }
+}
+
+/// One of clang's jump tables. Each entry is a byte offset in the function's section.
+#[derive(Clone, Copy)]
+pub(crate) struct Table<'a> {
+    /// Where it is in the file.
+    pub offset: u32,
+    pub entries: &'a [[u8; 8]],
 }
 
 /// What an object file says about its instructions. Firmware that loads none links none of it.
 pub(crate) trait Links {
-    /// Where the call at `index` goes, whose own field says `distance`.
-    fn callee(&self, index: u32, distance: i32) -> Result<Callee, Problem>;
-    /// Refuses the 64-bit load at `index` if it is to be given an address.
-    fn check_constant(&self, index: u32) -> Result<(), Problem>;
+    /// What the call at `index` is, whose own field says `distance`.
+    fn call(&self, index: u32, distance: i32) -> Result<Instruction, Problem>;
+    /// What the 64-bit load at `index` is, if it is to be given an address.
+    fn address(
+        &self,
+        index: u32,
+        to: Register,
+        addend: i32,
+    ) -> Result<Option<Instruction>, Problem>;
+    /// The jump table whose address the instruction at `index` loads.
+    fn table(&self, index: u32) -> Option<Table<'_>>;
+    /// Visits the offsets in the section around `index` that the file's other data holds.
+    fn stored_labels(&self, index: u32, visit: &mut dyn FnMut(u64));
     /// The slots of the function that starts at `start`.
     fn function(&self, start: u32) -> Option<Range<u32>>;
     fn section_start(&self, index: u32) -> u32;
+    fn layout(&self) -> &Layout;
+    /// The helpers that the program gets unasked, one for each `number` from zero.
+    fn standard_helper(&self, number: usize) -> Option<Helper>;
 }
 
 /// A program's bytecode, or all of the object file that holds it.
@@ -179,13 +227,16 @@ impl Code<'_> {
         decoded.map_err(|problem| problem.at(index))
     }
 
+    /// No instruction has opcode zero, which every second half has.
+    pub fn can_start(self, index: u32) -> bool {
+        self.slot(index).is_ok_and(|slot| slot.opcode != 0)
+    }
+
     fn target(self, index: u32, distance: i32) -> Result<u32, Problem> {
-        let target = index.wrapping_add(1).wrapping_add_signed(distance);
-        match self.slot(target) {
-            // No instruction has opcode zero, which every second half has.
-            Ok(Slot { opcode: 0, .. }) => Err(Problem::TargetInsideInstruction),
-            Ok(_) => Ok(target),
-            Err(_) => Err(Problem::TargetOutOfRange),
+        match index.wrapping_add(1).wrapping_add_signed(distance) {
+            target if self.can_start(target) => Ok(target),
+            target if target < self.len() => Err(Problem::TargetInsideInstruction),
+            _ => Err(Problem::TargetOutOfRange),
         }
     }
 
@@ -195,10 +246,15 @@ impl Code<'_> {
             0x20 | 0x28 | 0x30 | 0x40 | 0x48 | 0x50 => return Err(Problem::LegacyPacketLoad),
             other => return Err(Problem::UnknownOpcode(other)),
         }
-        self.1.map_or(Ok(()), |links| links.check_constant(index))?;
         let second = self.slot(index.wrapping_add(1))?;
         allowed(second.opcode | second.destination | second.source == 0)?;
         allowed(slot.offset | second.offset == 0)?;
+        let to = written(slot.destination)?;
+        if let Some(links) = self.1
+            && let Some(linked) = links.address(index, to, slot.immediate)?
+        {
+            return Ok(linked);
+        }
         let (first, next) = (slot.immediate as u32, u64::from(second.immediate as u32));
         let (object, value) = match (slot.source, next) {
             (0, _) => (None, next << 32 | u64::from(first)),
@@ -210,7 +266,7 @@ impl Code<'_> {
             (6, _) => (Some(Object::MapValueByIndex(first)), next),
             _ => return Err(Problem::ReservedField),
         };
-        Ok(Instruction::Constant { to: written(slot.destination)?, value, object })
+        Ok(Instruction::Constant { to, value, object })
     }
 
     fn jump(self, slot: Slot, index: u32) -> Result<Instruction, Problem> {
@@ -234,17 +290,25 @@ impl Code<'_> {
                     (0x85, 0, 0 | 2, 0, id) => {
                         Instruction::Call(Callee::Helper { id: id as u32, by_btf_id: source == 2 })
                     }
-                    (0x85, 0, 1, 0, _) => Instruction::Call(match self.1 {
-                        Some(links) => links.callee(index, immediate)?,
-                        // A call of itself, after which nothing could run, is what a compiler leaves to be linked.
-                        None if immediate == -1 && index != 0 => {
-                            return Err(Problem::UnresolvedCall);
-                        }
-                        None => Callee::Local(self.target(index, immediate)?),
-                    }),
+                    (0x85, 0, 1, 0, _) => match self.1 {
+                        Some(links) => links.call(index, immediate)?,
+                        // A call of itself, after which nothing could run, is what a compiler
+                        // leaves to be linked.
+                        None if immediate == -1 => return Err(Problem::UnresolvedCall),
+                        None => Instruction::Call(Callee::Local(self.target(index, immediate)?)),
+                    },
+                    (0x0d, _, 0, 0, 0) if self.1.is_none() => return Err(Problem::NoJumpTables),
+                    (0x0d, _, 0, 0, 0) => Instruction::JumpTo(read(destination)?),
+                    // `may_goto` lets Linux end a long loop. Here fuel does that, so it does nothing.
+                    (0xe5, 0, 0, _, 0) => {
+                        let from = Operand::Register(Register::R0);
+                        Instruction::Move { wide: true, to: Register::R0, from }
+                    }
                     (0x8d, _, 0, 0, 0) => Instruction::Call(Callee::HelperIn(read(destination)?)),
                     (0x95, 0, 0, 0, 0) => Instruction::Exit,
-                    (0x05 | 0x06 | 0x85 | 0x8d | 0x95, ..) => return Err(Problem::ReservedField),
+                    (0x05 | 0x06 | 0x0d | 0x85 | 0x8d | 0x95 | 0xe5, ..) => {
+                        return Err(Problem::ReservedField);
+                    }
                     _ => return Err(Problem::UnknownOpcode(opcode)),
                 });
             }
@@ -308,6 +372,9 @@ impl Slot {
             let bytes = (self.immediate / 8) as u8;
             return Ok(Instruction::Endian { to, bytes, swap: wide || source_bit });
         }
+        if self.opcode == 0xbf && self.offset == 1 {
+            return Err(Problem::ArenaPointer);
+        }
         let from = self.operand(source_bit)?;
         let unary = |operation, from| Ok(Instruction::Unary { wide, operation, to, from });
         let operation = match (code, self.offset, from) {
@@ -353,6 +420,12 @@ impl Slot {
                 to: at(self.destination)?,
                 from: self.operand(mode == 0x63)?,
             }),
+            (0xc3, _) if self.immediate == 0x100 => {
+                Ok(Instruction::Acquire { to: written(self.destination)?, from: at(self.source)? })
+            }
+            (0xc3, _) if self.immediate == 0x110 => {
+                Ok(Instruction::Release { to: at(self.destination)?, from: read(self.source)? })
+            }
             (0xc3, 4..) => {
                 let update = self.update()?;
                 let fetches = matches!(update, Update::Modify { fetch: true, .. });

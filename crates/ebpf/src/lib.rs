@@ -1,4 +1,5 @@
 //! An eBPF JIT for RISC-V microcontrollers: RFC 9669 without the legacy packet loads.
+//! It takes raw bytecode, or an [`ObjectFile`] with its maps and variables.
 //!
 //! There is no verifier to satisfy. A program's memory accesses are checked as it runs, against
 //! the regions that its [`Context`] grants, and its loops are bounded by fuel.
@@ -33,17 +34,23 @@ mod error;
 mod facts;
 mod functions;
 mod instruction;
-mod object_file;
+mod maps;
+mod object;
 mod options;
 mod program;
+mod standard;
 mod state;
 mod targets;
 mod translate;
 
 pub use context::{Caller, Context};
-pub use error::{Error, FileProblem, Name, Problem, Trap, TrapKind};
+pub use error::{Error, FileProblem, MapProblem, Name, Problem, Trap, TrapKind};
 pub use functions::{MAX_FUNCTIONS, MAX_INSTRUCTIONS};
-pub use object_file::{MAX_SECTIONS, ObjectFile};
+pub use maps::{Map, MapError};
+pub use object::{
+    Globals, MAX_FILE_BYTES, MAX_MAPS, MAX_SECTIONS, MAX_STORAGE_BYTES, MAX_SYMBOLS, ObjectFile,
+};
 pub use options::{Helper, HelperFn, Object, Options};
 pub use program::Program;
+pub use standard::{CoreMemory, MAX_LINE_BYTES, StandardHelper};
 pub use state::{FRAME_BYTES, Region, State};

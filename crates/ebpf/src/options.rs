@@ -17,6 +17,7 @@ pub struct Helper {
     pub(crate) by_btf_id: bool,
     pub(crate) address: Address,
     pub(crate) name: Option<&'static str>,
+    pub(crate) is_standard: bool,
 }
 
 impl Helper {
@@ -33,7 +34,7 @@ impl Helper {
 
     /// Helper number `id`, which is at `address` on the core that will run the code.
     pub const fn at(id: u32, address: Address) -> Self {
-        Helper { id, by_btf_id: false, address, name: None }
+        Helper { id, by_btf_id: false, address, name: None, is_standard: false }
     }
 
     /// Lets an object file also call it as an `extern` function of this name.
@@ -46,6 +47,12 @@ impl Helper {
     #[must_use]
     pub const fn by_btf_id(self) -> Self {
         Helper { by_btf_id: true, ..self }
+    }
+
+    /// What a program gets as the address of the `extern` function, and can give to `callx`. It is
+    /// never null, and no real address.
+    pub(crate) const fn pointer(position: usize) -> u64 {
+        u64::MAX - position as u64
     }
 }
 
@@ -98,7 +105,8 @@ impl<'a> Options<'a> {
         Options { helpers: &[], objects: None, bounds_checks: true, fuel: true, call_depth: 8 }
     }
 
-    /// The helpers that the program may call. Of two with one number, the first counts.
+    /// The helpers that the program may call. Of two with one number, the first counts, and any of
+    /// them counts before a [`StandardHelper`](crate::StandardHelper).
     pub const fn helpers(self, helpers: &'a [Helper]) -> Self {
         Options { helpers, ..self }
     }

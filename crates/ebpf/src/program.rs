@@ -4,7 +4,7 @@ use rvjit::{Address, Entry, FunctionId, Jit};
 
 use crate::functions::Functions;
 use crate::instruction::Links;
-use crate::object_file::Linked;
+use crate::object::Linked;
 use crate::translate::{Unit, translate};
 use crate::{
     Context, Error, FRAME_BYTES, FileProblem, ObjectFile, Options, Region, Trap, TrapKind, state,
@@ -33,7 +33,10 @@ impl Program {
     }
 
     /// Like [`compile`](Self::compile), for the function `name` of an object file and those that it
-    /// calls, in whatever sections they are.
+    /// calls, in whatever sections they are. `name` can also be a section that has one program.
+    ///
+    /// If it uses the file's constants, variables or maps, it runs only with the file's
+    /// [`Globals`](crate::Globals).
     pub fn from_object(
         jit: &mut Jit<'_>,
         file: &ObjectFile<'_>,
@@ -44,7 +47,7 @@ impl Program {
             .start_of(name)
             .ok_or(Error::File(FileProblem::NoSuchFunction(name.as_bytes().into())))?;
         let (links, mut functions) = (Linked(file, options.helpers), Functions::new());
-        let read = functions.read_object(file.bytes, &links, entry);
+        let read = functions.read_object(file.bytes(), &links, entry);
         read.and_then(|()| Self::compile_or_release(jit, &functions, options)).map_err(|error| {
             match error {
                 Error::Refused { index, problem } => problem.at(index - links.section_start(index)),

@@ -95,6 +95,10 @@ fn malformed_programs_are_refused_with_the_index() {
         ),
         (&[slot(0x85, 0, 1, 0, 1), EXIT, slot(0x05, 0, 0, -2, 0)], 2, Problem::TargetOutOfRange),
         (&[slot(0x85, 0, 1, 0, 1), nop, EXIT], 1, Problem::FallsOffTheEnd),
+        (&[slot(0x85, 0, 1, 0, -1), EXIT], 0, Problem::UnresolvedCall),
+        (&[nop, slot(0x85, 0, 1, 0, -1), EXIT], 1, Problem::UnresolvedCall),
+        (&[nop, slot(0x0d, 0, 0, 0, 0)], 1, Problem::NoJumpTables),
+        (&[slot(0xbf, 1, 1, 1, 1), EXIT], 0, Problem::ArenaPointer),
         (&[EXIT, slot(0x85, 0, 0, 0, 9), EXIT], 1, Problem::UnknownHelper(9)),
         (
             &[slot(0x18, 0, 1, 0, 3), second_half, EXIT],
@@ -217,7 +221,7 @@ fn local_calls_get_fresh_frames_up_to_the_depth() {
         assert_eq!(board.run(program, &mut [0; 6]), Ok(21));
         assert_eq!(board.run(program, &mut [0; 7]), Err(TrapKind::CallTooDeep));
     });
-    on_each_target(&[slot(0x85, 0, 1, 0, -1), EXIT], |board, program| {
+    on_each_target(&[imm(MOV, 0, 0), slot(0x85, 0, 1, 0, -2), EXIT], |board, program| {
         assert_eq!(board.run(program, &mut []), Err(TrapKind::CallTooDeep));
     });
 }
@@ -357,4 +361,68 @@ fn an_atomic_on_shared_memory_is_one_step_or_traps() {
             }
         }
     }
+}
+
+#[test]
+fn acquire_and_release_are_single_accesses_or_trap() {
+    let region = Region::EXTRA[0];
+    for (isa, bytes, offset, expected) in [
+        ("rv32ec", 1, 3, Ok(0xfe)),
+        ("rv32imac", 2, 2, Ok(0xfffe)),
+        ("rv32imac", 2, 1, Err(TrapKind::MisalignedAtomic)),
+        ("rv64imac", 4, 4, Ok(0xffff_fffe)),
+        ("rv64imac", 4, 16, Err(TrapKind::OutOfBounds)),
+        ("rv64imac", 8, 8, Ok(u64::MAX - 1)),
+        ("rv64imac", 8, 4, Err(TrapKind::NotAtomic)),
+        ("rv32imac", 8, 8, Err(TrapKind::NotAtomic)),
+    ] {
+        let opcode = 0xc3 | size_bits(bytes);
+        let (release, acquire) =
+            (slot(opcode, 1, 2, offset, 0x110), slot(opcode, 0, 1, offset, 0x100));
+        for accesses in
+            [[release, load(bytes, 0, 1, offset)], [store(bytes, 1, offset, 2), acquire]]
+        {
+            let code = [&constant(1, region.address())[..], &[imm(MOV, 2, -2)], &accesses, &[EXIT]];
+            let mut board = Board::new(isa, false);
+            let program = board.compile(&code.concat().concat(), &Options::new()).unwrap();
+            let address = board.grant(region, &[0; 16], true);
+            assert_eq!(board.run(&program, &mut []), expected, "{isa}, {bytes} at {offset}");
+            if expected == Err(TrapKind::NotAtomic) {
+                board.state.grant_exclusive(region, rvjit::Address::new(address), 16, true);
+                assert_eq!(board.run(&program, &mut []), Ok(u64::MAX - 1));
+            }
+        }
+    }
+}
+
+#[test]
+fn more_pointers_than_a_target_can_tell_apart_keep_their_values() {
+    // Each round carries a new place in the memory and one in the frame over a jump target.
+    let round = |n: i32| {
+        let pointers = [reg(MOV, 3, 1), imm(ADD, 3, n), reg(MOV, 4, 10), imm(ADD, 4, -1 - n)];
+        let uses =
+            [load(1, 5, 3, 0), store(1, 4, 0, 5), load(1, 5, 10, -1 - n as i16), reg(ADD, 0, 5)];
+        [&pointers[..], &[slot(0x15, 2, 0, 0, 0)], &uses].concat()
+    };
+    let program: Vec<_> = (0..80).flat_map(round).chain([EXIT]).collect();
+    on_each_target(&program, |board, program| {
+        assert_eq!(board.run(program, &mut Vec::from_iter(1..=80)), Ok(80 * 81 / 2));
+        assert_eq!(board.run(program, &mut [0; 79]), Err(TrapKind::OutOfBounds));
+    });
+}
+
+#[test]
+fn a_jump_target_takes_twelve_bytes_of_workspace_and_other_instructions_none() {
+    // Code that is never reached gives the compiler nothing, so what it takes is the front end's.
+    let least_workspace = |unreached: Slot, count| {
+        let bytecode = [vec![EXIT], vec![unreached; count], vec![EXIT]].concat().concat();
+        let sizes = Vec::from_iter((0..1 << 15).step_by(4));
+        4 * sizes.partition_point(|&bytes| {
+            let mut buffers = Board::new("rv32imac", false).bed.buffers(1024, bytes).unwrap();
+            Program::compile(&mut buffers.jit(), &bytecode, &Options::new()).is_err()
+        })
+    };
+    let (plain, jump) = (imm(ADD, 0, 1), slot(0x05, 0, 0, 0, 0));
+    assert_eq!(least_workspace(plain, 20_000), least_workspace(plain, 1));
+    assert_eq!(least_workspace(jump, 2000) - least_workspace(jump, 1000), 12 * 1000);
 }

@@ -6,7 +6,7 @@
 use rvjit::{Access, Atomic, Binary, Condition, Feature, Place, Type, Value};
 
 use super::Translator;
-use super::memory::advance;
+use super::memory::{access, advance};
 use crate::facts::Base;
 use crate::instruction::{Location, Operand, Register, Update};
 use crate::{TrapKind, state};
@@ -15,7 +15,7 @@ impl Translator<'_, '_> {
     /// Returns the old contents.
     pub fn atomic(&mut self, update: Update, at: Location, with: Register) -> Value {
         let (wide, target) = (at.size == 8, self.unit.target);
-        let pointer = self.atomic_pointer(at);
+        let pointer = self.atomic_pointer(at, true);
         let operand = self.value(wide, Operand::Register(with));
         let has_instruction = target.has(match update {
             Update::Modify { .. } => Feature::Zaamo,
@@ -40,16 +40,49 @@ impl Translator<'_, '_> {
         self.b.get(old)
     }
 
+    /// A release store of the register `stored`, or without one an acquire load, whose value it gives.
+    pub fn ordered(&mut self, at: Location, stored: Option<Register>) -> Option<Value> {
+        let (wide, pointer) = (at.size == 8, self.atomic_pointer(at, stored.is_some()));
+        let value = stored.map(|register| self.value(wide, Operand::Register(register)));
+        let (ty, access) = (if wide { Type::I64 } else { Type::I32 }, access(at.size, false));
+        let loaded = self.b.variable(ty);
+        let transfer = |this: &mut Self, place| match value {
+            Some(value) => this.b.store(access, place, value),
+            None => {
+                let value = this.b.load(ty, access, place);
+                this.b.set(loaded, value);
+            }
+        };
+        self.b.fence();
+        if !wide {
+            transfer(self, Place::new(pointer).aligned());
+        } else if self.unit.target.is_rv64() {
+            let (parts, done, skew) = (self.b.label(), self.b.label(), self.low_bits(pointer, 7));
+            self.b.branch_if(skew, parts);
+            transfer(self, Place::new(pointer).aligned());
+            self.b.jump(done);
+            self.b.bind(parts);
+            self.trap_if_shared(at);
+            transfer(self, Place::new(pointer));
+            self.b.bind(done);
+        } else {
+            self.trap_if_shared(at);
+            transfer(self, Place::new(pointer));
+        }
+        self.b.fence();
+        stored.is_none().then(|| self.b.get(loaded))
+    }
+
     fn low_bits(&mut self, pointer: Value, mask: i32) -> Value {
         let (address, mask) = (self.resize(false, pointer), self.b.i32(mask));
         self.b.and(address, mask)
     }
 
-    fn atomic_pointer(&mut self, at: Location) -> Value {
-        let resolved = self.resolve(at, true);
+    fn atomic_pointer(&mut self, at: Location, write: bool) -> Value {
+        let resolved = self.resolve(at, write);
         let pointer = resolved.pointer(self.b);
         if !resolved.aligned {
-            let misaligned = self.low_bits(pointer, 3);
+            let misaligned = self.low_bits(pointer, i32::from(at.size.min(4)) - 1);
             self.b.trap_if(misaligned, TrapKind::MisalignedAtomic.code());
         }
         pointer
@@ -73,7 +106,12 @@ impl Translator<'_, '_> {
             self.modify_halves(operation, pointer, operand);
             return operand;
         }
-        // The frame and the program's memory are never shared.
+        self.trap_if_shared(at);
+        self.update_plainly(update, pointer, operand)
+    }
+
+    fn trap_if_shared(&mut self, at: Location) {
+        // Only the extra regions can be, and a pointer into those has no base.
         if self.facts.shape(at.base).base == Base::Zero {
             let address = self.offset(true, at.base, at.offset.into());
             let (region, shared) =
@@ -82,7 +120,6 @@ impl Translator<'_, '_> {
             let is_shared = self.low_bits(shared, 1);
             self.b.trap_if(is_shared, TrapKind::NotAtomic.code());
         }
-        self.update_plainly(update, pointer, operand)
     }
 
     /// Two 32-bit atomic operations. Each adder passes on its own carry, so no update is lost.

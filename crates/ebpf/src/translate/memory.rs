@@ -36,7 +36,7 @@ pub(super) fn advance(b: &mut Builder<'_>, pointer: Value, bytes: Value) -> Valu
     b.add(pointer, bytes)
 }
 
-fn access(size: u8, signed: bool) -> Access {
+pub(super) fn access(size: u8, signed: bool) -> Access {
     match (size, signed) {
         (1, false) => Access::U8,
         (1, true) => Access::S8,
@@ -90,12 +90,17 @@ impl Translator<'_, '_> {
                 (self.memory, self.read_state(Region::MEMORY.word() + 1, true), 0)
             }
             Base::Memory => (self.memory, self.memory_length, self.facts.proven_length),
+            Base::File | Base::Storage => {
+                let (start, size) = self.global_region(pointer.base, write);
+                (start, self.b.i32(size as i32), size)
+            }
         };
         let in_frame = pointer.base == Base::Frame;
         if let Some(offset) = pointer.fixed_start(at.offset) {
             let index = self.part(at.base);
             self.check_range(length, proven, offset + size, index);
-            let aligned = in_frame && pointer.part == Part::None && offset & (size - 1) == 0;
+            let starts_aligned = in_frame || pointer.base == Base::Storage;
+            let aligned = starts_aligned && pointer.part == Part::None && offset & (size - 1) == 0;
             return Resolved { start, index, offset, aligned };
         }
         let bias = if in_frame { FRAME_BYTES as i32 } else { 0 };

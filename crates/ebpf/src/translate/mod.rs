@@ -6,19 +6,19 @@
 mod arithmetic;
 mod atomic;
 mod calls;
+mod globals;
 mod memory;
 mod registers;
-
-use core::ops::Range;
+mod switch;
 
 use rvjit::{
     Access, Builder, Compiled, Condition, FunctionId, Jit, Place, Signature, Type, Value, Variable,
 };
 
-use crate::facts::Facts;
+use crate::facts::{Base, Facts};
 use crate::functions::Functions;
 use crate::instruction::{Instruction, Operand, Register};
-use crate::targets::{Target, Targets};
+use crate::targets::{Cursor, Target, Targets};
 use crate::{Error, Options, Problem, Region, TrapKind, state};
 
 /// The first function is its own entry thunk, and the state is the thunk's array of values.
@@ -48,6 +48,7 @@ impl Unit<'_> {
 struct Translator<'a, 'b> {
     b: &'a mut Builder<'b>,
     unit: &'a Unit<'a>,
+    targets: &'a Targets<'a>,
     is_entry: bool,
     facts: Facts,
     narrow: [Variable; 10],
@@ -59,6 +60,10 @@ struct Translator<'a, 'b> {
     frame: Value,
     memory: Value,
     memory_length: Value,
+    /// Where in the file the last 64-bit load was, if it was there, as a jump table is.
+    last_entry: Option<Value>,
+    /// What the dispatcher is to go to, once something leads to it.
+    destination: Option<Variable>,
 }
 
 /// Compiles the local function at `start`, or the program's entry.
@@ -72,10 +77,9 @@ pub(crate) fn translate(
         None => jit.define(unit.entry, &ENTRY),
     };
     let body = unit.functions.body(start.unwrap_or(unit.functions.entry));
-    let facts = Facts::on_entry(start.is_none());
-    let targets = Targets::find(&mut b, unit.functions.code, body.clone(), &facts)?;
-    let mut translator = Translator::new(&mut b, unit, start.is_none(), body.clone(), &targets);
-    translator.body(body, &targets)?;
+    let mut targets = Targets::new(unit.functions.code, body);
+    targets.find(&mut b, &Facts::on_entry(start.is_none()))?;
+    Translator::new(&mut b, unit, start.is_none(), &targets).body()?;
     Ok(b.finish()?)
 }
 
@@ -90,11 +94,9 @@ impl<'a, 'b> Translator<'a, 'b> {
         b: &'a mut Builder<'b>,
         unit: &'a Unit<'a>,
         is_entry: bool,
-        body: Range<u32>,
-        targets: &Targets,
+        targets: &'a Targets<'a>,
     ) -> Self {
-        let section_start = unit.functions.code.section_start(body.start);
-        b.position(body.start - section_start);
+        b.position(targets.body.start - targets.section_start);
         let (state, second) = (b.param(0), b.param(1));
         let frame_end = if is_entry {
             b.catch_traps(second);
@@ -120,23 +122,29 @@ impl<'a, 'b> Translator<'a, 'b> {
             facts: Facts::on_entry(is_entry),
             b,
             unit,
+            targets,
+            last_entry: None,
+            destination: None,
             is_entry,
             state,
             frame_end,
         };
         if is_entry {
-            translator.start_run(stack, targets);
+            translator.start_run(stack);
         } else {
             translator.take_arguments();
-            translator.consume_fuel(body.len() as u32);
+            translator.consume_fuel(targets.body.len() as u32);
         }
         translator
     }
 
-    fn start_run(&mut self, stack: Value, targets: &Targets) {
+    fn start_run(&mut self, stack: Value) {
         let stack_length = self.read_state(Region::STACK.word() + 1, true);
         self.trap_if(Condition::LtU, stack_length, self.frame_end, TrapKind::StackTooSmall);
-        self.clear_stack(targets.first_stack_read(), stack, stack_length);
+        if let Some(layout) = self.unit.functions.globals {
+            self.check_globals(layout);
+        }
+        self.clear_stack(self.targets.first_stack_read(), stack, stack_length);
         if self.unit.options.fuel && self.unit.functions.repeats {
             let fuel = self.read_state(state::SETTINGS, false);
             self.b.store(Access::Whole, state_word(self.state, state::FUEL, false), fuel);
@@ -162,19 +170,18 @@ impl<'a, 'b> Translator<'a, 'b> {
         }
     }
 
-    fn body(&mut self, body: Range<u32>, targets: &Targets) -> Result<(), Error> {
-        targets.make_labels(self.b);
-        let (mut index, mut reachable) = (body.start, true);
-        let section_start = self.unit.functions.code.section_start(body.start);
+    fn body(&mut self) -> Result<(), Error> {
+        let Targets { ref body, section_start, ref rows, .. } = *self.targets;
+        let (mut index, mut reachable, mut cursor) = (body.start, true, Cursor::START);
         let first_exit = self.b.stack_len();
         while index < body.end && self.b.error().is_none() {
             let instruction = self.unit.functions.code.decode(index)?;
             self.check_imports(&instruction).map_err(|problem| problem.at(index))?;
-            match (targets.at(self.b, index), instruction) {
+            match (cursor.at(self.b, rows, index), instruction) {
                 // clang often shares one `exit` in the middle of a function. Moved to the end, it
                 // does not look like the start of a loop.
                 (Some(target), Instruction::Exit) if target.loop_length(self.b) != 0 => {
-                    self.b.push(index);
+                    self.b.push(target.to_bits());
                 }
                 (Some(target), _) => {
                     reachable = self.arrive(target, reachable);
@@ -187,15 +194,16 @@ impl<'a, 'b> Translator<'a, 'b> {
             }
             if reachable {
                 self.b.position(index - section_start);
-                let target = instruction.jump_target().and_then(|to| targets.at(self.b, to));
-                self.instruction(&instruction, target);
+                let target = instruction.jump_target().and_then(|to| rows.at(self.b, to));
+                self.instruction(index, &instruction, target);
                 self.facts.apply(&instruction);
                 reachable = instruction.falls_through();
             }
             index += instruction.slots();
         }
+        self.dispatcher();
         for at in first_exit..self.b.stack_len() {
-            let target = self.b.stack_get(at).and_then(|index| targets.at(self.b, index));
+            let target = self.b.stack_get(at).map(Target::from_bits);
             if target.is_some_and(|target| self.arrive(target, false)) {
                 self.exit();
             }
@@ -226,14 +234,21 @@ impl<'a, 'b> Translator<'a, 'b> {
         if falls_in {
             self.conform_to(target);
         }
-        let reached = target.load(self.b, &mut self.facts);
+        let reached = self.targets.rows.load(self.b, target, &mut self.facts);
         if reached {
-            self.b.bind(target.label(self.b));
+            let label = target.label(self.b);
+            self.b.bind(label);
         }
         reached
     }
 
-    fn instruction(&mut self, instruction: &Instruction, target: Option<Target>) {
+    fn jump(&mut self, target: Target) {
+        self.conform_to(target);
+        let label = target.label(self.b);
+        self.b.jump(label);
+    }
+
+    fn instruction(&mut self, index: u32, instruction: &Instruction, target: Option<Target>) {
         let value = match (*instruction, target) {
             (Instruction::Move { wide, from, .. }, _) => self.moved(wide, from),
             (Instruction::Unary { wide, operation, from, .. }, _) => {
@@ -249,7 +264,19 @@ impl<'a, 'b> Translator<'a, 'b> {
                 let base = object.and_then(|object| self.object(object)).unwrap_or(0);
                 Some(self.b.i64(base.wrapping_add(value) as i64))
             }
-            (Instruction::Load { from, signed, .. }, _) => Some(self.load(from, signed)),
+            (Instruction::Address { offset, .. }, _) => Some(self.b.i32(offset as i32)),
+            (Instruction::Load { from, signed, .. }, _) => {
+                if from.size == 8 {
+                    let is_in_file = self.facts.shape(from.base).base == Base::File;
+                    self.last_entry =
+                        is_in_file.then(|| self.offset(false, from.base, from.offset.into()));
+                }
+                Some(self.load(from, signed))
+            }
+            (Instruction::Acquire { from, .. }, _) => self.ordered(from, None),
+            (Instruction::Release { to, from }, _) => self.ordered(to, Some(from)),
+            (Instruction::JumpTo(register), _) => return self.jump_to(index, register),
+            (Instruction::Trap(kind), _) => return self.b.trap(kind.code()),
             (Instruction::Store { to, from }, _) => return self.store(to, from),
             (Instruction::Atomic { update, at, with }, _) => Some(self.atomic(update, at, with)),
             (Instruction::Call(callee), _) => self.call(callee),
@@ -257,10 +284,7 @@ impl<'a, 'b> Translator<'a, 'b> {
             (Instruction::Branch { wide, condition, left, right, .. }, Some(target)) => {
                 return self.branch(wide, condition, Operand::Register(left), right, target);
             }
-            (Instruction::Jump(_), Some(target)) => {
-                self.conform_to(target);
-                return self.b.jump(target.label(self.b));
-            }
+            (Instruction::Jump(_), Some(target)) => return self.jump(target),
             (Instruction::Branch { .. } | Instruction::Jump(_), None) => None,
         };
         if let (Some((register, shape)), Some(value)) = (self.facts.result(instruction), value) {

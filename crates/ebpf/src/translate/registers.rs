@@ -3,7 +3,6 @@
 use rvjit::{Type, Unary, Value, Variable};
 
 use super::Translator;
-use crate::Region;
 use crate::facts::{Base, Facts, Part, Shape};
 use crate::instruction::{Operand, Register};
 use crate::targets::Target;
@@ -66,9 +65,11 @@ impl Translator<'_, '_> {
     fn base_address(&mut self, base: Base) -> Option<Value> {
         match base {
             Base::Zero => None,
-            Base::Memory => Some(self.b.constant(Type::I64, Region::MEMORY.address())),
+            Base::Memory | Base::File | Base::Storage => {
+                Some(self.b.constant(Type::I64, base.address()))
+            }
             Base::Frame => {
-                let region = self.b.constant(Type::I64, Region::STACK.address());
+                let region = self.b.constant(Type::I64, base.address());
                 let frame_end = self.resize(true, self.frame_end);
                 Some(self.b.or(region, frame_end))
             }
@@ -90,10 +91,14 @@ impl Translator<'_, '_> {
 
     /// Sets the variables that the code at `target` expects. The present ones stay valid, apart
     /// from those displaced.
-    #[inline(never)]
     pub fn conform_to(&mut self, target: Target) -> Displaced {
         let mut wanted = Facts::UNKNOWN;
-        target.load(self.b, &mut wanted);
+        self.targets.rows.load(self.b, target, &mut wanted);
+        self.conform(&wanted)
+    }
+
+    #[inline(never)]
+    pub fn conform(&mut self, wanted: &Facts) -> Displaced {
         let mut displaced = 0;
         for register in Register::writable() {
             let (have, want) = (self.facts.shape(register), wanted.shape(register));
