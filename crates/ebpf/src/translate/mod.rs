@@ -76,11 +76,17 @@ pub(crate) fn translate(
         Some(start) => jit.define(unit.local(start), &LOCAL),
         None => jit.define(unit.entry, &ENTRY),
     };
+    build(&mut b, unit, start)?;
+    Ok(b.finish()?)
+}
+
+/// Its frame is gone before `finish`, which needs the most stack.
+#[inline(never)]
+fn build(b: &mut Builder<'_>, unit: &Unit<'_>, start: Option<u32>) -> Result<(), Error> {
     let body = unit.functions.body(start.unwrap_or(unit.functions.entry));
     let mut targets = Targets::new(unit.functions.code, body);
-    targets.find(&mut b, &Facts::on_entry(start.is_none()))?;
-    Translator::new(&mut b, unit, start.is_none(), &targets).body()?;
-    Ok(b.finish()?)
+    targets.find(b, &Facts::on_entry(start.is_none()))?;
+    Translator::new(b, unit, start.is_none(), &targets).body()
 }
 
 /// The lower or upper half of one of the words at `state`.
