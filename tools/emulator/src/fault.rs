@@ -5,8 +5,6 @@ use std::fmt;
 
 /// The major opcodes that the ISA leaves to vendors.
 const CUSTOM_OPCODES: [u32; 4] = [0x0b, 0x2b, 0x5b, 0x7b];
-/// Those of the packed-SIMD drafts.
-const PACKED_OPCODES: [u32; 2] = [0x77, 0x7f];
 
 /// Guest code did something that a real core, or its calling convention, forbids.
 #[derive(Clone, PartialEq, Eq)]
@@ -75,8 +73,6 @@ impl fmt::Display for Cause {
                 write!(f, "instruction 0x{word:0digits$x} is reserved or outside the ISA")?;
                 if CUSTOM_OPCODES.contains(&(word & 0x7f)) {
                     write!(f, "; `Machine::custom_instruction` adds a vendor's")?;
-                } else if PACKED_OPCODES.contains(&(word & 0x7f)) {
-                    write!(f, ", or is one of the packed-SIMD ones that the emulator lacks")?;
                 }
                 Ok(())
             }

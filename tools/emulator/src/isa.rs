@@ -99,6 +99,7 @@ pub struct Isa {
     pub(crate) rv64: bool,
     pub(crate) embedded: bool,
     pub(crate) packed: Option<Draft>,
+    pub(crate) zbpbo: bool,
     extensions: u32,
 }
 
@@ -164,7 +165,7 @@ impl FromStr for Isa {
             None if rest.starts_with('g') => rest,
             None => return Err(IsaError::Base),
         };
-        let mut isa = Isa { rv64, embedded, packed: None, extensions: 0 };
+        let mut isa = Isa { rv64, embedded, packed: None, zbpbo: false, extensions: 0 };
         for mut part in rest.split('_') {
             while let Some(first) = part.chars().next() {
                 let (name, tail) = match first {
@@ -174,6 +175,7 @@ impl FromStr for Isa {
                 isa.extensions |=
                     extensions_named(name).ok_or_else(|| IsaError::Extension(name.into()))?;
                 isa.packed = Draft::named(name).or(isa.packed);
+                isa.zbpbo |= name == "zbpbo";
                 part = after_version(tail);
             }
         }

@@ -11,8 +11,11 @@ use crate::isa::{Isa, ext};
 
 /// Decodes a 32-bit word, or a 16-bit one with zeros above it.
 pub(crate) fn decode(word: u32, isa: Isa) -> Option<Instruction> {
-    let mut instruction =
-        if word & 3 == 3 { full(word, isa)? } else { compressed::decode(word, isa)? };
+    let borrowed = || crate::packed::decode(word, isa).filter(|_| isa.zbpbo);
+    let mut instruction = match word & 3 {
+        3 => full(word, isa).or_else(borrowed)?,
+        _ => compressed::decode(word, isa)?,
+    };
     let absent = |register| (16..32).contains(&register);
     if isa.embedded && [instruction.rd, instruction.rs1, instruction.rs2].into_iter().any(absent) {
         return None;
