@@ -43,4 +43,12 @@ include "select/runtime.td"
 
 include "builtins/all.td"
 
+include "semantics/classes.td"
+#ifdef WITH_SEMANTICS
+include "semantics/all.td"
+#endif
+
+// Whatever is defined after this is a user's.
+def end_of_rvjit_spec;
+
 #endif

@@ -103,6 +103,9 @@ mod link;
 mod manual;
 mod memory;
 mod routines;
+#[cfg(not(target_os = "none"))]
+#[doc(hidden)]
+pub mod spec;
 #[cfg(all(feature = "trace", not(target_os = "none")))]
 #[doc(hidden)]
 pub mod trace;

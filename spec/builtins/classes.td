@@ -23,6 +23,8 @@ class Intrinsic<string name, list<ValueType> types, list<ValueType> operands,
   list<ImmArg> Constants = [];
   // The compiler's own operation that this is another name for.
   Operation SameAs = ?;
+  // The instruction whose semantics it has, unless it has its own.
+  Instruction MadeFrom = ?;
 }
 
 // A step that only the expansions of intrinsics share. It takes three operands of one type.
@@ -46,11 +48,11 @@ class Builtin<string name, string prototype, string attributes, string features,
 }
 
 // An intrinsic, its pattern and its builtin, for an instruction whose inputs are the arguments. It
-// works on whole registers.
+// works on whole registers. If the instruction has `Semantics`, they make the builtin portable.
 multiclass InstBuiltin<string name, string prototype, string features, Instruction inst,
                        list<ImmArg> constants = []> {
   defvar inputs = inst.InOperandList;
-  let HasEffect = inst.hasSideEffects, Constants = constants in
+  let HasEffect = inst.hasSideEffects, Constants = constants, MadeFrom = inst in
   def "" : Intrinsic<"llvm.riscv." # !subst("_", ".", name), Integers, !listsplat(same_type, !size(inputs))>;
   defvar op = !cast<Intrinsic>(NAME);
   def : Pat<!setdagop(inputs, op), !setdagop(inputs, inst)>;

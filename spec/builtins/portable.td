@@ -62,13 +62,17 @@ class SparseProduct<Intrinsic op, ValueType type, Operation multiply, list<Predi
                             (xor terms, (multiply (and $a, EveryFourth<type, n>.Bits),
                                                   (and $b, EveryFourth<type, !sub(column, n)>.Bits)))),
                           EveryFourth<type, column>.Bits))), predicates>;
-def : SparseProduct<int_clmul, i32, mul>;
-def : SparseProduct<int_clmulh, i32, mul_high_u>;
-def : SparseProduct<int_clmul, i64, mul, [IsRV64]>;
+let ProofBits = 8 in {
+  def : SparseProduct<int_clmul, i32, mul>;
+  def : SparseProduct<int_clmulh, i32, mul_high_u>;
+}
+let ProofBits = 4 in def : SparseProduct<int_clmul, i64, mul, [IsRV64]>;
 def cross_low  : PatFrag<(ops $x, $y), (xor (int_clmul (low $x), (high $y)), (int_clmul (high $x), (low $y)))>;
 def cross_high : PatFrag<(ops $x, $y), (xor (int_clmulh (low $x), (high $y)), (int_clmulh (high $x), (low $y)))>;
+let ProofBits = 4 in
 def : Expand<(int_clmul i64:$a, $b),
              (pair (int_clmul (low $a), (low $b)), (xor (int_clmulh (low $a), (low $b)), (cross_low $a, $b))), [IsRV32]>;
+let ProofBits = 4 in
 def : Expand<(int_clmulh i64:$a, $b),
              (join (xor (int_clmul (high $a), (high $b)), (cross_high $a, $b)), (int_clmulh (high $a), (high $b)))>;
 

@@ -53,11 +53,17 @@ class PatFrag<dag operands, dag fragment> {
   dag Fragment = fragment;
 }
 
+// Something that `rvjit prove` checks.
+class ProvedRule {
+  // If the solver cannot finish: how many bits an `i32` is to have in the proof.
+  int ProofBits = 32;
+}
+
 // `result` computes `source`. It is an instruction whose inputs may be instructions in turn, or a
 // `(sequence ...)` of instructions with their outputs spelled out as `$result` or `$scratch`.
 //
 // An operation is legal wherever a pattern takes it with any operands.
-class Pat<dag source, dag result, list<Predicate> predicates = []> {
+class Pat<dag source, dag result, list<Predicate> predicates = []> : ProvedRule {
   dag Source = source;
   dag Result = result;
   list<Predicate> Predicates = predicates;
@@ -66,7 +72,7 @@ class Pat<dag source, dag result, list<Predicate> predicates = []> {
 // A row of the legalisation table, for what `source` matches: an operation on typed values, of
 // which the second may be an `ImmLeaf`. Rows with a leaf are tried first, then `Preferred` ones,
 // then patterns, then the other rows; within each group, in the order written.
-class Legalization<dag source, list<Predicate> predicates> {
+class Legalization<dag source, list<Predicate> predicates> : ProvedRule {
   dag Source = source;
   list<Predicate> Predicates = predicates;
   bit Preferred = false;
@@ -105,7 +111,8 @@ def bounded_value  : OperandKind;  // a value that is known to be from 0 to some
 // The builder replaces `source` by `result` if the formula `condition` is not zero. Each is tried
 // once, in the order written, and one that leaves a constant second hands on to the later ones that
 // ask for that. `(same_type $x)` is just `$x`.
-class Identity<dag source, dag result, dag condition = (i32 1), list<Predicate> predicates = []> {
+class Identity<dag source, dag result, dag condition = (i32 1), list<Predicate> predicates = []>
+    : ProvedRule {
   dag Source = source;
   dag Result = result;
   dag Condition = condition;
@@ -117,7 +124,7 @@ class Identity<dag source, dag result, dag condition = (i32 1), list<Predicate> 
 }
 
 // The formula `fact` says something of the result of `source`, given the same of its operands.
-class FactRule<dag source, dag fact, dag condition> {
+class FactRule<dag source, dag fact, dag condition> : ProvedRule {
   dag Source = source;
   dag Result = fact;
   dag Condition = condition;

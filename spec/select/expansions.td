@@ -28,10 +28,12 @@ let Predicates = [HasZmmul] in {
   def : Expand<(rem_s i32:$a, above_two:$k), (sub $a, (mul (div_s $a, $k), $k))>;
   def : Expand<(div_u_short i32:$a, i32:$m, i32:$n), (shr_u (mul_high_u $a, $m), $n)>;
   // The multiplier's missing top bit adds the dividend once more; halving first avoids overflow.
+  let ProofBits = 8 in
   def : Expand<(div_u_long i32:$a, i32:$m, i32:$n),
                (shr_u (add (shr_u (sub $a, (mul_high_u $a, $m)), 1), (mul_high_u $a, $m)), (sub $n, 1))>;
   // The sign bit turns rounding down into rounding towards zero.
   def : Expand<(div_s_short i32:$a, i32:$m, i32:$n), (add (shr_s (mul_high_s $a, $m), $n), (shr_u $a, 31))>;
+  let ProofBits = 8 in
   def : Expand<(div_s_long i32:$a, i32:$m, i32:$n),
                (add (shr_s (add (mul_high_s $a, $m), $a), $n), (shr_u $a, 31))>;
 }
@@ -88,6 +90,7 @@ foreach type = Integers in {
   def : Expand<(max_s type:$a, type:$b), (choose (lt_s $a, $b), $b, $a)>;
   def : Expand<(max_u type:$a, type:$b), (choose (lt_u $a, $b), $b, $a)>;
   // A negative factor, read as unsigned, adds the other factor to the high half.
+  let ProofBits = !div(128, type.Size) in
   def : Expand<(mul_high_s type:$a, type:$b),
                (sub (sub (mul_high_u $a, $b), (and (shr_s $a, -1), $b)), (and (shr_s $b, -1), $a))>;
 

@@ -5,7 +5,7 @@ def : KnownBits<(shr_u $a, uimm6:$n), (sub (max_u (choose (lt_u $a, 32), $a, $wi
 def : KnownBits<(and $a, $b), (min_u $a, $b)>;
 def : KnownBits<(shr_u bounded_value:$a, $n), (i32 $a)>;
 def : KnownBits<(shl bounded_value:$a, uimm5:$n), (add $a, $n)>;
-def : KnownBits<(mul bounded_value:$a, $b), (add $a, $b)>;
+let ProofBits = 4 in def : KnownBits<(mul bounded_value:$a, $b), (add $a, $b)>;
 def : KnownBits<(add bounded_value:$a, $b), (add (max_u $a, $b), 1)>;
 foreach op = [or, xor] in def : KnownBits<(op bounded_value:$a, $b), (max_u $a, $b)>;
 

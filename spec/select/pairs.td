@@ -55,5 +55,6 @@ let Predicates = [IsRV32] in {
 }
 def : Expand<(mul_extended i64:$a, i64:$b), (pair (mul aL, bL), (mul_high_s aL, bL)), [IsRV32]>;
 // The two cross products are written alike, so that a square shares them.
+let ProofBits = 4 in
 def : Expand<(mul i64:$a, i64:$b),
              (pair (mul aL, bL), (add (add (mul_high_u aL, bL), (mul aL, bH)), (mul bL, aH))), [IsRV32, HasZmmul]>;

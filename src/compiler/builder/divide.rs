@@ -38,6 +38,18 @@ impl Builder<'_> {
                 is_long = true;
             }
         }
+        invariant!(
+            {
+                let whole =
+                    i128::from(is_long && !is_signed) << 32 | i128::from(quotient.wrapping_add(1));
+                let excess = whole * i128::from(divisor) - (1 << (32 + shift));
+                let is_negative = quotient.wrapping_add(1).cast_signed() < 0;
+                (1..1 << (shift + spare_bits)).contains(&excess)
+                    && (u32::from(is_long)..32).contains(&shift)
+                    && (!is_signed || is_negative == is_long)
+            },
+            "the lemmas in spec/semantics/division.td do not cover the divisor {divisor}"
+        );
         node.op = match (is_signed, is_long) {
             (false, false) => Op::DIV_U_SHORT,
             (false, true) => Op::DIV_U_LONG,

@@ -33,7 +33,11 @@ fn build() -> Result<(), Diagnostics> {
     if let Some(path) = user_spec()? {
         reader = reader.file(path);
     }
-    let reading = reader.read();
+    let mut reading = reader.read();
+    // A user's semantics build on ours, which no other build needs to read.
+    if reading.records.as_ref().is_ok_and(|it| !it.derived_from("Semantics").is_empty()) {
+        reading = reader.define("WITH_SEMANTICS").read();
+    }
     for file in &reading.files {
         println!("cargo::rerun-if-changed={}", rust::one_line(&file.to_string_lossy()));
     }
@@ -46,12 +50,41 @@ fn build() -> Result<(), Diagnostics> {
     })?;
     let features = CargoFeatures::from_env().declared_in(&manifest);
     let mut diagnostics = Diagnostics::new();
-    let files = generate(&reading.records?, &features, &mut diagnostics);
+    let mut files = generate(&reading.records?, &features, &mut diagnostics);
     if !diagnostics.is_empty() {
         return Err(diagnostics);
     }
+    if features.has("trace") {
+        println!("cargo::rerun-if-changed=spec");
+        files.push(spec_files(&spec)?);
+    }
     let output = cargo_directory("OUT_DIR")?;
     Ok(files.iter().try_for_each(|file| write(&output, file))?)
+}
+
+/// The text of the spec itself, so that the command needs no checkout to prove rules.
+fn spec_files(spec: &Path) -> Result<GeneratedFile, Diagnostic> {
+    let mut text = String::from("pub static FILES: &[(&str, &str)] = &[\n");
+    let mut pending = vec![PathBuf::new()];
+    while let Some(relative) = pending.pop() {
+        let path = spec.join(&relative);
+        let unreadable =
+            |cause| Diagnostic::unlocated(format!("cannot read {}: {cause}", path.display()));
+        if path.is_dir() {
+            for entry in path.read_dir().map_err(unreadable)? {
+                pending.push(relative.join(entry.map_err(unreadable)?.file_name()));
+            }
+            pending.sort();
+        } else if path.extension().is_some_and(|extension| extension == "td") {
+            let contents = crate::text::decode(&std::fs::read(&path).map_err(unreadable)?);
+            text += &format!(
+                "    ({}, {}),\n",
+                rust::string(&relative.to_string_lossy()),
+                rust::string(&contents)
+            );
+        }
+    }
+    Ok(GeneratedFile::new("spec_files.rs", text + "];\n"))
 }
 
 fn cargo_directory(variable: &str) -> Result<PathBuf, Diagnostic> {

@@ -9,8 +9,11 @@ pub mod conventions;
 mod diagnostics;
 mod insn;
 pub mod isa;
+#[cfg(feature = "prove")]
+pub mod prove;
 pub mod rust;
 mod select;
+mod semantics;
 mod source;
 pub mod tablegen;
 pub mod text;
@@ -53,7 +56,8 @@ pub fn generate(
     files.push(conventions::generate(records, &isa, diagnostics));
     files.push(insn::generate(records, diagnostics));
     if let Some((tables, ways)) = select::generate(records, &isa, diagnostics) {
-        files.extend([tables, builtins::generate(records, &isa, &ways, diagnostics)]);
+        files.extend(tables);
+        files.push(builtins::generate(records, &isa, &ways, diagnostics));
     }
     files
 }

@@ -58,6 +58,9 @@ macro_rules! specs {
 }
 
 specs!(
+    endless_identities,
+    identities,
+    semantics,
     allowed,
     builtins,
     compressed_forms,

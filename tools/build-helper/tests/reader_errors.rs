@@ -38,6 +38,8 @@ fn each_mistake_gives_one_error_at_its_place() {
         ("class C { int Size; } def A : C { let ^Sise = 1; }", "did you mean `Size`?"),
         ("class C { int Size; } def A : C { ^Size = 1; }", "write `let Size`"),
         ("class C { int Size; } let ^Sise = 1 in def A : C;", "did you mean `Size`?"),
+        ("class C { int Size; } let Size = 1 in { def A ^= C; }", "expected `;` or `{`"),
+        ("class B; class C { int Size; } let Size = 1 in class A : B ^C;", "expected `;` or `{`"),
         ("def A { int Size = 1; } defvar S = A.^Sise;", "did you mean `Size`?"),
         ("class C<int width>; def A : C<^widht = 1>;", "did you mean `width`?"),
         ("class C<int a, int b>; def A : ^C<1>;", "`C` needs a value for `b`"),

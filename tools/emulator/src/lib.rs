@@ -40,6 +40,7 @@ mod packed;
 mod publisher;
 mod register;
 mod testbed;
+mod vendor;
 
 pub use calls::CallRules;
 pub use cycles::Cycles;

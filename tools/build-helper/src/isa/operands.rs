@@ -182,7 +182,9 @@ impl<'a> Isa<'a> {
     /// Whether an operand of type `ty` can be `value`, which for a register is its index.
     pub fn accepts(&self, ty: OperandType, value: i64, rv64: bool) -> bool {
         match ty {
-            OperandType::Register(i) => self.classes[i].members.iter().any(|&m| value == m.into()),
+            OperandType::Register(i) => {
+                self.classes[i].members.iter().any(|&m| value == i64::from(m))
+            }
             OperandType::Immediate(i) => self.immediates[i].accepts(value, rv64),
             OperandType::Keyword(i) => {
                 self.keywords[i].names.get(value as usize).is_some_and(|name| !name.is_empty())

@@ -45,7 +45,7 @@ impl Expression {
         }
     }
 
-    pub(super) fn read<'a>(
+    pub(crate) fn read<'a>(
         spec: &Spec<'a>,
         owner: Record<'a>,
         field: &str,
@@ -82,7 +82,7 @@ impl Expression {
         (rust, meaning)
     }
 
-    pub(super) fn evaluate(&self, value: i32) -> i32 {
+    pub(crate) fn evaluate(&self, value: i32) -> i32 {
         match self {
             Expression::Value => value,
             Expression::Number(number) => *number,
@@ -95,7 +95,7 @@ impl Expression {
     }
 
     /// Rust that computes it from `value: i32`.
-    pub(super) fn rust(&self) -> String {
+    pub(crate) fn rust(&self) -> String {
         match self {
             Expression::Value => "value".to_owned(),
             Expression::Number(number) => format!("({number}i32)"),
@@ -114,13 +114,13 @@ impl Expression {
 /// A set of 32-bit constants.
 #[derive(Clone, PartialEq, Eq)]
 pub(crate) struct Leaf {
-    min: i32,
-    max: i32,
-    condition: Option<Expression>,
+    pub min: i32,
+    pub max: i32,
+    pub condition: Option<Expression>,
 }
 
 impl Leaf {
-    pub(super) fn exactly(value: i64, owner: Record<'_>) -> Result<Leaf, Diagnostic> {
+    pub(crate) fn exactly(value: i64, owner: Record<'_>) -> Result<Leaf, Diagnostic> {
         let fits = (i64::from(i32::MIN)..=i64::from(u32::MAX)).contains(&value);
         let value = fits.then_some(value as i32).ok_or_else(|| {
             owner.error(format!("{value} does not fit 32 bits, so no operand can match it"))
@@ -129,7 +129,7 @@ impl Leaf {
     }
 
     /// The constants that `kind` stands for, if it is an `ImmLeaf` or an `Immediate`.
-    pub(super) fn of_kind<'a>(
+    pub(crate) fn of_kind<'a>(
         spec: &Spec<'a>,
         kind: Record<'a>,
         rv64: bool,
@@ -173,7 +173,7 @@ impl Leaf {
     /// The members at the ends of the range and near the powers of two, where fields overflow.
     /// A condition can leave those out, so with one, a small range is tried whole and a large one
     /// also near the numbers that it mentions.
-    pub(super) fn edges(&self) -> impl Iterator<Item = i32> {
+    pub(crate) fn edges(&self) -> impl Iterator<Item = i32> {
         let whole = (self.condition.is_some() && self.is_small()).then_some(self.min..=self.max);
         let powers = (0..32)
             .map(|n| 1i32 << n)
@@ -185,26 +185,36 @@ impl Leaf {
         near.chain(whole.into_iter().flatten()).filter(|&value| self.has(value))
     }
 
+    /// The members that are a power of two, or the sum or the difference of two.
+    #[cfg(feature = "prove")]
+    pub(crate) fn near_two_powers(&self) -> Vec<i32> {
+        let powers = || (0..32).map(|n| 1i32 << n).chain([0]);
+        let all = powers()
+            .flat_map(|a| powers().flat_map(move |b| [a.wrapping_add(b), a.wrapping_sub(b)]));
+        let members: std::collections::BTreeSet<_> = all.filter(|&value| self.has(value)).collect();
+        members.into_iter().collect()
+    }
+
     /// Whether every member of `other` is certainly a member.
-    pub(super) fn includes(&self, other: &Leaf) -> bool {
+    pub(crate) fn includes(&self, other: &Leaf) -> bool {
         let same_condition = self.condition.is_none() || self.condition == other.condition;
         (other.min == other.max && self.has(other.min))
             || (self.min <= other.min && other.max <= self.max && same_condition)
     }
 
     /// Its ends, if it is a plain range of the constants that references hold themselves.
-    pub(super) fn small_range(&self) -> Option<(i32, i32)> {
+    pub(crate) fn small_range(&self) -> Option<(i32, i32)> {
         (self.condition.is_none() && self.min >= -2048 && self.max < 2048)
             .then_some((self.min, self.max))
     }
 
     /// Orders narrow sets before wide ones.
-    pub(super) fn breadth(&self) -> (i64, bool) {
+    pub(crate) fn breadth(&self) -> (i64, bool) {
         (i64::from(self.max) - i64::from(self.min), self.condition.is_none())
     }
 
     /// Rust that tests `value: i32`.
-    pub(super) fn rust(&self) -> String {
+    pub(crate) fn rust(&self) -> String {
         let range = format!("matches!(value, {}..={})", self.min, self.max);
         self.condition
             .as_ref()

@@ -33,7 +33,7 @@ const FUNCTIONS: [(&str, &str); 20] = [
 ];
 
 /// Rust that computes `formula`. `named` gives that for each name that it may use.
-pub(super) fn rust(
+pub(crate) fn rust(
     spec: &Spec<'_>,
     owner: Record<'_>,
     formula: &Tree<'_>,
@@ -62,6 +62,6 @@ pub(super) fn rust(
 }
 
 /// Whether `condition` is the one that a rule has unless it says otherwise.
-pub(super) fn always_holds(condition: &Tree<'_>) -> bool {
+pub(crate) fn always_holds(condition: &Tree<'_>) -> bool {
     matches!(condition.without_casts(), Tree::Constant { value: 1, .. })
 }

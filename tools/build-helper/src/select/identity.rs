@@ -247,6 +247,22 @@ impl<'a> Identity<'a> {
                 .note("an operand is a name from the source, or a formula of its constants")
                 .help("to make several operations, write an `Expand`")
         })?;
+        if let Some(operation) = result.map(|op| &spec.operations.all[op]) {
+            let is_everywhere = operation.record.bit("Required")?
+                && operation.record.defs("Predicates")?.is_empty();
+            let is_kept_legal = record.bit("OnlyIfLegal")? && source.only_on.is_some();
+            let is_met =
+                |ty: &&Type| !ty.is_float() && source.only_on.is_none_or(|only| only == **ty);
+            let mut types = spec.operations.all[source.op].types.iter().filter(is_met);
+            if !(is_everywhere || is_kept_legal) || !types.all(|ty| operation.types.contains(ty)) {
+                return Err(record
+                    .error(format!(
+                        "not every target has `{}` on each type that this rule is for",
+                        operation.record
+                    ))
+                    .help("give an operand a type, and set `OnlyIfLegal`"));
+            }
+        }
         let is_inner = |piece: &Piece<'_>| matches!(piece, Piece::In(Slot::Inner(_)));
         let inner_type = match source.inner.map(|inner| &spec.operations.all[inner]) {
             Some(inner) if inner.reads_memory && pieces.iter().any(is_inner) => {

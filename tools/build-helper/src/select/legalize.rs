@@ -9,14 +9,16 @@ use super::pattern::Rule;
 use super::tree::{Tree, Typer};
 use crate::isa::Condition;
 use crate::rust::Ident;
+use crate::semantics::Model;
+use crate::semantics::portable::{self, Portable};
 use crate::tablegen::Record;
 use crate::{Diagnostic, Diagnostics};
 
 /// Every program starts with this many operands on its stack, whether it has them or not.
-pub(super) const OPERANDS: usize = 3;
+pub(crate) const OPERANDS: usize = 3;
 
 #[derive(Clone, PartialEq, Eq)]
-pub(super) struct RoutineCall {
+pub(crate) struct RoutineCall {
     pub name: String,
     pub arity: usize,
     pub argument: Type,
@@ -25,7 +27,7 @@ pub(super) struct RoutineCall {
 
 /// A step of a program for a stack of values.
 #[derive(Clone, PartialEq, Eq)]
-pub(super) enum Word {
+pub(crate) enum Word {
     Local(usize),
     Constant(i32),
     Apply(usize, Type),
@@ -33,13 +35,13 @@ pub(super) enum Word {
 }
 
 #[derive(Clone, PartialEq, Eq)]
-pub(super) enum Kind {
+pub(crate) enum Kind {
     Legal,
     Expand(Vec<Word>),
     Custom(String),
 }
 
-pub(super) struct Action<'a> {
+pub(crate) struct Action<'a> {
     pub record: Record<'a>,
     pub op: usize,
     pub ty: Type,
@@ -50,15 +52,45 @@ pub(super) struct Action<'a> {
     pub has_pairs: bool,
 }
 
-/// The rows in the order in which they are tried.
-pub(super) fn read_table<'a>(
+/// The rows that the spec has records for, in the order written.
+pub(crate) fn stated_rows<'a>(spec: &Spec<'a>, diagnostics: &mut Diagnostics) -> Vec<Action<'a>> {
+    let rows = spec.records.derived_from("Legalization").into_iter();
+    rows.filter_map(|row| diagnostics.check(read_row(spec, row))).collect()
+}
+
+/// The expansions that come from semantics, for the builtins that the `stated` rows leave without.
+pub(crate) fn portable_expansions<'a>(
     spec: &Spec<'a>,
+    model: &Model<'a>,
+    stated: &[Action<'a>],
+) -> Vec<Portable<'a>> {
+    portable::expansions(spec, model, |op, ty| {
+        stated.iter().any(|row| (row.op, row.ty) == (op, ty) && row.leaf.is_none())
+    })
+}
+
+/// The rows in the order in which they are tried.
+pub(crate) fn read_table<'a>(
+    spec: &Spec<'a>,
+    model: &Model<'a>,
     rules: &[Rule<'a>],
     diagnostics: &mut Diagnostics,
 ) -> Vec<Action<'a>> {
-    let rows = spec.records.derived_from("Legalization").into_iter();
-    let mut actions: Vec<Action> =
-        rows.filter_map(|row| diagnostics.check(read_row(spec, row))).collect();
+    let mut actions = stated_rows(spec, diagnostics);
+    for Portable { record, op, ty, inputs, result } in portable_expansions(spec, model, &actions) {
+        let program =
+            Compiler::program(spec, record, &result, inputs.into_iter().zip(0..).collect());
+        let (condition, kind) = (Condition::always(), diagnostics.check(program).map(Kind::Expand));
+        actions.extend(kind.map(|kind| Action {
+            record,
+            op,
+            ty,
+            condition,
+            leaf: None,
+            kind,
+            has_pairs: false,
+        }));
+    }
     for rule in rules.iter().filter(|rule| rule.is_general) {
         let has_pairs = rule.steps.pairs != 0;
         // The rules of one operation and type are adjacent.
@@ -249,7 +281,7 @@ fn count_uses<'s, 'a>(
 }
 
 /// The rows of `op`, in a table that is sorted as [`read_table`] leaves it.
-pub(super) fn rows_of<'t, 'a>(actions: &'t [Action<'a>], op: usize) -> &'t [Action<'a>] {
+pub(crate) fn rows_of<'t, 'a>(actions: &'t [Action<'a>], op: usize) -> &'t [Action<'a>] {
     &actions
         [actions.partition_point(|row| row.op < op)..actions.partition_point(|row| row.op <= op)]
 }

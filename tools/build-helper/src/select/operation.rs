@@ -7,7 +7,7 @@ use crate::Diagnostic;
 use crate::tablegen::{Record, Records};
 
 /// How many comparisons there are. As many roots for branches on them follow.
-pub(super) const COMPARISONS: usize = 6;
+pub(crate) const COMPARISONS: usize = 6;
 
 /// In the order of the library's `Type`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -19,7 +19,7 @@ pub(crate) enum Type {
 }
 
 impl Type {
-    pub(super) const ALL: [Type; 4] = [Type::I32, Type::I64, Type::F32, Type::F64];
+    pub(crate) const ALL: [Type; 4] = [Type::I32, Type::I64, Type::F32, Type::F64];
 
     pub(crate) fn named(name: &str) -> Option<Type> {
         Type::ALL.into_iter().find(|ty| ty.to_string() == name)
@@ -34,7 +34,7 @@ impl Type {
     }
 
     /// The float of an integer's width, or the reverse.
-    pub(super) fn other_kind(self) -> Type {
+    pub(crate) fn other_kind(self) -> Type {
         Type::ALL[self as usize ^ 2]
     }
 }
@@ -108,7 +108,7 @@ fn is_for_builtins(operation: Record<'_>) -> bool {
 }
 
 impl<'a> Operations<'a> {
-    pub(super) fn read(records: &'a Records) -> Result<Operations<'a>, Diagnostic> {
+    pub(crate) fn read(records: &'a Records) -> Result<Operations<'a>, Diagnostic> {
         let mut sorted = Vec::new();
         let (aliases, mut own): (Vec<_>, Vec<_>) =
             records.derived_from("Operation").into_iter().partition(|op| op.is_set("SameAs"));
@@ -179,11 +179,11 @@ impl<'a> Operations<'a> {
         })
     }
 
-    pub(super) fn number(&self, name: &str) -> Option<usize> {
+    pub(crate) fn number(&self, name: &str) -> Option<usize> {
         self.numbers.get(name).copied()
     }
 
-    pub(super) fn name(&self, number: usize) -> &'a str {
+    pub(crate) fn name(&self, number: usize) -> &'a str {
         self.all[number].record.name()
     }
 }

@@ -16,7 +16,7 @@ use crate::tablegen::Record;
 const MOST_INNER_OPERATIONS: usize = 2;
 
 #[derive(Clone, PartialEq, Eq)]
-pub(super) enum Test {
+pub(crate) enum Test {
     Constant(Leaf),
     SameAs(usize),
     Inner(Type, usize),
@@ -24,7 +24,7 @@ pub(super) enum Test {
 
 /// A name of the source.
 #[derive(Clone)]
-pub(super) struct Operand {
+pub(crate) struct Operand {
     pub slot: usize,
     pub ty: Option<Type>,
     /// What it must be, if it is a constant.
@@ -32,7 +32,7 @@ pub(super) struct Operand {
 }
 
 #[derive(Clone)]
-pub(super) struct Rule<'a> {
+pub(crate) struct Rule<'a> {
     pub record: Record<'a>,
     pub op: usize,
     pub ty: Type,
@@ -47,7 +47,7 @@ pub(super) struct Rule<'a> {
 impl Rule<'_> {
     /// Rules that cover more come first, then shorter and narrower ones, then those that ask more
     /// of the target, so that an extension's pattern wins over the base's.
-    pub(super) fn rank(&self) -> impl Ord + use<> {
+    pub(crate) fn rank(&self) -> impl Ord + use<> {
         let inner = self.checks.iter().filter(|(_, test)| matches!(test, Test::Inner(..))).count();
         let breadths = self.checks.iter().filter_map(|(_, test)| {
             if let Test::Constant(leaf) = test { Some(leaf.breadth()) } else { None }
@@ -71,7 +71,7 @@ impl Rule<'_> {
 }
 
 /// One rule for each register width and each order of commutative operands.
-pub(super) fn read<'a>(spec: &Spec<'a>, pat: Record<'a>) -> Result<Vec<Rule<'a>>, Diagnostic> {
+pub(crate) fn read<'a>(spec: &Spec<'a>, pat: Record<'a>) -> Result<Vec<Rule<'a>>, Diagnostic> {
     let source = Tree::read(spec, pat, "Source")?;
     let asked = spec.condition(pat)?.and(&steps::condition_of(spec, &pat.dag("Result")?));
     let mut rules: Vec<Rule> = Vec::new();

@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::Spec;
+use super::identity::Identity;
 use super::legalize::{Action, Kind, OPERANDS, Word, rows_of};
 use super::operation::Type;
 use super::pattern::{Rule, Test};
@@ -93,6 +94,52 @@ fn covers(rival: &Rule<'_>, rule: &Rule<'_>) -> bool {
         })
     };
     inner(rival) == inner(rule) && rival.checks.iter().all(is_implied)
+}
+
+/// Refuses an identity whose result can be expanded into its source again: the builder would never
+/// finish. Only an operation whose type fits a register comes to an identity.
+pub(super) fn identities_end(
+    spec: &Spec<'_>,
+    identities: &[Identity<'_>],
+    actions: &[Action<'_>],
+    diagnostics: &mut Diagnostics,
+) {
+    let rewrites = || identities.iter().filter(|it| !it.record.bit("OnlyIfLegal").unwrap_or(false));
+    for (identity, result) in rewrites().filter_map(|it| it.result.map(|result| (it, result))) {
+        // Each operation that it can lead to, and whether an expansion is on the way.
+        let (mut pending, mut seen) = (vec![(result, false)], HashSet::new());
+        while let Some((op, is_expanded)) = pending.pop() {
+            if !seen.insert((op, is_expanded)) {
+                continue;
+            }
+            pending.extend(
+                rewrites()
+                    .filter(|it| it.source.op == op)
+                    .filter_map(|it| Some((it.result?, is_expanded))),
+            );
+            for row in rows_of(actions, op) {
+                let fits_register = || {
+                    row.ty == Type::I32
+                        || (row.ty == Type::I64
+                            && spec.isa.can_hold(&row.condition.and(&spec.xlen_is(true))))
+                };
+                if let Kind::Expand(program) = &row.kind
+                    && fits_register()
+                {
+                    pending.extend(program.iter().filter_map(|word| {
+                        if let Word::Apply(op, _) = *word { Some((op, true)) } else { None }
+                    }));
+                }
+            }
+        }
+        if seen.contains(&(identity.source.op, true)) {
+            let [source, result] = [identity.source.op, result].map(|op| spec.operations.name(op));
+            let error = identity
+                .record
+                .error(format!("`{result}` can be expanded into `{source}` again, without end"));
+            diagnostics.push(error.help("set `OnlyIfLegal`"));
+        }
+    }
 }
 
 pub(super) fn every_operation_compiles(

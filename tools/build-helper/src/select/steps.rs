@@ -15,13 +15,13 @@ const MOST_CAPTURES: usize = 3;
 const MOST_FIELDS: usize = 2;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Source {
+pub(crate) enum Source {
     Capture(usize),
     Result,
 }
 
 #[derive(Clone, PartialEq, Eq)]
-pub(super) enum Field {
+pub(crate) enum Field {
     /// A register, or a constant that needs no mask, from this bit up.
     Shifted(u32),
     /// Rust that gives the bits of the word from `value: i32`.
@@ -29,7 +29,7 @@ pub(super) enum Field {
 }
 
 #[derive(Clone, PartialEq, Eq)]
-pub(super) struct Step {
+pub(crate) struct Step {
     /// The name of its record.
     pub instruction: String,
     pub word: u32,
@@ -38,7 +38,7 @@ pub(super) struct Step {
 
 impl Step {
     /// Where the three captures and the result are shifted to, and the fields that are left.
-    pub(super) fn split(&self) -> ([Option<u32>; 4], Vec<&(Source, Field)>) {
+    pub(crate) fn split(&self) -> ([Option<u32>; 4], Vec<&(Source, Field)>) {
         let (mut shifts, mut rest) = ([None; 4], Vec::new());
         for field in &self.fields {
             let shift = &mut shifts
@@ -53,7 +53,7 @@ impl Step {
 }
 
 #[derive(Clone, Default, PartialEq, Eq)]
-pub(super) struct Steps {
+pub(crate) struct Steps {
     pub list: Vec<Step>,
     /// The slot of each capture, and whether it goes in a register.
     pub captures: Vec<(usize, bool)>,
@@ -67,7 +67,7 @@ pub(super) struct Steps {
 }
 
 /// What the instructions in `dag` ask of a target.
-pub(super) fn condition_of(spec: &Spec<'_>, dag: &Dag<'_>) -> Condition {
+pub(crate) fn condition_of(spec: &Spec<'_>, dag: &Dag<'_>) -> Condition {
     let own = spec
         .isa
         .instruction(dag.operator_name())
@@ -79,7 +79,7 @@ pub(super) fn condition_of(spec: &Spec<'_>, dag: &Dag<'_>) -> Condition {
 }
 
 /// Whether the instruction at the top of `dag` has an operand in a pair of registers.
-pub(super) fn takes_pairs(spec: &Spec<'_>, dag: &Dag<'_>) -> bool {
+pub(crate) fn takes_pairs(spec: &Spec<'_>, dag: &Dag<'_>) -> bool {
     let is_pair = |operand: &isa::Operand| matches!(operand.ty, OperandType::Register(class) if spec.isa.classes[class].span == 2);
     spec.isa.instruction(dag.operator_name()).is_some_and(|inst| inst.operands.iter().any(is_pair))
 }
@@ -109,7 +109,7 @@ struct Writer<'s, 'a> {
     steps: Steps,
 }
 
-pub(super) fn read<'a>(
+pub(crate) fn read<'a>(
     spec: &Spec<'a>,
     pat: Record<'a>,
     operands: &HashMap<&'a str, Operand>,
@@ -176,7 +176,7 @@ pub(super) fn read<'a>(
 }
 
 /// The operands of `inst` in the order that a dag lists them: outputs, if it has them, then inputs.
-pub(super) fn dag_order(inst: &Instruction, has_outputs: bool) -> Vec<usize> {
+pub(crate) fn dag_order(inst: &Instruction, has_outputs: bool) -> Vec<usize> {
     let outputs = inst.outs.iter().filter(|_| has_outputs);
     outputs
         .clone()
@@ -185,7 +185,7 @@ pub(super) fn dag_order(inst: &Instruction, has_outputs: bool) -> Vec<usize> {
         .collect()
 }
 
-pub(super) fn instruction<'a>(
+pub(crate) fn instruction<'a>(
     spec: &Spec<'a>,
     owner: Record<'_>,
     dag: &Dag<'_>,

@@ -8,7 +8,7 @@ use crate::Diagnostic;
 use crate::tablegen::{Dag, DagArg, Record, Value};
 
 /// How many nodes a tree may have once its `PatFrag`s are written out, and how deep those may nest.
-const MOST_NODES: usize = 20_000;
+pub(crate) const MOST_NODES: usize = 20_000;
 const DEEPEST: usize = 100;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -43,7 +43,7 @@ struct Reader<'s, 'a> {
 
 impl<'a> Tree<'a> {
     /// The dag in `field` of `owner`, with its fragments written out.
-    pub(super) fn read(
+    pub(crate) fn read(
         spec: &Spec<'a>,
         owner: Record<'a>,
         field: &str,
@@ -51,7 +51,7 @@ impl<'a> Tree<'a> {
         Reader { spec, owner, nodes: 0 }.dag(&owner.dag(field)?, &HashMap::new(), 0)
     }
 
-    pub(super) fn children(&self) -> &[Tree<'a>] {
+    pub(crate) fn children(&self) -> &[Tree<'a>] {
         match self {
             Tree::Apply { operands, .. } | Tree::InOrder(operands) => operands,
             Tree::Cast(_, inner) => std::slice::from_ref(inner),
@@ -59,11 +59,11 @@ impl<'a> Tree<'a> {
         }
     }
 
-    fn size(&self) -> usize {
+    pub(crate) fn size(&self) -> usize {
         1 + self.children().iter().map(Tree::size).sum::<usize>()
     }
 
-    pub(super) fn without_casts(&self) -> &Tree<'a> {
+    pub(crate) fn without_casts(&self) -> &Tree<'a> {
         if let Tree::Cast(_, inner) = self { inner.without_casts() } else { self }
     }
 }
@@ -149,7 +149,7 @@ impl<'a> Reader<'_, 'a> {
 }
 
 /// Works out the type of every node of a tree.
-pub(super) struct Typer<'s, 'a> {
+pub(crate) struct Typer<'s, 'a> {
     pub spec: &'s Spec<'a>,
     pub owner: Record<'a>,
     /// The type of an integer register, if the tree is for one width.
@@ -197,7 +197,7 @@ impl<'a> Typer<'_, 'a> {
     }
 
     /// Fills in the types of `tree`, whose value must have the type `wanted` if that is given.
-    pub(super) fn check(
+    pub(crate) fn check(
         &mut self,
         tree: &mut Tree<'a>,
         wanted: Option<Type>,

@@ -2,84 +2,29 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::io::{Result, Write};
-use std::sync::Arc;
+
+use serde_core::{Serialize, Serializer};
+use serde_json::{Value, json};
 
 use super::Records;
 use super::store::{RecordId, Store};
-use super::term::{DagTerm, Term};
+use super::term::Term;
 use crate::source::Span;
 
 impl Records {
     /// Writes the records as `llvm-tblgen --dump-json` does. `out` should be buffered.
     pub fn write_json(&self, out: &mut dyn Write) -> Result<()> {
-        JsonWriter { store: &self.store, out, line_starts: HashMap::new() }.document()
-    }
-
-    /// Writes the records in TableGen's own syntax, sorted by name.
-    pub fn write_text(&self, out: &mut dyn Write) -> Result<()> {
-        sorted_defs(&self.store)
-            .into_iter()
-            .try_for_each(|id| write!(out, "def {}", self.store.print_record(id)))
+        serde_json::to_writer(&mut *out, &Document(self))?;
+        writeln!(out)
     }
 }
 
-fn sorted_defs(store: &Store) -> Vec<RecordId> {
-    let mut defs = store.defs().to_vec();
-    defs.sort_by_key(|&id| store.name_of(id));
-    defs
-}
+/// Only one record at a time becomes a [`Value`], since all of them would fill the memory.
+struct Document<'a>(&'a Records);
 
-struct JsonWriter<'a> {
-    store: &'a Store,
-    out: &'a mut dyn Write,
-    /// By the address of a file's text; counting lines afresh for each record would be quadratic.
-    line_starts: HashMap<*const u8, Vec<usize>>,
-}
-
-impl JsonWriter<'_> {
-    fn raw(&mut self, text: &str) -> Result<()> {
-        self.out.write_all(text.as_bytes())
-    }
-
-    fn string(&mut self, text: &str) -> Result<()> {
-        self.raw("\"")?;
-        let mut rest = text;
-        while let Some(at) = rest.bytes().position(|byte| matches!(byte, b'"' | b'\\' | ..b' ')) {
-            self.raw(&rest[..at])?;
-            match rest.as_bytes()[at] {
-                b'\n' => self.raw("\\n")?,
-                b'\t' => self.raw("\\t")?,
-                byte @ (b'"' | b'\\') => self.out.write_all(&[b'\\', byte])?,
-                byte => write!(self.out, "\\u{byte:04x}")?,
-            }
-            rest = &rest[at + 1..];
-        }
-        self.raw(rest)?;
-        self.raw("\"")
-    }
-
-    /// Writes `lead`, which ends in a key, and then a string.
-    fn member(&mut self, lead: &str, text: &str) -> Result<()> {
-        self.raw(lead)?;
-        self.string(text)
-    }
-
-    fn array<T>(
-        &mut self,
-        items: impl IntoIterator<Item = T>,
-        mut write: impl FnMut(&mut Self, T) -> Result<()>,
-    ) -> Result<()> {
-        self.raw("[")?;
-        for (at, item) in items.into_iter().enumerate() {
-            self.raw(if at > 0 { "," } else { "" })?;
-            write(self, item)?;
-        }
-        self.raw("]")
-    }
-
-    fn document(&mut self) -> Result<()> {
-        let store = self.store;
-        let defs = sorted_defs(store);
+impl Serialize for Document<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
+        let (store, defs) = (&self.0.store, self.0.by_name());
         let mut instances: BTreeMap<&str, Vec<&str>> =
             store.names_of(store.classes()).map(|class| (class, Vec::new())).collect();
         for &id in &defs {
@@ -87,107 +32,79 @@ impl JsonWriter<'_> {
                 instances.entry(class).or_default().push(store.name_of(id));
             }
         }
-        self.raw("{\"!instanceof\":{")?;
-        for (at, (class, names)) in instances.into_iter().enumerate() {
-            self.member(if at > 0 { "," } else { "" }, class)?;
-            self.raw(":")?;
-            self.array(names, Self::string)?;
-        }
-        self.raw("},\"!tablegen_json_version\":1")?;
-        defs.into_iter().try_for_each(|id| self.record(id))?;
-        self.raw("}\n")
+        let mut lines = Lines::default();
+        let records = defs.iter().map(|&id| (store.name_of(id), record(store, id, &mut lines)));
+        let header = [("!instanceof", json!(instances)), ("!tablegen_json_version", json!(1))];
+        serializer.collect_map(header.into_iter().chain(records))
     }
+}
 
-    fn record(&mut self, id: RecordId) -> Result<()> {
-        let store = self.store;
-        let record = &store[id];
-        self.member(",", store.name_of(id))?;
-        write!(self.out, ":{{\"!anonymous\":{},\"!fields\":", record.anonymous)?;
-        let open_fields = record.fields.iter().filter(|field| field.open);
-        self.array(open_fields.map(|field| store.text(field.name)), Self::string)?;
-        self.raw(",\"!locs\":")?;
-        self.array(
-            [&record.location.span].into_iter().chain(&record.location.expansions),
-            Self::place,
-        )?;
-        self.member(",\"!name\":", store.name_of(id))?;
-        self.raw(",\"!superclasses\":")?;
-        self.array(store.names_of(&record.ancestors), Self::string)?;
-        let mut fields: Vec<_> = record.fields.iter().collect();
-        fields.sort_by_key(|field| store.text(field.name));
-        for field in fields {
-            self.member(",", store.text(field.name))?;
-            self.raw(":")?;
-            self.term(&field.value)?;
-        }
-        self.raw("}")
-    }
+/// Where the lines of each file start, by the address of its text. Counting them afresh for each
+/// record would be quadratic.
+#[derive(Default)]
+struct Lines(HashMap<*const u8, Vec<usize>>);
 
-    fn place(&mut self, span: &Span) -> Result<()> {
+impl Lines {
+    fn place(&mut self, span: &Span) -> String {
         let text = &span.file.text;
-        let starts = self.line_starts.entry(text.as_ptr());
+        let starts = self.0.entry(text.as_ptr());
         let starts =
             starts.or_insert_with(|| text.match_indices('\n').map(|(at, _)| at + 1).collect());
         let line = starts.partition_point(|&start| start <= span.range().start) + 1;
-        let name = span.file.path.file_name().unwrap_or_default();
-        self.string(&format!("{}:{line}", name.display()))
+        format!("{}:{line}", span.file.path.file_name().unwrap_or_default().display())
     }
+}
 
-    fn term(&mut self, term: &Term) -> Result<()> {
-        let store = self.store;
-        match term {
-            Term::Unset => return self.raw("null"),
-            Term::Bit(bit) => return self.raw(if *bit { "1" } else { "0" }),
-            Term::Int(number) => return write!(self.out, "{number}"),
-            Term::String(text, _) => return self.string(text),
-            Term::Bits(sequence) | Term::List(sequence) => {
-                return self.array(&sequence.items, Self::term);
+fn record(store: &Store, id: RecordId, lines: &mut Lines) -> Value {
+    let record = &store[id];
+    let open_fields = record.fields.iter().filter(|field| field.open);
+    let spans = [&record.location.span].into_iter().chain(&record.location.expansions);
+    let mut object = json!({
+        "!anonymous": record.anonymous,
+        "!fields": Value::from_iter(open_fields.map(|field| store.text(field.name))),
+        "!locs": Value::from_iter(spans.map(|span| lines.place(span))),
+        "!name": store.name_of(id),
+        "!superclasses": Value::from_iter(store.names_of(&record.ancestors)),
+    });
+    for field in &record.fields {
+        object[store.text(field.name)] = value(store, &field.value);
+    }
+    object
+}
+
+fn value(store: &Store, term: &Term) -> Value {
+    let mut object = match term {
+        Term::Unset => return Value::Null,
+        Term::Bit(bit) => return u8::from(*bit).into(),
+        Term::Int(number) => return (*number).into(),
+        Term::String(text, _) => return (**text).into(),
+        Term::Bits(sequence) | Term::List(sequence) => {
+            return sequence.items.iter().map(|item| value(store, item)).collect();
+        }
+        Term::Def(id) => json!({ "kind": "def", "def": store.name_of(*id) }),
+        Term::Dag(dag) => {
+            let args = dag.items.iter().zip(&dag.names).skip(1);
+            let mut object = json!({ "kind": "dag" });
+            object["args"] =
+                args.map(|(item, name)| vec![value(store, item), name.as_deref().into()]).collect();
+            object["operator"] = value(store, &dag.items[0]);
+            if let Some(name) = dag.names[0].as_deref() {
+                object["name"] = name.into();
             }
-            Term::Def(id) => {
-                self.member("{\"def\":", store.name_of(*id))?;
-                self.raw(",\"kind\":\"def\"")?;
+            object
+        }
+        Term::Expr(_) => {
+            let (whole, index) =
+                term.as_bit_of().map_or((term, None), |(whole, index)| (whole, Some(index)));
+            match (whole.as_variable().map(|name| store.text(name)), index) {
+                (Some(name), Some(index)) => {
+                    json!({ "kind": "varbit", "var": name, "index": index })
+                }
+                (Some(name), None) => json!({ "kind": "var", "var": name }),
+                (None, _) => json!({ "kind": "complex" }),
             }
-            Term::Dag(dag) => self.dag_members(dag)?,
-            Term::Expr(_) => return self.unresolved(term),
         }
-        self.member(",\"printable\":", &store.print(term))?;
-        self.raw("}")
-    }
-
-    fn dag_members(&mut self, dag: &DagTerm) -> Result<()> {
-        self.raw("{\"args\":")?;
-        self.array(dag.items.iter().zip(&dag.names).skip(1), Self::dag_argument)?;
-        self.raw(",\"kind\":\"dag\"")?;
-        if let Some(name) = &dag.names[0] {
-            self.member(",\"name\":", name)?;
-        }
-        self.raw(",\"operator\":")?;
-        self.term(&dag.items[0])
-    }
-
-    fn dag_argument(&mut self, (value, name): (&Term, &Option<Arc<str>>)) -> Result<()> {
-        self.raw("[")?;
-        self.term(value)?;
-        match name {
-            Some(name) => self.member(",", name)?,
-            None => self.raw(",null")?,
-        }
-        self.raw("]")
-    }
-
-    fn unresolved(&mut self, term: &Term) -> Result<()> {
-        let (whole, index) =
-            term.as_bit_of().map_or((term, None), |(whole, index)| (whole, Some(index)));
-        let variable = whole.as_variable();
-        match (variable, index) {
-            (Some(_), Some(index)) => write!(self.out, "{{\"index\":{index},\"kind\":\"varbit\"")?,
-            (Some(_), None) => self.raw("{\"kind\":\"var\"")?,
-            (None, _) => self.raw("{\"kind\":\"complex\"")?,
-        }
-        self.member(",\"printable\":", &self.store.print(term))?;
-        if let Some(name) = variable {
-            self.member(",\"var\":", self.store.text(name))?;
-        }
-        self.raw("}")
-    }
+    };
+    object["printable"] = store.print(term).into();
+    object
 }

@@ -10,6 +10,7 @@
 
 mod eval;
 mod failure;
+#[cfg(feature = "json")]
 mod json;
 mod lexer;
 pub mod limits;

@@ -1,6 +1,6 @@
 //! Follows `include` and `#ifdef` to turn files into one list of tokens.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -19,6 +19,7 @@ pub(super) struct Preprocessor<'a> {
     store: &'a mut Store,
     diagnostics: &'a mut Diagnostics,
     include_directories: &'a [PathBuf],
+    provided: &'a HashMap<PathBuf, &'static str>,
     macros: HashSet<String>,
     /// The files being read, with the number of macros at the start of each. A file may include
     /// itself behind a guard, but with no new macro it would do so for ever.
@@ -46,6 +47,7 @@ impl<'a> Preprocessor<'a> {
         diagnostics: &'a mut Diagnostics,
         include_directories: &'a [PathBuf],
         macros: &[String],
+        provided: &'a HashMap<PathBuf, &'static str>,
     ) -> Preprocessor<'a> {
         Preprocessor {
             tokens: Vec::new(),
@@ -53,6 +55,7 @@ impl<'a> Preprocessor<'a> {
             store,
             diagnostics,
             include_directories,
+            provided,
             macros: macros.iter().cloned().collect(),
             open: Vec::new(),
             includes: 0,
@@ -61,6 +64,9 @@ impl<'a> Preprocessor<'a> {
     }
 
     pub fn add_file(&mut self, path: &Path, included_from: Option<Span>) -> Result<()> {
+        if let Some(text) = self.provided.get(path) {
+            return self.add_text(path, text.as_bytes(), included_from);
+        }
         if !self.paths.iter().any(|known| known == path) {
             self.paths.push(path.to_owned());
         }
@@ -189,7 +195,9 @@ impl<'a> Preprocessor<'a> {
         let directories =
             [beside].into_iter().chain(self.include_directories.iter().map(PathBuf::as_path));
         let candidates: Vec<PathBuf> = directories.map(|directory| directory.join(name)).collect();
-        if let Some(found) = candidates.iter().find(|path| path.is_file()) {
+        if let Some(found) =
+            candidates.iter().find(|&path| self.provided.contains_key(path) || path.is_file())
+        {
             return Ok(found.clone());
         }
         let mut error = Diagnostic::error(span, format!("cannot find `{name}`"));

@@ -1,5 +1,6 @@
 //! The way in: from files to records.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use super::Records;
@@ -29,6 +30,8 @@ pub struct Reader {
     inputs: Vec<(PathBuf, Option<Vec<u8>>)>,
     include_directories: Vec<PathBuf>,
     macros: Vec<String>,
+    /// Files that are not on disk.
+    provided: HashMap<PathBuf, &'static str>,
 }
 
 /// What came of reading.
@@ -59,6 +62,13 @@ impl Reader {
     #[must_use]
     pub fn text(mut self, path: impl AsRef<Path>, text: impl Into<Vec<u8>>) -> Reader {
         self.inputs.push((path.as_ref().to_owned(), Some(text.into())));
+        self
+    }
+
+    /// Makes it seem that there is a file `path` with `text` in it.
+    #[must_use]
+    pub fn provide(mut self, path: impl AsRef<Path>, text: &'static str) -> Reader {
+        self.provided.insert(path.as_ref().to_owned(), text);
         self
     }
 
@@ -101,6 +111,7 @@ impl Reader {
             &mut diagnostics,
             &self.include_directories,
             &self.macros,
+            &self.provided,
         );
         let scanned = self.inputs.iter().try_for_each(|(path, text)| match text {
             Some(text) => preprocessor.add_text(path, text, None),

@@ -1,7 +1,7 @@
 //! The finished records, as the generators see them.
 
-use std::fmt;
 use std::hash::{Hash, Hasher};
+use std::{fmt, io};
 
 use super::store::{RecordId, Store};
 use super::term::Term;
@@ -36,6 +36,19 @@ impl Records {
     pub fn derived_from(&self, class: &str) -> Vec<Record<'_>> {
         let Some(class) = self.store.class_named(class) else { return Vec::new() };
         self.all().filter(|record| self.store.derives_from(record.id, class)).collect()
+    }
+
+    /// Writes the records in TableGen's own syntax, sorted by name.
+    pub fn write_text(&self, out: &mut dyn io::Write) -> io::Result<()> {
+        self.by_name()
+            .into_iter()
+            .try_for_each(|id| write!(out, "def {}", self.store.print_record(id)))
+    }
+
+    pub(super) fn by_name(&self) -> Vec<RecordId> {
+        let mut defs = self.store.defs().to_vec();
+        defs.sort_by_key(|&id| self.store.name_of(id));
+        defs
     }
 
     fn record(&self, id: RecordId) -> Record<'_> {

@@ -5,6 +5,7 @@ mod asm;
 mod builtin;
 mod compile;
 mod disasm;
+mod prove;
 mod run;
 mod spec;
 mod target;
@@ -20,6 +21,7 @@ type Run = fn(&ArgMatches, &mut Output) -> Result<(), Failure>;
 #[rustfmt::skip]
 pub const COMMANDS: &[(Describe, Run)] = &[
     (spec::command, spec::run),
+    (prove::command, prove::run),
     (target::command, target::run),
     (asm::command, asm::run),
     (disasm::command, disasm::run),

@@ -85,7 +85,11 @@ fn targets(
     let Some(op) = rule.result.filter(|_| rule.record.bit("OnlyIfLegal").unwrap_or(false)) else {
         return Ok(asked);
     };
-    let ty = rule.source.only_on.unwrap_or(Type::I32);
+    let Some(ty) = rule.source.only_on else {
+        return Err(rule
+            .record
+            .error("with `OnlyIfLegal`, an operand must have a type, as in `i32:$x`"));
+    };
     let legal = rows_of(actions, op).iter().filter(|row| row.ty == ty && row.kind == Kind::Legal);
     Ok(asked.and(&legal.fold(Condition::never(), |any, row| any.or(&row.condition))))
 }

@@ -149,13 +149,14 @@ impl<'a> Parser<'a> {
                 this.parent(body.class)?;
                 more = this.take(b',');
             }
+            // A mistake here may have cut the parents short, which a `let` would be blamed for.
+            if !this.at(b';') && !this.at(b'{') {
+                return Err(this.expected("`;` or `{`").into());
+            }
             this.edit_record(Self::apply_lets)?;
             this.publish(body.class)?;
             if this.take(b';') {
                 return Ok(());
-            }
-            if !this.at(b'{') {
-                return Err(this.expected("`;` or `{`").into());
             }
             // A record that lacks a part would only cause more errors.
             let mut complete = true;

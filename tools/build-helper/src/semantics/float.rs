@@ -1,0 +1,52 @@
+//! Float arithmetic on bits, by the host's floats. A solver sees only that each is a function.
+
+use super::primitive::{Bits, ones, signed};
+
+/// Each rounds to the nearest, and gives the canonical NaN for any NaN.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum FloatPrimitive {
+    Add,
+    Sub,
+    Mul,
+    Div,
+    Sqrt,
+    Convert,
+    FromSigned,
+    /// Rounds towards zero and saturates.
+    ToSigned,
+}
+
+/// Every `f32` is an `f64`, and rounding one `f64` operation on them again is exact.
+fn float((bits, width): Bits) -> f64 {
+    if width == 32 { f32::from_bits(bits as u32).into() } else { f64::from_bits(bits as u64) }
+}
+
+impl FloatPrimitive {
+    pub(crate) fn evaluate(self, width: u32, operands: &[Bits]) -> Bits {
+        let operand = |n: usize| float(operands[n]);
+        let number = match self {
+            FloatPrimitive::Add => operand(0) + operand(1),
+            FloatPrimitive::Sub => operand(0) - operand(1),
+            FloatPrimitive::Mul => operand(0) * operand(1),
+            FloatPrimitive::Div => operand(0) / operand(1),
+            FloatPrimitive::Sqrt => operand(0).sqrt(),
+            FloatPrimitive::Convert => operand(0),
+            FloatPrimitive::FromSigned if width == 32 => (signed(operands[0]) as f32).into(),
+            FloatPrimitive::FromSigned => signed(operands[0]) as f64,
+            FloatPrimitive::ToSigned => {
+                let largest = ones(width - 1) as i128;
+                return (
+                    (operand(0) as i128).clamp(!largest, largest) as u128 & ones(width),
+                    width,
+                );
+            }
+        };
+        let bits = match (width, number.is_nan()) {
+            (32, true) => 0x7fc0_0000,
+            (32, false) => (number as f32).to_bits().into(),
+            (_, true) => 0x7ff8_0000_0000_0000,
+            (_, false) => number.to_bits(),
+        };
+        (bits.into(), width)
+    }
+}
