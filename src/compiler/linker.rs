@@ -288,13 +288,14 @@ impl<'a> Linker<'a> {
         let mut row = *self.row(self.id)?;
         let mut code_bytes = self.reserved.wrapping_add(summary.len);
         let first = self.first_segment.unwrap_or(self.reserved);
-let mut size = code_bytes.wrapping_sub(first) as u32;
+        let mut size = code_bytes.wrapping_sub(first) as u32;
         if self.is_replaceable {
             self.keep_trap_free(&summary)?;
             self.write_words(code_bytes, &[row.body.start.0, row.body.size]);
             code_bytes = code_bytes.wrapping_add(size_of::<Body>());
         }
-        if first != self.shared { self.write_words(code_bytes, &[first.wrapping_sub(self.shared) as u32]);
+        if first != self.shared {
+            self.write_words(code_bytes, &[first.wrapping_sub(self.shared) as u32]);
             (code_bytes, size) = (code_bytes.wrapping_add(WORD), size | Body::HAS_TABLES);
         }
         if code_bytes > self.jit.memory.room().len() {

@@ -138,6 +138,21 @@ impl<'a> Jit<'a> {
         signature: &Signature<'_>,
         build: impl FnOnce(&mut Builder<'_>) -> Result<(), E>,
     ) -> Result<Compiled, E> {
+        self.compile_with_own_cuts(id, signature, |builder| {
+            builder.cut_when_full();
+            build(builder)
+        })
+    }
+
+    /// The same for a front end that watches the builder's [`room`](Builder::room) and
+    /// [cuts](Builder::cut) in time. The builder then never does so by itself, and that is not linked.
+    #[inline]
+    pub fn compile_with_own_cuts<E: From<Error>>(
+        &mut self,
+        id: Option<FunctionId>,
+        signature: &Signature<'_>,
+        build: impl FnOnce(&mut Builder<'_>) -> Result<(), E>,
+    ) -> Result<Compiled, E> {
         let mut builder = self.unstarted_builder(id);
         start(&mut builder, signature);
         build(&mut builder)?;
@@ -148,6 +163,7 @@ impl<'a> Jit<'a> {
     fn builder(&mut self, id: Option<FunctionId>, signature: &Signature<'_>) -> Builder<'_> {
         let mut builder = self.unstarted_builder(id);
         builder.start(signature);
+        builder.cut_when_full();
         builder
     }
 

@@ -18,7 +18,7 @@ pub(crate) fn define(
     body: &mut Body<'_>,
 ) -> Result<FunctionId, Error> {
     let mut refusal = Ok(());
-    let compiled = jit.compile(id, signature, |b| {
+    let compiled = jit.compile_with_own_cuts(id, signature, |b| {
         refusal = body(b);
         // Once the builder has failed its stack is incomplete, and validation means nothing.
         if b.error().is_some() {

@@ -11,6 +11,7 @@ use crate::compiler::dump;
 use crate::compiler::record::{Flags, Kind, Location, Record, Ref};
 use crate::compiler::select::Match;
 use crate::compiler::sets::VarSet;
+use crate::compiler::tables::Rule;
 use crate::trace::{self, Intent, Site, Source, Stage, Step, Template};
 
 impl Allocator<'_> {
@@ -170,10 +171,16 @@ impl Allocator<'_> {
             let is_register = |number: u8| number > 2 || rule.registers >> number & 1 != 0;
             let fields = crate::compiler::rows::shifted_fields(step);
             for (number, field) in fields.filter(|&(number, _)| is_register(number)) {
-                if let Some(&capture) = captures.get(usize::from(number)) {
+                let read = if number > 2 { rule.tied() } else { number };
+                if read < 3 && (rule.registers / Rule::FIRST_PAIR) >> read & 1 != 0 {
+                    let pair = captures.get(usize::from(read)).into_iter();
+                    let halves = pair.flat_map(|&pair| self.records.halves(pair));
+                    template.reads.extend(halves.map(|half| (field, self.source(half), false)));
+                } else if let Some(&capture) = captures.get(usize::from(number)) {
                     let is_float = self.records.at(capture).value_type().is_float();
                     template.reads.push((field, self.source(capture), is_float));
-                } else {
+                }
+                if number > 2 {
                     template.result = Some((field, rule.result().is_some_and(|ty| ty.is_float())));
                 }
             }

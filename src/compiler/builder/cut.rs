@@ -35,7 +35,7 @@ impl<'a> Builder<'a> {
         self.cut_keeping(&mut keep);
     }
 
-    pub(super) fn cut_unasked(&mut self) {
+    pub(super) fn cut_by_guess(&mut self) {
         self.cut(|survivors| {
             survivors.0.function.segments().inspect(|it| it.carried.mark(Mark::HasCutItself));
             survivors.0.keep_by_guess();
@@ -47,12 +47,17 @@ impl<'a> Builder<'a> {
         if self.error.is_some() || !self.config.optimizes() {
             return;
         }
-        let (doing, onward) = (self.doing, self.end_segment(keep));
+        let (doing, looks) =
+            (self.doing, core::mem::replace(&mut self.next_look, Ref::NEVER) != Ref::NEVER);
+        let onward = self.end_segment(keep);
         match self.compile() {
             Ok(summary) => self.start_segment(summary.len, onward),
             Err(error) => self.abandon(error),
         }
         self.doing = doing;
+        if looks {
+            self.next_look = Ref::NONE;
+        }
     }
 
     /// Fails, and leaves no record that the passes have changed.
@@ -66,7 +71,6 @@ impl<'a> Builder<'a> {
     /// Gives the label where the next segment starts, if control goes on there.
     #[inline(never)]
     fn end_segment(&mut self, keep: &mut Keep<'_, 'a>) -> Option<Label> {
-        self.next_look = Ref::NEVER;
         let onward = self.lead_onward();
         if self.function.segments().is_none() && self.make_segments().is_none() {
             self.fail(Error::WorkspaceFull);
@@ -83,7 +87,6 @@ impl<'a> Builder<'a> {
 
     #[inline(never)]
     pub(super) fn end_last_segment(&mut self) {
-        self.next_look = Ref::NEVER;
         self.function.segments().inspect(|it| it.carried.mark(Mark::IsLast));
         self.close_records();
     }
@@ -326,7 +329,6 @@ impl<'a> Builder<'a> {
         }
         self.flow.resumed = if self.flow.is_reachable { self.flow.region } else { Ref::NONE };
         self.flow.first_new = self.function.end;
-        self.next_look = Ref::NONE;
     }
 
     /// Keeps the segment's code, and sees that the labels before it stay within reach.

@@ -80,6 +80,8 @@ pub struct Builder<'a> {
     brand: u32,
     /// From this record on, the builder asks itself whether to cut.
     next_look: Ref,
+    /// It is reached through here, so that only firmware whose front ends leave it to the builder links it.
+    cut_unasked: fn(&mut Builder<'a>),
     buckets: &'a [Field],
     config: &'a Config,
     doing: Operation,
@@ -117,6 +119,7 @@ impl<'a> Builder<'a> {
             guest: None,
             brand: handles::brand(serial),
             next_look: Ref::NEVER,
+            cut_unasked: |_| (),
             buckets: &[],
             config,
             linker,
@@ -140,7 +143,6 @@ impl<'a> Builder<'a> {
         }
         self.append(Kind::Constant, Flags::NONE, |_| ());
         self.receive_parameters(signature);
-        self.next_look = room::SHORTEST_SEGMENT;
     }
 
     /// Sets aside the tables and the parameters.

@@ -8,7 +8,7 @@ use crate::compiler::Operation;
 use crate::compiler::record::{Record, Ref};
 
 /// No segment is cut before it has so many records.
-pub(super) const SHORTEST_SEGMENT: Ref = Ref::new(24);
+const SHORTEST_SEGMENT: Ref = Ref::new(24);
 /// A cut takes some records of its own, and every reference must stay below [`Ref::SMALL`].
 const LONGEST_SEGMENT: usize = Ref::SMALL as usize - 1024;
 /// In a workspace of fewer words, what crosses a cut would take more than the cut frees.
@@ -45,6 +45,14 @@ impl Builder<'_> {
     /// label, a branch or a guest's access counts as several.
     pub fn room(&self) -> usize {
         self.records_left().saturating_sub(WARNING)
+    }
+
+    /// From here on it cuts by itself.
+    #[inline]
+    pub(crate) fn cut_when_full(&mut self) {
+        if !cfg!(feature = "lean") {
+            (self.next_look, self.cut_unasked) = (SHORTEST_SEGMENT, Builder::cut_by_guess);
+        }
     }
 
     fn can_cut(&self) -> bool {
@@ -136,7 +144,7 @@ impl Builder<'_> {
     #[inline(never)]
     fn look(&mut self) {
         match self.records_left() {
-            0 => self.cut_unasked(),
+            0 => (self.cut_unasked)(self),
             left => {
                 let step = (left / HEAVIEST).min(Ref::SMALL as usize) as u32;
                 self.next_look = self.function.end.after(step).min(Ref::new(Ref::SMALL));

@@ -179,10 +179,7 @@ impl FromStr for Profile {
                 },
             };
         }
-        // The allocation checker does not model pairs of registers.
-        let is_traced =
-            !Builtin::by_name("__rv_add64").is_some_and(|paired| paired.is_native(&target));
-        Ok(Self { text: text.into(), config, pinned, is_traced, cuts })
+        Ok(Self { text: text.into(), config, pinned, is_traced: true, cuts })
     }
 }
 

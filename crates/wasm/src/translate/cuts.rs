@@ -1,9 +1,9 @@
 //! Chooses where the builder cuts a function that does not fit the workspace, and tells it what the
 //! rest of the function needs. The builder would manage without, but its code would be slower.
 
-use super::{Mode, Translator};
 use super::lookahead::{self, LOCALS, Until};
 use super::stack::{EMPTY_CELL, NEAR_LOCALS};
+use super::{Mode, Translator};
 use rvjit::Variable;
 
 /// With this little room left, it cuts where control cannot get, and with less, between statements.

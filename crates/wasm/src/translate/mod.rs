@@ -57,7 +57,6 @@ struct Translator<'t, 'a, 'h, 'b, M> {
     /// The offset in the module from which the function's branch hints count.
     start: u32,
     cuts: cuts::Cuts,
-    
 }
 
 /// Walks the function of type `ty` whose locals and instructions are `body`.
@@ -91,7 +90,6 @@ pub(crate) fn function<'a, M: Mode>(
         reachable: true,
         start: body.offset_in(module),
         cuts: cuts::Cuts::default(),
-        
     };
     let mut instruction = body;
     let outcome = translator.body(ty, own.params, &mut instruction);
@@ -105,7 +103,7 @@ impl<'a, M: Mode> Translator<'_, 'a, '_, '_, M> {
         self.declare_locals(params)?;
         self.context.allowance.pass_values(self.ty.results)?;
         self.open_function(ty);
-if M::BUILDS && self.context.options.checked {
+        if M::BUILDS && self.context.options.checked {
             self.b.check_stack();
         }
         self.use_fuel();
@@ -153,7 +151,9 @@ if M::BUILDS && self.context.options.checked {
             opcode::NOP => Ok(()),
             opcode::BLOCK => self.open(Kind::Block),
             opcode::LOOP => {
-                if M::BUILDS { self.consider_loop(before); }
+                if M::BUILDS {
+                    self.consider_loop(before);
+                }
                 self.open(Kind::Loop)
             }
             opcode::IF => self.open(Kind::If),

@@ -63,7 +63,9 @@ struct Cursor<'a> {
 impl<'a> Program<'a> {
     /// `None` unless `events` start a function.
     pub fn new(events: &'a [Event], is_rv64: bool) -> Option<Self> {
-        let [Event::Function { saved, exits }, events @ ..] = events else { return None };
+        let [Event::Function { saved, exits, tail_calls }, events @ ..] = events else {
+            return None;
+        };
         let is_late = piece(events, Piece::LatePrologue).next().is_some();
         let early = if is_late { Piece::EarlyReturn } else { Piece::Return };
         let epilogue = |wanted| {
@@ -80,6 +82,7 @@ impl<'a> Program<'a> {
                 .iter()
                 .copied()
                 .zip([Piece::Return, early, Piece::TailCall].map(epilogue))
+                .chain(tail_calls.clone().map(|label| (label, epilogue(Piece::TailCall))))
                 .collect(),
             labels: BTreeMap::new(),
         };
@@ -143,6 +146,7 @@ impl<'a> Program<'a> {
                 }
             }
             Event::Reads(register, source) => self.push(cursor, Item::Reads(register, source)),
+            Event::ComputedJump => cursor.switch = self.items.len(),
             Event::Label(label) => self.bind(label, cursor),
             Event::Jump(label) => {
                 self.check_sends(cursor);
@@ -201,7 +205,10 @@ impl<'a> Program<'a> {
     }
 
     fn check_sends(&mut self, cursor: &mut Cursor<'a>) {
-        if matches!(cursor.step.intent, Intent::Call(..) | Intent::TailCall(_) | Intent::Return) {
+        if matches!(
+            cursor.step.intent,
+            Intent::Call(..) | Intent::TailCall(_) | Intent::Return | Intent::SideExit
+        ) {
             let sends = std::mem::take(&mut cursor.sends);
             self.push(cursor, Item::Sends(sends));
         }
