@@ -178,7 +178,7 @@ impl Jit<'_> {
         id: Option<FunctionId>,
         signature: &Signature<'_>,
     ) -> Result<Entry, Error> {
-        let thunk = self.compile(None, &THUNK, |b| {
+        let thunk = self.compile_with_own_cuts(None, &THUNK, |b| {
             let (values, record, function) = (b.param(0), b.param(1), b.param(2));
             b.catch_traps(record);
             let function = match id {

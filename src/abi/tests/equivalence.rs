@@ -163,7 +163,7 @@ pub fn check(
         }
         assert_eq!(
             table_states.len(),
-            classifier.states.into(),
+            usize::from(classifier.states),
             "{record}: {side}: states visited"
         );
     }

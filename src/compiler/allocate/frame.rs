@@ -164,7 +164,7 @@ mod tests {
 
     #[test]
     fn a_slot_that_is_given_back_is_taken_before_a_new_one() {
-        let mut slots = Slots::new(5, 8);
+        let mut slots = Slots { used: SlotUse { start: 8, ..SlotUse::default() }, size: 8 };
         let [first, second] = [slots.take(), slots.take()];
         assert_eq!([first, second].map(|slot| slots.offset(slot)), [8, 16]);
         slots.give_back(first);

@@ -160,7 +160,7 @@ impl Builder<'_> {
     pub(super) fn border_of_switch(&self, at: Ref) -> Option<Border> {
         let switch = &self.flow.switch;
         let via = Ref::new(switch.via.into());
-        (switch.is_open() && via != Ref::NONE && at.index() == switch.onward.into())
+        (switch.is_open() && via != Ref::NONE && at.index() == u32::from(switch.onward))
             .then_some(())?;
         let mut labels = self.function.segments()?.present(Sort::Label, self.function.records);
         labels.find(|(entry, _)| entry.record() == via)?.0.border()

@@ -11,7 +11,7 @@
 //!                                                      floor
 //! ```
 
-use super::stack::{NEAR_FRAMES, UNKNOWN, empty_cell};
+use super::stack::{UNKNOWN, empty_cell};
 use super::{Mode, Translator};
 use crate::error::{Checked, Problem, refuse, require};
 use crate::types::{FunctionType, TypeId, check_value_type};
@@ -44,7 +44,7 @@ enum Field {
     Label,
 }
 
-pub(super) const FRAME_WORDS: usize = 2;
+const FRAME_WORDS: usize = 2;
 const KIND_MASK: u32 = 3;
 /// The block has had a branch, so popping past its floor gives unknown operands.
 const POLYMORPHIC: u32 = 4;
@@ -95,27 +95,20 @@ struct Cells<'m> {
 impl<'a, M: Mode> Translator<'_, 'a, '_, '_, M> {
     #[inline(never)]
     fn field(&self, frame: Frame, field: Field) -> u32 {
-        match self.near_frames.get(frame.0).and_then(|words| words.get(field as usize)) {
-            Some(&near) => near,
-            None => self.word(self.far_position(frame).wrapping_add(field as usize)),
-        }
+        self.b.stack_get(self.position_of(frame).wrapping_add(field as usize)).unwrap_or(UNKNOWN)
     }
 
-    #[inline(never)]
     fn set_field(&mut self, frame: Frame, field: Field, word: u32) {
-        match self.near_frames.get_mut(frame.0).and_then(|words| words.get_mut(field as usize)) {
-            Some(near) => *near = word,
-            None => self.set_word(self.far_position(frame).wrapping_add(field as usize), word),
-        }
+        self.set_word(self.position_of(frame).wrapping_add(field as usize), word);
     }
 
-    /// Where on the builder's stack a frame that is not near begins.
-    fn far_position(&self, frame: Frame) -> usize {
-        self.far_locals().wrapping_add(frame.0.wrapping_sub(NEAR_FRAMES).wrapping_mul(FRAME_WORDS))
+    /// Where on the builder's stack a frame begins.
+    fn position_of(&self, frame: Frame) -> usize {
+        self.locals.wrapping_add(frame.0.wrapping_mul(FRAME_WORDS))
     }
 
-    pub(super) fn far_frames_end(&self) -> usize {
-        self.far_position(Frame(self.depth.max(NEAR_FRAMES)))
+    pub(super) fn end_of_frames(&self) -> usize {
+        self.position_of(Frame(self.depth))
     }
 
     fn innermost(&self) -> Frame {
@@ -222,6 +215,7 @@ impl<'a, M: Mode> Translator<'_, 'a, '_, '_, M> {
     }
 
     pub(super) fn open_function(&mut self, id: TypeId) {
+        (0..FRAME_WORDS).for_each(|_| self.push_word(UNKNOWN));
         self.operand_base = self.b.stack_len();
         for &code in self.ty.results {
             self.push_word(empty_cell(code));
@@ -239,7 +233,7 @@ impl<'a, M: Mode> Translator<'_, 'a, '_, '_, M> {
         let otherwise = condition.filter(|_| self.is_live()).map(|_| build::label(self.b));
         let else_label = otherwise.map_or(NO_LABEL, Label::to_bits);
         let frame = Frame(self.depth);
-        if frame.0 >= NEAR_FRAMES && self.far_position(frame) >= self.operand_base {
+        if self.position_of(frame) >= self.operand_base {
             self.make_room_for_frames()?;
         }
         if block_type != BlockType::EMPTY {
@@ -277,7 +271,7 @@ impl<'a, M: Mode> Translator<'_, 'a, '_, '_, M> {
     fn make_room_for_frames(&mut self) -> Checked {
         // Room for at least as many words as have to move keeps the cost of moving linear.
         let operands = self.top(self.operand_base);
-        let room = (operands | (FRAME_WORDS - 1)).wrapping_add(1);
+        let room = (operands | (4 * FRAME_WORDS - 1)).wrapping_add(1);
         self.open_gap(self.operand_base, room);
         self.operand_base = self.operand_base.wrapping_add(room);
         self.floor = self.floor.wrapping_add(room);

@@ -2,9 +2,11 @@
 //! rest of the function needs. The builder would manage without, but its code would be slower.
 
 use super::lookahead::{self, LOCALS, Until};
-use super::stack::{EMPTY_CELL, NEAR_LOCALS};
+use super::stack::EMPTY_CELL;
 use super::{Mode, Translator};
-use rvjit::Variable;
+use crate::calls;
+use core::ops::Range;
+use rvjit::{Survivors, Value, Variable};
 
 /// With this little room left, it cuts where control cannot get, and with less, between statements.
 const ROOM_FOR_A_GAP: usize = 120;
@@ -29,6 +31,38 @@ pub(super) struct Cuts {
     /// The bytes that looking ahead has read.
     bytes_read: u32,
     has_variables: bool,
+}
+
+/// What crosses a cut: the handles on the builder's stack, and two others.
+struct Kept<'a> {
+    /// The code after the cut, if there is time to look at it.
+    rest: Option<&'a [u8]>,
+    locals: usize,
+    /// The words of the stack that are only room for frames.
+    spare: Range<usize>,
+    others: [u32; 2],
+}
+
+impl Kept<'_> {
+    fn name(&self, survivors: &mut Survivors<'_, '_>) {
+        let mut reads = [0; LOCALS];
+        let is_known = self
+            .rest
+            .and_then(|it| lookahead::count_reads(it, &mut reads, Until::TheEnd))
+            .is_some();
+        for index in (0..self.spare.start).chain(self.spare.end..) {
+            match survivors.stack_get(index) {
+                None => break,
+                Some(word) if index >= self.locals => survivors.keep(word),
+                Some(EMPTY_CELL..) => {}
+                Some(cell) => {
+                    let reads = reads.get(index).filter(|_| is_known).map_or(1, |&it| it.into());
+                    survivors.keep_variable(Variable::from_bits(cell), reads);
+                }
+            }
+        }
+        self.others.into_iter().for_each(|bits| survivors.keep(bits));
+    }
 }
 
 /// About how much room so many bytes of code take.
@@ -72,7 +106,7 @@ impl<M: Mode> Translator<'_, '_, '_, '_, M> {
     fn make_variables(&mut self, room: usize) {
         self.cuts.has_variables = true;
         for index in 0..self.locals.min(LOCALS).min(room / ROOM_FOR_A_LOCAL) {
-            self.local_variable(index);
+            self.make_variable(index);
         }
     }
 
@@ -117,36 +151,17 @@ impl<M: Mode> Translator<'_, '_, '_, '_, M> {
         if may_look {
             self.cuts.bytes_read = self.cuts.bytes_read.saturating_add(rest.len() as u32 | 1);
         }
-        let (locals, near_locals) = (self.locals, &self.near_locals);
-        let frames = self.near_frames.get(..self.depth).unwrap_or(&self.near_frames).as_flattened();
-        let (far_locals, operands) = (self.far_locals(), self.operand_base);
-        let far_frames = self.far_frames_end();
-        let area = self.calls.area_slot();
-        let own_area = crate::calls::result_area(self.b, &self.ty).map(|it| it.to_bits());
-        self.b.cut(|survivors| {
-            let mut reads = [0; LOCALS];
-            let is_known =
-                may_look && lookahead::count_reads(rest, &mut reads, Until::TheEnd).is_some();
-            for index in 0..locals {
-                let far = || survivors.stack_get(index.wrapping_sub(NEAR_LOCALS));
-                if let Some(cell) =
-                    near_locals.get(index).copied().or_else(far).filter(|&it| it < EMPTY_CELL)
-                {
-                    let reads = reads.get(index).filter(|_| is_known).map_or(1, |&it| it.into());
-                    survivors.keep_variable(Variable::from_bits(cell), reads);
-                }
-            }
-            for index in (far_locals..far_frames).chain(operands..) {
-                let Some(word) = survivors.stack_get(index) else { break };
-                survivors.keep(word);
-            }
-            frames
-                .iter()
-                .copied()
-                .chain(area)
-                .chain(own_area)
-                .for_each(|word| survivors.keep(word));
-        });
+        let kept = Kept {
+            rest: may_look.then_some(rest),
+            locals: self.locals,
+            spare: self.end_of_frames()..self.operand_base,
+            others: [
+                self.calls.area_slot(),
+                calls::result_area(self.b, &self.ty).map(Value::to_bits),
+            ]
+            .map(|it| it.unwrap_or(0)),
+        };
+        self.b.cut(|survivors| kept.name(survivors));
         self.cuts.capacity = 0;
         self.room();
     }

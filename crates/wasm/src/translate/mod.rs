@@ -41,9 +41,6 @@ struct Translator<'t, 'a, 'h, 'b, M> {
     calls: Calls,
     /// How many locals there are, parameters included.
     locals: usize,
-    /// The first locals and the outermost control frames; `stack` has the picture.
-    near_locals: [u32; stack::NEAR_LOCALS],
-    near_frames: [[u32; control::FRAME_WORDS]; stack::NEAR_FRAMES],
     /// Where the parts of the builder's stack begin.
     operand_base: usize,
     floor: usize,
@@ -84,8 +81,6 @@ pub(crate) fn function<'a, M: Mode>(
         locals: 0,
         operand_base: 0,
         floor: 0,
-        near_locals: [stack::UNKNOWN; _],
-        near_frames: const { [[stack::UNKNOWN; _]; _] },
         depth: 0,
         reachable: true,
         start: body.offset_in(module),

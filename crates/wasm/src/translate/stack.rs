@@ -1,25 +1,18 @@
 //! The builder's stack, which holds what a function's translation remembers:
 //!
 //! ```text
-//! | far locals | far control frames, room for more | ... of outer blocks ... | operands |
-//! 0                                                operand_base              floor
+//! | locals | control frames, room for more | ... of outer blocks ... | operands |
+//! 0                                        operand_base              floor
 //! ```
 //!
 //! An operand is the bits of a `Value`, or [`UNKNOWN`]. A local is a *cell*: the bits of a
 //! `Variable`, or a mark that has only the type, until the first use makes the variable.
-//!
-//! The translator's own arrays take half the time to reach, so the busiest words are there instead.
-//! The first locals and the outermost frames, which are all that most functions have, are *near*.
 
 use super::{Mode, Translator};
 use crate::error::{Checked, Problem, refuse, require};
 use crate::types::value_type;
 use rvjit::{Type, Value, Variable};
 
-/// How many locals and control frames are near. They cost native stack, but only while building;
-/// with these counts that needs about as much as finishing the function does.
-pub(super) const NEAR_LOCALS: usize = 32;
-pub(super) const NEAR_FRAMES: usize = 16;
 /// An operand of any type, which only unreachable code has.
 pub(super) const UNKNOWN: u32 = u32::MAX;
 /// With a type byte's low two bits added, a cell without a variable.

@@ -1,11 +1,11 @@
 //! Locals and globals.
 
-use super::stack::{EMPTY_CELL, NEAR_LOCALS, empty_cell};
+use super::stack::{EMPTY_CELL, empty_cell};
 use super::{Mode, Translator};
 use crate::error::{Checked, Problem, require};
 use crate::types::{check_value_type, value_type};
 use crate::{build, calls, limits, opcode};
-use rvjit::{Address, Type, Variable};
+use rvjit::{Address, Variable};
 
 impl<M: Mode> Translator<'_, '_, '_, '_, M> {
     #[inline(never)]
@@ -15,7 +15,7 @@ impl<M: Mode> Translator<'_, '_, '_, '_, M> {
             self.add_locals(1, code);
             if M::BUILDS {
                 let argument = calls::param(self.b, &self.ty, index, code);
-                let variable = self.local_variable(index);
+                let variable = self.make_variable(index);
                 self.b.set(variable, argument);
             }
         }
@@ -31,45 +31,8 @@ impl<M: Mode> Translator<'_, '_, '_, '_, M> {
     }
 
     fn add_locals(&mut self, count: usize, type_code: u8) {
-        let first = self.locals;
-        self.locals = first.wrapping_add(count);
-        for index in first..self.locals {
-            match self.near_locals.get_mut(index) {
-                Some(cell) => *cell = empty_cell(type_code),
-                None => self.push_word(empty_cell(type_code)),
-            }
-        }
-    }
-
-    /// How many words of the builder's stack are locals.
-    pub(super) fn far_locals(&self) -> usize {
-        self.locals.saturating_sub(NEAR_LOCALS)
-    }
-
-    /// The variable of the local `index`, which must have been declared.
-    #[inline(always)]
-    pub(super) fn local_variable(&mut self, index: usize) -> Variable {
-        match self.near_locals.get(index) {
-            Some(&cell) if cell < EMPTY_CELL => Variable::from_bits(cell),
-            Some(_) => self.make_near_local(index),
-            None => self.make_variable(index.wrapping_sub(NEAR_LOCALS)),
-        }
-    }
-
-    /// The type of the local `index`, which has no variable.
-    #[inline(always)]
-    fn declared_type(&self, index: usize) -> Type {
-        let far = || self.word(index.wrapping_sub(NEAR_LOCALS));
-        value_type(self.near_locals.get(index).copied().unwrap_or_else(far) as u8)
-    }
-
-    /// Makes the variable of a near local that has been declared and not yet used.
-    #[inline(never)]
-    fn make_near_local(&mut self, index: usize) -> Variable {
-        let Some(cell) = self.near_locals.get_mut(index) else { return Variable::from_bits(0) };
-        let variable = self.b.variable(value_type(*cell as u8));
-        *cell = variable.to_bits();
-        variable
+        self.locals = self.locals.wrapping_add(count);
+        (0..count).for_each(|_| self.push_word(empty_cell(type_code)));
     }
 
     /// `local.get`, `local.set` or `local.tee`.
@@ -77,8 +40,11 @@ impl<M: Mode> Translator<'_, '_, '_, '_, M> {
     pub(super) fn local(&mut self, opcode: u8) -> Checked {
         let index = self.code.small_u32()? as usize;
         require(index < self.locals, Problem::UnknownLocal)?;
-        let variable = M::BUILDS.then(|| self.local_variable(index));
-        let ty = variable.map_or_else(|| self.declared_type(index), Variable::ty);
+        let cell = self.b.stack_get(index).unwrap_or(EMPTY_CELL);
+        let variable = M::BUILDS.then(|| {
+            if cell < EMPTY_CELL { Variable::from_bits(cell) } else { self.make_variable(index) }
+        });
+        let ty = variable.map_or(value_type(cell as u8), Variable::ty);
         let value = if opcode == opcode::LOCAL_GET {
             variable.map_or(self.mode.stand_in(ty), |variable| self.b.get(variable))
         } else {

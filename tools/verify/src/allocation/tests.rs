@@ -31,7 +31,7 @@ fn check(
         step(MADE + 2, Intent::Receive(results[1])),
     ]);
     body.extend(afterwards);
-    let mut events = vec![Event::Function { saved: 0, exits: [1, 2, 3] }];
+    let mut events = vec![Event::Function { saved: 0, exits: [1, 2, 3], tail_calls: 0..0 }];
     events.extend(body.into_iter().rev().chain([Event::EndPiece(Piece::Body)]));
     check_allocation(&events, false)
 }
