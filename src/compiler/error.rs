@@ -97,12 +97,12 @@ impl fmt::Display for Unpinnable {
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
 #[non_exhaustive]
 pub enum Limit {
-    /// About 60,000 operations, variables, labels and distinct switch targets together, or
-    /// 61,439 cases in one switch.
+    /// 2,046 segments, 61,439 labels and variables that cross a cut, or as many cases in one
+    /// switch. A function that cannot be [cut](crate::Builder::cut) has about 60,000 operations.
     Operations,
     /// 16 MiB of stack slots.
     FrameSize,
-    /// 768 KiB of code in one function.
+    /// 768 KiB of code in one segment.
     CodeSize,
     /// 2,032 bytes of stack arguments in a call, and eight results.
     Arguments,
@@ -214,13 +214,12 @@ impl fmt::Display for Limit {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Limit::Operations => {
-                "the function has over 60,000 operations, variables, labels and switch targets, \
-                 or a switch of over 61,439 cases; split it"
+                "the function has too many segments, open labels or old values, or a switch of over 61,439 cases"
             }
             Limit::FrameSize => {
                 "the frame has over 16 MiB of slots; keep the data elsewhere"
             }
-            Limit::CodeSize => "the function has over 768 KiB of code; split it",
+            Limit::CodeSize => "one segment has over 768 KiB of code; lend a smaller workspace, which makes shorter ones",
             Limit::Arguments => {
                 "a signature has over 2,032 bytes of stack arguments or eight results; pass a pointer"
             }
@@ -235,7 +234,7 @@ impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Error::WorkspaceFull => {
-                f.write_str("the workspace is full; lend a larger one or split the function")
+                f.write_str("the workspace is full; lend a larger one")
             }
             Error::CodeMemoryFull => {
                 f.write_str("the code memory is full; lend more or release code")

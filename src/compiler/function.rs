@@ -4,8 +4,8 @@ use super::allocate::Extension;
 use super::record::{Record, Records, Ref};
 use super::segment::{Mark, Segments};
 use super::sets::RegSet;
+use crate::TrapCode;
 use crate::abi::Convention;
-use crate::{Address, TrapCode};
 
 /// How many different sets of surviving registers the calls of one function can have.
 pub(super) const CALL_KINDS: usize = 3;
@@ -95,7 +95,7 @@ impl Traits {
     }
 }
 
-/// What the passes need to know of a [`Sandbox`](crate::Sandbox).
+/// What the passes need to know of a [`Sandbox`](crate::Sandbox) on RV32.
 #[derive(Clone, Copy)]
 pub(super) struct Confinement {
     /// The `Register` records of its base, and of the pointer for accesses outside it.
@@ -103,10 +103,10 @@ pub(super) struct Confinement {
     pub scratch: Ref,
     pub least_bytes: u32,
     /// Where its size is, if it can grow.
-    pub size_at: Option<Address>,
+    pub size_at: Option<u32>,
     pub trap: TrapCode,
     /// The way to the careful path, if accesses may rely on one another's guards.
-    pub relay: Option<Address>,
+    pub relay: Option<u32>,
 }
 
 impl<'a> Function<'a> {

@@ -2,6 +2,7 @@
 
 mod allocate;
 mod analysis;
+mod berthed;
 mod bounds;
 mod builder;
 mod compiled;
@@ -26,6 +27,7 @@ mod tables;
 mod trap;
 mod workspace;
 
+pub(crate) use berthed::Berthed;
 pub(crate) use builder::Spare;
 pub use builder::{
     Access, Atomic, Builder, Callee, Condition, Diagnosis, Label, Live, Place, Results, Sandbox,

@@ -103,8 +103,7 @@ impl<'a> Arena<'a> {
 
     /// Room for something that is no [`Overlay`], to keep it off the stack.
     pub fn berth<T>(&mut self) -> Option<Berth<'a, T>> {
-        let words = words_for::<T>(1).wrapping_add(align_of::<T>().saturating_sub(4) / 4);
-        Some(Berth { words: self.take_words(words, false)?, holds: PhantomData })
+        Some(Berth { words: self.take_words(Berth::<T>::WORDS, false)?, holds: PhantomData })
     }
 
     /// A table that lasts until [`Self::drop_temporaries`].
@@ -147,6 +146,8 @@ pub(super) struct Berth<'a, T> {
 }
 
 impl<T> Berth<'_, T> {
+    pub const WORDS: usize = (size_of::<T>() + align_of::<T>().saturating_sub(4)).div_ceil(4);
+
     pub fn room(&mut self) -> &mut MaybeUninit<T> {
         let start = self.words.as_ptr().cast_mut();
         let padding = start.addr().wrapping_neg() % align_of::<T>();

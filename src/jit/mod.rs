@@ -20,7 +20,7 @@ pub use typed::{CallError, ExternFn, Pointer, Returned, Scalar, Typed};
 pub use unit::Unit;
 pub use writer::ImageWriter;
 
-use crate::compiler::{self, Linker, Shared, Spare};
+use crate::compiler::{self, Berthed, Linker, Shared, Spare};
 use crate::link::{
     Body, Flags, FunctionId, Index, LinkError, Offset, Parts, Row, Shape, Stub, Table, Totals,
     agrees, spelling_in,
@@ -138,14 +138,16 @@ impl<'a> Jit<'a> {
         signature: &Signature<'_>,
         build: impl FnOnce(&mut Builder<'_>) -> Result<(), E>,
     ) -> Result<Compiled, E> {
-        self.compile_with_own_cuts(id, signature, |builder| {
-            builder.cut_when_full();
-            build(builder)
-        })
+        let mut builder = self.unstarted_builder(id);
+        start(&mut builder, signature);
+        builder.cut_when_full();
+        build(&mut builder)?;
+        Ok(builder.finish_in_place()?)
     }
 
     /// The same for a front end that watches the builder's [`room`](Builder::room) and
     /// [cuts](Builder::cut) in time. The builder then never does so by itself, and that is not linked.
+    /// It takes its own 600 bytes from the workspace, and not from the stack.
     #[inline]
     pub fn compile_with_own_cuts<E: From<Error>>(
         &mut self,
@@ -153,10 +155,17 @@ impl<'a> Jit<'a> {
         signature: &Signature<'_>,
         build: impl FnOnce(&mut Builder<'_>) -> Result<(), E>,
     ) -> Result<Compiled, E> {
-        let mut builder = self.unstarted_builder(id);
-        start(&mut builder, signature);
-        build(&mut builder)?;
-        Ok(builder.finish_in_place()?)
+        let mut berthed = self.berthed_builder(id).ok_or(Error::WorkspaceFull)?;
+        start(berthed.builder(), signature);
+        build(berthed.builder())?;
+        Ok(berthed.finish()?)
+    }
+
+    #[inline(never)]
+    fn berthed_builder(&mut self, id: Option<FunctionId>) -> Option<Berthed<'_>> {
+        let (id, index, error) = self.identify(id);
+        let (linker, config, free, spare, serial) = self.linker(id, index);
+        Berthed::new(free, |free| Builder::new(config, free, linker, spare, serial, error))
     }
 
     #[inline(never)]
@@ -169,13 +178,20 @@ impl<'a> Jit<'a> {
 
     #[inline(never)]
     fn unstarted_builder(&mut self, id: Option<FunctionId>) -> Builder<'_> {
+        let (id, index, error) = self.identify(id);
+        let (linker, config, free, spare, serial) = self.linker(id, index);
+        Builder::new(config, free, linker, spare, serial, error)
+    }
+
+    /// The id that a new function has or gets, and the index that has that.
+    #[inline(always)]
+    fn identify(&mut self, id: Option<FunctionId>) -> (FunctionId, Index, Option<Error>) {
         let own = match id {
             Some(id) => Ok((id, self.table.index)),
             None => self.table.propose(),
         };
         let (id, index) = own.unwrap_or((FunctionId::from_bits(u32::MAX), self.table.index));
-        let (linker, config, free, spare, serial) = self.linker(id, index);
-        Builder::new(config, free, linker, spare, serial, own.err())
+        (id, index, own.err())
     }
 
     /// A linker for the function `id`, and what else a builder needs.

@@ -78,23 +78,14 @@ def own_workspace(figures, module):
     return figures["workspace_bytes"] - device.WORKSPACE_BYTES_PER_FUNCTION * wasm.shape(module).functions
 
 
-def cycles_in_small_workspace(program):
-    """Infinite if the program, which compiles in an ample workspace, is refused in this one."""
-    module = compile.wasm(program).read_bytes()
-    lent = device.SMALL_WORKSPACE_BYTES + device.WORKSPACE_BYTES_PER_FUNCTION * wasm.shape(module).functions
-    request = Request(module, workspace_bytes=lent)
-    if device.refuses("wasm", request):
-        return math.inf
-    return checked_figures(program, "wasm", request)["run_cycles"]
-
-
 def small_workspace(sources, rows):
-    ratios = []
-    for program in sources:
-        ratios.append(cycles_in_small_workspace(program) / rows[program.name]["cycles"])
-        if ratios[-1] == math.inf:
-            return math.inf
-    return geometric_mean(ratios)
+    """The cycles with the default workspace, against those with an ample one."""
+
+    def ratio(program):
+        request = Request(compile.wasm(program).read_bytes(), workspace_bytes=device.AMPLE_WORKSPACE_BYTES)
+        return rows[program.name]["cycles"] / checked_figures(program, "wasm", request)["run_cycles"]
+
+    return geometric_mean(each(sources, ratio).values())
 
 
 def real(sources):

@@ -15,10 +15,9 @@ from .elf import Elf
 BOARDS = ("emulator", "qemu", "vexriscv")
 MAX_REQUEST_BYTES = 24 << 20
 MAX_WORKSPACE_BYTES = 32 << 20
-SMALL_WORKSPACE_BYTES = 16 << 10
 AMPLE_WORKSPACE_BYTES = 4 << 20
 # What is lent unless the request says otherwise, besides some bytes for each function.
-DEFAULT_WORKSPACE_BYTES = AMPLE_WORKSPACE_BYTES
+DEFAULT_WORKSPACE_BYTES = 16 << 10
 WORKSPACE_BYTES_PER_FUNCTION = 16
 TRAPPED = 3
 

@@ -120,7 +120,7 @@ impl<'a> Allocator<'a> {
         }
         if let Some(size_at) = sandbox.size_at.filter(|_| !is_careful && reach <= MARGIN as i32) {
             // An interrupt may have made the sandbox grow since the limit was set.
-            let (high, low) = split_offset(size_at.get() as i32);
+            let (high, low) = split_offset(size_at as i32);
             self.out.branch(primitive::branch_if_at_least(SCRATCH, tested), back);
             self.out.add_constant(SCRATCH, SCRATCH, reach.wrapping_neg(), SCRATCH);
             self.out.access(Direction::Load, SCRATCH, SCRATCH, low, Type::I32);

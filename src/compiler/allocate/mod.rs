@@ -181,7 +181,7 @@ impl<'a> Allocator<'a> {
         }))
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn run(&mut self) {
         self.note_function();
         self.seat_fixed_registers();

@@ -1,12 +1,12 @@
 //! What the analysis of one segment takes from the others, and leaves for them.
 
 use super::blocks::{Block, Start};
-use super::homes::{Around, Chooser, Homes};
+use super::homes::Homes;
 use super::{LabelPlan, Plan, liveness};
 use crate::compiler::function::Function;
 use crate::compiler::record::{Record, Ref};
 use crate::compiler::segment::{BORDERS, Border, Entry, Key, Segments, Sort};
-use crate::compiler::sets::{RegSet, VarSet};
+use crate::compiler::sets::VarSet;
 
 /// The way back into a loop counts as so many ways out of the segment.
 const LOOPING: u32 = 16;
@@ -24,6 +24,25 @@ pub(super) struct Borders<'b, 'a> {
 struct Traffic {
     crossings: u32,
     live: VarSet,
+}
+
+/// What is found about the borders before the segment's own homes are chosen.
+#[derive(Default)]
+pub(super) struct Survey {
+    /// The numbers of their homes, or zero: first the busiest that is settled, and then each.
+    pub numbers: [u8; 1 + BORDERS],
+    busiest: Traffic,
+    /// That of the border that the segment is the first to use.
+    fresh: Traffic,
+    /// What is live at any of them, and what is in a register at any.
+    live: VarSet,
+    residents: VarSet,
+}
+
+impl Survey {
+    fn number_of(&self, border: Border) -> u32 {
+        self.numbers.get((border.0 as usize).wrapping_add(1)).map_or(0, |&it| it.into())
+    }
 }
 
 impl<'a> Borders<'_, 'a> {
@@ -138,62 +157,65 @@ impl<'a> Borders<'_, 'a> {
         });
     }
 
-    /// Chooses the `outermost` homes, and makes those of the borders. Their numbers go in `numbers`.
+    /// Makes the homes of each border that the segment uses, and fills in those that are settled.
     #[inline(never)]
-    pub fn choose(
+    pub fn survey(
         self,
-        chooser: &Chooser<'_>,
         blocks: &[Block],
-        outermost: &Homes,
         new_homes: &mut dyn FnMut() -> Option<(u32, &'a Homes)>,
-        numbers: &mut [u8; BORDERS],
+        survey: &mut Survey,
     ) -> Option<()> {
-        let carried = self.segments.carried;
-        let (settled, newest) = (carried.settled.get(), carried.newest.get());
+        let (settled, newest) =
+            (self.segments.carried.settled.get(), self.segments.carried.newest.get());
         let mut traffic = [Traffic::default(); BORDERS];
         self.count_traffic(blocks, &mut traffic);
-        let (mut borders, mut most, mut fresh) = ([None; 1 + BORDERS], Traffic::default(), None);
-        let mut unchanged = VarSet::EMPTY;
-        let mut residents = VarSet::EMPTY;
+        let [busiest, numbers @ ..] = &mut survey.numbers;
         for ((border, &it), number) in Border::all().zip(&traffic).zip(numbers) {
             if !settled.has(border) && border != newest {
                 continue;
             }
             let (index, homes) = new_homes()?;
-            (*number, unchanged) = (index as u8, unchanged | it.live);
-            if !settled.has(border) {
-                fresh = Some((homes, it));
-                continue;
-            }
+            (*number, survey.live) = (index as u8, survey.live | it.live);
             self.recall(homes, border);
-            residents |= homes.in_registers.get();
-            *borders.get_mut(border.0 as usize + 1)? = Some(homes);
-            if it.crossings > most.crossings {
-                (borders[0], most) = (Some(homes), it);
+            survey.residents |= homes.in_registers.get();
+            if !settled.has(border) {
+                survey.fresh = it;
+            } else if it.crossings > survey.busiest.crossings {
+                (*busiest, survey.busiest) = (index as u8, it);
             }
         }
-        let saving = |number: usize| {
-            let entry = self.plan.variable(self.function.records, number).tracking().entry();
-            let reads = self.segments.entries.get(entry as usize).map_or(0, Entry::reads);
-            let later = fresh.map_or(0, |(_, it)| reads.saturating_sub(1).min(it.crossings));
-            let crossings =
-                if most.live.meets(VarSet::numbered(number as u32)) { most.crossings } else { 0 };
-            match borders[0].and_then(|homes| homes.of(number)) {
-                Some(_) => later.wrapping_add(crossings) as i32,
-                None => later.wrapping_sub(crossings) as i32,
-            }
-        };
-        chooser.choose(outermost, blocks, Around::Borders(&borders, &saving), RegSet::ALL);
+        Some(())
+    }
+
+    /// What a variable saves at the borders if it has a register. `homes` are all of the segment's.
+    pub fn saving(self, survey: &Survey, homes: &[Homes], number: usize) -> i32 {
+        let entry = self.plan.variable(self.function.records, number).tracking().entry();
+        let reads = self.segments.entries.get(entry as usize).map_or(0, Entry::reads);
+        let later = reads.saturating_sub(1).min(survey.fresh.crossings);
+        let Traffic { crossings, live } = survey.busiest;
+        match homes.get(usize::from(survey.numbers[0])).and_then(|it| it.of(number)) {
+            _ if !live.meets(VarSet::numbered(number as u32)) => later as i32,
+            Some(_) => later.wrapping_add(crossings) as i32,
+            None => later.wrapping_sub(crossings) as i32,
+        }
+    }
+
+    /// Once the outermost of `homes` are chosen, gives any new border its residents.
+    #[inline(never)]
+    pub fn settle(self, survey: &Survey, blocks: &[Block], homes: &[Homes]) -> Option<()> {
+        let (carried, outermost) = (self.segments.carried, homes.first()?);
         if !carried.is_first() {
-            blocks.iter().for_each(|block| unchanged -= block.assigns.get());
-            outermost.also_in_slots.set((outermost.in_registers.get() & unchanged) - residents);
+            let unchanged = blocks.iter().fold(survey.live, |set, it| set - it.assigns.get());
+            outermost
+                .also_in_slots
+                .set((outermost.in_registers.get() & unchanged) - survey.residents);
         }
-        let Some((homes, Traffic { live, .. })) = fresh else { return Some(()) };
-        homes.clear();
+        let newest = carried.newest.get();
+        let homes = homes.get(survey.number_of(newest) as usize)?;
         self.each_variable(&mut |entry, number| {
             // Variables that are never live together here may be so in a later segment.
             if let Some(reg) = outermost.of(number as usize)
-                && live.meets(VarSet::numbered(number))
+                && survey.fresh.live.meets(VarSet::numbered(number))
                 && !homes.kept.get().contains(reg)
                 && !entry.is_hidden()
                 && let Some(residence) = carried.make_resident(entry)
@@ -206,11 +228,9 @@ impl<'a> Borders<'_, 'a> {
     }
 
     /// Gives each label that other segments share the homes of its border.
-    pub fn give_homes(self, numbers: &[u8; BORDERS]) {
+    pub fn give_homes(self, survey: &Survey) {
         self.each_label(&mut |_, _, border, label| {
-            numbers
-                .get(border.0 as usize)
-                .inspect(|&&number| label.homes.set_number(number.into()));
+            label.homes.set_number(survey.number_of(border));
             self.plan.loops.get(label.within.number() as usize).inspect(|it| it.forbid_hoisting());
         });
     }

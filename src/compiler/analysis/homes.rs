@@ -96,9 +96,9 @@ pub(super) enum Around<'h> {
     Entry,
     /// At the homes around a loop.
     Loop(&'h Homes),
-    /// At the borders of a segment, of which it crosses the first most. The function adds to a variable's
+    /// At those homes of a segment that have these numbers, of which the first matters most. The function adds to a variable's
     /// weight what having it in a register saves at all the borders.
-    Borders(&'h [Option<&'h Homes>], &'h dyn Fn(usize) -> i32),
+    Borders(&'h [Homes], &'h [u8], &'h dyn Fn(usize) -> i32),
 }
 
 /// What the blocks of a scope do with variables.
@@ -184,13 +184,13 @@ impl Chooser<'_> {
     }
 
     /// Fills in `homes` for `blocks`. Only registers in `allowed` are given out.
-    pub fn choose(&self, homes: &Homes, blocks: &[Block], around: Around<'_>, allowed: RegSet) {
+    pub fn choose(&self, homes: &Homes, blocks: &[Block], around: &Around<'_>, allowed: RegSet) {
         let usage = self.tally(blocks);
         let (mut wanted, mut outer) = (usage.live, None);
-        match around {
+        match *around {
             Around::Entry => {}
             Around::Loop(homes) => (wanted, outer) = (usage.used, Some(homes)),
-            Around::Borders(_, saving) => wanted = self.lean(usage.live, saving),
+            Around::Borders(.., saving) => wanted = self.lean(usage.live, saving),
         }
         let idle = outer.map_or(RegSet::EMPTY, |outer| outer.registers_of(usage.live - wanted));
         let suits = |number: usize, reg: Reg| {
@@ -214,8 +214,10 @@ impl Chooser<'_> {
         }
         // A resident stays even in a register that calls overwrite, or each border would differ.
         let mut residents = VarSet::EMPTY;
-        if let Around::Borders(borders, _) = around {
-            for border in borders.iter().flatten() {
+        if let Around::Borders(all, numbers, _) = *around {
+            for border in
+                numbers.iter().filter_map(|&it| all.get(usize::from(it)).filter(|_| it != 0))
+            {
                 for (number, reg) in
                     (usage.live - residents).filter_map(|it| Some((it, border.of(it)?)))
                 {

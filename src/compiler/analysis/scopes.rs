@@ -5,13 +5,13 @@ use core::cell::Cell;
 
 use super::Plan;
 use super::blocks::{Block, Start};
-use super::borders::Borders;
+use super::borders::{Borders, Survey};
 use super::homes::{Around, Chooser, Homes};
 use super::loops::{Loop, NO_LOOP};
 use crate::compiler::function::Function;
 use crate::compiler::record::{Flags, Ref};
 use crate::compiler::roles::Roles;
-use crate::compiler::segment::BORDERS;
+
 use crate::compiler::sets::{RegSet, VarSet};
 use crate::compiler::workspace::Arena;
 
@@ -21,6 +21,7 @@ const GREATEST_HEIGHT: u32 = 3;
 /// Nor does any loop once the later passes would have fewer words than this beyond those of the blocks.
 const LATER_WORDS: usize = 160;
 
+#[inline(never)]
 pub(super) fn assign_homes<'a>(
     plan: &mut Plan<'a>,
     function: &Function<'a>,
@@ -36,22 +37,27 @@ pub(super) fn assign_homes<'a>(
     let mut new_homes =
         || Some((count.replace(count.get().wrapping_add(1)), arena.one::<Homes>()?));
     let (_, outermost) = new_homes()?;
-    let mut at_borders = [0; BORDERS];
+    let mut survey = Survey::default();
     match function.segments() {
-        Some(segments) => Borders { plan, function, segments }.choose(
-            &chooser,
-            blocks,
-            outermost,
-            &mut new_homes,
-            &mut at_borders,
-        )?,
-        None => chooser.choose(outermost, blocks, Around::Entry, RegSet::ALL),
+        Some(segments) => {
+            let borders = Borders { plan, function, segments };
+            borders.survey(blocks, &mut new_homes, &mut survey)?;
+            let saving = |number| borders.saving(&survey, all, number);
+            chooser.choose(
+                outermost,
+                blocks,
+                &Around::Borders(all, &survey.numbers, &saving),
+                RegSet::ALL,
+            );
+            borders.settle(&survey, blocks, all)?;
+        }
+        None => chooser.choose(outermost, blocks, &Around::Entry, RegSet::ALL),
     }
     if has_scopes && plan.prologue_after != Ref::NONE {
         let before =
             blocks.iter().take_while(|it| it.position.get() <= plan.prologue_after).count();
         let (number, homes) = new_homes()?;
-        chooser.choose(homes, blocks.get(..before)?, Around::Entry, !roles.saved);
+        chooser.choose(homes, blocks.get(..before)?, &Around::Entry, !roles.saved);
         plan.first_homes = number;
     }
     let mut innermost = NO_LOOP;
@@ -103,7 +109,7 @@ pub(super) fn assign_homes<'a>(
     plan.homes = all.get(..count.get() as usize)?;
     function
         .segments()
-        .inspect(|segments| Borders { plan, function, segments }.give_homes(&at_borders));
+        .inspect(|segments| Borders { plan, function, segments }.give_homes(&survey));
     Some(())
 }
 
@@ -119,7 +125,7 @@ fn choose_for_loop(
     chooser.choose(
         homes,
         blocks.get(..count).unwrap_or_default(),
-        Around::Loop(outer),
+        &Around::Loop(outer),
         RegSet::ALL,
     );
     homes.also_in_slots.set(outer.in_slots(homes.in_registers.get() - inner.assigned.get()));

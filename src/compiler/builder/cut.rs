@@ -91,6 +91,7 @@ impl<'a> Builder<'a> {
         self.close_records();
     }
 
+    #[inline(never)]
     fn lead_onward(&mut self) -> Option<Label> {
         let onward =
             (self.flow.is_reachable || self.flow.switch.is_open()).then(|| self.new_label())?;
@@ -103,6 +104,7 @@ impl<'a> Builder<'a> {
     }
 
     /// Makes what the first cut needs.
+    #[inline(never)]
     fn make_segments(&mut self) -> Option<()> {
         let (_, top) = self.stack.whole.split_last_chunk::<CARRIED_WORDS>()?;
         let entries = self.resize_entries(Common::COUNT)?;

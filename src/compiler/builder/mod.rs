@@ -57,7 +57,9 @@ use crate::{Signature, Type};
 
 const EXPRESSION_BUCKETS: usize = 64;
 const CONSTANT_BUCKETS: usize = 32;
-const BUCKETS: usize = EXPRESSION_BUCKETS + CONSTANT_BUCKETS;
+const FIRST_CHECK_BUCKET: usize = EXPRESSION_BUCKETS + CONSTANT_BUCKETS;
+const CHECK_BUCKETS: usize = 16;
+const BUCKETS: usize = FIRST_CHECK_BUCKET + CHECK_BUCKETS;
 /// The hash tables and the stack for expansions come first in the workspace, then the parameters.
 /// The tables are never cleared: an entry counts only if the record that it names is the one sought.
 const TABLE_WORDS: usize = (BUCKETS + super::tables::EXPANSION_VALUES) / 2;

@@ -122,7 +122,8 @@ impl<'a> Builder<'a> {
         }
         if is_pinned {
             let [base, scratch] = self.append_pins();
-            let Sandbox { least_bytes, size_at, trap, .. } = *sandbox;
+            let Sandbox { least_bytes, trap, .. } = *sandbox;
+            let size_at = sandbox.size_at.map(|it| it.get() as u32);
             self.function.sandbox =
                 Some(Confinement { base, scratch, least_bytes, size_at, trap, relay: None });
         }
@@ -362,7 +363,7 @@ impl<'a> Builder<'a> {
         if addend == 0 || sum & mask != 0 {
             return (address, offset, 0);
         }
-        let earlier = self.checks.recall(root);
+        let earlier = self.latest_check(root);
         let guard =
             self.made(earlier).filter(|it| it.kind() == Kind::Guard && earlier >= self.flow.region);
         let is_tested =
@@ -398,13 +399,13 @@ impl<'a> Builder<'a> {
             record.guard().set_address(address).set_limit(limit).set_reach(reach);
         });
         self.function.traits.has_wrapping_guards |= flags.has(Flags::WRAPS);
-        let earlier = self.checks.recall(address);
+        let earlier = self.latest_check(address);
         let is_alike = |it: &Record| it.kind() == Kind::Guard && it.guard().address() == address;
         let is_lone = earlier < self.flow.region || !self.made(earlier).is_some_and(is_alike);
         let counts = &mut self.function.counts;
         counts.guards = counts.guards.wrapping_add(1);
         counts.lone_guards = counts.lone_guards.wrapping_add(is_lone.into());
-        self.checks.remember(address, at);
+        self.remember_check(address, at);
         (at != Ref::NONE).then(|| self.at(at).guard())
     }
 
@@ -430,7 +431,7 @@ impl<'a> Builder<'a> {
             },
         );
         match (self.linker.relay(&words), &mut self.function.sandbox) {
-            (Some(address), Some(pins)) => pins.relay = Some(address),
+            (Some(address), Some(pins)) => pins.relay = Some(address.get() as u32),
             _ => self.fail(Error::CodeMemoryFull),
         }
     }

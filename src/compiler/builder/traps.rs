@@ -1,14 +1,11 @@
 //! Traps, and the removal of range checks that others imply.
 
 use super::control::{Exit, When};
-use super::{Access, Builder, Condition, Place, Value};
+use super::{Access, Builder, CHECK_BUCKETS, Condition, FIRST_CHECK_BUCKET, Place, Value};
 use crate::Type;
-use crate::compiler::record::{Flags, Kind, Op, Record, Ref};
+use crate::compiler::record::{Field, Flags, Kind, Op, Record, Ref};
 use crate::compiler::trap::TrapWord;
 use crate::compiler::{Error, Operation, TrapCode};
-
-/// How many range checks are remembered, by the value that they check. A power of two.
-const RECENT_CHECKS: usize = 16;
 
 /// What the builder remembers of range checks and guards.
 #[derive(Default)]
@@ -16,27 +13,23 @@ pub(super) struct Checks {
     /// Range checks before this cannot be made stricter: something observable lies between.
     pub last_effect: Ref,
     last_code: u8,
-    /// The latest of each value, among those that share its low bits.
-    recent: [u16; RECENT_CHECKS],
-}
-
-impl Checks {
-    fn entry(&mut self, value: Ref) -> &mut u16 {
-        #[allow(clippy::indexing_slicing, reason = "the remainder is in range")]
-        &mut self.recent[value.index() as usize % RECENT_CHECKS]
-    }
-
-    pub fn remember(&mut self, value: Ref, check: Ref) {
-        *self.entry(value) = check.index() as u16;
-    }
-
-    /// Where a check of `value` may be.
-    pub fn recall(&mut self, value: Ref) -> Ref {
-        Ref::new((*self.entry(value)).into())
-    }
 }
 
 impl Builder<'_> {
+    /// It has the latest check of any value that shares the low bits of this one.
+    fn check_bucket(&self, value: Ref) -> Option<&Field> {
+        self.buckets.get(FIRST_CHECK_BUCKET + value.index() as usize % CHECK_BUCKETS)
+    }
+
+    pub(super) fn remember_check(&mut self, value: Ref, check: Ref) {
+        self.check_bucket(value).inspect(|bucket| bucket.set(check));
+    }
+
+    /// Where a check of `value` may be.
+    pub(super) fn latest_check(&self, value: Ref) -> Ref {
+        self.check_bucket(value).map_or(Ref::NONE, Field::get)
+    }
+
     /// Abandons all generated code up to the innermost entry from firmware, which reports `code`.
     pub fn trap(&mut self, code: TrapCode) {
         self.exit_always(Exit::Trap(code));
@@ -144,7 +137,7 @@ impl Builder<'_> {
         }
         let (root, addend) =
             self.sum_with_constant(self.at(index), Type::I32).unwrap_or((index, 0));
-        let earlier = self.checks.recall(root);
+        let earlier = self.latest_check(root);
         if earlier >= self.flow.region
             && let Some(check) = self.made(earlier).filter(|it| it.kind() == Kind::CheckRange)
             && check.range().index() == root
@@ -169,7 +162,7 @@ impl Builder<'_> {
             check.range().set_index(root);
             check.raising().set_code(code);
         });
-        self.checks.remember(root, at);
+        self.remember_check(root, at);
         self.count_trap(false);
         // Which of two traps comes first can be seen, unless they are the same.
         if core::mem::replace(&mut self.checks.last_code, code.get()) != code.get() {

@@ -5,6 +5,7 @@
 
 use super::site::{Item, Marks, NO_SITE, Site};
 use super::{Emitter, JUMP, Lane, Target};
+use crate::Feature;
 use crate::abi::SCRATCH;
 use crate::asm::word::{self, LINK};
 use crate::careful::Stretch;
@@ -13,7 +14,6 @@ use crate::compiler::segment::Entry;
 use crate::compiler::{Error, Limit};
 use crate::isa::{is_wide, shorten};
 use crate::link::Positions;
-use crate::{Address, Feature};
 
 const HALF: u32 = 2;
 const WORD: u32 = 4;
@@ -26,7 +26,7 @@ const MOST_ROUNDS: u32 = 3;
 #[derive(Default)]
 pub(crate) struct Outside<'a> {
     /// The way to the careful path.
-    pub relay: Option<Address>,
+    pub relay: Option<u32>,
     /// The labels of other segments, and where this one starts among those.
     pub entries: &'a [Entry],
     pub offset: u32,
@@ -208,8 +208,7 @@ impl<'a> Emitter<'a> {
                 [word::auipc(LINK, word::high_part(distance)), word::jalr(LINK, low, LINK)]
             }
             Item::Careful => {
-                let relay =
-                    outside.relay.unwrap_or_default().get().wrapping_sub(self.address.get()) as u32;
+                let relay = outside.relay.unwrap_or(0).wrapping_sub(self.address.get() as u32);
                 let start = self.offset_of(site.target.number());
                 let len = self.offset_of(self.labelled(word & 0xffff)).wrapping_sub(start);
                 let distance = relay.wrapping_sub(at) as i32;

@@ -6,7 +6,7 @@ use rvjit_emulator::Testbed;
 
 const UNARY: Signature = Signature::new(&[Type::I32], &[Type::I32]);
 const SEED: u32 = 0x9e37_79b9;
-const STATED_OPERATIONS: usize = 60_000;
+const OPERATIONS_IN_A_SEGMENT: usize = 60_000;
 const MOST_CODE_BYTES: usize = 768 << 10;
 const MOST_CASES: u32 = 61_439;
 const MOST_SLOT_BYTES: u32 = 16 << 20;
@@ -90,33 +90,20 @@ fn recurrence_on_host(count: usize, lag: usize) -> u64 {
 }
 
 #[test]
-fn operations() {
-    const LAG: usize = 7;
+fn operations_have_no_limit() {
     for (isa, _) in ISAS {
-        // The bisection tries the last size that fits and the first that doesn't.
-        let sizes: Vec<_> = (STATED_OPERATIONS..1 << 16).collect();
-        let fitting = sizes.partition_point(|&count| {
-            match finish_and_call(&mut board(isa), SEED, build_recurrence(count, LAG)) {
-                Err(Error::Limit(Limit::Operations)) => false,
-                result => {
-                    assert_eq!(result, Ok(recurrence_on_host(count, LAG)), "{count} on {isa}");
-                    true
-                }
-            }
-        });
-        assert!(0 < fitting && fitting < sizes.len(), "{isa}: {fitting}");
-        let too_many = run(&mut board(isa), SEED, build_recurrence(1 << 16, LAG));
-        assert_eq!(too_many, Err(Error::Limit(Limit::Operations)));
+        let result = run(&mut board(isa), SEED, build_recurrence(140_000, 7));
+        assert_eq!(result, Ok(recurrence_on_host(140_000, 7)), "{isa}");
     }
 }
 
 #[test]
-fn bytes_of_code() {
+fn bytes_of_code_in_a_segment() {
     // So many are live that nearly every value is spilled, and most slots are far from `sp`.
     const LAG: usize = 1000;
     for (isa, _) in ISAS {
         let mut largest = 0;
-        let sizes: Vec<_> = (LAG..STATED_OPERATIONS).collect();
+        let sizes: Vec<_> = (LAG..OPERATIONS_IN_A_SEGMENT).collect();
         let fitting = sizes.partition_point(|&count| {
             match size_and_result(&mut board(isa), SEED, build_recurrence(count, LAG)) {
                 Err(Error::Limit(Limit::CodeSize)) => false,

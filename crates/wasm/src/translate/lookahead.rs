@@ -6,7 +6,7 @@ use crate::opcode;
 /// How many locals it keeps track of.
 pub(super) const LOCALS: usize = 128;
 /// How many of the innermost blocks it remembers. A power of two.
-const LEVELS: usize = 16;
+const LEVELS: usize = 8;
 
 /// Passes an integer, and gives its low bits.
 #[inline(always)]
