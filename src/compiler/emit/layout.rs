@@ -161,7 +161,7 @@ impl<'a> Emitter<'a> {
                 Item::Leave => site.word.get(),
                 _ => return site.place(offset, site.size()),
             };
-            let is_short = !is_wide(shorten(word, &self.config.target) as u8);
+            let is_short = !is_wide(word as u8) || !is_wide(shorten(word, &self.config.target) as u8);
             let mut size = if is_short { HALF } else { WORD };
             if has_short_forms
                 && at.wrapping_add(size) % WORD != 0
@@ -223,7 +223,8 @@ impl<'a> Emitter<'a> {
             }
             Item::Leave | Item::None => [word, 0],
         };
-        let first = if size == HALF { shorten(first, &self.config.target) } else { first };
+        let is_long = size == HALF && is_wide(first as u8);
+        let first = if is_long { shorten(first, &self.config.target) } else { first };
         invariant!(
             site.item() == Item::Far || is_wide(first as u8) != (size == HALF),
             "{first:#x} does not take {size} bytes"
