@@ -21,7 +21,7 @@ class Operation<list<ValueType> types, list<ValueType> operands, ValueType resul
   bit Commutative = false;
   bit ReadsMemory = false;
   bit HasEffect = false;
-  // Whether it is among the most common, which get the shortest codes in the tables.
+  // Whether it is one of the common ones, which the builder computes on constants.
   bit Folded = false;
   // Whether the legalisation table decides even where it is legal.
   bit MindsConstants = false;

@@ -44,7 +44,8 @@ foreach n = [0, 1] in {
   defvar sig = Op<"int_sha512sig" # n>.Def;
   defm : IntrinsicSemantics<"sha512sig" # n # "l", (ins $a, $b), (low_half (sig (pair $a, $b)))>;
   defm : IntrinsicSemantics<"sha512sig" # n # "h", (ins $a, $b), (high_half (sig (pair $b, $a)))>;
-  defm : IntrinsicSemantics<"sha512sum" # n # "r", (ins $a, $b), (low_half (Op<"int_sha512sum" # n>.Def (pair $a, $b)))>;
+  defm : IntrinsicSemantics<"sha512sum" # n # "r", (ins $a, $b),
+    (low_half (Op<"int_sha512sum" # n>.Def (pair $a, $b)))>;
 }
 
 def : Semantics<(int_pause), (in_order)>;
@@ -62,7 +63,8 @@ foreach size = [8, 16] in {
   def : Semantics<(Op<"int_rotl" # size>.Def $a, $n),
                   (bv_concat (bv_extract (shl $a, n), size, !sub(32, size)), (rotl narrow, (bv_lane $n, size, 0)))>;
   def : Semantics<(Op<"int_rotr" # size>.Def $a, $n),
-                  (bv_concat (bv_extract (shl $a, (sub size, n)), size, !sub(32, size)), (rotr narrow, (bv_lane $n, size, 0)))>;
+                  (bv_concat (bv_extract (shl $a, (sub size, n)), size, !sub(32, size)),
+                    (rotr narrow, (bv_lane $n, size, 0)))>;
 }
 #endif
 

@@ -31,12 +31,14 @@ foreach name = ["min", "max"] in {
   defvar chosen = !if(!eq(name, "min"), (bv_if is_less, $a, $b), (bv_if is_less, $b, $a));
   def : Semantics<(!cast<Operation>("f_" # name) $a, $b), (bv_if (bv_any_nan $a, $b), (bv_nan $width), chosen)>;
   def : Semantics<(!cast<Operation>("f_" # name # "_number") $a, $b),
-                  (bv_if (bv_is_nan $a), (bv_if (bv_is_nan $b), (bv_nan $width), $b), (bv_if (bv_is_nan $b), $a, chosen))>;
+                  (bv_if (bv_is_nan $a), (bv_if (bv_is_nan $b), (bv_nan $width), $b),
+                    (bv_if (bv_is_nan $b), $a, chosen))>;
 }
 
 // 65 signed bits hold an integer of any type.
 foreach size = [32, 64] in {
-  def : Semantics<(!cast<Operation>("f_to_f" # size) $a), (bv_if (bv_eq $width, size), $a, (bv_float_convert $a, size))>;
+  def : Semantics<(!cast<Operation>("f_to_f" # size) $a),
+    (bv_if (bv_eq $width, size), $a, (bv_float_convert $a, size))>;
   def : Semantics<(!cast<Operation>("s_to_f" # size) $a), (bv_float_from_int (bv_sext $a, 65), size)>;
   def : Semantics<(!cast<Operation>("u_to_f" # size) $a), (bv_float_from_int (bv_zext $a, 65), size)>;
   foreach sign = ["s", "u"] in {

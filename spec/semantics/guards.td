@@ -3,7 +3,8 @@
 
 def bv_at_most : PatFrag<(ops $x, $y), (ge_u $y, $x)>;
 // Whether `reach` bytes from `address` are within `size`, with no wrapping.
-def bv_fits : PatFrag<(ops $address, $reach, $size), (bv_at_most (add (zext_i64 $address), (zext_i64 $reach)), (zext_i64 $size))>;
+def bv_fits : PatFrag<(ops $address, $reach, $size),
+  (bv_at_most (add (zext_i64 $address), (zext_i64 $reach)), (zext_i64 $size))>;
 
 let Caveat = "as restated from the Rust" in {
   // src/compiler/builder/traps.rs: two range checks of one value with different addends. The old
@@ -30,7 +31,8 @@ let Caveat = "as restated from the Rust" in {
   defvar access = (ops $address, $reach, $least, $size);
   defvar fits = (bv_fits $address, $reach, $size);
   def plain_check_is_exact : Lemma<access, [(bv_at_most $least, $size)],
-    (eq (and (or (bv_at_most $reach, $least), (bv_at_most $reach, $size)), (bv_at_most $address, (sub $size, $reach))), fits)>;
+    (eq (and (or (bv_at_most $reach, $least), (bv_at_most $reach, $size)),
+      (bv_at_most $address, (sub $size, $reach))), fits)>;
   def bounded_address_needs_no_guard : Lemma<!con(access, (ops $bound)),
     [is_guarded, (bv_at_most $address, $bound), (bv_fits $bound, $reach, $least)], fits>;
   def constant_limit_is_safe : Lemma<access,
@@ -51,7 +53,8 @@ let Caveat = "as restated from the Rust" in {
     (eq (lt_u $address, (add limit, (sub margin, $reach))), fits)>;
   defvar is_mask = (or (eq $mask, 1), (eq $mask, 3));
   def one_test_serves_bounds_and_alignment : Lemma<!con(access, (ops $mask)), [is_guarded, is_mask],
-    (eq (lt_u (or $address, (shl $address, (clz $mask))), limit), (and (lt_u $address, limit), (eq (and $address, $mask), 0)))>;
+    (eq (lt_u (or $address, (shl $address, (clz $mask))), limit),
+      (and (lt_u $address, limit), (eq (and $address, $mask), 0)))>;
 
   // src/compiler/guards/: one guard for several accesses.
   def furthest_reach_covers_both : Lemma<!con(access, (ops $other)), [],

@@ -95,6 +95,8 @@ let Caveat = "with no other hart, and nothing said of ordering" in {
   def : Semantics<(memory_fence), (in_order)>;
   def : Semantics<(atomic_swap $p, $x), (bv_replace $p, old, $x)>;
   foreach name = ["add", "and", "or", "xor", "min_s", "min_u", "max_s", "max_u"] in
-    def : Semantics<(!cast<Operation>("atomic_" # name) $p, $x), (bv_replace $p, old, (!cast<Operation>(name) old, $x))>;
-  def : Semantics<(compare_exchange $p, $expected, $new), (bv_replace $p, old, (bv_if (bv_eq old, $expected), $new, old))>;
+    def : Semantics<(!cast<Operation>("atomic_" # name) $p, $x),
+      (bv_replace $p, old, (!cast<Operation>(name) old, $x))>;
+  def : Semantics<(compare_exchange $p, $expected, $new),
+    (bv_replace $p, old, (bv_if (bv_eq old, $expected), $new, old))>;
 }

@@ -137,7 +137,8 @@ defm : PackedSemantics<"maxw", (max_s (to_i32 $a), (to_i32 $b))>;
 defm : PackedSemantics<"maddr32", (add (to_i32 $t), (mul (to_i32 $a), (to_i32 $b))), (ins $t, $a, $b)>;
 defm : PackedSemantics<"msubr32", (sub (to_i32 $t), (mul (to_i32 $a), (to_i32 $b))), (ins $t, $a, $b)>;
 defm : PackedSemantics<"ave", (bv_zext (bv_round (add (bv_sext $a, 66), (bv_sext $b, 66)), 1), $width)>;
-defm : PackedSemantics<"sra_u", (bv_zext (bv_round (bv_sext $a, 66), (bv_amount (bv_zext $b, 66))), $width), immediate = "srai_u">;
+defm : PackedSemantics<"sra_u", (bv_zext (bv_round (bv_sext $a, 66), (bv_amount (bv_zext $b, 66))), $width),
+  immediate = "srai_u">;
 defm : PackedSemantics<"bitrev", (shr_u (bv_reverse $a, 1), (not $b)), immediate = "bitrevi">;
 defm : PackedSemantics<"bpick", (or (and $a, $c), (and $b, (not $c))), (ins $a, $b, $c)>;
 defm : LaneSemantics<"insb", 8, (bv_if (eq $n, $i), (bv_lane $a, 8, 0), (bv_lane $t, 8, $i)), (ins $t, $a, $n)>;
@@ -149,7 +150,8 @@ defm : PackedSemantics<"pbsada", (add $t, (rv_pbsad $a, $b)), (ins $t, $a, $b)>;
 // times the top half of `$b`.
 def bv_half_product : PatFrag<(ops $x, $y, $size, $i, $of_x, $of_y), (bv_sext (mul
   (bv_signed_lane (bv_lane $x, (bv_mul $size, 2), $i), $size, $of_x, (bv_mul $size, 2)),
-  (bv_signed_lane (bv_lane $y, (bv_mul $size, 2), $i), $size, $of_y, (bv_mul $size, 2))), (bv_add (bv_mul $size, 2), 2))>;
+  (bv_signed_lane (bv_lane $y, (bv_mul $size, 2), $i), $size, $of_y, (bv_mul $size, 2))),
+    (bv_add (bv_mul $size, 2), 2))>;
 class HalvesProduct<string which, int size> {
   defvar bb = (bv_half_product $a, $b, size, $i, 0, 0);
   defvar bt = (bv_half_product $a, $b, size, $i, 0, 1);
@@ -230,7 +232,8 @@ foreach rounds = [false, true] in {
     defvar doubled = (bv_saturate_signed (shift by_half, 15), 32);
     defm : LaneSemantics<"smmw" # half # suffix, 32, (shift by_half, 16)>;
     defm : LaneSemantics<"kmmw" # half # "2" # suffix, 32, doubled>;
-    defm : LaneSemantics<"kmmaw" # half # suffix, 32, (bv_saturate_signed (add old, (shift by_half, 16)), 32), accumulates>;
+    defm : LaneSemantics<"kmmaw" # half # suffix, 32, (bv_saturate_signed (add old, (shift by_half, 16)), 32),
+      accumulates>;
     defm : LaneSemantics<"kmmaw" # half # "2" # suffix, 32, (bv_saturate_signed (add old, doubled), 32), accumulates>;
   }
 }

@@ -131,6 +131,14 @@ impl<'a> Draft<'a> {
         is_known(self.maximum).then_some(self.maximum as Word)
     }
 
+    /// Later identities count on an `i32` being sign-extended.
+    #[inline(always)]
+    #[allow(clippy::unnecessary_cast, reason = "`Word` varies")]
+    pub(super) fn set_constant(&mut self, value: Word) {
+        self.constant = if width(*self.ty) == 32 { value as i32 as Word } else { value };
+        self.is_constant_new = true;
+    }
+
     pub(super) fn width(&self) -> Word {
         width(*self.ty) as Word
     }

@@ -184,9 +184,10 @@ impl Trial {
                         (2, _) => {
                             trial.registers.extend([(parts[0], value), (parts[1], value >> 32)])
                         }
-                        (_, is_boxed) => trial
-                            .registers
-                            .push((parts[0], value | u64::from(is_boxed) * (u64::MAX << 32))),
+                        (_, is_boxed) => trial.registers.push((
+                            parts[0],
+                            if is_boxed { value | u64::MAX << 32 } else { value },
+                        )),
                     }
                     if operand.is_output {
                         trial.output =

@@ -20,8 +20,8 @@ use crate::semantics::{Problem, Run};
 use crate::tablegen::Record;
 
 /// The types on which `op` comes to a rule with `source`.
-fn types(spec: &Spec<'_>, source: &Source<'_>, op: usize, rv64: bool) -> Vec<Type> {
-    let is_folded = |&ty: &Type| ty == Type::I32 || (ty == Type::I64 && rv64);
+fn types(spec: &Spec<'_>, source: &Source<'_>, op: usize, has_i64: bool) -> Vec<Type> {
+    let is_folded = |&ty: &Type| ty == Type::I32 || (ty == Type::I64 && has_i64);
     let types = spec.operations.all[op].types.iter().copied().filter(is_folded);
     types.filter(|&ty| source.only_on.is_none_or(|only| only == ty)).collect()
 }
@@ -30,12 +30,17 @@ pub(super) fn rules<'m, 'a>(spec: &Spec<'a>, algebra: &'m Algebra<'a>) -> Vec<Ru
     let mut rules = Vec::new();
     for rule in &algebra.identities {
         let (source, mut instances) = (&rule.source, Vec::new());
-        for rv64 in
-            widths(spec, &spec.condition(rule.record).unwrap_or_else(|_| Condition::never()))
+        let targets =
+            widths(spec, &spec.condition(rule.record).unwrap_or_else(|_| Condition::never()));
+        // A build that has RV64 computes formulas in 64 bits, even for a target that is RV32.
+        for rv64 in [false, true]
+            .into_iter()
+            .filter(|&rv64| targets.contains(&false) || (rv64 && !targets.is_empty()))
         {
-            for ty in types(spec, source, source.op, rv64) {
+            let has_i64 = rv64 && targets.contains(&true);
+            for ty in types(spec, source, source.op, has_i64) {
                 let inner_types =
-                    source.inner.map_or(vec![ty], |inner| types(spec, source, inner, rv64));
+                    source.inner.map_or(vec![ty], |inner| types(spec, source, inner, has_i64));
                 for inner in inner_types
                     .into_iter()
                     .filter(|&it| it == ty || rule.inner_type != InnerType::SameAsRoot)

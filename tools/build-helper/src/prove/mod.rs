@@ -102,7 +102,7 @@ pub fn prove(records: &Records, rules: Rules, solver: &mut Solver) -> Result<Rep
     let findings = all.iter().filter(|rule| is_asked(rule.record)).map(|rule| {
         Ok(Finding {
             category: rule.category,
-            location: rule.record.location(),
+            location: report::place_of(rule.record, rules),
             text: report::text_of(rule.record),
             outcome: prover.rule(rule)?,
         })
@@ -160,43 +160,48 @@ impl<'m, 'a> Prover<'m, 'a> {
         if !(2..=WORD).contains(&asked) {
             return Err(record.error(format!("`ProofBits` must be from 2 to {WORD}")));
         }
-        let mut caveats = goal.caveats.iter().map(|&caveat| caveat.to_owned()).collect::<Vec<_>>();
-        match decide::decide(&mut goal, self.solver, asked == WORD)? {
-            Verdict::Vacuous => return Ok(None),
-            Verdict::Fails(values) => {
-                let place =
-                    format!("on RV{}{}", if instance.rv64 { 64 } else { 32 }, instance.detail);
-                return Ok(Some(Outcome::False(goal.explain(record, &place, &values))));
-            }
-            Verdict::Holds => {}
-            Verdict::Unknown => {
-                let mut words =
-                    if asked == WORD { SMALLER_WORDS.to_vec() } else { vec![asked] }.into_iter();
-                let word = loop {
-                    // A rule can fail on a smaller scale although it is true.
-                    let Some((word, Ok(mut goal))) = words.next().map(|word| (word, make(word)))
-                    else {
-                        break None;
-                    };
-                    match decide::decide(&mut goal, self.solver, true)? {
-                        Verdict::Holds => break Some(word),
-                        Verdict::Unknown => {}
-                        Verdict::Vacuous | Verdict::Fails(_) => break None,
-                    }
-                };
-                let Some(word) = word else {
-                    return Ok(Some(Outcome::Unproved("the solver gave up".to_owned())));
-                };
+        let mut caveats: Vec<_> = goal.caveats.iter().map(|&caveat| caveat.to_owned()).collect();
+        let mut verdict = decide::decide(&mut goal, self.solver, asked == WORD)?;
+        if matches!(verdict, Verdict::Unknown) {
+            let words = if asked == WORD { &SMALLER_WORDS[..] } else { &[asked] };
+            if let Some(word) = self.smaller_proof(words, make)? {
                 caveats.push(format!("with {word} bits in place of 32"));
+                verdict = Verdict::Holds;
+            } else if asked != WORD {
+                // Only a counterexample at the true size shows that it is false.
+                verdict = decide::decide(&mut goal, self.solver, true)?;
             }
         }
         caveats.sort();
         caveats.dedup();
-        Ok(Some(if caveats.is_empty() {
-            Outcome::Proved
-        } else {
-            Outcome::Weaker(caveats.join("; "))
+        Ok(Some(match verdict {
+            Verdict::Vacuous => return Ok(None),
+            Verdict::Fails(values) => {
+                let place =
+                    format!("on RV{}{}", if instance.rv64 { 64 } else { 32 }, instance.detail);
+                Outcome::False(goal.explain(record, &place, &values))
+            }
+            Verdict::Unknown => Outcome::Unproved("the solver gave up".to_owned()),
+            Verdict::Holds if caveats.is_empty() => Outcome::Proved,
+            Verdict::Holds => Outcome::Weaker(caveats.join("; ")),
         }))
+    }
+
+    /// The first of `words` with which the goal holds, unless it fails with an earlier one.
+    fn smaller_proof(
+        &mut self,
+        words: &[u32],
+        make: impl Fn(u32) -> Result<Goal<'a>, Problem>,
+    ) -> Result<Option<u32>, Diagnostic> {
+        for &word in words {
+            let Ok(mut goal) = make(word) else { break };
+            match decide::decide(&mut goal, self.solver, true)? {
+                Verdict::Holds => return Ok(Some(word)),
+                Verdict::Unknown => {}
+                Verdict::Vacuous | Verdict::Fails(_) => break,
+            }
+        }
+        Ok(None)
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use super::Rules;
 use crate::tablegen::Record;
 use crate::{Diagnostic, Location};
 
@@ -79,6 +80,14 @@ pub struct Finding {
 pub struct Report {
     /// Those of one class are in the order written.
     pub findings: Vec<Finding>,
+}
+
+/// A user's rule may come from a multiclass of ours, and is then better known by its `defm`.
+pub(super) fn place_of(rule: Record<'_>, rules: Rules) -> Location {
+    let location = rule.location();
+    let outermost =
+        location.expansions.last().filter(|_| rules == Rules::Added).map(Location::from);
+    outermost.unwrap_or(location)
 }
 
 pub(super) fn text_of(rule: Record<'_>) -> String {

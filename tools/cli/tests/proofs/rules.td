@@ -58,8 +58,8 @@ def : Expand<(mul i32:$a, i32:$b), (add (mul $a, (sub $b, 1)), $a)>; // weaker: 
 
 // The portable builtins that come from semantics, which between them use every function of bits.
 def : Semantics<(MY2 $a, $b), EachLane<8, (bv_saturate_signed (sub (bv_signed_lane $a, 8, $i, 9), (bv_unsigned_lane $b, 8, $i, 9)), 8)>.All>; // proved
-defm int_my2 : InstBuiltin<"my2", "long(long, long)", "xmine", MY2>;
+defm int_my2 : InstBuiltin<"my2", "long(long, long)", "xmine", MY2>; // proved
 def : Semantics<(MY3 $a, $b), EachLane<16, (bv_xor (bv_shl (bv_lane $a, 16, $i), (bv_lane $b, 16, 0)), (bv_or (bv_ashr (bv_lane $a, 16, $i), (bv_lane $b, 16, 1)), (bv_lshr (bv_lane $b, 16, $i), (bv_lane $a, 16, 0))))>.All>; // proved
-defm int_my3 : InstBuiltin<"my3", "long(long, long)", "xmine", MY3>;
+defm int_my3 : InstBuiltin<"my3", "long(long, long)", "xmine", MY3>; // proved
 def : Semantics<(MY4 $a, $b), (bv_sext (bv_if (bv_ult (bv_sext (bv_lane $a, 4, 0), 40), (bv_zext (bv_lane $b, 8, 1), 40)), (bv_div (bv_lane $a, 4, 1), (bv_lane $b, 4, 0)), (bv_mul (bv_lane $a, 4, 2), (bv_lane $b, 4, 1))), $width)>; // proved
-defm int_my4 : InstBuiltin<"my4", "long(long, long)", "xmine", MY4>;
+defm int_my4 : InstBuiltin<"my4", "long(long, long)", "xmine", MY4>; // proved

@@ -194,7 +194,7 @@ impl Case {
             |n| matches!(rule.pieces.get(n), Some(&Piece::In(slot)) if slot == Slot::Root(n));
         self.action += match second {
             Err(_) if stays(1) && self.lookup == Lookup::ConstantSecond => "",
-            Err(_) => "(it.constant, it.is_constant_new) = (second, true); ",
+            Err(_) => "it.set_constant(second); ",
             Ok(_) => "(*it.second, it.is_constant_new) = (second, false); ",
         };
         self.goes_on = self.lookup != Lookup::AnyOperands && pieces[0].is_ok() && second.is_err();
