@@ -5,10 +5,11 @@
 use crate::Address;
 
 /// The low bits of a halfword that says where a word is. Above them is its distance in words from
-/// the saved registers, or a constant. A longer constant is in the next two halfwords.
+/// the saved registers, or a constant. A longer one of either is in the next two halfwords.
 pub(super) const IN_MEMORY: u32 = 0;
 pub(super) const SHORT: u32 = 1;
 pub(super) const LONG: u32 = 2;
+pub(super) const FAR: u32 = 3;
 pub(super) const KIND_BITS: u32 = 2;
 
 /// The argument of a [handler of side exits](crate::Builder::handle_side_exits). In C it is two
@@ -60,7 +61,10 @@ impl SideExit {
             match u32::from(place) % (1 << KIND_BITS) {
                 IN_MEMORY => load(registers.plus(usize::from(place >> KIND_BITS) << 2)),
                 SHORT => (place as i16 >> KIND_BITS) as u32,
-                _ => u32::from(next()) | u32::from(next()) << 16,
+                kind => {
+                    let long = u32::from(next()) | u32::from(next()) << 16;
+                    if kind == LONG { long } else { load(registers.plus((long as usize) << 2)) }
+                }
             }
         });
         (number, words)

@@ -135,10 +135,18 @@ impl Allocator<'_> {
                 Intent::CheckRange(self.source(range.index()), addend, self.source(range.limit()))
             }
             _ if record.is_side_exit() => Intent::SideExit,
-            Kind::Send if self.is_constant_of_exit(record) => Intent::Nothing,
+            // Such a one is in the exit's table.
+            Kind::Send
+                if self.is_for_exit() && self.records.word(record.taker().value()).is_some() =>
+            {
+                Intent::Nothing
+            }
             Kind::Send => {
                 let site = match record.sending().to().location() {
                     Location::Register(reg) => Site::Register(reg.index()),
+                    Location::Argument(offset) if self.is_for_exit() => {
+                        Site::Stack(self.frame.slots.offset(0) + offset)
+                    }
                     Location::Argument(offset) => Site::Stack(offset),
                 };
                 Intent::Send(site, self.source(record.taker().value()))
@@ -158,11 +166,11 @@ impl Allocator<'_> {
         }
     }
 
-    /// Such a one is in the exit's table.
-    fn is_constant_of_exit(&self, send: &Record) -> bool {
+    /// Whether the present `Send` is a side exit's.
+    fn is_for_exit(&self) -> bool {
         let mut after = self.records.range(self.position, self.job.function.end).iter();
         let taker = after.find(|it| it.kind() != Kind::Send);
-        taker.is_some_and(Record::is_side_exit) && self.records.word(send.taker().value()).is_some()
+        taker.is_some_and(Record::is_side_exit)
     }
 
     fn templates(&self, &Match { rule, captures }: &Match) -> Vec<Template> {

@@ -10,9 +10,8 @@ use crate::compiler::emit::Direction;
 use crate::compiler::record::{Destination, Flags, Kind, Location, Record, Ref};
 use crate::compiler::roles::{class_of, survivors};
 use crate::compiler::sets::{REGISTERS, RegSet};
-use crate::compiler::side_exit::{IN_MEMORY, KIND_BITS, LONG, SHORT};
-use crate::compiler::{Error, Limit};
-use crate::{Reg, Type};
+use crate::compiler::side_exit::{FAR, IN_MEMORY, KIND_BITS, LONG, SHORT};
+use crate::{Feature, Reg, Type};
 
 pub(crate) static SIDE_EXITS: Extension = Extension {
     write: |it, record| it.side_exit(record),
@@ -36,12 +35,17 @@ impl Allocator<'_> {
         let test = (record.kind() == Kind::TrapIf).then(|| self.test(record));
         let aside = test.map(|_| self.out.begin_aside());
         let before = self.records.before(self.position).iter().rev();
-        let mut count = 0u32;
-        for send in before.take_while(|it| it.kind() == Kind::Send) {
-            let Location::Argument(words) = send.sending().to().location() else { continue };
-            self.write_places(send, words);
-            count = count.wrapping_add(words);
+        let sends = before.take_while(|it| it.kind() == Kind::Send);
+        let words_of = |send: &Record| match send.sending().to().location() {
+            Location::Argument(words) => words,
+            Location::Register(_) => 0,
+        };
+        let count = sends.clone().fold(0u32, |sum, send| sum.wrapping_add(words_of(send)));
+        // Each word takes an odd number of halfwords, and the code after them must be aligned.
+        if count % 2 != 0 && !self.job.config.target.has(Feature::Zca) {
+            self.out.emit_data(0);
         }
+        sends.for_each(|send| self.write_places(send, words_of(send)));
         self.out.emit_data(count);
         self.out.emit_data(record.leaving().number());
         let shared = self.exit(Exit::Side);
@@ -65,23 +69,21 @@ impl Allocator<'_> {
         let offset = if constant.is_none() { self.hold_for_exit(send) } else { 0 };
         for index in (0..words).rev() {
             let bits = constant.map(|bits| (if index == 0 { bits } else { bits >> 32 }) as i32);
-            let place = match bits {
-                None => (offset / 4).wrapping_add(index) << KIND_BITS | IN_MEMORY,
-                Some(bits)
-                    if i16::try_from(bits).is_ok_and(|it| it << KIND_BITS >> KIND_BITS == it) =>
-                {
-                    (bits as u32) << KIND_BITS | SHORT
+            let (number, [short, long], fits) = match bits {
+                None => {
+                    let distance = (offset / 4).wrapping_add(index);
+                    (distance, [IN_MEMORY, FAR], distance >> (u16::BITS - KIND_BITS) == 0)
                 }
                 Some(bits) => {
-                    self.out.emit_data(bits as u32 >> 16);
-                    self.out.emit_data(bits as u32);
-                    LONG
+                    let kept = (bits as i16) << KIND_BITS >> KIND_BITS;
+                    (bits as u32, [SHORT, LONG], i32::from(kept) == bits)
                 }
             };
-            self.out.emit_data(place);
-        }
-        if offset >= u32::from(u16::MAX) - 8 {
-            self.out.fail(Error::Limit(Limit::FrameSize));
+            if !fits {
+                self.out.emit_data(number >> u16::BITS);
+                self.out.emit_data(number);
+            }
+            self.out.emit_data(if fits { number << KIND_BITS | short } else { long });
         }
     }
 
@@ -103,7 +105,9 @@ impl Allocator<'_> {
         }
         self.want_in_slot(holder.record);
         let offset = self.frame.offset_of(holder.record);
-        send.sending().set_to(Destination::argument(offset));
+        // For the trace. There is no room for the distance past the front end's own slots.
+        send.sending()
+            .set_to(Destination::argument(offset.wrapping_sub(self.frame.slots.offset(0))));
         offset.wrapping_add(self.exit_bytes())
     }
 

@@ -36,7 +36,7 @@ impl From<Variable> for Live {
 
 impl Builder<'_> {
     /// Names the firmware function that this function's side exits call. It is an
-    /// `extern "C" fn(SideExit) -> usize`, and this function then returns what that returns.
+    /// `extern "C" fn(SideExit)` with this function's result, and this function then returns what that returns.
     ///
     /// This function must have the ABI's own convention, and at most one result: an `i32` or a pointer.
     pub fn handle_side_exits(&mut self, handler: Address) {

@@ -45,6 +45,17 @@ impl Module {
     pub fn function_named(&self, name: &str) -> Option<usize> {
         self.functions.iter().position(|function| function.name == name)
     }
+
+    /// Whether some function's side exits go to this one of [`firmware`](Self::firmware).
+    pub fn handles_side_exits(&self, firmware: usize) -> bool {
+        self.operations().any(|operation| {
+            matches!(operation, Operation::HandleSideExits(Operand::Symbol(Symbol::Firmware(it))) if *it == firmware)
+        })
+    }
+
+    fn operations(&self) -> impl Iterator<Item = &Operation> {
+        self.functions.iter().flat_map(|function| &function.body).map(|it| &it.operation)
+    }
 }
 
 /// Writable memory, aligned to 16 bytes.
@@ -165,6 +176,15 @@ impl Function {
             Operand::Constant(ty, _) => ty,
             Operand::Slot(_) | Operand::Symbol(_) => Type::Ptr,
         }
+    }
+
+    /// The labels whose address it takes, in order. A `jump_to` may go to any of them.
+    pub fn addressed_labels(&self) -> Vec<LabelId> {
+        let labels = self.body.iter().filter_map(|statement| match statement.operation {
+            Operation::LabelAddress(label) => Some(label),
+            _ => None,
+        });
+        labels.collect::<BTreeSet<_>>().into_iter().collect()
     }
 
     /// Adds a value without a name.
@@ -385,6 +405,11 @@ pub enum Operation {
     CheckStack,
     ConsumeFuel(Place, u32),
     Position(u32),
+    HandleSideExits(Operand),
+    /// Any condition, the exit's number, and what it hands over.
+    SideExit(Option<(When, Operand)>, u16, Vec<Operand>),
+    LabelAddress(LabelId),
+    JumpTo(Operand),
 }
 
 impl Operation {
@@ -399,7 +424,12 @@ impl Operation {
             | Self::Branch(_, a, _)
             | Self::Switch(a, ..)
             | Self::TrapWhen(_, a, _)
+            | Self::HandleSideExits(a)
+            | Self::JumpTo(a)
             | Self::CatchTraps(a) => vec![a],
+            Self::SideExit(test, _, live) => {
+                test.iter_mut().map(|it| &mut it.1).chain(live).collect()
+            }
             Self::Binary(_, a, b) | Self::Compare(_, a, b) | Self::Atomic(_, a, b) => vec![a, b],
             Self::Select(a, b, c) | Self::CompareExchange(a, b, c) => vec![a, b, c],
             Self::Load(_, _, place) | Self::ConsumeFuel(place, _) => of_place(place).collect(),
@@ -423,6 +453,7 @@ impl Operation {
             | Self::Jump(_)
             | Self::Trap(_)
             | Self::CheckStack
+            | Self::LabelAddress(_)
             | Self::Position(_) => Vec::new(),
         }
     }
@@ -432,10 +463,12 @@ impl Operation {
         self.clone().operands_mut().into_iter().map(|operand| *operand).collect()
     }
 
-    /// The labels that it may go to.
+    /// The labels that it may go to, or takes the address of.
     pub fn targets(&self) -> Vec<LabelId> {
         match self {
-            Self::Jump(label) | Self::Branch(_, _, label) => vec![*label],
+            Self::Jump(label) | Self::Branch(_, _, label) | Self::LabelAddress(label) => {
+                vec![*label]
+            }
             Self::Switch(_, cases, default) => cases.iter().chain([default]).copied().collect(),
             _ => Vec::new(),
         }
@@ -445,7 +478,13 @@ impl Operation {
     pub fn falls_through(&self) -> bool {
         !matches!(
             self,
-            Self::Jump(_) | Self::Switch(..) | Self::Return(_) | Self::TailCall(..) | Self::Trap(_)
+            Self::Jump(_)
+                | Self::Switch(..)
+                | Self::Return(_)
+                | Self::TailCall(..)
+                | Self::Trap(_)
+                | Self::JumpTo(_)
+                | Self::SideExit(None, ..)
         )
     }
 }

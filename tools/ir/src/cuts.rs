@@ -21,6 +21,8 @@ pub(crate) enum Name {
     Variable(usize),
     Slot(usize),
     Label(usize),
+    /// What computed jumps share.
+    Targets,
 }
 
 /// The statements that mention one name.
@@ -40,6 +42,7 @@ impl Mentions {
 
 pub(crate) fn mentions(function: &Function) -> std::collections::HashMap<Name, Mentions> {
     let mut all = std::collections::HashMap::<_, Mentions>::new();
+    let addressed = function.addressed_labels();
     for (at, statement) in function.body.iter().enumerate() {
         let reads =
             statement.operation.operands().into_iter().filter_map(|operand| match operand {
@@ -58,11 +61,12 @@ pub(crate) fn mentions(function: &Function) -> std::collections::HashMap<Name, M
             Destination::Value(_) => None,
         });
         let labels = match &statement.operation {
-            Operation::Bind(label) | Operation::Jump(label) | Operation::Branch(_, _, label) => {
-                vec![*label]
+            Operation::Bind(label) => vec![*label],
+            Operation::JumpTo(_) => {
+                all.entry(Name::Targets).or_default().last = at;
+                addressed.clone()
             }
-            Operation::Switch(_, cases, default) => [&cases[..], &[*default]].concat(),
-            _ => Vec::new(),
+            other => other.targets(),
         };
         for name in assigned.chain(labels.into_iter().map(|label| Name::Label(label.0))) {
             all.entry(name).or_default().last = at;

@@ -1,7 +1,7 @@
 //! Assembly for people to read, with labels and the names of what is called.
 
 use rvjit::isa::{Decoded, OperandKind, decode};
-use rvjit::{Address, FunctionId, Jit, Listing, Routine, Target};
+use rvjit::{Address, Feature, FunctionId, Jit, Listing, Routine, SideExit, Target};
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 
@@ -111,8 +111,8 @@ pub fn functions(code: &Code) -> Vec<(String, Vec<Line>)> {
     defined.into_iter().map(|(name, listing)| (name, reader.lines(listing))).collect()
 }
 
-/// A halfword for the careful path follows such a call.
-fn calls_relay(line: &Line) -> bool {
+/// A side exit's table follows such a jump, or a halfword for the careful path.
+fn links_to_data(line: &Line) -> bool {
     line.decoded.is_some_and(|decoded| decoded.to_string().starts_with("jal t1,"))
 }
 
@@ -127,9 +127,9 @@ impl Reader<'_, '_> {
         let inside =
             listing.address().get()..listing.address().get() + listing.bytes().len() as u64;
         let mut lines = Vec::new();
-        let mut address = inside.start;
+        let (mut address, mut data_end) = (inside.start, 0);
         while inside.contains(&address) {
-            let decoded = self.decode(address).filter(|_| !lines.last().is_some_and(calls_relay));
+            let decoded = self.decode(address).filter(|_| address >= data_end);
             lines.push(Line {
                 address,
                 decoded,
@@ -138,6 +138,9 @@ impl Reader<'_, '_> {
                 text: String::new(),
             });
             address += decoded.map_or(2, |decoded| decoded.size() as u64);
+            if let Some(jump) = lines.last().filter(|line| links_to_data(line)) {
+                data_end = address + self.data_bytes(jump, address);
+            }
         }
         let targets = lines.iter().filter_map(|line| self.near_target(line.address, line.decoded?));
         let targets: BTreeSet<_> =
@@ -167,6 +170,26 @@ impl Reader<'_, '_> {
             far_target = self.far_target(line.address);
         }
         lines
+    }
+
+    /// How much data there is at `start`, after `jump`.
+    fn data_bytes(&self, jump: &Line, start: u64) -> u64 {
+        let target = jump.decoded.and_then(|it| self.near_target(jump.address, it));
+        // Only what side exits share starts by moving the stack pointer, and it comes after them.
+        let first = target.filter(|&it| it > start).and_then(|it| self.decode(it));
+        if !first.is_some_and(|it| it.to_string().contains(" sp, ")) {
+            return 2;
+        }
+        let end = std::cell::Cell::new(start);
+        let load = |address: Address| {
+            // Each halfword of the table is one load. The values are far from it.
+            let is_in_table = address.get() == end.get() & !3;
+            end.set(end.get() + 2 * u64::from(is_in_table));
+            let bytes = self.code.bytes_from(address.get()).iter().take(4);
+            bytes.rfold(0, |word, &byte| word << 8 | u32::from(byte))
+        };
+        SideExit::decode(Address::new(start), Address::new(start ^ 1 << 30), load).1.for_each(drop);
+        (end.get() - start).next_multiple_of(if self.target.has(Feature::Zca) { 2 } else { 4 })
     }
 
     fn decode(&self, address: u64) -> Option<Decoded> {

@@ -2,7 +2,7 @@
 
 use super::cuts::{self, Mentions, Name};
 use super::*;
-use rvjit::{Abi, Address, Builder, Compiled, FunctionId, Jit, TrapCode, Type};
+use rvjit::{Abi, Address, Builder, BuiltinError, Compiled, FunctionId, Jit, Live, TrapCode, Type};
 use std::collections::HashMap;
 
 /// Where the things that a module names are, in the order of its lists.
@@ -38,16 +38,24 @@ pub struct LowerError {
     pub function: usize,
     /// The index of the statement that was refused, unless it was the function as a whole.
     pub statement: Option<usize>,
+    /// What the library said besides.
+    detail: Option<String>,
 }
 
 impl LowerError {
+    /// An error of the function as a whole.
+    pub fn new(error: rvjit::Error, function: usize) -> Self {
+        Self { error, function, statement: None, detail: None }
+    }
+
     /// The error at its place in the text of `module`.
     pub fn diagnostic(&self, module: &Module) -> Diagnostic {
         let function = &module.functions[self.function];
+        let message = self.detail.clone().unwrap_or_else(|| self.error.to_string());
         let Some(statement) = self.statement.map(|at| &function.body[at]) else {
-            return Diagnostic::new(function.span.clone(), self.error.to_string());
+            return Diagnostic::new(function.span.clone(), message);
         };
-        let diagnostic = Diagnostic::new(statement.span.clone(), self.error.to_string());
+        let diagnostic = Diagnostic::new(statement.span.clone(), message);
         let operands = statement.operation.operands().into_iter();
         let types: Vec<_> = operands.map(|operand| function.type_of(operand).name()).collect();
         match types.as_slice() {
@@ -69,7 +77,7 @@ pub fn compile_function(
     let signature = module.functions[index].prototype.signature(links.abi);
     let mut builder = jit.define(links.functions[index], &signature);
     lower(&mut builder, module, index, links, positions)?;
-    builder.finish().map_err(|error| LowerError { error, function: index, statement: None })
+    builder.finish().map_err(|error| LowerError::new(error, index))
 }
 
 /// Makes the builder calls of function `index` of `module`, short of `finish`.
@@ -81,15 +89,13 @@ pub fn lower(
     positions: Positions,
 ) -> Result<(), LowerError> {
     let function = &module.functions[index];
-    let check = |builder: &Builder, statement| match builder.error() {
-        Some(error) => Err(LowerError { error, function: index, statement }),
-        None => Ok(()),
-    };
     let mut values = vec![None; function.values.len()];
     for (at, value) in values.iter_mut().enumerate().take(function.prototype.params.len()) {
         *value = Some(builder.param(at));
     }
-    check(builder, None)?;
+    builder.error().map_or(Ok(()), |error| Err(LowerError::new(error, index)))?;
+    let addressed = function.addressed_labels();
+    let addressed_handles: Vec<_> = addressed.iter().map(|_| builder.label()).collect();
     let mut lowering = Lowering {
         b: builder,
         module,
@@ -102,7 +108,18 @@ pub fn lower(
         mentions: cuts::mentions(function),
         made: (0..function.prototype.params.len()).map(Name::Value).collect(),
         at: 0,
+        addressed: &addressed,
+        targets: None,
+        refused_builtin: None,
     };
+    for (id, &handle) in addressed.iter().zip(&addressed_handles) {
+        lowering.labels[id.0] = Some(handle);
+        lowering.made.push(Name::Label(id.0));
+    }
+    if !addressed.is_empty() || lowering.mentions.contains_key(&Name::Targets) {
+        lowering.targets = Some(lowering.b.targets(&addressed_handles));
+        lowering.made.push(Name::Targets);
+    }
     for (at, statement) in function.body.iter().enumerate() {
         lowering.at = at;
         lowering.cut_if_due(at);
@@ -112,7 +129,10 @@ pub fn lower(
             _ => {}
         }
         lowering.statement(statement);
-        check(lowering.b, Some(at))?;
+        if let Some(error) = lowering.b.error() {
+            let detail = lowering.detail();
+            return Err(LowerError { error, function: index, statement: Some(at), detail });
+        }
     }
     Ok(())
 }
@@ -134,9 +154,20 @@ struct Lowering<'a, 'b> {
     made: Vec<Name>,
     /// The index of the present statement.
     at: usize,
+    addressed: &'a [LabelId],
+    targets: Option<rvjit::Targets<'a>>,
+    refused_builtin: Option<BuiltinError>,
 }
 
 impl Lowering<'_, '_> {
+    /// The message for the builder's error, if it knows more than the error's kind.
+    fn detail(&mut self) -> Option<String> {
+        let mut diagnosis = self.b.check().err()?;
+        // The message is shown at its statement.
+        diagnosis.position = None;
+        Some(self.refused_builtin.map_or_else(|| diagnosis.to_string(), |it| it.to_string()))
+    }
+
     /// `step` counts the statements, or the cases of one.
     fn cut_if_due(&mut self, step: usize) {
         let is_due = match self.links.cuts {
@@ -166,6 +197,8 @@ impl Lowering<'_, '_> {
                     Name::Label(id) => {
                         self.labels[id].inspect(|it| survivors.keep(it.to_bits())).map(drop)
                     }
+                    Name::Targets => (self.targets.as_ref())
+                        .map(|it| it.handles().for_each(|bits| survivors.keep(bits))),
                     Name::Variable(id) => self.variables[id].map(|it| {
                         survivors.keep_variable(it, self.mentions[&name].reads_from(self.at))
                     }),
@@ -217,7 +250,9 @@ impl Lowering<'_, '_> {
             }
             Operation::Builtin(name, arguments, declared) => {
                 let arguments = self.operands(arguments);
-                let result = self.b.builtin_named(name, &arguments).ok().flatten();
+                let result = self.b.builtin_named(name, &arguments);
+                self.refused_builtin = result.err();
+                let result = result.ok().flatten();
                 let Some(ty) = *declared else { return };
                 // The builder has no way to ask for a type, but refuses to select between two.
                 let (always, of_that_type) = (self.b.i32(1), self.b.constant(ty, 0));
@@ -227,6 +262,10 @@ impl Lowering<'_, '_> {
                     self.b.select(always, result, of_that_type);
                 }
                 result
+            }
+            Operation::LabelAddress(label) => {
+                let index = self.addressed.partition_point(|it| it < label);
+                self.b.label_address(self.targets.as_ref().expect("it has targets"), index)
             }
             effect => return self.effect(effect),
         };
@@ -301,7 +340,29 @@ impl Lowering<'_, '_> {
                 let counter = self.place(counter);
                 self.b.consume_fuel(counter, *amount);
             }
+            Operation::HandleSideExits(Operand::Symbol(Symbol::Firmware(index))) => {
+                self.b.handle_side_exits(self.firmware(*index));
+            }
+            Operation::SideExit(test, number, live) => {
+                let live: Vec<_> = live.iter().map(|it| self.live(it)).collect();
+                match test.map(|(when, condition)| (when, self.operand(&condition))) {
+                    None => self.b.side_exit(*number, &live),
+                    Some((When::If, it)) => self.b.side_exit_if(it, *number, &live),
+                    Some((When::Unless, it)) => self.b.side_exit_unless(it, *number, &live),
+                }
+            }
+            Operation::JumpTo(address) => {
+                let address = self.operand(address);
+                self.b.jump_to(self.targets.as_mut().expect("it has targets"), address);
+            }
             _ => {}
+        }
+    }
+
+    fn live(&mut self, operand: &Operand) -> Live {
+        match *operand {
+            Operand::Variable(id) => self.variable(id).into(),
+            _ => self.operand(operand).into(),
         }
     }
 

@@ -207,6 +207,14 @@ impl Printer<'_> {
                 format!("consume_fuel {}, {amount}", self.place(counter))
             }
             Operation::Position(position) => format!("position {position}"),
+            Operation::HandleSideExits(handler) => format!("handle_side_exits {}", one(handler)),
+            Operation::SideExit(test, number, live) => {
+                let test = test.map(|(when, it)| format!("_{} {},", suffix(when), one(&it)));
+                let live = commas(live.iter().map(one));
+                format!("side_exit{} {number}, [{live}]", test.unwrap_or_default())
+            }
+            Operation::LabelAddress(label) => format!("label_address {}", self.label(*label)),
+            Operation::JumpTo(address) => format!("jump_to {}", one(address)),
         }
     }
 

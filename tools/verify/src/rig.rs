@@ -37,8 +37,14 @@ impl<'a> Rig<'a> {
         let mut firmware = Vec::new();
         for (index, ir::Firmware { prototype, .. }) in module.firmware.iter().enumerate() {
             let (log, results) = (Rc::clone(&firmware_calls), prototype.results.len());
+            let handles_exits = module.handles_side_exits(index);
             let address = bed.firmware(&prototype.signature(abi), move |bed, arguments| {
-                let call = FirmwareCall { firmware: index, arguments: arguments.to_vec() };
+                let mut call = FirmwareCall { firmware: index, arguments: arguments.to_vec() };
+                if handles_exits {
+                    let (number, words) = bed.side_exit(arguments)?;
+                    call.arguments =
+                        [number.into()].into_iter().chain(words).map(u64::from).collect();
+                }
                 let mut byte =
                     shared.map(|at| bed.machine.read(at, 1).map(|bytes| bytes[0])).transpose()?;
                 let answer = call.answer(byte.as_mut()).take(results).collect();
@@ -58,9 +64,7 @@ impl<'a> Rig<'a> {
 
     /// Declares every function of the module in `jit`.
     pub fn declare(&mut self, jit: &mut Jit) -> Result<(), LowerError> {
-        let declare = |function| {
-            jit.declare().map_err(|error| LowerError { error, function, statement: None })
-        };
+        let declare = |function| jit.declare().map_err(|error| LowerError::new(error, function));
         self.links.functions =
             (0..self.module.functions.len()).map(declare).collect::<Result<_, _>>()?;
         Ok(())

@@ -58,9 +58,15 @@ fn link(module: &Module, session: &mut Session) -> Result<Links, Failure> {
     let functions = module.functions.iter().map(|_| session.jit.declare());
     let functions = functions.collect::<Result<_, _>>().map_err(Failure::refused)?;
     let mut firmware = Vec::new();
-    for Firmware { name, prototype, address } in &module.firmware {
+    for (index, Firmware { name, prototype, address }) in module.firmware.iter().enumerate() {
+        let handles_exits = module.handles_side_exits(index);
         let (shown, results) = (name.clone(), prototype.results.len());
-        let stand_in = session.bed.firmware(&prototype.signature(abi), move |_, arguments| {
+        let stand_in = session.bed.firmware(&prototype.signature(abi), move |bed, arguments| {
+            let mut arguments = arguments.to_vec();
+            if handles_exits {
+                let (number, words) = bed.side_exit(&arguments)?;
+                arguments = [number.into()].into_iter().chain(words).map(u64::from).collect();
+            }
             let arguments: Vec<_> = arguments.iter().map(|bits| format!("{bits:#x}")).collect();
             // The program's run matters more than a closed standard error.
             let _ = writeln!(std::io::stderr(), "{shown}({})", arguments.join(", "));

@@ -14,7 +14,8 @@ const KEYWORDS: &[&str] = &[
     "variable", "pinned", "slot", "select", "load", "store", "fence", "atomic", "compare_exchange",
     "jump", "branch_if", "branch_unless", "switch", "return", "call", "tail_call", "trap",
     "trap_if", "trap_unless", "catch_traps", "check_stack", "consume_fuel", "position", "builtin",
-    "use_sandbox", "refresh_sandbox", "load_sandboxed", "store_sandboxed",
+    "use_sandbox", "refresh_sandbox", "load_sandboxed", "store_sandboxed", "handle_side_exits",
+    "side_exit", "side_exit_if", "side_exit_unless", "label_address", "jump_to",
 ];
 
 pub struct Body<'a> {
@@ -185,6 +186,7 @@ impl<'a> Body<'a> {
             Operation::Unary(op, a) => unary_result(*op, type_of(a)),
             Operation::Binary(op, a, _) => binary_result(*op, type_of(a)),
             Operation::Compare(..) => Type::I32,
+            Operation::LabelAddress(_) => Type::Ptr,
             Operation::Atomic(.., a) | Operation::CompareExchange(.., a) => type_of(a),
             Operation::Load(ty, ..)
             | Operation::LoadSandboxed(ty, ..)
@@ -280,8 +282,38 @@ impl<'a> Body<'a> {
                 Operation::ConsumeFuel(counter, integer(line, "an amount of fuel")?)
             }
             "position" => Operation::Position(integer(line, "a position")?),
+            "handle_side_exits" => Operation::HandleSideExits(self.exit_handler(line)?),
+            "side_exit" | "side_exit_if" | "side_exit_unless" => {
+                let has_test = word.text != "side_exit";
+                let condition = has_test.then(|| self.leading(line, None)).transpose()?;
+                let number = integer(line, "an exit's number")?;
+                line.expect(",")?;
+                let live = line.enclosed(["[", "]"], |line| self.operand(line, None))?;
+                Operation::SideExit(condition.map(|it| (when, it)), number, live)
+            }
+            "label_address" => Operation::LabelAddress(self.label(line)?),
+            "jump_to" => Operation::JumpTo(self.operand(line, pointer)?),
             _ => self.arithmetic(word, line)?,
         })
+    }
+
+    fn exit_handler(&self, line: &mut Line<'a>) -> Result<Operand, Diagnostic> {
+        let expected = Prototype {
+            params: vec![Type::Ptr; 2],
+            results: self.function.prototype.results.clone(),
+            convention: Convention::C,
+        };
+        match self.operand(line, Some(Type::Ptr))? {
+            handler @ Operand::Symbol(Symbol::Firmware(at))
+                if self.module.firmware[at].prototype == expected =>
+            {
+                Ok(handler)
+            }
+            _ => Err(Diagnostic::new(
+                line.span(),
+                "a handler must be `firmware` that takes `(ptr, ptr)` and has this function's result",
+            )),
+        }
     }
 
     fn sandbox(&self, line: &mut Line<'a>) -> Result<Sandbox, Diagnostic> {

@@ -105,7 +105,7 @@ impl Checker<'_> {
             }
             Item::Transfer { word, cases } => {
                 let Intent::Call(pointer, survivors) = step.intent else {
-                    // What is no switch raises a trap, and does not come back.
+                    // What is no switch raises a trap or takes a side exit, and does not come back.
                     return cases
                         .iter()
                         .try_for_each(|&it| self.go_to(it, step, state))

@@ -191,7 +191,12 @@ impl<'a> Program<'a> {
         }
         (cursor.step, cursor.first_branch) = (step, None);
         match step.intent {
-            Intent::Send(site, source) => cursor.sends.push((site, source)),
+            Intent::Send(site, source) => {
+                if let Source::Variable(variable) = source {
+                    self.variables.insert(variable);
+                }
+                cursor.sends.push((site, source));
+            }
             Intent::Get(variable) => drop(self.variables.insert(variable)),
             Intent::Return => self.results |= registers_of(&cursor.sends),
             _ => {}

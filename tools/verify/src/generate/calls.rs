@@ -8,7 +8,7 @@ use rvjit_ir::*;
 impl Generator<'_> {
     /// Everything that may be called without recursion.
     fn targets(&self) -> Vec<Symbol> {
-        let firmware = (0..self.plan.module.firmware.len()).map(Symbol::Firmware);
+        let firmware = (0..self.plan.callable_firmware).map(Symbol::Firmware);
         self.plan.callees.iter().copied().map(Symbol::Function).chain(firmware).collect()
     }
 
@@ -80,8 +80,7 @@ impl Generator<'_> {
 
     /// Calls this function again while the module's budget lasts.
     pub fn recursive_call(&mut self) {
-        let (allowed, skip) = (self.may_recurse(), LabelId(self.function.labels.len()));
-        self.function.labels.push(None);
+        let (allowed, skip) = (self.may_recurse(), self.new_label());
         self.effect(Operation::Branch(When::Unless, allowed, skip));
         let outer = (self.scope.clone(), self.unread.clone());
         let itself = Callee::Function(self.plan.index);
@@ -107,12 +106,30 @@ impl Generator<'_> {
         self.plan.sandbox.is_none() || self.function.prototype.convention == Convention::InSandbox
     }
 
+    fn tail_callee(&mut self) -> Option<Symbol> {
+        let mut targets = self.targets();
+        targets.retain(|&it| may_tail_call(&self.function.prototype, self.prototype_of(it)));
+        self.rng.choice(targets).filter(|_| self.may_leave_by_call())
+    }
+
+    /// A branch round a tail call that may need no code but its jump.
+    pub fn conditional_tail_call(&mut self) {
+        let Some(target @ Symbol::Function(index)) = self.tail_callee() else { return };
+        let params = &self.prototype_of(target).params;
+        let passes_own = self.function.prototype.params.starts_with(params);
+        let own = (0..params.len()).map(|at| Operand::Value(ValueId(at))).collect();
+        let arguments = if passes_own { own } else { self.arguments(target, false) };
+        let (condition, skip) = (self.condition(), self.new_label());
+        self.effect(Operation::Branch(When::Unless, condition, skip));
+        self.effect(Operation::TailCall(Callee::Function(index), arguments));
+        self.effect(Operation::Bind(skip));
+    }
+
     pub fn leave(&mut self) {
         let own = self.function.prototype.clone();
-        let mut targets = self.targets();
-        targets.retain(|&target| may_tail_call(&own, self.prototype_of(target)));
-        targets.retain(|_| self.may_leave_by_call());
-        if let Some(target) = self.rng.choice(targets).filter(|_| self.one_in(3)) {
+        if self.has_side_exits && self.one_in(4) {
+            self.side_exit(None);
+        } else if let Some(target) = self.tail_callee().filter(|_| self.one_in(3)) {
             let (callee, arguments) = (self.callee(target), self.arguments(target, false));
             self.effect(Operation::TailCall(callee, arguments));
         } else if self.one_in(30) {

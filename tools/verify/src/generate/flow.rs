@@ -29,11 +29,13 @@ pub struct Flow {
     pub exits: Vec<Exit>,
     /// The nesting depth of each loop, from 1.
     pub loop_depths: Vec<usize>,
+    /// Whether each block's jump or switch is a computed jump. Each of those may go where any does.
+    pub computed: Vec<bool>,
 }
 
 impl Flow {
     pub fn random(rng: &mut Rng) -> Self {
-        let mut flow = Self { exits: Vec::new(), loop_depths: Vec::new() };
+        let mut flow = Self { exits: Vec::new(), loop_depths: Vec::new(), computed: Vec::new() };
         let mut budget = [0, 1, 2, 3, 4, 6, 10, 20][rng.usize(..8)];
         if rng.u8(..24) == 0 {
             flow.loop_nest(rng, 0);
@@ -45,6 +47,10 @@ impl Flow {
         if rng.bool() {
             flow.add_gotos(rng);
         }
+        let share = [0, 0, 0, 2, 4][rng.usize(..5)];
+        let is_computed =
+            |it: &Exit| matches!(it, Exit::Jump(_) | Exit::Switch(_)) && rng.u8(..4) < share;
+        flow.computed = flow.exits.iter().map(is_computed).collect();
         flow
     }
 
@@ -176,6 +182,10 @@ impl Flow {
             if block != avoided && !std::mem::replace(&mut reached[block], true) {
                 let exit = &self.exits[block];
                 pending.extend(exit.targets());
+                if self.computed[block] {
+                    let all = self.exits.iter().zip(&self.computed).filter(|(_, is_it)| **is_it);
+                    pending.extend(all.flat_map(|(exit, _)| exit.targets()));
+                }
                 if !matches!(exit, Exit::Jump(_) | Exit::Switch(_) | Exit::Leave) {
                     pending.push(block + 1);
                 }

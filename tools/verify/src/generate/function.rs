@@ -16,6 +16,8 @@ pub struct Plan<'a> {
     pub is_entry: bool,
     /// The functions that it may call.
     pub callees: Vec<usize>,
+    /// How many of the first firmware functions it may call.
+    pub callable_firmware: usize,
     pub types: &'a [Type],
     pub sandbox: Option<Sandbox>,
 }
@@ -45,6 +47,9 @@ const MAKERS: &[(usize, Maker)] = &[
     (6, |g| g.any_builtin()),
     (1, |g| g.hold_many_values()),
     (1, |g| g.oddity()),
+    (6, |g| g.guard()),
+    (1, |g| g.conditional_tail_call()),
+    (3, |g| g.update_pinned()),
 ];
 
 /// The counters that make every loop end.
@@ -86,6 +91,7 @@ pub fn generate(plan: Plan, mut rng: Rng) -> Function {
         unread: Vec::new(),
         variable_share,
         guest_pointers: Vec::new(),
+        has_side_exits: false,
     };
     let most_statements = g.pick(&[1, 2, 4, 8, 24]).min(1 + 60 / flow.exits.len());
     g.prologue();
@@ -121,6 +127,7 @@ impl Generator<'_> {
             .extend(params.iter().filter(|(_, ty)| *ty != Type::Ptr).map(|(id, _)| id));
         self.unread = self.scope.values.clone();
         self.enter_sandbox();
+        self.maybe_handle_side_exits();
         if self.one_in(10) {
             self.effect(Operation::CheckStack);
         }
@@ -212,6 +219,9 @@ impl Generator<'_> {
     fn exit(&mut self, block: usize, exit: &Exit, flow: &Flow, counters: &Counters) {
         match *exit {
             Exit::FallThrough => {}
+            Exit::Jump(target) if flow.computed[block] => {
+                self.jump_to(int(0), &[], LabelId(target))
+            }
             Exit::Jump(target) => self.effect(Operation::Jump(LabelId(target))),
             Exit::Branch(target) if target <= block => {
                 let allowed = self.may_go_back(counters);
@@ -232,7 +242,11 @@ impl Generator<'_> {
                     index = self.step(Type::I32, Operation::Select(allowed, index, int(-1)));
                 }
                 let default = cases.pop().expect("a switch has a default");
-                self.effect(Operation::Switch(index, cases, default));
+                if flow.computed[block] {
+                    self.jump_to(index, &cases, default);
+                } else {
+                    self.effect(Operation::Switch(index, cases, default));
+                }
             }
             Exit::EnterLoop(id) => {
                 let mut trips = int(self.rng.i32(1..=if flow.loop_depths[id] < 3 { 4 } else { 1 }));

@@ -6,6 +6,7 @@
 
 mod arithmetic;
 mod calls;
+mod dynamic;
 mod flow;
 mod function;
 mod memory;
@@ -31,6 +32,9 @@ pub fn generate(seed: u64, profile: &Profile) -> Case {
         prototype.results.truncate(1);
         module.firmware.push(Firmware { name: format!("host{index}"), prototype, address: None });
     }
+
+    let callable_firmware = module.firmware.len();
+    dynamic::add_exit_handlers(&mut module);
 
     let sandbox = (rng.u8(..3) == 0).then(|| sandbox::random(rng, &mut module));
     let mut ranks: Vec<usize> = (0..[1, 1, 2, 3, 4][rng.usize(..5)]).collect();
@@ -62,6 +66,7 @@ pub fn generate(seed: u64, profile: &Profile) -> Case {
             index,
             is_entry: rank == 0,
             callees,
+            callable_firmware,
             types: &types,
             sandbox,
         };

@@ -32,6 +32,7 @@ pub struct Generator<'a> {
     pub outputs: usize,
     /// The variables that hold addresses in the sandbox.
     pub guest_pointers: Vec<VariableId>,
+    pub has_side_exits: bool,
 }
 
 pub fn int(number: i32) -> Operand {
@@ -57,6 +58,11 @@ impl Generator<'_> {
 
     pub fn integer_type(&mut self) -> Type {
         if self.any_type() == Type::I64 { Type::I64 } else { Type::I32 }
+    }
+
+    pub fn new_label(&mut self) -> LabelId {
+        self.function.labels.push(None);
+        LabelId(self.function.labels.len() - 1)
     }
 
     pub fn effect(&mut self, operation: Operation) {

@@ -10,6 +10,8 @@ pub enum Cell {
     Slot(usize, u64),
     Function(usize),
     Firmware(usize),
+    /// A label of the function with this index.
+    Label(usize, rvjit_ir::LabelId),
 }
 
 impl Cell {

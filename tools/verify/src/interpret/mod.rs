@@ -113,6 +113,7 @@ struct Machine<'a> {
 }
 
 struct Frame<'a> {
+    index: usize,
     function: &'a Function,
     values: Vec<Option<Cell>>,
     variables: Vec<Cell>,
@@ -170,7 +171,8 @@ impl Machine<'_> {
         let mut values: Vec<_> = arguments.into_iter().map(Some).collect();
         values.resize(function.values.len(), None);
         let variables = vec![Cell::Bits(0); function.variables.len()];
-        let mut frame = Frame { function, values, variables, first_slot: self.memory.slots.len() };
+        let mut frame =
+            Frame { index, function, values, variables, first_slot: self.memory.slots.len() };
         self.memory.slots.extend(function.slots.iter().map(|slot| SlotMemory {
             size: slot.size.into(),
             align: slot.align.into(),
@@ -298,7 +300,30 @@ impl Machine<'_> {
             Operation::CatchTraps(_) => {
                 return Err(Undefined("`catch_traps`, which stores machine state").into());
             }
+            Operation::SideExit(test, number, live)
+                if test.map_or(Ok(true), |(when, it)| {
+                    Ok::<_, Undefined>((bits(&it)? != 0) == (when == When::If))
+                })? =>
+            {
+                let handler = frame.function.body.iter().find_map(|it| match it.operation {
+                    Operation::HandleSideExits(handler) => Some(handler),
+                    _ => None,
+                });
+                let mut words = vec![Cell::Bits((*number).into())];
+                for operand in live {
+                    let (bits, shifts) = (bits(operand)?, (0..width(operand)).step_by(32));
+                    words.extend(shifts.map(|shift| Cell::Bits(bits >> shift & 0xffff_ffff)));
+                }
+                Next::TailCall(read(&handler.ok_or(Undefined("an exit with no handler"))?)?, words)
+            }
+            Operation::LabelAddress(label) => Next::Give(Cell::Label(frame.index, *label)),
+            Operation::JumpTo(address) => match read(address)? {
+                Cell::Label(function, label) if function == frame.index => Next::Goto(label),
+                _ => return Err(Undefined("a jump to something that is no label here").into()),
+            },
             Operation::Branch(..)
+            | Operation::SideExit(..)
+            | Operation::HandleSideExits(_)
             | Operation::TrapWhen(..)
             | Operation::Bind(_)
             | Operation::Fence
