@@ -155,8 +155,12 @@ impl<'a> Allocator<'a> {
     pub(super) fn write_register(&mut self, record: &'a Record) {
         let (reg, value) = (record.fixed().register(), self.named(record.taker().value()));
         // What one instruction makes just for this, it can make in place.
-        if value.at.next() == self.position
-            && value.record.kind() == Kind::Operation
+        if value.record.kind() == Kind::Operation
+            && self
+                .records
+                .range(value.at.next(), self.position)
+                .iter()
+                .all(|it| it.kind().only_describes())
             && !value.record.has(Flags::ALIAS | Flags::PROMOTED | Flags::ASSIGNS | Flags::LOOSE)
             && value.record.register().is_none()
             && (value.record.is(Op::ADD) || self.is_one_instruction(value.record))
