@@ -19,7 +19,7 @@ use crate::compiler::{Error, Limit, Operation};
 use crate::link::FunctionId;
 use crate::{Address, Signature, Type};
 
-const MOST_RESULTS: usize = 8;
+pub(super) const MOST_RESULTS: usize = 8;
 
 /// What a call goes to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -40,8 +40,8 @@ pub enum Callee {
 #[derive(Clone, Copy, Debug)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct Results {
-    values: [Value; MOST_RESULTS],
-    len: u8,
+    pub(super) values: [Value; MOST_RESULTS],
+    pub(super) len: u8,
 }
 
 impl Deref for Results {
