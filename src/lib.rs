@@ -31,6 +31,7 @@
 //! | Choose the chip | [`Target`], [`Config`] |
 //! | Build a function | [`Builder`], [`Unary`], [`Binary`], [`Condition`], [`Place`] |
 //! | Use a chip's special instructions | [`Builtin`], [`Builder::builtin`] |
+//! | Compile a dynamic language, or another CPU's code | [`Builder::side_exit_if`], [`Builder::link_roots`], [`Builder::patchable`], [`Builder::pinned`] |
 //! | Call, replace or free functions | [`Jit`] |
 //! | Compile on the first call, into a cache | [`Jit::defer`], [`Jit::make_room`] |
 //! | Keep code in flash | [`Jit::storable`], [`ImageWriter`], [`StoredCode`] |
@@ -103,6 +104,8 @@ mod link;
 #[cfg(doctest)]
 mod manual;
 mod memory;
+mod raise;
+mod roots;
 mod routines;
 #[cfg(not(target_os = "none"))]
 #[doc(hidden)]
@@ -117,9 +120,10 @@ pub use address::Address;
 pub use asm::Assembler;
 pub use builtins::{Builtin, BuiltinError, Intrinsic, Param, Prototype, has_builtin};
 pub use compiler::{
-    Access, Atomic, Binary, Builder, Callee, Compiled, Condition, Config, Diagnosis, Error, Label,
-    Limit, Live, Operation, Place, Results, Sandbox, SandboxPlace, SideExit, Signature, Slot,
-    Survivors, Targets, TrapCode, TrapRecord, Unary, Unpinnable, Value, Variable,
+    Access, Atomic, Binary, Builder, Callee, Compiled, Condition, Config, Diagnosis, Error,
+    IntoValue, Label, Limit, Live, Operation, Patchable, Place, Results, Roots, Sandbox,
+    SandboxPlace, SideExit, Signature, Slot, Survivors, Targets, TrapCode, TrapRecord, Unary,
+    Unpinnable, Value, Variable,
 };
 pub use isa::{Csr, Feature, Reg, RegisterClass, Target, TargetError};
 pub use jit::{
@@ -131,5 +135,7 @@ pub use jit::{
 pub use link::Census;
 pub use link::{FunctionId, Hook, LinkError};
 pub use memory::{CodeMark, CodeMemory, PublishHook, Published, fence_i};
+pub use raise::TrapHandle;
+pub use roots::RootList;
 pub use routines::{Routine, Routines};
 pub use types::Type;

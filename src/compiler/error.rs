@@ -140,6 +140,7 @@ pub enum Operation {
     Builtin,
     Sandbox,
     SideExit,
+    Roots,
 }
 
 impl Operation {
@@ -169,6 +170,7 @@ impl Operation {
             Operation::Builtin => "builtin",
             Operation::Sandbox => "use_sandbox",
             Operation::SideExit => "side_exit",
+            Operation::Roots => "link_roots",
         }
     }
 

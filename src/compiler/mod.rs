@@ -28,8 +28,8 @@ mod workspace;
 
 pub(crate) use builder::Spare;
 pub use builder::{
-    Access, Atomic, Builder, Callee, Condition, Diagnosis, Label, Live, Place, Results, Sandbox,
-    SandboxPlace, Slot, Survivors, Targets, Value, Variable,
+    Access, Atomic, Builder, Callee, Condition, Diagnosis, IntoValue, Label, Live, Patchable,
+    Place, Results, Roots, Sandbox, SandboxPlace, Slot, Survivors, Targets, Value, Variable,
 };
 pub use compiled::Compiled;
 pub use config::Config;

@@ -6,6 +6,8 @@ mod entry;
 mod inspect;
 mod lazy;
 mod nesting;
+mod patch;
+mod preserving;
 mod release;
 mod stored;
 mod typed;

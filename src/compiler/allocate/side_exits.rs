@@ -95,6 +95,9 @@ impl Allocator<'_> {
         let idle = match holder.record.kind() {
             Kind::Variable => self.home_of(holder.record).filter(|&home| open.contains(home)),
             _ if self.is_wanted_in_slot(holder.record) || self.calls.previous > value => None,
+            Kind::Receive if open.contains(holder.record.receiving().register()) => {
+                Some(holder.record.receiving().register())
+            }
             _ => (open - self.frame.costly - self.kept()).highest(),
         };
         let reg = holder.record.register().or_else(|| self.still_in_place(holder));

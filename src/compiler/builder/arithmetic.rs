@@ -2,7 +2,7 @@
 
 use super::handles::Handle;
 use super::legalize::Node;
-use super::{Builder, CONSTANT_BUCKETS, EXPRESSION_BUCKETS, Value};
+use super::{Builder, CONSTANT_BUCKETS, EXPRESSION_BUCKETS, IntoValue, Value};
 use crate::compiler::record::{Flags, Kind, Op, Ref, Word};
 use crate::compiler::{Binary, Operation, Unary};
 use crate::{Address, Feature, Type};
@@ -65,16 +65,6 @@ impl Condition {
 
 /// How many constants of a bucket are compared before a duplicate is made instead.
 const LONGEST_CHAIN: u32 = 8;
-
-macro_rules! shorthands {
-    ($($name:ident $op:ident),*) => {$(
-        #[doc = concat!("Short for [`binary`](Self::binary) with [`Binary::", stringify!($op), "`].")]
-        #[inline]
-        pub fn $name(&mut self, a: Value, b: Value) -> Value {
-            self.binary(Binary::$op, a, b)
-        }
-    )*};
-}
 
 impl Builder<'_> {
     /// A 32-bit integer constant.
@@ -165,16 +155,21 @@ impl Builder<'_> {
     }
 
     /// An operation on two values of one type.
+    #[inline]
+    pub fn binary<B: IntoValue>(&mut self, op: Binary, a: Value, b: B) -> Value {
+        let b = b.into_value(self, a.ty());
+        self.binary_of_values(op, a, b)
+    }
+
     #[inline(never)]
-    pub fn binary(&mut self, op: Binary, a: Value, b: Value) -> Value {
+    fn binary_of_values(&mut self, op: Binary, a: Value, b: Value) -> Value {
         self.begin(Operation::Binary(op));
         self.compute(op.op(), a, b)
     }
 
-    shorthands!(add Add, sub Sub, mul Mul, and And, or Or, xor Xor);
-
     /// The `i32` 1 if `condition` holds between two values of one type, else 0.
-    pub fn compare(&mut self, condition: Condition, a: Value, b: Value) -> Value {
+    pub fn compare<B: IntoValue>(&mut self, condition: Condition, a: Value, b: B) -> Value {
+        let b = b.into_value(self, a.ty());
         self.begin(Operation::Compare);
         self.truth_of(condition, a, b)
     }

@@ -32,6 +32,8 @@ pub(crate) struct Host {
     pub deadline: u64,
     /// The value of `retired` at which to interrupt, and the handler.
     pub pending_interrupt: Option<(u64, u64)>,
+    /// Where the running host function goes, if it does not return.
+    pub onward: Option<u64>,
     entry_depth: u32,
 }
 
@@ -258,8 +260,12 @@ impl Machine {
             return Err(fault(Cause::MisalignedStack(sp)));
         }
         self.host.results = 0;
-        function(self)?;
+        let (outcome, onward) = (function(self), self.host.onward.take());
+        outcome?;
         self.receive_published_code()?;
+        if let Some(onward) = onward {
+            return Ok(onward);
+        }
         self.clobber_for_call(pc, self.host.results);
         self.put(Register::RA, return_address);
         self.note_return(return_address).map_err(fault)?;

@@ -53,6 +53,14 @@ impl Module {
         })
     }
 
+    /// The one of [`data`](Self::data) that the first `link_roots` has as its list.
+    pub fn root_list(&self) -> Option<usize> {
+        self.operations().find_map(|operation| match operation {
+            Operation::LinkRoots(Operand::Symbol(Symbol::Data(index)), _) => Some(*index),
+            _ => None,
+        })
+    }
+
     fn operations(&self) -> impl Iterator<Item = &Operation> {
         self.functions.iter().flat_map(|function| &function.body).map(|it| &it.operation)
     }
@@ -410,6 +418,14 @@ pub enum Operation {
     SideExit(Option<(When, Operand)>, u16, Vec<Operand>),
     LabelAddress(LabelId),
     JumpTo(Operand),
+    /// The list, and the variables.
+    LinkRoots(Operand, Vec<Operand>),
+    UnlinkRoots(Operand, Vec<Operand>),
+    TrapHandle,
+    /// A function's symbol, and the arguments. The first result is the trap's code.
+    TryCall(Operand, Vec<Operand>),
+    /// What a new patchable word holds, which starts with these bits.
+    Patchable(u64),
 }
 
 impl Operation {
@@ -427,6 +443,9 @@ impl Operation {
             | Self::HandleSideExits(a)
             | Self::JumpTo(a)
             | Self::CatchTraps(a) => vec![a],
+            Self::LinkRoots(a, rest) | Self::UnlinkRoots(a, rest) | Self::TryCall(a, rest) => {
+                [a].into_iter().chain(rest).collect()
+            }
             Self::SideExit(test, _, live) => {
                 test.iter_mut().map(|it| &mut it.1).chain(live).collect()
             }
@@ -453,6 +472,8 @@ impl Operation {
             | Self::Jump(_)
             | Self::Trap(_)
             | Self::CheckStack
+            | Self::TrapHandle
+            | Self::Patchable(_)
             | Self::LabelAddress(_)
             | Self::Position(_) => Vec::new(),
         }

@@ -23,6 +23,7 @@ pub(crate) enum Name {
     Label(usize),
     /// What computed jumps share.
     Targets,
+    Roots,
 }
 
 /// The statements that mention one name.
@@ -60,6 +61,9 @@ pub(crate) fn mentions(function: &Function) -> std::collections::HashMap<Name, M
             Destination::Variable(id) => Some(Name::Variable(id.0)),
             Destination::Value(_) => None,
         });
+        if matches!(statement.operation, Operation::LinkRoots(..) | Operation::UnlinkRoots(..)) {
+            all.entry(Name::Roots).or_default().last = at;
+        }
         let labels = match &statement.operation {
             Operation::Bind(label) => vec![*label],
             Operation::JumpTo(_) => {

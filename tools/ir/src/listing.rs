@@ -4,6 +4,7 @@ use rvjit::isa::{Decoded, OperandKind, decode};
 use rvjit::{Address, Feature, FunctionId, Jit, Listing, Routine, SideExit, Target};
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
+use std::ops::Range;
 
 /// Everything in a `Jit`, with the names that its front end knows.
 #[derive(Clone, Copy)]
@@ -139,7 +140,7 @@ impl Reader<'_, '_> {
             });
             address += decoded.map_or(2, |decoded| decoded.size() as u64);
             if let Some(jump) = lines.last().filter(|line| links_to_data(line)) {
-                data_end = address + self.data_bytes(jump, address);
+                data_end = address + self.data_bytes(jump, address, &inside);
             }
         }
         let targets = lines.iter().filter_map(|line| self.near_target(line.address, line.decoded?));
@@ -173,10 +174,10 @@ impl Reader<'_, '_> {
     }
 
     /// How much data there is at `start`, after `jump`.
-    fn data_bytes(&self, jump: &Line, start: u64) -> u64 {
+    fn data_bytes(&self, jump: &Line, start: u64, function: &Range<u64>) -> u64 {
         let target = jump.decoded.and_then(|it| self.near_target(jump.address, it));
-        // Only what side exits share starts by moving the stack pointer, and it comes after them.
-        let first = target.filter(|&it| it > start).and_then(|it| self.decode(it));
+        // What side exits share is in the function, and starts by moving the stack pointer.
+        let first = target.filter(|it| function.contains(it)).and_then(|it| self.decode(it));
         if !first.is_some_and(|it| it.to_string().contains(" sp, ")) {
             return 2;
         }
@@ -213,6 +214,11 @@ impl Reader<'_, '_> {
             _ => return None,
         };
         let jump = self.decode(address + upper.size() as u64)?;
+        let written = upper.to_string().split([' ', ',']).nth(1)?.to_owned();
+        jump.to_string()
+            .split([' ', '(', ')'])
+            .rfind(|it| !it.is_empty())
+            .filter(|it| *it == written)?;
         let mut operands = jump.instruction().operands().zip(jump.values());
         let lower = match jump.instruction().mnemonic() {
             "jalr" => *operands.find(|(operand, _)| operand.kind() == OperandKind::Immediate)?.1,

@@ -3,6 +3,7 @@
 use super::cuts::{self, Mentions, Name};
 use super::*;
 use rvjit::{Abi, Address, Builder, BuiltinError, Compiled, FunctionId, Jit, Live, TrapCode, Type};
+use std::cell::OnceCell;
 use std::collections::HashMap;
 
 /// Where the things that a module names are, in the order of its lists.
@@ -75,17 +76,28 @@ pub fn compile_function(
     positions: Positions,
 ) -> Result<Compiled, LowerError> {
     let signature = module.functions[index].prototype.signature(links.abi);
+    let mut thunks = HashMap::new();
+    for statement in &module.functions[index].body {
+        if let Operation::TryCall(Operand::Symbol(Symbol::Function(callee)), _) =
+            statement.operation
+            && !thunks.contains_key(&callee)
+        {
+            let entry = jit.entry(&module.functions[callee].prototype.signature(links.abi));
+            thunks.insert(callee, entry.map_err(|error| LowerError::new(error, index))?.id());
+        }
+    }
     let mut builder = jit.define(links.functions[index], &signature);
-    lower(&mut builder, module, index, links, positions)?;
+    lower(&mut builder, module, index, links, &thunks, positions)?;
     builder.finish().map_err(|error| LowerError::new(error, index))
 }
 
 /// Makes the builder calls of function `index` of `module`, short of `finish`.
-pub fn lower(
+fn lower(
     builder: &mut Builder,
     module: &Module,
     index: usize,
     links: &Links,
+    thunks: &HashMap<usize, FunctionId>,
     positions: Positions,
 ) -> Result<(), LowerError> {
     let function = &module.functions[index];
@@ -95,7 +107,7 @@ pub fn lower(
     }
     builder.error().map_or(Ok(()), |error| Err(LowerError::new(error, index)))?;
     let addressed = function.addressed_labels();
-    let addressed_handles: Vec<_> = addressed.iter().map(|_| builder.label()).collect();
+    let addressed_handles = OnceCell::new();
     let mut lowering = Lowering {
         b: builder,
         module,
@@ -109,17 +121,12 @@ pub fn lower(
         made: (0..function.prototype.params.len()).map(Name::Value).collect(),
         at: 0,
         addressed: &addressed,
+        addressed_handles: &addressed_handles,
         targets: None,
+        roots: None,
+        thunks,
         refused_builtin: None,
     };
-    for (id, &handle) in addressed.iter().zip(&addressed_handles) {
-        lowering.labels[id.0] = Some(handle);
-        lowering.made.push(Name::Label(id.0));
-    }
-    if !addressed.is_empty() || lowering.mentions.contains_key(&Name::Targets) {
-        lowering.targets = Some(lowering.b.targets(&addressed_handles));
-        lowering.made.push(Name::Targets);
-    }
     for (at, statement) in function.body.iter().enumerate() {
         lowering.at = at;
         lowering.cut_if_due(at);
@@ -155,7 +162,11 @@ struct Lowering<'a, 'b> {
     /// The index of the present statement.
     at: usize,
     addressed: &'a [LabelId],
+    addressed_handles: &'a OnceCell<Vec<rvjit::Label>>,
     targets: Option<rvjit::Targets<'a>>,
+    roots: Option<rvjit::Roots>,
+    /// The thunk for each function that a `try_call` names.
+    thunks: &'a HashMap<usize, FunctionId>,
     refused_builtin: Option<BuiltinError>,
 }
 
@@ -197,6 +208,7 @@ impl Lowering<'_, '_> {
                     Name::Label(id) => {
                         self.labels[id].inspect(|it| survivors.keep(it.to_bits())).map(drop)
                     }
+                    Name::Roots => self.roots.map(|it| survivors.keep(it.to_bits())),
                     Name::Targets => (self.targets.as_ref())
                         .map(|it| it.handles().for_each(|bits| survivors.keep(bits))),
                     Name::Variable(id) => self.variables[id].map(|it| {
@@ -265,7 +277,19 @@ impl Lowering<'_, '_> {
             }
             Operation::LabelAddress(label) => {
                 let index = self.addressed.partition_point(|it| it < label);
-                self.b.label_address(self.targets.as_ref().expect("it has targets"), index)
+                self.with_targets(|b, targets| b.label_address(targets, index))
+            }
+            Operation::TrapHandle => self.b.trap_handle(),
+            Operation::Patchable(bits) => {
+                let word = self.b.patchable(*bits);
+                self.b.patched(word)
+            }
+            Operation::TryCall(function @ Operand::Symbol(Symbol::Function(index)), arguments) => {
+                let signature = self.module.functions[*index].prototype.signature(self.links.abi);
+                let (function, arguments) = (self.operand(function), self.operands(arguments));
+                let (code, results) =
+                    self.b.try_call(self.thunks[index], function, &signature, &arguments);
+                return self.assign(&statement.results, &[&[code], &*results].concat());
             }
             effect => return self.effect(effect),
         };
@@ -351,12 +375,53 @@ impl Lowering<'_, '_> {
                     Some((When::Unless, it)) => self.b.side_exit_unless(it, *number, &live),
                 }
             }
+            Operation::LinkRoots(list, variables) => {
+                let (roots, variables) = self.roots(variables);
+                let list = self.operand(list);
+                self.b.link_roots(roots, list, &variables);
+            }
+            Operation::UnlinkRoots(list, variables) => {
+                let (roots, variables) = self.roots(variables);
+                let list = self.operand(list);
+                self.b.unlink_roots(roots, list, &variables);
+            }
             Operation::JumpTo(address) => {
+                // Making many labels may cut, which an operand that was read before might not survive.
+                self.with_targets(|_, _| ());
                 let address = self.operand(address);
-                self.b.jump_to(self.targets.as_mut().expect("it has targets"), address);
+                self.with_targets(|b, targets| b.jump_to(targets, address));
             }
             _ => {}
         }
+    }
+
+    fn with_targets<T>(&mut self, work: impl FnOnce(&mut Builder, &mut rvjit::Targets) -> T) -> T {
+        let mut targets = self.targets.take().unwrap_or_else(|| {
+            let (ids, handles) = (self.addressed, self.addressed_handles);
+            let labels = handles.get_or_init(|| ids.iter().map(|&id| self.label(id)).collect());
+            self.made.push(Name::Targets);
+            self.b.targets(labels)
+        });
+        let result = work(self.b, &mut targets);
+        self.targets = Some(targets);
+        result
+    }
+
+    /// The function's one frame of roots, and the variables among `operands`.
+    fn roots(&mut self, operands: &[Operand]) -> (rvjit::Roots, Vec<rvjit::Variable>) {
+        let roots = *self.roots.get_or_insert_with(|| {
+            let counts = self.function.body.iter().map(|it| match &it.operation {
+                Operation::LinkRoots(_, variables) => variables.len(),
+                _ => 0,
+            });
+            self.made.push(Name::Roots);
+            self.b.roots(counts.max().unwrap_or(0).try_into().unwrap_or(u16::MAX))
+        });
+        let variables = operands.iter().filter_map(|operand| match *operand {
+            Operand::Variable(id) => Some(self.variable(id)),
+            _ => None,
+        });
+        (roots, variables.collect())
     }
 
     fn live(&mut self, operand: &Operand) -> Live {

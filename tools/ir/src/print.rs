@@ -214,6 +214,18 @@ impl Printer<'_> {
                 format!("side_exit{} {number}, [{live}]", test.unwrap_or_default())
             }
             Operation::LabelAddress(label) => format!("label_address {}", self.label(*label)),
+            Operation::LinkRoots(list, roots) => {
+                format!("link_roots {}, [{}]", one(list), commas(roots.iter().map(one)))
+            }
+            Operation::UnlinkRoots(list, roots) => {
+                format!("unlink_roots {}, [{}]", one(list), commas(roots.iter().map(one)))
+            }
+            Operation::TrapHandle => "trap_handle".into(),
+            Operation::TryCall(function, arguments) => {
+                let arguments = commas(arguments.iter().map(one));
+                format!("try_call {}({arguments})", one(function).trim_start_matches('@'))
+            }
+            Operation::Patchable(bits) => format!("patchable {bits:#x}"),
             Operation::JumpTo(address) => format!("jump_to {}", one(address)),
         }
     }

@@ -30,6 +30,15 @@ impl fmt::Display for Outcome {
     }
 }
 
+/// Under test, a `firmware` function of this name takes a trap handle and an `i32`. Unless that
+/// has a low byte of zero, it raises a trap with that byte as its code.
+pub(crate) const RAISE: &str = "raise";
+
+/// What every other firmware function does to each root, after adding it to its arguments.
+pub(crate) fn moved(root: u64) -> u64 {
+    root ^ 0x1234
+}
+
 /// A call from generated code to a `firmware` function.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct FirmwareCall {

@@ -1,8 +1,9 @@
 //! An emulated board with one module's data and firmware on it.
 
 use crate::interpret::{Setting, Undefined, interpret};
+use crate::observation::{RAISE, moved};
 use crate::{Call, FirmwareCall, Observation, Outcome, Profile};
-use rvjit::{Compiled, Jit};
+use rvjit::{Compiled, Jit, TrapCode};
 use rvjit_emulator::{Stop, Testbed};
 use rvjit_ir::{self as ir, Links, LowerError, Module, Positions};
 use std::{cell::RefCell, rc::Rc};
@@ -33,17 +34,32 @@ impl<'a> Rig<'a> {
         let data: Vec<_> = data.collect::<Result<_, _>>().expect("a module's data fits");
         let shared = module.data.first().filter(|first| !first.bytes.is_empty()).map(|_| data[0]);
 
+        let root_list = module.root_list().map(|index| data[index]);
+
         let firmware_calls = Rc::<RefCell<Vec<_>>>::default();
         let mut firmware = Vec::new();
-        for (index, ir::Firmware { prototype, .. }) in module.firmware.iter().enumerate() {
+        for (index, ir::Firmware { name, prototype, .. }) in module.firmware.iter().enumerate() {
             let (log, results) = (Rc::clone(&firmware_calls), prototype.results.len());
+            let raises = name == RAISE;
             let handles_exits = module.handles_side_exits(index);
             let address = bed.firmware(&prototype.signature(abi), move |bed, arguments| {
+                if let (true, &[handle, code]) = (raises, arguments) {
+                    if code as u8 != 0 {
+                        bed.raise(handle, TrapCode::new(code as u8))?;
+                    }
+                    return Ok(Vec::new());
+                }
                 let mut call = FirmwareCall { firmware: index, arguments: arguments.to_vec() };
                 if handles_exits {
                     let (number, words) = bed.side_exit(arguments)?;
                     call.arguments =
                         [number.into()].into_iter().chain(words).map(u64::from).collect();
+                }
+                if let Some(list) = root_list {
+                    bed.update_roots(list, |root| {
+                        call.arguments.push(root);
+                        moved(root)
+                    })?;
                 }
                 let mut byte =
                     shared.map(|at| bed.machine.read(at, 1).map(|bytes| bytes[0])).transpose()?;
@@ -109,6 +125,10 @@ impl<'a> Rig<'a> {
             Err(Stop::Trap { code, .. }) => Outcome::Trapped(code.get()),
             Err(Stop::Fault(fault)) => Outcome::Faulted(fault.to_string()),
         };
+        if let (Outcome::Trapped(_), Some(list)) = (&outcome, self.module.root_list()) {
+            // As `RootList::scope` does.
+            self.bed.machine.write_word(self.links.data[list], 0).expect("the data is mapped");
+        }
         let read = |(&address, data): (&u64, &ir::Data)| {
             self.bed.machine.read(address, data.bytes.len()).expect("the data is mapped").to_vec()
         };

@@ -222,7 +222,8 @@ fn simpler(function: &Function, statement: &Statement) -> Vec<Operation> {
     }
     for (at, &operand) in operands.iter().enumerate() {
         let ty = function.type_of(operand);
-        if ty != Type::Ptr && operand != Operand::Constant(ty, 0) {
+        let is_root = matches!(operation, Operation::LinkRoots(..) | Operation::UnlinkRoots(..));
+        if ty != Type::Ptr && !is_root && operand != Operand::Constant(ty, 0) {
             let mut changed = operation.clone();
             *changed.operands_mut()[at] = Operand::Constant(ty, 0);
             simpler.push(changed);

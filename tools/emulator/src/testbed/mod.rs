@@ -1,6 +1,7 @@
 //! Runs code from an [`rvjit::Jit`] on a [`Machine`].
 
 mod buffers;
+mod dynamic;
 mod prototype;
 mod routines;
 mod values;
@@ -9,7 +10,7 @@ pub use buffers::Buffers;
 
 use crate::{CallRules, Fault, Isa, IsaError, Machine, MapError, Register};
 use prototype::Prototype;
-use rvjit::{Address, Config, Convention, Entry, Routines, SideExit, Signature, Target, TrapCode};
+use rvjit::{Address, Config, Convention, Entry, Routines, Signature, Target, TrapCode};
 use std::fmt;
 
 const DEFAULT_STACK_BYTES: u32 = 256 * 1024;
@@ -209,25 +210,6 @@ impl Testbed {
         );
         self.set_convention(address, convention);
         address
-    }
-
-    /// In a [handler of side exits](rvjit::Builder::handle_side_exits), which is firmware that takes
-    /// two pointers, gives the exit's number and words from its `arguments`.
-    pub fn side_exit(&self, arguments: &[u64]) -> Result<(u16, Vec<u32>), Fault> {
-        let &[table, registers] = arguments else {
-            return Err(self.machine.fault("a handler of side exits takes two pointers"));
-        };
-        let fault = std::cell::Cell::new(None);
-        let load = |address: Address| match self.machine.read(address.get(), 4) {
-            Ok(bytes) => bytes.iter().rfold(0, |word, &byte| word << 8 | u32::from(byte)),
-            Err(error) => {
-                fault.set(Some(error));
-                0
-            }
-        };
-        let (number, words) = SideExit::decode(Address::new(table), Address::new(registers), load);
-        let words = words.collect();
-        fault.take().map_or(Ok((number, words)), Err)
     }
 
     /// Calls the function at `address` and returns its results. The testbed acts as the entry from

@@ -15,7 +15,8 @@ const KEYWORDS: &[&str] = &[
     "jump", "branch_if", "branch_unless", "switch", "return", "call", "tail_call", "trap",
     "trap_if", "trap_unless", "catch_traps", "check_stack", "consume_fuel", "position", "builtin",
     "use_sandbox", "refresh_sandbox", "load_sandboxed", "store_sandboxed", "handle_side_exits",
-    "side_exit", "side_exit_if", "side_exit_unless", "label_address", "jump_to",
+    "side_exit", "side_exit_if", "side_exit_unless", "label_address", "jump_to", "link_roots",
+    "unlink_roots", "trap_handle", "try_call", "patchable",
 ];
 
 pub struct Body<'a> {
@@ -186,7 +187,13 @@ impl<'a> Body<'a> {
             Operation::Unary(op, a) => unary_result(*op, type_of(a)),
             Operation::Binary(op, a, _) => binary_result(*op, type_of(a)),
             Operation::Compare(..) => Type::I32,
-            Operation::LabelAddress(_) => Type::Ptr,
+            Operation::LabelAddress(_) | Operation::TrapHandle | Operation::Patchable(_) => {
+                Type::Ptr
+            }
+            Operation::TryCall(Operand::Symbol(Symbol::Function(index)), _) => {
+                return [&[Type::I32][..], &self.module.functions[*index].prototype.results]
+                    .concat();
+            }
             Operation::Atomic(.., a) | Operation::CompareExchange(.., a) => type_of(a),
             Operation::Load(ty, ..)
             | Operation::LoadSandboxed(ty, ..)
@@ -293,8 +300,24 @@ impl<'a> Body<'a> {
             }
             "label_address" => Operation::LabelAddress(self.label(line)?),
             "jump_to" => Operation::JumpTo(self.operand(line, pointer)?),
+            "link_roots" => Operation::LinkRoots(self.leading(line, pointer)?, self.roots(line)?),
+            "unlink_roots" => {
+                Operation::UnlinkRoots(self.leading(line, pointer)?, self.roots(line)?)
+            }
+            "trap_handle" => Operation::TrapHandle,
+            "try_call" => match self.call(line)? {
+                (Callee::Function(index), arguments) => {
+                    Operation::TryCall(Operand::Symbol(Symbol::Function(index)), arguments)
+                }
+                _ => return Err(word.error("`try_call` takes the name of a function of this file")),
+            },
+            "patchable" => Operation::Patchable(integer(line, "the word's bits")?),
             _ => self.arithmetic(word, line)?,
         })
+    }
+
+    fn roots(&self, line: &mut Line<'a>) -> Result<Vec<Operand>, Diagnostic> {
+        line.enclosed(["[", "]"], |line| self.local(line.take_name("$", "a variable")?))
     }
 
     fn exit_handler(&self, line: &mut Line<'a>) -> Result<Operand, Diagnostic> {

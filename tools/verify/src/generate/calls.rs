@@ -42,7 +42,7 @@ impl Generator<'_> {
         }
     }
 
-    fn arguments(&mut self, target: Symbol, frame_survives: bool) -> Vec<Operand> {
+    pub fn arguments(&mut self, target: Symbol, frame_survives: bool) -> Vec<Operand> {
         let params = self.prototype_of(target).params.clone();
         let mut argument = |ty| match ty {
             Type::Ptr => {

@@ -1,17 +1,71 @@
-//! What the JIT of a dynamic language uses: side exits, computed jumps and pinned variables.
+//! What the JIT of a dynamic language uses: side exits, computed jumps, roots and the like.
 
 use super::scope::{Generator, int};
-use rvjit::{Binary, Condition, Type};
+use crate::observation::RAISE;
+use rvjit::{Binary, Condition, Type, Unary};
 use rvjit_ir::*;
 
-pub fn add_exit_handlers(module: &mut Module) {
+/// Adds the handlers of side exits, and last the function that raises traps.
+pub fn add_firmware(module: &mut Module) {
     for (name, results) in [("leave", vec![]), ("leave_with_result", vec![Type::I32])] {
         let prototype = Prototype { params: vec![Type::Ptr; 2], results, ..Prototype::default() };
         module.firmware.push(Firmware { name: name.into(), prototype, address: None });
     }
+    let prototype = Prototype { params: vec![Type::Ptr, Type::I32], ..Prototype::default() };
+    module.firmware.push(Firmware { name: RAISE.into(), prototype, address: None });
+}
+
+pub fn add_root_list(module: &mut Module) -> Operand {
+    module.data.push(Data { name: "roots".into(), bytes: vec![0; 8] });
+    Operand::Symbol(Symbol::Data(module.data.len() - 1))
 }
 
 impl Generator<'_> {
+    /// Links some variables round what `call` adds, if the module has roots.
+    pub fn with_roots(&mut self, call: impl FnOnce(&mut Self)) {
+        let Some(list) = self.plan.root_list else { return call(self) };
+        let ty = if self.plan.profile.config().target().is_rv64() { Type::I64 } else { Type::I32 };
+        let fits = |id: &VariableId| self.function.variables[id.0].ty == ty && self.rng.bool();
+        let roots: Vec<_> =
+            self.variables.iter().copied().filter(fits).map(Operand::Variable).collect();
+        self.effect(Operation::LinkRoots(list, roots.clone()));
+        call(self);
+        self.effect(Operation::UnlinkRoots(list, roots));
+    }
+
+    pub fn any_try_call(&mut self) {
+        let callee = self.rng.choice(&self.plan.callees).filter(|_| self.plan.sandbox.is_none());
+        let Some(&callee) = callee else { return };
+        let arguments = self.arguments(Symbol::Function(callee), true);
+        let types =
+            [&[Type::I32][..], &self.plan.module.functions[callee].prototype.results].concat();
+        let results: Vec<_> =
+            types.iter().map(|&ty| Destination::Value(self.function.new_value(ty))).collect();
+        let call = Operation::TryCall(Operand::Symbol(Symbol::Function(callee)), arguments);
+        // Unlinking also drops the frames that a trap has abandoned.
+        self.with_roots(|g| g.function.body.push(Statement::new(results.clone(), call)));
+        self.output(results[0].into());
+        for (&result, &ty) in results.iter().zip(&types).skip(1) {
+            let instead = self.literal(ty);
+            self.define(ty, Operation::Select(results[0].into(), instead, result.into()));
+        }
+    }
+
+    pub fn maybe_raise(&mut self) {
+        let (a, b) = (self.operand(Type::I32), self.operand_or_literal(Type::I32));
+        let (fails, code) = (self.compare(Condition::Eq, a, b), int(self.rng.i32(1..100)));
+        let code = self.private(Type::I32, Operation::Select(fails, code, int(0)));
+        let handle = self.private(Type::Ptr, Operation::TrapHandle);
+        let raise = Callee::Firmware(self.plan.module.firmware.len() - 1);
+        self.effect(Operation::Call(raise, vec![handle, code]));
+    }
+
+    pub fn any_patchable(&mut self) {
+        let bits = self.rng.u64(..);
+        let word = self.private(Type::Ptr, Operation::Patchable(bits));
+        self.define(Type::I64, Operation::Unary(Unary::ZextI64, word));
+    }
+
     pub fn maybe_handle_side_exits(&mut self) {
         let own = &self.function.prototype;
         let mut handlers = self.plan.callable_firmware..self.plan.module.firmware.len();

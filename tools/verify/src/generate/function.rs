@@ -18,6 +18,8 @@ pub struct Plan<'a> {
     pub callees: Vec<usize>,
     /// How many of the first firmware functions it may call.
     pub callable_firmware: usize,
+    /// The list, if calls link roots.
+    pub root_list: Option<Operand>,
     pub types: &'a [Type],
     pub sandbox: Option<Sandbox>,
 }
@@ -50,6 +52,10 @@ const MAKERS: &[(usize, Maker)] = &[
     (6, |g| g.guard()),
     (1, |g| g.conditional_tail_call()),
     (3, |g| g.update_pinned()),
+    (2, |g| g.with_roots(Generator::any_call)),
+    (1, |g| g.any_try_call()),
+    (1, |g| g.maybe_raise()),
+    (1, |g| g.any_patchable()),
 ];
 
 /// The counters that make every loop end.

@@ -34,9 +34,10 @@ pub fn generate(seed: u64, profile: &Profile) -> Case {
     }
 
     let callable_firmware = module.firmware.len();
-    dynamic::add_exit_handlers(&mut module);
+    dynamic::add_firmware(&mut module);
 
     let sandbox = (rng.u8(..3) == 0).then(|| sandbox::random(rng, &mut module));
+    let root_list = (rng.u8(..4) == 0).then(|| dynamic::add_root_list(&mut module));
     let mut ranks: Vec<usize> = (0..[1, 1, 2, 3, 4][rng.usize(..5)]).collect();
     rng.shuffle(&mut ranks);
     let shared = random_prototype(rng, profile, &types, true);
@@ -67,6 +68,7 @@ pub fn generate(seed: u64, profile: &Profile) -> Case {
             is_entry: rank == 0,
             callees,
             callable_firmware,
+            root_list,
             types: &types,
             sandbox,
         };

@@ -10,6 +10,9 @@ pub enum Cell {
     Slot(usize, u64),
     Function(usize),
     Firmware(usize),
+    TrapHandle,
+    /// A result of a call that trapped.
+    Unknown,
     /// A label of the function with this index.
     Label(usize, rvjit_ir::LabelId),
 }

@@ -8,7 +8,7 @@ mod arithmetic;
 mod memory;
 
 use crate::builtins::KNOWN;
-use crate::observation::{FirmwareCall, Observation, Outcome};
+use crate::observation::{FirmwareCall, Observation, Outcome, RAISE, moved};
 use arithmetic::{signed, wrap};
 use memory::{Cell, Location, Memory, SlotMemory};
 use rvjit::{Access, Binary, Reg, TrapCode, Type};
@@ -55,6 +55,7 @@ pub fn interpret(
         steps_left: setting.step_limit,
         memory: Memory { data_addresses: setting.data_addresses, data, slots: Vec::new() },
         pinned: Vec::new(),
+        roots: Vec::new(),
         firmware_calls: Vec::new(),
     };
     let params = module.functions[function].prototype.params.iter().zip(arguments);
@@ -99,6 +100,8 @@ enum Next {
     Return(Vec<Cell>),
     Call(Cell, Vec<Cell>),
     TailCall(Cell, Vec<Cell>),
+    TryCall(Cell, Vec<Cell>),
+    Assign(Vec<Destination>, Vec<Cell>),
 }
 
 struct Machine<'a> {
@@ -109,6 +112,8 @@ struct Machine<'a> {
     memory: Memory<'a>,
     /// Every write to a pinned register so far, the latest last.
     pinned: Vec<(Reg, Cell)>,
+    /// The linked frames, the innermost last. Those that a caught trap abandoned are `None`.
+    roots: Vec<Option<Vec<u64>>>,
     firmware_calls: Vec<FirmwareCall>,
 }
 
@@ -118,6 +123,8 @@ struct Frame<'a> {
     values: Vec<Option<Cell>>,
     variables: Vec<Cell>,
     first_slot: usize,
+    /// How many frames of roots its callers have linked.
+    outer_roots: usize,
 }
 
 impl Machine<'_> {
@@ -147,9 +154,23 @@ impl Machine<'_> {
                     }
                     _ => unreachable!("a function ends in one of these two ways"),
                 },
+                Cell::Firmware(firmware) if self.module.firmware[firmware].name == RAISE => {
+                    return match arguments[..] {
+                        [Cell::TrapHandle, Cell::Bits(code)] if code as u8 == 0 => Ok(Vec::new()),
+                        [Cell::TrapHandle, Cell::Bits(code)] => Err(Stop::Trap(code as u8)),
+                        _ => Err(Undefined("raising with no handle").into()),
+                    };
+                }
                 Cell::Firmware(firmware) => {
-                    let arguments =
+                    let mut arguments: Vec<_> =
                         arguments.into_iter().map(Cell::bits).collect::<Result<_, _>>()?;
+                    for frame in self.roots.iter_mut().rev() {
+                        for root in
+                            frame.as_mut().ok_or(Undefined("an abandoned frame of roots"))?
+                        {
+                            arguments.push(std::mem::replace(root, moved(*root)));
+                        }
+                    }
                     let call = FirmwareCall { firmware, arguments };
                     let shared = self.memory.data.first_mut().and_then(|bytes| bytes.first_mut());
                     let results =
@@ -171,8 +192,14 @@ impl Machine<'_> {
         let mut values: Vec<_> = arguments.into_iter().map(Some).collect();
         values.resize(function.values.len(), None);
         let variables = vec![Cell::Bits(0); function.variables.len()];
-        let mut frame =
-            Frame { index, function, values, variables, first_slot: self.memory.slots.len() };
+        let mut frame = Frame {
+            index,
+            function,
+            values,
+            variables,
+            first_slot: self.memory.slots.len(),
+            outer_roots: self.roots.len(),
+        };
         self.memory.slots.extend(function.slots.iter().map(|slot| SlotMemory {
             size: slot.size.into(),
             align: slot.align.into(),
@@ -191,6 +218,23 @@ impl Machine<'_> {
                 Next::Call(callee, arguments) => {
                     let results = self.call(callee, arguments, depth + 1)?;
                     self.assign(&mut frame, &statement.results, &results);
+                }
+                Next::TryCall(callee, arguments) => {
+                    let linked = self.roots.len();
+                    let (code, results) = match self.call(callee, arguments, depth + 1) {
+                        Ok(results) => (0, results),
+                        Err(Stop::Trap(code)) => {
+                            (code, vec![Cell::Unknown; statement.results.len()])
+                        }
+                        Err(undefined) => return Err(undefined),
+                    };
+                    self.roots[linked..].fill(None);
+                    let cells = [vec![Cell::Bits(code.into())], results].concat();
+                    self.assign(&mut frame, &statement.results, &cells);
+                }
+                Next::Assign(variables, cells) => self.assign(&mut frame, &variables, &cells),
+                _ if self.roots.len() != frame.outer_roots => {
+                    return Err(Undefined("leaving with roots linked").into());
                 }
                 end => {
                     self.memory.slots[frame.first_slot..].iter_mut().for_each(|slot| slot.size = 0);
@@ -316,6 +360,28 @@ impl Machine<'_> {
                 }
                 Next::TailCall(read(&handler.ok_or(Undefined("an exit with no handler"))?)?, words)
             }
+            Operation::LinkRoots(_, variables) if self.roots.len() == frame.outer_roots => {
+                let roots = variables.iter().map(bits).collect::<Result<_, _>>()?;
+                self.roots.push(Some(roots));
+                Next::Continue
+            }
+            Operation::LinkRoots(..) => return Err(Undefined("linking roots twice").into()),
+            Operation::UnlinkRoots(_, variables) => {
+                let variables = variables.iter().filter_map(|operand| match *operand {
+                    Operand::Variable(id) => Some(Destination::Variable(id)),
+                    _ => None,
+                });
+                let variables: Vec<_> = variables.collect();
+                let own = self.roots.drain(frame.outer_roots..).next().flatten();
+                let own = own.filter(|it| it.len() == variables.len());
+                let own = own.ok_or(Undefined("unlinking what was not linked"))?;
+                Next::Assign(variables, own.into_iter().map(Cell::Bits).collect())
+            }
+            Operation::TrapHandle => Next::Give(Cell::TrapHandle),
+            Operation::TryCall(function, arguments) => {
+                Next::TryCall(read(function)?, all(arguments)?)
+            }
+            Operation::Patchable(bits) => give(wrap((*bits).into(), self.pointer_bits)),
             Operation::LabelAddress(label) => Next::Give(Cell::Label(frame.index, *label)),
             Operation::JumpTo(address) => match read(address)? {
                 Cell::Label(function, label) if function == frame.index => Next::Goto(label),
