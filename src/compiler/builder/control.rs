@@ -5,7 +5,7 @@ use super::handles::Handle;
 use super::legalize::Node;
 use super::room::SITE;
 use super::switch::OpenSwitch;
-use super::{Builder, Condition, Label, Value};
+use super::{Builder, Condition, IntoValue, Label, Value};
 use crate::Type;
 use crate::compiler::record::{Flags, Kind, Op, Record, Ref};
 use crate::compiler::{Error, Operation, TrapCode};
@@ -177,7 +177,14 @@ impl Builder<'_> {
     }
 
     /// Goes to `label` if `condition` holds between `a` and `b`.
-    pub fn branch_compare(&mut self, condition: Condition, a: Value, b: Value, label: Label) {
+    pub fn branch_compare<B: IntoValue>(
+        &mut self,
+        condition: Condition,
+        a: Value,
+        b: B,
+        label: Label,
+    ) {
+        let b = b.into_value(self, a.ty());
         self.begin(Operation::Branch);
         self.exit_compare(condition, a, b, Exit::Label(label));
     }

@@ -1,7 +1,7 @@
 //! Traps, and the removal of range checks that others imply.
 
 use super::control::{Exit, When};
-use super::{Access, Builder, Condition, Place, Value};
+use super::{Access, Builder, Condition, IntoValue, Place, Value};
 use crate::Type;
 use crate::compiler::record::{Flags, Kind, Op, Record, Ref};
 use crate::compiler::trap::TrapWord;
@@ -60,7 +60,14 @@ impl Builder<'_> {
     /// constant limit, it costs nothing where the index is known to be small, and checks of one
     /// index plus different constants become one.
     #[inline(never)]
-    pub fn trap_compare(&mut self, condition: Condition, a: Value, b: Value, code: TrapCode) {
+    pub fn trap_compare<B: IntoValue>(
+        &mut self,
+        condition: Condition,
+        a: Value,
+        b: B,
+        code: TrapCode,
+    ) {
+        let b = b.into_value(self, a.ty());
         self.begin(Operation::Trap);
         self.exit_compare(condition, a, b, Exit::Trap(code));
     }

@@ -3,7 +3,7 @@
 //! Within a region a variable is only a name for the value last assigned to it.
 
 use super::handles::Handle;
-use super::{Builder, Value, Variable};
+use super::{Builder, IntoValue, Value, Variable};
 use crate::compiler::record::{Flags, Kind, Op, Record, Ref};
 
 use crate::compiler::Operation;
@@ -45,7 +45,13 @@ impl<'a> Builder<'a> {
     }
 
     /// Assigns `value`, which has the variable's type, to `variable`.
-    pub fn set(&mut self, variable: Variable, value: Value) {
+    #[inline]
+    pub fn set<V: IntoValue>(&mut self, variable: Variable, value: V) {
+        let value = value.into_value(self, variable.ty());
+        self.set_to_value(variable, value);
+    }
+
+    fn set_to_value(&mut self, variable: Variable, value: Value) {
         self.begin(Operation::Set);
         let Some((at, record)) = self.described(Handle::Variable, variable.0) else { return };
         let mut value = self.operand(value, variable.ty());
