@@ -13,6 +13,7 @@ use rvjit_emulator::{Machine, Register, Testbed};
 use Type::{F32, F64, I32, I64, Ptr};
 
 mod conventions;
+mod dynamic;
 mod values;
 
 const TARGETS: [&str; 7] =
