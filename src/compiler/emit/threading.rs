@@ -49,6 +49,11 @@ impl Emitter<'_> {
             .fold(0u32, |sum, it| sum.wrapping_add(it.code_bytes()).wrapping_add(ITEM_BYTES));
         let is_lone =
             |it: &&Site| it.halves() == 0 && matches!(it.item(), Item::Jump | Item::Leave);
+        // The epilogue follows the hot code, whose last jump to it will take no bytes.
+        let runs_into = |site: &Site, goal: &Site| {
+            sites.first().is_some_and(|last| core::ptr::eq(last, site))
+                && goal.has(Marks::SET_ASIDE)
+        };
         for site in sites.iter().filter(|it| it.item() == Item::Branch || it.is_plain_jump()) {
             if let Some(lone) = self.site(self.goal_of(site)).filter(is_lone) {
                 let beyond = self.site(self.goal_of(lone)).filter(|_| lone.is_plain_jump());
@@ -57,7 +62,10 @@ impl Emitter<'_> {
                     |it: &&Site| most.wrapping_sub(it.offset_outside()) < word::BRANCH_REACH as u32;
                 if beyond.filter(|it| site.item() == Item::Jump || reaches(it)).is_some() {
                     site.retarget(self.goal_of(lone));
-                } else if site.item() == Item::Jump && lone.item() == Item::Leave {
+                } else if site.item() == Item::Jump
+                    && lone.item() == Item::Leave
+                    && !runs_into(site, lone)
+                {
                     site.set_item(Item::Leave);
                     site.word.set(lone.word.get());
                 }
