@@ -12,6 +12,7 @@ pages! {
     builtins: "docs/builtins.md",
     code_memory: "docs/code-memory.md",
     conventions: "docs/conventions.md",
+    dynamic_languages: "docs/dynamic-languages.md",
     ebpf: "docs/ebpf.md",
     emulator: "docs/emulator.md",
     readme: "README.md",
