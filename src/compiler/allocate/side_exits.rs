@@ -63,6 +63,7 @@ impl Allocator<'_> {
     }
 
     /// Writes where the `words` of what `send` takes are, the last first.
+    #[allow(clippy::useless_conversion, reason = "`Word` varies")]
     fn write_places(&mut self, send: &Record, words: u32) {
         let value = send.taker().value();
         let constant = self.records.word(value).map(i64::from);

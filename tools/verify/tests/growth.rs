@@ -203,9 +203,10 @@ fn ten_times_the_function_takes_at_most_twelve_times_the_workspace() {
 #[test]
 fn limits_are_errors_and_what_is_below_them_works() {
     let error = |body: fn(&mut Builder, Value) -> u32| compile("rv32imac", body).err();
-    assert_eq!(error(|b, x| straight_line(b, x, 29_000)), None);
-    assert_eq!(error(|b, x| straight_line(b, x, 31_000)), Some(Error::Limit(Limit::Operations)));
-    assert_eq!(error(|b, x| switch(b, x, 31_000)), Some(Error::Limit(Limit::Operations)));
+    // These take more than one segment.
+    assert_eq!(error(|b, x| straight_line(b, x, 31_000)), None);
+    assert_eq!(error(|b, x| switch(b, x, 31_000)), None);
+    assert_eq!(error(|b, x| switch(b, x, 70_000)), Some(Error::Limit(Limit::Operations)));
     assert_eq!(error(|b, x| live_variables(b, x, 31_000)), Some(Error::Limit(Limit::Operations)));
 
     let huge_slots = |b: &mut Builder, x| {

@@ -186,7 +186,7 @@ impl Trial {
                         }
                         (_, is_boxed) => trial
                             .registers
-                            .push((parts[0], value | u64::from(is_boxed) * (u64::MAX << 32))),
+                            .push((parts[0], value | (u64::from(is_boxed) * (u64::MAX << 32)))),
                     }
                     if operand.is_output {
                         trial.output =

@@ -130,7 +130,7 @@ impl Testbed {
         machine.set_misaligned_access(config.allows_misaligned_access());
         machine.host_function_at(LANDING, |machine| Err::<(), _>(machine.fault("stray trap")));
         routines::install(&mut machine, ROUTINES);
-        crate::vendor::install(&mut machine, &config.target());
+        crate::vendor::install(&mut machine, config.target());
         machine.host.careful_path = Some(CAREFUL_PATH);
         let routines = Routines::with_base(Address::new(ROUTINES));
         let config = config.routines(routines.with_careful_path(Address::new(CAREFUL_PATH)));
