@@ -8,6 +8,7 @@
 mod compiler;
 mod ebpf;
 mod jit;
+mod optional;
 mod reach;
 mod tables;
 mod wasm;
@@ -16,6 +17,7 @@ mod wasm;
 fn main() -> ! {
     tables::link();
     compiler::link();
+    optional::link();
     jit::link();
     wasm::link();
     ebpf::link();
