@@ -282,3 +282,12 @@ pub fn measure(config: Config, memory: CodeMemory, workspace: &mut [u8]) {
     defmt::println!("cpu_blocks {=u32}", tally.blocks);
     defmt::println!("cpu_flushes {=u32}", tally.flushes);
 }
+
+/// The same in `memory` that cannot hold all the blocks at once.
+pub fn overflow(config: Config, memory: CodeMemory, workspace: &mut [u8]) {
+    let mut jit = Jit::new(PINNED.into_iter().fold(config, Config::reserve), memory, workspace);
+    let mut cpu = Cpu::new();
+    let tally = or_refuse(run(&mut jit, &mut cpu));
+    defmt::println!("cpu_cramped_result {=u32}", cpu.checksum());
+    defmt::println!("cpu_cramped_flushes {=u32}", tally.flushes);
+}

@@ -13,6 +13,7 @@ use rvjit_firmware::{Exit, exit, ram};
 
 /// What each example's code must fit in.
 const CODE_BYTES: usize = 2048;
+const CRAMPED_BYTES: usize = 384;
 
 #[riscv_rt::entry]
 fn main() -> ! {
@@ -20,5 +21,6 @@ fn main() -> ! {
     let (code, workspace) = (&mut ram::take_code(0)[..CODE_BYTES], ram::take(WORKSPACE_BYTES / 8));
     vm::measure(config, board::code_memory(code), workspace);
     cpu::measure(config, board::code_memory(code), workspace);
+    cpu::overflow(config, board::code_memory(&mut code[..CRAMPED_BYTES]), workspace);
     exit(Exit::Success)
 }
