@@ -1,7 +1,7 @@
 //! Traps, and the removal of range checks that others imply.
 
 use super::control::{Exit, When};
-use super::{Access, Builder, CHECK_BUCKETS, Condition, FIRST_CHECK_BUCKET, Place, Value};
+use super::{Access, Builder, CHECK_BUCKETS, Condition, FIRST_CHECK_BUCKET, IntoValue, Place, Value};
 use crate::Type;
 use crate::compiler::record::{Field, Flags, Kind, Op, Record, Ref};
 use crate::compiler::trap::TrapWord;
@@ -53,7 +53,14 @@ impl Builder<'_> {
     /// constant limit, it costs nothing where the index is known to be small, and checks of one
     /// index plus different constants become one.
     #[inline(never)]
-    pub fn trap_compare(&mut self, condition: Condition, a: Value, b: Value, code: TrapCode) {
+    pub fn trap_compare<B: IntoValue>(
+        &mut self,
+        condition: Condition,
+        a: Value,
+        b: B,
+        code: TrapCode,
+    ) {
+        let b = b.into_value(self, a.ty());
         self.begin(Operation::Trap);
         self.exit_compare(condition, a, b, Exit::Trap(code));
     }

@@ -45,6 +45,25 @@ impl Module {
     pub fn function_named(&self, name: &str) -> Option<usize> {
         self.functions.iter().position(|function| function.name == name)
     }
+
+    /// Whether some function's side exits go to this one of [`firmware`](Self::firmware).
+    pub fn handles_side_exits(&self, firmware: usize) -> bool {
+        self.operations().any(|operation| {
+            matches!(operation, Operation::HandleSideExits(Operand::Symbol(Symbol::Firmware(it))) if *it == firmware)
+        })
+    }
+
+    /// The one of [`data`](Self::data) that the first `link_roots` has as its list.
+    pub fn root_list(&self) -> Option<usize> {
+        self.operations().find_map(|operation| match operation {
+            Operation::LinkRoots(Operand::Symbol(Symbol::Data(index)), _) => Some(*index),
+            _ => None,
+        })
+    }
+
+    fn operations(&self) -> impl Iterator<Item = &Operation> {
+        self.functions.iter().flat_map(|function| &function.body).map(|it| &it.operation)
+    }
 }
 
 /// Writable memory, aligned to 16 bytes.
@@ -165,6 +184,15 @@ impl Function {
             Operand::Constant(ty, _) => ty,
             Operand::Slot(_) | Operand::Symbol(_) => Type::Ptr,
         }
+    }
+
+    /// The labels whose address it takes, in order. A `jump_to` may go to any of them.
+    pub fn addressed_labels(&self) -> Vec<LabelId> {
+        let labels = self.body.iter().filter_map(|statement| match statement.operation {
+            Operation::LabelAddress(label) => Some(label),
+            _ => None,
+        });
+        labels.collect::<BTreeSet<_>>().into_iter().collect()
     }
 
     /// Adds a value without a name.
@@ -385,6 +413,19 @@ pub enum Operation {
     CheckStack,
     ConsumeFuel(Place, u32),
     Position(u32),
+    HandleSideExits(Operand),
+    /// Any condition, the exit's number, and what it hands over.
+    SideExit(Option<(When, Operand)>, u16, Vec<Operand>),
+    LabelAddress(LabelId),
+    JumpTo(Operand),
+    /// The list, and the variables.
+    LinkRoots(Operand, Vec<Operand>),
+    UnlinkRoots(Operand, Vec<Operand>),
+    TrapHandle,
+    /// A function's symbol, and the arguments. The first result is the trap's code.
+    TryCall(Operand, Vec<Operand>),
+    /// What a new patchable word holds, which starts with these bits.
+    Patchable(u64),
 }
 
 impl Operation {
@@ -399,7 +440,15 @@ impl Operation {
             | Self::Branch(_, a, _)
             | Self::Switch(a, ..)
             | Self::TrapWhen(_, a, _)
+            | Self::HandleSideExits(a)
+            | Self::JumpTo(a)
             | Self::CatchTraps(a) => vec![a],
+            Self::LinkRoots(a, rest) | Self::UnlinkRoots(a, rest) | Self::TryCall(a, rest) => {
+                [a].into_iter().chain(rest).collect()
+            }
+            Self::SideExit(test, _, live) => {
+                test.iter_mut().map(|it| &mut it.1).chain(live).collect()
+            }
             Self::Binary(_, a, b) | Self::Compare(_, a, b) | Self::Atomic(_, a, b) => vec![a, b],
             Self::Select(a, b, c) | Self::CompareExchange(a, b, c) => vec![a, b, c],
             Self::Load(_, _, place) | Self::ConsumeFuel(place, _) => of_place(place).collect(),
@@ -423,6 +472,9 @@ impl Operation {
             | Self::Jump(_)
             | Self::Trap(_)
             | Self::CheckStack
+            | Self::TrapHandle
+            | Self::Patchable(_)
+            | Self::LabelAddress(_)
             | Self::Position(_) => Vec::new(),
         }
     }
@@ -432,10 +484,12 @@ impl Operation {
         self.clone().operands_mut().into_iter().map(|operand| *operand).collect()
     }
 
-    /// The labels that it may go to.
+    /// The labels that it may go to, or takes the address of.
     pub fn targets(&self) -> Vec<LabelId> {
         match self {
-            Self::Jump(label) | Self::Branch(_, _, label) => vec![*label],
+            Self::Jump(label) | Self::Branch(_, _, label) | Self::LabelAddress(label) => {
+                vec![*label]
+            }
             Self::Switch(_, cases, default) => cases.iter().chain([default]).copied().collect(),
             _ => Vec::new(),
         }
@@ -445,7 +499,13 @@ impl Operation {
     pub fn falls_through(&self) -> bool {
         !matches!(
             self,
-            Self::Jump(_) | Self::Switch(..) | Self::Return(_) | Self::TailCall(..) | Self::Trap(_)
+            Self::Jump(_)
+                | Self::Switch(..)
+                | Self::Return(_)
+                | Self::TailCall(..)
+                | Self::Trap(_)
+                | Self::JumpTo(_)
+                | Self::SideExit(None, ..)
         )
     }
 }

@@ -21,6 +21,9 @@ pub(crate) enum Name {
     Variable(usize),
     Slot(usize),
     Label(usize),
+    /// What computed jumps share.
+    Targets,
+    Roots,
 }
 
 /// The statements that mention one name.
@@ -40,6 +43,7 @@ impl Mentions {
 
 pub(crate) fn mentions(function: &Function) -> std::collections::HashMap<Name, Mentions> {
     let mut all = std::collections::HashMap::<_, Mentions>::new();
+    let addressed = function.addressed_labels();
     for (at, statement) in function.body.iter().enumerate() {
         let reads =
             statement.operation.operands().into_iter().filter_map(|operand| match operand {
@@ -57,12 +61,16 @@ pub(crate) fn mentions(function: &Function) -> std::collections::HashMap<Name, M
             Destination::Variable(id) => Some(Name::Variable(id.0)),
             Destination::Value(_) => None,
         });
+        if matches!(statement.operation, Operation::LinkRoots(..) | Operation::UnlinkRoots(..)) {
+            all.entry(Name::Roots).or_default().last = at;
+        }
         let labels = match &statement.operation {
-            Operation::Bind(label) | Operation::Jump(label) | Operation::Branch(_, _, label) => {
-                vec![*label]
+            Operation::Bind(label) => vec![*label],
+            Operation::JumpTo(_) => {
+                all.entry(Name::Targets).or_default().last = at;
+                addressed.clone()
             }
-            Operation::Switch(_, cases, default) => [&cases[..], &[*default]].concat(),
-            _ => Vec::new(),
+            other => other.targets(),
         };
         for name in assigned.chain(labels.into_iter().map(|label| Name::Label(label.0))) {
             all.entry(name).or_default().last = at;

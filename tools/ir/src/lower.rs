@@ -2,7 +2,8 @@
 
 use super::cuts::{self, Mentions, Name};
 use super::*;
-use rvjit::{Abi, Address, Builder, Compiled, FunctionId, Jit, TrapCode, Type};
+use rvjit::{Abi, Address, Builder, BuiltinError, Compiled, FunctionId, Jit, Live, TrapCode, Type};
+use std::cell::OnceCell;
 use std::collections::HashMap;
 
 /// Where the things that a module names are, in the order of its lists.
@@ -38,16 +39,24 @@ pub struct LowerError {
     pub function: usize,
     /// The index of the statement that was refused, unless it was the function as a whole.
     pub statement: Option<usize>,
+    /// What the library said besides.
+    detail: Option<String>,
 }
 
 impl LowerError {
+    /// An error of the function as a whole.
+    pub fn new(error: rvjit::Error, function: usize) -> Self {
+        Self { error, function, statement: None, detail: None }
+    }
+
     /// The error at its place in the text of `module`.
     pub fn diagnostic(&self, module: &Module) -> Diagnostic {
         let function = &module.functions[self.function];
+        let message = self.detail.clone().unwrap_or_else(|| self.error.to_string());
         let Some(statement) = self.statement.map(|at| &function.body[at]) else {
-            return Diagnostic::new(function.span.clone(), self.error.to_string());
+            return Diagnostic::new(function.span.clone(), message);
         };
-        let diagnostic = Diagnostic::new(statement.span.clone(), self.error.to_string());
+        let diagnostic = Diagnostic::new(statement.span.clone(), message);
         let operands = statement.operation.operands().into_iter();
         let types: Vec<_> = operands.map(|operand| function.type_of(operand).name()).collect();
         match types.as_slice() {
@@ -67,29 +76,38 @@ pub fn compile_function(
     positions: Positions,
 ) -> Result<Compiled, LowerError> {
     let signature = module.functions[index].prototype.signature(links.abi);
+    let mut thunks = HashMap::new();
+    for statement in &module.functions[index].body {
+        if let Operation::TryCall(Operand::Symbol(Symbol::Function(callee)), _) =
+            statement.operation
+            && !thunks.contains_key(&callee)
+        {
+            let entry = jit.entry(&module.functions[callee].prototype.signature(links.abi));
+            thunks.insert(callee, entry.map_err(|error| LowerError::new(error, index))?.id());
+        }
+    }
     let mut builder = jit.define(links.functions[index], &signature);
-    lower(&mut builder, module, index, links, positions)?;
-    builder.finish().map_err(|error| LowerError { error, function: index, statement: None })
+    lower(&mut builder, module, index, links, &thunks, positions)?;
+    builder.finish().map_err(|error| LowerError::new(error, index))
 }
 
 /// Makes the builder calls of function `index` of `module`, short of `finish`.
-pub fn lower(
+fn lower(
     builder: &mut Builder,
     module: &Module,
     index: usize,
     links: &Links,
+    thunks: &HashMap<usize, FunctionId>,
     positions: Positions,
 ) -> Result<(), LowerError> {
     let function = &module.functions[index];
-    let check = |builder: &Builder, statement| match builder.error() {
-        Some(error) => Err(LowerError { error, function: index, statement }),
-        None => Ok(()),
-    };
     let mut values = vec![None; function.values.len()];
     for (at, value) in values.iter_mut().enumerate().take(function.prototype.params.len()) {
         *value = Some(builder.param(at));
     }
-    check(builder, None)?;
+    builder.error().map_or(Ok(()), |error| Err(LowerError::new(error, index)))?;
+    let addressed = function.addressed_labels();
+    let addressed_handles = OnceCell::new();
     let mut lowering = Lowering {
         b: builder,
         module,
@@ -102,6 +120,12 @@ pub fn lower(
         mentions: cuts::mentions(function),
         made: (0..function.prototype.params.len()).map(Name::Value).collect(),
         at: 0,
+        addressed: &addressed,
+        addressed_handles: &addressed_handles,
+        targets: None,
+        roots: None,
+        thunks,
+        refused_builtin: None,
     };
     for (at, statement) in function.body.iter().enumerate() {
         lowering.at = at;
@@ -112,7 +136,10 @@ pub fn lower(
             _ => {}
         }
         lowering.statement(statement);
-        check(lowering.b, Some(at))?;
+        if let Some(error) = lowering.b.error() {
+            let detail = lowering.detail();
+            return Err(LowerError { error, function: index, statement: Some(at), detail });
+        }
     }
     Ok(())
 }
@@ -134,9 +161,24 @@ struct Lowering<'a, 'b> {
     made: Vec<Name>,
     /// The index of the present statement.
     at: usize,
+    addressed: &'a [LabelId],
+    addressed_handles: &'a OnceCell<Vec<rvjit::Label>>,
+    targets: Option<rvjit::Targets<'a>>,
+    roots: Option<rvjit::Roots>,
+    /// The thunk for each function that a `try_call` names.
+    thunks: &'a HashMap<usize, FunctionId>,
+    refused_builtin: Option<BuiltinError>,
 }
 
 impl Lowering<'_, '_> {
+    /// The message for the builder's error, if it knows more than the error's kind.
+    fn detail(&mut self) -> Option<String> {
+        let mut diagnosis = self.b.check().err()?;
+        // The message is shown at its statement.
+        diagnosis.position = None;
+        Some(self.refused_builtin.map_or_else(|| diagnosis.to_string(), |it| it.to_string()))
+    }
+
     /// `step` counts the statements, or the cases of one.
     fn cut_if_due(&mut self, step: usize) {
         let is_due = match self.links.cuts {
@@ -166,6 +208,9 @@ impl Lowering<'_, '_> {
                     Name::Label(id) => {
                         self.labels[id].inspect(|it| survivors.keep(it.to_bits())).map(drop)
                     }
+                    Name::Roots => self.roots.map(|it| survivors.keep(it.to_bits())),
+                    Name::Targets => (self.targets.as_ref())
+                        .map(|it| it.handles().for_each(|bits| survivors.keep(bits))),
                     Name::Variable(id) => self.variables[id].map(|it| {
                         survivors.keep_variable(it, self.mentions[&name].reads_from(self.at))
                     }),
@@ -217,7 +262,9 @@ impl Lowering<'_, '_> {
             }
             Operation::Builtin(name, arguments, declared) => {
                 let arguments = self.operands(arguments);
-                let result = self.b.builtin_named(name, &arguments).ok().flatten();
+                let result = self.b.builtin_named(name, &arguments);
+                self.refused_builtin = result.err();
+                let result = result.ok().flatten();
                 let Some(ty) = *declared else { return };
                 // The builder has no way to ask for a type, but refuses to select between two.
                 let (always, of_that_type) = (self.b.i32(1), self.b.constant(ty, 0));
@@ -227,6 +274,22 @@ impl Lowering<'_, '_> {
                     self.b.select(always, result, of_that_type);
                 }
                 result
+            }
+            Operation::LabelAddress(label) => {
+                let index = self.addressed.partition_point(|it| it < label);
+                self.with_targets(|b, targets| b.label_address(targets, index))
+            }
+            Operation::TrapHandle => self.b.trap_handle(),
+            Operation::Patchable(bits) => {
+                let word = self.b.patchable(*bits);
+                self.b.patched(word)
+            }
+            Operation::TryCall(function @ Operand::Symbol(Symbol::Function(index)), arguments) => {
+                let signature = self.module.functions[*index].prototype.signature(self.links.abi);
+                let (function, arguments) = (self.operand(function), self.operands(arguments));
+                let (code, results) =
+                    self.b.try_call(self.thunks[index], function, &signature, &arguments);
+                return self.assign(&statement.results, &[&[code], &*results].concat());
             }
             effect => return self.effect(effect),
         };
@@ -301,7 +364,70 @@ impl Lowering<'_, '_> {
                 let counter = self.place(counter);
                 self.b.consume_fuel(counter, *amount);
             }
+            Operation::HandleSideExits(Operand::Symbol(Symbol::Firmware(index))) => {
+                self.b.handle_side_exits(self.firmware(*index));
+            }
+            Operation::SideExit(test, number, live) => {
+                let live: Vec<_> = live.iter().map(|it| self.live(it)).collect();
+                match test.map(|(when, condition)| (when, self.operand(&condition))) {
+                    None => self.b.side_exit(*number, &live),
+                    Some((When::If, it)) => self.b.side_exit_if(it, *number, &live),
+                    Some((When::Unless, it)) => self.b.side_exit_unless(it, *number, &live),
+                }
+            }
+            Operation::LinkRoots(list, variables) => {
+                let (roots, variables) = self.roots(variables);
+                let list = self.operand(list);
+                self.b.link_roots(roots, list, &variables);
+            }
+            Operation::UnlinkRoots(list, variables) => {
+                let (roots, variables) = self.roots(variables);
+                let list = self.operand(list);
+                self.b.unlink_roots(roots, list, &variables);
+            }
+            Operation::JumpTo(address) => {
+                // Making many labels may cut, which an operand that was read before might not survive.
+                self.with_targets(|_, _| ());
+                let address = self.operand(address);
+                self.with_targets(|b, targets| b.jump_to(targets, address));
+            }
             _ => {}
+        }
+    }
+
+    fn with_targets<T>(&mut self, work: impl FnOnce(&mut Builder, &mut rvjit::Targets) -> T) -> T {
+        let mut targets = self.targets.take().unwrap_or_else(|| {
+            let (ids, handles) = (self.addressed, self.addressed_handles);
+            let labels = handles.get_or_init(|| ids.iter().map(|&id| self.label(id)).collect());
+            self.made.push(Name::Targets);
+            self.b.targets(labels)
+        });
+        let result = work(self.b, &mut targets);
+        self.targets = Some(targets);
+        result
+    }
+
+    /// The function's one frame of roots, and the variables among `operands`.
+    fn roots(&mut self, operands: &[Operand]) -> (rvjit::Roots, Vec<rvjit::Variable>) {
+        let roots = *self.roots.get_or_insert_with(|| {
+            let counts = self.function.body.iter().map(|it| match &it.operation {
+                Operation::LinkRoots(_, variables) => variables.len(),
+                _ => 0,
+            });
+            self.made.push(Name::Roots);
+            self.b.roots(counts.max().unwrap_or(0).try_into().unwrap_or(u16::MAX))
+        });
+        let variables = operands.iter().filter_map(|operand| match *operand {
+            Operand::Variable(id) => Some(self.variable(id)),
+            _ => None,
+        });
+        (roots, variables.collect())
+    }
+
+    fn live(&mut self, operand: &Operand) -> Live {
+        match *operand {
+            Operand::Variable(id) => self.variable(id).into(),
+            _ => self.operand(operand).into(),
         }
     }
 

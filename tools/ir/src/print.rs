@@ -207,6 +207,26 @@ impl Printer<'_> {
                 format!("consume_fuel {}, {amount}", self.place(counter))
             }
             Operation::Position(position) => format!("position {position}"),
+            Operation::HandleSideExits(handler) => format!("handle_side_exits {}", one(handler)),
+            Operation::SideExit(test, number, live) => {
+                let test = test.map(|(when, it)| format!("_{} {},", suffix(when), one(&it)));
+                let live = commas(live.iter().map(one));
+                format!("side_exit{} {number}, [{live}]", test.unwrap_or_default())
+            }
+            Operation::LabelAddress(label) => format!("label_address {}", self.label(*label)),
+            Operation::LinkRoots(list, roots) => {
+                format!("link_roots {}, [{}]", one(list), commas(roots.iter().map(one)))
+            }
+            Operation::UnlinkRoots(list, roots) => {
+                format!("unlink_roots {}, [{}]", one(list), commas(roots.iter().map(one)))
+            }
+            Operation::TrapHandle => "trap_handle".into(),
+            Operation::TryCall(function, arguments) => {
+                let arguments = commas(arguments.iter().map(one));
+                format!("try_call {}({arguments})", one(function).trim_start_matches('@'))
+            }
+            Operation::Patchable(bits) => format!("patchable {bits:#x}"),
+            Operation::JumpTo(address) => format!("jump_to {}", one(address)),
         }
     }
 

@@ -1,6 +1,7 @@
 //! Runs code from an [`rvjit::Jit`] on a [`Machine`].
 
 mod buffers;
+mod dynamic;
 mod prototype;
 mod routines;
 mod values;
