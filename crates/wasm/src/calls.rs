@@ -118,6 +118,33 @@ impl Calls {
     }
 }
 
+/// Whether a function of type `own` can jump to one of type `ty`, which has its results: the
+/// arguments must fit so many `registers`, or the places where its own came.
+pub(crate) fn fits_tail_call(
+    b: &mut Builder<'_>,
+    own: &FunctionType<'_>,
+    ty: &FunctionType<'_>,
+    registers: u8,
+) -> bool {
+    let word = b.constant(Type::Ptr, 0).ty().size(false);
+    let area = u32::from(ty.results.len() > NATIVE_RESULTS);
+    let words = ty.params().fold(area, |sum, ty| sum.wrapping_add(ty.size(false).div_ceil(word)));
+    let has_places = own.params == ty.params || area == 0 && own.params.starts_with(ty.params);
+    ty.params.len() <= NATIVE_PARAMS && (words <= registers.into() || has_places)
+}
+
+/// Pops the arguments of a call that [`fits_tail_call`], and makes it.
+pub(crate) fn tail_call(
+    b: &mut Builder<'_>,
+    own: &FunctionType<'_>,
+    callee: Callee,
+    ty: &FunctionType<'_>,
+    is_inner: bool,
+) {
+    result_area(b, own).inspect(|area| b.push(area.to_bits()));
+    b.tail_call_with_stack(callee, &NativeTypes::new().signature(ty, is_inner));
+}
+
 /// Pops the results of the function being built, of type `ty`, and returns them.
 pub(crate) fn ret(b: &mut Builder<'_>, ty: &FunctionType<'_>) {
     if ty.results.len() > NATIVE_RESULTS {

@@ -117,7 +117,7 @@ impl<'m, Bed: BorrowMut<Testbed>> Guest<'m, Bed> {
         let (memory_address, module_address) =
             (allocate(memory.len())?, allocate(module.bytes.len())?);
         let options = options.module_address(module_address);
-        let mut state = vec![0; module.state_bytes()];
+        let mut state = vec![0; module.state_bytes().saturating_add(room_for_tables(module))];
         let instance = loop {
             let address = allocate(state.len())?;
             let memory = Region::new(&mut memory, memory_address);
@@ -302,6 +302,11 @@ fn compile_for(
     let words = stack.filter_map(|at| machine.read_word(at).ok().map(Address::new));
     let compiled = deferred.compile(jit, &mut state, id, Some(words));
     compiled.map_err(|error| machine.fault(std::format!("{error}")))
+}
+
+/// What the state gets beyond its least size, so that tables can grow far.
+pub(crate) fn room_for_tables(module: &Module<'_>) -> usize {
+    if module.tables.grows() { 1 << 20 } else { 0 }
 }
 
 /// `None` if this process may not have so many.

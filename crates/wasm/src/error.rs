@@ -155,7 +155,7 @@ described_enum! {
         BadPageSize = "the page size must be 1 or 65536",
         BadStartFunction = "the start function must have no parameters or results",
         DuplicateExport = "two exports have the same name",
-        ModuleTooLarge = "the limit is 2 GiB for a module",
+        ModuleTooLarge = "the limit is 2 GiB for a module, with its types in the first half",
         TooManyEntries = "the limit is 4096 types, 4096 exports and 1000000 of any other entry",
         TooManyValues = "the limit is 1000 parameters and 1000 results for a type",
         TooManyLocals = "the limit is 50000 locals for a function",
@@ -166,11 +166,15 @@ described_enum! {
         NoModuleAddress = "`memory.init` reads the module at run time; set `Options::module_address`",
         TooDense = "the limit is 8192 parameters, results and block values, or 65536 locals, besides 4 or 32 for each byte of the module",
         DataOutsideWindow = "a data segment lies outside the window; move or widen that",
+        UnknownElements = "an element segment index is out of range",
+        UndeclaredFunction = "`ref.func` names a function that no segment, global or export does",
+        TooManyTables = "the limit is 1000 tables",
+        ConstantTooDeep = "the limit is 32 waiting operands in a constant expression",
     }
 }
 
 described_enum! {
-    /// A WebAssembly proposal that is refused.
+    /// A WebAssembly proposal that is refused, some only with the Cargo feature `lean`.
     Proposal {
         BulkTables = "bulk-memory (table operations)",
         ComponentModel = "component-model",

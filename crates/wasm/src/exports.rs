@@ -54,7 +54,7 @@ fn validate_each(module: &Module<'_>, offsets: &mut [Word]) -> Result<(), Error>
         let (kind, index) = read_target(reader)?;
         let (count, problem) = match kind {
             Kind::Function => (module.counts.functions, Problem::UnknownFunction),
-            Kind::Table => (module.table.is_some().into(), Problem::UnknownTable),
+            Kind::Table => (module.tables.count.into(), Problem::UnknownTable),
             Kind::Memory => (module.memory.is_some().into(), Problem::UnknownMemory),
             Kind::Global => (module.counts.globals, Problem::UnknownGlobal),
         };

@@ -60,6 +60,9 @@ impl Module<'_> {
         hash.number(memory.address.get());
         hash.number(memory.bytes.len() as u64);
         hash.number(state.address.get());
+        if self.tables.grows() {
+            hash.number(state.bytes.len() as u64);
+        }
         hash.number(options.window_start().unwrap_or(u32::MAX).into());
         hash.bytes(&[options.checked, options.fuel.is_some(), options.positions].map(u8::from));
         hash
@@ -80,7 +83,7 @@ impl Module<'_> {
                     Declarations::of(self).nth_type(type_index).unwrap_or_default(),
                 ),
                 Declared::Function { .. } => continue,
-                Declared::Table(size) => ImportType::Table(size),
+                Declared::Table(ty) => ImportType::Table(ty.size),
                 Declared::Memory(ty) => ImportType::Memory(ty),
                 Declared::Global(ty) => ImportType::Global(ty),
             };

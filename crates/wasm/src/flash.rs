@@ -179,7 +179,7 @@ impl<'a, 'm, 'h> Image<'a, 'm, 'h> {
         context.index()?;
         let imported = context.link_imports(self.resolve, |_, _| Ok(()))?;
         context.lay_out(&imported, &memory)?;
-        context.initialise_table(|_| Some(self.address))?;
+        context.initialise_tables(&|_| Some(self.address))?;
         context.initialise_data(None)?;
 
         let takes_memory = memory.bytes.len() > buffer.len() && !context.memory.is_imported;

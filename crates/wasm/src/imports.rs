@@ -2,7 +2,7 @@
 
 use crate::error::Checked;
 use crate::reader::Reader;
-use crate::types::{FunctionType, GlobalType, Kind, Limits, MemoryType};
+use crate::types::{FunctionType, GlobalType, Kind, Limits, MemoryType, TableType};
 use rvjit::{Address, Type};
 
 /// Something that a module imports.
@@ -25,7 +25,7 @@ pub struct Import<'m> {
 pub enum ImportType<'m> {
     /// A function.
     Function(FunctionType<'m>),
-    /// A table of functions.
+    /// A table of functions, or of the firmware's references.
     Table(Limits),
     /// A memory.
     Memory(MemoryType),
@@ -80,7 +80,7 @@ pub(crate) struct ImportEntry<'m> {
 #[derive(Clone, Copy)]
 pub(crate) enum Declared {
     Function { type_index: u32 },
-    Table(Limits),
+    Table(TableType),
     Memory(MemoryType),
     Global(GlobalType),
 }
@@ -90,7 +90,7 @@ impl<'m> ImportEntry<'m> {
         let (module, name) = (reader.name()?, reader.name()?);
         let declared = match Kind::read(reader)? {
             Kind::Function => Declared::Function { type_index: reader.u32()? },
-            Kind::Table => Declared::Table(Limits::read_table(reader)?),
+            Kind::Table => Declared::Table(TableType::read(reader)?),
             Kind::Memory => Declared::Memory(MemoryType::read(reader)?),
             Kind::Global => Declared::Global(GlobalType::read(reader)?),
         };

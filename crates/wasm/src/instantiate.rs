@@ -45,6 +45,7 @@ pub(crate) struct Context<'a, 'h> {
     pub(crate) options: &'a Options<'h>,
     pub(crate) state: State<'a>,
     pub(crate) memory: Memory,
+    /// The size of the table, if there is no directory.
     pub(crate) table_elements: u32,
     /// Its first id is function 0's. The other functions follow, and then the memory routines.
     pub(crate) unit: Unit,
@@ -52,6 +53,8 @@ pub(crate) struct Context<'a, 'h> {
     pub(crate) routines_used: [bool; Routine::ALL.len()],
     /// Whether the core allows misaligned loads and stores.
     pub(crate) misaligned_access: bool,
+    /// How many registers pass arguments.
+    pub(crate) argument_registers: u8,
     pub(crate) instruction_count: u32,
     pub(crate) allowance: Allowance,
     pub(crate) hints: Hints<'a>,
@@ -141,6 +144,7 @@ impl<'a, 'h> Context<'a, 'h> {
             unit,
             routines_used: Default::default(),
             misaligned_access: config.allows_misaligned_access(),
+            argument_registers: if config.get_abi().name().ends_with('e') { 6 } else { 8 },
             instruction_count: 0,
             allowance: Allowance::for_module(module.bytes),
             hints: Hints::new(module.branch_hints.contents(module.bytes)),
@@ -174,7 +178,7 @@ impl<'a, 'h> Context<'a, 'h> {
 
     pub(crate) fn index(&mut self) -> Result<(), Error> {
         let module = self.module;
-        self.size_table(module.table.unwrap_or_default().initial, 0)?;
+        self.size_table(module.tables.least_room(), 0)?;
         self.index_types()?;
         exports::validate(module, self.state.types_and_room(module.entries(Section::Export).1).1)
     }
@@ -194,7 +198,9 @@ impl<'a, 'h> Context<'a, 'h> {
         memory: &Region<'_>,
     ) -> Result<(), Error> {
         let module = self.module;
-        if let Some(size) = imported.table {
+        if module.tables.has_directory() {
+            self.place_tables()?;
+        } else if let Some(size) = imported.table {
             self.size_table(size.initial, self.state.layout.table)?;
         }
         if let Some(ty) = module.memory {
@@ -207,7 +213,7 @@ impl<'a, 'h> Context<'a, 'h> {
             self.memory.is_imported = imported.memory.is_some();
         }
         self.index_functions()?;
-        self.initialise_globals()?;
+        self.initialise_globals(&|_| Some(Address::default()))?;
         self.mark_exports()?;
         self.validate_start()
     }
@@ -218,7 +224,7 @@ impl<'a, 'h> Context<'a, 'h> {
         address_of: impl Fn(FunctionId) -> Option<Address>,
         memory: &mut [u8],
     ) -> Result<(), Error> {
-        self.initialise_table(address_of)?;
+        self.initialise_tables(&address_of)?;
         self.initialise_data(None)?;
 
         // Nothing fails from here on.
@@ -307,10 +313,12 @@ impl<'a, 'h> Context<'a, 'h> {
     fn index_types(&mut self) -> Result<(), Error> {
         let module = self.module;
         module.for_each(Section::Type, &mut |reader, index| {
-            self.state.set_type_id(index, TypeId(reader.offset_in(module.bytes)));
+            let offset = reader.offset_in(module.bytes);
+            require(offset < limits::TYPES_END, Problem::ModuleTooLarge)?;
+            self.state.set_type_id(index, TypeId(offset));
             FunctionType::read(reader).map(drop)
         })?;
-        if module.table.is_some() {
+        if module.tables.count != 0 {
             self.unite_equal_types();
         }
         Ok(())
@@ -347,7 +355,7 @@ impl<'a, 'h> Context<'a, 'h> {
         self.module.for_each(Section::Export, &mut |reader, _| {
             reader.sized()?;
             if let (Kind::Function, index) = exports::read_target(reader)? {
-                self.state.mark_entered(index);
+                self.state.mark_exported(index);
             }
             Ok(())
         })

@@ -27,6 +27,7 @@ extern crate std;
 
 mod build;
 mod calls;
+mod constants;
 #[cfg(feature = "emulator")]
 pub mod emulated;
 mod error;
@@ -50,11 +51,15 @@ mod region;
 mod segments;
 mod sort;
 mod state;
+mod tables;
 mod translate;
 mod trap;
 mod types;
 mod utf8;
 mod window;
+
+/// Whether reference types, table operations, tail calls and extended constants are linked.
+const NEWER_PROPOSALS: bool = !cfg!(feature = "lean");
 
 /// The crate whose traits [`Image::store`] takes.
 pub use embedded_storage;

@@ -9,7 +9,7 @@ use crate::limits;
 use crate::module::{Module, Section};
 use crate::reader::Reader;
 use crate::state::GlobalEntry;
-use crate::types::{Limits, TypeId};
+use crate::types::{FUNCREF, Limits, TypeId};
 use rvjit::{Address, Jit};
 
 pub(crate) type Resolver<'h> = dyn Fn(&Import<'_>) -> Option<Extern<'h>> + 'h;
@@ -49,6 +49,7 @@ pub(crate) struct ImportedSizes {
 struct Linked {
     functions: u32,
     globals: u32,
+    tables: u32,
     sizes: ImportedSizes,
 }
 
@@ -118,6 +119,10 @@ impl Context<'_, '_> {
                 self.state.set_global(linked.globals, &entry);
                 linked.globals = linked.globals.wrapping_add(1);
             }
+            (Declared::Table(ty), Extern::Table(size)) if self.module.tables.has_directory() => {
+                self.list_table(linked.tables, ty.code, size);
+                linked.tables = linked.tables.wrapping_add(1);
+            }
             (_, Extern::Table(size)) => linked.sizes.table = Some(size),
             (_, Extern::Memory(size)) => linked.sizes.memory = Some(size),
             _ => {}
@@ -136,7 +141,7 @@ impl Context<'_, '_> {
             Declared::Function { type_index } => {
                 ImportType::Function(self.function_type(self.state.type_id(type_index)?))
             }
-            Declared::Table(size) => ImportType::Table(size),
+            Declared::Table(ty) => ImportType::Table(ty.size),
             Declared::Memory(ty) => ImportType::Memory(ty),
             Declared::Global(ty) => ImportType::Global(ty),
         };
@@ -158,8 +163,8 @@ fn fits(wanted: ImportType<'_>, provided: Extern<'_>) -> bool {
             size.satisfies(wanted) && size.initial <= limits::ENTRIES
         }
         (ImportType::Memory(wanted), Extern::Memory(size)) => size.satisfies(wanted.pages),
-        (ImportType::Global(wanted), Extern::Constant { ty, .. }) => {
-            !wanted.mutable && wanted.value_type() == ty
+        (ImportType::Global(wanted), Extern::Constant { ty, bits }) => {
+            !wanted.mutable && wanted.value_type() == ty && (wanted.code != FUNCREF || bits == 0)
         }
         (ImportType::Global(wanted), Extern::Variable { ty, .. }) => {
             wanted.mutable && wanted.value_type() == ty

@@ -2,10 +2,11 @@
 
 use crate::error::{Checked, Error, Problem, Proposal, refuse, require};
 use crate::imports::{Declared, ImportEntry};
-use crate::limits;
 use crate::reader::Reader;
 use crate::state::Layout;
-use crate::types::{FunctionType, Limits, MemoryType};
+use crate::tables::Tables;
+use crate::types::{FunctionType, MemoryType, TableType, is_reference};
+use crate::{NEWER_PROPOSALS, limits};
 
 /// The known sections, in the order in which they must appear.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd)]
@@ -92,7 +93,7 @@ pub struct Module<'m> {
     sections: [SectionAt; Section::BY_ID.len()],
     pub(crate) branch_hints: SectionAt,
     pub(crate) counts: Counts,
-    pub(crate) table: Option<Limits>,
+    pub(crate) tables: Tables,
     pub(crate) memory: Option<MemoryType>,
 }
 
@@ -105,7 +106,7 @@ impl<'m> Module<'m> {
             sections: Default::default(),
             branch_hints: SectionAt::default(),
             counts: Counts::default(),
-            table: None,
+            tables: Tables::default(),
             memory: None,
         };
         Reader::new(bytes).read_all(bytes, |reader| module.read_outline(reader))?;
@@ -124,8 +125,12 @@ impl<'m> Module<'m> {
 
     /// The size of the instance state to lend: globals, the table, and a word for each type and
     /// function. An imported table that is larger than the module asks for needs more.
+    ///
+    /// If the module uses `table.grow`, this lets each table grow by 32 elements, and the tables
+    /// share whatever is lent beyond it.
     pub fn state_bytes(&self) -> usize {
-        Layout::of(&self.counts).size(self.table.unwrap_or_default().initial) as usize
+        let room = self.tables.least_room().wrapping_add(self.tables.room_to_grow());
+        Layout::of(&self.counts).size(room) as usize
     }
 
     #[inline(always)]
@@ -185,7 +190,8 @@ impl<'m> Module<'m> {
         let own_functions = self.counts.functions.wrapping_sub(self.counts.imported_functions);
         require(own_functions == bodies, Problem::FunctionCountMismatch)?;
         let announced = self.counts.data_segments.unwrap_or(segments);
-        require(announced == segments, Problem::DataCountMismatch)
+        require(announced == segments, Problem::DataCountMismatch)?;
+        if NEWER_PROPOSALS { self.survey_tables() } else { Ok(()) }
     }
 
     fn place_section(
@@ -225,9 +231,12 @@ impl<'m> Module<'m> {
         }
         for _ in 0..count {
             match section {
-                Section::Type => _ = FunctionType::read(reader)?,
+                Section::Type => {
+                    let ty = FunctionType::read(reader)?;
+                    self.tables.passes_references |= ty.has(is_reference);
+                }
                 Section::Import => self.declare(ImportEntry::read(reader)?.declared)?,
-                Section::Table => self.declare(Declared::Table(Limits::read_table(reader)?))?,
+                Section::Table => self.declare(Declared::Table(TableType::read(reader)?))?,
                 Section::Memory => self.declare(Declared::Memory(MemoryType::read(reader)?))?,
                 _ => return Ok(count),
             }
@@ -247,9 +256,8 @@ impl<'m> Module<'m> {
                 counts.globals = counts.globals.wrapping_add(1);
                 counts.imported_globals = counts.globals;
             }
-            Declared::Table(size) => {
-                require(self.table.replace(size).is_none(), Proposal::ReferenceTypes)?;
-                require(size.initial <= limits::ENTRIES, Problem::TooManyEntries)?;
+            Declared::Table(ty) => {
+                self.tables.declare(ty)?;
                 counts.sorted = counts.types;
             }
             Declared::Memory(memory) => {

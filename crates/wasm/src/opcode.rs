@@ -16,13 +16,18 @@ pub(crate) const BR_TABLE: u8 = 0x0e;
 pub(crate) const RETURN: u8 = 0x0f;
 pub(crate) const CALL: u8 = 0x10;
 pub(crate) const CALL_INDIRECT: u8 = 0x11;
+pub(crate) const RETURN_CALL: u8 = 0x12;
+pub(crate) const RETURN_CALL_INDIRECT: u8 = 0x13;
 pub(crate) const DROP: u8 = 0x1a;
 pub(crate) const SELECT: u8 = 0x1b;
+pub(crate) const TYPED_SELECT: u8 = 0x1c;
 pub(crate) const LOCAL_GET: u8 = 0x20;
 pub(crate) const LOCAL_SET: u8 = 0x21;
 pub(crate) const LOCAL_TEE: u8 = 0x22;
 pub(crate) const GLOBAL_GET: u8 = 0x23;
 pub(crate) const GLOBAL_SET: u8 = 0x24;
+pub(crate) const TABLE_GET: u8 = 0x25;
+pub(crate) const TABLE_SET: u8 = 0x26;
 pub(crate) const FIRST_LOAD: u8 = 0x28;
 pub(crate) const FIRST_STORE: u8 = 0x36;
 pub(crate) const LAST_STORE: u8 = 0x3e;
@@ -33,7 +38,14 @@ pub(crate) const I64_CONST: u8 = 0x42;
 pub(crate) const F32_CONST: u8 = 0x43;
 pub(crate) const F64_CONST: u8 = 0x44;
 pub(crate) const FIRST_NUMERIC: u8 = 0x45;
+pub(crate) const I32_ADD: u8 = 0x6a;
+pub(crate) const I32_MUL: u8 = 0x6c;
+pub(crate) const I64_ADD: u8 = 0x7c;
+pub(crate) const I64_MUL: u8 = 0x7e;
 pub(crate) const LAST_NUMERIC: u8 = 0xc4;
+pub(crate) const REF_NULL: u8 = 0xd0;
+pub(crate) const REF_IS_NULL: u8 = 0xd1;
+pub(crate) const REF_FUNC: u8 = 0xd2;
 /// Followed by one of the numbers in [`prefixed`].
 pub(crate) const PREFIX: u8 = 0xfc;
 
@@ -45,6 +57,12 @@ pub(crate) mod prefixed {
     pub(crate) const DATA_DROP: u32 = 9;
     pub(crate) const MEMORY_COPY: u32 = 10;
     pub(crate) const MEMORY_FILL: u32 = 11;
+    pub(crate) const TABLE_INIT: u32 = 12;
+    pub(crate) const ELEM_DROP: u32 = 13;
+    pub(crate) const TABLE_COPY: u32 = 14;
+    pub(crate) const TABLE_GROW: u32 = 15;
+    pub(crate) const TABLE_SIZE: u32 = 16;
+    pub(crate) const TABLE_FILL: u32 = 17;
 
     pub(crate) fn refusal(number: u32) -> Refusal {
         match number {
@@ -74,5 +92,5 @@ pub(crate) fn refusal(opcode: u8) -> Refusal {
 /// Whether this is the `add`, `sub` or `mul` of `i32` or `i64`, which the extended-const proposal
 /// allows in constant expressions.
 pub(crate) fn is_extended_constant(opcode: u8) -> bool {
-    matches!(opcode, 0x6a..=0x6c | 0x7c..=0x7e)
+    matches!(opcode, I32_ADD..=I32_MUL | I64_ADD..=I64_MUL)
 }

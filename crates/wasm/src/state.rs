@@ -25,12 +25,15 @@ const GLOBALS: u32 = 16;
 const WORD: u32 = 4;
 /// Beside a function's type: it is exported, or is the start function.
 const IS_ENTERED: u32 = 1 << 31;
+/// The same: an export, a global or an element segment names it, so `ref.func` may.
+const IS_DECLARED: u32 = 1 << 30;
 /// Holds a value of any type.
 pub(crate) const SLOT: u32 = 8;
 
 /// A table element is its function's [`TypeId`], zero if empty, and then its address.
 pub(crate) const ELEMENT_ADDRESS: u32 = size_of::<Address>() as u32;
 pub(crate) const ELEMENT: u32 = 2 * ELEMENT_ADDRESS;
+pub(crate) const HAS_WIDE_ADDRESSES: bool = ELEMENT_ADDRESS > WORD;
 
 /// A data segment is its offset in the module and then its length, zero once dropped.
 pub(crate) const SEGMENT_LENGTH: u32 = WORD;
@@ -82,7 +85,7 @@ impl Layout {
     }
 
     pub(crate) fn function_type(&self, state: &[u8], index: u32) -> TypeId {
-        TypeId(read(state, nth(self.functions, index, WORD)) & !IS_ENTERED)
+        TypeId(read(state, nth(self.functions, index, WORD)) & !(IS_ENTERED | IS_DECLARED))
     }
 
     pub(crate) fn element(&self, index: u32) -> u32 {
@@ -175,8 +178,26 @@ impl State<'_> {
     }
 
     pub(crate) fn mark_entered(&mut self, index: u32) {
+        self.mark(index, IS_ENTERED);
+    }
+
+    pub(crate) fn mark_exported(&mut self, index: u32) {
+        self.mark(index, IS_ENTERED | IS_DECLARED);
+    }
+
+    pub(crate) fn mark_declared(&mut self, index: u32) {
+        if index < self.counts.functions {
+            self.mark(index, IS_DECLARED);
+        }
+    }
+
+    fn mark(&mut self, index: u32, marks: u32) {
         let at = nth(self.layout.functions, index, WORD);
-        self.write(at, read(self.region.bytes, at) | IS_ENTERED);
+        self.write(at, read(self.region.bytes, at) | marks);
+    }
+
+    pub(crate) fn is_declared(&self, index: u32) -> bool {
+        read(self.region.bytes, nth(self.layout.functions, index, WORD)) & IS_DECLARED != 0
     }
 
     pub(crate) fn is_entered(&self, index: u32) -> bool {
@@ -196,12 +217,12 @@ impl State<'_> {
         self.write(at.wrapping_add(WORD), (entry.bits >> 32) as u32);
     }
 
-    pub(crate) fn set_element(&mut self, index: u32, ty: TypeId, function: Address) {
-        let at = self.layout.element(index);
+    /// Fills the element at the offset `at`. An `externref` goes where the type does.
+    pub(crate) fn set_element(&mut self, at: u32, ty: TypeId, function: Address) {
         self.write(at, ty.0);
         let at = at.wrapping_add(ELEMENT_ADDRESS);
         self.write(at, function.get() as u32);
-        if ELEMENT_ADDRESS > WORD {
+        if HAS_WIDE_ADDRESSES {
             self.write(at.wrapping_add(WORD), (function.get() >> 32) as u32);
         }
     }

@@ -18,6 +18,7 @@ described_enum! {
         OutOfFuel = "out of fuel",
         OutsideWindow = "memory access outside the window that the firmware backs",
         NotCompiled = "the function could not be compiled",
+        TableOutOfBounds = "out of bounds table access",
     }
 }
 

@@ -1,17 +1,21 @@
 //! The types of values, functions, globals, tables and memories, as the module encodes them.
 
 use crate::error::{Checked, Problem, Proposal, Refusal, refuse, require};
-use crate::limits;
 use crate::reader::Reader;
+use crate::{NEWER_PROPOSALS, limits};
 use rvjit::Type;
 
 const FUNCTION: u8 = 0x60;
-const FUNCREF: u8 = 0x70;
+pub(crate) const I32_CODE: u8 = 0x7f;
+pub(crate) const I64_CODE: u8 = 0x7e;
+pub(crate) const FUNCREF: u8 = 0x70;
+pub(crate) const EXTERNREF: u8 = 0x6f;
 
-/// The type that a valid type byte stands for. Only its low two bits matter.
+/// The type that a valid type byte stands for. A `funcref` is an `i64`, and an `externref` an `i32`.
 #[inline]
 pub(crate) fn value_type(code: u8) -> Type {
     match !code & 3 {
+        _ if NEWER_PROPOSALS && code == FUNCREF => Type::I64,
         0 => Type::I32,
         1 => Type::I64,
         2 => Type::F32,
@@ -20,7 +24,16 @@ pub(crate) fn value_type(code: u8) -> Type {
 }
 
 pub(crate) fn check_value_type(code: u8) -> Checked<u8> {
-    if matches!(code, 0x7c..=0x7f) { Ok(code) } else { Err(type_refusal(code)) }
+    if matches!(code, 0x7c..=0x7f) { Ok(code) } else { check_reference_type(code) }
+}
+
+#[inline(always)]
+pub(crate) fn is_reference(code: u8) -> bool {
+    NEWER_PROPOSALS && matches!(code, EXTERNREF | FUNCREF)
+}
+
+pub(crate) fn check_reference_type(code: u8) -> Checked<u8> {
+    if is_reference(code) { Ok(code) } else { Err(type_refusal(code)) }
 }
 
 fn type_refusal(code: u8) -> Refusal {
@@ -37,7 +50,8 @@ fn type_refusal(code: u8) -> Refusal {
     proposal.into()
 }
 
-/// The parameters and results of a function.
+/// The parameters and results of a function. An `externref` counts as an `i32` that the firmware
+/// chooses, and a `funcref` as an `i64` that only its instance can make. Null is zero.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct FunctionType<'m> {
@@ -55,6 +69,11 @@ impl<'m> FunctionType<'m> {
     /// The types of the results, in order.
     pub fn results(&self) -> impl ExactSizeIterator<Item = Type> + use<'m> {
         self.results.iter().map(|&code| value_type(code))
+    }
+
+    /// Whether the type byte of any parameter or result is `such`.
+    pub(crate) fn has(&self, such: impl Fn(u8) -> bool) -> bool {
+        self.params.iter().chain(self.results).any(|&code| such(code))
     }
 
     /// How many values an entry to a function of this type takes.
@@ -144,22 +163,31 @@ impl Limits {
         Ok(Self { initial, maximum })
     }
 
-    pub(crate) fn read_table(reader: &mut Reader<'_>) -> Checked<Self> {
-        match reader.byte()? {
-            FUNCREF => {}
-            // Introduces a table with an initial value.
-            0x40 => return refuse(Proposal::FunctionReferences),
-            other => return Err(type_refusal(other)),
-        }
-        let flags = reader.byte()?;
-        Self::read(reader, flags)
-    }
-
     /// Whether something of this size may be imported as `wanted`.
     pub(crate) fn satisfies(self, wanted: Self) -> bool {
         self.initial >= wanted.initial
             && self.maximum.is_none_or(|own| own >= self.initial)
             && wanted.maximum.is_none_or(|most| self.maximum.is_some_and(|own| own <= most))
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct TableType {
+    /// The type byte of its elements.
+    pub(crate) code: u8,
+    pub(crate) size: Limits,
+}
+
+impl TableType {
+    pub(crate) fn read(reader: &mut Reader<'_>) -> Checked<Self> {
+        let code = match reader.byte()? {
+            FUNCREF => FUNCREF,
+            // Introduces a table with an initial value.
+            0x40 => return refuse(Proposal::FunctionReferences),
+            other => check_reference_type(other)?,
+        };
+        let flags = reader.byte()?;
+        Ok(Self { code, size: Limits::read(reader, flags)? })
     }
 }
 

@@ -10,6 +10,8 @@ use std::rc::Rc;
 
 const CODE_BYTES: usize = 512 << 10;
 const WORKSPACE_BYTES: usize = 1 << 20;
+/// So little that long functions are cut into segments.
+const CRAMPED_WORKSPACE_BYTES: usize = 5 << 10;
 const STACK_BYTES: u32 = 1 << 20;
 /// Stops code that loops by mistake.
 const INSTRUCTION_LIMIT: u64 = 500_000_000;
@@ -32,21 +34,31 @@ pub struct Profile {
     isa: &'static str,
     misaligned_access: bool,
     is_lazy: bool,
+    is_cramped: bool,
 }
 
 impl Profile {
     /// A core that traps on misaligned access.
     pub const fn strict(isa: &'static str) -> Self {
-        Self { isa, misaligned_access: false, is_lazy: false }
+        Self { isa, misaligned_access: false, is_lazy: false, is_cramped: false }
     }
 
     pub const fn lenient(isa: &'static str) -> Self {
-        Self { isa, misaligned_access: true, is_lazy: false }
+        Self { isa, misaligned_access: true, is_lazy: false, is_cramped: false }
     }
 
     /// The same core, which compiles each function on its first call.
     pub const fn lazy(self) -> Self {
         Self { is_lazy: true, ..self }
+    }
+
+    /// The same core, with a small workspace for any module that can do with one.
+    pub const fn cramped(self) -> Self {
+        Self { is_cramped: true, ..self }
+    }
+
+    pub fn is_cramped(self) -> bool {
+        self.is_cramped
     }
 
     pub fn testbed(self) -> Testbed {
@@ -62,6 +74,7 @@ impl Profile {
 impl fmt::Display for Profile {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}{}", self.isa, if self.misaligned_access { "" } else { "-strict" })?;
+        f.write_str(if self.is_cramped { "-cramped" } else { "" })?;
         f.write_str(if self.is_lazy { "-lazy" } else { "" })
     }
 }
@@ -75,10 +88,33 @@ pub fn load_for(
     options: Options<'_>,
 ) -> Result<Guest<'static>, Error> {
     if !profile.is_lazy {
-        return load(bed, module, memory_bytes, options);
+        let workspace_bytes = match profile.is_cramped {
+            true => cramped_workspace(profile, module, memory_bytes, options),
+            false => WORKSPACE_BYTES,
+        };
+        let mut buffers = bed.buffers(CODE_BYTES, workspace_bytes).expect("the board is empty");
+        return Guest::new(bed, &mut buffers.jit(), module, memory_bytes, options);
     }
     let buffers = bed.buffers(CODE_BYTES, WORKSPACE_BYTES).expect("the board is empty");
     Guest::lazy(bed, &shared_jit(buffers), module, memory_bytes, options)
+}
+
+/// The least workspace that holds the module's functions, locals and operands, within a factor of two.
+fn cramped_workspace(
+    profile: Profile,
+    module: &Module<'_>,
+    memory_bytes: usize,
+    options: Options<'_>,
+) -> usize {
+    let sizes = std::iter::successors(Some(CRAMPED_WORKSPACE_BYTES), |bytes| Some(bytes * 2));
+    let mut sizes = sizes.take_while(|&bytes| bytes < WORKSPACE_BYTES);
+    let suffices = |&bytes: &usize| {
+        let mut bed = profile.testbed();
+        let mut buffers = bed.buffers(CODE_BYTES, bytes).expect("the board is empty");
+        let loaded = Guest::new(bed, &mut buffers.jit(), module, memory_bytes, options);
+        !matches!(loaded, Err(Error::Compile { error: rvjit::Error::WorkspaceFull, .. }))
+    };
+    sizes.find(suffices).unwrap_or(WORKSPACE_BYTES)
 }
 
 type SharedJit = Rc<RefCell<Jit<'static>>>;

@@ -2,7 +2,6 @@
 
 use crate::export::export_global;
 use crate::profile::{self, PROFILES, Profile};
-use crate::supported::is_supported;
 use arbitrary::Unstructured;
 use fastrand::Rng;
 use rvjit_wasm::emulated::{Guest, Stop};
@@ -25,11 +24,12 @@ pub fn run(count: u64, first_seed: u64) -> bool {
     while compared < count && failed < 20 {
         let mut rng = Rng::with_seed(seed);
         let profile = PROFILES[rng.usize(..PROFILES.len())];
-        let bytes = generate(&mut rng, 600);
-        match compare(&bytes, profile, &mut rng, &mut calls) {
+        let profile = if seed.is_multiple_of(3) { profile.cramped() } else { profile };
+        let bytes = generate(&mut rng, 600).leak();
+        match compare(bytes, profile, &mut rng, &mut calls) {
             Ok(ran) => compared += u64::from(ran),
             Err(difference) => {
-                let path = keep(&format!("smith-{seed}"), &bytes);
+                let path = keep(&format!("smith-{seed}"), bytes);
                 println!("seed {seed} on {profile}: {difference} ({})", path.display());
                 compared += 1;
                 failed += 1;
@@ -60,12 +60,12 @@ pub fn keep(name: &str, bytes: &[u8]) -> PathBuf {
 
 /// A module that ends by itself, with up to `max_instructions` in each function.
 pub fn generate(rng: &mut Rng, max_instructions: usize) -> Vec<u8> {
-    let bulk_memory = rng.bool();
+    let is_newer = rng.u8(..4) != 0;
     let config = wasm_smith::Config {
-        bulk_memory_enabled: bulk_memory,
-        // With bulk memory, most modules that have a table use table instructions.
-        max_tables: usize::from(!bulk_memory),
-        max_element_segments: if bulk_memory { 0 } else { 4 },
+        bulk_memory_enabled: is_newer || rng.bool(),
+        max_tables: if is_newer { 3 } else { 1 },
+        table_max_size_required: true,
+        max_element_segments: 4,
         custom_page_sizes_enabled: rng.bool(),
         disallow_traps: rng.bool(),
         canonicalize_nans: true,
@@ -85,13 +85,13 @@ pub fn generate(rng: &mut Rng, max_instructions: usize) -> Vec<u8> {
         min_uleb_size: rng.u8(1..=5),
         compact_imports_enabled: false,
         exceptions_enabled: false,
-        extended_const_enabled: false,
+        extended_const_enabled: is_newer,
         gc_enabled: false,
         memory64_enabled: false,
-        reference_types_enabled: false,
+        reference_types_enabled: is_newer,
         relaxed_simd_enabled: false,
         simd_enabled: false,
-        tail_call_enabled: false,
+        tail_call_enabled: is_newer,
         threads_enabled: false,
         wide_arithmetic_enabled: false,
         ..Default::default()
@@ -105,7 +105,7 @@ pub fn generate(rng: &mut Rng, max_instructions: usize) -> Vec<u8> {
 
 /// `Ok(false)` means that both sides agree that the module cannot be run.
 fn compare(
-    bytes: &[u8],
+    bytes: &'static [u8],
     profile: Profile,
     rng: &mut Rng,
     calls: &mut Calls,
@@ -120,11 +120,10 @@ fn compare(
     // Plenty of fuel changes nothing but the code.
     let options = if rng.bool() { Options::new().fuel(u32::MAX) } else { Options::new() };
     let guest = Module::parse(bytes).and_then(|module| {
-        profile::load(profile.testbed(), &module, MEMORY_BYTES as usize, options)
+        profile::load_for(profile, profile.testbed(), &module, MEMORY_BYTES as usize, options)
     });
     let mut guest = match guest {
         Ok(guest) => guest,
-        Err(Error::Unsupported { .. }) if !is_supported(bytes) => return Ok(false),
         Err(Error::Refused {
             problem: Problem::DataOutOfBounds | Problem::ElementsOutOfBounds,
             ..
@@ -154,7 +153,9 @@ fn compare(
         let expected = function.call(&mut store, &arguments, &mut results);
         let arguments: Vec<u64> = arguments.iter().map(bits).collect();
         let results: Vec<u64> = results.iter().map(bits).collect();
-        match (guest.call(name, &arguments), expected) {
+        let ours = guest.call(name, &arguments);
+        let ours = ours.map(|all| all.iter().zip(ty.results()).map(comparable).collect::<Vec<_>>());
+        match (ours, expected) {
             (Ok(ours), Ok(())) if ours == results => calls.returned += 1,
             (Err(Stop::Trap(trap, _)), Err(error)) if same_trap(trap, &error) => calls.trapped += 1,
             (ours, theirs) => {
@@ -175,8 +176,12 @@ fn compare_state(
 ) -> Result<(), String> {
     for (name, export) in exports {
         match export {
-            Extern::Global(global) if guest.global(name) != Some(bits(&global.get(store))) => {
-                return Err(format!("global {name:?} differs"));
+            Extern::Global(global) => {
+                let ours = guest.global(name);
+                let ours = ours.map(|it| comparable((&it, &global.ty(store).content())));
+                if ours != Some(bits(&global.get(store))) {
+                    return Err(format!("global {name:?} differs"));
+                }
             }
             Extern::Memory(memory) if guest.memory() != memory.data(store) => {
                 return Err("memory differs".into());
@@ -197,8 +202,14 @@ fn argument(ty: ValType, rng: &mut Rng) -> Val {
         ValType::I32 => Val::I32(integer as i32),
         ValType::I64 => Val::I64(integer),
         ValType::F32 => Val::F32((float as f32).into()),
-        _ => Val::F64(float.into()),
+        ValType::F64 => Val::F64(float.into()),
+        reference => Val::default_for_ty(reference),
     }
+}
+
+/// Of a reference, only whether it is null can be compared.
+fn comparable((&bits, ty): (&u64, &ValType)) -> u64 {
+    if ty.is_ref() { (bits != 0).into() } else { bits }
 }
 
 fn bits(value: &Val) -> u64 {
@@ -207,6 +218,8 @@ fn bits(value: &Val) -> u64 {
         Val::I64(value) => *value as u64,
         Val::F32(value) => value.to_bits().into(),
         Val::F64(value) => value.to_bits(),
+        Val::FuncRef(function) => (!function.is_null()).into(),
+        Val::ExternRef(reference) => (!reference.is_null()).into(),
         other => panic!("{other:?} is not a number"),
     }
 }
@@ -219,7 +232,7 @@ fn same_trap(ours: Trap, theirs: &wasmi::Error) -> bool {
             Trap::DivideByZero => TrapCode::IntegerDivisionByZero,
             Trap::IntegerOverflow => TrapCode::IntegerOverflow,
             Trap::InvalidConversion => TrapCode::BadConversionToInteger,
-            Trap::UndefinedElement => TrapCode::TableOutOfBounds,
+            Trap::UndefinedElement | Trap::TableOutOfBounds => TrapCode::TableOutOfBounds,
             Trap::UninitializedElement => TrapCode::IndirectCallToNull,
             Trap::IndirectCallTypeMismatch => TrapCode::BadSignature,
             _ => return false,

@@ -11,7 +11,7 @@
 //!                                                      floor
 //! ```
 
-use super::stack::{UNKNOWN, empty_cell};
+use super::stack::{Class, UNKNOWN, empty_cell, untagged};
 use super::{Mode, Translator};
 use crate::error::{Checked, Problem, refuse, require};
 use crate::types::{FunctionType, TypeId, check_value_type};
@@ -172,7 +172,7 @@ impl<'a, M: Mode> Translator<'_, 'a, '_, '_, M> {
         let first = self.top(cells.types.len());
         for index in 0..cells.types.len() {
             let variable = self.make_variable(cells.position.wrapping_add(index));
-            self.b.set(variable, Value::from_bits(self.word(first.wrapping_add(index))));
+            self.b.set(variable, Value::from_bits(untagged(self.word(first.wrapping_add(index)))));
         }
     }
 
@@ -184,8 +184,8 @@ impl<'a, M: Mode> Translator<'_, 'a, '_, '_, M> {
         let first = self.top(cells.types.len());
         for index in 0..cells.types.len() {
             let variable = self.make_variable(cells.position.wrapping_add(index));
-            let value = self.b.get(variable);
-            self.set_word(first.wrapping_add(index), value.to_bits());
+            let (value, position) = (self.b.get(variable), first.wrapping_add(index));
+            self.set_word(position, Class::of(self.word(position)).tag(value.to_bits()));
         }
     }
 
@@ -377,6 +377,7 @@ impl<'a, M: Mode> Translator<'_, 'a, '_, '_, M> {
             self.join(label, self.cells(Frame::FUNCTION));
         }
         if self.is_live() {
+            self.untag_top(results);
             calls::ret(self.b, &self.ty);
         }
         self.depth = 0;
@@ -510,6 +511,7 @@ impl<'a, M: Mode> Translator<'_, 'a, '_, '_, M> {
         let results = self.ty.results;
         self.expect(results)?;
         if M::BUILDS {
+            self.untag_top(results);
             calls::ret(self.b, &self.ty);
         }
         self.end_path();

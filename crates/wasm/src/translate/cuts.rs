@@ -2,7 +2,7 @@
 //! rest of the function needs. The builder would manage without, but its code would be slower.
 
 use super::lookahead::{self, LOCALS, Until};
-use super::stack::EMPTY_CELL;
+use super::stack::{EMPTY_CELL, untagged};
 use super::{Mode, Translator};
 use crate::calls;
 use core::ops::Range;
@@ -53,11 +53,11 @@ impl Kept<'_> {
         for index in (0..self.spare.start).chain(self.spare.end..) {
             match survivors.stack_get(index) {
                 None => break,
-                Some(word) if index >= self.locals => survivors.keep(word),
+                Some(word) if index >= self.locals => survivors.keep(untagged(word)),
                 Some(EMPTY_CELL..) => {}
                 Some(cell) => {
                     let reads = reads.get(index).filter(|_| is_known).map_or(1, |&it| it.into());
-                    survivors.keep_variable(Variable::from_bits(cell), reads);
+                    survivors.keep_variable(Variable::from_bits(untagged(cell)), reads);
                 }
             }
         }

@@ -1,7 +1,7 @@
 //! Looks at the rest of a function before it is validated, to tell the builder how to cut it. Code
 //! that it cannot read is refused later, so any answer will do for that.
 
-use crate::opcode;
+use crate::{NEWER_PROPOSALS, opcode};
 
 /// How many locals it keeps track of.
 pub(super) const LOCALS: usize = 128;
@@ -97,6 +97,20 @@ pub(super) enum Until {
     TheEnd,
     /// The end of the block that the code starts with.
     EndOfBlock,
+    /// The first `table.grow`.
+    TableGrow,
+}
+
+/// Whether a function's locals and instructions have a `table.grow`.
+pub(crate) fn has_table_grow(mut body: &[u8]) -> bool {
+    let is_like_one = |pair: &[u8]| matches!(pair, [opcode::PREFIX, 0x0f | 0x8f]);
+    let mut find = || {
+        body.windows(2).find(|pair| is_like_one(pair))?;
+        let groups = number(&mut body)?;
+        (0..groups.saturating_mul(2)).try_for_each(|_| number(&mut body).map(drop))?;
+        count_reads(body, &mut [], Until::TableGrow)
+    };
+    find().is_some()
 }
 
 /// Adds to `reads` how often `code` may read each local before assigning it, coming from its start
@@ -121,10 +135,13 @@ pub(super) fn count_reads(mut code: &[u8], reads: &mut [u8], until: Until) -> Op
             | BR..=BR_TABLE
             | CALL => 1,
             FIRST_LOAD..=LAST_STORE | CALL_INDIRECT => 2,
-            PREFIX => match (*code.first()?).into() {
-                0..=prefixed::LAST_SATURATING => 1,
-                prefixed::DATA_DROP | prefixed::MEMORY_FILL => 2,
-                prefixed::MEMORY_INIT | prefixed::MEMORY_COPY => 3,
+            PREFIX => match number(&mut code)? {
+                0..=prefixed::LAST_SATURATING => 0,
+                prefixed::TABLE_GROW if until == Until::TableGrow => return Some(code.len()),
+                prefixed::DATA_DROP | prefixed::MEMORY_FILL | prefixed::ELEM_DROP => 1,
+                prefixed::TABLE_GROW..=prefixed::TABLE_FILL => 1,
+                prefixed::MEMORY_INIT | prefixed::MEMORY_COPY => 2,
+                prefixed::TABLE_INIT | prefixed::TABLE_COPY => 2,
                 _ => return None,
             },
             F32_CONST | F64_CONST => {
@@ -132,6 +149,10 @@ pub(super) fn count_reads(mut code: &[u8], reads: &mut [u8], until: Until) -> Op
                 continue;
             }
             UNREACHABLE | NOP | ELSE | END | RETURN | DROP | SELECT => 0u32,
+            _ if !NEWER_PROPOSALS => return None,
+            REF_IS_NULL => 0,
+            RETURN_CALL | TABLE_GET | TABLE_SET | REF_NULL | REF_FUNC => 1,
+            RETURN_CALL_INDIRECT | TYPED_SELECT => 2,
             _ => return None,
         };
         let mut last = 0;

@@ -14,18 +14,20 @@ mod memory;
 mod mode;
 mod numeric;
 mod stack;
+mod table;
 mod variable;
 
 use crate::calls::Calls;
+use crate::constants::read_constant;
 use crate::error::{Checked, Located, Problem, require};
 use crate::instantiate::Context;
 use crate::opcode::{self, prefixed};
 use crate::reader::Reader;
-use crate::segments::read_constant;
 use crate::trap::Trap;
 use crate::types::{FunctionType, TypeId};
-use crate::{build, state};
+use crate::{NEWER_PROPOSALS, build, state};
 use control::Kind;
+pub(crate) use lookahead::has_table_grow;
 pub(crate) use mode::{Building, Mode, Validating};
 use rvjit::{Binary, Builder, Condition, Place, Type, Value};
 
@@ -158,12 +160,29 @@ impl<'a, M: Mode> Translator<'_, 'a, '_, '_, M> {
             opcode::BR_IF => self.br_if(),
             opcode::BR_TABLE => self.br_table(),
             opcode::RETURN => self.ret(),
-            opcode::CALL => self.call(),
-            opcode::CALL_INDIRECT => self.call_indirect(),
+            opcode::CALL => self.call(false),
+            opcode::CALL_INDIRECT => self.call_indirect(false),
             opcode::DROP => self.pop_any().map(drop),
             opcode::MEMORY_SIZE => self.memory_size(),
             opcode::MEMORY_GROW => self.memory_grow(),
             opcode::PREFIX => self.prefixed(),
+            _ if NEWER_PROPOSALS => self.newer_instruction(opcode),
+            _ => Err(opcode::refusal(opcode)),
+        }
+    }
+
+    #[inline(never)]
+    fn newer_instruction(&mut self, opcode: u8) -> Checked {
+        match opcode {
+            opcode::RETURN_CALL => self.call(true),
+            opcode::RETURN_CALL_INDIRECT => self.call_indirect(true),
+            opcode::TYPED_SELECT => self.typed_select(),
+            opcode::TABLE_GET | opcode::TABLE_SET => {
+                self.table_get_or_set(opcode == opcode::TABLE_SET)
+            }
+            opcode::REF_NULL => self.ref_null(),
+            opcode::REF_IS_NULL => self.ref_is_null(),
+            opcode::REF_FUNC => self.ref_func(),
             _ => Err(opcode::refusal(opcode)),
         }
     }
@@ -177,6 +196,9 @@ impl<'a, M: Mode> Translator<'_, 'a, '_, '_, M> {
             prefixed::DATA_DROP => self.data_drop(),
             prefixed::MEMORY_COPY => self.memory_copy(),
             prefixed::MEMORY_FILL => self.memory_fill(),
+            number @ prefixed::TABLE_INIT..=prefixed::TABLE_FILL if NEWER_PROPOSALS => {
+                self.prefixed_table(number)
+            }
             number => Err(prefixed::refusal(number)),
         }
     }

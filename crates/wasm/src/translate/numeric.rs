@@ -1,8 +1,8 @@
 //! Instructions that compute one number from others.
 
-use super::stack::UNKNOWN;
+use super::stack::{Class, UNKNOWN};
 use super::{Mode, Translator};
-use crate::error::{Checked, Problem};
+use crate::error::{Checked, Problem, require};
 use crate::opcode;
 use crate::trap::Trap;
 use Operation::{Arithmetic, Compare, Divide, IsZero, Map, Truncate};
@@ -212,8 +212,10 @@ impl<M: Mode> Translator<'_, '_, '_, '_, M> {
     pub(super) fn select(&mut self) -> Checked {
         let condition = self.pop(I32)?;
         let second = self.pop_any()?;
+        require(!Class::of(second).is_reference(), Problem::TypeMismatch)?;
         if second == UNKNOWN {
             let first = self.pop_any()?;
+            require(!Class::of(first).is_reference(), Problem::TypeMismatch)?;
             self.push_word(first);
         } else {
             let second = Value::from_bits(second);

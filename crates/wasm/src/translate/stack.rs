@@ -7,19 +7,92 @@
 //!
 //! An operand is the bits of a `Value`, or [`UNKNOWN`]. A local is a *cell*: the bits of a
 //! `Variable`, or a mark that has only the type, until the first use makes the variable.
+//!
+//! The builder knows only four types, so the handle of a reference is *tagged* while it is on the
+//! stack: its [`Class`] is one that no value or variable has.
 
 use super::{Mode, Translator};
-use crate::error::{Checked, Problem, refuse, require};
-use crate::types::value_type;
+use crate::NEWER_PROPOSALS;
+use crate::error::{Checked, Problem, require};
+use crate::types::{EXTERNREF, FUNCREF, is_reference, value_type};
 use rvjit::{Type, Value, Variable};
 
 /// An operand of any type, which only unreachable code has.
 pub(super) const UNKNOWN: u32 = u32::MAX;
-/// With a type byte's low two bits added, a cell without a variable.
+/// With a [`Class`] added, a cell without a variable.
 pub(super) const EMPTY_CELL: u32 = 0xffff_fff0;
 
 pub(super) fn empty_cell(type_code: u8) -> u32 {
-    EMPTY_CELL | u32::from(type_code & 3)
+    EMPTY_CELL | Class::of_code(type_code).0
+}
+
+/// The type of an operand or a cell: the bits of a handle that have its `Type`, and the one that
+/// only labels and slots set. A label's type bits are zero, and no slot is on the stack.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Class(u32);
+
+const CLASS_SHIFT: u32 = 16;
+const _: () = assert!(matches!(Value::from_bits(1 << CLASS_SHIFT).ty(), Type::I64));
+
+impl Class {
+    const TAG: u32 = 8;
+    const MASK: u32 = Self::TAG | 3;
+    const FUNCREF: Self = Self(Self::TAG | Type::I64 as u32);
+    const EXTERNREF: Self = Self(Self::TAG | 2);
+
+    /// [`UNKNOWN`] has a class of its own.
+    #[inline(always)]
+    pub(super) fn of(word: u32) -> Self {
+        Self(word >> CLASS_SHIFT & Self::MASK)
+    }
+
+    #[inline(always)]
+    pub(super) fn of_cell(cell: u32) -> Self {
+        if cell >= EMPTY_CELL { Self(cell & Self::MASK) } else { Self::of(cell) }
+    }
+
+    fn of_code(code: u8) -> Self {
+        match code {
+            FUNCREF if NEWER_PROPOSALS => Self::FUNCREF,
+            EXTERNREF if NEWER_PROPOSALS => Self::EXTERNREF,
+            _ => Self((!code & 3).into()),
+        }
+    }
+
+    /// Its type byte.
+    pub(super) fn code(self) -> u8 {
+        match self {
+            Self::FUNCREF if NEWER_PROPOSALS => FUNCREF,
+            Self::EXTERNREF if NEWER_PROPOSALS => EXTERNREF,
+            _ => 0x7f ^ self.0 as u8 & 3,
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn is_reference(self) -> bool {
+        NEWER_PROPOSALS && matches!(self, Self::FUNCREF | Self::EXTERNREF)
+    }
+
+    /// The word for a handle of this class. A number's handle stays as it is.
+    #[inline(always)]
+    pub(super) fn tag(self, handle: u32) -> u32 {
+        if NEWER_PROPOSALS { handle | self.0 << CLASS_SHIFT } else { handle }
+    }
+}
+
+/// Whether `word` is the handle of a number or of its variable, and so needs no untagging.
+#[inline(always)]
+pub(super) fn is_plain_handle(word: u32) -> bool {
+    if NEWER_PROPOSALS { word & Class::TAG << CLASS_SHIFT == 0 } else { word < EMPTY_CELL }
+}
+
+/// The handle that `word` stands for.
+pub(super) fn untagged(word: u32) -> u32 {
+    match Class::of(word) {
+        Class::FUNCREF if NEWER_PROPOSALS => word ^ Class::TAG << CLASS_SHIFT,
+        Class::EXTERNREF if NEWER_PROPOSALS => word ^ Class::EXTERNREF.0 << CLASS_SHIFT,
+        _ => word,
+    }
 }
 
 impl<M: Mode> Translator<'_, '_, '_, '_, M> {
@@ -92,9 +165,7 @@ impl<M: Mode> Translator<'_, '_, '_, '_, M> {
     fn pop_in_line(&mut self, ty: Type) -> Checked<Value> {
         let word = if self.b.stack_len() > self.floor { self.b.pop() } else { None };
         match word {
-            Some(word) if word != UNKNOWN && Value::from_bits(word).ty() == ty => {
-                Ok(Value::from_bits(word))
-            }
+            Some(word) if Class::of(word) == Class(ty as u32) => Ok(Value::from_bits(word)),
             _ => self.odd_operand(word, ty),
         }
     }
@@ -103,17 +174,60 @@ impl<M: Mode> Translator<'_, '_, '_, '_, M> {
     #[inline(never)]
     fn odd_operand(&mut self, word: Option<u32>, ty: Type) -> Checked<Value> {
         let word = word.map_or_else(|| self.missing_operand(), Ok)?;
-        self.typed(word, ty)
+        self.typed(word, Class(ty as u32).code())
     }
 
-    /// The operand `word` as a value of type `ty`.
+    /// Pops an operand whose type byte is `code`.
     #[inline(never)]
-    pub(super) fn typed(&mut self, word: u32, ty: Type) -> Checked<Value> {
+    pub(super) fn pop_as(&mut self, code: u8) -> Checked<Value> {
+        let word = self.pop_any()?;
+        self.typed(word, code)
+    }
+
+    /// Like [`give`](Self::give), for a result that may be a reference.
+    #[inline(always)]
+    pub(super) fn give_as(&mut self, code: u8, build: impl FnOnce(&mut Self) -> Value) {
+        let value = if M::BUILDS { build(self) } else { self.mode.stand_in(value_type(code)) };
+        self.push_word(Class::of_code(code).tag(value.to_bits()));
+    }
+
+    /// Tags the references among the top words, which have `types`, or untags them for the builder.
+    #[inline(never)]
+    fn retag_top(&mut self, types: &[u8], is_tagged: bool) {
+        let first = self.top(types.len());
+        for (index, &code) in types.iter().enumerate().filter(|&(_, &code)| is_reference(code)) {
+            let position = first.wrapping_add(index);
+            let handle = untagged(self.word(position));
+            self.set_word(
+                position,
+                if is_tagged { Class::of_code(code).tag(handle) } else { handle },
+            );
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn tag_top(&mut self, types: &[u8]) {
+        if NEWER_PROPOSALS && self.context.module.tables.passes_references {
+            self.retag_top(types, true);
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn untag_top(&mut self, types: &[u8]) {
+        if NEWER_PROPOSALS && self.context.module.tables.passes_references {
+            self.retag_top(types, false);
+        }
+    }
+
+    /// The operand `word` as a value whose type byte is `code`.
+    #[inline(never)]
+    fn typed(&mut self, word: u32, code: u8) -> Checked<Value> {
         if word == UNKNOWN {
+            let ty = value_type(code);
             return Ok(if M::BUILDS { self.b.constant(ty, 0) } else { self.mode.stand_in(ty) });
         }
-        let value = Value::from_bits(word);
-        if value.ty() == ty { Ok(value) } else { refuse(Problem::TypeMismatch) }
+        require(Class::of(word) == Class::of_code(code), Problem::TypeMismatch)?;
+        Ok(Value::from_bits(untagged(word)))
     }
 
     /// Checks that the top operands have `types`, and leaves them there, all as values.
@@ -132,9 +246,12 @@ impl<M: Mode> Translator<'_, '_, '_, '_, M> {
         }
         let mut position = self.top(types.len());
         for &code in types {
-            let value = self.typed(self.word(position), value_type(code))?;
-            if settle {
-                self.set_word(position, value.to_bits());
+            let word = self.word(position);
+            if Class::of(word) != Class::of_code(code) {
+                let value = self.typed(word, code)?;
+                if settle {
+                    self.set_word(position, Class::of_code(code).tag(value.to_bits()));
+                }
             }
             position = position.wrapping_add(1);
         }
@@ -146,9 +263,10 @@ impl<M: Mode> Translator<'_, '_, '_, '_, M> {
     pub(super) fn make_variable(&mut self, position: usize) -> Variable {
         let mut cell = self.word(position);
         if cell >= EMPTY_CELL {
-            cell = self.b.variable(value_type(cell as u8)).to_bits();
+            let class = Class::of_cell(cell);
+            cell = class.tag(self.b.variable(value_type(class.code())).to_bits());
             self.set_word(position, cell);
         }
-        Variable::from_bits(cell)
+        Variable::from_bits(untagged(cell))
     }
 }

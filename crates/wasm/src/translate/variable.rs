@@ -1,9 +1,9 @@
 //! Locals and globals.
 
-use super::stack::{EMPTY_CELL, empty_cell};
+use super::stack::{Class, EMPTY_CELL, empty_cell, is_plain_handle};
 use super::{Mode, Translator};
 use crate::error::{Checked, Problem, require};
-use crate::types::{check_value_type, value_type};
+use crate::types::{check_value_type, is_reference, value_type};
 use crate::{build, calls, limits, opcode};
 use rvjit::{Address, Variable};
 
@@ -41,10 +41,17 @@ impl<M: Mode> Translator<'_, '_, '_, '_, M> {
         let index = self.code.small_u32()? as usize;
         require(index < self.locals, Problem::UnknownLocal)?;
         let cell = self.b.stack_get(index).unwrap_or(EMPTY_CELL);
+        if !(M::BUILDS && is_plain_handle(cell)) && Class::of_cell(cell).is_reference() {
+            return self.reference_local(opcode, index);
+        }
         let variable = M::BUILDS.then(|| {
-            if cell < EMPTY_CELL { Variable::from_bits(cell) } else { self.make_variable(index) }
+            if is_plain_handle(cell) {
+                Variable::from_bits(cell)
+            } else {
+                self.make_variable(index)
+            }
         });
-        let ty = variable.map_or(value_type(cell as u8), Variable::ty);
+        let ty = variable.map_or(value_type(0x7f ^ cell as u8 & 3), Variable::ty);
         let value = if opcode == opcode::LOCAL_GET {
             variable.map_or(self.mode.stand_in(ty), |variable| self.b.get(variable))
         } else {
@@ -59,20 +66,37 @@ impl<M: Mode> Translator<'_, '_, '_, '_, M> {
     }
 
     #[inline(never)]
+    fn reference_local(&mut self, opcode: u8, index: usize) -> Checked {
+        let code = Class::of_cell(self.word(index)).code();
+        let stored = if opcode == opcode::LOCAL_GET { None } else { Some(self.pop_as(code)?) };
+        let variable = M::BUILDS.then(|| self.make_variable(index));
+        variable.zip(stored).inspect(|&(variable, value)| self.b.set(variable, value));
+        if opcode != opcode::LOCAL_SET {
+            self.give_as(code, |this| {
+                let variable = this.make_variable(index);
+                this.b.get(variable)
+            });
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
     pub(super) fn global(&mut self, set: bool) -> Checked {
         let index = self.code.u32()?;
         let global = self.context.state.global(index)?;
         let ty = global.ty.value_type();
         require(global.ty.mutable || !set, Problem::ImmutableGlobal)?;
-        let place = (M::BUILDS && global.ty.mutable).then(|| match global.external {
+        // The address of a function is not known yet.
+        let is_loaded = global.ty.mutable || is_reference(global.ty.code);
+        let place = (M::BUILDS && is_loaded).then(|| match global.external {
             true => (build::address(self.b, Address::new(global.bits)), 0),
             false => (self.state_address(), self.context.state.layout.globals.value(index)),
         });
         if set {
-            let value = self.pop(ty)?;
+            let value = self.pop_as(global.ty.code)?;
             place.inspect(|&(pointer, offset)| build::store(self.b, pointer, offset, value));
         } else {
-            self.give(ty, |this| match place {
+            self.give_as(global.ty.code, |this| match place {
                 Some((pointer, offset)) => build::load(this.b, pointer, offset, ty),
                 None => this.b.constant(ty, global.bits),
             });

@@ -9,6 +9,7 @@ mod hints;
 mod lazy;
 mod leaks;
 mod limits;
+mod references;
 mod refusals;
 mod sandbox;
 mod window;

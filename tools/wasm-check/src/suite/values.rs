@@ -9,6 +9,8 @@ pub fn argument(argument: &WastArg<'_>) -> Option<u64> {
         WastArg::Core(WastArgCore::I64(value)) => Some(*value as u64),
         WastArg::Core(WastArgCore::F32(value)) => Some(value.bits.into()),
         WastArg::Core(WastArgCore::F64(value)) => Some(value.bits),
+        WastArg::Core(WastArgCore::RefNull(_)) => Some(0),
+        WastArg::Core(WastArgCore::RefExtern(number)) => Some(u64::from(*number) + 1),
         _ => None,
     }
 }
@@ -23,6 +25,9 @@ pub fn matches(expected: &WastRet<'_>, bits: u64) -> bool {
         WastRet::Core(WastRetCore::F64(pattern)) => {
             float_matches(pattern, |value| value.bits, bits, 0x7ff8 << 48, 1 << 63)
         }
+        WastRet::Core(WastRetCore::RefNull(_)) => bits == 0,
+        WastRet::Core(WastRetCore::RefExtern(Some(number))) => bits == u64::from(*number) + 1,
+        WastRet::Core(WastRetCore::RefExtern(None) | WastRetCore::RefFunc(None)) => bits != 0,
         _ => false,
     }
 }
