@@ -1,4 +1,4 @@
-//! Chooses each image's memory map, and assembles the demo's guest.
+//! Chooses each image's memory map, and assembles the demos' guests.
 
 fn main() {
     let maps = format!("{}/memory", env!("CARGO_MANIFEST_DIR"));
@@ -13,14 +13,18 @@ fn main() {
     println!("cargo::rustc-link-arg=-Tdefmt.x");
     println!("cargo::rerun-if-changed=memory");
     #[cfg(feature = "demo")]
-    assemble_guest();
+    assemble("demo", &["guest"]);
+    #[cfg(feature = "plugins")]
+    assemble("plugins", &["blinker-1", "blinker-2", "probe", "spinner"]);
 }
 
-#[cfg(feature = "demo")]
-fn assemble_guest() {
-    const SOURCE: &str = "src/bin/demo/guest.wat";
-    println!("cargo::rerun-if-changed={SOURCE}");
-    let module = wat::parse_file(SOURCE).expect("the guest is valid");
+#[cfg(any(feature = "demo", feature = "plugins"))]
+fn assemble(image: &str, guests: &[&str]) {
     let out = std::env::var("OUT_DIR").expect("Cargo sets it");
-    std::fs::write(format!("{out}/guest.wasm"), module).expect("OUT_DIR is writable");
+    for guest in guests {
+        let source = format!("src/bin/{image}/{guest}.wat");
+        println!("cargo::rerun-if-changed={source}");
+        let module = wat::parse_file(source).expect("the guest is valid");
+        std::fs::write(format!("{out}/{guest}.wasm"), module).expect("OUT_DIR is writable");
+    }
 }

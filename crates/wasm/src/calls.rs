@@ -21,7 +21,7 @@ pub(crate) fn transfer_slots(ty: FunctionType<'_>) -> u32 {
     slots(ty.params.len(), NATIVE_PARAMS).max(slots(ty.results.len(), NATIVE_RESULTS))
 }
 
-fn slot_offset(index: usize) -> u32 {
+pub(crate) fn slot_offset(index: usize) -> u32 {
     (index as u32).wrapping_mul(SLOT)
 }
 

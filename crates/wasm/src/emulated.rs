@@ -310,6 +310,6 @@ pub(crate) fn room_for_tables(module: &Module<'_>) -> usize {
 }
 
 /// `None` if this process may not have so many.
-fn zeros(bytes: usize) -> Option<Vec<u8>> {
+pub(crate) fn zeros(bytes: usize) -> Option<Vec<u8>> {
     bytemuck::allocation::try_zeroed_vec(bytes).ok()
 }

@@ -29,7 +29,7 @@ impl<'m> Declarations<'m> {
     }
 
     /// Reads a function's type from the module again, so that no state is needed.
-    fn type_of(&self, index: u32) -> Option<FunctionType<'m>> {
+    pub(crate) fn type_of(&self, index: u32) -> Option<FunctionType<'m>> {
         let type_index = match index.checked_sub(self.imported_functions) {
             Some(own) => {
                 let (mut functions, _) = self.functions.entries(self.bytes);

@@ -13,7 +13,7 @@ use crate::reader::Reader;
 use crate::region::{self, Region};
 use crate::sort::sort;
 use crate::state::{self, Layout, State};
-use crate::translate::Building;
+use crate::translate::{Building, Mode};
 use crate::trap::Trap;
 use crate::types::{FunctionType, Kind, MemoryType, TypeId};
 use crate::window::Window;
@@ -404,11 +404,22 @@ impl<'a, 'h> Context<'a, 'h> {
         index: u32,
         body: &'a [u8],
     ) -> Result<(), Error> {
+        self.compile_function_as(Building, jit, index, body)
+    }
+
+    #[inline(always)]
+    pub(crate) fn compile_function_as(
+        &mut self,
+        mode: impl Mode,
+        jit: &mut Jit<'_>,
+        index: u32,
+        body: &'a [u8],
+    ) -> Result<(), Error> {
         let (id, mut types) = (self.type_of(index), NativeTypes::new());
         let signature = types.signature(&self.function_type(id), self.is_inner(index));
         self.hints.enter(index);
         self.define(jit, index, &signature, move |this, b| {
-            translate::function(Building, this, b, id, Reader::new(body))
+            translate::function(mode, this, b, id, Reader::new(body))
         })
     }
 
@@ -419,7 +430,7 @@ impl<'a, 'h> Context<'a, 'h> {
     }
 
     #[inline(never)]
-    fn compile_routines(&mut self, jit: &mut Jit<'_>) -> Result<(), Error> {
+    pub(crate) fn compile_routines(&mut self, jit: &mut Jit<'_>) -> Result<(), Error> {
         self.routines().try_for_each(|routine| self.compile_routine(jit, routine))
     }
 

@@ -1,5 +1,8 @@
 //! A WebAssembly front end for [`rvjit`] that needs no heap.
 //!
+//! [`plugin::Plugin`] loads and calls a module without `unsafe`, and can pause it. It is built on
+//! the low-level API, which the rest of this page is about.
+//!
 //! [`Module::parse`] finds the sections of a module, which stays where it is, usually in flash.
 //! [`Module::instantiate`] validates and compiles it in one pass and sets up the guest's memory.
 //! The [`Instance`] then gives an [`rvjit::Entry`] for each export that you want to call.
@@ -37,6 +40,7 @@ mod flash;
 mod function;
 mod hints;
 mod imports;
+mod inspect;
 mod instance;
 mod instantiate;
 mod lazy;
@@ -46,6 +50,7 @@ mod memory_routines;
 mod module;
 mod opcode;
 mod options;
+pub mod plugin;
 mod reader;
 mod region;
 mod segments;
@@ -56,6 +61,7 @@ mod translate;
 mod trap;
 mod types;
 mod utf8;
+pub mod wasi;
 mod window;
 
 /// Whether reference types, table operations, tail calls and extended constants are linked.
@@ -67,10 +73,11 @@ pub use error::{Error, Problem, Proposal};
 pub use flash::{Attached, Image, StoreError};
 pub use function::Function;
 pub use imports::{Extern, Import, ImportType};
+pub use inspect::{Export, FunctionName, LoadError};
 pub use instance::{Global, Instance};
 pub use lazy::Lazy;
 pub use module::Module;
 pub use options::Options;
 pub use region::Region;
 pub use trap::Trap;
-pub use types::{FunctionType, GlobalType, Limits, MemoryType};
+pub use types::{FunctionType, GlobalType, Kind, Limits, MemoryType};

@@ -26,7 +26,7 @@ pub(crate) enum Section {
 }
 
 impl Section {
-    const CUSTOM_ID: u8 = 0;
+    pub(crate) const CUSTOM_ID: u8 = 0;
     const TAG_ID: u8 = 13;
     /// By id, from 1.
     const BY_ID: [Self; 12] = [

@@ -98,17 +98,22 @@ impl Context<'_, '_> {
     #[inline(never)]
     pub(crate) fn require_declared(&mut self, index: u32) -> Checked {
         if !self.state.is_declared(index) {
-            let module = self.module;
-            let named = &mut |function| self.state.mark_declared(function);
-            let (mut globals, count) = module.entries(Section::Global);
-            for _ in 0..count {
-                GlobalType::read(&mut globals)?;
-                constants::skip(&mut globals, named)?;
-            }
-            let (mut segments, count) = module.entries(Section::Element);
-            (0..count).try_for_each(|_| Segment::skip(&mut segments, named).map(drop))?;
+            self.declare_functions()?;
         }
         require(self.state.is_declared(index), Problem::UndeclaredFunction)
+    }
+
+    /// Marks the functions that globals and element segments name.
+    pub(crate) fn declare_functions(&mut self) -> Checked {
+        let module = self.module;
+        let named = &mut |function| self.state.mark_declared(function);
+        let (mut globals, count) = module.entries(Section::Global);
+        for _ in 0..count {
+            GlobalType::read(&mut globals)?;
+            constants::skip(&mut globals, named)?;
+        }
+        let (mut segments, count) = module.entries(Section::Element);
+        (0..count).try_for_each(|_| Segment::skip(&mut segments, named).map(drop))
     }
 
     pub(crate) fn initialise_globals(&mut self, addresses: &Addresses<'_>) -> Result<(), Error> {

@@ -10,7 +10,7 @@ use crate::instantiate::Context;
 use crate::module::{Module, Section};
 use crate::reader::Reader;
 use crate::segments::{Mode, Segment};
-use crate::state::{self, ELEMENT};
+use crate::state::{self, ELEMENT, Layout};
 use crate::types::{FUNCREF, Limits, TableType};
 use crate::{NEWER_PROPOSALS, limits, translate};
 
@@ -90,6 +90,15 @@ impl Table {
         let at = entry_at(directory, index);
         let field = |offset| word(at.wrapping_add(offset));
         Self { start: field(0), capacity: field(8), code: field(12) as u8, entry: Some(at) }
+    }
+
+    /// The first table of a `module` that imports none, given the words of its state.
+    pub(crate) fn first(module: &Module<'_>, word: impl Fn(u32) -> u32) -> Option<Self> {
+        let (tables, start) = (&module.tables, Layout::of(&module.counts).table);
+        (tables.count != 0).then(|| match tables.has_directory() {
+            true => Self::listed(word, start, 0),
+            false => Self { start, capacity: tables.elements, code: FUNCREF, entry: None },
+        })
     }
 
     pub(crate) fn size(&self, word: impl Fn(u32) -> u32) -> u32 {

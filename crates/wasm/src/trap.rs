@@ -19,6 +19,13 @@ described_enum! {
         OutsideWindow = "memory access outside the window that the firmware backs",
         NotCompiled = "the function could not be compiled",
         TableOutOfBounds = "out of bounds table access",
+        ImportFailed = "an import failed",
+        BadString = "a string is not UTF-8, or has no end",
+        Stopped = "the firmware stopped the guest",
+        CannotPause = "an import is pending, and only an asynchronous call can wait for it",
+        NeedsReset = "an earlier call did not finish; reset the plug-in",
+        ForeignFunction = "the function is another module's",
+        Fault = "the emulator stopped the guest",
     }
 }
 

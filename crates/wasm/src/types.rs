@@ -3,6 +3,7 @@
 use crate::error::{Checked, Problem, Proposal, Refusal, refuse, require};
 use crate::reader::Reader;
 use crate::{NEWER_PROPOSALS, limits};
+use core::fmt;
 use rvjit::Type;
 
 const FUNCTION: u8 = 0x60;
@@ -93,6 +94,24 @@ impl<'m> FunctionType<'m> {
         let mut reader = Reader::at(module, id.0.wrapping_add(1));
         let params = reader.sized().unwrap_or_default();
         Self { params, results: reader.sized().unwrap_or_default() }
+    }
+}
+
+/// As in `(i32, f64) -> (i32)`.
+impl fmt::Display for FunctionType<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (opening, codes) in [("(", self.params), (") -> (", self.results)] {
+            f.write_str(opening)?;
+            for (index, &code) in codes.iter().enumerate() {
+                f.write_str(if index == 0 { "" } else { ", " })?;
+                f.write_str(match code {
+                    FUNCREF => "funcref",
+                    EXTERNREF => "externref",
+                    number => value_type(number).name(),
+                })?;
+            }
+        }
+        f.write_str(")")
     }
 }
 
@@ -231,11 +250,17 @@ impl MemoryType {
 
 /// What an import or export is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[non_exhaustive]
 #[repr(u32)]
-pub(crate) enum Kind {
+pub enum Kind {
+    /// A function.
     Function,
+    /// A table.
     Table,
+    /// A memory.
     Memory,
+    /// A global.
     Global,
 }
 

@@ -66,7 +66,9 @@ impl<M: Mode> Translator<'_, '_, '_, '_, M> {
         self.context.allowance.pass_values(ty.results)?;
         if M::BUILDS {
             self.untag_top(ty.params);
+            self.mode.note_call(self.b, false);
             self.calls.call(self.b, callee, &ty, is_inner);
+            self.mode.note_call(self.b, true);
         } else {
             self.b.stack_truncate(self.top(ty.params.len()));
             ty.results.iter().for_each(|&code| self.push(self.mode.stand_in(value_type(code))));

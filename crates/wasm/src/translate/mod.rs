@@ -241,6 +241,10 @@ impl<'a, M: Mode> Translator<'_, 'a, '_, '_, M> {
 
     fn use_fuel(&mut self) {
         if M::BUILDS && self.context.options.fuel.is_some() {
+            if M::REFUELS {
+                let cost = build::word(self.b, 1);
+                return self.use_refilled_fuel(cost);
+            }
             let counter = Place::new(self.state_address()).offset(state::FUEL as i32).aligned();
             self.b.consume_fuel(counter, 1);
         }
@@ -251,11 +255,19 @@ impl<'a, M: Mode> Translator<'_, 'a, '_, '_, M> {
         if self.context.options.fuel.is_some() {
             let cost =
                 build::with_constant(self.b, Binary::ShrU, bytes, BYTES_PER_FUEL.ilog2() as i32);
+            if M::REFUELS {
+                return self.use_refilled_fuel(cost);
+            }
             let fuel = self.load_state(state::FUEL);
             self.trap_if(Condition::LtS, fuel, cost, Trap::OutOfFuel);
             let left = self.b.sub(fuel, cost);
             self.store_state(state::FUEL, left);
         }
+    }
+
+    fn use_refilled_fuel(&mut self, cost: Value) {
+        let state = self.state_address();
+        self.mode.use_fuel(self.b, state, cost);
     }
 
     fn state_address(&mut self) -> Value {

@@ -1,4 +1,4 @@
-//! The two things that a walk over a function can be for. Both make the same checks, from the same
+//! What a walk over a function can be for. All make the same checks, from the same
 //! source; firmware links only the walk that it uses.
 
 use rvjit::{Builder, Type, Value};
@@ -9,6 +9,17 @@ pub(crate) trait Mode: Copy {
 
     /// When nothing is built, what stands for any value of type `ty`.
     fn stand_in(&self, ty: Type) -> Value;
+
+    /// Whether code that runs out of fuel asks for more, by [`use_fuel`](Self::use_fuel), and does
+    /// not trap.
+    const REFUELS: bool = false;
+
+    /// Takes `cost` from the fuel in the `state`.
+    fn use_fuel(&self, _: &mut Builder<'_>, _state: Value, _cost: Value) {}
+
+    /// Builds what goes before a call, or after it.
+    #[inline(always)]
+    fn note_call(&self, _: &mut Builder<'_>, _has_returned: bool) {}
 }
 
 /// Validates and builds.

@@ -9,6 +9,7 @@ mod hints;
 mod lazy;
 mod leaks;
 mod limits;
+mod plugins;
 mod references;
 mod refusals;
 mod sandbox;

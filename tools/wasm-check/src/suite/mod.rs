@@ -1,5 +1,6 @@
 //! The official WebAssembly tests: versions 1 and 2, and the later proposals that are implemented.
 
+mod linking;
 mod script;
 mod spectest;
 mod values;

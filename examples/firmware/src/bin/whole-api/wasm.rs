@@ -7,7 +7,11 @@ use rvjit_wasm as wasm;
 use crate::reach::reach;
 use crate::{keep, link_use};
 
+#[path = "plugin.rs"]
+mod plugin;
+
 pub fn link() {
+    plugin::link();
     reach! {
         wasm::Module: parse memory memory_bytes state_bytes fingerprint instantiate window_start;
         wasm::Options: new checked fuel positions imports module_address window;
