@@ -36,6 +36,12 @@ impl Failure {
         Failure::new(TRAPPED, message)
     }
 
+    /// The program that was run chose this status, which is not zero. One that is too large for
+    /// the system must not pass for success.
+    pub fn exited(status: u32) -> Failure {
+        Failure { status: status.try_into().unwrap_or(u8::MAX), text: String::new() }
+    }
+
     /// The input is wrong, and `text` already draws each error.
     pub fn rendered(text: String) -> Failure {
         Failure { status: REFUSED, text }
