@@ -106,3 +106,38 @@ fn a_summary_gives_the_sizes_that_the_module_fits() {
     let recursive = wat::parse_str("(func $a call $b) (func $b call $a)").unwrap();
     assert!(rvjit("compile", &recursive, "--summary").1.contains("without their recursion"));
 }
+
+/// A WASI program whose `_start` has this `body`, and that has the bytes `hi` behind the piece at 8.
+fn program(body: &str) -> Vec<u8> {
+    let text = format!(
+        r#"(import "wasi_snapshot_preview1" "fd_write" (func $write (param i32 i32 i32 i32) (result i32)))
+        (import "wasi_snapshot_preview1" "sock_shutdown" (func $shutdown (param i32 i32) (result i32)))
+        (import "wasi_snapshot_preview1" "proc_exit" (func $exit (param i32)))
+        (memory 1) (data (i32.const 8) "\10\00\00\00\02\00\00\00hi")
+        (func $main {body}) (func (export "_start") call $main)"#
+    );
+    wat::parse_str(text).unwrap()
+}
+
+#[test]
+fn a_wasi_program_prints_and_gives_its_status() {
+    let write = |to, piece| {
+        format!("(call $write (i32.const {to}) (i32.const {piece}) (i32.const 1) (i32.const 0))")
+    };
+    for (body, status, output, errors) in [
+        (format!("(drop {})", write(1, 8)), 0, "hi", ""),
+        (format!("(call $exit {})", write(2, 8)), 0, "", "hi"),
+        (format!("(call $exit {})", write(3, 8)), 8, "", ""),
+        ("(call $exit (call $shutdown (i32.const 0) (i32.const 0)))".into(), 58, "", ""),
+        ("(call $exit (i32.const 256))".into(), 255, "", ""),
+    ] {
+        assert_eq!(
+            rvjit("run", &program(&body), ""),
+            (status, output.into(), errors.into()),
+            "{body}"
+        );
+    }
+    let backtrace = "out of bounds memory access\n  in `write`\n  in `main`\n  in `_start`";
+    assert_fails(&program(&format!("(drop {})", write(1, -4))), "", 3, backtrace);
+    assert_fails(&program("(loop (br 0))"), "--limit 1000", 3, "in `main`");
+}

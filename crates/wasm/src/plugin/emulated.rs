@@ -83,6 +83,7 @@ impl<'a, T: Host> Plugin<'a, T> {
     ///
     /// The guest runs on the testbed's stack, and is never really paused: where it would be, it
     /// goes on at once.
+    #[allow(clippy::result_large_err, reason = "there is no heap, and a plug-in is larger")]
     pub fn emulated(
         bed: &'a mut Testbed,
         jit: &mut Jit<'_>,

@@ -113,7 +113,7 @@ impl Mode for &Hosting {
         let next = build::with_constant(b, Binary::Add, depth, if has_returned { -4 } else { 4 });
         build::store(b, index, DEPTH, next);
         if !has_returned {
-            let place = build::with_constant(b, Binary::And, depth, CALLERS_BYTES as i32 - 4);
+            let place = build::with_constant(b, Binary::And, depth, (CALLERS_BYTES - 4) as i32);
             let place = to_pointer_width(b, place);
             let place = b.add(index, place);
             let entry = build::with_constant(b, Binary::Shl, depth, DEPTH_SHIFT as i32);

@@ -90,8 +90,8 @@ impl<'m> Loaded<'m> {
     #[inline]
     pub(super) fn word(&self, processor: &Processor<'_>, offset: u32) -> u32 {
         let offset = offset & !3;
-        // SAFETY: it is inside the state, which is aligned.
         if offset as usize | 3 < self.regions[1].1 {
+            // SAFETY: it is inside the state, which is aligned.
             unsafe { processor.word(self.state(offset)) }
         } else {
             0

@@ -80,6 +80,7 @@ impl<'a, T: Host> Plugin<'a, T> {
     /// Its start function runs as part of the first call.
     ///
     /// The ABI and the routines of `config` are replaced by its target's defaults.
+    #[allow(clippy::result_large_err, reason = "there is no heap, and a plug-in is larger")]
     pub fn load(
         module: &Module<'a>,
         config: Config,

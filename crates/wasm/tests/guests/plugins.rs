@@ -234,3 +234,26 @@ fn a_module_lists_its_parts() {
     assert_eq!(module.function_type(1).unwrap().to_string(), "(i64) -> ()");
     assert_eq!(Vec::from_iter(module.custom_sections()), [("note", &b"xyz"[..])]);
 }
+
+#[test]
+fn a_function_that_is_cut_keeps_its_references() {
+    let step = "(loop (local.set $sum (i32.add (local.get $sum) (call $byte (i32.const 2000)))))
+        (table.set $handles (i32.const 0) (local.get $handle))";
+    let text = format!(
+        r#"(memory 1) (data (i32.const 2000) "\03") (table $handles 1 externref) (table $functions 1 funcref)
+        (func $byte (export "byte") (param i32) (result i32) (i32.load8_u (local.get 0)))
+        (func (export "long") (param $handle externref) (result externref i32) (local $sum i32)
+            (local.get $handle) (i32.const 0) (ref.func $byte) {} (table.set $functions)
+            (i32.add (local.get $sum) (call_indirect $functions (param i32) (result i32) (i32.const 2000) (i32.const 0))))"#,
+        step.repeat(400)
+    );
+    for mut bed in boards() {
+        let mut buffers = bed.buffers(256 << 10, 8 << 10).unwrap();
+        let (module, settings) =
+            (Module::parse(binary(&text)).unwrap(), Settings::new().fuel(5000));
+        let mut plugin =
+            Plugin::emulated(&mut bed, &mut buffers.jit(), &module, PAGE, settings).unwrap();
+        let long = plugin.function("long").unwrap();
+        assert_eq!(plugin.call(&mut Device::default(), long, 77), Ok((77, 3 * 401)));
+    }
+}

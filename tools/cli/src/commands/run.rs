@@ -16,7 +16,7 @@ pub fn command() -> Command {
             .value_name("ARG")
             .num_args(0..)
             .allow_negative_numbers(true)
-            .help("The arguments: decimal, or bits as 0x hex"),
+            .help("The arguments: decimal, or bits as 0x hex; any text for a WASI program"),
         Arg::new("memory")
             .long("memory")
             .value_name("FILE")

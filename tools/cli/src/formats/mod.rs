@@ -2,6 +2,7 @@
 
 mod bpf;
 mod ir;
+mod wasi;
 mod wasm;
 
 use crate::Failure;

@@ -1,5 +1,6 @@
 //! WebAssembly binaries.
 
+use super::wasi;
 use crate::Failure;
 use crate::input::Input;
 use crate::session::Session;
@@ -51,6 +52,11 @@ pub fn load(input: &Input, session: &mut Session) -> Result<Vec<u64>, Failure> {
         None => (options, memory_bytes),
     };
     session.regions = regions(&module, window);
+    if wasi::is_wanted(&module, session) {
+        let start = window.map(|(start, _)| start);
+        return wasi::run(input, &module, memory_bytes as usize, start, session)
+            .map(|()| Vec::new());
+    }
     let (bed, jit) = (&mut session.bed, &mut session.jit);
     let mut guest = Guest::without_entries(bed, jit, &module, memory_bytes as usize, options)
         .map_err(refuse)?;

@@ -39,7 +39,7 @@ struct Slot {
 
 impl Slot {
     fn new() -> Self {
-        let [code, memory, state, workspace] = [4096, 1024, 512, 4096].map(ram::take);
+        let [code, memory, state, workspace] = [8192, 1024, 2048, 8192].map(ram::take);
         Self { code, memory, state, workspace }
     }
 

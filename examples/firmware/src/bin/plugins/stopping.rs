@@ -52,6 +52,9 @@ pub fn run() {
     plugin.reset();
     check("after it", plugin.call(device, say, 0), Ok(0));
 
+    let tables = or_explain(plugin.function("tables"));
+    check("its tables are new too", plugin.call(device, tables, 3), Ok(36));
+
     set_alarm(1000);
     check("an interrupt", plugin.call(device, spin, 0), Err(Trap::Stopped));
     STOP.store(false, Relaxed);
