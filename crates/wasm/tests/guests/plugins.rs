@@ -85,6 +85,7 @@ const GUEST: &str = r#"
         (local.get 1))
     (func (export "function") (result funcref) (ref.func $byte))"#;
 
+#[allow(clippy::result_large_err, reason = "it is what the library returns")]
 fn load<'a>(
     bed: &'a mut Testbed,
     text: &str,
