@@ -9,6 +9,8 @@ mod hints;
 mod lazy;
 mod leaks;
 mod limits;
+mod plugins;
+mod references;
 mod refusals;
 mod sandbox;
 mod window;
