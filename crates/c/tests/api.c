@@ -1,0 +1,191 @@
+/* The header's promises, as C11 and as C++, on a device and on a PC. The exit status is the test's. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "rvjit.h"
+
+static rvjit jit;
+static uint32_t code[2048], workspace[4096];
+static const rvjit_signature UNARY = { 1, { RVJIT_I32 }, 1, RVJIT_I32 };
+static const rvjit_signature BINARY = { 2, { RVJIT_I32, RVJIT_I32 }, 1, RVJIT_I32 };
+static const rvjit_signature ARRAY = { 2, { RVJIT_PTR, RVJIT_I32 }, 1, RVJIT_I32 };
+
+static const char *message(void)
+{
+    static char text[160];
+    return rvjit_message(&jit, text, sizeof text);
+}
+
+static void check(bool holds, int line)
+{
+    if (!holds) {
+        printf("api.c:%d failed; the last message is \"%s\"\n", line, message());
+        exit(1);
+    }
+}
+#define CHECK(condition) check(condition, __LINE__)
+#define OK(call) CHECK((call) == RVJIT_OK)
+#define FAILS(call, status, words) CHECK((call) == (status) && strstr(message(), words))
+
+static void finish(const rvjit_signature *signature, rvjit_value result, rvjit_entry *entry)
+{
+    uint32_t id;
+    uint64_t address;
+    rvjit_ret(&jit, &result, 1);
+    OK(rvjit_finish(&jit, &id));
+    OK(rvjit_address(&jit, id, &address));
+    OK(rvjit_entry_at(&jit, address, signature, entry));
+}
+
+static int32_t run(rvjit_entry *entry, uint64_t first, uint64_t second)
+{
+    uint64_t values[] = { first, second };
+    OK(rvjit_run(&jit, entry, values, 2, 4096));
+    return (int32_t)values[0];
+}
+
+static int32_t triple(int32_t x) { return 3 * x; }
+
+static uint64_t address_of_triple(void)
+{
+    uint64_t address;
+    OK(rvjit_firmware(&jit, (rvjit_function)triple, &UNARY, &address));
+    return address;
+}
+
+static void loops_reach_memory_and_firmware(void)
+{
+    static int32_t numbers[] = { 1, -20, 300 };
+    rvjit_entry entry;
+    uint64_t shared;
+    OK(rvjit_share(&jit, numbers, sizeof numbers, &shared));
+    OK(rvjit_begin(&jit, RVJIT_NEW, &ARRAY));
+    rvjit_variable at = rvjit_new_variable(&jit, RVJIT_PTR), sum = rvjit_new_variable(&jit, RVJIT_I32);
+    rvjit_label next = rvjit_new_label(&jit);
+    rvjit_value end = rvjit_binary(&jit, RVJIT_ADD, rvjit_param(&jit, 0), rvjit_param(&jit, 1));
+    rvjit_set(&jit, at, rvjit_param(&jit, 0));
+    rvjit_bind(&jit, next);
+    rvjit_value x = rvjit_load(&jit, RVJIT_I32, RVJIT_WHOLE | RVJIT_ALIGNED, rvjit_get(&jit, at), 0);
+    x = rvjit_call_firmware(&jit, address_of_triple(), &UNARY, &x);
+    rvjit_store(&jit, RVJIT_WHOLE, rvjit_get(&jit, at), 0, x);
+    rvjit_set(&jit, sum, rvjit_binary(&jit, RVJIT_ADD, rvjit_get(&jit, sum), x));
+    rvjit_set(&jit, at, rvjit_binary(&jit, RVJIT_ADD, rvjit_get(&jit, at), rvjit_i32(&jit, 4)));
+    rvjit_branch_if(&jit, rvjit_compare(&jit, RVJIT_LT_U, rvjit_get(&jit, at), end), next);
+    finish(&ARRAY, rvjit_get(&jit, sum), &entry);
+    CHECK(run(&entry, shared, sizeof numbers) == 843 && numbers[1] == -60);
+}
+
+static void builtins_floats_and_traps(void)
+{
+    rvjit_entry entry;
+    OK(rvjit_begin(&jit, RVJIT_NEW, &UNARY));
+    rvjit_value x = rvjit_param(&jit, 0);
+    rvjit_trap_if(&jit, rvjit_compare(&jit, RVJIT_EQ, x, rvjit_i32(&jit, 0)), 42);
+    x = rvjit_unary(&jit, RVJIT_S_TO_F32, rvjit_builtin(&jit, "__builtin_popcount", &x, 1));
+    finish(&UNARY, rvjit_unary(&jit, RVJIT_F_TO_S32, rvjit_binary(&jit, RVJIT_FMUL, x, x)), &entry);
+    uint64_t zero = 0;
+    CHECK(rvjit_run(&jit, &entry, &zero, 1, 4096) == RVJIT_TRAPPED && rvjit_trap_code(&jit) == 42);
+    FAILS(rvjit_run(&jit, &entry, &zero, 0, 4096), RVJIT_BAD_ARGUMENT, "too few");
+    CHECK(run(&entry, 0xf0f, 0) == 64);
+}
+
+static void mistakes_are_errors(void)
+{
+    static rvjit other;
+    static rvjit_entry unset;
+    const rvjit_signature bad = { 1, { 99 }, 0, 0 };
+    rvjit_options options = { "rv32 nonsense", code, 0, workspace, 0, NULL };
+    uint32_t id;
+    CHECK(rvjit_init(&other, sizeof other - 8, &options) == RVJIT_BAD_ARGUMENT);
+    CHECK(rvjit_init(&other, sizeof other, &options) == RVJIT_BAD_ARGUMENT);
+    CHECK(rvjit_declare(&other, &id) == RVJIT_BAD_ARGUMENT && rvjit_declare(NULL, &id) == RVJIT_BAD_ARGUMENT);
+    CHECK(rvjit_i32(NULL, 1).bits == 0);
+    FAILS(rvjit_declare(&jit, NULL), RVJIT_BAD_ARGUMENT, "null");
+    FAILS(rvjit_begin(&jit, RVJIT_NEW, &bad), RVJIT_BAD_ARGUMENT, "enum");
+    FAILS(rvjit_finish(&jit, &id), RVJIT_BAD_ARGUMENT, "enum");
+    FAILS(rvjit_finish(&jit, NULL), RVJIT_BAD_ARGUMENT, "");
+    FAILS(rvjit_run(&jit, &unset, NULL, 0, 0), RVJIT_BAD_ARGUMENT, "not initialised");
+
+    OK(rvjit_begin(&jit, RVJIT_NEW, &UNARY));
+    rvjit_value x = rvjit_unary(&jit, 1000, rvjit_param(&jit, 0));
+    CHECK(rvjit_declare(&jit, &id) == RVJIT_BAD_ARGUMENT);
+    rvjit_ret(&jit, &x, 1);
+    FAILS(rvjit_finish(&jit, &id), RVJIT_BAD_ARGUMENT, "enum");
+
+    OK(rvjit_begin(&jit, RVJIT_NEW, &UNARY));
+    rvjit_position(&jit, 17);
+    rvjit_binary(&jit, RVJIT_ADD, rvjit_param(&jit, 0), rvjit_constant(&jit, RVJIT_I64, 1));
+    FAILS(rvjit_finish(&jit, &id), RVJIT_REFUSED, "position 17");
+}
+
+static void assembly_calls_firmware(void)
+{
+    static uint32_t text_code[16], scratch[128];
+    const rvjit_symbol symbol = { "triple", address_of_triple() };
+    rvjit_assembly text = { "f: addi a0, a0, 1\ntail triple", text_code, sizeof text_code, scratch, 128, &symbol, 1 };
+    rvjit_entry entry;
+    uint64_t address;
+    OK(rvjit_assemble(&jit, &text, "f", &address));
+    OK(rvjit_entry_at(&jit, address, &UNARY, &entry));
+    CHECK(run(&entry, 4, 0) == 15);
+    text.source = "nop\nfrobnicate a0";
+    FAILS(rvjit_assemble(&jit, &text, "f", &address), RVJIT_REFUSED, "2");
+}
+
+static void wasm_imports_and_traps(void)
+{
+    /* (import "env" "triple" ...) (func (export "f") (param i32) (result i32) (call 0 (i32.div_u 60 (local.get 0)))) */
+    static const char module[] = "\0asm\1\0\0\0" "\1\6\1\x60\1\x7f\1\x7f" "\2\16\1\3env\6triple\0\0" "\3\2\1\0"
+                                 "\7\5\1\1f\0\1" "\12\13\1\11\0\x41\x3c\x20\0\x6e\x10\0\13";
+    static uint64_t state[64];
+    const rvjit_import import_ = { "env", "triple", address_of_triple(), &UNARY };
+    rvjit_wasm_options options = { module, sizeof module - 1, NULL, 0, state, sizeof state, &import_, 1, 1000, 4096 };
+    rvjit_wasm wasm;
+    rvjit_entry entry;
+    uint64_t value = 0;
+    OK(rvjit_wasm_load(&jit, &wasm, &options));
+    FAILS(rvjit_wasm_export(&jit, &wasm, "g", &entry), RVJIT_BAD_ARGUMENT, "export");
+    OK(rvjit_wasm_export(&jit, &wasm, "f", &entry));
+    FAILS(rvjit_wasm_run(&jit, &wasm, &entry, &value, 1), RVJIT_TRAPPED, "zero");
+    value = 12;
+    OK(rvjit_wasm_run(&jit, &wasm, &entry, &value, 1));
+    CHECK(value == 15);
+    options.module_bytes--;
+    CHECK(rvjit_wasm_load(&jit, &wasm, &options) == RVJIT_REFUSED);
+}
+
+static void ebpf_stays_in_its_memory(void)
+{
+    /* r0 = *(u8 *)(r1 + 2); exit */
+    static const uint8_t bytecode[16] = { 0x71, 0x10, 2, 0, 0, 0, 0, 0, 0x95 };
+    uint8_t packet[] = { 5, 6, 7 };
+    uint64_t stack[64], result;
+    rvjit_ebpf program;
+    OK(rvjit_ebpf_load(&jit, &program, bytecode, sizeof bytecode, NULL));
+    OK(rvjit_ebpf_run(&jit, &program, packet, 3, stack, 64, 100, &result));
+    CHECK(result == 7);
+    CHECK(rvjit_ebpf_run(&jit, &program, packet, 2, stack, 64, 100, &result) == RVJIT_TRAPPED);
+    CHECK(rvjit_ebpf_load(&jit, &program, bytecode, 8, NULL) == RVJIT_REFUSED);
+}
+
+int main(void)
+{
+    const rvjit_options options = { "rv32imac", code, sizeof code, workspace, sizeof workspace, NULL };
+    rvjit_entry entry;
+    OK(rvjit_init(&jit, sizeof jit, &options));
+    OK(rvjit_begin(&jit, RVJIT_NEW, &BINARY));
+    finish(&BINARY, rvjit_binary(&jit, RVJIT_SUB, rvjit_param(&jit, 0), rvjit_param(&jit, 1)), &entry);
+#ifndef BUILDER_ONLY
+    assembly_calls_firmware();
+    wasm_imports_and_traps();
+    ebpf_stays_in_its_memory();
+#endif
+    loops_reach_memory_and_firmware();
+    builtins_floats_and_traps();
+    mistakes_are_errors();
+    CHECK(run(&entry, 7, 9) == -2);
+    rvjit_deinit(&jit);
+    puts("passed");
+    exit(0);
+}
