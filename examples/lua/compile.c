@@ -5,7 +5,7 @@
 
 #include "jit.h"
 
-enum { TRACKED = 32, MOST_JOINS = 48, INT = LUA_VNUMINT, FLOAT = LUA_VNUMFLT };
+enum { TRACKED = 32, MOST_JOINS = 48, LEAST_GAIN = 7, INT = LUA_VNUMINT, FLOAT = LUA_VNUMFLT };
 enum { TABLE = ctb(LUA_VTABLE), SHORT = ctb(LUA_VSHRSTR), TAG = offsetof(TValue, tt_) };
 
 typedef rvjit_value V;
@@ -332,7 +332,14 @@ static bool arithmetic(int a, Inputs in, Site site)
         write(a, exactly(INT, integer_result(in, input(in.x, INT).bits)));
         return true;
     }
-    if ((what >= LUA_OPBAND && what != LUA_OPUNM) || (site.x != FLOAT && y_tag != FLOAT && !is_always_float))
+    bool may_be_integer = site.x != FLOAT && y_tag != FLOAT && !is_always_float;
+    if (may_be_integer && what <= LUA_OPMUL) {
+        Boxed x = input(in.x, ANY), y = input(in.y, ANY);
+        exit_if(CALL(jit_arithmetic, num(what), x.bits, tag_of(x), y.bits, tag_of(y), slot_of(a)));
+        remember(a, (Boxed){ .known = ANY });
+        return true;
+    }
+    if (may_be_integer || (what >= LUA_OPBAND && what != LUA_OPUNM))
         return false;
     V x = float_input(in.x, site.x), y = what == LUA_OPUNM ? x : float_input(in.y, y_tag), bits;
     switch (what) {
@@ -360,6 +367,11 @@ static bool comparison(Instruction i, Inputs in, Site site)
     } else if (site.x == FLOAT && (site.y == FLOAT || code >= OP_EQI)) {
         V x = float_input(in.x, FLOAT);
         branch(test(condition[1], x, float_input(in.y, site.y)), i);
+    } else if (is_number(site.x) && is_number(site.y)) {
+        Boxed x = input(in.x, ANY), y = input(in.y, ANY);
+        V holds = CALL(jit_order, num(condition[0]), x.bits, tag_of(x), y.bits, tag_of(y));
+        exit_if(testi(RVJIT_LT_S, holds, 0));
+        branch(holds, i);
     } else if (code == OP_EQK && (site.y == SHORT || novariant(site.y) <= LUA_TBOOLEAN)) {
         Boxed x = input(in.x, ANY);
         V is_same = testi(RVJIT_EQ, tag_of(x), site.y);
@@ -571,8 +583,10 @@ static bool skips_next(Instruction i, Inputs in)
         || code == OP_NEWTABLE || (code == OP_SETLIST && TESTARG_k(i));
 }
 
-static void body(void)
+/* Says whether it is likely to save more than it costs to come in from the interpreter. */
+static bool body(void)
 {
+    int gain = 0, calls = 0, loops = join_count;
     for (pc = 0; pc < proto->sizecode && !has_overflowed; pc++) {
         Join *join = join_at(pc);
         if (join) {
@@ -591,8 +605,16 @@ static void body(void)
         Instruction i = proto->code[pc];
         Inputs in = jit_inputs(proto, i);
         exit_number = pc;
-        if (!instruction(i, in, sites[pc]))
+        if (instruction(i, in, sites[pc])) {
+            calls += GET_OPCODE(i) == OP_CALL;
+            gain += GET_OPCODE(i) != OP_CALL;
+        } else {
+            /* The iterators of `pairs` and `ipairs` are light C functions, and need no call. */
+            bool is_quick = GET_OPCODE(i) == OP_TFORCALL && sites[pc].x == LUA_VLCF;
+            calls += !is_quick;
+            gain -= is_quick ? 0 : 2;
             step();
+        }
         if (is_reachable && skips_next(i, in)) {
             if (join_at(pc + 1))
                 go(pc + 2);
@@ -600,6 +622,7 @@ static void body(void)
                 pc++;
         }
     }
+    return gain >= LEAST_GAIN || (loops > 0 && calls == 0);
 }
 
 rvjit_status jit_compile(rvjit *compiler, Unit *unit, uint32_t *id)
@@ -626,7 +649,7 @@ rvjit_status jit_compile(rvjit *compiler, Unit *unit, uint32_t *id)
         pc = -1;
         go_if(testi(RVJIT_EQ, rvjit_param(J, 2), joins[n].pc), joins[n].pc);
     }
-    body();
+    unit->repays_entry = body();
     /* With nowhere to put the id, the function is dropped. */
     return rvjit_finish(J, has_overflowed ? NULL : id);
 }

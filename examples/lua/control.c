@@ -8,7 +8,7 @@
 #include "jit.h"
 #include "lauxlib.h"
 
-enum { FIRST_HOT = 200, QUIET = 2000, NEVER = INT16_MAX, MOST_COMPILES = 8, HEAT_FOR_EACH_SITE = 6 };
+enum { FIRST_HOT = 400, QUIET = 2000, NEVER = INT16_MAX, MOST_COMPILES = 8, HEAT_FOR_EACH_SITE = 6 };
 
 Unit *jit_units[MOST_UNITS];
 uintptr_t jit_stack_limit;
@@ -96,9 +96,10 @@ int jit_visit(lua_State *L, CallInfo *ci)
         unit->is_recording = (has_news || lent.eager) && unit->compiles < MOST_COMPILES;
         unit = UNIT(p);
     }
-    COUNTDOWN(p) = unit && (unit->code || unit->is_recording) ? 0 : NEVER;
+    bool has_code = unit && unit->code && (unit->repays_entry || lent.eager);
+    COUNTDOWN(p) = has_code || (unit && unit->is_recording) ? 0 : NEVER;
     int pc = (int)(ci->u.l.savedpc - p->code);
-    if (!unit || !unit->code || (pc != 0 && !(unit->sites[pc].flags & ENTRY)))
+    if (!has_code || (pc != 0 && !(unit->sites[pc].flags & ENTRY)))
         return INTERPRET;
     if (is_idle)
         outermost = frame;

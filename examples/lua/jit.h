@@ -55,6 +55,7 @@ typedef struct {
     uint16_t seen;
     lu_byte compiles;
     bool is_recording, has_news;
+    bool repays_entry; /* from the interpreter; compiled callers always use the code */
     Site sites[];
 } Unit;
 
@@ -93,6 +94,8 @@ int jit_put(lua_State *L, const TValue *object, uint32_t key, int key_tag, TValu
 int jit_length(const TValue *object);
 void jit_barrier(lua_State *L, Table *table, const TValue *value);
 uint32_t jit_float(int operation, uint32_t x, uint32_t y);
+int jit_arithmetic(int operation, uint32_t x, int x_tag, uint32_t y, int y_tag, TValue *result);
+int jit_order(int condition, uint32_t x, int x_tag, uint32_t y, int y_tag);
 int jit_call(lua_State *L, StkId function, int results);
 int jit_step(lua_State *L, CallInfo *ci, const Instruction *pc);
 

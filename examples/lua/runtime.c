@@ -93,6 +93,35 @@ uint32_t jit_float(int operation, uint32_t x, uint32_t y)
     return (uint32_t)a.value_.i;
 }
 
+/* For +, - and * on numbers of either kind. It gives DONE only for numbers. */
+int jit_arithmetic(int operation, uint32_t x, int x_tag, uint32_t y, int y_tag, TValue *result)
+{
+    TValue a = boxed(x, x_tag), b = boxed(y, y_tag);
+    lua_Number m, n;
+    if (ttisinteger(&a) && ttisinteger(&b))
+        setivalue(result, l_castU2S(operation == LUA_OPADD ? x + y : operation == LUA_OPSUB ? x - y : x * y))
+    else if (tonumberns(&a, m) && tonumberns(&b, n))
+        setfltvalue(result, operation == LUA_OPADD ? m + n : operation == LUA_OPSUB ? m - n : m * n)
+    else
+        return INTERPRET;
+    return DONE;
+}
+
+/* Whether an integer rvjit_condition holds between numbers of either kind, or -1 for other values. */
+int jit_order(int condition, uint32_t x, int x_tag, uint32_t y, int y_tag)
+{
+    TValue a = boxed(x, x_tag), b = boxed(y, y_tag);
+    if (!ttisnumber(&a) || !ttisnumber(&b))
+        return -1;
+    switch (condition) {
+    case RVJIT_LT_S: return LTnum(&a, &b);
+    case RVJIT_LE_S: return LEnum(&a, &b);
+    case RVJIT_GT_S: return LTnum(&b, &a);
+    case RVJIT_GE_S: return LEnum(&b, &a);
+    default: return luaV_rawequalobj(&a, &b);
+    }
+}
+
 /* Runs the function of a new frame. Past the stack's limit it all unwinds to the interpreter. */
 static inline int enter(lua_State *L, CallInfo *ci, const Proto *p)
 {

@@ -84,7 +84,7 @@ def run(image: Path, script: bytes, eager: bool = False) -> Run:
 def both(built: tuple[Path, Path], name: str, script: bytes, eager: bool = False) -> tuple[Run, Run]:
     stock, jit = run(built[0], script), run(built[1], script, eager)
     if stock.output != jit.output:
-        lines = zip([*stock.output.splitlines(), b""], [*jit.output.splitlines(), b""], strict=False)
+        lines = zip([*stock.output.splitlines(), b""], [*jit.output.splitlines(), b""])
         expected, given = next(pair for pair in lines if pair[0] != pair[1])
         raise Failure(f"{name} prints {given!r} with the JIT, and {expected!r} without")
     return stock, jit

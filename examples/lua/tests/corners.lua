@@ -15,14 +15,14 @@ print(nested(40, 0))
 -- More hot functions than there is room for, each collected in turn.
 local total = 0
 for n = 1, 70 do
-  local f = load("local t, s = { 1, 2, 3 }, 0 for i = 1, 260 do s = s + t[i % 3 + 1] * " .. n .. " end return s")
+  local f = load("local t, s = { 1, 2, 3 }, 0 for i = 1, 460 do s = s + t[i % 3 + 1] * " .. n .. " end return s")
   total = total + f()
 end
 print(total)
 
 -- One that is longer than the workspace.
 local long = load("local a, t = ... " .. ("if a & 1 == 0 then a = a // 2 + t[1] else a = a * 3 + 1 end "):rep(40) .. "return a")
-for n = 1, 260 do total = total + long(n, { n }) end
+for n = 1, 460 do total = total + long(n, { n }) end
 print(total)
 
 -- Locals that change behind a running function's back.
