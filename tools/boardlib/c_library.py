@@ -23,6 +23,8 @@ def build() -> Path:
         "RVJIT_CARGO_DIR": OUTPUT,
     }
     environment = {**os.environ, **toolchain.cargo_environment(images.IMAC)}
+    # With the firmware images' profile, `core` is built once for all.
+    environment["CARGO_PROFILE_RELEASE_DEBUG"] = "line-tables-only"
     library = folder / "librvjit.a"
     with open(folder / "lock", "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)

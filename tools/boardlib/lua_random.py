@@ -76,7 +76,8 @@ class Writer:
 
     def block(self, depth: int) -> str:
         simple = ["V = E"] * 8 + ["u = E", "G = E", "t.x = E", "t[c == 1 and 1 or 3] = E", "V, V = V, V"]
-        simple += ["t.y = { E }; V = t.y[1]", "t[5] = 's' .. #t; V = #t[5]", "V = pause(E)", "V = select('#', f0(V, V))"]
+        simple += ["t.y = { E }; V = t.y[1]", "t[5] = 's' .. #t; V = #t[5]", "V = pause(E)"]
+        simple += ["V = select('#', f0(V, V))"]
         simple += ["do local e = V; (function() e = 2.0 end)(); V = e O V end", "do local _ <close> = magic end"]
         simple += ["V = class.get(t, E)", "V = ('abc'):len()", "if V == 7 then debug.sethook(hook, 'lcr') end"]
         nested = ["if C then B end", "if C then B else B end", "for i = 1, 4 do c = i B end", "V = F(V, V, t)"]

@@ -14,7 +14,10 @@
 #define RVJIT_VOLATILE 512
 
 // The size of an `rvjit_ebpf`, in 64-bit words.
-#define RVJIT_EBPF_WORDS 12
+#define RVJIT_EBPF_WORDS 40
+
+// The most helpers that one program is offered.
+#define RVJIT_MAX_HELPERS 16
 
 // The most parameters that a signature has.
 #define RVJIT_MAX_PARAMS 16
@@ -164,6 +167,9 @@ typedef enum rvjit_unary_op {
   RVJIT_ZEXT_I64,
 } rvjit_unary_op;
 
+// The running program, as a helper sees it.
+typedef struct rvjit_ebpf_caller rvjit_ebpf_caller;
+
 // A compiler. It must not move after `rvjit_init`.
 typedef struct rvjit {
   uint64_t opaque[RVJIT_WORDS];
@@ -215,6 +221,25 @@ typedef struct rvjit_signature {
 typedef struct rvjit_ebpf {
   uint64_t opaque[RVJIT_EBPF_WORDS];
 } rvjit_ebpf;
+
+// A C function that programs may call by number. It gets `r1` to `r5`, and returns `r0`.
+typedef struct rvjit_ebpf_helper {
+  uint32_t id;
+  uint64_t (*function)(struct rvjit_ebpf_caller *caller, uint64_t r1, uint64_t r2, uint64_t r3, uint64_t r4, uint64_t r5);
+} rvjit_ebpf_helper;
+
+// A program and its buffers, which are lent for as long as it is used.
+typedef struct rvjit_ebpf_options {
+  const void *bytes;
+  size_t size;
+  // The program in an object file, or null for raw bytecode.
+  const char *name;
+  // For an object file's variables and maps.
+  uint64_t *storage;
+  size_t storage_words;
+  const struct rvjit_ebpf_helper *helpers;
+  size_t helper_count;
+} rvjit_ebpf_options;
 
 // What `rvjit_init` needs. The buffers are lent until `rvjit_deinit`.
 typedef struct rvjit_options {
@@ -401,12 +426,16 @@ struct rvjit_value rvjit_builtin(struct rvjit *jit,
                                  const struct rvjit_value *arguments,
                                  size_t count);
 
-// Compiles the program `name` of an object file, or raw bytecode if `name` is null.
+// Checks and compiles a program, and gives an object file's variables their first values.
 enum rvjit_status rvjit_ebpf_load(struct rvjit *jit,
                                   struct rvjit_ebpf *program,
-                                  const void *bytes,
-                                  size_t size,
-                                  const char *name);
+                                  const struct rvjit_ebpf_options *options);
+
+// For a helper: where `size` bytes at a program's `address` are, or null if it may not reach them.
+void *rvjit_ebpf_bytes(struct rvjit_ebpf_caller *caller,
+                       uint64_t address,
+                       uint64_t size,
+                       bool to_write);
 
 // Runs a program for about `fuel` instructions at most, with `r1` pointing to `memory`.
 // `stack` has 64 words, or 512 for a program with local calls.

@@ -4,8 +4,8 @@ use crate::failure::{Failure, Outcome, rvjit_status};
 use crate::input::{Stored, Types, list, list_mut, one, rvjit_signature, text};
 use crate::jit::{run, rvjit, rvjit_entry, with_cpu, with_jit};
 use ::rvjit::{Address, Entry, Type};
-use core::ffi::{c_char, c_void};
 use ::rvjit_wasm::{Extern, Import, Instance, Module, Options, Region, Trap};
+use core::ffi::{c_char, c_void};
 
 /// The size of an `rvjit_wasm`, in 64-bit words.
 pub const RVJIT_WASM_WORDS: usize = 32;

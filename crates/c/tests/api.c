@@ -162,12 +162,58 @@ static void ebpf_stays_in_its_memory(void)
     uint8_t packet[] = { 5, 6, 7 };
     uint64_t stack[64], result;
     rvjit_ebpf program;
-    OK(rvjit_ebpf_load(&jit, &program, bytecode, sizeof bytecode, NULL));
+    rvjit_ebpf_options options = { bytecode, sizeof bytecode, NULL, NULL, 0, NULL, 0 };
+    OK(rvjit_ebpf_load(&jit, &program, &options));
     OK(rvjit_ebpf_run(&jit, &program, packet, 3, stack, 64, 100, &result));
     CHECK(result == 7);
     CHECK(rvjit_ebpf_run(&jit, &program, packet, 2, stack, 64, 100, &result) == RVJIT_TRAPPED);
-    CHECK(rvjit_ebpf_load(&jit, &program, bytecode, 8, NULL) == RVJIT_REFUSED);
+    options.size = 8;
+    CHECK(rvjit_ebpf_load(&jit, &program, &options) == RVJIT_REFUSED);
 }
+
+#ifdef __riscv
+static uint64_t first_byte(rvjit_ebpf_caller *caller, uint64_t address, uint64_t size, uint64_t c, uint64_t d, uint64_t e)
+{
+    const uint8_t *bytes = (const uint8_t *)rvjit_ebpf_bytes(caller, address, size, false);
+    (void)c, (void)d, (void)e;
+    return bytes ? bytes[0] : 1000;
+}
+
+static void ebpf_keeps_variables_and_calls_helpers(void)
+{
+    static const uint8_t file[] = {
+#include "total.bpf.inc"
+    };
+    static uint64_t storage[32];
+    const rvjit_ebpf_helper helper = { 100, first_byte };
+    const rvjit_ebpf_options options = { file, sizeof file, "add", storage, 32, &helper, 1 };
+    uint8_t packet[] = { 5, 6 };
+    uint64_t stack[64], result;
+    rvjit_ebpf program;
+    OK(rvjit_ebpf_load(&jit, &program, &options));
+    OK(rvjit_ebpf_run(&jit, &program, packet, 2, stack, 64, 100, &result));
+    OK(rvjit_ebpf_run(&jit, &program, packet, 1, stack, 64, 100, &result));
+    CHECK(result == 20 + 5 + 1000);
+}
+
+static size_t on_exit_taken(rvjit_exit taken)
+{
+    uint32_t words[2];
+    uint16_t number = rvjit_read_exit(taken, words, 2);
+    return 100u * number + 10 * words[0] + words[1];
+}
+
+static void side_exits_hand_over_values(void)
+{
+    rvjit_entry entry;
+    OK(rvjit_begin(&jit, RVJIT_NEW, &BINARY));
+    rvjit_handle_side_exits(&jit, on_exit_taken);
+    const rvjit_value live[] = { rvjit_param(&jit, 1), rvjit_i32(&jit, 3) };
+    rvjit_side_exit_if(&jit, rvjit_param(&jit, 0), 7, live, 2);
+    finish(&BINARY, live[0], &entry);
+    CHECK(run(&entry, 0, 4) == 4 && run(&entry, 1, 4) == 743);
+}
+#endif
 
 int main(void)
 {
@@ -180,6 +226,10 @@ int main(void)
     assembly_calls_firmware();
     wasm_imports_and_traps();
     ebpf_stays_in_its_memory();
+#ifdef __riscv
+    ebpf_keeps_variables_and_calls_helpers();
+    side_exits_hand_over_values();
+#endif
 #endif
     loops_reach_memory_and_firmware();
     builtins_floats_and_traps();
