@@ -607,7 +607,7 @@ static bool body(void)
         exit_number = pc;
         if (instruction(i, in, sites[pc])) {
             calls += GET_OPCODE(i) == OP_CALL;
-            gain += GET_OPCODE(i) != OP_CALL;
+            gain += GET_OPCODE(i) != OP_CALL ? 1 : sites[pc].x == ctb(LUA_VLCL) ? 3 : 0;
         } else {
             /* The iterators of `pairs` and `ipairs` are light C functions, and need no call. */
             bool is_quick = GET_OPCODE(i) == OP_TFORCALL && sites[pc].x == LUA_VLCF;

@@ -32,7 +32,7 @@ Inputs jit_inputs(const Proto *p, Instruction i)
         return (Inputs){ reg(a), integer(CONSTANT, sC2int(b)), -1 };
     case OP_MOVE: case OP_LEN: return (Inputs){ reg(b), reg(NOTHING), -1 };
     case OP_GETUPVAL: return (Inputs){ integer(UPVALUE, b), reg(NOTHING), -1 };
-    case OP_SETUPVAL: case OP_TFORCALL: return (Inputs){ reg(a), reg(NOTHING), -1 };
+    case OP_SETUPVAL: case OP_CALL: case OP_TFORCALL: return (Inputs){ reg(a), reg(NOTHING), -1 };
     case OP_FORPREP: return (Inputs){ reg(a), reg(a + 1), -1 };
     case OP_FORLOOP: return (Inputs){ reg(a + 2), reg(a + 1), -1 };
     default: return (Inputs){ reg(NOTHING), reg(NOTHING), -1 };
