@@ -34,3 +34,16 @@ local function divide(n) local s = 0 for i = n, -3, -1 do s = s + -1000 // i + i
 print(xpcall(divide, debug.traceback, 900))
 for i = math.maxinteger - 900, math.maxinteger do total = total ~ i end
 print(total)
+
+-- New objects that only an old table holds must survive.
+collectgarbage("generational")
+local old, weak = { 0, 0, 0, 0 }, setmetatable({}, { __mode = "v" })
+local function refill(round) for n = 1, 4 do local new = { round } old[n] = new weak[n] = new end end
+for round = 1, 500 do refill(round) end
+collectgarbage()
+for round = 1, 3 do
+  for _ = 1, 50 do refill(round) end
+  collectgarbage("step")
+  print(weak[1] == old[1], weak[2] == old[2])
+  collectgarbage()
+end
