@@ -1,7 +1,9 @@
 //! Traps, and the removal of range checks that others imply.
 
 use super::control::{Exit, When};
-use super::{Access, Builder, CHECK_BUCKETS, Condition, FIRST_CHECK_BUCKET, IntoValue, Place, Value};
+use super::{
+    Access, Builder, CHECK_BUCKETS, Condition, FIRST_CHECK_BUCKET, IntoValue, Place, Value,
+};
 use crate::Type;
 use crate::compiler::record::{Field, Flags, Kind, Op, Record, Ref};
 use crate::compiler::trap::TrapWord;

@@ -161,7 +161,8 @@ impl<'a> Emitter<'a> {
                 Item::Leave => site.word.get(),
                 _ => return site.place(offset, site.size()),
             };
-            let is_short = !is_wide(word as u8) || !is_wide(shorten(word, &self.config.target) as u8);
+            let is_short =
+                !is_wide(word as u8) || !is_wide(shorten(word, &self.config.target) as u8);
             let mut size = if is_short { HALF } else { WORD };
             if has_short_forms
                 && at.wrapping_add(size) % WORD != 0

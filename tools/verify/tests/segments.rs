@@ -190,7 +190,7 @@ fn the_careful_path_crosses_cuts() {
 #[test]
 fn a_trap_in_a_later_segment_has_its_position() {
     let config = Config::new(Target::parse("rv32imac").unwrap()).track_positions(true);
-    let mut bed = Testbed::new(config).unwrap();
+    let mut bed = Testbed::with_config(config).unwrap();
     let mut buffers = bed.buffers(CODE_BYTES, WORKSPACE_BYTES).unwrap();
     let mut jit = buffers.jit();
     let mut b = jit.function(&UNARY);
@@ -206,6 +206,6 @@ fn a_trap_in_a_later_segment_has_its_position() {
         let Err(Stop::Trap { address, .. }) = bed.call(function, &UNARY, &[step]) else {
             panic!("no trap")
         };
-        assert_eq!(jit.origin(address).unwrap().position(), Some(step as u32 + 7));
+        assert_eq!(jit.origin(address).unwrap().position, Some(step as u32 + 7));
     }
 }
