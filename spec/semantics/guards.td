@@ -59,6 +59,11 @@ let Caveat = "as restated from the Rust" in {
   // src/compiler/guards/: one guard for several accesses.
   def furthest_reach_covers_both : Lemma<!con(access, (ops $other)), [],
     (eq (bv_fits $address, (max_u $reach, $other), $size), (and fits, (bv_fits $address, $other, $size)))>;
+  // A guard widened to start `$below` bytes lower covers an access at any `$offset` from there.
+  defvar lowest = (sub $address, $below);
+  def widened_guard_covers_its_neighbours : Lemma<!con(access, (ops $below, $offset)),
+    [is_guarded, is_near, (lt_u lowest, limit), (bv_at_most $offset, (sub margin, $reach))],
+    (bv_fits (add lowest, $offset), $reach, $size)>;
   def wider_mask_covers_alignment : Lemma<(ops $address, $mask, $tested),
     [(eq (and $mask, (not $tested)), 0), (eq (and $address, $tested), 0)], (eq (and $address, $mask), 0)>;
   def step_by_a_multiple_keeps_alignment : Lemma<(ops $address, $step, $mask), [is_mask, (eq (and $step, $mask), 0)],

@@ -32,7 +32,8 @@ impl Compiled {
         self.code_bytes
     }
 
-    /// The workspace that this compile needed, with the table of functions.
+    /// A workspace that is enough for this compile, with the table of functions. For a function
+    /// that was [cut](crate::Builder::cut), it is all that was lent.
     pub fn workspace_bytes(&self) -> usize {
         self.workspace_bytes
     }

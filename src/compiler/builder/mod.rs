@@ -214,11 +214,7 @@ impl<'a> Builder<'a> {
         let mut summary =
             super::compile(&self.function, guards, arena, self.config, &mut self.linker)?;
         let free = arena.spare_words().min(free_while_building);
-        let mut taken = self.stack.whole.len().wrapping_sub(free);
-        if let Some(segments) = self.function.segments() {
-            taken = taken.max(segments.carried.most_words.get() as usize);
-            segments.carried.most_words.set(taken as u32);
-        }
+        let taken = self.words_to_repeat(free, free_while_building);
         let fixed = TABLE_WORDS.wrapping_add(self.own.parameters.len());
         summary.workspace_bytes = taken.wrapping_add(fixed).wrapping_mul(4);
         Ok(summary)

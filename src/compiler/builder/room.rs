@@ -95,6 +95,21 @@ impl Builder<'_> {
         FOR_ANY + first + lasting + passing
     }
 
+    /// The words in which this function would compile as it just has, given how many stayed free
+    /// throughout and while it was built. Cuts go by an estimate, which asks for more than is used.
+    pub(super) fn words_to_repeat(&self, free: usize, free_while_building: usize) -> usize {
+        let whole = self.stack.whole.len();
+        if self.function.segments().is_some() {
+            return whole;
+        }
+        let taken = whole.wrapping_sub(free);
+        if cfg!(feature = "lean") || !self.can_cut() || taken < LEAST_WORDS {
+            return taken;
+        }
+        let asked = (self.words_for_passes() as usize).wrapping_add(2 * WARNING * Record::WORDS);
+        whole.wrapping_sub(free.min(free_while_building.saturating_sub(asked)))
+    }
+
     /// How many registers the values of this segment on top of the front end's stack take.
     fn values_on_stack(&self) -> u32 {
         let own = self

@@ -125,8 +125,6 @@ pub(super) struct Carried {
     pub start: Cell<u32>,
     pub latest: Cell<u32>,
     pub relayed: Cell<u32>,
-    /// The most words of the workspace that any segment has taken.
-    pub most_words: Cell<u32>,
     /// The brands of the first segment's handles, and of the present one's.
     pub first_brand: Cell<u32>,
     pub brand: Cell<u32>,
