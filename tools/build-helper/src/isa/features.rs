@@ -130,7 +130,7 @@ impl<'a> Isa<'a> {
                 "{isa:?} has an unknown feature, a version, or features in conflict"
             ))
         })?;
-        let name = Ident::new(record.name(), record)?;
+        let name = Ident::new(record.written_name(), record)?;
         let has_optional_fpu = record.is_a("OptionalFpu");
         Ok(Preset { name, isa, summary: record.string("Summary")?, features, has_optional_fpu })
     }

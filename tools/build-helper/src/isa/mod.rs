@@ -17,7 +17,7 @@ mod proofs;
 mod registers;
 
 use std::cell::RefCell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 pub use aliases::{Alias, MnemonicAlias};
 use compression::Compression;
@@ -77,6 +77,11 @@ impl<'a> Isa<'a> {
         let mut isa = Isa::default();
         isa.read_features(records, cargo, errors);
         isa.presets = read_all(records, "Preset", errors, |record| isa.read_preset(record));
+        // A user's preset takes the constant of the one that it hides.
+        let mut taken = BTreeSet::new();
+        isa.presets.reverse();
+        isa.presets.retain(|preset| taken.insert(preset.name.clone()));
+        isa.presets.reverse();
         isa.registers = read_all(records, "Register", errors, |record| isa.read_register(record));
         isa.read_classes(records, errors);
         isa.csrs = read_all(records, "Csr", errors, |record| isa.read_csr(record));

@@ -128,7 +128,8 @@ impl Reader {
 
         let mut evaluator = Evaluator::new(store);
         let parsed = super::parse::parse(tokens, &mut evaluator);
-        let Evaluator { store, mut diagnostics, dumps, .. } = evaluator;
+        let Evaluator { mut store, mut diagnostics, dumps, .. } = evaluator;
+        store.unhide();
         if let Err(Failure::Error(error) | Failure::Fatal(error)) = parsed {
             diagnostics.push(error);
         }

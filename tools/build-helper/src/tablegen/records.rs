@@ -105,6 +105,11 @@ impl<'a> Record<'a> {
         self.records.store.name_of(self.id)
     }
 
+    /// Its name in the spec. If that hides one of rvjit's, [`name`](Self::name) adds `_user`.
+    pub fn written_name(self) -> &'a str {
+        self.records.store.written_name_of(self.id)
+    }
+
     /// Whether the spec gave it no name.
     pub fn is_anonymous(self) -> bool {
         self.records.store[self.id].anonymous

@@ -1,5 +1,7 @@
 //! Names, classes and records as the reader holds them.
 
+mod hiding;
+
 use std::collections::HashMap;
 use std::ops::{Index, IndexMut};
 use std::sync::Arc;
@@ -110,6 +112,7 @@ pub(super) struct Store {
     classes: Vec<RecordId>,
     defs_by_name: HashMap<Arc<str>, RecordId>,
     classes_by_name: HashMap<Arc<str>, RecordId>,
+    hiding: hiding::Hiding,
 }
 
 impl Store {
@@ -135,7 +138,7 @@ impl Store {
         &self.texts[symbol.0 as usize]
     }
 
-    /// Adds a class or a record, whose name must be a string that is not yet taken.
+    /// Adds a class or a record, whose name must be a string that is free or may be hidden.
     pub fn add(&mut self, record: RecordData) -> RecordId {
         let id = RecordId(self.records.len() as u32);
         let (order, by_name) = match record.template {
@@ -144,7 +147,8 @@ impl Store {
         };
         order.push(id);
         if let Term::String(name, _) = &record.name {
-            by_name.insert(name.clone(), id);
+            let hidden = by_name.insert(name.clone(), id);
+            self.hiding.note(name, id, hidden);
         }
         self.records.push(record);
         id

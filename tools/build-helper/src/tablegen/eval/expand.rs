@@ -110,6 +110,12 @@ impl Evaluator {
             }
             Entry::Record(draft) => {
                 self.spend(STEPS_PER_STATEMENT, &draft.location.span)?;
+                if self.store.is_in_users_spec() {
+                    let span = &draft.location.span;
+                    let name =
+                        self.resolved(&draft.name, &mut expansion.bindings, Stage::Early, span)?;
+                    self.store.announce(&name);
+                }
                 let mut record = draft.clone();
                 record.location.expansions.extend(expansion.origin.cloned());
                 self.substitute(&mut record, &mut expansion.bindings, Stage::Early)?;

@@ -7,6 +7,7 @@ use crate::Diagnostic;
 use crate::source::Span;
 use crate::tablegen::failure::{Result, fail};
 use crate::tablegen::operator::Operator;
+use crate::tablegen::store::RecordId;
 use crate::tablegen::store::Symbol;
 use crate::tablegen::term::{ExprKind, Quoting, Term};
 use crate::tablegen::types::Type;
@@ -137,6 +138,13 @@ impl Evaluator {
         fail(call.span, "no condition of this `!cond` is true")
     }
 
+    /// The record called `name`, unless a user's may hide it before the final stage.
+    fn settled_def(&self, name: &str, stage: Stage) -> Option<RecordId> {
+        self.store
+            .def_named(name)
+            .filter(|&id| stage == Stage::Final || !self.store.is_contested(id))
+    }
+
     fn explicit_cast(&mut self, call: &Call<'_>) -> Folded {
         let (value, store) = (&call.operands[0], &self.store);
         match (value, call.ty, value.as_int()) {
@@ -144,8 +152,8 @@ impl Evaluator {
             (_, Type::String, Some(number)) => {
                 self.string(&number.to_string(), Quoting::Plain, call.span).map(Some)
             }
-            (Term::String(name, _), Type::Record(_), _) => match store
-                .def_named(name)
+            (Term::String(name, _), Type::Record(_), _) => match self
+                .settled_def(name, call.stage)
                 .map(Term::Def)
             {
                 Some(def) if store.is_subtype(&store.type_of(&def), call.ty) => Ok(Some(def)),
@@ -173,7 +181,7 @@ impl Evaluator {
     }
 
     fn exists(&self, call: &Call<'_>) -> Option<bool> {
-        match self.store.def_named(call.operands[0].as_str()?) {
+        match self.settled_def(call.operands[0].as_str()?, call.stage) {
             Some(id) => self.is_a(&Term::Def(id), call.subject),
             None => (call.stage == Stage::Final).then_some(false),
         }

@@ -302,7 +302,7 @@ impl Evaluator {
         let Some(name) = record.name.as_str() else {
             return Err(self.unresolved(&record.name, "the name of this record", span).into());
         };
-        match self.store.def_named(name) {
+        match self.store.def_named(name).filter(|&id| !self.store.may_be_hidden(id)) {
             Some(first) => Err(Diagnostic::error(span, format!("`{name}` is defined twice"))
                 .note_at(&self.store[first].location, "first defined here")
                 .into()),

@@ -33,6 +33,7 @@ pub(super) fn parse(mut tokens: Vec<(Token, Span)>, evaluator: &mut Evaluator) -
         evaluator,
         scopes: Vec::new(),
         globals: HashMap::new(),
+        users_globals: HashMap::new(),
         type_aliases: HashMap::new(),
         multiclasses: HashMap::new(),
         lets: Vec::new(),
@@ -50,6 +51,7 @@ pub(super) fn parse(mut tokens: Vec<(Token, Span)>, evaluator: &mut Evaluator) -
 struct Multiclass {
     template: Template,
     body: Vec<Entry>,
+    is_users: bool,
 }
 
 /// `name = value` or `name{bits} = value`, after `let`.
@@ -72,6 +74,8 @@ struct Parser<'a> {
     /// Innermost last; empty at the top level.
     scopes: Vec<names::Scope>,
     globals: HashMap<Symbol, Term>,
+    /// Those after rvjit's own spec, whose names they hide.
+    users_globals: HashMap<Symbol, Term>,
     type_aliases: HashMap<Symbol, Type>,
     multiclasses: HashMap<Symbol, Arc<Multiclass>>,
     /// The `let ... in` statements that we are inside.

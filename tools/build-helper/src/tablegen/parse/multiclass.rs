@@ -9,13 +9,15 @@ use crate::source::Span;
 use crate::tablegen::eval::{Bindings, Entry, Stage};
 use crate::tablegen::failure::{Failure, Result};
 use crate::tablegen::lexer::Token;
+use crate::tablegen::store::Symbol;
 use crate::tablegen::term::Term;
 use crate::tablegen::types::Type;
 
 impl Parser<'_> {
     pub(super) fn multiclass(&mut self) -> Result<()> {
         let (name, span) = self.identifier("the name of a multiclass")?;
-        if let Some(first) = self.multiclasses.get(&name) {
+        let is_users = self.evaluator.store.is_in_users_spec();
+        if let Some(first) = self.multiclasses.get(&name).filter(|it| it.is_users == is_users) {
             let error = Diagnostic::error(
                 span,
                 format!("multiclass `{}` is defined twice", self.text(name)),
@@ -33,7 +35,7 @@ impl Parser<'_> {
                 body.extend(this.multiclass_reference(&own_name, Stage::Early)?);
                 more = this.take(b',');
             }
-            this.multiclass = Some(Multiclass { template, body });
+            this.multiclass = Some(Multiclass { template, body, is_users });
             if inherits && this.take(b';') {
                 return Ok(());
             }
@@ -68,6 +70,13 @@ impl Parser<'_> {
         expanded.map_err(|failure| failure.within(&(&span).into()))
     }
 
+    /// Whether `name` is a class that no multiclass hides.
+    fn is_class(&self, name: Symbol) -> bool {
+        let store = &self.evaluator.store;
+        let hides = self.multiclasses.get(&name).is_some_and(|it| it.is_users);
+        store.class_named(self.text(name)).is_some_and(|id| !(hides && store.may_be_hidden(id)))
+    }
+
     pub(super) fn defm(&mut self, keyword: &Span) -> Result<()> {
         let name = match self.object_name()? {
             Some(name) => name,
@@ -81,7 +90,7 @@ impl Parser<'_> {
         let mut entries = self.multiclass_reference(&name, stage)?;
         let mut among_classes = false;
         while self.take(b',') {
-            among_classes |= matches!(self.token(), Token::Identifier(next) if self.evaluator.store.class_named(self.text(next)).is_some());
+            among_classes |= matches!(self.token(), Token::Identifier(next) if self.is_class(next));
             if !among_classes {
                 entries.extend(self.multiclass_reference(&name, stage)?);
                 continue;

@@ -39,19 +39,19 @@ impl Parser<'_> {
 
     /// Gives `name` a value in the innermost scope.
     pub(super) fn bind(&mut self, name: Symbol, value: Term, span: &Span) -> Result<()> {
+        let is_users = self.evaluator.store.is_in_users_spec();
         let taken = match self.scopes.last() {
             Some(scope) => {
                 scope.variables.contains_key(&name) || self.field_in(scope, name, span).is_some()
             }
+            None if is_users => self.unhideable_global(name).is_some(),
             None => self.global(name).is_some(),
         };
         if taken {
             return fail(span, format!("`{}` is already defined here", self.text(name)));
         }
-        self.scopes
-            .last_mut()
-            .map_or(&mut self.globals, |scope| &mut scope.variables)
-            .insert(name, value);
+        let globals = if is_users { &mut self.users_globals } else { &mut self.globals };
+        self.scopes.last_mut().map_or(globals, |scope| &mut scope.variables).insert(name, value);
         Ok(())
     }
 
@@ -75,9 +75,26 @@ impl Parser<'_> {
         })
     }
 
+    fn unhideable_global(&self, name: Symbol) -> Option<Term> {
+        let store = &self.evaluator.store;
+        let def = store.def_named(self.text(name)).filter(|&id| !store.may_be_hidden(id));
+        def.map(Term::Def).or_else(|| self.users_globals.get(&name).cloned())
+    }
+
     fn global(&self, name: Symbol) -> Option<Term> {
-        let def = self.evaluator.store.def_named(self.text(name));
-        def.map(Term::Def).or_else(|| self.globals.get(&name).cloned())
+        let (store, text) = (&self.evaluator.store, self.text(name));
+        let is_own_name = self.multiclass.is_none()
+            && self
+                .record
+                .as_ref()
+                .is_some_and(|it| it.template.is_none() && it.name.as_str() == Some(text));
+        self.unhideable_global(name).or_else(|| {
+            // Within a user's record, its name hides rvjit's already.
+            if is_own_name && store.is_in_users_spec() {
+                return None;
+            }
+            store.def_named(text).map(Term::Def).or_else(|| self.globals.get(&name).cloned())
+        })
     }
 
     pub(super) fn named_value(&mut self, name: Symbol, span: &Span) -> Result<Term> {
@@ -106,7 +123,8 @@ impl Parser<'_> {
                 .scopes
                 .iter()
                 .flat_map(|scope| scope.variables.keys())
-                .chain(self.globals.keys());
+                .chain(self.globals.keys())
+                .chain(self.users_globals.keys());
             let fields = self.record.iter().flat_map(|record| store.field_names(record));
             let known = variables.map(|&name| store.text(name)).chain(fields);
             error.did_you_mean(text, known.chain(store.names_of(store.defs())))

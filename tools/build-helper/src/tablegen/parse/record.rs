@@ -56,7 +56,7 @@ impl<'a> Parser<'a> {
     fn class_slot(&mut self, class: &RecordData, span: &Span) -> Result<RecordId> {
         let store = &mut self.evaluator.store;
         let name = class.name.as_str().unwrap_or_default();
-        let Some(id) = store.class_named(name) else {
+        let Some(id) = store.class_named(name).filter(|&id| !store.may_be_hidden(id)) else {
             check_limit(store.record_count() + 1, limits::RECORDS, "records", span)?;
             return Ok(store.add(class.clone()));
         };
@@ -81,6 +81,9 @@ impl<'a> Parser<'a> {
         let anonymous = name.is_none();
         let name = name.unwrap_or_else(|| self.provisional_name(keyword));
         let span = self.span_from(keyword);
+        if self.multiclass.is_none() {
+            self.evaluator.store.announce(&name);
+        }
         self.record = Some(RecordData { anonymous, ..RecordData::new(name, &span) });
         let result = self.record_body(&mut Body::default());
         let record = self.record.take();

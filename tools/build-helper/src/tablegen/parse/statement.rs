@@ -120,8 +120,9 @@ impl Parser<'_> {
 
     fn deftype(&mut self) -> Result<()> {
         let (name, span) = self.identifier("the name of a type")?;
+        let store = &self.evaluator.store;
         if self.type_aliases.contains_key(&name)
-            || self.evaluator.store.class_named(self.text(name)).is_some()
+            || store.class_named(self.text(name)).is_some_and(|id| !store.may_be_hidden(id))
         {
             return fail(span, format!("`{}` is already a type", self.text(name)));
         }
