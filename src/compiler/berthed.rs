@@ -28,9 +28,6 @@ impl<'a> Berthed<'a> {
 
     #[inline]
     pub fn finish(&mut self) -> Result<Compiled, Error> {
-        let mut compiled = self.builder().finish_in_place()?;
-        compiled.workspace_bytes =
-            compiled.workspace_bytes.wrapping_add(4 * Berth::<Builder<'a>>::WORDS);
-        Ok(compiled)
+        self.builder().finish_in_place(4 * Berth::<Builder<'a>>::WORDS)
     }
 }

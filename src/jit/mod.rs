@@ -144,7 +144,7 @@ impl<'a> Jit<'a> {
         start(&mut builder, signature);
         builder.cut_when_full();
         build(&mut builder)?;
-        Ok(builder.finish_in_place()?)
+        Ok(builder.finish_in_place(0)?)
     }
 
     /// The same for a front end that watches the builder's [`room`](Builder::room) and

@@ -159,6 +159,9 @@ fn the_reported_workspace_is_enough() {
         b.finish().inspect(|done| assert_eq!(done.code_bytes(), jit.memory().used()))
     };
     let roomy = compile(64 * 1024).unwrap();
-    assert_eq!(compile(roomy.workspace_bytes()), Ok(roomy));
+    assert_eq!(compile(roomy.workspace_bytes()).unwrap().code_bytes(), roomy.code_bytes());
     assert_eq!(roomy.frame_bytes(), 16);
+    for bytes in (5 * 1024..roomy.workspace_bytes()).step_by(200) {
+        assert_eq!(compile(bytes).err(), None, "it is cut to fit in {bytes} bytes");
+    }
 }

@@ -179,17 +179,19 @@ impl<'a> Builder<'a> {
     /// The first error of any earlier call, or what compiling meets. The code memory is then as
     /// it was before this builder was made.
     pub fn finish(mut self) -> Result<Compiled, Error> {
-        self.finish_in_place()
+        self.finish_in_place(0)
     }
 
+    /// `own_bytes` is what this builder itself takes of the workspace.
     #[inline(never)]
-    pub(crate) fn finish_in_place(&mut self) -> Result<Compiled, Error> {
+    pub(crate) fn finish_in_place(&mut self, own_bytes: usize) -> Result<Compiled, Error> {
         self.check_control_flow();
         self.check_interrupt_handler();
         if self.function.segments().is_some() {
             self.end_last_segment();
         }
-        let summary = self.compile()?;
+        let mut summary = self.compile()?;
+        summary.workspace_bytes = summary.workspace_bytes.wrapping_add(own_bytes);
         self.linker.commit(summary)
     }
 

@@ -91,7 +91,8 @@ impl Builder<'_> {
             + counts.loops * FOR_LOOP
             + (counts.newcomers + self.flow.open_labels.min(counts.newcomers)) * FOR_ENTRY
             + counts.read_variables;
-        let lasting = lasting + self.values_on_stack() * FOR_SURVIVOR;
+        let guessed = if self.next_look == Ref::NEVER { 0 } else { self.most_guessed() };
+        let lasting = lasting + (self.values_on_stack() + guessed) * FOR_SURVIVOR;
         FOR_ANY + first + lasting + passing
     }
 

@@ -22,6 +22,7 @@ const FAR: u32 = 16;
 const EARLIEST: u32 = 48;
 /// It keeps at most one value of each segment for so many words of the workspace.
 const WORDS_PER_VALUE: usize = 48;
+const MOST_GUESSED: usize = Ref::SMALL as usize;
 /// It drops older values that go unused once the entries take a part this small of the workspace.
 const CROWDED: usize = 6;
 
@@ -161,8 +162,18 @@ impl<'a> Builder<'a> {
         }
     }
 
+    /// About how many values of this segment a guess may keep. Half of its records are taken for values.
+    pub(super) fn most_guessed(&self) -> u32 {
+        let early = if self.function.segments().is_none() { EARLIEST } else { 0 };
+        (self.quota() as u32).max(early).min(self.function.end.index() / 2)
+    }
+
+    fn quota(&self) -> usize {
+        (self.stack.whole.len() / WORDS_PER_VALUE).min(MOST_GUESSED)
+    }
+
     fn keep_records_by_guess(&mut self, is_first: bool) {
-        let (end, mut quota) = (self.function.end, self.stack.whole.len() / WORDS_PER_VALUE);
+        let (end, mut quota) = (self.function.end, self.quota());
         let mut next = Kind::Nothing;
         for at in (Ref::FIRST.index()..end.index()).rev().map(Ref::new) {
             let record = self.at(at);

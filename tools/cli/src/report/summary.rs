@@ -19,7 +19,7 @@ pub fn summary(census: &Census, session: &Session) -> String {
     let workspace_bytes = functions.iter().map(Compiled::workspace_bytes).max().unwrap_or(0);
     let mut totals = vec![
         ("code", session.jit.memory().used() as u64, format!("{} functions", functions.len())),
-        ("workspace", workspace_bytes as u64, "the most that a compile used".into()),
+        ("workspace", workspace_bytes as u64, "enough for any of its functions".into()),
     ];
     totals.extend(session.regions.iter().cloned());
     totals.push(("stack", stack_bytes as u64, stack_note.into()));
