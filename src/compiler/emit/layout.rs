@@ -34,7 +34,6 @@ pub(crate) struct Outside<'a> {
 
 impl<'a> Emitter<'a> {
     /// Lays the function out at the start of the code memory, and gives its length in bytes.
-
     #[inline(never)]
     pub fn finish(
         &mut self,
