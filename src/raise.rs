@@ -41,9 +41,11 @@ impl TrapHandle {
             found.number()
         };
         let (start, float_words) = (self.0 & !3, self.0 & 3);
-        // SAFETY: the frame that has any block is live.
-        let record =
-            if float_words == 0 { start } else { unsafe { *with_exposed_provenance(start) } };
+        let record = match float_words {
+            0 => start,
+            // SAFETY: the frame that has any block is live.
+            _ => unsafe { *with_exposed_provenance(start) },
+        };
         // SAFETY: the entry is in progress, so its record is good. Its landing takes these two
         // registers, and restores all that the entry's caller relies on.
         unsafe {

@@ -122,23 +122,6 @@ impl<'a> Arena<'a> {
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn tables_never_meet_temporaries() {
-        let words = [const { Cell::new(0) }; 10];
-        let mut arena = Arena::new(&words);
-        arena.temporaries::<Cell<u32>>(4).unwrap().iter().for_each(|word| word.set(1));
-        assert!(arena.table::<Cell<u32>>(7).is_none());
-        assert!(arena.table::<Cell<u32>>(5).unwrap().iter().all(|word| word.get() == 0));
-        arena.drop_temporaries();
-        assert!(arena.table::<Cell<u32>>(2).is_some());
-        assert_eq!(arena.spare_words(), 1);
-    }
-}
-
 /// Words of the workspace that nothing else refers to, and that are enough for a `T`.
 pub(super) struct Berth<'a, T> {
     words: &'a [Cell<u32>],
@@ -162,5 +145,22 @@ impl<T> Drop for Berth<'_, T> {
         let words = self.words.as_ptr().cast_mut();
         // SAFETY: they are `Cell`s. `Cell::set` would read the padding that a `T` may have left.
         unsafe { words.write_bytes(0, self.words.len()) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn tables_never_meet_temporaries() {
+        let words = [const { Cell::new(0) }; 10];
+        let mut arena = Arena::new(&words);
+        arena.temporaries::<Cell<u32>>(4).unwrap().iter().for_each(|word| word.set(1));
+        assert!(arena.table::<Cell<u32>>(7).is_none());
+        assert!(arena.table::<Cell<u32>>(5).unwrap().iter().all(|word| word.get() == 0));
+        arena.drop_temporaries();
+        assert!(arena.table::<Cell<u32>>(2).is_some());
+        assert_eq!(arena.spare_words(), 1);
     }
 }

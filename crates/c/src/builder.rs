@@ -121,7 +121,7 @@ pub unsafe extern "C" fn rvjit_binary(
     x: rvjit_value,
     y: rvjit_value,
 ) -> rvjit_value {
-    build(jit, |b| Ok(b.binary(pick(BINARY, op)?, x.into(), y.into())))
+    build(jit, |b| Ok(b.binary(pick(BINARY, op)?, x.into(), Value::from(y))))
 }
 
 /// 1 if the `rvjit_condition` holds, and otherwise 0.
@@ -132,7 +132,7 @@ pub unsafe extern "C" fn rvjit_compare(
     x: rvjit_value,
     y: rvjit_value,
 ) -> rvjit_value {
-    build(jit, |b| Ok(b.compare(pick(CONDITION, condition)?, x.into(), y.into())))
+    build(jit, |b| Ok(b.compare(pick(CONDITION, condition)?, x.into(), Value::from(y))))
 }
 
 /// `x` if `test` is not zero, and otherwise `y`.
@@ -162,7 +162,7 @@ pub unsafe extern "C" fn rvjit_get(jit: *mut rvjit, variable: rvjit_variable) ->
 #[no_mangle]
 pub unsafe extern "C" fn rvjit_set(jit: *mut rvjit, variable: rvjit_variable, value: rvjit_value) {
     build(jit, |b| {
-        b.set(variable.into(), value.into());
+        b.set(variable.into(), Value::from(value));
         Ok(())
     })
 }

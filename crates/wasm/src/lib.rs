@@ -46,6 +46,7 @@ mod instantiate;
 mod lazy;
 mod limits;
 mod link;
+mod lookahead;
 mod memory_routines;
 mod module;
 mod opcode;

@@ -137,7 +137,7 @@ impl Module<'_> {
 
     fn has_table_grow(&self) -> bool {
         let (mut bodies, count) = self.entries(Section::Code);
-        (0..count).map_while(|_| bodies.sized().ok()).any(translate::has_table_grow)
+        (0..count).map_while(|_| bodies.sized().ok()).any(lookahead::has_table_grow)
     }
 }
 

@@ -1,10 +1,10 @@
 //! Chooses where the builder cuts a function that does not fit the workspace, and tells it what the
 //! rest of the function needs. The builder would manage without, but its code would be slower.
 
-use super::lookahead::{self, LOCALS, Until};
 use super::stack::{EMPTY_CELL, untagged};
 use super::{Mode, Translator};
 use crate::calls;
+use crate::lookahead::{self, LOCALS, Until};
 use core::ops::Range;
 use rvjit::{Survivors, Value, Variable};
 

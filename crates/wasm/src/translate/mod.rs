@@ -9,7 +9,6 @@ mod bulk;
 mod call;
 mod control;
 mod cuts;
-mod lookahead;
 mod memory;
 mod mode;
 mod numeric;
@@ -27,7 +26,6 @@ use crate::trap::Trap;
 use crate::types::{FunctionType, TypeId};
 use crate::{NEWER_PROPOSALS, build, state};
 use control::Kind;
-pub(crate) use lookahead::has_table_grow;
 pub(crate) use mode::{Building, Mode, Validating};
 use rvjit::{Binary, Builder, Condition, Place, Type, Value};
 

@@ -1,10 +1,10 @@
-//! Looks at the rest of a function before it is validated, to tell the builder how to cut it. Code
+//! Looks ahead in a function before it is validated: for where to cut it, and for `table.grow`. Code
 //! that it cannot read is refused later, so any answer will do for that.
 
 use crate::{NEWER_PROPOSALS, opcode};
 
 /// How many locals it keeps track of.
-pub(super) const LOCALS: usize = 128;
+pub(crate) const LOCALS: usize = 128;
 /// How many of the innermost blocks it remembers. A power of two.
 const LEVELS: usize = 8;
 
@@ -93,7 +93,7 @@ impl Assigned {
 
 /// Where to stop.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Until {
+pub(crate) enum Until {
     TheEnd,
     /// The end of the block that the code starts with.
     EndOfBlock,
@@ -116,7 +116,7 @@ pub(crate) fn has_table_grow(mut body: &[u8]) -> bool {
 /// Adds to `reads` how often `code` may read each local before assigning it, coming from its start
 /// or from a branch before that. Gives the bytes that are left, or `None` if it got no further.
 #[inline(never)]
-pub(super) fn count_reads(mut code: &[u8], reads: &mut [u8], until: Until) -> Option<usize> {
+pub(crate) fn count_reads(mut code: &[u8], reads: &mut [u8], until: Until) -> Option<usize> {
     use opcode::*;
     let mut it = Assigned {
         here: Locals::NONE,
