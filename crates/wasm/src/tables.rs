@@ -12,7 +12,7 @@ use crate::reader::Reader;
 use crate::segments::{Mode, Segment};
 use crate::state::{self, ELEMENT, Layout};
 use crate::types::{FUNCREF, Limits, TableType};
-use crate::{NEWER_PROPOSALS, limits, translate};
+use crate::{NEWER_PROPOSALS, limits, lookahead};
 
 /// How many elements [`Module::state_bytes`] lets each table grow by.
 const GROWTH: u32 = 32;
