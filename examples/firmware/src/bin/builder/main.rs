@@ -74,7 +74,11 @@ fn empty_call(jit: &mut Jit) -> ! {
 fn main() -> ! {
     let request = Request::read();
     let memory = board::code_memory(ram::take_code(0));
-    let mut jit = Jit::new(board::config(&request), memory, ram::take(WORKSPACE_BYTES));
+    let mut jit = Jit::new(
+        board::config(&request),
+        memory,
+        ram::take(WORKSPACE_BYTES.max(request.workspace_bytes)),
+    );
     let build = match request.name {
         "empty_call" => empty_call(&mut jit),
         "backward_chain_50" => backward_chain::<50>,
