@@ -104,9 +104,11 @@ impl<'a> Borders<'_, 'a> {
             liveness::find(self.function, blocks, self.plan.labels, self.plan.variables);
             self.each_label(&mut |entry, record, _, label| {
                 if record.is_way_in() {
-                    unset |= label.live.get() & new;
+                    // The untracked variables share a bit, which an assignment to any one clears.
+                    let live = label.live.get() | VarSet::UNTRACKED;
+                    unset |= live & new;
                     has_heads |= entry.is_kept();
-                    looped |= label.live.get() & if entry.is_kept() { VarSet::ALL } else { values };
+                    looped |= live & if entry.is_kept() { VarSet::ALL } else { values };
                 }
             });
             unset |= if is_bypassed { (read_later | looped) & new } else { VarSet::EMPTY };
