@@ -87,7 +87,7 @@ fn allocatable(function: &Function<'_>, config: &Config) -> Result<RegSet, Error
     if function.meets_traps() {
         registers -= RegSet::of(config.abi.trap_frame()) | RegSet::from_mask(config.saved_floats());
     }
-    if function.sandbox.is_some() {
+    if function.sandbox.is_some() || function.traits.spares_sandbox {
         registers -= RegSet::of(SANDBOX_BASE) | RegSet::of(SANDBOX_LIMIT);
     }
     if has_each_class(registers, config) { Ok(registers) } else { Err(Error::TooFewRegisters) }

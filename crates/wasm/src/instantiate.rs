@@ -75,9 +75,10 @@ impl<'m> Module<'m> {
         options: &Options<'_>,
     ) -> Result<Instance<'m>, Error> {
         self.instantiate_with(jit, memory, state, options, |context, jit| {
-            context
-                .for_each_body(|context, index, body| context.compile_function(jit, index, body))?;
-            context.compile_routines(jit)
+            context.for_each_body(|context, index, body| {
+context.compile_function(jit, index, body)?;
+context.compile_routines(jit)
+})
         })
     }
 
@@ -429,10 +430,13 @@ impl<'a, 'h> Context<'a, 'h> {
         Routine::ALL.iter().copied().filter(move |&it| used.get(it as usize) == Some(&true))
     }
 
-    #[inline(never)]
-    pub(crate) fn compile_routines(&mut self, jit: &mut Jit<'_>) -> Result<(), Error> {
-        self.routines().try_for_each(|routine| self.compile_routine(jit, routine))
-    }
+    /// Compiles those that are new, so that later functions call them without a stub.
+#[inline(never)] pub(crate) fn compile_routines(&mut self, jit: &mut Jit<'_>) -> Result<(), Error> {
+for routine in self.routines() {
+    if !jit.is_defined(self.function_id(self.routine_index(routine))) { self.compile_routine(jit, routine)?; }
+}
+Ok(())
+}
 
     #[inline(always)]
     pub(crate) fn compile_routine(
@@ -440,11 +444,12 @@ impl<'a, 'h> Context<'a, 'h> {
         jit: &mut Jit<'_>,
         routine: Routine,
     ) -> Result<(), Error> {
-        self.define(jit, self.routine_index(routine), routine.signature(), move |this, b| {
+        let signature = routine.signature(self.is_sandboxed());
+self.define(jit, self.routine_index(routine), &signature, move |this, b| {
             if this.options.checked {
                 b.check_stack();
             }
-            routine.build(b, this.misaligned_access);
+            routine.build(b, this.memory.address, this.misaligned_access);
             Ok(())
         })
     }

@@ -304,7 +304,7 @@ fn defer(context: &Context<'_, '_>, jit: &mut Jit<'_>, hook: &Hook) -> Result<()
     for function in counts.imported_functions..context.module.id_count() {
         let mut types = NativeTypes::new();
         let signature = match Routine::ALL.get(function.wrapping_sub(counts.functions) as usize) {
-            Some(routine) => *routine.signature(),
+            Some(routine) => routine.signature(context.is_sandboxed()),
             None => {
                 let ty = context.function_type(context.type_of(function));
                 types.signature(&ty, context.is_inner(function))

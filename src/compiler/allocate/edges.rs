@@ -10,6 +10,9 @@ use crate::compiler::sets::{RegSet, VarSet};
 use crate::compiler::tables::primitive;
 use crate::{Reg, Type};
 
+/// The most records of code that is taken to be unlikely.
+const LONGEST_UNLIKELY: usize = 12;
+
 /// Where an edge leads.
 #[derive(Clone, Copy)]
 struct Way<'a> {
@@ -122,18 +125,41 @@ impl<'a> Allocator<'a> {
         Target::from_word(label.aside().wrapping_sub(1))
     }
 
-    #[inline(never)]
-    pub(super) fn jump(&mut self, record: &Record) {
+    /// Code that a branch leads past, and that only leaves with some constant, is most often the way of
+/// an error. It goes out of line, so that the branch is not taken.
+pub(super) fn consider_setting_aside(&mut self) {
+    let (records, config) = (self.records, self.job.config);
+    let prologue = self.job.plan.prologue_after;
+let is_first = prologue != Ref::NONE && self.position <= prologue.after(LONGEST_UNLIKELY as u32);
+    if !config.optimizes() || config.tracks_positions || self.scope.is_cold || is_first { return; }
+    let mut has_constant = false;
+    for record in records.before(self.position).iter().rev().take(LONGEST_UNLIKELY) {
+        has_constant |= match record.kind() {
+            Kind::Set | Kind::Send => records.varying(record.taker().value()).is_none(),
+            Kind::Get => false,
+            Kind::Branch => {
+                let between = records.range(self.position.next(), records.destination(record));
+                let is_past = records.destination(record) > self.position && records.destination(record) < self.job.function.end && between.iter().all(|it| it.kind().only_describes());
+                self.scope.unlikely = (has_constant && is_past).then(|| self.out.begin_aside());
+                return;
+            }
+            kind if kind.only_describes() => false,
+            _ => return,
+        };
+    }
+}
+
+#[inline(never)] pub(super) fn jump(&mut self, record: &Record) {
         let Some(way) = self.way_of(record) else { return };
-        self.write_way(&way);
-        self.settle(way.via, way.label.live.get());
+if way.bind > self.position { self.consider_setting_aside(); }
+self.write_way(&way); self.settle(way.via, way.label.live.get());
     }
 
     #[inline(never)]
     pub(super) fn branch(&mut self, record: &Record) {
         self.make_constants();
         self.consider_prologue();
-        let doomed = self.leave_doom();
+        let doomed = self.leave_doom().or(self.scope.unlikely.take());
         let Some(way) = self.way_of(record) else { return };
         // What a call after here will overwrite is stored only if the branch is not taken.
         let live = way.label.live.get();

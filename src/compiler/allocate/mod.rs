@@ -47,7 +47,7 @@ pub(super) use tail_calls::TAIL_CALLS;
 use core::mem::MaybeUninit;
 
 use super::analysis::{Homes, Loop, Plan};
-use super::emit::{Emitter, Lane, Target};
+use super::emit::{Emitter, Interrupted, Lane, Target};
 use super::function::Function;
 use super::linker::{Output, Summary};
 use super::record::{Field, Flags, Kind, Record, Records, Ref, Seat};
@@ -106,6 +106,8 @@ struct Scope<'a> {
     /// The loops whose ends the walk has not come to.
     loops_ahead: &'a [Loop],
     is_cold: bool,
+/// What the unlikely code that the position is in has interrupted.
+unlikely: Option<Interrupted>,
 }
 
 struct Calls {
@@ -171,7 +173,7 @@ impl<'a> Allocator<'a> {
                 known_homes: None,
                 inner: None,
                 loops_ahead: job.plan.loops,
-                is_cold: false,
+                is_cold: false, unlikely: None,
             },
             calls: Calls { previous: function.last_call, results: Results::NONE },
             traps: traps::Traps::new(),
@@ -211,7 +213,7 @@ impl<'a> Allocator<'a> {
     #[inline(never)]
     fn turn_to_cold_code(&mut self) {
         self.scope =
-            Scope { homes: None, known_homes: None, inner: None, loops_ahead: &[], is_cold: true };
+            Scope { homes: None, known_homes: None, inner: None, loops_ahead: &[], is_cold: true, unlikely: None };
         self.demand.forget(self.records);
         self.out.set_lane(Lane::Cold);
     }

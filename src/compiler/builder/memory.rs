@@ -35,8 +35,7 @@ pub(super) struct Transfer {
     access: Access,
     pub ty: Type,
     /// What a store stores.
-    stored: Option<Ref>,
-}
+    pub stored: Option<Ref>, }
 
 impl Transfer {
     pub fn bytes(&self) -> u32 {

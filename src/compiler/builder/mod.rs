@@ -6,6 +6,7 @@
 mod arithmetic;
 mod atomics;
 mod builtin;
+mod byte_copies;
 mod c_call;
 mod call;
 mod call_extras;

@@ -28,6 +28,10 @@ const RELATIVE_OFFSETS: u32 = 16 << 10;
 /// Sums with constants that differ by less than this may share a guard. It is slow to pass for an
 /// address below this, where linkers put no data.
 const WRAPPING_UNIT: u32 = 1024;
+/// For so many records a load of the size serves again, as for the two ranges of a copy.
+const SIZE_REUSE: u32 = 12;
+/// How many records back an access outside the sandbox looks for one with the same base.
+const SCRATCH_REUSE: usize = 6;
 
 /// A guest's memory: bytes at a fixed address, whose number may grow.
 ///
@@ -68,7 +72,7 @@ pub struct SandboxPlace {
 }
 
 impl SandboxPlace {
-    /// A place that is most likely aligned. If it is not, the access is right but far slower.
+    /// A place that is most likely aligned, to at most four bytes. If it is not, the access is right but far slower.
     #[inline]
     pub const fn new(address: Value, offset: u32) -> SandboxPlace {
         SandboxPlace { address, offset, is_likely_aligned: true }
@@ -87,6 +91,8 @@ pub(super) struct Guest {
     sandbox: Sandbox,
     /// Whether the base and the limit are in their registers here.
     is_settled: bool,
+/// The latest load of its size, unless that may have changed.
+size: Ref,
     /// Both are reached through here, so that only firmware with a sandbox links them.
     settle: fn(&mut Builder<'_>),
     /// Present once there is a guard.
@@ -114,9 +120,9 @@ impl<'a> Builder<'a> {
             && (is_free(SANDBOX_BASE) && is_free(SANDBOX_LIMIT))
             && (sandbox.least_bytes >= 2 * MARGIN && sandbox.most_bytes < LARGEST)
             && sandbox.base.get().is_multiple_of(4);
-        let is_settled = self.own.is_in_sandbox || !is_pinned;
+        let is_settled = core::mem::take(&mut self.function.traits.spares_sandbox) || !is_pinned;
         self.guest =
-            Some(Guest { sandbox: *sandbox, is_settled, settle: |it| it.set_pins(), guards: None });
+            Some(Guest { sandbox: *sandbox, size: Ref::NONE, is_settled, settle: |it| it.set_pins(), guards: None });
         for address in [Some(sandbox.base), sandbox.size_at].into_iter().flatten() {
             self.linker.note_firmware(address).unwrap_or_else(|error| self.fail(error));
         }
@@ -143,8 +149,8 @@ impl<'a> Builder<'a> {
         if let Some(pins) = self.function.sandbox {
             let [base, scratch] = self.append_pins();
             self.function.sandbox = Some(Confinement { base, scratch, relay: None, ..pins });
-            self.guest.iter_mut().for_each(|guest| guest.guards = None);
-        }
+            }
+self.guest.iter_mut().for_each(|guest| (guest.guards, guest.size) = (None, Ref::NONE));
     }
 
     /// Reads the sandbox's size again before it is next needed. Call it after changing that, and
@@ -197,8 +203,14 @@ impl<'a> Builder<'a> {
 
     fn sandbox_size(&mut self, sandbox: &Sandbox) -> Value {
         let Some(size_at) = sandbox.size_at else { return self.i32(sandbox.least_bytes as i32) };
-        let pointer = self.address(size_at);
-        self.load_word(Place::new(pointer).aligned())
+        let earlier = self.guest.as_ref().map_or(Ref::NONE, |guest| guest.size);
+if earlier >= self.flow.reuse_from && self.function.end <= earlier.after(SIZE_REUSE) {
+return self.value(Type::I32, earlier);
+}
+let pointer = self.address(size_at); let size = self.load_word(Place::new(pointer).aligned());
+let is_own = self.at(size.reference()).is(Op::LOAD);
+self.guest.iter_mut().filter(|_| is_own).for_each(|guest| guest.size = size.reference());
+size
     }
 
     fn set_pins(&mut self) {
@@ -224,8 +236,8 @@ impl<'a> Builder<'a> {
     /// Notes that they may have been overwritten.
     pub(super) fn unsettle_sandbox(&mut self) {
         if let Some(guest) = &mut self.guest {
-            guest.is_settled = self.function.sandbox.is_none();
-        }
+            (guest.is_settled, guest.size) = (self.function.sandbox.is_none(), Ref::NONE);
+} else if self.function.traits.spares_sandbox { self.refuse(Error::Misplaced); }
     }
 
     pub(super) fn prepare_sandbox_for_call(&mut self, signature: &Signature<'_>, kind: Leaving) {
@@ -253,12 +265,19 @@ impl<'a> Builder<'a> {
             Some(Confinement { scratch, .. })
                 if base != Ref::STACK_POINTER && self.can_be_careful() =>
             {
-                self.write_register(SCRATCH, base);
-                scratch
-            }
-            _ => base,
-        }
-    }
+                if !self.is_in_scratch(base) { self.write_register(SCRATCH, base); } scratch } _ => base, } }
+
+/// Whether the scratch register still has `base`, since no code that may write it lies between.
+fn is_in_scratch(&self, base: Ref) -> bool {
+    let is_harmless = |it: &&Record| {
+        let is_brief = it.is(Op::LOAD) || (it.is(Op::ADD) && it.operation().second().is_small());
+        it.kind().only_describes() || (is_brief && it.ty() == Type::I32 && !it.has(Flags::LOOSE))
+    };
+    let recent = self.function.records.range(self.flow.region, self.function.end).iter().rev();
+    recent.take(SCRATCH_REUSE).find(|it| !is_harmless(it)).is_some_and(|it| {
+        it.kind() == Kind::WriteRegister && (it.fixed().register(), it.taker().value()) == (SCRATCH, base)
+    })
+}
 
     /// Gives the passes for guards if there are any, and how many more records they may add.
     #[inline(never)]
@@ -310,6 +329,7 @@ impl<'a> Builder<'a> {
             Manner::Bytes
         };
         let mask = if manner == Manner::Loose { keeps } else { 0 };
+let bytes = if manner == Manner::Bytes { self.load_bytes_again(&transfer) } else { None };
         if reach | mask != 0 {
             let flags =
                 Flags::WRAPS.when(addend != 0) | Flags::MAY_WRAP.when(is_whole && offset == addend);
@@ -318,7 +338,10 @@ impl<'a> Builder<'a> {
         }
         let (base, offset) = if is_near { (base, offset as i32) } else { self.far_base(offset) };
         let pointer = if address == Ref::ZERO { base } else { self.share_address(address, base) };
-        self.transfer_at(transfer, pointer, offset, manner, reach != 0)
+        match bytes {
+Some(first) => self.store_loaded_bytes(&transfer, first, pointer, offset),
+None => self.transfer_at(transfer, pointer, offset, manner, reach != 0),
+}
     }
 
     #[inline(never)]

@@ -81,9 +81,8 @@ impl<M: Mode> Translator<'_, '_, '_, '_, M> {
         let Some(length) = self.inline_length(length, LONGEST_INLINE_COPY) else {
             let destination = self.check_range(destination, length);
             let source = self.check_range(source, length);
-            let base = self.memory_base();
-            let source = self.pointer(base, source);
-            self.call_routine(Routine::Copy, destination, source, length);
+            let source = to_pointer_width(self.b, source);
+self.call_routine(Routine::Copy, destination, source, length);
             return Ok(());
         };
         let (first, mut end) = (self.b.stack_len(), length);
@@ -138,7 +137,8 @@ impl<M: Mode> Translator<'_, '_, '_, '_, M> {
 
         let start = self.load_state(segment);
         let source = self.b.add(start, source);
-        let module = build::address(self.b, module);
+        let (module, base) = (build::address(self.b, module), self.memory_base());
+let module = self.b.sub(module, base);
         let source = self.pointer(module, source);
         self.call_routine(Routine::Copy, destination, source, length);
         Ok(())
@@ -173,11 +173,10 @@ impl<M: Mode> Translator<'_, '_, '_, '_, M> {
         if let Some(used) = self.context.routines_used.get_mut(routine as usize) {
             *used = true;
         }
-        let base = self.memory_base();
-        for argument in [self.pointer(base, destination), source, length] {
+        for argument in [to_pointer_width(self.b, destination), source, length] {
             self.push_word(argument.to_bits());
         }
         let id = self.context.function_id(self.context.routine_index(routine));
-        self.b.call_with_stack(Callee::Function(id), routine.signature());
+        self.b.call_with_stack(Callee::Function(id), &routine.signature(self.context.is_sandboxed()));
     }
 }

@@ -55,9 +55,10 @@ impl<M: Mode> Translator<'_, '_, '_, '_, M> {
         }
         let element = self.checked_element(&table, index, Trap::UndefinedElement);
         let found = build::load(self.b, element, 0, Type::I32);
+let function = build::load(self.b, element, ELEMENT_ADDRESS, Type::Ptr);
         self.trap_if_constant(Condition::Eq, found, 0, Trap::UninitializedElement);
         self.trap_if_constant(Condition::Ne, found, ty.0.into(), Trap::IndirectCallTypeMismatch);
-        Ok(build::load(self.b, element, ELEMENT_ADDRESS, Type::Ptr))
+        Ok(function)
     }
 
     fn call_with(&mut self, callee: Callee, id: TypeId, is_inner: bool) -> Checked {

@@ -26,6 +26,8 @@ fn access_of(opcode: u8) -> Option<&'static (Type, Access, u8)> {
     ACCESSES.get(usize::from(opcode).wrapping_sub(opcode::FIRST_LOAD.into()))
 }
 
+/// Eight bytes at a multiple of four, as in many a copy of a struct, are two aligned words.
+const WORD_SHIFT: u8 = 2;
 /// Set in the alignment when a memory index follows it.
 const NAMES_MEMORY: u32 = 1 << 6;
 
@@ -62,7 +64,8 @@ impl<M: Mode> Translator<'_, '_, '_, '_, M> {
         require(self.context.module.memory.is_some(), Problem::UnknownMemory)?;
         let stored = if opcode >= opcode::FIRST_STORE { Some(self.pop(ty)?) } else { None };
         let address = self.pop_often(I32)?;
-        let place = GuestPlace { address, offset, is_aligned: alignment == width_shift.into() };
+        let is_aligned = alignment >= width_shift.min(WORD_SHIFT).into();
+let place = GuestPlace { address, offset, is_aligned };
         match stored {
             Some(value) if M::BUILDS => self.store_guest(access, place, value),
             Some(_) => {}
