@@ -155,7 +155,7 @@ described_enum! {
         BadPageSize = "the page size must be 1 or 65536",
         BadStartFunction = "the start function must have no parameters or results",
         DuplicateExport = "two exports have the same name",
-        ModuleTooLarge = "the limit is 2 GiB for a module, with its types in the first half",
+        ModuleTooLarge = "the limit is 2 GiB for a module, with its types in the first quarter",
         TooManyEntries = "the limit is 4096 types, 4096 exports and 1000000 of any other entry",
         TooManyValues = "the limit is 1000 parameters and 1000 results for a type",
         TooManyLocals = "the limit is 50000 locals for a function",

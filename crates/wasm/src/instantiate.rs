@@ -17,7 +17,7 @@ use crate::translate::{Building, Mode};
 use crate::trap::Trap;
 use crate::types::{FunctionType, Kind, MemoryType, TypeId};
 use crate::window::Window;
-use crate::{build, exports, limits, translate};
+use crate::{INLINES, build, exports, limits, translate};
 use rvjit::{Address, Builder, Config, FunctionId, Jit, Sandbox, Signature, Unit};
 
 /// Guest memory as generated code sees it. Sizes are in bytes, and at most `limits::BYTES`.
@@ -214,6 +214,7 @@ impl<'a, 'h> Context<'a, 'h> {
             self.memory.is_imported = imported.memory.is_some();
         }
         self.index_functions()?;
+if INLINES { self.index_leaves(); }
         self.initialise_globals(&|_| Some(Address::default()))?;
         self.mark_exports()?;
         self.validate_start()

@@ -44,6 +44,7 @@ mod inspect;
 mod instance;
 mod instantiate;
 mod lazy;
+mod leaves;
 mod limits;
 mod link;
 mod lookahead;
@@ -64,9 +65,12 @@ mod types;
 mod utf8;
 pub mod wasi;
 mod window;
+mod workspace;
 
 /// Whether reference types, table operations, tail calls and extended constants are linked.
 const NEWER_PROPOSALS: bool = !cfg!(feature = "lean");
+/// Whether short functions are built in the place of their calls.
+const INLINES: bool = !cfg!(feature = "lean");
 
 /// The crate whose traits [`Image::store`] takes.
 pub use embedded_storage;

@@ -9,8 +9,8 @@ pub(crate) const COMPARED_ENTRIES: u32 = 4096;
 /// Of imports, functions, globals, segments and table elements. Keeps the state under 2 GiB.
 pub(crate) const ENTRIES: u32 = 1_000_000;
 pub(crate) const TABLES: u16 = 1000;
-/// Where the types must have ended, which leaves two bits beside a `TypeId`.
-pub(crate) const TYPES_END: u32 = 1 << 30;
+/// Where the types must have ended, which leaves three bits beside a `TypeId`.
+pub(crate) const TYPES_END: u32 = 1 << 29;
 /// Of the parameters, and of the results, of one type.
 pub(crate) const ARITY: u32 = 1000;
 /// Of one function, parameters included.

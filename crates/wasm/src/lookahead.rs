@@ -1,4 +1,4 @@
-//! Looks ahead in a function before it is validated: for where to cut it, and for `table.grow`. Code
+//! Looks ahead in a function before it is validated: for where to cut it, for `table.grow` and for leaves. Code
 //! that it cannot read is refused later, so any answer will do for that.
 
 use crate::{NEWER_PROPOSALS, opcode};
@@ -113,6 +113,65 @@ pub(crate) fn has_table_grow(mut body: &[u8]) -> bool {
     find().is_some()
 }
 
+/// Passes an instruction, but not the targets of a `br_table`. Gives its opcode and its last number;
+/// for one with the prefix, that is the first.
+#[inline(always)]
+fn read_instruction(code: &mut &[u8]) -> Option<(u8, u32)> {
+    use opcode::*;
+    let opcode = *code.split_off_first()?;
+    let numbers = match opcode {
+        LOCAL_GET..=GLOBAL_SET | MEMORY_SIZE..=I64_CONST => 1,
+        FIRST_NUMERIC..=LAST_NUMERIC => 0,
+        FIRST_LOAD..=LAST_STORE | CALL_INDIRECT => 2,
+        BLOCK..=IF | BR..=BR_TABLE | CALL => 1,
+        UNREACHABLE | NOP | ELSE | END | RETURN | DROP | SELECT => 0,
+        _ => {
+            let (number, rest) = read_rare_instruction(opcode, code)?;
+            *code = rest;
+            return Some((opcode, number));
+        }
+    };
+    if numbers == 2 {
+        number(code)?;
+    }
+    Some((opcode, if numbers == 0 { 0 } else { number(code)? }))
+}
+
+/// Gives its first number, and the code after it.
+#[inline(never)]
+fn read_rare_instruction(opcode: u8, mut code: &[u8]) -> Option<(u32, &[u8])> {
+    use opcode::*;
+    let first = if opcode == PREFIX { number(&mut code)? } else { 0 };
+    let numbers = match opcode {
+        PREFIX => match first {
+            0..=prefixed::LAST_SATURATING => 0,
+            prefixed::DATA_DROP | prefixed::MEMORY_FILL | prefixed::ELEM_DROP => 1,
+            prefixed::TABLE_GROW..=prefixed::TABLE_FILL => 1,
+            prefixed::MEMORY_INIT | prefixed::MEMORY_COPY => 2,
+            prefixed::TABLE_INIT | prefixed::TABLE_COPY => 2,
+            _ => return None,
+        },
+        F32_CONST => return Some((0, code.get(4..)?)),
+        F64_CONST => return Some((0, code.get(8..)?)),
+        _ if !NEWER_PROPOSALS => return None,
+        REF_IS_NULL => 0,
+        RETURN_CALL | TABLE_GET | TABLE_SET | REF_NULL | REF_FUNC => 1,
+        RETURN_CALL_INDIRECT | TYPED_SELECT => 2,
+        _ => return None,
+    };
+    (0..numbers).try_for_each(|_| number(&mut code).map(drop))?;
+    Some((first, code))
+}
+
+/// Passes an instruction, and gives its opcode.
+pub(crate) fn skip_instruction(code: &mut &[u8]) -> Option<u8> {
+    let (opcode, last) = read_instruction(code)?;
+    if opcode == opcode::BR_TABLE {
+        (0..=last).try_for_each(|_| number(code).map(drop))?;
+    }
+    Some(opcode)
+}
+
 /// Adds to `reads` how often `code` may read each local before assigning it, coming from its start
 /// or from a branch before that. Gives the bytes that are left, or `None` if it got no further.
 #[inline(never)]
@@ -126,41 +185,12 @@ pub(crate) fn count_reads(mut code: &[u8], reads: &mut [u8], until: Until) -> Op
         loops: 0,
     };
     loop {
-        let opcode = *code.split_off_first()?;
-        let mut numbers = match opcode {
-            FIRST_NUMERIC..=LAST_NUMERIC => continue,
-            LOCAL_GET..=GLOBAL_SET
-            | MEMORY_SIZE..=I64_CONST
-            | BLOCK..=IF
-            | BR..=BR_TABLE
-            | CALL => 1,
-            FIRST_LOAD..=LAST_STORE | CALL_INDIRECT => 2,
-            PREFIX => match number(&mut code)? {
-                0..=prefixed::LAST_SATURATING => 0,
-                prefixed::TABLE_GROW if until == Until::TableGrow => return Some(code.len()),
-                prefixed::DATA_DROP | prefixed::MEMORY_FILL | prefixed::ELEM_DROP => 1,
-                prefixed::TABLE_GROW..=prefixed::TABLE_FILL => 1,
-                prefixed::MEMORY_INIT | prefixed::MEMORY_COPY => 2,
-                prefixed::TABLE_INIT | prefixed::TABLE_COPY => 2,
-                _ => return None,
-            },
-            F32_CONST | F64_CONST => {
-                code = code.get(if opcode == F32_CONST { 4 } else { 8 }..)?;
-                continue;
-            }
-            UNREACHABLE | NOP | ELSE | END | RETURN | DROP | SELECT => 0u32,
-            _ if !NEWER_PROPOSALS => return None,
-            REF_IS_NULL => 0,
-            RETURN_CALL | TABLE_GET | TABLE_SET | REF_NULL | REF_FUNC => 1,
-            RETURN_CALL_INDIRECT | TYPED_SELECT => 2,
-            _ => return None,
-        };
-        let mut last = 0;
-        while numbers != 0 {
-            (last, numbers) = (number(&mut code)?, numbers.wrapping_sub(1));
-        }
+        let (opcode, last) = read_instruction(&mut code)?;
         match opcode {
             LOCAL_GET..=LOCAL_TEE => it.access(last, opcode == LOCAL_GET, reads),
+            PREFIX if last == prefixed::TABLE_GROW && until == Until::TableGrow => {
+                return Some(code.len());
+            }
             CALL.. => {}
             BLOCK..=IF => it.open(opcode),
             BR_IF => it.branch(last),

@@ -6,6 +6,7 @@
 //! Before the last two are filled, their room serves to sort the types and the exports.
 //! Numbers are little-endian and naturally aligned.
 
+use crate::INLINES;
 use crate::error::{Checked, Problem, require};
 use crate::module::Counts;
 use crate::region::Region;
@@ -27,6 +28,9 @@ const WORD: u32 = 4;
 const IS_ENTERED: u32 = 1 << 31;
 /// The same: an export, a global or an element segment names it, so `ref.func` may.
 const IS_DECLARED: u32 = 1 << 30;
+/// In the place of its type, a leaf has the index of that, above the offset of its body.
+const IS_LEAF: u32 = 1 << 29;
+const LEAF_OFFSET_BITS: u32 = 21;
 /// Holds a value of any type.
 pub(crate) const SLOT: u32 = 8;
 
@@ -85,7 +89,11 @@ impl Layout {
     }
 
     pub(crate) fn function_type(&self, state: &[u8], index: u32) -> TypeId {
-        TypeId(read(state, nth(self.functions, index, WORD)) & !(IS_ENTERED | IS_DECLARED))
+        let word = read(state, nth(self.functions, index, WORD)) & !(IS_ENTERED | IS_DECLARED);
+match word.checked_sub(IS_LEAF).filter(|_| INLINES) {
+Some(leaf) => TypeId(read(state, nth(self.types, leaf >> LEAF_OFFSET_BITS, WORD))),
+None => TypeId(word),
+}
     }
 
     pub(crate) fn element(&self, index: u32) -> u32 {
@@ -177,7 +185,21 @@ impl State<'_> {
         self.write(nth(self.layout.functions, index, WORD), id.0);
     }
 
-    pub(crate) fn mark_entered(&mut self, index: u32) {
+    /// Makes the function `index`, which has no marks yet, a leaf if its word has room for that.
+pub(crate) fn set_leaf(&mut self, index: u32, type_index: u32, offset: u32) {
+    if type_index < IS_LEAF >> LEAF_OFFSET_BITS && offset >> LEAF_OFFSET_BITS == 0 {
+        let word = IS_LEAF | type_index << LEAF_OFFSET_BITS | offset;
+        self.write(nth(self.layout.functions, index, WORD), word);
+    }
+}
+
+/// The offset of the body of the function `index`, if that is a leaf.
+pub(crate) fn leaf(&self, index: u32) -> Option<u32> {
+    let word = read(self.region.bytes, nth(self.layout.functions, index, WORD));
+    (word & IS_LEAF != 0).then_some(word % (1 << LEAF_OFFSET_BITS))
+}
+
+pub(crate) fn mark_entered(&mut self, index: u32) {
         self.mark(index, IS_ENTERED);
     }
 

@@ -15,8 +15,8 @@ impl<M: Mode> Translator<'_, '_, '_, '_, M> {
         let index = self.code.u32()?;
         let ty = self.context.state.function_type(index)?;
         if NEWER_PROPOSALS && is_tail {
-            return self.return_call(index, ty);
-        }
+            return self.return_call(index, ty); }
+if let Some(offset) = self.leaf(index) && self.enter_leaf(offset, ty)? { return Ok(()); }
         self.call_with(
             Callee::Function(self.context.function_id(index)),
             ty,

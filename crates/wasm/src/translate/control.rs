@@ -308,14 +308,14 @@ impl<'a, M: Mode> Translator<'_, 'a, '_, '_, M> {
 
     /// Copies `count` words of the stack to a lower place.
     #[inline(never)]
-    fn copy_words(&mut self, from: usize, to: usize, count: usize) {
+    pub(super) fn copy_words(&mut self, from: usize, to: usize, count: usize) {
         for index in 0..count {
             self.set_word(to.wrapping_add(index), self.word(from.wrapping_add(index)));
         }
     }
 
     /// Checks that the block's operands are exactly its results.
-    fn expect_results(&mut self, results: &[u8]) -> Checked {
+    pub(super) fn expect_results(&mut self, results: &[u8]) -> Checked {
         self.expect(results)?;
         require(self.top(results.len()) == self.floor, Problem::ExtraOperand)
     }
@@ -346,6 +346,7 @@ impl<'a, M: Mode> Translator<'_, 'a, '_, '_, M> {
 
     #[inline(never)]
     pub(super) fn end(&mut self) -> Checked {
+if let Some(&leaf) = self.inlined() { return self.leave_leaf(leaf); }
         let frame = self.innermost();
         if frame == Frame::FUNCTION {
             return self.end_function();

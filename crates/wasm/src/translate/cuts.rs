@@ -5,6 +5,7 @@ use super::stack::{EMPTY_CELL, untagged};
 use super::{Mode, Translator};
 use crate::calls;
 use crate::lookahead::{self, LOCALS, Until};
+use crate::reader::Reader;
 use core::ops::Range;
 use rvjit::{Survivors, Value, Variable};
 
@@ -70,33 +71,38 @@ fn room_for(bytes: usize) -> usize {
     bytes.wrapping_sub(bytes / 8)
 }
 
-impl<M: Mode> Translator<'_, '_, '_, '_, M> {
+impl<'a, M: Mode> Translator<'_, 'a, '_, '_, M> {
     fn room(&mut self) -> usize {
         let room = self.b.room().min(u32::MAX as usize);
         self.cuts.capacity = self.cuts.capacity.max(room as u32);
         room
     }
 
+    /// What is left of the function itself.
+    fn own_code(&self) -> Reader<'a> {
+        self.inlined().map_or(self.code, |leaf| leaf.rest)
+    }
+
     fn is_in_fitting_loop(&self) -> bool {
-        self.code.offset_in(self.context.module.bytes) < self.cuts.fits_until
+        self.own_code().offset_in(self.context.module.bytes) < self.cuts.fits_until
     }
 
     /// Cuts before the next instruction if that is due. `done` have been translated.
     #[inline(never)]
     pub(super) fn consider_cut(&mut self, done: u32) {
         let room = self.room();
-        if !self.cuts.has_variables && room_for(self.code.rest().len()) > room {
+        if !self.cuts.has_variables && room_for(self.own_code().rest().len()) > room {
             return self.make_variables(room);
         }
         let least = match () {
-            _ if self.is_in_fitting_loop() || room_for(self.code.rest().len()) < room => 0,
+            _ if self.is_in_fitting_loop() || room_for(self.own_code().rest().len()) < room => 0,
             _ if !self.reachable => ROOM_FOR_A_GAP.min(self.cuts.capacity as usize / 4),
             _ if self.b.stack_len() == self.floor => ROOM_FOR_A_STATEMENT,
             _ => 0,
         };
         let mut calm = room.saturating_sub(ROOM_FOR_A_GAP) / HEAVIEST;
         if room <= least {
-            self.cut(self.code.rest());
+            self.cut(self.own_code().rest());
             calm = 0;
         }
         self.cuts.next_look = done.saturating_add(calm as u32);
@@ -130,7 +136,7 @@ impl<M: Mode> Translator<'_, '_, '_, '_, M> {
         if is_worth_it && room < capacity.wrapping_sub(capacity / 8) {
             self.cut(code);
         }
-        let start = self.code.offset_in(self.context.module.bytes);
+        let start = self.own_code().offset_in(self.context.module.bytes);
         self.cuts.fits_until = start.wrapping_add(bytes.unwrap_or(0) as u32);
     }
 
@@ -143,7 +149,7 @@ impl<M: Mode> Translator<'_, '_, '_, '_, M> {
 
     /// Cuts before `rest`.
     fn cut(&mut self, rest: &[u8]) {
-        let done = self.code.offset_in(self.context.module.bytes).wrapping_sub(self.start) as usize;
+        let done = self.own_code().offset_in(self.context.module.bytes).wrapping_sub(self.start) as usize;
         let allowed = done
             .saturating_mul(LATER_LOOKS)
             .saturating_add(rest.len().saturating_mul(FIRST_LOOKS - 1));

@@ -17,7 +17,10 @@ pub(crate) trait Mode: Copy {
     /// Takes `cost` from the fuel in the `state`.
     fn use_fuel(&self, _: &mut Builder<'_>, _state: Value, _cost: Value) {}
 
-    /// Builds what goes before a call, or after it.
+    /// Whether [`note_call`](Self::note_call) builds anything.
+fn notes_calls(&self) -> bool { false }
+
+/// Builds what goes before a call, or after it.
     #[inline(always)]
     fn note_call(&self, _: &mut Builder<'_>, _has_returned: bool) {}
 }
