@@ -28,7 +28,8 @@ impl Locals {
     const ALL: Locals = Locals([u32::MAX; _]);
 
     fn keep_only(&mut self, other: &Locals) {
-        self.0.iter_mut().zip(other.0).for_each(|(word, other)| *word &= other);
+        let ([a, b, c, d], [e, f, g, h]) = (self.0, other.0);
+self.0 = [a & e, b & f, c & g, d & h];
     }
 }
 
@@ -58,20 +59,17 @@ impl Assigned {
         self.at_end(0).into_iter().for_each(|end| *end = skipping);
     }
 
-    #[inline(always)]
-    fn access(&mut self, local: u32, is_read: bool, reads: &mut [u8]) {
-        let Some(word) = self.here.0.get_mut(local as usize / 32) else { return };
-        if !is_read {
-            *word |= 1 << (local % 32);
-        } else if *word >> (local % 32) & 1 == 0 {
-            reads
-                .get_mut(local as usize)
-                .into_iter()
-                .for_each(|reads| *reads = reads.saturating_add(1));
-        }
+    fn read(&self, local: u32, reads: &mut [u8]) {
+    if self.here.0.get(local as usize / 32).is_some_and(|word| word >> (local % 32) & 1 == 0) {
+        reads.get_mut(local as usize).into_iter().for_each(|reads| *reads = reads.saturating_add(1));
     }
+}
 
-    fn close(&mut self) {
+fn write(&mut self, local: u32) {
+    self.here.0.get_mut(local as usize / 32).into_iter().for_each(|word| *word |= 1 << (local % 32));
+}
+
+fn close(&mut self) {
         self.join();
         (self.innermost, self.loops) = (self.innermost.wrapping_sub(1), self.loops >> 1);
         self.known = self.known.saturating_sub(1);
@@ -113,31 +111,51 @@ pub(crate) fn has_table_grow(mut body: &[u8]) -> bool {
     find().is_some()
 }
 
-/// Passes an instruction, but not the targets of a `br_table`. Gives its opcode and its last number;
-/// for one with the prefix, that is the first.
-#[inline(always)]
-fn read_instruction(code: &mut &[u8]) -> Option<(u8, u32)> {
-    use opcode::*;
-    let opcode = *code.split_off_first()?;
-    let numbers = match opcode {
-        LOCAL_GET..=GLOBAL_SET | MEMORY_SIZE..=I64_CONST => 1,
-        FIRST_NUMERIC..=LAST_NUMERIC => 0,
-        FIRST_LOAD..=LAST_STORE | CALL_INDIRECT => 2,
-        BLOCK..=IF | BR..=BR_TABLE | CALL => 1,
-        UNREACHABLE | NOP | ELSE | END | RETURN | DROP | SELECT => 0,
-        _ => {
-            let (number, rest) = read_rare_instruction(opcode, code)?;
-            *code = rest;
-            return Some((opcode, number));
-        }
-    };
-    if numbers == 2 {
-        number(code)?;
-    }
-    Some((opcode, if numbers == 0 { 0 } else { number(code)? }))
+/// What matters about an opcode here. 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Class {
+    NoNumber,
+    OneNumber,
+    TwoNumbers,
+    Read,
+    Write,
+    /// It changes the flow of control.
+    ControlWithNumber,
+    Control,
+    Rare,
 }
 
-/// Gives its first number, and the code after it.
+/// It ends after the opcodes that most code has.
+const CLASSES: [Class; opcode::LAST_NUMERIC as usize + 1] = {
+    use opcode::*;
+    let (mut classes, mut opcode) = ([Class::Rare; _], 0);
+    while opcode <= LAST_NUMERIC {
+        classes[opcode as usize] = match opcode {
+            FIRST_NUMERIC.. | NOP | DROP | SELECT => Class::NoNumber,
+            GLOBAL_GET | GLOBAL_SET | MEMORY_SIZE..=I64_CONST | CALL => Class::OneNumber,
+            FIRST_LOAD..=LAST_STORE | CALL_INDIRECT => Class::TwoNumbers,
+            LOCAL_GET => Class::Read,
+            LOCAL_SET | LOCAL_TEE => Class::Write,
+            BLOCK..=IF | BR..=BR_TABLE => Class::ControlWithNumber,
+            UNREACHABLE | ELSE | END | RETURN => Class::Control,
+            _ => Class::Rare,
+        };
+        opcode += 1;
+    }
+    classes
+};
+
+fn class_of(opcode: u8) -> Class {
+    CLASSES.get(usize::from(opcode)).copied().unwrap_or(Class::Rare)
+}
+
+#[inline(always)]
+fn skip_number(code: &mut &[u8]) -> Option<()> {
+    while *code.split_off_first()? >= 0x80 {}
+    Some(())
+}
+
+/// Gives the number after any prefix, and the code after the instruction.
 #[inline(never)]
 fn read_rare_instruction(opcode: u8, mut code: &[u8]) -> Option<(u32, &[u8])> {
     use opcode::*;
@@ -159,17 +177,20 @@ fn read_rare_instruction(opcode: u8, mut code: &[u8]) -> Option<(u32, &[u8])> {
         RETURN_CALL_INDIRECT | TYPED_SELECT => 2,
         _ => return None,
     };
-    (0..numbers).try_for_each(|_| number(&mut code).map(drop))?;
-    Some((first, code))
+    (0..numbers).try_for_each(|_| skip_number(&mut code))?; Some((first, code))
 }
 
 /// Passes an instruction, and gives its opcode.
 pub(crate) fn skip_instruction(code: &mut &[u8]) -> Option<u8> {
-    let (opcode, last) = read_instruction(code)?;
-    if opcode == opcode::BR_TABLE {
-        (0..=last).try_for_each(|_| number(code).map(drop))?;
-    }
-    Some(opcode)
+    let opcode = *code.split_off_first()?;
+    let numbers = match class_of(opcode) {
+        Class::NoNumber | Class::Control => 0,
+        Class::TwoNumbers => 2,
+        Class::Rare => return read_rare_instruction(opcode, code).map(|(_, rest)| *code = rest).and(Some(opcode)),
+        _ if opcode == opcode::BR_TABLE => number(code)?.checked_add(1)?,
+        _ => 1,
+    };
+    (0..numbers).try_for_each(|_| skip_number(code)).and(Some(opcode))
 }
 
 /// Adds to `reads` how often `code` may read each local before assigning it, coming from its start
@@ -185,37 +206,37 @@ pub(crate) fn count_reads(mut code: &[u8], reads: &mut [u8], until: Until) -> Op
         loops: 0,
     };
     loop {
-        let (opcode, last) = read_instruction(&mut code)?;
-        match opcode {
-            LOCAL_GET..=LOCAL_TEE => it.access(last, opcode == LOCAL_GET, reads),
-            PREFIX if last == prefixed::TABLE_GROW && until == Until::TableGrow => {
-                return Some(code.len());
-            }
-            CALL.. => {}
-            BLOCK..=IF => it.open(opcode),
-            BR_IF => it.branch(last),
-            END => {
-                it.close();
-                if code.is_empty() && until == Until::TheEnd
-                    || it.innermost == 0 && until == Until::EndOfBlock
-                {
-                    return Some(code.len());
-                }
-            }
-            NOP => {}
-            _ => {
-                match opcode {
-                    BR => it.branch(last),
-                    BR_TABLE => {
-                        (0..=last).try_for_each(|_| number(&mut code).map(|to| it.branch(to)))?
-                    }
-                    _ => {}
-                }
-                it.here = Locals::ALL;
-                if opcode == ELSE {
-                    it.join();
-                }
-            }
-        }
+let opcode = *code.split_off_first()?;
+match class_of(opcode) {
+Class::NoNumber => {}
+Class::OneNumber => skip_number(&mut code)?,
+Class::TwoNumbers => skip_number(&mut code).and(skip_number(&mut code))?,
+Class::Read => it.read(number(&mut code)?, reads),
+Class::Write => it.write(number(&mut code)?),
+Class::ControlWithNumber => match (opcode, number(&mut code)?) {
+    (..=IF, _) => it.open(opcode),
+    (BR_IF, outward) => it.branch(outward),
+    (BR, outward) => { it.branch(outward); it.here = Locals::ALL; }
+    (_, count) => {
+        (0..=count).try_for_each(|_| number(&mut code).map(|to| it.branch(to)))?;
+        it.here = Locals::ALL;
     }
+},
+Class::Control if opcode == END => {
+    it.close();
+    if code.is_empty() && until == Until::TheEnd || it.innermost == 0 && until == Until::EndOfBlock {
+        return Some(code.len());
+    }
+}
+Class::Control => {
+    it.here = Locals::ALL;
+    if opcode == ELSE { it.join(); }
+}
+Class::Rare => {
+    let first;
+    (first, code) = read_rare_instruction(opcode, code)?;
+    if first == prefixed::TABLE_GROW && until == Until::TableGrow { return Some(code.len()); }
+}
+}
+}
 }

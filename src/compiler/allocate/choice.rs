@@ -27,14 +27,23 @@ impl<'a> Allocator<'a> {
 
     /// Gives a register to `holder`, which stands for `value` and has none.
     #[inline(never)]
-    pub(super) fn place(&mut self, holder: Holder<'a>, value: Ref, mut hint: Reg) -> Reg {
+    pub(super) fn place(&mut self, holder: Holder<'a>, value: Ref, hint: Reg) -> Reg {
+match self.still_in_place(holder) {
+Some(reg) => reg,
+None => match self.obvious_register(holder, value, hint) {
+Ok(reg) => self.occupy(reg, holder),
+Err(open) => { let reg = self.take(class_of(holder.record.value_type()), open, COMPACT); self.occupy(reg, holder) }
+}
+}
+}
+
+/// A free register that plainly suits `holder`, or else those to choose from.
+fn obvious_register(&self, holder: Holder<'a>, value: Ref, mut hint: Reg) -> Result<Reg, RegSet> {
         let (class, kept) = (class_of(holder.record.value_type()), self.kept());
         let (mut open, made) = (self.demand.free & class, self.records.at(value));
-        if let Some(reg) = self.still_in_place(holder) {
-            return reg;
-        }
+        
         if let Some(home) = self.home_of(holder.record).filter(|&home| open.contains(home)) {
-            return self.occupy(home, holder);
+            return Ok(home);
         }
         if self.calls.previous > value {
             open = open.narrowed(self.job.roles.call_safe);
@@ -46,12 +55,7 @@ impl<'a> Allocator<'a> {
             hint = SCRATCH;
         }
         let handy = (open & COMPACT) - kept - self.frame.costly;
-        let reg = match handy.lowest() {
-            _ if open.contains(hint) => hint,
-            Some(reg) => reg,
-            None => self.take(class, open, COMPACT),
-        };
-        self.occupy(reg, holder)
+        if open.contains(hint) { Ok(hint) } else { handy.lowest().ok_or(open) }
     }
 
     /// The register that `value` is a copy of, if nothing since can have changed that.
@@ -121,28 +125,21 @@ impl<'a> Allocator<'a> {
     }
 
     /// Evicts the one of the occupied `candidates` whose previous use is furthest.
-    fn evict_furthest_used(&mut self, mut candidates: RegSet) -> Reg {
+    #[inline(never)]
+fn evict_furthest_used(&mut self, mut candidates: RegSet) -> Reg {
         let records = self.records.range(Ref::FIRST, self.position.next());
         let operations = records.iter().rev().take(LOOKBEHIND);
         for record in operations.filter(|record| record.kind() == Kind::Operation) {
             let operands = [record.operation().first(), record.operation().second()];
-            for mut named in
-                operands.into_iter().filter_map(|at| self.records.get(at)).chain([record])
-            {
-                if named.has(Flags::ALIAS) {
-                    named = self.records.at(named.binding().variable());
-                }
-                if named.kind() != Kind::Halves
-                    && let Some(reg) = named.register()
-                {
-                    let rest = candidates - RegSet::of(reg);
-                    if rest.is_empty() {
-                        return self.evict_lowest(candidates);
-                    }
-                    candidates = rest;
-                }
-            }
-        }
-        self.evict_lowest(candidates.narrowed(self.demand.constants).narrowed(!self.kept()))
+for mut named in [self.records.at(operands[0]), self.records.at(operands[1]), record] {
+    if named.has(Flags::ALIAS) { named = self.records.at(named.binding().variable()); }
+    if named.kind() != Kind::Halves && let Some(reg) = named.register() {
+        let rest = candidates - RegSet::of(reg);
+        if rest.is_empty() { return self.evict_lowest(candidates); }
+        candidates = rest;
+    }
+}
+}
+self.evict_lowest(candidates.narrowed(self.demand.constants).narrowed(!self.kept()))
     }
 }

@@ -55,7 +55,7 @@ impl Builder<'_> {
         }
     }
 
-    fn can_cut(&self) -> bool {
+fn can_cut(&self) -> bool {
         self.config.optimizes() && self.stack.whole.len() >= LEAST_WORDS && self.error.is_none()
     }
 
@@ -104,7 +104,7 @@ impl Builder<'_> {
             return whole;
         }
         let taken = whole.wrapping_sub(free);
-        if cfg!(feature = "lean") || !self.can_cut() || taken < LEAST_WORDS {
+        if !self.can_cut() || taken < LEAST_WORDS {
             return taken;
         }
         let asked = (self.words_for_passes() as usize).wrapping_add(2 * WARNING * Record::WORDS);

@@ -319,22 +319,26 @@ impl<'a> Emitter<'a> {
         }
     }
 
-    /// Takes a site that is in no lane yet.
-    fn new_site(&mut self) -> Option<&'a Site> {
-        let end = self.end_of_sites(1);
-        let site = self.sites.get(self.count as usize).filter(|_| end <= self.aside_buffer().at);
-        if site.is_none() {
-            self.fail(Error::WorkspaceFull);
-        } else if self.count == NO_SITE {
-            self.fail(Error::Limit(Limit::Operations));
-            return None;
+    /// Takes a site that is in no lane yet. 
+fn new_site(&mut self) -> Option<&'a Site> {
+    let end = self.end_of_sites(1);
+    match self.sites.get(self.count as usize) {
+        Some(site) if end <= self.aside_buffer().at && self.count != NO_SITE => {
+            self.count = self.count.wrapping_add(1);
+            self.floor = if self.lane == Lane::Hot { self.borrowed.end as usize } else { end };
+            Some(site)
         }
-        self.count = self.count.wrapping_add(site.is_some().into());
-        self.floor = if self.lane == Lane::Hot { self.borrowed.end as usize } else { end };
-        site
+        _ => self.lack_site(),
     }
+}
 
-    /// Starts a site at the front of the present lane.
+#[cold]
+fn lack_site(&mut self) -> Option<&'a Site> {
+    self.fail(if self.count == NO_SITE { Error::Limit(Limit::Operations) } else { Error::WorkspaceFull });
+    None
+}
+
+/// Starts a site at the front of the present lane.
     fn open_site(&mut self) {
         self.window = Window::EMPTY;
         self.expect_sites(1);

@@ -187,22 +187,26 @@ pub(super) struct Segments<'a> {
 }
 
 impl<'a> Segments<'a> {
-    /// The entries for `key`: one, or for a pair, that of the high half and then that of the low.
+    #[allow(clippy::indexing_slicing, reason = "the remainder is in range")]
+fn hint(&self, key: Key) -> &'a Field { &self.carried.found[key.hash() % self.carried.found.len()] }
+
+/// The record of the variable that has `key`, if it has one and was found lately.
+pub fn recent_variable(&self, key: Key) -> Option<Ref> {
+    let entry = self.entries.get(self.hint(key).number() as usize)?;
+    Some(entry.record()).filter(|&at| entry.key() == key && entry.is(Sort::Variable) && at != Ref::NONE)
+}
+
+/// The entries for `key`: one, or for a pair, that of the high half and then that of the low.
     #[inline(never)]
     pub fn find(&self, key: Key) -> &'a [Entry] {
-        #[allow(clippy::indexing_slicing, reason = "the remainder is in range")]
-        let found = &self.carried.found[key.hash() % self.carried.found.len()];
-        let mut rest = self.entries.get(found.number() as usize..).unwrap_or_default();
-        if rest.first().is_none_or(|it| it.key() != key || !it.is(Sort::Variable)) {
-            let index = self.entries.partition_point(|it| it.key() > key);
-            found.set_number(index as u32);
-            rest = self.entries.get(index..).unwrap_or_default();
-        }
-        let count = rest.iter().take(2).take_while(|it| it.key() == key).count();
-        rest.get(..count).unwrap_or_default()
-    }
+        let index = self.entries.partition_point(|it| it.key() > key);
+self.hint(key).set_number(index as u32);
+let rest = self.entries.get(index..).unwrap_or_default();
+let count = rest.iter().take(2).take_while(|it| it.key() == key).count();
+rest.get(..count).unwrap_or_default()
+}
 
-    pub fn index_of(&self, common: Common) -> u32 {
+pub fn index_of(&self, common: Common) -> u32 {
         (self.entries.len() as u32).wrapping_add(!(common as u32))
     }
 

@@ -144,8 +144,7 @@ impl<'a, M: Mode> Translator<'_, 'a, '_, '_, M> {
     pub(super) fn end_path(&mut self) {
         let frame = self.innermost();
         self.set_field(frame, Field::Header, self.field(frame, Field::Header) | POLYMORPHIC);
-        build::truncate(self.b, self.floor);
-        self.reachable = false;
+        build::truncate(self.b, self.floor); self.reachable = false; self.cuts.note_gap();
     }
 
     /// Whether the block takes and gives no values, as nearly all do.

@@ -25,6 +25,8 @@ const LATER_LOOKS: usize = 16;
 pub(super) struct Cuts {
     /// The count of instructions at which to think of a cut again.
     pub next_look: u32,
+/// The same for a place that control cannot get to.
+next_gap: u32,
     /// The most room that the present segment has had.
     capacity: u32,
     /// The offset up to which the code is in a loop that is expected to fit.
@@ -32,6 +34,11 @@ pub(super) struct Cuts {
     /// The bytes that looking ahead has read.
     bytes_read: u32,
     has_variables: bool,
+}
+
+impl Cuts {
+/// Notes that control cannot get to the next instruction.
+pub(super) fn note_gap(&mut self) { self.next_look = self.next_look.min(self.next_gap); }
 }
 
 /// What crosses a cut: the handles on the builder's stack, and two others.
@@ -100,13 +107,12 @@ impl<'a, M: Mode> Translator<'_, 'a, '_, '_, M> {
             _ if self.b.stack_len() == self.floor => ROOM_FOR_A_STATEMENT,
             _ => 0,
         };
-        let mut calm = room.saturating_sub(ROOM_FOR_A_GAP) / HEAVIEST;
-        if room <= least {
-            self.cut(self.own_code().rest());
-            calm = 0;
-        }
-        self.cuts.next_look = done.saturating_add(calm as u32);
-    }
+        let is_due = room <= least;
+if is_due { self.cut(self.own_code().rest()); }
+let calm = |margin| if is_due { 0 } else { (room.saturating_sub(margin) / HEAVIEST) as u32 };
+self.cuts.next_look = done.saturating_add(calm(ROOM_FOR_A_STATEMENT));
+self.cuts.next_gap = done.saturating_add(calm(ROOM_FOR_A_GAP));
+}
 
     /// Makes them before any cut, since one that a later segment made would have to start as zero.
     fn make_variables(&mut self, room: usize) {
