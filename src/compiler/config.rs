@@ -167,6 +167,11 @@ impl Config {
         !cfg!(feature = "lean") && self.optimizes
     }
 
+    /// Whether whatever a pointer may lead to starts with Zicfilp's landing pad.
+    pub(crate) const fn has_landing_pads(&self) -> bool {
+        self.target.has(Feature::Zicfilp)
+    }
+
     /// The type and the size of all that `reg` can hold.
     pub(super) fn whole(&self, reg: Reg) -> (Type, u32) {
         match (Feature::F.is_built() && reg.is_float(), self.float_bytes()) {

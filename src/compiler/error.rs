@@ -12,7 +12,8 @@ use crate::link::LinkError;
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
 #[non_exhaustive]
 pub enum Error {
-    /// The workspace ran out. The same function may fit a larger one.
+    /// The workspace ran out. Any function compiles in 16 KiB, 16 bytes for each function of the
+    /// `Jit`, and about 20 for each label, variable or old value if hundreds are open at once.
     WorkspaceFull,
     /// The code memory ran out.
     CodeMemoryFull,
@@ -236,7 +237,7 @@ impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Error::WorkspaceFull => {
-                f.write_str("the workspace is full; lend a larger one")
+                f.write_str("the workspace is full; lend 16 KiB, 16 bytes a function, and about 20 more for each label or variable if hundreds are open at once")
             }
             Error::CodeMemoryFull => {
                 f.write_str("the code memory is full; lend more or release code")

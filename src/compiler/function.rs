@@ -80,8 +80,8 @@ pub(super) struct Traits {
     pub traps: bool,
     pub catches_traps: bool,
     pub checks_stack: bool,
-/// Its callers keep a sandbox in registers, and it has none of its own.
-pub spares_sandbox: bool,
+    /// Its callers keep a sandbox in registers, and it has none of its own.
+    pub spares_sandbox: bool,
     /// Something that it calls may overwrite the float registers that the ABI saves.
     pub loses_saved_floats: bool,
     /// Something that it calls may touch a float register.

@@ -195,7 +195,7 @@ impl<'a> Linker<'a> {
     fn make_stub(&mut self) -> Option<Offset> {
         if self.undefined == Offset::NONE {
             let words = undefined_function(self.jit.config);
-            let (offset, address) = self.reserve(size_of_val(&words), WORD)?;
+            let (offset, address) = self.reserve(size_of_val(&*words), WORD)?;
             self.write_words(offset, &words);
             self.undefined = self.offset_of(address);
         }

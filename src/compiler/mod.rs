@@ -35,6 +35,7 @@ pub use builder::{
 };
 pub use compiled::Compiled;
 pub use config::Config;
+pub(crate) use emit::LANDING_PAD;
 pub use error::{Error, Limit, Operation, Unpinnable};
 pub(crate) use linker::{Linker, Shared};
 #[cfg(all(feature = "trace", not(target_os = "none")))]

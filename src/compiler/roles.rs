@@ -90,6 +90,10 @@ fn allocatable(function: &Function<'_>, config: &Config) -> Result<RegSet, Error
     if function.sandbox.is_some() || function.traits.spares_sandbox {
         registers -= RegSet::of(SANDBOX_BASE) | RegSet::of(SANDBOX_LIMIT);
     }
+    if config.has_landing_pads() {
+        // A jump through it needs no landing pad, so a switch takes it.
+        registers -= RegSet::of(crate::abi::SECOND_SCRATCH);
+    }
     if has_each_class(registers, config) { Ok(registers) } else { Err(Error::TooFewRegisters) }
 }
 

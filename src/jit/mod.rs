@@ -32,8 +32,10 @@ use cache::Cache;
 use core::num::NonZeroUsize;
 use nesting::Nesting;
 
-/// The size of [`undefined_function`](crate::link::undefined_function).
-const UNDEFINED_BYTES: usize = size_of::<[u32; 3]>();
+/// The size of the code that traps for an undefined function.
+fn undefined_bytes(config: &Config) -> usize {
+    size_of_val(&*crate::link::undefined_function(config))
+}
 
 /// A compiler with its memory, and the functions that it has compiled.
 ///

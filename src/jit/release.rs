@@ -70,7 +70,7 @@ impl Jit<'_> {
             }
             dangling = dangling.wrapping_add(row.is_dangling().into());
         }
-        if released.takes(self.totals.undefined, super::UNDEFINED_BYTES) {
+        if released.takes(self.totals.undefined, super::undefined_bytes(&self.config)) {
             self.totals.undefined = Offset::NONE;
         }
         if released.len != 0 {

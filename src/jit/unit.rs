@@ -2,7 +2,7 @@
 
 use core::ops::Range;
 
-use super::{Jit, UNDEFINED_BYTES};
+use super::{Jit, undefined_bytes};
 use crate::link::{Flags, FunctionId, LinkError, Offset, Row};
 use crate::{Address, Error};
 
@@ -148,7 +148,7 @@ impl Jit<'_> {
             };
             if self.table.rows().iter().any(needs_it) {
                 self.add_hole(places.start..at);
-                places.start = at.wrapping_add(UNDEFINED_BYTES);
+                places.start = at.wrapping_add(undefined_bytes(&self.config));
             } else {
                 self.totals.undefined = Offset::NONE;
             }

@@ -8,7 +8,7 @@
 //! start, and those are written after the code. The header is written last of all.
 
 use super::stored::{Checksum, HEADER_BYTES, header, stored_row};
-use super::{Jit, UNDEFINED_BYTES};
+use super::{Jit, undefined_bytes};
 use crate::link::{Flags, LinkError, Offset, Row, Shape, Stub, Words, undefined_function};
 use crate::{Address, CodeMemory, Config, Error};
 
@@ -54,7 +54,7 @@ impl<'a> ImageWriter<'a> {
             (write_bytes.max(STUB_ALIGNMENT), Stub::for_memory(capacity, &config));
         let mut jit = Jit::new(config, CodeMemory::staging(buffer, start), workspace);
         let trap = round_up(HEADER_BYTES, page_bytes);
-        let mut stub = round_up(trap.wrapping_add(UNDEFINED_BYTES), STUB_ALIGNMENT);
+        let mut stub = round_up(trap.wrapping_add(undefined_bytes(&config)), STUB_ALIGNMENT);
         for _ in 0..functions {
             let id = jit.declare()?;
             let row = jit.table.row_mut(id)?;

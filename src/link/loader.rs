@@ -12,7 +12,7 @@
 use super::{FunctionId, Stub};
 use crate::abi::{RETURN_ADDRESS, SCRATCH, SECOND_SCRATCH, STACK_POINTER};
 use crate::asm::word;
-use crate::compiler::{TrapWord, primitive};
+use crate::compiler::{LANDING_PAD, TrapWord, primitive};
 use crate::{Address, Config, Feature, Reg, TrapCode};
 
 const WORD: usize = size_of::<u32>();
@@ -266,6 +266,9 @@ impl Loader {
             words.align(0, kind.changing_part().1);
             stub = words.here();
             words.push_stub(kind, stub.plus(kind.bytes()));
+        }
+        if let Stub::Padded(_) = kind {
+            words.push(LANDING_PAD);
         }
         words.extend(&call_of_head(id, words.here(), self.head));
         stub

@@ -4,13 +4,14 @@
 //! ```text
 //! near: | jal |
 //! far:  | auipc | load | jump | padding on RV64 | address |
+//! Zicfilp: | lpad | auipc | load | jump | address |
 //! ```
 //!
 //! One with nowhere to go leads to code that traps, which all the stubs of a code memory share.
 
 use crate::abi::{SCRATCH, SECOND_SCRATCH};
 use crate::asm::word;
-use crate::compiler::{TrapWord, primitive};
+use crate::compiler::{LANDING_PAD, TrapWord, primitive};
 use crate::{Address, Config, Reg, TrapCode};
 
 const WORD: usize = size_of::<u32>();
@@ -21,6 +22,8 @@ pub(crate) enum Stub {
     Near,
     Far32,
     Far64,
+    /// With a landing pad, and an address of so many bytes.
+    Padded(u8),
 }
 
 impl Stub {
@@ -28,6 +31,7 @@ impl Stub {
 
     pub fn for_memory(capacity: usize, config: &Config) -> Stub {
         match () {
+            () if config.has_landing_pads() => Stub::Padded(config.word_bytes() as u8),
             () if capacity <= word::JUMP_REACH as usize => Stub::Near,
             () if config.target().is_rv64() => Stub::Far64,
             () => Stub::Far32,
@@ -40,6 +44,7 @@ impl Stub {
             Stub::Near => (0, WORD),
             Stub::Far32 => (3 * WORD, WORD),
             Stub::Far64 => (4 * WORD, 2 * WORD),
+            Stub::Padded(bytes) => (4 * WORD, bytes.into()),
         }
     }
 
@@ -50,7 +55,11 @@ impl Stub {
 
     /// The size of a lazy function's stub, which ends with the two words that call its loader.
     pub fn lazy_bytes(self) -> usize {
-        if self == Stub::Near { 2 * WORD } else { self.bytes().wrapping_add(2 * WORD) }
+        match self {
+            Stub::Near => 2 * WORD,
+            Stub::Padded(_) => self.bytes().wrapping_add(3 * WORD),
+            _ => self.bytes().wrapping_add(2 * WORD),
+        }
     }
 
     /// The stub at `address` that leads `to` there, followed by words that mean nothing.
@@ -64,18 +73,25 @@ impl Stub {
             Stub::Far64 => {
                 [start, primitive::load_i64(SCRATCH, SCRATCH, offset), jump, 0, low, high]
             }
+            Stub::Padded(bytes) => {
+                let load = if bytes == 8 { primitive::load_i64 } else { primitive::load_i32 };
+                [LANDING_PAD, start, load(SCRATCH, SCRATCH, offset - WORD as i32), jump, low, high]
+            }
         }
     }
 }
 
 /// The code that traps for an undefined function. It keeps the return address, so that the trap
 /// is at the call.
-pub(crate) fn undefined_function(config: &Config) -> [u32; 3] {
+pub(crate) fn undefined_function(config: &Config) -> heapless::Vec<u32, 4> {
     let (record, landing) = (config.get_abi().trap_frame(), TrapWord::Landing);
     let load = if config.target().is_rv64() { primitive::load_i64 } else { primitive::load_i32 };
-    [
-        primitive::add_immediate(SECOND_SCRATCH, Reg::ZERO, TrapCode::UNDEFINED_FUNCTION.word()),
-        load(SCRATCH, record, landing.offset(config.word_bytes())),
-        primitive::jump_register(SCRATCH),
-    ]
+    let code =
+        primitive::add_immediate(SECOND_SCRATCH, Reg::ZERO, TrapCode::UNDEFINED_FUNCTION.word());
+    let load = load(SCRATCH, record, landing.offset(config.word_bytes()));
+    let jump = primitive::jump_register(SCRATCH);
+    match config.has_landing_pads() {
+        true => [LANDING_PAD, code, load, jump].into(),
+        false => [code, load, jump].into(),
+    }
 }

@@ -76,9 +76,9 @@ impl<'m> Module<'m> {
     ) -> Result<Instance<'m>, Error> {
         self.instantiate_with(jit, memory, state, options, |context, jit| {
             context.for_each_body(|context, index, body| {
-context.compile_function(jit, index, body)?;
-context.compile_routines(jit)
-})
+                context.compile_function(jit, index, body)?;
+                context.compile_routines(jit)
+            })
         })
     }
 
@@ -214,7 +214,9 @@ impl<'a, 'h> Context<'a, 'h> {
             self.memory.is_imported = imported.memory.is_some();
         }
         self.index_functions()?;
-if INLINES { self.index_leaves(); }
+        if INLINES {
+            self.index_leaves();
+        }
         self.initialise_globals(&|_| Some(Address::default()))?;
         self.mark_exports()?;
         self.validate_start()
@@ -432,12 +434,15 @@ if INLINES { self.index_leaves(); }
     }
 
     /// Compiles those that are new, so that later functions call them without a stub.
-#[inline(never)] pub(crate) fn compile_routines(&mut self, jit: &mut Jit<'_>) -> Result<(), Error> {
-for routine in self.routines() {
-    if !jit.is_defined(self.function_id(self.routine_index(routine))) { self.compile_routine(jit, routine)?; }
-}
-Ok(())
-}
+    #[inline(never)]
+    pub(crate) fn compile_routines(&mut self, jit: &mut Jit<'_>) -> Result<(), Error> {
+        for routine in self.routines() {
+            if !jit.is_defined(self.function_id(self.routine_index(routine))) {
+                self.compile_routine(jit, routine)?;
+            }
+        }
+        Ok(())
+    }
 
     #[inline(always)]
     pub(crate) fn compile_routine(
@@ -446,7 +451,7 @@ Ok(())
         routine: Routine,
     ) -> Result<(), Error> {
         let signature = routine.signature(self.is_sandboxed());
-self.define(jit, self.routine_index(routine), &signature, move |this, b| {
+        self.define(jit, self.routine_index(routine), &signature, move |this, b| {
             if this.options.checked {
                 b.check_stack();
             }

@@ -29,7 +29,7 @@ impl Locals {
 
     fn keep_only(&mut self, other: &Locals) {
         let ([a, b, c, d], [e, f, g, h]) = (self.0, other.0);
-self.0 = [a & e, b & f, c & g, d & h];
+        self.0 = [a & e, b & f, c & g, d & h];
     }
 }
 
@@ -43,6 +43,15 @@ struct Assigned {
     innermost: u32,
     /// One bit for each of those that is a loop, from the innermost.
     loops: u32,
+    lowest_untracked: u32,
+}
+
+/// How far a look has got.
+#[derive(Clone, Copy)]
+pub(crate) struct Seen {
+    pub bytes_left: usize,
+    /// The first local after the [`LOCALS`] that the code names.
+    pub lowest_untracked: u32,
 }
 
 impl Assigned {
@@ -59,17 +68,25 @@ impl Assigned {
         self.at_end(0).into_iter().for_each(|end| *end = skipping);
     }
 
-    fn read(&self, local: u32, reads: &mut [u8]) {
-    if self.here.0.get(local as usize / 32).is_some_and(|word| word >> (local % 32) & 1 == 0) {
-        reads.get_mut(local as usize).into_iter().for_each(|reads| *reads = reads.saturating_add(1));
+    fn read(&mut self, local: u32, reads: &mut [u8]) {
+        match self.here.0.get(local as usize / 32) {
+            Some(word) if word >> (local % 32) & 1 != 0 => {}
+            Some(_) => reads
+                .get_mut(local as usize)
+                .into_iter()
+                .for_each(|reads| *reads = reads.saturating_add(1)),
+            None => self.lowest_untracked = self.lowest_untracked.min(local),
+        }
     }
-}
 
-fn write(&mut self, local: u32) {
-    self.here.0.get_mut(local as usize / 32).into_iter().for_each(|word| *word |= 1 << (local % 32));
-}
+    fn write(&mut self, local: u32) {
+        match self.here.0.get_mut(local as usize / 32) {
+            Some(word) => *word |= 1 << (local % 32),
+            None => self.lowest_untracked = self.lowest_untracked.min(local),
+        }
+    }
 
-fn close(&mut self) {
+    fn close(&mut self) {
         self.join();
         (self.innermost, self.loops) = (self.innermost.wrapping_sub(1), self.loops >> 1);
         self.known = self.known.saturating_sub(1);
@@ -111,7 +128,7 @@ pub(crate) fn has_table_grow(mut body: &[u8]) -> bool {
     find().is_some()
 }
 
-/// What matters about an opcode here. 
+/// What matters about an opcode here.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Class {
     NoNumber,
@@ -177,7 +194,8 @@ fn read_rare_instruction(opcode: u8, mut code: &[u8]) -> Option<(u32, &[u8])> {
         RETURN_CALL_INDIRECT | TYPED_SELECT => 2,
         _ => return None,
     };
-    (0..numbers).try_for_each(|_| skip_number(&mut code))?; Some((first, code))
+    (0..numbers).try_for_each(|_| skip_number(&mut code))?;
+    Some((first, code))
 }
 
 /// Passes an instruction, and gives its opcode.
@@ -186,7 +204,11 @@ pub(crate) fn skip_instruction(code: &mut &[u8]) -> Option<u8> {
     let numbers = match class_of(opcode) {
         Class::NoNumber | Class::Control => 0,
         Class::TwoNumbers => 2,
-        Class::Rare => return read_rare_instruction(opcode, code).map(|(_, rest)| *code = rest).and(Some(opcode)),
+        Class::Rare => {
+            return read_rare_instruction(opcode, code)
+                .map(|(_, rest)| *code = rest)
+                .and(Some(opcode));
+        }
         _ if opcode == opcode::BR_TABLE => number(code)?.checked_add(1)?,
         _ => 1,
     };
@@ -194,9 +216,9 @@ pub(crate) fn skip_instruction(code: &mut &[u8]) -> Option<u8> {
 }
 
 /// Adds to `reads` how often `code` may read each local before assigning it, coming from its start
-/// or from a branch before that. Gives the bytes that are left, or `None` if it got no further.
+/// or from a branch before that. Gives `None` if it cannot read as far as `until`.
 #[inline(never)]
-pub(crate) fn count_reads(mut code: &[u8], reads: &mut [u8], until: Until) -> Option<usize> {
+pub(crate) fn count_reads(mut code: &[u8], reads: &mut [u8], until: Until) -> Option<Seen> {
     use opcode::*;
     let mut it = Assigned {
         here: Locals::NONE,
@@ -204,39 +226,50 @@ pub(crate) fn count_reads(mut code: &[u8], reads: &mut [u8], until: Until) -> Op
         known: 0,
         innermost: 0,
         loops: 0,
+        lowest_untracked: u32::MAX,
     };
     loop {
-let opcode = *code.split_off_first()?;
-match class_of(opcode) {
-Class::NoNumber => {}
-Class::OneNumber => skip_number(&mut code)?,
-Class::TwoNumbers => skip_number(&mut code).and(skip_number(&mut code))?,
-Class::Read => it.read(number(&mut code)?, reads),
-Class::Write => it.write(number(&mut code)?),
-Class::ControlWithNumber => match (opcode, number(&mut code)?) {
-    (..=IF, _) => it.open(opcode),
-    (BR_IF, outward) => it.branch(outward),
-    (BR, outward) => { it.branch(outward); it.here = Locals::ALL; }
-    (_, count) => {
-        (0..=count).try_for_each(|_| number(&mut code).map(|to| it.branch(to)))?;
-        it.here = Locals::ALL;
+        let opcode = *code.split_off_first()?;
+        match class_of(opcode) {
+            Class::NoNumber => {}
+            Class::OneNumber => skip_number(&mut code)?,
+            Class::TwoNumbers => skip_number(&mut code).and(skip_number(&mut code))?,
+            Class::Read => it.read(number(&mut code)?, reads),
+            Class::Write => it.write(number(&mut code)?),
+            Class::ControlWithNumber => match (opcode, number(&mut code)?) {
+                (..=IF, _) => it.open(opcode),
+                (BR_IF, outward) => it.branch(outward),
+                (BR, outward) => {
+                    it.branch(outward);
+                    it.here = Locals::ALL;
+                }
+                (_, count) => {
+                    (0..=count).try_for_each(|_| number(&mut code).map(|to| it.branch(to)))?;
+                    it.here = Locals::ALL;
+                }
+            },
+            Class::Control if opcode == END => {
+                it.close();
+                if code.is_empty() && until == Until::TheEnd
+                    || it.innermost == 0 && until == Until::EndOfBlock
+                {
+                    break;
+                }
+            }
+            Class::Control => {
+                it.here = Locals::ALL;
+                if opcode == ELSE {
+                    it.join();
+                }
+            }
+            Class::Rare => {
+                let first;
+                (first, code) = read_rare_instruction(opcode, code)?;
+                if first == prefixed::TABLE_GROW && until == Until::TableGrow {
+                    break;
+                }
+            }
+        }
     }
-},
-Class::Control if opcode == END => {
-    it.close();
-    if code.is_empty() && until == Until::TheEnd || it.innermost == 0 && until == Until::EndOfBlock {
-        return Some(code.len());
-    }
-}
-Class::Control => {
-    it.here = Locals::ALL;
-    if opcode == ELSE { it.join(); }
-}
-Class::Rare => {
-    let first;
-    (first, code) = read_rare_instruction(opcode, code)?;
-    if first == prefixed::TABLE_GROW && until == Until::TableGrow { return Some(code.len()); }
-}
-}
-}
+    Some(Seen { bytes_left: code.len(), lowest_untracked: it.lowest_untracked })
 }

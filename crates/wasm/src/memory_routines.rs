@@ -167,7 +167,8 @@ impl Sweep {
         }
         let rest = b.variable(Type::I32);
         b.set(rest, first);
-        let low = if distance.ty() == Type::I64 { b.unary(Unary::ToI32, distance) } else { distance };
+        let low =
+            if distance.ty() == Type::I64 { b.unary(Unary::ToI32, distance) } else { distance };
         let (zero, down) = (build::word(b, 0), with_constant(b, Binary::Shl, low, 3));
         let up = b.sub(zero, down);
         let distance = with_constant(b, Binary::Or, distance, WORD - 1);

@@ -90,10 +90,10 @@ impl Layout {
 
     pub(crate) fn function_type(&self, state: &[u8], index: u32) -> TypeId {
         let word = read(state, nth(self.functions, index, WORD)) & !(IS_ENTERED | IS_DECLARED);
-match word.checked_sub(IS_LEAF).filter(|_| INLINES) {
-Some(leaf) => TypeId(read(state, nth(self.types, leaf >> LEAF_OFFSET_BITS, WORD))),
-None => TypeId(word),
-}
+        match word.checked_sub(IS_LEAF).filter(|_| INLINES) {
+            Some(leaf) => TypeId(read(state, nth(self.types, leaf >> LEAF_OFFSET_BITS, WORD))),
+            None => TypeId(word),
+        }
     }
 
     pub(crate) fn element(&self, index: u32) -> u32 {
@@ -186,20 +186,20 @@ impl State<'_> {
     }
 
     /// Makes the function `index`, which has no marks yet, a leaf if its word has room for that.
-pub(crate) fn set_leaf(&mut self, index: u32, type_index: u32, offset: u32) {
-    if type_index < IS_LEAF >> LEAF_OFFSET_BITS && offset >> LEAF_OFFSET_BITS == 0 {
-        let word = IS_LEAF | type_index << LEAF_OFFSET_BITS | offset;
-        self.write(nth(self.layout.functions, index, WORD), word);
+    pub(crate) fn set_leaf(&mut self, index: u32, type_index: u32, offset: u32) {
+        if type_index < IS_LEAF >> LEAF_OFFSET_BITS && offset >> LEAF_OFFSET_BITS == 0 {
+            let word = IS_LEAF | type_index << LEAF_OFFSET_BITS | offset;
+            self.write(nth(self.layout.functions, index, WORD), word);
+        }
     }
-}
 
-/// The offset of the body of the function `index`, if that is a leaf.
-pub(crate) fn leaf(&self, index: u32) -> Option<u32> {
-    let word = read(self.region.bytes, nth(self.layout.functions, index, WORD));
-    (word & IS_LEAF != 0).then_some(word % (1 << LEAF_OFFSET_BITS))
-}
+    /// The offset of the body of the function `index`, if that is a leaf.
+    pub(crate) fn leaf(&self, index: u32) -> Option<u32> {
+        let word = read(self.region.bytes, nth(self.layout.functions, index, WORD));
+        (word & IS_LEAF != 0).then_some(word % (1 << LEAF_OFFSET_BITS))
+    }
 
-pub(crate) fn mark_entered(&mut self, index: u32) {
+    pub(crate) fn mark_entered(&mut self, index: u32) {
         self.mark(index, IS_ENTERED);
     }
 

@@ -196,7 +196,7 @@ impl<'a> Allocator<'a> {
     /// A return goes to an epilogue that is written once the frame is known.
     pub(super) fn leave(&mut self) {
         self.consider_setting_aside();
-let is_early = self.position < self.job.plan.prologue_after;
+        let is_early = self.position < self.job.plan.prologue_after;
         let exit = self.exit(if is_early { Exit::EarlyReturn } else { Exit::Return });
         self.out.jump(exit);
         // A result's register is not the caller's any more, whatever the convention saves.

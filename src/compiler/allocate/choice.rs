@@ -28,20 +28,28 @@ impl<'a> Allocator<'a> {
     /// Gives a register to `holder`, which stands for `value` and has none.
     #[inline(never)]
     pub(super) fn place(&mut self, holder: Holder<'a>, value: Ref, hint: Reg) -> Reg {
-match self.still_in_place(holder) {
-Some(reg) => reg,
-None => match self.obvious_register(holder, value, hint) {
-Ok(reg) => self.occupy(reg, holder),
-Err(open) => { let reg = self.take(class_of(holder.record.value_type()), open, COMPACT); self.occupy(reg, holder) }
-}
-}
-}
+        match self.still_in_place(holder) {
+            Some(reg) => reg,
+            None => match self.obvious_register(holder, value, hint) {
+                Ok(reg) => self.occupy(reg, holder),
+                Err(open) => {
+                    let reg = self.take(class_of(holder.record.value_type()), open, COMPACT);
+                    self.occupy(reg, holder)
+                }
+            },
+        }
+    }
 
-/// A free register that plainly suits `holder`, or else those to choose from.
-fn obvious_register(&self, holder: Holder<'a>, value: Ref, mut hint: Reg) -> Result<Reg, RegSet> {
+    /// A free register that plainly suits `holder`, or else those to choose from.
+    fn obvious_register(
+        &self,
+        holder: Holder<'a>,
+        value: Ref,
+        mut hint: Reg,
+    ) -> Result<Reg, RegSet> {
         let (class, kept) = (class_of(holder.record.value_type()), self.kept());
         let (mut open, made) = (self.demand.free & class, self.records.at(value));
-        
+
         if let Some(home) = self.home_of(holder.record).filter(|&home| open.contains(home)) {
             return Ok(home);
         }
@@ -126,20 +134,26 @@ fn obvious_register(&self, holder: Holder<'a>, value: Ref, mut hint: Reg) -> Res
 
     /// Evicts the one of the occupied `candidates` whose previous use is furthest.
     #[inline(never)]
-fn evict_furthest_used(&mut self, mut candidates: RegSet) -> Reg {
+    fn evict_furthest_used(&mut self, mut candidates: RegSet) -> Reg {
         let records = self.records.range(Ref::FIRST, self.position.next());
         let operations = records.iter().rev().take(LOOKBEHIND);
         for record in operations.filter(|record| record.kind() == Kind::Operation) {
             let operands = [record.operation().first(), record.operation().second()];
-for mut named in [self.records.at(operands[0]), self.records.at(operands[1]), record] {
-    if named.has(Flags::ALIAS) { named = self.records.at(named.binding().variable()); }
-    if named.kind() != Kind::Halves && let Some(reg) = named.register() {
-        let rest = candidates - RegSet::of(reg);
-        if rest.is_empty() { return self.evict_lowest(candidates); }
-        candidates = rest;
-    }
-}
-}
-self.evict_lowest(candidates.narrowed(self.demand.constants).narrowed(!self.kept()))
+            for mut named in [self.records.at(operands[0]), self.records.at(operands[1]), record] {
+                if named.has(Flags::ALIAS) {
+                    named = self.records.at(named.binding().variable());
+                }
+                if named.kind() != Kind::Halves
+                    && let Some(reg) = named.register()
+                {
+                    let rest = candidates - RegSet::of(reg);
+                    if rest.is_empty() {
+                        return self.evict_lowest(candidates);
+                    }
+                    candidates = rest;
+                }
+            }
+        }
+        self.evict_lowest(candidates.narrowed(self.demand.constants).narrowed(!self.kept()))
     }
 }

@@ -1,7 +1,7 @@
 //! Branches, jumps and switches.
 
 use super::{Allocator, Exit};
-use crate::abi::SCRATCH;
+use crate::abi::{SCRATCH, SECOND_SCRATCH};
 use crate::asm::word;
 use crate::compiler::analysis::{Homes, LabelPlan, lone_result};
 use crate::compiler::emit::{Direction, Target};
@@ -126,33 +126,42 @@ impl<'a> Allocator<'a> {
     }
 
     /// Code that a branch leads past, and that only leaves with some constant, is most often the way of
-/// an error. It goes out of line, so that the branch is not taken.
-pub(super) fn consider_setting_aside(&mut self) {
-    let (records, config) = (self.records, self.job.config);
-    let prologue = self.job.plan.prologue_after;
-let is_first = prologue != Ref::NONE && self.position <= prologue.after(LONGEST_UNLIKELY as u32);
-    if !config.optimizes() || config.tracks_positions || self.scope.is_cold || is_first { return; }
-    let mut has_constant = false;
-    for record in records.before(self.position).iter().rev().take(LONGEST_UNLIKELY) {
-        has_constant |= match record.kind() {
-            Kind::Set | Kind::Send => records.varying(record.taker().value()).is_none(),
-            Kind::Get => false,
-            Kind::Branch => {
-                let between = records.range(self.position.next(), records.destination(record));
-                let is_past = records.destination(record) > self.position && records.destination(record) < self.job.function.end && between.iter().all(|it| it.kind().only_describes());
-                self.scope.unlikely = (has_constant && is_past).then(|| self.out.begin_aside());
-                return;
-            }
-            kind if kind.only_describes() => false,
-            _ => return,
-        };
+    /// an error. It goes out of line, so that the branch is not taken.
+    pub(super) fn consider_setting_aside(&mut self) {
+        let (records, config) = (self.records, self.job.config);
+        let prologue = self.job.plan.prologue_after;
+        let is_first =
+            prologue != Ref::NONE && self.position <= prologue.after(LONGEST_UNLIKELY as u32);
+        if !config.optimizes() || config.tracks_positions || self.scope.is_cold || is_first {
+            return;
+        }
+        let mut has_constant = false;
+        for record in records.before(self.position).iter().rev().take(LONGEST_UNLIKELY) {
+            has_constant |= match record.kind() {
+                Kind::Set | Kind::Send => records.varying(record.taker().value()).is_none(),
+                Kind::Get => false,
+                Kind::Branch => {
+                    let between = records.range(self.position.next(), records.destination(record));
+                    let is_past = records.destination(record) > self.position
+                        && records.destination(record) < self.job.function.end
+                        && between.iter().all(|it| it.kind().only_describes());
+                    self.scope.unlikely = (has_constant && is_past).then(|| self.out.begin_aside());
+                    return;
+                }
+                kind if kind.only_describes() => false,
+                _ => return,
+            };
+        }
     }
-}
 
-#[inline(never)] pub(super) fn jump(&mut self, record: &Record) {
+    #[inline(never)]
+    pub(super) fn jump(&mut self, record: &Record) {
         let Some(way) = self.way_of(record) else { return };
-if way.bind > self.position { self.consider_setting_aside(); }
-self.write_way(&way); self.settle(way.via, way.label.live.get());
+        if way.bind > self.position {
+            self.consider_setting_aside();
+        }
+        self.write_way(&way);
+        self.settle(way.via, way.label.live.get());
     }
 
     #[inline(never)]
@@ -211,10 +220,11 @@ self.write_way(&way); self.settle(way.via, way.label.live.get());
         if dispatch.entry() == Ref::NONE {
             return;
         }
-        self.out.leave(primitive::jump_register(SCRATCH));
+        let through = if self.job.config.has_landing_pads() { SECOND_SCRATCH } else { SCRATCH };
+        self.out.leave(primitive::jump_register(through));
         self.out.access(
             Direction::Load,
-            SCRATCH,
+            through,
             SCRATCH,
             dispatch.offset().small_value(),
             Type::I32,

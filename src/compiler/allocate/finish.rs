@@ -4,7 +4,7 @@ use super::prologue::{Ending, Layout};
 use super::{Allocator, Exit};
 use crate::abi::{FLOAT_SCRATCH, SCRATCH, SECOND_SCRATCH};
 use crate::compiler::Error;
-use crate::compiler::emit::{Lane, Outside, Target};
+use crate::compiler::emit::{LANDING_PAD, Lane, Outside, Target};
 use crate::compiler::linker::Summary;
 use crate::compiler::roles::FLOATS;
 use crate::compiler::sets::RegSet;
@@ -27,6 +27,11 @@ impl Allocator<'_> {
             None => self.write_prologue(&frame),
         }
         trace!(EndPiece(if late.is_some() { Piece::LatePrologue } else { Piece::Prologue }));
+        if config.has_landing_pads() && function.is_first_segment() {
+            self.out.set_lane(Lane::Hot);
+            self.out.emit_exactly(LANDING_PAD);
+            trace!(EndPiece(Piece::Prologue));
+        }
         self.out.set_lane(Lane::Epilogue);
         late.inspect(|&(gap, _)| self.out.insert_at(gap));
         function.segments().inspect(|segments| self.add_to_prologue(segments, &frame));

@@ -106,8 +106,8 @@ struct Scope<'a> {
     /// The loops whose ends the walk has not come to.
     loops_ahead: &'a [Loop],
     is_cold: bool,
-/// What the unlikely code that the position is in has interrupted.
-unlikely: Option<Interrupted>,
+    /// What the unlikely code that the position is in has interrupted.
+    unlikely: Option<Interrupted>,
 }
 
 struct Calls {
@@ -173,7 +173,8 @@ impl<'a> Allocator<'a> {
                 known_homes: None,
                 inner: None,
                 loops_ahead: job.plan.loops,
-                is_cold: false, unlikely: None,
+                is_cold: false,
+                unlikely: None,
             },
             calls: Calls { previous: function.last_call, results: Results::NONE },
             traps: traps::Traps::new(),
@@ -212,8 +213,14 @@ impl<'a> Allocator<'a> {
 
     #[inline(never)]
     fn turn_to_cold_code(&mut self) {
-        self.scope =
-            Scope { homes: None, known_homes: None, inner: None, loops_ahead: &[], is_cold: true, unlikely: None };
+        self.scope = Scope {
+            homes: None,
+            known_homes: None,
+            inner: None,
+            loops_ahead: &[],
+            is_cold: true,
+            unlikely: None,
+        };
         self.demand.forget(self.records);
         self.out.set_lane(Lane::Cold);
     }

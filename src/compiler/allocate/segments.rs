@@ -7,8 +7,8 @@ use super::prologue::Layout;
 use super::results::source_of_zero;
 use super::{Allocator, Exit};
 use crate::Address;
-use crate::asm::word;
-use crate::compiler::emit::Target;
+
+use crate::compiler::emit::{LANDING_PAD, Target};
 use crate::compiler::record::Ref;
 use crate::compiler::segment::{Carried, Common, Mark, Segments, Sort};
 use crate::compiler::{Error, Limit};
@@ -36,7 +36,7 @@ impl<'a> Allocator<'a> {
         let is_unfit =
             function.traits.is_exotic || (self.job.guards.is_some() && !self.relies_on_guards());
         if may_come && is_unfit {
-            self.out.emit_exactly(word::auipc(word::ZERO, 0));
+            self.out.emit_exactly(LANDING_PAD);
         }
     }
 

@@ -9,7 +9,7 @@
 use super::{Allocator, Exit};
 use crate::abi::{RETURN_ADDRESS, SCRATCH, SECOND_SCRATCH, STACK_POINTER};
 use crate::asm::word;
-use crate::compiler::emit::{Direction, Interrupted, Target};
+use crate::compiler::emit::{Direction, Interrupted, LANDING_PAD, Target};
 use crate::compiler::record::{Kind, Record};
 use crate::compiler::roles::NO_REGISTER;
 use crate::compiler::sets::RegSet;
@@ -146,6 +146,9 @@ impl<'a> Allocator<'a> {
         self.access_trap_word(Direction::Store, RETURN_ADDRESS, TrapWord::Address);
         self.access_trap_word(Direction::Store, SECOND_SCRATCH, TrapWord::Code);
         self.access_trap_word(Direction::Load, STACK_POINTER, TrapWord::StackPointer);
+        let has_pad = self.job.config.has_landing_pads();
+        has_pad.then(|| self.out.emit_exactly(LANDING_PAD));
         self.out.link_over(reg, end);
+        has_pad.then(|| self.out.align());
     }
 }

@@ -104,8 +104,7 @@ impl<'a> Borders<'_, 'a> {
             liveness::find(self.function, blocks, self.plan.labels, self.plan.variables);
             self.each_label(&mut |entry, record, _, label| {
                 if record.is_way_in() {
-                    // The untracked variables share a bit, which an assignment to any one clears.
-                    let live = label.live.get() | VarSet::UNTRACKED;
+                    let live = label.live.get();
                     unset |= live & new;
                     has_heads |= entry.is_kept();
                     looped |= live & if entry.is_kept() { VarSet::ALL } else { values };

@@ -103,7 +103,8 @@ fn propagate(blocks: &[Block], labels: &[LabelPlan]) -> bool {
     let (mut live, mut has_changed) = (VarSet::EMPTY, false);
     for block in blocks.iter().rev() {
         let after = if block.goes_on() { live } else { VarSet::EMPTY };
-        live = (after - block.assigns.get()) | block.reads.get();
+        // To assign one untracked variable says nothing of the others.
+live = (after - (block.assigns.get() - VarSet::UNTRACKED)) | block.reads.get();
         if matches!(block.start(), Start::Label | Start::Edge)
             && let Some(label) = labels.get(block.label.number() as usize)
         {

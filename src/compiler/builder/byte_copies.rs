@@ -15,7 +15,7 @@ impl Builder<'_> {
     pub(super) fn load_bytes_again(&mut self, store: &Transfer) -> Option<Ref> {
         let (value, piece) = (store.stored?, store.bytes().min(4));
         let low = self.low_half(value);
-        let high = (store.bytes() == 8).then(|| self.function.records.halves(value)[1]);
+        let high = (store.bytes() == 8).then(|| if low == value { Ref::ZERO } else { self.at(value).pair().high() });
         let is_piece = |it: &Record| match piece {
             4 => it.is(Op::LOAD.unaligned()),
             _ => it.is(Op::LOAD_U16.unaligned()) || it.is(Op::LOAD_S16.unaligned()),
@@ -26,10 +26,11 @@ impl Builder<'_> {
         };
         let are_together = high.is_none_or(|high| is_fresh(high) && high.next() == low);
         if !is_fresh(low) || !are_together || low < self.checks.last_effect.max(self.flow.region) {
-            return None; }
-let since = self.function.records.range(low.next(), self.function.end);
-since.iter().rev().all(|it| it.kind().only_describes() || it.is(Op::ADD)).then_some(())?;
-let first = self.function.end;
+            return None;
+        }
+        let since = self.function.records.range(low.next(), self.function.end);
+        since.iter().rev().all(|it| it.kind().only_describes() || it.is(Op::ADD)).then_some(())?;
+        let first = self.function.end;
         for whole in high.into_iter().chain([low]) {
             let (record, load) = (self.at(whole), self.at(whole).operation());
             self.access_flags = Flags::EFFECT.when(record.has(Flags::EFFECT));
@@ -45,7 +46,13 @@ let first = self.function.end;
     /// Stores the bytes that have the records from `byte` on. The highest goes first, so nothing is
     /// written unless all fit.
     #[inline(never)]
-    pub(super) fn store_loaded_bytes(&mut self, store: &Transfer, mut byte: Ref, base: Ref, offset: i32) -> Ref {
+    pub(super) fn store_loaded_bytes(
+        &mut self,
+        store: &Transfer,
+        mut byte: Ref,
+        base: Ref,
+        offset: i32,
+    ) -> Ref {
         for index in (0..store.bytes()).rev() {
             self.apply3(Op::STORE8, Type::I32, base, Ref::tiny(offset as u32).after(index), byte);
             byte = byte.next();

@@ -67,7 +67,7 @@ pub(super) struct OwnSignature<'a> {
     pub c_result: Option<CResult>,
     pub exit_handler: Option<Value>,
     pub is_in_sandbox: bool,
-extras: Option<&'static Extras>,
+    extras: Option<&'static Extras>,
 }
 
 impl<'a> OwnSignature<'a> {
@@ -79,7 +79,8 @@ impl<'a> OwnSignature<'a> {
             stack_address: None,
             hidden_pointer: None,
             c_result: None,
-            exit_handler: None, is_in_sandbox: false,
+            exit_handler: None,
+            is_in_sandbox: false,
             extras: None,
         }
     }
@@ -219,7 +220,8 @@ impl Builder<'_> {
     pub(super) fn receive_parameters(&mut self, signature: &Signature<'_>) {
         let convention = self.convention_of(signature);
         (self.function.convention, self.own.extras) = (convention, signature.extras);
-        (self.own.is_in_sandbox, self.function.traits.spares_sandbox) = (signature.is_in_sandbox, signature.is_in_sandbox);
+        (self.own.is_in_sandbox, self.function.traits.spares_sandbox) =
+            (signature.is_in_sandbox, signature.is_in_sandbox);
         self.start_frame();
         self.own.results = self.pack_types(signature.results());
         if signature.results().len() > MOST_RESULTS {
@@ -483,8 +485,11 @@ impl Builder<'_> {
 
     /// Notes which registers survive the call at `at`.
     fn note_call(&mut self, at: Ref, survivors: RegSet) {
-        if self.flow.is_cold { self.count_for_emitter(super::room::COLD_CALL); }
-let function = &mut self.function; function.counts.boundaries = function.counts.boundaries.wrapping_add(1);
+        if self.flow.is_cold {
+            self.count_for_emitter(super::room::COLD_CALL);
+        }
+        let function = &mut self.function;
+        function.counts.boundaries = function.counts.boundaries.wrapping_add(1);
         if at == Ref::NONE || !self.flow.is_reachable {
             return;
         }

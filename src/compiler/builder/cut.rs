@@ -147,60 +147,87 @@ impl<'a> Builder<'a> {
                 self.at(entry.record()).add_mark(KNOWN);
             }
         }
-        let is_named = |it: &&Record| matches!(it.kind(), Kind::Variable | Kind::Label) || (it.kind().has_fate() && it.is_marked(KEPT | KNOWN));
-let count = self.function.body().iter().filter(is_named).fold(old.len(), |sum, it| sum.wrapping_add(self.new_entries(it)));
-if count >= Ref::SMALL as usize { self.fail(Error::Limit(Limit::Operations)); }
-let mut new = self.resize_entries(count)?.iter().rev().skip(old.len());
-for (at, record) in (Ref::FIRST.index()..).map(Ref::new).zip(self.function.body()).filter(|(_, it)| is_named(it)) {
-    for (index, entry) in (0..self.new_entries(record)).zip(&mut new) {
-        let (sort, word) = self.entry_for(at, index);
-        entry.reset(Key::new(self.brand, at), sort, word, at);
-        if record.is_marked(KEPT) {
-            entry.keep();
-            if sort == Sort::Variable { entry.set_reads(record.outlook().reads()); }
+        let is_named = |it: &&Record| {
+            matches!(it.kind(), Kind::Variable | Kind::Label)
+                || (it.kind().has_fate() && it.is_marked(KEPT | KNOWN))
+        };
+        let count = self
+            .function
+            .body()
+            .iter()
+            .filter(is_named)
+            .fold(old.len(), |sum, it| sum.wrapping_add(self.new_entries(it)));
+        if count >= Ref::SMALL as usize {
+            self.fail(Error::Limit(Limit::Operations));
         }
+        let mut new = self.resize_entries(count)?.iter().rev().skip(old.len());
+        for (at, record) in (Ref::FIRST.index()..)
+            .map(Ref::new)
+            .zip(self.function.body())
+            .filter(|(_, it)| is_named(it))
+        {
+            for (index, entry) in (0..self.new_entries(record)).zip(&mut new) {
+                let (sort, word) = self.entry_for(at, index);
+                entry.reset(Key::new(self.brand, at), sort, word, at);
+                if record.is_marked(KEPT) {
+                    entry.keep();
+                    if sort == Sort::Variable {
+                        entry.set_reads(record.outlook().reads());
+                    }
+                }
+            }
+            record.fate().set_marks(record.fate().marks() & !(KEPT | KNOWN));
+        }
+        self.function.segments().copied()
     }
-    record.fate().set_marks(record.fate().marks() & !(KEPT | KNOWN));
-}
-self.function.segments().copied()
-}
 
-/// How many entries the cut makes for `record`.
-#[inline(never)]
-fn new_entries(&self, record: &Record) -> usize {
-    let is_kept = record.is_marked(KEPT);
-    usize::from(match record.kind() {
-        Kind::Halves | Kind::WideConstant => return if is_kept { 2 } else { 0 },
-        kind if record.is_marked(KNOWN) && !kind.is_value() => false,
-        // The analysis may find that it must outlast the segment.
-        Kind::Variable => is_kept || record.has(Flags::READ),
-        Kind::Label => is_kept || (record.label().position() == Ref::NONE && record.label().first_edge() != Ref::NONE),
-        _ => is_kept,
-    })
-}
+    /// How many entries the cut makes for `record`.
+    #[inline(never)]
+    fn new_entries(&self, record: &Record) -> usize {
+        let is_kept = record.is_marked(KEPT);
+        usize::from(match record.kind() {
+            Kind::Halves | Kind::WideConstant => return if is_kept { 2 } else { 0 },
+            kind if record.is_marked(KNOWN) && !kind.is_value() => false,
+            // The analysis may find that it must outlast the segment.
+            Kind::Variable => is_kept || record.has(Flags::READ),
+            Kind::Label => {
+                is_kept
+                    || (record.label().position() == Ref::NONE
+                        && record.label().first_edge() != Ref::NONE)
+            }
+            _ => is_kept,
+        })
+    }
 
-/// The sort and the word of one of those.
-fn entry_for(&self, at: Ref, index: usize) -> (Sort, u32) {
-    let record = self.at(at);
-    match record.kind() {
-        Kind::Variable if record.has(Flags::PINNED) => (Sort::Pinned, record.fixed().register().index().into()),
-        Kind::Variable => (Sort::Variable, Entry::variable_word(record.ty(), record.has(Flags::HIDDEN))),
-        Kind::Label => (Sort::Label, 0),
-        Kind::Slot => {
-            let slot = record.frame_slot();
-            (Sort::Slot, slot.offset() << ALIGNMENT_BITS | slot.align_log2())
-        }
-        _ => {
-            let word = self.words_of(at).nth(index).unwrap_or(at);
-            match self.known(word) {
-                Some(bits) => (Sort::Constant, bits as u32),
-                None => (Sort::Value, Key::new(self.brand, self.at(word).binding().hidden()).to_word()),
+    /// The sort and the word of one of those.
+    fn entry_for(&self, at: Ref, index: usize) -> (Sort, u32) {
+        let record = self.at(at);
+        match record.kind() {
+            Kind::Variable if record.has(Flags::PINNED) => {
+                (Sort::Pinned, record.fixed().register().index().into())
+            }
+            Kind::Variable => {
+                (Sort::Variable, Entry::variable_word(record.ty(), record.has(Flags::HIDDEN)))
+            }
+            Kind::Label => (Sort::Label, 0),
+            Kind::Slot => {
+                let slot = record.frame_slot();
+                (Sort::Slot, slot.offset() << ALIGNMENT_BITS | slot.align_log2())
+            }
+            _ => {
+                let word = self.words_of(at).nth(index).unwrap_or(at);
+                match self.known(word) {
+                    Some(bits) => (Sort::Constant, bits as u32),
+                    None => (
+                        Sort::Value,
+                        Key::new(self.brand, self.at(word).binding().hidden()).to_word(),
+                    ),
+                }
             }
         }
     }
-}
 
-/// Gives each label that other segments share a border, and the residents of those their records.
+    /// Gives each label that other segments share a border, and the residents of those their records.
     #[inline(never)]
     fn close_labels(&mut self, segments: Segments<'a>) -> Option<()> {
         let (carried, records) = (segments.carried, self.function.records);

@@ -35,7 +35,8 @@ pub(super) struct Transfer {
     access: Access,
     pub ty: Type,
     /// What a store stores.
-    pub stored: Option<Ref>, }
+    pub stored: Option<Ref>,
+}
 
 impl Transfer {
     pub fn bytes(&self) -> u32 {

@@ -27,14 +27,19 @@ impl<'a> Builder<'a> {
     /// The record for the variable, the label or the slot that has these `bits`.
     #[inline(never)]
     pub(super) fn revive(&mut self, kind: Handle, bits: u32) -> Option<(Ref, &'a Record)> {
-let is_variable = kind == Handle::Variable && Handle::parts(bits).0 == kind;
-let recent = self.function.segments().filter(|_| is_variable).and_then(|it| it.recent_variable(key_of(bits)));
-let found = recent.and_then(|at| Some((at, self.made(at).filter(|it| it.kind() == Kind::Variable)?)));
-found.or_else(|| self.revive_by_search(kind, bits))
-}
+        let is_variable = kind == Handle::Variable && Handle::parts(bits).0 == kind;
+        let recent = self
+            .function
+            .segments()
+            .filter(|_| is_variable)
+            .and_then(|it| it.recent_variable(key_of(bits)));
+        let found = recent
+            .and_then(|at| Some((at, self.made(at).filter(|it| it.kind() == Kind::Variable)?)));
+        found.or_else(|| self.revive_by_search(kind, bits))
+    }
 
-#[inline(never)]
-fn revive_by_search(&mut self, kind: Handle, bits: u32) -> Option<(Ref, &'a Record)> {
+    #[inline(never)]
+    fn revive_by_search(&mut self, kind: Handle, bits: u32) -> Option<(Ref, &'a Record)> {
         if let ([entry], true) = (self.entries_of(key_of(bits)), self.is_older(kind, bits)) {
             if entry.record() == Ref::NONE {
                 self.make_record(entry, bits);

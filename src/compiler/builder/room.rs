@@ -55,7 +55,7 @@ impl Builder<'_> {
         }
     }
 
-fn can_cut(&self) -> bool {
+    fn can_cut(&self) -> bool {
         self.config.optimizes() && self.stack.whole.len() >= LEAST_WORDS && self.error.is_none()
     }
 

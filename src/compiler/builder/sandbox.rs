@@ -91,8 +91,8 @@ pub(super) struct Guest {
     sandbox: Sandbox,
     /// Whether the base and the limit are in their registers here.
     is_settled: bool,
-/// The latest load of its size, unless that may have changed.
-size: Ref,
+    /// The latest load of its size, unless that may have changed.
+    size: Ref,
     /// Both are reached through here, so that only firmware with a sandbox links them.
     settle: fn(&mut Builder<'_>),
     /// Present once there is a guard.
@@ -121,8 +121,13 @@ impl<'a> Builder<'a> {
             && (sandbox.least_bytes >= 2 * MARGIN && sandbox.most_bytes < LARGEST)
             && sandbox.base.get().is_multiple_of(4);
         let is_settled = core::mem::take(&mut self.function.traits.spares_sandbox) || !is_pinned;
-        self.guest =
-            Some(Guest { sandbox: *sandbox, size: Ref::NONE, is_settled, settle: |it| it.set_pins(), guards: None });
+        self.guest = Some(Guest {
+            sandbox: *sandbox,
+            size: Ref::NONE,
+            is_settled,
+            settle: |it| it.set_pins(),
+            guards: None,
+        });
         for address in [Some(sandbox.base), sandbox.size_at].into_iter().flatten() {
             self.linker.note_firmware(address).unwrap_or_else(|error| self.fail(error));
         }
@@ -149,8 +154,8 @@ impl<'a> Builder<'a> {
         if let Some(pins) = self.function.sandbox {
             let [base, scratch] = self.append_pins();
             self.function.sandbox = Some(Confinement { base, scratch, relay: None, ..pins });
-            }
-self.guest.iter_mut().for_each(|guest| (guest.guards, guest.size) = (None, Ref::NONE));
+        }
+        self.guest.iter_mut().for_each(|guest| (guest.guards, guest.size) = (None, Ref::NONE));
     }
 
     /// Reads the sandbox's size again before it is next needed. Call it after changing that, and
@@ -204,13 +209,14 @@ self.guest.iter_mut().for_each(|guest| (guest.guards, guest.size) = (None, Ref::
     fn sandbox_size(&mut self, sandbox: &Sandbox) -> Value {
         let Some(size_at) = sandbox.size_at else { return self.i32(sandbox.least_bytes as i32) };
         let earlier = self.guest.as_ref().map_or(Ref::NONE, |guest| guest.size);
-if earlier >= self.flow.reuse_from && self.function.end <= earlier.after(SIZE_REUSE) {
-return self.value(Type::I32, earlier);
-}
-let pointer = self.address(size_at); let size = self.load_word(Place::new(pointer).aligned());
-let is_own = self.at(size.reference()).is(Op::LOAD);
-self.guest.iter_mut().filter(|_| is_own).for_each(|guest| guest.size = size.reference());
-size
+        if earlier >= self.flow.reuse_from && self.function.end <= earlier.after(SIZE_REUSE) {
+            return self.value(Type::I32, earlier);
+        }
+        let pointer = self.address(size_at);
+        let size = self.load_word(Place::new(pointer).aligned());
+        let is_own = self.at(size.reference()).is(Op::LOAD);
+        self.guest.iter_mut().filter(|_| is_own).for_each(|guest| guest.size = size.reference());
+        size
     }
 
     fn set_pins(&mut self) {
@@ -237,7 +243,9 @@ size
     pub(super) fn unsettle_sandbox(&mut self) {
         if let Some(guest) = &mut self.guest {
             (guest.is_settled, guest.size) = (self.function.sandbox.is_none(), Ref::NONE);
-} else if self.function.traits.spares_sandbox { self.refuse(Error::Misplaced); }
+        } else if self.function.traits.spares_sandbox {
+            self.refuse(Error::Misplaced);
+        }
     }
 
     pub(super) fn prepare_sandbox_for_call(&mut self, signature: &Signature<'_>, kind: Leaving) {
@@ -256,6 +264,8 @@ size
         self.function.sandbox.is_some()
             && self.config.routines.has_careful_path()
             && suits_careful_path(&self.config.target)
+// It goes back to any instruction.
+&& !self.config.has_landing_pads()
     }
 
     /// The operand for an access at `base` that is not the guest's. The careful path knows those by
@@ -265,19 +275,29 @@ size
             Some(Confinement { scratch, .. })
                 if base != Ref::STACK_POINTER && self.can_be_careful() =>
             {
-                if !self.is_in_scratch(base) { self.write_register(SCRATCH, base); } scratch } _ => base, } }
+                if !self.is_in_scratch(base) {
+                    self.write_register(SCRATCH, base);
+                }
+                scratch
+            }
+            _ => base,
+        }
+    }
 
-/// Whether the scratch register still has `base`, since no code that may write it lies between.
-fn is_in_scratch(&self, base: Ref) -> bool {
-    let is_harmless = |it: &&Record| {
-        let is_brief = it.is(Op::LOAD) || (it.is(Op::ADD) && it.operation().second().is_small());
-        it.kind().only_describes() || (is_brief && it.ty() == Type::I32 && !it.has(Flags::LOOSE))
-    };
-    let recent = self.function.records.range(self.flow.region, self.function.end).iter().rev();
-    recent.take(SCRATCH_REUSE).find(|it| !is_harmless(it)).is_some_and(|it| {
-        it.kind() == Kind::WriteRegister && (it.fixed().register(), it.taker().value()) == (SCRATCH, base)
-    })
-}
+    /// Whether the scratch register still has `base`, since no code that may write it lies between.
+    fn is_in_scratch(&self, base: Ref) -> bool {
+        let is_harmless = |it: &&Record| {
+            let is_brief =
+                it.is(Op::LOAD) || (it.is(Op::ADD) && it.operation().second().is_small());
+            it.kind().only_describes()
+                || (is_brief && it.ty() == Type::I32 && !it.has(Flags::LOOSE))
+        };
+        let recent = self.function.records.range(self.flow.region, self.function.end).iter().rev();
+        recent.take(SCRATCH_REUSE).find(|it| !is_harmless(it)).is_some_and(|it| {
+            it.kind() == Kind::WriteRegister
+                && (it.fixed().register(), it.taker().value()) == (SCRATCH, base)
+        })
+    }
 
     /// Gives the passes for guards if there are any, and how many more records they may add.
     #[inline(never)]
@@ -329,7 +349,7 @@ fn is_in_scratch(&self, base: Ref) -> bool {
             Manner::Bytes
         };
         let mask = if manner == Manner::Loose { keeps } else { 0 };
-let bytes = if manner == Manner::Bytes { self.load_bytes_again(&transfer) } else { None };
+        let bytes = if manner == Manner::Bytes { self.load_bytes_again(&transfer) } else { None };
         if reach | mask != 0 {
             let flags =
                 Flags::WRAPS.when(addend != 0) | Flags::MAY_WRAP.when(is_whole && offset == addend);
@@ -339,9 +359,9 @@ let bytes = if manner == Manner::Bytes { self.load_bytes_again(&transfer) } else
         let (base, offset) = if is_near { (base, offset as i32) } else { self.far_base(offset) };
         let pointer = if address == Ref::ZERO { base } else { self.share_address(address, base) };
         match bytes {
-Some(first) => self.store_loaded_bytes(&transfer, first, pointer, offset),
-None => self.transfer_at(transfer, pointer, offset, manner, reach != 0),
-}
+            Some(first) => self.store_loaded_bytes(&transfer, first, pointer, offset),
+            None => self.transfer_at(transfer, pointer, offset, manner, reach != 0),
+        }
     }
 
     #[inline(never)]

@@ -20,10 +20,15 @@ fn bytes_of(site: &Site) -> u32 {
 impl Emitter<'_> {
     pub(super) fn make_islands(&mut self) {
         let aside = self.aside_buffer();
-let aside_bytes = aside.halves.len().wrapping_sub(aside.at) as u32 * 2;
-let most = self.hot_bytes().wrapping_add(aside_bytes).wrapping_add(self.count.wrapping_mul(ITEM_BYTES));
-if most <= AT_LATEST { return; }
-let all = self.sites.iter().take(self.count as usize);
+        let aside_bytes = aside.halves.len().wrapping_sub(aside.at) as u32 * 2;
+        let most = self
+            .hot_bytes()
+            .wrapping_add(aside_bytes)
+            .wrapping_add(self.count.wrapping_mul(ITEM_BYTES));
+        if most <= AT_LATEST {
+            return;
+        }
+        let all = self.sites.iter().take(self.count as usize);
         let mut left = all.fold(0u32, |sum, site| sum.wrapping_add(bytes_of(site)));
         self.expect_sites(left / SOON);
         let mut number = u32::from(self.ends(Lane::Hot).first);

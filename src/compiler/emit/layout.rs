@@ -107,6 +107,7 @@ impl<'a> Emitter<'a> {
         self.in_order().fold(0, |offset, site| {
             let size = match site.item() {
                 Item::None | Item::Position => 0,
+                Item::Align => HALF,
                 Item::Branch | Item::Call | Item::Far => WORD,
                 Item::Jump | Item::Leave if site.next.number() != NO_SITE => WORD + HALF,
                 Item::Jump | Item::Leave => WORD,
@@ -158,6 +159,7 @@ impl<'a> Emitter<'a> {
                 // It will not move again.
                 Item::Call => word::jal(LINK, site.word.get().wrapping_sub(at) as i32),
                 Item::Leave => site.word.get(),
+                Item::Align => return site.place(offset, at % WORD),
                 _ => return site.place(offset, site.size()),
             };
             let is_short =
@@ -221,7 +223,7 @@ impl<'a> Emitter<'a> {
                 let label = outside.entries.get(word as usize).ok_or(Error::UnboundLabel)?;
                 [label.jump_from(outside.offset.wrapping_add(at))?, 0]
             }
-            Item::Leave | Item::None => [word, 0],
+            Item::Leave | Item::Align | Item::None => [word, 0],
         };
         let is_long = size == HALF && is_wide(first as u8);
         let first = if is_long { shorten(first, &self.config.target) } else { first };

@@ -39,6 +39,9 @@ pub(super) const FAR_CALL: i32 = i32::MAX - word::JUMP_REACH;
 /// A jump that has no offset yet.
 pub(super) const JUMP: u32 = word::jal(ZERO, 0);
 
+/// Zicfilp's `lpad` for any label. Without that extension it does nothing.
+pub(crate) const LANDING_PAD: u32 = word::auipc(ZERO, 0);
+
 /// A stretch of code that stays together. They are laid out in this order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Lane {
@@ -319,26 +322,30 @@ impl<'a> Emitter<'a> {
         }
     }
 
-    /// Takes a site that is in no lane yet. 
-fn new_site(&mut self) -> Option<&'a Site> {
-    let end = self.end_of_sites(1);
-    match self.sites.get(self.count as usize) {
-        Some(site) if end <= self.aside_buffer().at && self.count != NO_SITE => {
-            self.count = self.count.wrapping_add(1);
-            self.floor = if self.lane == Lane::Hot { self.borrowed.end as usize } else { end };
-            Some(site)
+    /// Takes a site that is in no lane yet.
+    fn new_site(&mut self) -> Option<&'a Site> {
+        let end = self.end_of_sites(1);
+        match self.sites.get(self.count as usize) {
+            Some(site) if end <= self.aside_buffer().at && self.count != NO_SITE => {
+                self.count = self.count.wrapping_add(1);
+                self.floor = if self.lane == Lane::Hot { self.borrowed.end as usize } else { end };
+                Some(site)
+            }
+            _ => self.lack_site(),
         }
-        _ => self.lack_site(),
     }
-}
 
-#[cold]
-fn lack_site(&mut self) -> Option<&'a Site> {
-    self.fail(if self.count == NO_SITE { Error::Limit(Limit::Operations) } else { Error::WorkspaceFull });
-    None
-}
+    #[cold]
+    fn lack_site(&mut self) -> Option<&'a Site> {
+        self.fail(if self.count == NO_SITE {
+            Error::Limit(Limit::Operations)
+        } else {
+            Error::WorkspaceFull
+        });
+        None
+    }
 
-/// Starts a site at the front of the present lane.
+    /// Starts a site at the front of the present lane.
     fn open_site(&mut self) {
         self.window = Window::EMPTY;
         self.expect_sites(1);
@@ -425,6 +432,11 @@ fn lack_site(&mut self) -> Option<&'a Site> {
         trace!(Jump(to.0));
         trace!(Word(word::auipc(reg, 0)));
         self.add_item(Item::Branch, word::jal(reg, 0), to);
+    }
+
+    /// Sees that the code so far starts on a word boundary.
+    pub fn align(&mut self) {
+        self.add_item(Item::Align, word::c_nop(), Target(0));
     }
 
     /// Jumps to `to` for good, and leaves the address of the data so far in `reg`.

@@ -47,12 +47,14 @@ pub(super) enum Item {
     /// Has the careful path run the code from the target up to the label in the low half of
     /// `word`. The high half is its `Wrapping`.
     Careful,
+    /// The short instruction `word`, if that brings the next site to a word boundary.
+    Align,
 }
 
 impl Item {
-    const ALL: [Item; 9] = {
+    const ALL: [Item; 10] = {
         use Item::*;
-        [None, Branch, Jump, Far, Leave, Call, FarCall, Position, Careful]
+        [None, Branch, Jump, Far, Leave, Call, FarCall, Position, Careful, Align]
     };
 
     pub fn falls_through(self) -> bool {

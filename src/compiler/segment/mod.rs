@@ -188,25 +188,28 @@ pub(super) struct Segments<'a> {
 
 impl<'a> Segments<'a> {
     #[allow(clippy::indexing_slicing, reason = "the remainder is in range")]
-fn hint(&self, key: Key) -> &'a Field { &self.carried.found[key.hash() % self.carried.found.len()] }
+    fn hint(&self, key: Key) -> &'a Field {
+        &self.carried.found[key.hash() % self.carried.found.len()]
+    }
 
-/// The record of the variable that has `key`, if it has one and was found lately.
-pub fn recent_variable(&self, key: Key) -> Option<Ref> {
-    let entry = self.entries.get(self.hint(key).number() as usize)?;
-    Some(entry.record()).filter(|&at| entry.key() == key && entry.is(Sort::Variable) && at != Ref::NONE)
-}
+    /// The record of the variable that has `key`, if it has one and was found lately.
+    pub fn recent_variable(&self, key: Key) -> Option<Ref> {
+        let entry = self.entries.get(self.hint(key).number() as usize)?;
+        Some(entry.record())
+            .filter(|&at| entry.key() == key && entry.is(Sort::Variable) && at != Ref::NONE)
+    }
 
-/// The entries for `key`: one, or for a pair, that of the high half and then that of the low.
+    /// The entries for `key`: one, or for a pair, that of the high half and then that of the low.
     #[inline(never)]
     pub fn find(&self, key: Key) -> &'a [Entry] {
         let index = self.entries.partition_point(|it| it.key() > key);
-self.hint(key).set_number(index as u32);
-let rest = self.entries.get(index..).unwrap_or_default();
-let count = rest.iter().take(2).take_while(|it| it.key() == key).count();
-rest.get(..count).unwrap_or_default()
-}
+        self.hint(key).set_number(index as u32);
+        let rest = self.entries.get(index..).unwrap_or_default();
+        let count = rest.iter().take(2).take_while(|it| it.key() == key).count();
+        rest.get(..count).unwrap_or_default()
+    }
 
-pub fn index_of(&self, common: Common) -> u32 {
+    pub fn index_of(&self, common: Common) -> u32 {
         (self.entries.len() as u32).wrapping_add(!(common as u32))
     }
 

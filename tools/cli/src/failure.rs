@@ -47,6 +47,14 @@ impl Failure {
         Failure { status: REFUSED, text }
     }
 
+    pub(crate) fn is_refusal(&self) -> bool {
+        self.status == REFUSED && !self.text.is_empty()
+    }
+
+    pub(crate) fn with_note(self, note: impl Display) -> Failure {
+        Failure { text: format!("{}\nnote: {note}", self.text.trim_end()), ..self }
+    }
+
     fn new(status: u8, message: impl Display) -> Failure {
         let label = if errors_in_colour() { "\x1b[1;91merror\x1b[0m" } else { "error" };
         Failure { status, text: format!("{label}: {message}") }

@@ -10,6 +10,7 @@ mod options;
 mod output;
 pub mod report;
 mod session;
+mod workspace;
 
 use std::io::Write;
 use std::process::ExitCode;

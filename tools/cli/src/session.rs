@@ -86,14 +86,29 @@ pub fn with_options(command: Command) -> Command {
 ///
 /// Positions let a trap name its line, but cost code, so listings and profiles go without.
 pub fn board(matches: &ArgMatches, tracks_positions: bool) -> Result<(Testbed, Buffers), Failure> {
-    board_with_at_most(matches, tracks_positions, usize::MAX)
+    board_with(matches, tracks_positions, Memory::of(matches))
 }
 
-/// The same with no more code memory than `code_bytes`.
-pub fn board_with_at_most(
+/// The compiler's memory, in bytes.
+#[derive(Clone, Copy)]
+pub struct Memory {
+    pub code: usize,
+    pub workspace: usize,
+}
+
+impl Memory {
+    /// As the options give it.
+    pub fn of(matches: &ArgMatches) -> Memory {
+        let size = |name| matches.get_one::<u32>(name).map_or(0, |&bytes| bytes as usize);
+        Memory { code: size("code-memory"), workspace: size("workspace") }
+    }
+}
+
+/// The same as `board`, with other memory.
+pub fn board_with(
     matches: &ArgMatches,
     tracks_positions: bool,
-    code_bytes: usize,
+    memory: Memory,
 ) -> Result<(Testbed, Buffers), Failure> {
     let target = Target::parse(options::march(matches)).map_err(Failure::usage)?;
     let mut config = Config::new(target)
@@ -115,11 +130,9 @@ pub fn board_with_at_most(
         config = config.reserve(Reg::by_name(name).ok_or_else(unknown)?);
     }
     let mut bed = Testbed::with_stack(config, STACK_BYTES).map_err(Failure::usage)?;
-    let size = |name| matches.get_one::<u32>(name).map_or(0, |&bytes| bytes as usize);
-    let code_bytes = code_bytes.min(size("code-memory"));
     let buffers = match matches.get_one::<u64>("address") {
-        Some(&address) => bed.buffers_at(Address::new(address), code_bytes, size("workspace")),
-        None => bed.buffers(code_bytes, size("workspace")),
+        Some(&address) => bed.buffers_at(Address::new(address), memory.code, memory.workspace),
+        None => bed.buffers(memory.code, memory.workspace),
     };
     Ok((bed, buffers.map_err(|error| Failure::usage(format!("no room for the code: {error}")))?))
 }

@@ -90,7 +90,12 @@ fn each_kind_of_failure_has_its_status() {
     assert_fails("run 4294967296", &sum(), 2, &["range"]);
     assert_fails("run 1 --abi lp64", &sum(), 2, &["ilp32"]);
     assert_fails("run 1 --invoke sum", &sum(), 1, &["no function `sum`", "run"]);
-    assert_fails("compile --workspace 64", &sum(), 1, &["workspace"]);
+    assert_fails(
+        "compile --workspace 64",
+        &sum(),
+        1,
+        &["workspace", "it compiles with --workspace"],
+    );
 }
 
 #[test]

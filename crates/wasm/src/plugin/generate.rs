@@ -106,9 +106,11 @@ impl Mode for &Hosting {
         b.bind(onward);
     }
 
-    fn notes_calls(&self) -> bool { self.caller.is_some() }
+    fn notes_calls(&self) -> bool {
+        self.caller.is_some()
+    }
 
-fn note_call(&self, b: &mut Builder<'_>, has_returned: bool) {
+    fn note_call(&self, b: &mut Builder<'_>, has_returned: bool) {
         let Some(caller) = self.caller else { return };
         let index = build::address(b, self.index);
         let depth = build::load(b, index, DEPTH, I32);

@@ -82,7 +82,7 @@ impl<M: Mode> Translator<'_, '_, '_, '_, M> {
             let destination = self.check_range(destination, length);
             let source = self.check_range(source, length);
             let source = to_pointer_width(self.b, source);
-self.call_routine(Routine::Copy, destination, source, length);
+            self.call_routine(Routine::Copy, destination, source, length);
             return Ok(());
         };
         let (first, mut end) = (self.b.stack_len(), length);
@@ -138,7 +138,7 @@ self.call_routine(Routine::Copy, destination, source, length);
         let start = self.load_state(segment);
         let source = self.b.add(start, source);
         let (module, base) = (build::address(self.b, module), self.memory_base());
-let module = self.b.sub(module, base);
+        let module = self.b.sub(module, base);
         let source = self.pointer(module, source);
         self.call_routine(Routine::Copy, destination, source, length);
         Ok(())
@@ -177,6 +177,7 @@ let module = self.b.sub(module, base);
             self.push_word(argument.to_bits());
         }
         let id = self.context.function_id(self.context.routine_index(routine));
-        self.b.call_with_stack(Callee::Function(id), &routine.signature(self.context.is_sandboxed()));
+        self.b
+            .call_with_stack(Callee::Function(id), &routine.signature(self.context.is_sandboxed()));
     }
 }

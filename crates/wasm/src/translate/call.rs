@@ -15,8 +15,13 @@ impl<M: Mode> Translator<'_, '_, '_, '_, M> {
         let index = self.code.u32()?;
         let ty = self.context.state.function_type(index)?;
         if NEWER_PROPOSALS && is_tail {
-            return self.return_call(index, ty); }
-if let Some(offset) = self.leaf(index) && self.enter_leaf(offset, ty)? { return Ok(()); }
+            return self.return_call(index, ty);
+        }
+        if let Some(offset) = self.leaf(index)
+            && self.enter_leaf(offset, ty)?
+        {
+            return Ok(());
+        }
         self.call_with(
             Callee::Function(self.context.function_id(index)),
             ty,
@@ -55,7 +60,7 @@ if let Some(offset) = self.leaf(index) && self.enter_leaf(offset, ty)? { return 
         }
         let element = self.checked_element(&table, index, Trap::UndefinedElement);
         let found = build::load(self.b, element, 0, Type::I32);
-let function = build::load(self.b, element, ELEMENT_ADDRESS, Type::Ptr);
+        let function = build::load(self.b, element, ELEMENT_ADDRESS, Type::Ptr);
         self.trap_if_constant(Condition::Eq, found, 0, Trap::UninitializedElement);
         self.trap_if_constant(Condition::Ne, found, ty.0.into(), Trap::IndirectCallTypeMismatch);
         Ok(function)

@@ -144,7 +144,9 @@ impl<'a, M: Mode> Translator<'_, 'a, '_, '_, M> {
     pub(super) fn end_path(&mut self) {
         let frame = self.innermost();
         self.set_field(frame, Field::Header, self.field(frame, Field::Header) | POLYMORPHIC);
-        build::truncate(self.b, self.floor); self.reachable = false; self.cuts.note_gap();
+        build::truncate(self.b, self.floor);
+        self.reachable = false;
+        self.cuts.note_gap();
     }
 
     /// Whether the block takes and gives no values, as nearly all do.
@@ -345,7 +347,9 @@ impl<'a, M: Mode> Translator<'_, 'a, '_, '_, M> {
 
     #[inline(never)]
     pub(super) fn end(&mut self) -> Checked {
-if let Some(&leaf) = self.inlined() { return self.leave_leaf(leaf); }
+        if let Some(&leaf) = self.inlined() {
+            return self.leave_leaf(leaf);
+        }
         let frame = self.innermost();
         if frame == Frame::FUNCTION {
             return self.end_function();

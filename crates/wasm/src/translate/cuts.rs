@@ -25,8 +25,8 @@ const LATER_LOOKS: usize = 16;
 pub(super) struct Cuts {
     /// The count of instructions at which to think of a cut again.
     pub next_look: u32,
-/// The same for a place that control cannot get to.
-next_gap: u32,
+    /// The same for a place that control cannot get to.
+    next_gap: u32,
     /// The most room that the present segment has had.
     capacity: u32,
     /// The offset up to which the code is in a loop that is expected to fit.
@@ -34,11 +34,16 @@ next_gap: u32,
     /// The bytes that looking ahead has read.
     bytes_read: u32,
     has_variables: bool,
+    /// The locals from [`LOCALS`] up to this one are not named again. Unoptimised code has thousands,
+    /// and uses them in order.
+    finished: usize,
 }
 
 impl Cuts {
-/// Notes that control cannot get to the next instruction.
-pub(super) fn note_gap(&mut self) { self.next_look = self.next_look.min(self.next_gap); }
+    /// Notes that control cannot get to the next instruction.
+    pub(super) fn note_gap(&mut self) {
+        self.next_look = self.next_look.min(self.next_gap);
+    }
 }
 
 /// What crosses a cut: the handles on the builder's stack, and two others.
@@ -46,19 +51,24 @@ struct Kept<'a> {
     /// The code after the cut, if there is time to look at it.
     rest: Option<&'a [u8]>,
     locals: usize,
+    finished: usize,
     /// The words of the stack that are only room for frames.
     spare: Range<usize>,
     others: [u32; 2],
 }
 
 impl Kept<'_> {
-    fn name(&self, survivors: &mut Survivors<'_, '_>) {
+    fn name(&mut self, survivors: &mut Survivors<'_, '_>) {
         let mut reads = [0; LOCALS];
-        let is_known = self
-            .rest
-            .and_then(|it| lookahead::count_reads(it, &mut reads, Until::TheEnd))
-            .is_some();
-        for index in (0..self.spare.start).chain(self.spare.end..) {
+        let seen = self.rest.and_then(|it| lookahead::count_reads(it, &mut reads, Until::TheEnd));
+        let is_known = seen.is_some();
+        if let Some(seen) = seen {
+            self.finished = self.locals.min(seen.lowest_untracked as usize);
+        }
+        let tracked = LOCALS.min(self.locals);
+        for index in
+            (0..tracked).chain(self.finished.max(tracked)..self.spare.start).chain(self.spare.end..)
+        {
             match survivors.stack_get(index) {
                 None => break,
                 Some(word) if index >= self.locals => survivors.keep(untagged(word)),
@@ -108,11 +118,14 @@ impl<'a, M: Mode> Translator<'_, 'a, '_, '_, M> {
             _ => 0,
         };
         let is_due = room <= least;
-if is_due { self.cut(self.own_code().rest()); }
-let calm = |margin| if is_due { 0 } else { (room.saturating_sub(margin) / HEAVIEST) as u32 };
-self.cuts.next_look = done.saturating_add(calm(ROOM_FOR_A_STATEMENT));
-self.cuts.next_gap = done.saturating_add(calm(ROOM_FOR_A_GAP));
-}
+        if is_due {
+            self.cut(self.own_code().rest());
+        }
+        let calm =
+            |margin| if is_due { 0 } else { (room.saturating_sub(margin) / HEAVIEST) as u32 };
+        self.cuts.next_look = done.saturating_add(calm(ROOM_FOR_A_STATEMENT));
+        self.cuts.next_gap = done.saturating_add(calm(ROOM_FOR_A_GAP));
+    }
 
     /// Makes them before any cut, since one that a later segment made would have to start as zero.
     fn make_variables(&mut self, room: usize) {
@@ -133,8 +146,8 @@ self.cuts.next_gap = done.saturating_add(calm(ROOM_FOR_A_GAP));
             return;
         }
         let window = code.get(..capacity.wrapping_add(capacity / 8)).unwrap_or(code);
-        let left = lookahead::count_reads(window, &mut [], Until::EndOfBlock);
-        let bytes = left.map(|left| window.len().wrapping_sub(left));
+        let seen = lookahead::count_reads(window, &mut [], Until::EndOfBlock);
+        let bytes = seen.map(|seen| window.len().wrapping_sub(seen.bytes_left));
         let is_worth_it = match bytes {
             Some(bytes) => room_for(bytes).wrapping_add(ROOM_FOR_A_STATEMENT) > room,
             None => true,
@@ -155,7 +168,8 @@ self.cuts.next_gap = done.saturating_add(calm(ROOM_FOR_A_GAP));
 
     /// Cuts before `rest`.
     fn cut(&mut self, rest: &[u8]) {
-        let done = self.own_code().offset_in(self.context.module.bytes).wrapping_sub(self.start) as usize;
+        let done =
+            self.own_code().offset_in(self.context.module.bytes).wrapping_sub(self.start) as usize;
         let allowed = done
             .saturating_mul(LATER_LOOKS)
             .saturating_add(rest.len().saturating_mul(FIRST_LOOKS - 1));
@@ -163,7 +177,8 @@ self.cuts.next_gap = done.saturating_add(calm(ROOM_FOR_A_GAP));
         if may_look {
             self.cuts.bytes_read = self.cuts.bytes_read.saturating_add(rest.len() as u32 | 1);
         }
-        let kept = Kept {
+        let mut kept = Kept {
+            finished: self.cuts.finished,
             rest: may_look.then_some(rest),
             locals: self.locals,
             spare: self.end_of_frames()..self.operand_base,
@@ -174,7 +189,7 @@ self.cuts.next_gap = done.saturating_add(calm(ROOM_FOR_A_GAP));
             .map(|it| it.unwrap_or(0)),
         };
         self.b.cut(|survivors| kept.name(survivors));
-        self.cuts.capacity = 0;
+        (self.cuts.capacity, self.cuts.finished) = (0, kept.finished);
         self.room();
     }
 }

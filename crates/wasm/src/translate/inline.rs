@@ -41,16 +41,17 @@ impl<'a, M: Mode> Translator<'_, 'a, '_, '_, M> {
             return Ok(false);
         }
         self.expect(ty.params)?;
-        let (first, mut body) = (self.top(ty.params.len()), Reader::at(self.context.module.bytes, offset));
+        let (first, mut body) =
+            (self.top(ty.params.len()), Reader::at(self.context.module.bytes, offset));
         for _ in 0..body.byte()? {
             let (count, code) = (body.byte()?, check_value_type(body.byte()?)?);
             let zero = self.b.constant(value_type(code), 0);
             (0..count).for_each(|_| self.push(zero));
         }
         self.use_fuel();
-// Its instructions are not counted, and yet take room.
-self.cuts.next_look = self.cuts.next_look.saturating_sub(HEAVIEST);
-let (rest, floor) = (core::mem::replace(&mut self.code, body), self.floor);
+        // Its instructions are not counted, and yet take room.
+        self.cuts.next_look = self.cuts.next_look.saturating_sub(HEAVIEST);
+        let (rest, floor) = (core::mem::replace(&mut self.code, body), self.floor);
         self.inlined = Some(Inlined { rest, floor, first, results: ty.results });
         (self.floor, self.named_locals) = (self.b.stack_len(), 0);
         Ok(true)

@@ -65,7 +65,7 @@ impl<M: Mode> Translator<'_, '_, '_, '_, M> {
         let stored = if opcode >= opcode::FIRST_STORE { Some(self.pop(ty)?) } else { None };
         let address = self.pop_often(I32)?;
         let is_aligned = alignment >= width_shift.min(WORD_SHIFT).into();
-let place = GuestPlace { address, offset, is_aligned };
+        let place = GuestPlace { address, offset, is_aligned };
         match stored {
             Some(value) if M::BUILDS => self.store_guest(access, place, value),
             Some(_) => {}

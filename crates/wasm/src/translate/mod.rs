@@ -42,9 +42,9 @@ struct Translator<'t, 'a, 'h, 'b, M> {
     calls: Calls,
     /// How many locals there are, parameters included.
     locals: usize,
-/// The same, or zero in a leaf.
-named_locals: usize,
-inlined: Option<inline::Inlined<'a>>,
+    /// The same, or zero in a leaf.
+    named_locals: usize,
+    inlined: Option<inline::Inlined<'a>>,
     /// Where the parts of the builder's stack begin.
     operand_base: usize,
     floor: usize,
@@ -82,7 +82,9 @@ pub(crate) fn function<'a, M: Mode>(
         code: body,
         ty: own,
         calls: Calls::default(),
-        locals: 0, named_locals: 0, inlined: None,
+        locals: 0,
+        named_locals: 0,
+        inlined: None,
         operand_base: 0,
         floor: 0,
         depth: 0,
@@ -100,7 +102,7 @@ impl<'a, M: Mode> Translator<'_, 'a, '_, '_, M> {
     fn body(&mut self, ty: TypeId, params: &[u8], instruction: &mut Reader<'a>) -> Checked {
         self.mark_position();
         self.declare_locals(params)?;
-self.named_locals = self.locals;
+        self.named_locals = self.locals;
         self.context.allowance.pass_values(self.ty.results)?;
         self.open_function(ty);
         if M::BUILDS && self.context.options.checked {

@@ -18,9 +18,11 @@ pub(crate) trait Mode: Copy {
     fn use_fuel(&self, _: &mut Builder<'_>, _state: Value, _cost: Value) {}
 
     /// Whether [`note_call`](Self::note_call) builds anything.
-fn notes_calls(&self) -> bool { false }
+    fn notes_calls(&self) -> bool {
+        false
+    }
 
-/// Builds what goes before a call, or after it.
+    /// Builds what goes before a call, or after it.
     #[inline(always)]
     fn note_call(&self, _: &mut Builder<'_>, _has_returned: bool) {}
 }

@@ -39,7 +39,9 @@ impl<M: Mode> Translator<'_, '_, '_, '_, M> {
     #[inline(always)]
     pub(super) fn local(&mut self, opcode: u8) -> Checked {
         let index = self.code.small_u32()? as usize;
-        if index >= self.named_locals { return self.leaf_local(opcode, index); }
+        if index >= self.named_locals {
+            return self.leaf_local(opcode, index);
+        }
         let cell = self.b.stack_get(index).unwrap_or(EMPTY_CELL);
         if !(M::BUILDS && is_plain_handle(cell)) && Class::of_cell(cell).is_reference() {
             return self.reference_local(opcode, index);

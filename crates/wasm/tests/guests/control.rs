@@ -171,3 +171,39 @@ fn a_function_that_fills_the_workspace_with_locals_or_blocks_is_refused_at_once(
         assert_eq!(error, Error::Compile { error: rvjit::Error::WorkspaceFull, function: 0 });
     }
 }
+
+/// Each case is in a block of its own, and computes through locals that no other uses, as
+/// unoptimised C does.
+fn long_switch(cases: usize, locals_each: usize) -> String {
+    let labels: String = (0..cases).map(|case| format!("{case} ")).collect();
+    let body = |case: usize| {
+        let steps: String = (1..=locals_each)
+            .map(|step| case * locals_each + step)
+            .map(|local| format!("local.set {local} local.get {local} local.get 0 i32.add "))
+            .collect();
+        format!("end i32.const {case} {steps} return ")
+    };
+    format!(
+        r#"(func (export "run") (param i32) (result i32) (local {}) {} local.get 0 br_table {labels} {})"#,
+        "i32 ".repeat(cases * locals_each),
+        "block ".repeat(cases),
+        (0..cases).map(body).collect::<String>(),
+    )
+}
+
+#[test]
+fn the_workspace_that_a_module_asks_for_is_enough() {
+    for (cases, locals_each, most) in
+        [(60, 3, 17 << 10), (330, 0, 17 << 10), (1200, 0, 33 << 10), (300, 12, 70 << 10)]
+    {
+        let module = Module::parse(binary(&long_switch(cases, locals_each))).unwrap();
+        assert!(module.workspace_bytes() < most, "{cases} cases");
+        let mut bed = board("rv32imac", false);
+        let mut buffers = bed.buffers(256 << 10, module.workspace_bytes()).unwrap();
+        let mut guest = Guest::new(bed, &mut buffers.jit(), &module, 0, Options::new()).unwrap();
+        for case in [0, 1, cases / 2, cases - 1] {
+            let expected = (case * (1 + locals_each)) as u64;
+            assert_eq!(call(&mut guest, "run", &[case as u64]), Ok(vec![expected]));
+        }
+    }
+}

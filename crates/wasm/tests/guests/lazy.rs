@@ -53,14 +53,14 @@ pub fn sum_of_many(count: u32) -> u64 {
 
 #[test]
 fn only_what_is_called_is_compiled() {
-    let text = r#"(func $unused (result i32) (i32.const 1)) (func $used (result i32) (i32.const 2))
+    let text = r#"(func $unused (result i32) (i32.const 1)) (func $used (result i32) (return (i32.const 2)))
         (func (export "run") (result i32) (call $used))"#;
     for mut bed in boards() {
         let jit = shared_jit(&mut bed, 4096);
         let mut guest = Guest::lazy(bed, &jit, &module(text), 0, Options::new()).unwrap();
         let ids: Vec<_> = guest.instance().function_ids().collect();
         let defined = || ids.iter().map(|&id| jit.borrow().is_defined(id)).collect::<Vec<_>>();
-        assert_eq!((defined(), guest.instance().instruction_count()), (vec![false; 3], 6));
+        assert_eq!((defined(), guest.instance().instruction_count()), (vec![false; 3], 7));
         assert_eq!(call(&mut guest, "run", &[]), Ok(vec![2]));
         assert_eq!(defined(), [false, true, true]);
     }

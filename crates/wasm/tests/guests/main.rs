@@ -3,9 +3,11 @@
 
 mod bulk;
 mod control;
+mod copies;
 mod firmware;
 mod flash;
 mod hints;
+mod inlining;
 mod lazy;
 mod leaks;
 mod limits;

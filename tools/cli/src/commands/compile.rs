@@ -2,8 +2,8 @@
 
 use crate::input::Input;
 use crate::report::{self, Code};
-use crate::session::{self, Session};
-use crate::{Failure, Output, formats};
+use crate::session::{self, Memory, Session};
+use crate::{Failure, Output, formats, workspace};
 use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 use rvjit::Census;
 use rvjit::trace::{Stage, capture_with_dump};
@@ -43,13 +43,16 @@ pub fn command() -> Command {
 /// Stubs are longer in a code memory of over 1 MiB, so a program that fits one is measured there.
 fn summarize(matches: &ArgMatches, output: &mut Output) -> Result<(), Failure> {
     let input = Input::read(matches)?;
+    let given = Memory::of(matches);
     let within = |code_bytes| {
-        let (bed, mut buffers) = session::board_with_at_most(matches, false, code_bytes)?;
+        let memory = Memory { code: given.code.min(code_bytes), ..given };
+        let (bed, mut buffers) = session::board_with(matches, false, memory)?;
         let mut session = Session::new(matches, bed, &mut buffers);
         let (loaded, census) = Census::of(|| formats::load(&input, &mut session));
         loaded.map(|_| report::summary(&census, &session))
     };
-    let summary = within(1 << 20).or_else(|_| within(usize::MAX))?;
+    let summary = within(1 << 20).or_else(|_| within(usize::MAX));
+    let summary = summary.map_err(|failure| workspace::advise(failure, matches, false, &input))?;
     Ok(output.write_all(summary.as_bytes())?)
 }
 
@@ -68,7 +71,8 @@ pub fn run(matches: &ArgMatches, output: &mut Output) -> Result<(), Failure> {
         loaded?;
         return Ok(output.write_all(report::dump(&events, &session.jit).as_bytes())?);
     }
-    formats::load(&input, &mut session)?;
+    formats::load(&input, &mut session)
+        .map_err(|failure| workspace::advise(failure, matches, false, &input))?;
     let code =
         Code { jit: &session.jit, functions: &session.functions, firmware: &session.firmware };
     match matches.get_one::<PathBuf>("output") {

@@ -3,7 +3,7 @@
 use crate::input::Input;
 use crate::report::{self, Code};
 use crate::session::{self, Invocation, Session};
-use crate::{Failure, Output, formats};
+use crate::{Failure, Output, formats, workspace};
 use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 use std::io::Write;
 use std::path::PathBuf;
@@ -52,7 +52,8 @@ pub fn run(matches: &ArgMatches, output: &mut Output) -> Result<(), Failure> {
             .map(|path| Input::from_path(path))
             .transpose()?,
     });
-    let results = formats::load(&Input::read(matches)?, &mut session);
+    let input = Input::read(matches)?;
+    let results = formats::load(&input, &mut session);
     for bits in results.iter().flatten() {
         writeln!(output, "{bits:#x}")?;
     }
@@ -68,5 +69,5 @@ pub fn run(matches: &ArgMatches, output: &mut Output) -> Result<(), Failure> {
             report::profile(&code, &machine.profile().into_iter().collect()).as_bytes(),
         )?;
     }
-    results.map(drop)
+    results.map(drop).map_err(|failure| workspace::advise(failure, matches, !measures, &input))
 }
