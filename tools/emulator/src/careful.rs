@@ -49,6 +49,8 @@ impl Machine {
         accesses.fault.map_or(Ok(()), Err)?;
         (1..).zip(&registers[1..]).for_each(|(it, &value)| self.put(Register::x(it), value.into()));
         let (pc, link) = (self.register(Register::x(6)), self.register(Register::RA));
+        // The firmware's copy ends in `jr t1`.
+        self.expect_landing_pad(pc).map_err(|cause| self.stop(cause))?;
         if next == Next::Call {
             self.note_call(pc, link, self.calls.rules(pc)).map_err(|cause| self.stop(cause))?;
         }

@@ -136,7 +136,11 @@ impl Machine {
             Op::Auipc => fit(relative),
             Op::Jal if i.rd == DISCARD => return Ok(relative),
             Op::Jal => return self.jump(i, relative, next).map_err(fault),
-            Op::Jalr => return self.jump(i, address & !1, next).map_err(fault),
+            Op::Jalr => {
+                // A label is compared with `t2` as the jump leaves it.
+                let target = self.jump(i, address & !1, next).map_err(fault)?;
+                return self.check_indirect_jump(i.rs1, target).map(|()| target).map_err(fault);
+            }
             Op::Beq => return branch(a == b),
             Op::Bne => return branch(a != b),
             Op::Blt => return branch((a as i64) < b as i64),

@@ -30,6 +30,8 @@ pub enum Cause {
     NotExecutable(u64),
     /// The address is not aligned for an instruction.
     MisalignedFetch,
+    /// An indirect jump went to this address, which has no aligned `lpad` that accepts it.
+    NoLandingPad(u64),
     /// The code was never published.
     UnpublishedCode,
     /// The code was changed after it was last published.
@@ -80,6 +82,9 @@ impl fmt::Display for Cause {
             Self::EnvironmentCall => write!(f, "ecall"),
             Self::NotExecutable(from) => write!(f, "left code memory, coming from {from:#x}"),
             Self::MisalignedFetch => write!(f, "misaligned instruction address"),
+            Self::NoLandingPad(address) => {
+                write!(f, "indirect jump to {address:#x}, which has no landing pad for it")
+            }
             Self::UnpublishedCode => write!(f, "fetch of code that was never published"),
             Self::StaleCode => write!(f, "fetch of code that changed since it was published"),
             Self::Load(address) => write!(f, "load from unmapped address {address:#x}"),

@@ -116,6 +116,8 @@ impl Machine {
     /// left them, except that a fault restores `sp`.
     pub fn enter(&mut self, address: u64) -> Result<(), Fault> {
         self.put(Register::RA, RETURN_ADDRESS);
+        self.receive_published_code()?;
+        self.expect_landing_pad(address).map_err(|cause| Fault { pc: address, cause })?;
         self.run_entry(address, self.calls.rules(address))
     }
 
@@ -264,7 +266,7 @@ impl Machine {
         outcome?;
         self.receive_published_code()?;
         if let Some(onward) = onward {
-            return Ok(onward);
+            return self.expect_landing_pad(onward).map(|()| onward).map_err(fault);
         }
         self.clobber_for_call(pc, self.host.results);
         self.put(Register::RA, return_address);

@@ -51,6 +51,7 @@ pub(crate) mod ext {
     pub const ZIMOP: u64 = 1 << 41;
     pub const ZCMOP: u64 = 1 << 42;
     pub const ZALASR: u64 = 1 << 43;
+    pub const ZICFILP: u64 = 1 << 44;
 }
 
 /// The extensions that `name` turns on, with those it implies.
@@ -106,8 +107,7 @@ fn extensions_named(name: &str) -> Option<u64> {
         "zimop" => ZIMOP,
         "zcmop" => ZCMOP | ZCA,
         "zalasr" => ZALASR,
-        // A landing pad is a hint while the checks are off, as they are here.
-        "zicfilp" => 0,
+        "zicfilp" => ZICFILP,
         // Part of the base when names like `rv32imac` were given, so always present.
         "zicsr" | "zifencei" | "zicntr" => 0,
         // Hints, which every core executes, and promises that add no instruction.

@@ -34,6 +34,7 @@ mod float;
 mod host;
 mod instruction;
 mod isa;
+mod landing;
 mod machine;
 mod memory;
 mod packed;

@@ -9,11 +9,16 @@ const DATA: u64 = 0x2000_0000;
 
 /// Runs `source` with the address of the bytes 0 to 15 in `a0`.
 fn run(isa: &str, source: &str) -> Result<u64, Fault> {
+    run_with_pads(isa, source, false)
+}
+
+fn run_with_pads(isa: &str, source: &str, enforced: bool) -> Result<u64, Fault> {
     let (mut code, mut scratch) = ([0; 128], [0; 64]);
     let mut memory = CodeMemory::staging(&mut code, Address::new(0));
     let assembler = TextAssembler::new(Target::parse(isa).unwrap());
     let program = assembler.assemble(source, &mut memory, &mut scratch).unwrap();
     let mut machine = Machine::new(isa.parse().unwrap());
+    machine.enforce_landing_pads(enforced);
     machine.map(DATA, 4096).unwrap();
     machine.write(DATA, &std::array::from_fn::<u8, 16, _>(|at| at as u8)).unwrap();
     let function = machine.load_code(program.bytes()).unwrap();
@@ -45,6 +50,35 @@ fn floats_are_computed_in_integer_registers() {
 fn zfa_loads_constants_and_rounds() {
     let source = "fli.d fa0, 2.5; fround.d fa0, fa0, rne; fmvh.x.d a0, fa0; ret";
     assert_eq!(run("rv32id_zfa", source).unwrap(), 2f64.to_bits() >> 32);
+}
+
+#[test]
+fn indirect_jumps_need_landing_pads_once_those_are_enforced() {
+    let lands = |isa, source: &str, enforced| match run_with_pads(isa, source, enforced) {
+        Ok(_) => true,
+        Err(Fault { cause: Cause::NoLandingPad(_), .. }) => false,
+        Err(fault) => panic!("{source}: {fault}"),
+    };
+    for isa in ["rv32ic_zicfilp", "rv64ic_zicfilp"] {
+        for (base, destination, is_allowed) in [
+            ("t1", "1: lpad 0", true),
+            ("t1", "1: lpad 5", true),
+            ("t1", "1: lpad 6", false),
+            ("t1", "1: auipc a0, 0", false),
+            ("t1", "c.nop; 1: lpad 0", false),
+            ("a1", "1:", false),
+            ("t0", "1:", true),
+            ("t2", "1:", true),
+        ] {
+            let source = format!(
+                "lpad 0; lui t2, 5; lla {base}, 1f; jr {base}; .balign 4; {destination}; ret"
+            );
+            assert_eq!(lands(isa, &source, true), is_allowed, "{isa}: {source}");
+            assert!(lands(isa, &source, false), "{isa}: {source}");
+        }
+        assert!(!lands(isa, "nop; nop; ret", true), "the host calls through a pointer");
+    }
+    assert!(lands("rv32ic", "nop; nop; ret", true));
 }
 
 #[test]
