@@ -195,6 +195,11 @@ impl Config {
         if self.target.is_rv64() { 8 } else { 4 }
     }
 
+    /// Whether the core has a float unit, with or without registers of its own.
+    pub(super) const fn has_float_status(&self) -> bool {
+        self.target.has(Feature::F) || self.target.has(Feature::Zfinx)
+    }
+
     /// The width of a float register in bytes, or 0.
     pub(super) const fn float_bytes(&self) -> u32 {
         if self.target.has(Feature::D) {

@@ -141,6 +141,7 @@ pub enum Operation {
     Sandbox,
     SideExit,
     Roots,
+    FMulAdd,
 }
 
 impl Operation {
@@ -171,6 +172,7 @@ impl Operation {
             Operation::Sandbox => "use_sandbox",
             Operation::SideExit => "side_exit",
             Operation::Roots => "link_roots",
+            Operation::FMulAdd => "f_mul_add",
         }
     }
 

@@ -14,7 +14,7 @@ impl Allocator<'_> {
     #[inline(never)]
     pub(super) fn finish(&mut self, positions: &mut Positions<'_>) -> Result<Summary, Error> {
         let (function, config) = (self.job.function, self.job.config);
-        let may_use_floats = config.float_bytes() != 0 && function.may_use_floats();
+        let may_use_floats = config.has_float_status() && function.may_use_floats();
         function.segments().inspect(|segments| self.carry_frame(segments.carried));
         let frame = self.lay_out_frame(self.written_and_saved(may_use_floats), may_use_floats);
         let late =
