@@ -121,7 +121,7 @@ pub use asm::Assembler;
 pub use builtins::{Builtin, BuiltinError, Intrinsic, Param, Prototype, has_builtin};
 pub use compiler::{
     Access, Atomic, Binary, Builder, Callee, Compiled, Condition, Config, Diagnosis, Error,
-    IntoValue, Label, Limit, Live, Operation, Patchable, Place, Results, Roots, Sandbox,
+    IntoValue, Label, Limit, Live, Operation, Patchable, Place, Results, Roots, Rounding, Sandbox,
     SandboxPlace, SideExit, Signature, Slot, Survivors, Targets, TrapCode, TrapRecord, Unary,
     Unpinnable, Value, Variable,
 };

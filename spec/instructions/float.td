@@ -127,7 +127,7 @@ defm H : FloatInstructions<Half,   HasZfh, frm>;
 let Predicates = [HasF] in {
   def FLW : Load<"flw", 0b010, FPR32, OpLoadFp>;
   def FSW : Store<"fsw", 0b010, FPR32, OpStoreFp>;
-  def FMV_X_W : FloatMove<"fmv.x.w", 0b11100, 0b000, Single, GPR, FPR32>;
+  def FMV_X_W : FloatMove<"fmv.x.w", 0b11100, 0b000, Single, GPR, FPR32>, IgnoresBoxing;
   def FMV_W_X : FloatMove<"fmv.w.x", 0b11110, 0b000, Single, FPR32, GPR>;
 }
 def : MnemonicAlias<"fmv.x.s", "fmv.x.w">;

@@ -29,6 +29,13 @@ class Operation<list<ValueType> types, list<ValueType> operands, ValueType resul
   int ResultBits = 32;
   // The operand that is always a constant `displacement`, or -1.
   int Displacement = -1;
+  // Another operand that is always a constant, such as a rounding mode, or -1.
+  int Mode = -1;
+  // Only a build in which its `Predicates` can hold has room for it in the tables. No identity and
+  // no rule on known bits can name it.
+  bit IsOptional = false;
+  // It works on integers, but in the float unit, whose flags an interrupt handler must then keep.
+  bit UsesFloatStatus = false;
   // The same access, for an address that may not be aligned.
   Operation Unaligned = ?;
   // For a `Comparison`: the name of the one that holds when it does not.
@@ -68,6 +75,10 @@ class Pat<dag source, dag result, list<Predicate> predicates = []> : ProvedRule 
   dag Result = result;
   list<Predicate> Predicates = predicates;
 }
+
+// Mixed into an instruction that reads the low bits of a float register, whatever is above them. A
+// pattern may give it a wider float.
+class IgnoresBoxing;
 
 // A row of the legalisation table, for what `source` matches: an operation on typed values, of
 // which the second may be an `ImmLeaf`. Rows with a leaf are tried first, then `Preferred` ones,

@@ -116,6 +116,8 @@ def f_mul : BinaryOp<Floats, "The product.">;
 def f_div : BinaryOp<Floats, "The quotient.">;
 def f_min : BinaryOp<Floats, "The lesser. It is NaN if either is, and -0 is below +0.">;
 def f_max : BinaryOp<Floats, "The greater. It is NaN if either is, and -0 is below +0.">;
+def f_min_number : BinaryOp<Floats, "The lesser, as the hardware's `fmin` gives it: NaN only if both are.">;
+def f_max_number : BinaryOp<Floats, "The greater, as the hardware's `fmax` gives it: NaN only if both are.">;
 def f_copy_sign : BinaryOp<Floats, "The first with the sign of the second.">;
 
 class LoadOp<list<ValueType> types, int size> : Operation<types, [pointer, i32]> {
@@ -179,14 +181,3 @@ foreach name = ["div_u_short", "div_u_long", "div_s_short", "div_s_long"] in
 // The first operand, or zero if the second is (is not) zero.
 def zero_unless : Operation<Integers, [same_type, i32]>;
 def zero_if     : Operation<Integers, [same_type, i32]>;
-
-// As the hardware does them: a NaN operand is ignored, or gives the largest integer.
-def f_min_number : Operation<Floats, [same_type, same_type]>;
-def f_max_number : Operation<Floats, [same_type, same_type]>;
-foreach to = Integers in foreach sign = ["s", "u"] in
-  def "f_round_" # sign # to.Size : Operation<Floats, [same_type], to>;
-
-// The halves of a float register on RV32.
-def f_low_bits  : Operation<[f64], [same_type], i32>;
-def f_high_bits : Operation<[f64], [same_type], i32>;
-def f_from_halves : Operation<[i32], [same_type, same_type], f64>;

@@ -10,6 +10,7 @@ def copy     : Primitive<(ADDI $to, $from, 0)>;
 def copy_f32 : Primitive<(FSGNJ_S $to, $from, $from)>;
 def copy_f64 : Primitive<(FSGNJ_D $to, $from, $from)>;
 def f32_from_bits : Primitive<(FMV_W_X $to, $from)>;
+def listed_f32 : Primitive<(FLI_S $to, $number)>;
 def zero_f64 : Primitive<(FCVT_D_W $to, X0, Nearest)>;
 def load_i32  : Primitive<(LW  $to, $base, $offset)>;
 def load_i64  : Primitive<(LD  $to, $base, $offset)>;
@@ -69,5 +70,6 @@ def Allocation {
 
 foreach isa = ["rv32ec", "rv32ec_zmmul", "rv32i", "rv32imc", "rv32imac", "rv32imafc", "rv32imafdc", "rv32ifd",
                "rv32imac_zba_zbb_zbs_zbkb_zicond_zcb_zcmp", "rv32i_zbkb", "rv64i", "rv64imac", "rv64imafc",
-               "rv64gc", "rv64gc_zba_zbb_zbs_zbkb_zicond"] in
+               "rv64gc", "rv64gc_zba_zbb_zbs_zbkb_zicond", "rv32imafdc_zfa", "rv32ec_zfinx", "rv32imc_zdinx_zclsd",
+               "rv64imc_zdinx"] in
   def : SupportedTarget<isa>;

@@ -9,6 +9,35 @@ def bv_any_nan : PatFrag<(ops $x, $y), (bv_or (bv_is_nan $x), (bv_is_nan $y))>;
 def bv_float_rank  : PatFrag<(ops $x), (bv_negate_if (bv_slt $x, 0), (f_abs $x))>;
 def bv_float_order : PatFrag<(ops $x), (bv_if (bv_slt $x, 0), (not (f_abs $x)), $x)>;
 
+// How many bits the fraction has in a float of so many, and the bias of its exponent.
+def bv_fraction : PatFrag<(ops $bits), (bv_add 23, (bv_mul 29, (bv_eq $bits, 64)))>;
+def bv_bias : PatFrag<(ops $bits), (bv_add 127, (bv_mul 896, (bv_eq $bits, 64)))>;
+// The float with this many bits for two to the `power`, and the power in a normal float.
+def bv_two_to : PatFrag<(ops $power, $bits), (bv_shl (bv_add $power, (bv_bias $bits)), (bv_fraction $bits))>;
+def bv_power : PatFrag<(ops $x), (bv_sub (bv_lshr (f_abs $x), (bv_fraction (bv_width $x))), (bv_bias (bv_width $x)))>;
+
+// The signed integer of so many bits, at least 65, that is next towards zero, if that is below 2^64.
+defvar float_fraction = (bv_fraction (bv_width $x));
+defvar float_digits = (bv_zext (bv_concat (bv_zext 1, 1), (bv_extract $x, 0, float_fraction)), 116);
+defvar float_size = (bv_extract (bv_shl float_digits, (bv_zext (bv_extract (bv_power $x), 0, 6), 116)), float_fraction, 64);
+def bv_float_to_int : PatFrag<(ops $x, $bits), (bv_negate_if (bv_slt $x, 0), (bv_zext
+  (bv_if (bv_slt (bv_power $x), 0), 0, (bv_if (bv_slt (bv_power $x), 64), float_size, -1)), $bits))>;
+
+// Shifts left by `n` if that loses no ones from the upper 64 bits, and counts it in the lower 8.
+def bv_lift : PatFrag<(ops $x, $n), (bv_if (bv_extract $x, (bv_sub 72, $n), $n), $x,
+  (bv_concat (bv_shl (bv_extract $x, 8, 64), $n), (bv_or (bv_extract $x, 0, 8), $n)))>;
+// The float nearest to what that leaves once the top bit is set. Its leading one adds to the exponent.
+defvar kept_digits = (bv_zext (bv_extract $x, (bv_sub 71, (bv_fraction $bits)), (bv_add (bv_fraction $bits), 1)), $bits);
+defvar lost_digits = (bv_shl (bv_extract $x, 8, 64), (bv_add (bv_fraction $bits), 1));
+def bv_round_lifted : PatFrag<(ops $x, $bits), (bv_add
+  (bv_add (bv_two_to (bv_sub 62, (bv_unsigned_lane $x, 8, 0, $bits)), $bits), kept_digits),
+  (bv_zext (bv_ult (bv_shl 1, 63), (bv_or lost_digits, (bv_unsigned_lane kept_digits, 1, 0, 64))), $bits))>;
+// The float with so many bits that is nearest to the signed `x`, whose magnitude is below 2^64.
+defvar lifted = !foldl((bv_concat (bv_zext (bv_magnitude $x), 64), (bv_zext 0, 8)), [32, 16, 8, 4, 2, 1],
+                       sofar, n, (bv_lift sofar, n));
+def bv_float_from_int : PatFrag<(ops $x, $bits),
+  (bv_if $x, (bv_concat (bv_slt $x, 0), (bv_zext (bv_round_lifted lifted, $bits), (bv_sub $bits, 1))), 0)>;
+
 foreach op = [to_bits, from_bits] in def : Semantics<(op $a), (same_type $a)>;
 def : Semantics<(f_low_bits $a),  (low_half $a)>;
 def : Semantics<(f_high_bits $a), (high_half $a)>;
@@ -21,6 +50,25 @@ def : Semantics<(f_sqrt $a), (bv_float_sqrt $a)>;
 foreach name = ["add", "sub", "mul", "div"] in
   def : Semantics<(!cast<Operation>("f_" # name) $a, $b),
                   (bv_if (bv_any_nan $a, $b), (bv_nan $width), (!cast<DagOperator>("bv_float_" # name) $a, $b))>;
+
+def : Semantics<(f_mul_add $a, $b, $c), (bv_float_mul_add $a, $b, $c)>;
+
+// Adding to the bits carries into the exponent just when the whole number has the next one.
+defvar goes_outwards = (bv_eq $mode, (bv_if (bv_slt $a, 0), (i32 Down), (i32 Up)));
+defvar is_to_nearest = (bv_eq $mode, Nearest);
+defvar ones_place = (bv_shl 1, (bv_sub (bv_fraction $width), (bv_power $a)));
+defvar below_ones = (bv_sub ones_place, 1);
+defvar nudge = (bv_if is_to_nearest, (bv_lshr (bv_if (bv_and $a, ones_place), ones_place, below_ones), 1),
+                (bv_if goes_outwards, below_ones, 0));
+defvar becomes_one = (bv_if is_to_nearest, (bv_ult (bv_two_to -1, $width), (f_abs $a)),
+                      (bv_and goes_outwards, (bv_ult 0, (f_abs $a))));
+def : Semantics<(f_whole $a, $mode), (bv_if (bv_is_nan $a), (bv_nan $width),
+  (bv_if (bv_slt (bv_power $a), 0), (f_copy_sign (bv_if becomes_one, (bv_two_to 0, $width), 0), $a),
+    (bv_if (bv_slt (bv_power $a), (bv_fraction $width)), (bv_and (bv_add $a, nudge), (not below_ones)), $a)))>;
+foreach mode = [Nearest, TowardsZero, Down, Up] in {
+  defvar op = WholeNumbers[mode];
+  def : Semantics<(op $a), (f_whole $a, mode)>;
+}
 
 def : Semantics<(f_eq $a, $b), (zero_if (eq (bv_float_rank $a), (bv_float_rank $b)), (bv_any_nan $a, $b))>;
 def : Semantics<(f_lt $a, $b), (zero_if (lt_s (bv_float_rank $a), (bv_float_rank $b)), (bv_any_nan $a, $b))>;
@@ -46,37 +94,80 @@ foreach size = [32, 64] in {
     defvar whole = (bv_lane (saturate (bv_sext (bv_float_to_int $a, 65), 66), size), size, 0);
     defvar largest = !if(!eq(sign, "s"), (bv_sub (bv_shl 1, !sub(size, 1)), 1), (same_type -1));
     def : Semantics<(!cast<Operation>("f_to_" # sign # size) $a), (bv_if (bv_is_nan $a), 0, whole)>;
-    def : Semantics<(!cast<Operation>("f_round_" # sign # size) $a), (bv_if (bv_is_nan $a), largest, whole)>;
+    // This is what lets the builder join a conversion to the rounding before it.
+    defvar convert = Op<"f_convert_" # sign # size>.Def;
+    def : Semantics<(convert $a, $mode), (Op<"f_to_" # sign # size>.Def (f_whole $a, $mode))>;
+    def : Semantics<(Op<"f_fit_" # sign # size>.Def $a, $mode), (bv_if (bv_is_nan $a), largest, (convert $a, $mode))>;
   }
 }
 
-// An instruction that rounds has semantics for one mode.
-def bv_rounding : PatFrag<(ops $rm, $mode, $value), (in_order (bv_require (bv_eq $rm, $mode)), $value)>;
+// One of the `uppers`, as a float of so many.
+class ListedFloat<list<int> uppers, int size> {
+  dag Bits = (bv_shl (bv_zext !foldl((bv_zext 0, 16), !range(uppers), others, n,
+                                     (bv_if (bv_eq $number, n), uppers[n], others)), size), !sub(size, 16));
+}
+def : Semantics<(f_listed $number), ListedFloat<ListedFloats.Doubles, 64>.Bits>;
 
-multiclass FloatSemantics<string letter, string memory, int size> {
-  defvar suffix = "_" # letter;
+// The twins for Zfinx.
+foreach name = ["sqrt", "neg", "abs", "to_f32", "to_f64"] in
+  def : Semantics<(Op<"x_" # name>.Def $a), (Op<"f_" # name>.Def $a)>;
+foreach name = ["add", "sub", "mul", "div", "min_number", "max_number", "copy_sign", "eq", "lt", "le", "whole",
+                "fit_s32", "fit_u32", "fit_s64", "fit_u64"] in
+  def : Semantics<(Op<"x_" # name>.Def $a, $b), (Op<"f_" # name>.Def $a, $b)>;
+def : Semantics<(x_mul_add $a, $b, $c), (f_mul_add $a, $b, $c)>;
+foreach name = ["s_to_f32", "u_to_f32", "s_to_f64", "u_to_f64"] in
+  def : Semantics<(Op<"x_" # name>.Def $a), (Op<name>.Def $a)>;
+
+// An instruction that rounds has semantics only for the modes that rules use.
+def bv_to_nearest : PatFrag<(ops $rm, $value), (in_order (bv_require (bv_eq $rm, Nearest)), $value)>;
+def bv_mode : PatFrag<(ops $rm), (in_order (bv_require (bv_ult $rm, !add(Up, 1))), (i32 $rm))>;
+
+// A single in an integer register of RV64 is its low half.
+multiclass FloatSemantics<string suffix, int size, list<ValueType> integers = Integers> {
+  defvar a = (bv_lane $a, size, 0);
+  defvar b = (bv_lane $b, size, 0);
+  defvar c = (bv_lane $c, size, 0);
   foreach name = ["add", "sub", "mul", "div"] in
-    def : Semantics<(Named<"F" # !toupper(name) # suffix>.Def $a, $b, $rm),
-                    (bv_rounding $rm, Nearest, (Op<"f_" # name>.Def $a, $b))>;
-  def : Semantics<(Named<"FSQRT" # suffix>.Def $a, $rm), (bv_rounding $rm, Nearest, (f_sqrt $a))>;
-  foreach names = [["EQ", "eq"], ["LT", "lt"], ["LE", "le"], ["MIN", "min_number"], ["MAX", "max_number"],
-                   ["SGNJ", "copy_sign"]] in
-    def : Semantics<(Named<"F" # names[0] # suffix>.Def $a, $b), (Op<"f_" # names[1]>.Def $a, $b)>;
-  def : Semantics<(Named<"FSGNJN" # suffix>.Def $a, $b), (f_copy_sign $a, (not $b))>;
-  def : Semantics<(Named<"FSGNJX" # suffix>.Def $a, $b), (f_copy_sign $a, (xor $a, $b))>;
-
-  foreach whole = [32, 64] in foreach sign = ["s", "u"] in {
-    defvar kind = !if(!eq(whole, 32), "_W", "_L") # !if(!eq(sign, "u"), "U", "");
-    def : Semantics<(Named<"FCVT" # kind # suffix>.Def $a, $rm),
-                    (bv_rounding $rm, TowardsZero, (Op<"f_round_" # sign # whole>.Def $a))>;
-    def : Semantics<(Named<"FCVT" # suffix # kind>.Def $a, $rm),
-                    (bv_rounding $rm, Nearest, (Op<sign # "_to_f" # size>.Def (bv_lane $a, whole, 0)))>;
+    def : Semantics<(Named<"F" # !toupper(name) # suffix>.Def $a, $b, $rm), (bv_to_nearest $rm, (Op<"f_" # name>.Def a, b))>;
+  def : Semantics<(Named<"FSQRT" # suffix>.Def $a, $rm), (bv_to_nearest $rm, (f_sqrt a))>;
+  foreach name = ["MADD", "MSUB", "NMSUB", "NMADD"] in {
+    defvar factor = !if(!eq(!substr(name, 0, 1), "N"), (f_neg a), a);
+    defvar addend = !if(!or(!eq(name, "MSUB"), !eq(name, "NMADD")), (f_neg c), c);
+    def : Semantics<(Named<"F" # name # suffix>.Def $a, $b, $c, $rm), (bv_to_nearest $rm, (f_mul_add factor, b, addend))>;
   }
+  foreach names = [["MIN", "min_number"], ["MAX", "max_number"], ["SGNJ", "copy_sign"]] in
+    def : Semantics<(Named<"F" # names[0] # suffix>.Def $a, $b), (Op<"f_" # names[1]>.Def a, b)>;
+  foreach name = ["eq", "lt", "le"] in
+    def : Semantics<(Named<"F" # !toupper(name) # suffix>.Def $a, $b), (Op<"f_" # name>.Def a, b)>;
+  def : Semantics<(Named<"FSGNJN" # suffix>.Def $a, $b), (f_copy_sign a, (not b))>;
+  def : Semantics<(Named<"FSGNJX" # suffix>.Def $a, $b), (f_copy_sign a, (xor a, b))>;
+
+  foreach whole = integers in foreach sign = ["s", "u"] in {
+    defvar letter = IntegerLetter<whole, sign>.Text;
+    def : Semantics<(Named<"FCVT" # letter # suffix>.Def $a, $rm), (Op<"f_fit_" # sign # whole.Size>.Def a, (bv_mode $rm))>;
+    def : Semantics<(Named<"FCVT" # suffix # letter>.Def $a, $rm),
+                    (bv_to_nearest $rm, (Op<sign # "_to_f" # size>.Def (bv_lane $a, whole.Size, 0)))>;
+  }
+}
+defm : FloatSemantics<"_S", 32>, FloatSemantics<"_S_INX", 32>;
+defm : FloatSemantics<"_D", 64>, FloatSemantics<"_D_INX", 64>, FloatSemantics<"_D_PAIR", 64, [i32]>;
+foreach suffix = ["", "_INX", "_PAIR"] in {
+  def : Semantics<(Named<"FCVT_S_D" # suffix>.Def $a, $rm), (bv_to_nearest $rm, (f_to_f32 $a))>;
+  def : Semantics<(Named<"FCVT_D_S" # suffix>.Def $a, $rm), (bv_to_nearest $rm, (f_to_f64 (bv_lane $a, 32, 0)))>;
+}
+
+multiclass FloatRegisterSemantics<string suffix, string memory, int size, list<int> listed> {
   def : Semantics<(Named<"FMV_X_" # memory>.Def $a), (same_type $a)>;
   def : Semantics<(Named<"FMV_" # memory # "_X">.Def $a), (bv_lane $a, size, 0)>;
   def : Semantics<(Named<"FL" # memory>.Def $p, $k), (bv_load (add $p, $k), size)>;
   def : Semantics<(Named<"FS" # memory>.Def $x, $p, $k), (bv_store (add $p, $k), $x)>;
+
+  def : Semantics<(Named<"FLI" # suffix>.Def $number), ListedFloat<listed, size>.Bits>;
+  def : Semantics<(Named<"FMINM" # suffix>.Def $a, $b), (f_min $a, $b)>;
+  def : Semantics<(Named<"FMAXM" # suffix>.Def $a, $b), (f_max $a, $b)>;
+  def : Semantics<(Named<"FROUND" # suffix>.Def $a, $rm), (f_whole $a, (bv_mode $rm))>;
 }
-defm : FloatSemantics<"S", "W", 32>, FloatSemantics<"D", "D", 64>;
-def : Semantics<(FCVT_S_D $a, $rm), (bv_rounding $rm, Nearest, (f_to_f32 $a))>;
-def : Semantics<(FCVT_D_S $a, $rm), (bv_rounding $rm, Nearest, (f_to_f64 $a))>;
+defm : FloatRegisterSemantics<"_S", "W", 32, ListedFloats.Singles>;
+defm : FloatRegisterSemantics<"_D", "D", 64, ListedFloats.Doubles>;
+def : Semantics<(FMVH_X_D $a), (high_half $a)>;
+def : Semantics<(FMVP_D_X $low, $high), (pair $low, $high)>;

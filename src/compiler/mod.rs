@@ -31,7 +31,8 @@ pub(crate) use berthed::Berthed;
 pub(crate) use builder::Spare;
 pub use builder::{
     Access, Atomic, Builder, Callee, Condition, Diagnosis, IntoValue, Label, Live, Patchable,
-    Place, Results, Roots, Sandbox, SandboxPlace, Slot, Survivors, Targets, Value, Variable,
+    Place, Results, Roots, Rounding, Sandbox, SandboxPlace, Slot, Survivors, Targets, Value,
+    Variable,
 };
 pub use compiled::Compiled;
 pub use config::Config;

@@ -12,6 +12,17 @@ use crate::{Feature, Routine, Target, Type};
 /// Whether a record can have any type but `i32`.
 const HAS_SEVERAL_TYPES: bool = cfg!(feature = "rv64") || Feature::F.is_built() || HAS_PAIR_RULES;
 
+/// Whether any target of this build computes floats in hardware.
+pub(super) const HAS_FLOAT_UNITS: bool = Feature::F.is_built() || Feature::Zfinx.is_built();
+
+/// The number in `list` of the float that starts with `leading_bits`, and has zeros after them.
+pub(super) fn listed_float(list: &[u16], leading_bits: u32) -> Option<u32> {
+    (0..u32::MAX)
+        .zip(list)
+        .find(|&(_, &upper)| u32::from(upper) << 16 == leading_bits)
+        .map(|it| it.0)
+}
+
 /// Where the other tables describe one of the spec's operations.
 pub(super) struct Entry {
     /// Its part of `ACTIONS` ends where that of the next operation starts.
@@ -47,6 +58,8 @@ pub(super) mod property {
     pub const MINDS_CONSTANTS: u8 = 1 << 4;
     /// The builder has identities for it.
     pub const FOLDED: u8 = 1 << 5;
+    /// It works on integers, but in the float unit.
+    pub const USES_FLOAT_STATUS: u8 = 1 << 6;
 }
 
 pub(super) struct RoutineCall {

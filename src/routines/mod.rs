@@ -5,6 +5,7 @@
 
 mod convert;
 mod float;
+mod fused;
 mod integer;
 #[cfg(test)]
 mod tests;
@@ -14,16 +15,18 @@ use core::hash::{Hash, Hasher};
 use crate::Address;
 use convert::*;
 use float::{double, single};
+use fused::*;
 use integer::*;
 
 /// Defines [`Routine`] and its tables from rows of `Name = function(parameter types) -> type`.
-/// A row's `cfg` says on which cores the routine is linked.
+/// A row's `cfg` says on which cores the routine is linked with the rest.
 macro_rules! routines {
     ($(
         #[doc = $doc:literal] $(#[cfg($linked:meta)])?
-        $name:ident = $($function:ident)::+ ($first:ty $(, $second:ty)?) -> $result:ty;
+        $name:ident = $($function:ident)::+ ($first:ty $(, $second:ty $(, $third:ty)?)?)
+            -> $result:ty;
     )*) => {
-        /// A library routine. Each is an `extern "C"` function of one or two integers.
+        /// A library routine. Each is an `extern "C"` function of one to three integers.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
         #[cfg_attr(feature = "defmt", derive(defmt::Format))]
         #[non_exhaustive]
@@ -40,7 +43,12 @@ macro_rules! routines {
             pub const fn parameter_bytes(self) -> &'static [u8] {
                 match self {
                     $(Routine::$name => {
-                        const { &[size_of::<$first>() as u8 $(, size_of::<$second>() as u8)?] }
+                        const {
+                            &[
+                                size_of::<$first>() as u8
+                                $(, size_of::<$second>() as u8 $(, size_of::<$third>() as u8)?)?
+                            ]
+                        }
                     })*
                 }
             }
@@ -53,11 +61,17 @@ macro_rules! routines {
             }
 
             /// Runs the routine here, for an emulator. Operands are cut to their size, a routine
-            /// of one parameter ignores `b`, and the result is zero-extended.
+            /// of one parameter ignores `b`, and the result is zero-extended. Any third is zero.
             pub fn evaluate(self, a: u64, b: u64) -> u64 {
+                self.evaluate_on([a, b, 0])
+            }
+
+            /// Like [`evaluate`](Self::evaluate), with all the operands that any routine takes.
+            pub fn evaluate_on(self, [a, b, c]: [u64; 3]) -> u64 {
                 match self {
                     $(Routine::$name => {
-                        let result: $result = $($function)::+(a as $first $(, b as $second)?);
+                        let result: $result =
+                            $($function)::+(a as $first $(, b as $second $(, c as $third)?)?);
                         result.into()
                     })*
                 }
@@ -198,6 +212,12 @@ routines! {
     /// `remu`, for cores without M.
     #[cfg(not(target_feature = "m"))]
     RemU32 = rem_u32(u32, u32) -> u32;
+    /// `f32` `a * b + c`, rounded once.
+    #[cfg(any())]
+    MulAddF32 = mul_add_f32(u32, u32, u32) -> u32;
+    /// `f64` `a * b + c`, rounded once.
+    #[cfg(any())]
+    MulAddF64 = mul_add_f64(u64, u64, u64) -> u64;
 }
 
 impl Routine {
@@ -207,6 +227,11 @@ impl Routine {
         use Routine::*;
         matches!(self, Mul64 | MulHighU64 | DivS64 | DivU64 | RemS64 | RemU64)
             || matches!(self, Mul32 | MulHighU32 | DivS32 | DivU32 | RemS32 | RemU32)
+    }
+
+    /// Whether only firmware that asks for it links it. The tables never call such a routine.
+    const fn is_rare(self) -> bool {
+        matches!(self, Routine::MulAddF32 | Routine::MulAddF64)
     }
 }
 
@@ -228,6 +253,8 @@ enum Careful {
 #[derive(Clone, Copy, Debug)]
 enum Source {
     Lookup(fn(Routine) -> Option<Address>),
+    /// The same, but for the rare routines, which are this program's own.
+    Native(fn(Routine) -> Option<Address>),
     Table(Address),
 }
 
@@ -240,7 +267,7 @@ impl Routines {
     pub const fn native() -> Self {
         let careful =
             if cfg!(target_arch = "riscv32") { Careful::Native } else { Careful::Nowhere };
-        Routines(Source::Lookup(native_address), careful)
+        Routines(Source::Native(native_address), careful)
     }
 
     /// No routines: compiling an operation that needs one is an error, and none reaches flash.
@@ -282,8 +309,17 @@ impl Routines {
 
     /// The address of `routine`, if there is one.
     pub fn address(&self, routine: Routine) -> Option<Address> {
+        match (self.0, routine) {
+            (Source::Native(_), Routine::MulAddF32) => Some(Address::of(mul_add_f32 as *const ())),
+            (Source::Native(_), Routine::MulAddF64) => Some(Address::of(mul_add_f64 as *const ())),
+            _ => self.usual_address(routine),
+        }
+    }
+
+    /// The same for a routine that is not rare, without linking those that are.
+    pub(crate) fn usual_address(&self, routine: Routine) -> Option<Address> {
         match self.0 {
-            Source::Lookup(lookup) => lookup(routine),
+            Source::Lookup(lookup) | Source::Native(lookup) => lookup(routine),
             Source::Table(base) => {
                 Some(Address::new(base.get().wrapping_add(routine as u64 * Self::STRIDE as u64)))
             }
@@ -317,8 +353,9 @@ impl Eq for Routines {}
 
 impl Hash for Routines {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        for &routine in Routine::ALL {
-            state.write_u64(self.address(routine).map_or(0, Address::get));
+        // Stored code lists a rare routine among the firmware's functions.
+        for &routine in Routine::ALL.iter().filter(|routine| !routine.is_rare()) {
+            state.write_u64(self.usual_address(routine).map_or(0, Address::get));
         }
         state.write_u64(self.careful_path().map_or(0, Address::get));
     }
@@ -328,7 +365,7 @@ impl Hash for Routines {
 impl defmt::Format for Routines {
     fn format(&self, f: defmt::Formatter<'_>) {
         match self.0 {
-            Source::Lookup(_) => defmt::write!(f, "routines by lookup"),
+            Source::Lookup(_) | Source::Native(_) => defmt::write!(f, "routines by lookup"),
             Source::Table(base) => defmt::write!(f, "routines at {}", base),
         }
     }

@@ -75,6 +75,8 @@ fn on_the_host(routine: Routine, a: u64, b: u64) -> u64 {
         U64ToF64 => bits64(a as f64),
         F32ToF64 => bits64(s.into()),
         F64ToF32 => bits32(d as f32),
+        MulAddF32 => bits32(s.mul_add(t, 0.0)),
+        MulAddF64 => bits64(d.mul_add(e, 0.0)),
         Mul64 => (u128::from(a) * u128::from(b)) as u64,
         MulHighU64 => ((u128::from(a) * u128::from(b)) >> 64) as u64,
         DivS64 | DivU64 if b == 0 => u64::MAX,
@@ -121,9 +123,42 @@ fn edges(bytes: u8) -> Vec<u64> {
 fn edge_operands_agree_with_the_host() {
     for &routine in Routine::ALL {
         let edges = edges(routine.parameter_bytes()[0]);
-        let seconds = if routine.parameter_bytes().len() == 2 { &edges[..] } else { &[0] };
+        let seconds = if routine.parameter_bytes().len() > 1 { &edges[..] } else { &[0] };
         for &a in &edges {
             seconds.iter().for_each(|&b| check(routine, a, b));
+        }
+    }
+}
+
+fn check_mul_add(a: u64, b: u64, c: u64) {
+    let [s, t, u] = [a, b, c].map(|bits| f32::from_bits(bits as u32));
+    let [d, e, f] = [a, b, c].map(f64::from_bits);
+    for (routine, expected) in [
+        (Routine::MulAddF32, bits32(s.mul_add(t, u))),
+        (Routine::MulAddF64, bits64(d.mul_add(e, f))),
+    ] {
+        assert_eq!(routine.evaluate_on([a, b, c]), expected, "{routine:?} {a:#x} {b:#x} {c:#x}");
+    }
+}
+
+/// The rounded product and its neighbours, taken away, leave only what a fused operation keeps.
+fn check_cancellation(a: u64, b: u64, step: u64) {
+    for (product, sign) in [(Routine::MulF32, 1 << 31), (Routine::MulF64, 1 << 63)] {
+        let product = on_the_host(product, a, b);
+        check_mul_add(a, b, (product ^ sign).wrapping_add(step));
+        check_mul_add(a, b, product.wrapping_sub(step));
+    }
+}
+
+#[test]
+fn fused_edge_operands_agree_with_the_host() {
+    for edges in [edges(4), edges(8)] {
+        for (first, &a) in edges.iter().enumerate() {
+            for (second, &b) in edges.iter().enumerate() {
+                check_cancellation(a, b, 0);
+                let some = edges.iter().skip((first + 7 * second) % 37).step_by(37);
+                some.for_each(|&c| check_mul_add(a, b, c));
+            }
         }
     }
 }
@@ -150,6 +185,8 @@ fn random_operands_agree_with_the_host() {
         let a = operand();
         let b = if round % 4 == 0 { a ^ operand() >> (round / 4 % 64) } else { operand() };
         Routine::ALL.iter().for_each(|&routine| check(routine, a, b));
+        check_mul_add(a, b, operand());
+        check_cancellation(a, b, operand() >> (round % 64));
         let multiple = b.wrapping_mul(a >> (round % 64));
         check(Routine::DivU64, multiple, b);
         check(Routine::DivU64, multiple.wrapping_sub(1), b);

@@ -84,6 +84,8 @@ typedef enum rvjit_binary_op {
   RVJIT_SUB_OVERFLOWS_S,
   RVJIT_SUB_OVERFLOWS_U,
   RVJIT_XOR,
+  RVJIT_FMIN_NUMBER,
+  RVJIT_FMAX_NUMBER,
 } rvjit_binary_op;
 
 // A comparison: signed, unsigned or of floats.
@@ -332,6 +334,12 @@ struct rvjit_value rvjit_compare(struct rvjit *jit,
                                  uint32_t condition,
                                  struct rvjit_value x,
                                  struct rvjit_value y);
+
+// The float `x * y + z`, rounded once.
+struct rvjit_value rvjit_mul_add(struct rvjit *jit,
+                                 struct rvjit_value x,
+                                 struct rvjit_value y,
+                                 struct rvjit_value z);
 
 // `x` if `test` is not zero, and otherwise `y`.
 struct rvjit_value rvjit_select(struct rvjit *jit,

@@ -3,8 +3,8 @@
 
 use crate::enums::{ACCESS, BINARY, CONDITION, TYPE, UNARY};
 use crate::failure::{Failure, Outcome};
-use crate::input::{Types, list, pick, rvjit_signature, text};
-use crate::jit::{State, rvjit};
+use crate::input::{list, pick, rvjit_signature, text, Types};
+use crate::jit::{rvjit, State};
 use ::rvjit::{Address, Builder, Callee, FunctionId, Label, Place, TrapCode, Value, Variable};
 use core::ffi::c_char;
 
@@ -75,7 +75,11 @@ fn width(access: u32) -> Outcome<::rvjit::Access> {
 fn place(access: u32, base: rvjit_value, offset: i32) -> Place {
     let place = Place::new(base.into()).offset(offset);
     let place = if access & RVJIT_ALIGNED != 0 { place.aligned() } else { place };
-    if access & RVJIT_VOLATILE != 0 { place.volatile() } else { place }
+    if access & RVJIT_VOLATILE != 0 {
+        place.volatile()
+    } else {
+        place
+    }
 }
 
 unsafe fn call(
@@ -133,6 +137,17 @@ pub unsafe extern "C" fn rvjit_compare(
     y: rvjit_value,
 ) -> rvjit_value {
     build(jit, |b| Ok(b.compare(pick(CONDITION, condition)?, x.into(), Value::from(y))))
+}
+
+/// The float `x * y + z`, rounded once.
+#[no_mangle]
+pub unsafe extern "C" fn rvjit_mul_add(
+    jit: *mut rvjit,
+    x: rvjit_value,
+    y: rvjit_value,
+    z: rvjit_value,
+) -> rvjit_value {
+    build(jit, |b| Ok(b.f_mul_add(x.into(), Value::from(y), Value::from(z))))
 }
 
 /// `x` if `test` is not zero, and otherwise `y`.

@@ -182,6 +182,8 @@ pub enum rvjit_binary_op {
     RVJIT_SUB_OVERFLOWS_S,
     RVJIT_SUB_OVERFLOWS_U,
     RVJIT_XOR,
+    RVJIT_FMIN_NUMBER,
+    RVJIT_FMAX_NUMBER,
 }
 
 pub(crate) const BINARY: &[Binary] = &[
@@ -219,6 +221,8 @@ pub(crate) const BINARY: &[Binary] = &[
     Binary::SubOverflowsS,
     Binary::SubOverflowsU,
     Binary::Xor,
+    Binary::FMinNumber,
+    Binary::FMaxNumber,
 ];
 
 // A new operation goes at the end of its enum and of its table.

@@ -93,6 +93,11 @@ impl Builder<'_> {
     #[inline(never)]
     pub fn constant(&mut self, ty: Type, bits: u64) -> Value {
         let ty = ty.resolve(self.is_rv64());
+        if ty == Type::F64
+            && let Some(at) = self.listed_double(bits)
+        {
+            return self.value(ty, at);
+        }
         let mut at = self.constant_word(bits as u32, ty);
         if matches!(ty, Type::I64 | Type::F64) {
             let high = self.int((bits >> 32) as i32);
@@ -135,7 +140,7 @@ impl Builder<'_> {
         Some(u64::from(low as u32) | u64::from(high as u32) << 32)
     }
 
-    fn constant_words(&self, mut low: Ref) -> Option<(i32, Option<i32>)> {
+    pub(super) fn constant_words(&self, mut low: Ref) -> Option<(i32, Option<i32>)> {
         let mut high = None;
         match self.made(low) {
             Some(pair) if matches!(pair.kind(), Kind::Halves | Kind::WideConstant) => {
@@ -151,7 +156,15 @@ impl Builder<'_> {
     #[inline(never)]
     pub fn unary(&mut self, op: Unary, a: Value) -> Value {
         self.begin(Operation::Unary(op));
-        self.compute(op.op(), a, self.value(a.ty(), Ref::ZERO))
+        if self.has_float_unit() && a.ty().is_float() {
+            return self.unary_of_float(op.op(), a);
+        }
+        self.compute_unary(op.op(), a)
+    }
+
+    #[inline(always)]
+    pub(super) fn compute_unary(&mut self, op: Op, a: Value) -> Value {
+        self.compute(op, a, self.value(a.ty(), Ref::ZERO))
     }
 
     /// An operation on two values of one type.

@@ -266,7 +266,7 @@ impl Builder<'_> {
     pub(super) fn call_routine(&mut self, row: usize, a: Ref, b: Ref) -> Ref {
         let Some((call, address)) = ROUTINE_CALLS
             .get(row)
-            .and_then(|call| Some((call, self.config.routines.address(call.routine)?)))
+            .and_then(|call| Some((call, self.config.routines.usual_address(call.routine)?)))
         else {
             self.refuse(Error::Unsupported);
             return Ref::ZERO;

@@ -103,6 +103,14 @@ impl Builder<'_> {
 
     /// Gives nothing if the target has no way to do it.
     fn look_up(&mut self, node: &mut Node) -> Option<Outcome> {
+        if self.is_idle_test_for_nan(node) {
+            return Some(Outcome::Done(Ref::tiny(1)));
+        }
+        if Feature::Zfinx.is_built() && node.op.has(property::USES_FLOAT_STATUS) {
+            // The careful path cannot run it, and an interrupt handler must save what it changes.
+            let traits = &mut self.function.traits;
+            (traits.is_exotic, traits.calls_float_users) = (true, true);
+        }
         loop {
             let holds = |predicate, leaf| self.guard_holds(predicate, leaf, node.b);
             let (kind, body) = node.op.action(node.ty, holds)?;

@@ -3,7 +3,9 @@
 use super::Emitter;
 use crate::abi::SCRATCH;
 use crate::compiler::roles::is_float;
-use crate::compiler::tables::{ZERO_REGISTER, addend_fits, load_immediate, primitive};
+use crate::compiler::tables::{
+    LISTED_SINGLES, ZERO_REGISTER, addend_fits, listed_float, load_immediate, primitive,
+};
 use crate::{Feature, Reg, Type};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -28,6 +30,11 @@ impl Emitter<'_> {
     pub fn load_constant(&mut self, reg: Reg, bits: i32) {
         let mut integer = reg;
         if Feature::F.is_built() && reg.is_float() {
+            if self.config.target.has(Feature::Zfa)
+                && let Some(number) = listed_float(&LISTED_SINGLES, bits as u32)
+            {
+                return self.emit(primitive::listed_f32(reg, number as i32));
+            }
             integer = if bits == 0 { ZERO_REGISTER } else { SCRATCH };
             self.emit(primitive::f32_from_bits(reg, integer));
         }

@@ -1,6 +1,6 @@
 //! A module as plain data, for programs that read, make or rewrite functions.
 
-use rvjit::{Abi, Access, Atomic, Binary, Condition, Reg, Type, Unary};
+use rvjit::{Abi, Access, Atomic, Binary, Condition, Reg, Rounding, Type, Unary};
 use std::collections::BTreeSet;
 use std::ops::Range;
 
@@ -389,6 +389,9 @@ pub enum Operation {
     Binary(Binary, Operand, Operand),
     Compare(Condition, Operand, Operand),
     Select(Operand, Operand, Operand),
+    FMulAdd(Operand, Operand, Operand),
+    /// `f_to_signed` or `f_to_unsigned`, by the one of [`CONVERSIONS`] that has its sign and type.
+    Convert(Unary, Rounding, Operand),
     Load(Type, Access, Place),
     Store(Access, Place, Operand),
     UseSandbox(Sandbox),
@@ -437,6 +440,7 @@ impl Operation {
         match self {
             Self::Copy(a)
             | Self::Unary(_, a)
+            | Self::Convert(.., a)
             | Self::Branch(_, a, _)
             | Self::Switch(a, ..)
             | Self::TrapWhen(_, a, _)
@@ -450,7 +454,9 @@ impl Operation {
                 test.iter_mut().map(|it| &mut it.1).chain(live).collect()
             }
             Self::Binary(_, a, b) | Self::Compare(_, a, b) | Self::Atomic(_, a, b) => vec![a, b],
-            Self::Select(a, b, c) | Self::CompareExchange(a, b, c) => vec![a, b, c],
+            Self::Select(a, b, c) | Self::FMulAdd(a, b, c) | Self::CompareExchange(a, b, c) => {
+                vec![a, b, c]
+            }
             Self::Load(_, _, place) | Self::ConsumeFuel(place, _) => of_place(place).collect(),
             Self::Store(_, place, value) => of_place(place).chain([value]).collect(),
             Self::UseSandbox(it) => [&mut it.data].into_iter().chain(&mut it.size).collect(),
@@ -547,6 +553,17 @@ pub const ATOMICS: [(&str, Atomic); 9] = [
     ("min_u", Atomic::MinU),
     ("max_s", Atomic::MaxS),
     ("max_u", Atomic::MaxU),
+];
+
+/// The conversions that can be given a rounding mode.
+pub const CONVERSIONS: [Unary; 4] = [Unary::FToS32, Unary::FToU32, Unary::FToS64, Unary::FToU64];
+
+/// The rounding modes, by the names that the text uses.
+pub const ROUNDINGS: [(&str, Rounding); 4] = [
+    ("nearest", Rounding::Nearest),
+    ("trunc", Rounding::Trunc),
+    ("floor", Rounding::Floor),
+    ("ceil", Rounding::Ceil),
 ];
 
 /// The narrow accesses, by the names that the text uses.

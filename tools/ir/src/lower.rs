@@ -238,6 +238,20 @@ impl Lowering<'_, '_> {
                 let [condition, a, b] = [condition, a, b].map(|operand| self.operand(operand));
                 self.b.select(condition, a, b)
             }
+            Operation::FMulAdd(a, b, c) => {
+                let [a, b, c] = [a, b, c].map(|operand| self.operand(operand));
+                self.b.f_mul_add(a, b, c)
+            }
+            Operation::Convert(op, rounding, a) => {
+                let a = self.operand(a);
+                let ty = unary_result(*op, a.ty());
+                match op {
+                    rvjit::Unary::FToS32 | rvjit::Unary::FToS64 => {
+                        self.b.f_to_signed(ty, *rounding, a)
+                    }
+                    _ => self.b.f_to_unsigned(ty, *rounding, a),
+                }
+            }
             Operation::Load(ty, access, place) => {
                 let place = self.place(place);
                 self.b.load(*ty, *access, place)

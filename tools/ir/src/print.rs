@@ -139,6 +139,11 @@ impl Printer<'_> {
             Operation::Select(condition, a, b) => {
                 format!("select {}, {}", one(condition), self.pair(*a, *b))
             }
+            Operation::FMulAdd(a, b, c) => format!("f_mul_add {}, {}, {}", one(a), one(b), one(c)),
+            Operation::Convert(op, rounding, a) => {
+                let name = ROUNDINGS.iter().find(|it| it.1 == *rounding).map_or("", |it| it.0);
+                format!("{} {name} {}", op.name(), one(a))
+            }
             Operation::Load(ty, access, place) => {
                 format!("load {} {}{}", ty.name(), width(*access), self.place(place))
             }

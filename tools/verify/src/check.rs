@@ -1,6 +1,6 @@
 //! Compares one case's compiled code with the interpreter.
 
-use crate::allocation::check_allocation;
+use crate::allocation::{Core, check_allocation};
 use crate::{Case, Coverage, Outcome, Profile, Rig, Undefined};
 use rvjit::trace::Event;
 use rvjit_ir::{Cuts, LowerError};
@@ -114,9 +114,11 @@ fn compare(case: &Case, profile: &Profile, coverage: &mut Coverage) -> Verdict {
                         events.chunk_by(|_, next| !matches!(next, Event::Function { .. }));
                     let whole =
                         functions.filter(|it| !it.iter().any(|event| matches!(event, Event::Cut)));
+                    let target = *profile.config().target();
+                    let has_zfinx = target.has(rvjit::Feature::Zfinx);
                     if let Err(problem) = check_allocation(
                         &whole.collect::<Vec<_>>().concat(),
-                        profile.config().target().is_rv64(),
+                        Core { is_rv64: target.is_rv64(), has_zfinx },
                     ) {
                         return Verdict::Fails(Problem::Misallocated(problem));
                     }

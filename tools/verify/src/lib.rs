@@ -27,6 +27,6 @@ pub use generate::generate;
 pub use interpret::Undefined;
 pub use observation::{FirmwareCall, Observation, Outcome};
 pub use operations::{Constants, operation_cases, shape_case};
-pub use profile::{ISAS, Profile};
+pub use profile::{FLOAT_ISAS, ISAS, Profile};
 pub use rig::Rig;
 pub use shrink::shrink;

@@ -1,9 +1,10 @@
 //! One case for each operation and type, which applies it to every pair of edge values.
 
 use crate::edges::{binary_types, condition_types, edges, narrow, unary_types};
+use crate::interpret::to_whole;
 use crate::{Call, Case};
 use rvjit::trace::Shape;
-use rvjit::{Access, Binary, Condition, Type, Unary};
+use rvjit::{Access, Binary, Condition, Rounding, Type, Unary};
 use rvjit_ir::*;
 use std::collections::BTreeMap;
 
@@ -17,6 +18,11 @@ const STRIDE: usize = 8;
 enum Subject {
     Unary(Unary),
     Binary(Binary),
+    Convert(Unary, Rounding),
+    /// A conversion of what the second operation gives.
+    ConvertWhole(Unary, Unary),
+    /// The product of the operands plus the first, with the sign of either term changed or not.
+    MulAdd([bool; 2]),
     Compare(Condition),
     Branch(Condition, When),
     Select(Condition),
@@ -38,10 +44,17 @@ pub enum Constants {
 /// Every operation on every type that it takes, each with a description.
 pub fn operation_cases(constants: Constants) -> impl Iterator<Item = (String, Case)> {
     let has_unary = matches!(constants, Constants::Neither | Constants::Both);
-    let unary = Unary::ALL
-        .iter()
-        .filter(move |_| has_unary)
-        .map(|&op| (Subject::Unary(op), unary_types(op)));
+    let unary = Unary::ALL.iter().map(|&op| (Subject::Unary(op), unary_types(op)));
+    let rounded = CONVERSIONS.into_iter().flat_map(|op| {
+        let subjects = ROUNDINGS.into_iter().flat_map(move |(_, rounding)| {
+            [Subject::Convert(op, rounding), Subject::ConvertWhole(op, to_whole(rounding))]
+        });
+        subjects.map(move |subject| (subject, unary_types(op)))
+    });
+    let fused = [[false, false], [false, true], [true, false], [true, true]]
+        .map(|signs| (Subject::MulAdd(signs), binary_types(Binary::FMul)));
+    let in_registers = rounded.chain(fused).filter(move |_| constants == Constants::Neither);
+    let unary = unary.filter(move |_| has_unary).chain(in_registers);
     let binary = Binary::ALL.iter().map(|&op| (Subject::Binary(op), binary_types(op)));
     let conditions = Condition::ALL.iter().flat_map(move |&op| {
         let uses = [
@@ -70,7 +83,7 @@ fn case(subject: Subject, ty: Type, constants: Constants, part: usize, parts: us
     let mut writer = Writer::new(ty, edges(ty).collect());
     match (subject, constants) {
         (Subject::Unary(_), Constants::Both) => writer.apply(subject, lefts().map(|&a| (a, a))),
-        (Subject::Unary(_), _) => {
+        (Subject::Unary(_) | Subject::Convert(..) | Subject::ConvertWhole(..), _) => {
             writer.for_each_input(|writer, a| writer.apply(subject, [(a, a)]))
         }
         (_, Constants::Neither) => {
@@ -264,6 +277,20 @@ impl Writer {
             Subject::Unary(op) => self.value(unary_result(op, self.ty), Operation::Unary(op, a)),
             Subject::Binary(op) => {
                 self.value(binary_result(op, self.ty), Operation::Binary(op, a, b))
+            }
+            Subject::Convert(op, rounding) => {
+                self.value(unary_result(op, self.ty), Operation::Convert(op, rounding, a))
+            }
+            Subject::ConvertWhole(op, rounding) => {
+                let whole = self.value(self.ty, Operation::Unary(rounding, a));
+                self.value(unary_result(op, self.ty), Operation::Unary(op, whole))
+            }
+            Subject::MulAdd(signs) => {
+                let [factor, addend] = signs.map(|is_negated| match is_negated {
+                    true => self.value(self.ty, Operation::Unary(Unary::FNeg, a)),
+                    false => a,
+                });
+                self.value(self.ty, Operation::FMulAdd(factor, b, addend))
             }
             Subject::Compare(op) => self.value(Type::I32, Operation::Compare(op, a, b)),
             Subject::Select(op) => {

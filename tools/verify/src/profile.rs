@@ -21,10 +21,14 @@ pub const ISAS: &[&str] = &[
     "rv32ec_zmmul_zbkb",
 ];
 
+/// The cores that differ from one of those only in how they do floats and 64-bit accesses.
+pub const FLOAT_ISAS: &[&str] = &["rv32imafdc_zfa", "rv32imc_zdinx_zclsd", "rv64imc_zdinx"];
+
 /// The options that each of [`ISAS`] is tried with.
 const OPTIONS: &[&str] = &["", " strict", " scarce", " strict scarce pinned", " pinned positions"];
 
-/// ABIs that leave some of the core's float registers unused, opt-in prologues, builtins and segments.
+/// ABIs that leave some of the core's float registers unused, more extensions, opt-in prologues,
+/// builtins and segments.
 const SPECIAL: &[&str] = &[
     "rv32imafc ilp32",
     "rv32imafdc ilp32 strict",
@@ -32,6 +36,13 @@ const SPECIAL: &[&str] = &[
     "rv64gc lp64",
     "rv64gc lp64f scarce",
     "rv64imafc",
+    "rv32imafdc_zfa strict",
+    "rv64gc_zfa scarce",
+    "rv32imac_zfinx strict",
+    "rv32imc_zdinx_zclsd strict",
+    "rv32imc_zdinx_zilsd scarce pinned",
+    "rv32ec_zdinx cut=7",
+    "rv64imc_zdinx",
     "rv32imac_zp095b",
     "rv32imac_zp095b scarce pinned",
     "rv32imc portable",

@@ -1,11 +1,13 @@
 //! Every pattern and expansion in the spec is executed against the interpreter.
 
 use rvjit::trace::rows;
-use rvjit_verify::{Coverage, ISAS, Profile, Tally, Verdict, check_covering, run_seed, shape_case};
+use rvjit_verify::{
+    Coverage, FLOAT_ISAS, ISAS, Profile, Tally, Verdict, check_covering, run_seed, shape_case,
+};
 
 #[test]
 fn every_pattern_and_expansion_fires_and_is_right() {
-    let profiles: Vec<_> = ISAS.iter().map(|isa| Profile::named(isa)).collect();
+    let profiles: Vec<_> = ISAS.iter().chain(FLOAT_ISAS).map(|isa| Profile::named(isa)).collect();
     let mut tally = Tally::default();
     for (number, row) in rows().into_iter().enumerate().filter(|(_, row)| !row.is_for_builtins) {
         let Some(case) = shape_case(&row.shape) else { continue };

@@ -1,11 +1,15 @@
 //! Every operation on every pair of edge operands, in registers and as constants.
 
-use rvjit_verify::{Constants, ISAS, Profile, Verdict, check, operation_cases};
+use rvjit_verify::{Constants, FLOAT_ISAS, ISAS, Profile, Verdict, check, operation_cases};
 
 fn agree(constants: Constants, isas: &[&str]) {
+    agree_where(constants, isas, |_| true);
+}
+
+fn agree_where(constants: Constants, isas: &[&str], is_wanted: fn(&str) -> bool) {
     let profiles: Vec<_> = isas.iter().map(|isa| Profile::named(isa).untraced()).collect();
     let mut failures = Vec::new();
-    for (name, case) in operation_cases(constants) {
+    for (name, case) in operation_cases(constants).filter(|it| is_wanted(&it.0)) {
         for profile in &profiles {
             match check(&case, profile) {
                 Verdict::Agrees(_) => {}
@@ -36,4 +40,11 @@ fn with_a_constant_on_the_right() {
 #[test]
 fn folded() {
     agree(Constants::Both, &["rv32imac", "rv64gc"]);
+}
+
+#[test]
+fn on_other_float_units() {
+    for constants in [Constants::Neither, Constants::Right] {
+        agree_where(constants, FLOAT_ISAS, |name| name.contains(" on f") || name.contains("ToF"));
+    }
 }

@@ -41,12 +41,18 @@ fn bits(random: &mut Rng, width: u32) -> u64 {
         f64::NAN,
     ];
     let float = random.choice(floats).unwrap() * if random.bool() { 1.0 } else { -1.0 };
-    let bits = match random.u8(..8) {
+    let bits = match random.u8(..10) {
         0 => random.i64(-2..=2) as u64,
         1 => (1u64 << (width - 1)).wrapping_add_signed(random.i64(-1..=1)),
         2 => (1u64 << random.u32(..width)).wrapping_add_signed(random.i64(-1..=1)),
         3 if width == 32 => (float as f32).to_bits().into(),
         3 => float.to_bits(),
+        // Floats that have both a whole part and a fraction, which is often a half.
+        4 | 5 => {
+            let float =
+                (random.i64(..) >> random.u32(..64)) as f64 / f64::from(1 << random.u32(..9));
+            if width == 32 { (float as f32).to_bits().into() } else { float.to_bits() }
+        }
         _ => random.u64(..),
     };
     bits & u64::MAX >> (64 - width)
@@ -97,7 +103,30 @@ fn operations_agree_with_the_interpreter() {
             }
         }
     });
-    assert_eq!(unstated, ["f_ceil", "f_floor", "f_trunc", "f_nearest"]);
+    assert_eq!(unstated, [""; 0]);
+}
+
+#[test]
+fn fused_and_rounding_operations_agree_with_the_interpreter() {
+    use rvjit::Rounding::*;
+    let mut random = Rng::with_seed(4);
+    with_semantics(|_, trials| {
+        for width in [32, 64] {
+            let stated = |name, operands: &[u64]| {
+                let found = trials.operation(name, &format!("f{width}"), operands, &byte_at);
+                found.unwrap().unwrap().value.unwrap()
+            };
+            for _ in 0..100 {
+                let operands @ [a, ..] = [(); 3].map(|()| bits(&mut random, width));
+                assert_eq!(stated("f_mul_add", &operands), interpreter::mul_add(operands, width));
+                for (mode, rounding) in (0..).zip([Nearest, Trunc, Floor, Ceil]) {
+                    let whole = interpreter::unary(interpreter::to_whole(rounding), a, width);
+                    let expected = interpreter::unary(Unary::FToS64, whole, width);
+                    assert_eq!(stated("f_convert_s64", &[a, mode]), expected, "{a:#x} {mode}");
+                }
+            }
+        }
+    });
 }
 
 #[test]
@@ -137,8 +166,7 @@ fn atomics_agree_with_the_interpreter() {
 
 const DATA: u64 = 0x4000_0000;
 const DATA_BYTES: u64 = 0x2000;
-const EXTENSIONS: &str =
-    "imafdc_zcb_zicond_zihintpause_zihintntl_zba_zbb_zbc_zbs_zbkb_zbkx_zknd_zkne_zknh_zksed_zksh";
+const EXTENSIONS: &str = "imafdc_zfa_zcb_zicond_zihintpause_zihintntl_zba_zbb_zbc_zbs_zbkb_zbkx_zknd_zkne_zknh_zksed_zksh";
 
 /// One run of one instruction, with operands picked at random.
 struct Trial {
@@ -205,9 +233,13 @@ impl Trial {
                     let value = values.find(is_usable).unwrap();
                     (value, value as u64)
                 }
-                // A rounding mode or a set of accesses.
+                // A rounding mode, a set of accesses or a constant.
                 OperandType::Keyword(kind) => {
-                    let value = if isa.keywords[kind].width == 3 { random.i64(0..2) } else { 15 };
+                    let value = match isa.keywords[kind].width {
+                        3 => random.i64(-3..4).max(0),
+                        4 => 15,
+                        _ => random.i64(0..32),
+                    };
                     (value, value as u64)
                 }
             };
@@ -262,14 +294,17 @@ fn instructions_agree_with_the_emulator() {
         );
         let mut failures = Vec::new();
         for (xlen, extensions) in [32, 64].into_iter().flat_map(|xlen| {
-            [EXTENSIONS, "ic_zp052b", "ic_zp054b", "ic_zp095b"].map(|it| (xlen, it))
+            let in_integers = if xlen == 32 { "ic_zdinx_zclsd" } else { "i_zdinx" };
+            [EXTENSIONS, in_integers, "ic_zp052b", "ic_zp054b", "ic_zp095b"].map(|it| (xlen, it))
         }) {
             let name = format!("rv{xlen}{extensions}");
             let features = isa.parse_target(&name).unwrap();
+            let usual = isa.parse_target(&format!("rv{xlen}{EXTENSIONS}")).unwrap();
             let is_wanted = |it: &&Instruction<'_>| {
                 trials.has(it.name)
                     && it.condition.holds(features)
-                    && (extensions == EXTENSIONS) != it.record.is_a("PackedInst")
+                    && extensions.contains("_zp") == it.record.is_a("PackedInst")
+                    && !(extensions.contains("zdinx") && it.condition.holds(usual))
             };
             for instruction in isa.instructions.iter().filter(is_wanted) {
                 let mut machine = Machine::with_stack(name.parse().unwrap(), 64);
@@ -278,7 +313,11 @@ fn instructions_agree_with_the_emulator() {
                 machine.map(DATA, DATA_BYTES).unwrap();
                 let is_slow =
                     instruction.record.is_a("PackedInst") || instruction.sched == "SchedCrypto";
-                for _ in 0..if is_slow { 6 } else { 40 } {
+                for _ in 0..match instruction.mnemonic.starts_with("fli.") {
+                    true => 200,
+                    false if is_slow => 6,
+                    false => 40,
+                } {
                     let trial = Trial::new(isa, instruction, xlen, &mut random);
                     if !machine.isa().accepts(trial.word)
                         || NEED_MORE_THAN_ONE_STEP.iter().any(|it| instruction.name.starts_with(it))

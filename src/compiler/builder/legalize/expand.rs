@@ -26,7 +26,7 @@ struct Caller {
 
 impl Builder<'_> {
     /// The value of `node` by the table, or nothing if the target has no way to do it.
-    pub(super) fn expand(&mut self, node: &mut Node) -> Option<Ref> {
+    pub(in crate::compiler::builder) fn expand(&mut self, node: &mut Node) -> Option<Ref> {
         let values: &[Field; EXPANSION_VALUES] = self.buckets.last_chunk()?;
         let mut callers = heapless::Vec::<Caller, EXPANSION_DEPTH>::new();
         // The program that wants the value of `node`, and its values. At first there is none.

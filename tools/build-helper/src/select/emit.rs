@@ -10,7 +10,7 @@ mod programs;
 use std::cmp::Reverse;
 use std::fmt::Write;
 
-use allocator::{allocation, careful_targets, constant_loader, primitives};
+use allocator::{allocation, careful_targets, constant_loader, listed_floats, primitives};
 use names::names;
 use programs::Translator;
 
@@ -30,6 +30,9 @@ use crate::tablegen::Record;
 /// Room for combinations of extensions that no `SupportedTarget` has, and for the hooks that
 /// become programs.
 const SPARE: Needs = Needs { depth: 2, values: 8 };
+
+/// A record has eleven bits for the number of its operation.
+const MOST_OPERATIONS: usize = 2047;
 
 /// The rows of one table. Equal runs of rows are stored once.
 #[derive(Default)]
@@ -144,12 +147,13 @@ pub(super) fn write(
         "Operation {{ legal: Predicate({never}), arity: 0, properties: 0, result_bits: 32, types: 0, results: 0 }}"
     );
     tables.entry("the end", None, nothing);
+    let absent = spec.operations.all.iter().filter(|op| op.is_absent).count();
     let limits = [
         (tables.predicates.0.len(), 255),
         (tables.leaves.0.len(), 255),
         (tables.shapes.0.len(), 255),
         (tables.fields.0.len(), 4095),
-        (tables.operations.0.len(), 2047),
+        (tables.operations.0.len() + absent, MOST_OPERATIONS),
         (tables.constants.0.len(), 2047),
         (tables.actions.len(), 65535),
         (tables.rules.0.len(), 65535),
@@ -170,13 +174,14 @@ pub(super) fn write(
     let has_pairs =
         rules.iter().any(|rule| rule.steps.pairs != 0 && spec.isa.is_possible(&rule.condition));
     let _ = writeln!(out, "pub(in crate::compiler) const HAS_PAIR_RULES: bool = {has_pairs};");
-    let first_intrinsic = spec.operations.all.iter().filter(|op| !op.is_intrinsic).count();
+    let first_intrinsic = spec.operations.all.iter().filter(|op| !op.is_intrinsic).count() - absent;
     let _ = writeln!(
         out,
         "#[allow(dead_code)]\npub(in crate::compiler) const FIRST_INTRINSIC: Op = Op::numbered({first_intrinsic});"
     );
     out += &allocation(spec)?;
     out += &careful_targets(spec, rules)?;
+    out += &listed_floats(spec)?;
     out += &primitives(spec)?;
     Ok(out)
 }
@@ -281,7 +286,9 @@ impl Tables {
         let first = rows
             .iter()
             .find(|row| row.leaf.is_none())
-            .filter(|row| row.kind == Kind::Legal && !row.has_pairs);
+            .filter(|row| row.kind == Kind::Legal && !row.has_pairs)
+            // The builder notes these as it looks them up.
+            .filter(|_| !operation.uses_float_status);
         let legal =
             self.predicate(spec, &first.map_or_else(Condition::never, |row| row.condition.clone()));
         let minds_constants =
@@ -294,6 +301,7 @@ impl Tables {
                 (operation.has_effect, "HAS_EFFECT"),
                 (minds_constants, "MINDS_CONSTANTS"),
                 (is_folded, "FOLDED"),
+                (operation.uses_float_status, "USES_FLOAT_STATUS"),
                 (arity > 2, "THREE_OPERANDS"),
             ],
         );

@@ -105,7 +105,7 @@ impl<'a> Algebra<'a> {
 fn is_plain(spec: &Spec<'_>, op: usize) -> bool {
     let it = &spec.operations.all[op];
     let is_integer = |typing: &Typing| typing.given(Type::I32).is_some_and(|ty| !ty.is_float());
-    !(it.reads_memory || it.has_effect || it.is_intrinsic || it.is_branch)
+    !(it.reads_memory || it.has_effect || it.is_intrinsic || it.is_optional || it.is_branch)
         && it.types.iter().any(|ty| !ty.is_float())
         && it.operands.iter().chain([&it.result]).all(is_integer)
 }

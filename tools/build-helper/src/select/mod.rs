@@ -34,7 +34,8 @@ pub(crate) struct Spec<'a> {
 
 impl<'a> Spec<'a> {
     pub(crate) fn new(records: &'a Records, isa: &'a Isa<'a>) -> Result<Spec<'a>, Diagnostic> {
-        let (operations, allocation) = (Operations::read(records)?, records.require("Allocation")?);
+        let operations = Operations::read(records, isa)?;
+        let allocation = records.require("Allocation")?;
         Ok(Spec { records, isa, operations, allocation })
     }
 

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::fmt;
 
 use crate::Diagnostic;
+use crate::isa::Isa;
 use crate::tablegen::{Record, Records};
 
 /// How many comparisons there are. As many roots for branches on them follow.
@@ -92,12 +93,18 @@ pub(crate) struct Operation<'a> {
     pub constants: Vec<usize>,
     /// Only builtins lead to it.
     pub is_intrinsic: bool,
+    /// Builds for no target that needs it leave it out.
+    pub is_optional: bool,
+    /// It is optional, and this build leaves it out.
+    pub is_absent: bool,
+    pub uses_float_status: bool,
     /// It is the root for branches on the comparison `record`.
     pub is_branch: bool,
 }
 
 pub(crate) struct Operations<'a> {
-    /// By number: comparisons, branches, those that the builder folds, the rest, and intrinsics.
+    /// By number: comparisons, branches, those that the builder folds, the rest, the optional
+    /// ones that are present, those that are absent, and intrinsics.
     pub all: Vec<Operation<'a>>,
     pub last_folded: usize,
     numbers: HashMap<&'a str, usize>,
@@ -108,7 +115,7 @@ fn is_for_builtins(operation: Record<'_>) -> bool {
 }
 
 impl<'a> Operations<'a> {
-    pub(crate) fn read(records: &'a Records) -> Result<Operations<'a>, Diagnostic> {
+    pub(crate) fn read(records: &'a Records, isa: &Isa<'a>) -> Result<Operations<'a>, Diagnostic> {
         let mut sorted = Vec::new();
         let (aliases, mut own): (Vec<_>, Vec<_>) =
             records.derived_from("Operation").into_iter().partition(|op| op.is_set("SameAs"));
@@ -127,6 +134,11 @@ impl<'a> Operations<'a> {
             .into_iter()
             .map(|(.., record)| Self::read_one(record))
             .collect::<Result<Vec<_>, _>>()?;
+        for operation in all.iter_mut().filter(|it| it.is_optional) {
+            let condition = isa.condition_of(operation.record, "Predicates")?;
+            operation.is_absent = !isa.is_possible(&condition);
+        }
+        all[folded..].sort_by_key(|it| (it.is_intrinsic, it.is_optional, it.is_absent));
         let branch = |test: &Operation<'a>| Operation {
             is_branch: true,
             result: Typing::Nothing,
@@ -160,6 +172,7 @@ impl<'a> Operations<'a> {
             return Err(record.error("an operation has at most three operands"));
         }
         let mut constants = Vec::from_iter(usize::try_from(record.int("Displacement")?));
+        constants.extend(usize::try_from(record.int("Mode")?));
         for argument in
             if record.is_a("Intrinsic") { record.defs("Constants")? } else { Vec::new() }
         {
@@ -175,6 +188,9 @@ impl<'a> Operations<'a> {
             has_effect: record.bit("HasEffect")?,
             constants,
             is_intrinsic: is_for_builtins(record),
+            is_optional: record.bit("IsOptional")?,
+            is_absent: false,
+            uses_float_status: record.bit("UsesFloatStatus")?,
             is_branch: false,
         })
     }

@@ -412,6 +412,9 @@ impl<'a> Writer<'_, 'a> {
                         (ty.unwrap_or(Type::I32), &self.spec.isa.classes[number].types);
                     if !types.iter().any(|held| {
                         *held == ty.to_string()
+                            || (*held == "f32"
+                                && ty.is_float()
+                                && inst.record.is_a("IgnoresBoxing"))
                             || (*held == "XLenVT"
                                 && (ty == Type::I32 || (ty == Type::I64 && self.rv64)))
                     }) {

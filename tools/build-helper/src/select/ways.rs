@@ -12,17 +12,16 @@ pub(crate) struct Ways<'a> {
 }
 
 /// Each operation's row in the library's table. An intrinsic that no target of this build can
-/// compile has none; since intrinsics come last, the other operations keep their numbers.
+/// compile has none, nor has an absent operation. Since those come last, the others keep their numbers.
 pub(super) fn numbers(spec: &Spec<'_>, actions: &[Action<'_>]) -> Vec<Option<usize>> {
     let has_way = |op| rows_of(actions, op).iter().any(|row| spec.isa.is_possible(&row.condition));
     let mut next = 0..;
     let operations = spec.operations.all.iter().enumerate();
     operations
-        .map(
-            |(op, operation)| {
-                if !operation.is_intrinsic || has_way(op) { next.next() } else { None }
-            },
-        )
+        .map(|(op, operation)| {
+            let has_row = !operation.is_absent && (!operation.is_intrinsic || has_way(op));
+            if has_row { next.next() } else { None }
+        })
         .collect()
 }
 

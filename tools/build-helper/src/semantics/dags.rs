@@ -328,11 +328,10 @@ impl<'a> Run<'_, 'a> {
             ("bv_float_convert", &[to]) => {
                 self.float(FloatPrimitive::Convert, first, self.size(to, 1, scope)?, scope)?
             }
-            ("bv_float_from_int", &[to]) => {
-                self.float(FloatPrimitive::FromSigned, first, self.size(to, 1, scope)?, scope)?
-            }
-            ("bv_float_to_int", &[to]) => {
-                self.float(FloatPrimitive::ToSigned, first, self.size(to, 1, scope)?, scope)?
+            ("bv_float_mul_add", &[b, c]) => {
+                let width = float_width(self.shared_width([first, b, c], scope), scope)?;
+                let [a, b, c] = [first, b, c].map(|operand| self.exactly(operand, width, scope));
+                self.terms.make(Kind::Float(FloatPrimitive::MulAdd), width, &[a?, b?, c?])
             }
             _ => return Ok(None),
         };
@@ -347,13 +346,8 @@ impl<'a> Run<'_, 'a> {
         scope: &Scope<'_>,
     ) -> Result<Term, Problem> {
         let operand = self.term(operand, scope.width, scope)?;
-        if primitive != FloatPrimitive::FromSigned {
-            float_width(self.terms.width(operand), scope)?;
-        }
-        if primitive != FloatPrimitive::ToSigned {
-            float_width(width, scope)?;
-        }
-        Ok(self.terms.make(Kind::Float(primitive), width, &[operand]))
+        float_width(self.terms.width(operand), scope)?;
+        Ok(self.terms.make(Kind::Float(primitive), float_width(width, scope)?, &[operand]))
     }
 
     fn effect(

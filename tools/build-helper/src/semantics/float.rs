@@ -1,6 +1,6 @@
 //! Float arithmetic on bits, by the host's floats. A solver sees only that each is a function.
 
-use super::primitive::{Bits, ones, signed};
+use super::primitive::Bits;
 
 /// Each rounds to the nearest, and gives the canonical NaN for any NaN.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -10,13 +10,11 @@ pub(crate) enum FloatPrimitive {
     Mul,
     Div,
     Sqrt,
+    MulAdd,
     Convert,
-    FromSigned,
-    /// Rounds towards zero and saturates.
-    ToSigned,
 }
 
-/// Every `f32` is an `f64`, and rounding one `f64` operation on them again is exact.
+/// Every `f32` is an `f64`, and rounding one `f64` operation on two of them again is exact.
 fn float((bits, width): Bits) -> f64 {
     if width == 32 { f32::from_bits(bits as u32).into() } else { f64::from_bits(bits as u64) }
 }
@@ -31,15 +29,10 @@ impl FloatPrimitive {
             FloatPrimitive::Div => operand(0) / operand(1),
             FloatPrimitive::Sqrt => operand(0).sqrt(),
             FloatPrimitive::Convert => operand(0),
-            FloatPrimitive::FromSigned if width == 32 => (signed(operands[0]) as f32).into(),
-            FloatPrimitive::FromSigned => signed(operands[0]) as f64,
-            FloatPrimitive::ToSigned => {
-                let largest = ones(width - 1) as i128;
-                return (
-                    (operand(0) as i128).clamp(!largest, largest) as u128 & ones(width),
-                    width,
-                );
+            FloatPrimitive::MulAdd if width == 32 => {
+                (operand(0) as f32).mul_add(operand(1) as f32, operand(2) as f32).into()
             }
+            FloatPrimitive::MulAdd => operand(0).mul_add(operand(1), operand(2)),
         };
         let bits = match (width, number.is_nan()) {
             (32, true) => 0x7fc0_0000,

@@ -14,7 +14,7 @@ pub(super) fn install(machine: &mut Machine, base: u64) {
 }
 
 fn run(machine: &mut Machine, routine: Routine) -> Result<(), Fault> {
-    let (mut operands, mut next) = ([0; 2], 0);
+    let (mut operands, mut next) = ([0; 3], 0);
     for (operand, &bytes) in operands.iter_mut().zip(routine.parameter_bytes()) {
         *operand = machine.argument(next)?;
         next += 1;
@@ -25,7 +25,7 @@ fn run(machine: &mut Machine, routine: Routine) -> Result<(), Fault> {
             next += 1;
         }
     }
-    match (routine.evaluate(operands[0], operands[1]), routine.result_bytes()) {
+    match (routine.evaluate_on(operands), routine.result_bytes()) {
         (result, 4) => (result as u32).deliver(machine),
         (result, _) => result.deliver(machine),
     }

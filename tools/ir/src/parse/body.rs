@@ -14,6 +14,7 @@ const KEYWORDS: &[&str] = &[
     "variable", "pinned", "slot", "select", "load", "store", "fence", "atomic", "compare_exchange",
     "jump", "branch_if", "branch_unless", "switch", "return", "call", "tail_call", "trap",
     "trap_if", "trap_unless", "catch_traps", "check_stack", "consume_fuel", "position", "builtin",
+    "f_mul_add",
     "use_sandbox", "refresh_sandbox", "load_sandboxed", "store_sandboxed", "handle_side_exits",
     "side_exit", "side_exit_if", "side_exit_unless", "label_address", "jump_to", "link_roots",
     "unlink_roots", "trap_handle", "try_call", "patchable",
@@ -183,8 +184,10 @@ impl<'a> Body<'a> {
     fn result_types(&self, operation: &Operation) -> Vec<Type> {
         let type_of = |operand: &Operand| self.function.type_of(*operand);
         vec![match operation {
-            Operation::Copy(a) | Operation::Select(_, a, _) => type_of(a),
-            Operation::Unary(op, a) => unary_result(*op, type_of(a)),
+            Operation::Copy(a) | Operation::Select(_, a, _) | Operation::FMulAdd(a, ..) => {
+                type_of(a)
+            }
+            Operation::Unary(op, a) | Operation::Convert(op, _, a) => unary_result(*op, type_of(a)),
             Operation::Binary(op, a, _) => binary_result(*op, type_of(a)),
             Operation::Compare(..) => Type::I32,
             Operation::LabelAddress(_) | Operation::TrapHandle | Operation::Patchable(_) => {
@@ -220,6 +223,10 @@ impl<'a> Body<'a> {
                 let condition = self.leading(line, None)?;
                 let (a, b) = self.pair(line, assigned)?;
                 Operation::Select(condition, a, b)
+            }
+            "f_mul_add" => {
+                let [a, b, c] = self.alike(line, assigned)?;
+                Operation::FMulAdd(a, b, c)
             }
             "load" => Operation::Load(ty(line)?, access(line)?, self.place(line)?),
             "store" => {
@@ -365,6 +372,15 @@ impl<'a> Body<'a> {
 
     fn arithmetic(&self, word: Token, line: &mut Line<'a>) -> Result<Operation, Diagnostic> {
         if let Some(&op) = Unary::ALL.iter().find(|op| op.name() == word.text) {
+            // No operand starts with a letter, apart from `inf` and `nan`.
+            let next = line.peek(0);
+            if CONVERSIONS.contains(&op)
+                && next.starts_with(char::is_alphabetic)
+                && !is_literal(next)
+            {
+                let rounding = keyword(line, "rounding mode", ROUNDINGS.into_iter())?;
+                return Ok(Operation::Convert(op, rounding, self.operand(line, None)?));
+            }
             Ok(Operation::Unary(op, self.operand(line, None)?))
         } else if let Some(&op) = Binary::ALL.iter().find(|op| op.name() == word.text) {
             self.pair(line, None).map(|(a, b)| Operation::Binary(op, a, b))

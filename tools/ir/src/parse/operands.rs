@@ -111,16 +111,27 @@ impl<'a> Body<'a> {
         line: &mut Line<'a>,
         fallback: Option<Type>,
     ) -> Result<(Operand, Operand), Diagnostic> {
-        let left = self.written(line)?;
-        line.expect(",")?;
-        let right = self.written(line)?;
-        let ty = match (left, right) {
-            (Written::Typed(operand), _) | (_, Written::Typed(operand)) => {
-                Some(self.function.type_of(operand))
-            }
-            _ => fallback,
-        };
-        Ok((left.resolve(ty)?, right.resolve(ty)?))
+        self.alike(line, fallback).map(|[left, right]| (left, right))
+    }
+
+    /// Operands of one type, which any of them may supply.
+    pub fn alike<const N: usize>(
+        &self,
+        line: &mut Line<'a>,
+        fallback: Option<Type>,
+    ) -> Result<[Operand; N], Diagnostic> {
+        let mut written = vec![self.written(line)?];
+        while written.len() < N {
+            line.expect(",")?;
+            written.push(self.written(line)?);
+        }
+        let ty = written.iter().find_map(|one| match one {
+            Written::Typed(operand) => Some(self.function.type_of(*operand)),
+            Written::Literal(_) => None,
+        });
+        let operands = written.into_iter().map(|one| one.resolve(ty.or(fallback)));
+        let operands = operands.collect::<Result<Vec<_>, _>>()?;
+        Ok(std::array::from_fn(|at| operands[at]))
     }
 
     pub fn place(&self, line: &mut Line<'a>) -> Result<Place, Diagnostic> {

@@ -19,14 +19,15 @@ use program::{Item, Program, receivers};
 use rvjit::trace::{Event, Intent, Site, Source, Step, Template};
 use state::{Name, State};
 use std::collections::{BTreeMap, BTreeSet};
+pub(crate) use word::Core;
 use word::{RD, RETURN_ADDRESS, STACK_POINTER, Word};
 
 /// Checks every function in `events`, which must all have compiled.
-pub fn check_allocation(events: &[Event], is_rv64: bool) -> Result<(), String> {
+pub fn check_allocation(events: &[Event], core: Core) -> Result<(), String> {
     let functions = events.chunk_by(|_, next| !matches!(next, Event::Function { .. }));
-    let mut programs = functions.filter_map(|events| Program::new(events, is_rv64)).enumerate();
+    let mut programs = functions.filter_map(|events| Program::new(events, core)).enumerate();
     programs.try_for_each(|(number, program)| {
-        let start = State::at_entry(is_rv64);
+        let start = State::at_entry(core);
         let checker = Checker {
             program: &program,
             known: BTreeMap::from([(0, start)]),
@@ -217,10 +218,12 @@ fn registers_in(word: Word, field: u8, state: &State) -> Result<usize, String> {
 
 /// A constant or an address, in the register that the first word writes. Stores may follow.
 fn computed(words: &[Word], step: &Step, state: &mut State) -> Result<(), String> {
-    let written = words.first().and_then(|word| word.destination()).ok_or("nothing is computed")?;
+    let written =
+        words.first().and_then(|word| word.destination(state.core)).ok_or("nothing is computed")?;
     state.clobber(written);
     state.add(written, Name::Value(step.value));
-    let rest = words.iter().skip_while(|word| word.destination() == Some(written));
+    let core = state.core;
+    let rest = words.iter().skip_while(|word| word.destination(core) == Some(written));
     rest.for_each(|&word| state.execute(word));
     Ok(())
 }
@@ -248,7 +251,7 @@ fn pattern(
     for (word, template) in steps() {
         require_reads(word, template, state)?;
         let count = registers_in(word, RD, state)?;
-        match word.destination() {
+        match word.destination(state.core) {
             Some(STACK_POINTER) if count == 1 => state.execute(word),
             Some(first) => (first..).take(count).for_each(|register| state.clobber(register)),
             None => {}

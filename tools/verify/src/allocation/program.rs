@@ -1,6 +1,6 @@
 //! Puts one function's trace in the order in which it runs, with each instruction's role.
 
-use super::word::{RD, Word};
+use super::word::{Core, RD, Word};
 use rvjit::trace::{Event, Intent, Piece, Site, Source, Step, Template};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -62,7 +62,7 @@ struct Cursor<'a> {
 
 impl<'a> Program<'a> {
     /// `None` unless `events` start a function.
-    pub fn new(events: &'a [Event], is_rv64: bool) -> Option<Self> {
+    pub fn new(events: &'a [Event], core: Core) -> Option<Self> {
         let [Event::Function { saved, exits, tail_calls }, events @ ..] = events else {
             return None;
         };
@@ -70,7 +70,7 @@ impl<'a> Program<'a> {
         let early = if is_late { Piece::EarlyReturn } else { Piece::Return };
         let epilogue = |wanted| {
             let words = piece(events, wanted).filter_map(word_of);
-            words.flat_map(|word| word.expanded(is_rv64)).collect()
+            words.flat_map(|word| word.expanded(core.is_rv64)).collect()
         };
         let mut program = Self {
             items: Vec::new(),
@@ -103,7 +103,7 @@ impl<'a> Program<'a> {
             match event {
                 Event::Pattern(templates, tied) => {
                     let words = words(templates.len());
-                    if !is_rv64 && words.iter().any(|word| word.pair_fields().contains(&RD)) {
+                    if words.iter().any(|word| word.pair_fields(core).contains(&RD)) {
                         program.halves.extend(receivers(cursor.step));
                     }
                     program.push(&cursor, Item::Pattern(words, templates, *tied));
@@ -118,7 +118,7 @@ impl<'a> Program<'a> {
                     program.push(&cursor, Item::Word(load));
                     cursor.switch = program.items.len();
                 }
-                _ => program.add(event, &mut cursor, is_rv64),
+                _ => program.add(event, &mut cursor, core),
             }
         }
         Some(program)
@@ -132,11 +132,11 @@ impl<'a> Program<'a> {
         self.items.push((cursor.step, item));
     }
 
-    fn add(&mut self, event: &'a Event, cursor: &mut Cursor<'a>, is_rv64: bool) {
+    fn add(&mut self, event: &'a Event, cursor: &mut Cursor<'a>, core: Core) {
         match *event {
             Event::Step(ref step) => self.begin(step, cursor),
             Event::Word(word) => {
-                for word in Word(word).expanded(is_rv64) {
+                for word in Word(word).expanded(core.is_rv64) {
                     if word.transfers_control() {
                         self.check_sends(cursor);
                         self.push(cursor, Item::Transfer { word, cases: Vec::new() });

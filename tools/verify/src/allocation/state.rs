@@ -1,6 +1,6 @@
 //! What each register and stack location is known to hold, at one point of a function.
 
-use super::word::{Meaning, SCRATCH, STACK_POINTER, Word};
+use super::word::{Core, Meaning, SCRATCH, STACK_POINTER, Word};
 use rvjit::trace::Source;
 use std::collections::BTreeMap;
 
@@ -42,7 +42,7 @@ type Names = Vec<Name>;
 
 #[derive(Clone)]
 pub struct State {
-    is_rv64: bool,
+    pub core: Core,
     registers: Vec<Names>,
     /// By offset from the stack pointer on entry, with the width that was stored.
     stack: BTreeMap<i64, (i64, Names)>,
@@ -51,16 +51,16 @@ pub struct State {
 }
 
 impl State {
-    pub fn at_entry(is_rv64: bool) -> Self {
+    pub fn at_entry(core: Core) -> Self {
         let mut registers: Vec<_> = (0..64).map(|register| vec![Name::Callers(register)]).collect();
         registers[0] = vec![Name::Constant(0)];
         registers[usize::from(STACK_POINTER)] = vec![Name::Stack(0)];
-        Self { is_rv64, registers, stack: BTreeMap::new(), constants: BTreeMap::new() }
+        Self { core, registers, stack: BTreeMap::new(), constants: BTreeMap::new() }
     }
 
     /// Whether a register field of `word` names two registers.
     pub fn is_pair(&self, word: Word, field: u8) -> bool {
-        !self.is_rv64 && word.pair_fields().contains(&field)
+        word.pair_fields(self.core).contains(&field)
     }
 
     fn locations(&mut self) -> impl Iterator<Item = &mut Names> {
@@ -174,7 +174,7 @@ impl State {
     }
 
     fn names_of_constant(&self, number: i64, narrow: bool) -> Names {
-        let number = if narrow || !self.is_rv64 { (number as i32).into() } else { number };
+        let number = if narrow || !self.core.is_rv64 { (number as i32).into() } else { number };
         let equal =
             self.constants.iter().filter(|&(_, &known)| known == number).map(|(&name, _)| name);
         equal.chain([Name::Constant(number)]).collect()
@@ -247,7 +247,7 @@ impl State {
             }
             Meaning::Other => Vec::new(),
         };
-        if let Some(register) = word.destination() {
+        if let Some(register) = word.destination(self.core) {
             self.registers[usize::from(register)] = names;
             if register == STACK_POINTER {
                 self.forget_below_stack_pointer();

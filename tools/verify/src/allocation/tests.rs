@@ -33,7 +33,7 @@ fn check(
     body.extend(afterwards);
     let mut events = vec![Event::Function { saved: 0, exits: [1, 2, 3], tail_calls: 0..0 }];
     events.extend(body.into_iter().rev().chain([Event::EndPiece(Piece::Body)]));
-    check_allocation(&events, false)
+    check_allocation(&events, super::Core::default())
 }
 
 #[test]

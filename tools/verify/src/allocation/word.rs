@@ -9,6 +9,7 @@ const FIRST_FLOAT: u8 = 32;
 pub const RD: u8 = 7;
 const RS1: u8 = 15;
 const RS2: u8 = 20;
+const RS3: u8 = 27;
 
 const LOAD: u32 = 0x03;
 const LOAD_FLOAT: u32 = 0x07;
@@ -20,6 +21,7 @@ const STORE_FLOAT: u32 = 0x27;
 const OP: u32 = 0x33;
 const LUI: u32 = 0x37;
 const OP_WORD: u32 = 0x3b;
+const FUSED: [u32; 4] = [0x43, 0x47, 0x4b, 0x4f];
 const OP_FLOAT: u32 = 0x53;
 const BRANCH: u32 = 0x63;
 const JALR: u32 = 0x67;
@@ -27,6 +29,21 @@ const JAL: u32 = 0x6f;
 /// The packed-SIMD drafts use one or the other.
 const PACKED: [u32; 2] = [0x77, 0x7f];
 const MRET: u32 = 0x3020_0073;
+
+/// What `fli.s` loads.
+#[rustfmt::skip]
+const LISTED_SINGLES: [f32; 32] = [
+    -1.0, f32::MIN_POSITIVE, 1.0 / 65536.0, 1.0 / 32768.0, 1.0 / 256.0, 1.0 / 128.0, 0.0625, 0.125,
+    0.25, 0.3125, 0.375, 0.4375, 0.5, 0.625, 0.75, 0.875, 1.0, 1.25, 1.5, 1.75, 2.0, 2.5, 3.0, 4.0,
+    8.0, 16.0, 128.0, 256.0, 32768.0, 65536.0, f32::INFINITY, f32::from_bits(0x7fc0_0000),
+];
+
+/// What decides which registers an instruction names.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Core {
+    pub is_rv64: bool,
+    pub has_zfinx: bool,
+}
 
 /// A 32-bit instruction. Registers are numbered from `x0` at 0 and from `f0` at 32.
 #[derive(Clone, Copy, Debug)]
@@ -127,9 +144,16 @@ impl Word {
         matches!(self.opcode(), JAL | JALR) || self.0 == MRET
     }
 
-    /// The fields that on RV32 name an even register and the one after it.
-    pub fn pair_fields(self) -> &'static [u8] {
+    /// The fields that name an even register and the one after it.
+    pub fn pair_fields(self, core: Core) -> &'static [u8] {
         let funct7 = self.0 >> 25;
+        match (self.opcode(), self.funct3()) {
+            _ if core.is_rv64 => return &[],
+            (LOAD, 3) => return &[RD],
+            (STORE, 3) => return &[RS2],
+            _ if core.has_zfinx && self.computes_floats() => return self.double_fields(),
+            _ => {}
+        }
         match (PACKED.contains(&self.opcode()), self.funct3(), funct7) {
             // smul16 and its relatives; wext, wexti
             (true, 0, 0x50..0x60) if funct7 & 2 == 0 => &[RD],
@@ -142,11 +166,34 @@ impl Word {
         }
     }
 
+    fn computes_floats(self) -> bool {
+        self.opcode() == OP_FLOAT || FUSED.contains(&self.opcode())
+    }
+
+    /// The fields in which a float instruction has doubles.
+    fn double_fields(self) -> &'static [u8] {
+        let is_double = self.0 >> 25 & 3 == 1;
+        match (self.opcode(), self.0 >> 27, is_double) {
+            // From double to single.
+            (OP_FLOAT, 0x08, false) => &[RS1],
+            (.., false) => &[],
+            // From single or from an integer; to an integer; a comparison; the square root.
+            (OP_FLOAT, 0x08 | 0x1a, _) => &[RD],
+            (OP_FLOAT, 0x18, _) => &[RS1],
+            (OP_FLOAT, 0x14, _) => &[RS1, RS2],
+            (OP_FLOAT, 0x0b, _) => &[RD, RS1],
+            (OP_FLOAT, ..) => &[RD, RS1, RS2],
+            _ => &[RD, RS1, RS2, RS3],
+        }
+    }
+
     /// The register that it writes, or the first of a pair.
-    pub fn destination(self) -> Option<u8> {
+    pub fn destination(self, core: Core) -> Option<u8> {
         let is_float = match self.opcode() {
             STORE | STORE_FLOAT | BRANCH | FENCE => return None,
-            LOAD_FLOAT | 0x43 | 0x47 | 0x4b | 0x4f => true,
+            _ if core.has_zfinx => false,
+            LOAD_FLOAT => true,
+            fused if FUSED.contains(&fused) => true,
             // Comparisons, conversions to integers, and moves to integer registers.
             OP_FLOAT => !matches!(self.0 >> 27, 0x14 | 0x18 | 0x1c),
             _ => false,
@@ -174,6 +221,9 @@ impl Word {
             (OP | OP_WORD, 0, 0) => Meaning::Add { left: from, right: self.rs2(), narrow },
             (OP_FLOAT, 0, 0x10 | 0x11) if from == self.rs2() => {
                 Meaning::Copy { from: from + FIRST_FLOAT }
+            }
+            (OP_FLOAT, 0, 0x78) if self.rs2() == 1 => {
+                Meaning::Constant((LISTED_SINGLES[usize::from(from)].to_bits() as i32).into())
             }
             // A move or a conversion of `x0` to a float register.
             (OP_FLOAT, _, 0x68 | 0x69 | 0x78 | 0x79) if from == 0 => Meaning::Constant(0),

@@ -2,6 +2,7 @@
 
 use super::scope::{Generator, constant, int};
 use crate::edges::{binary_types, condition_types, unary_types};
+use crate::interpret::to_whole;
 use rvjit::{Binary, Condition, Type, Unary};
 use rvjit_ir::*;
 
@@ -92,6 +93,39 @@ impl Generator<'_> {
         let (a, b) =
             self.pick(&[(a, b), (a, b), (a, b), (a, constant(ty, 0)), (constant(ty, 0), b)]);
         self.define_repeatable(ty, Operation::Select(condition, a, b));
+    }
+
+    /// A fused multiply-add, in which instructions can take the negation of some operands.
+    pub fn any_mul_add(&mut self) {
+        let ty = self.any_type();
+        if ty.is_float() {
+            let [a, b, c] = [(); 3].map(|()| {
+                let operand = self.operand_or_literal(ty);
+                if self.one_in(3) { self.unary(Unary::FNeg, operand) } else { operand }
+            });
+            self.define_repeatable(ty, Operation::FMulAdd(a, b, c));
+        }
+    }
+
+    /// A conversion with a rounding mode, or one of a float that has been rounded.
+    pub fn any_rounded_conversion(&mut self) {
+        let ty = self.any_type();
+        if !ty.is_float() {
+            return;
+        }
+        let (op, (_, rounding)) = (self.pick(&CONVERSIONS), self.pick(&ROUNDINGS));
+        let a = self.operand(ty);
+        let conversion = if self.one_in(3) {
+            Operation::Convert(op, rounding, a)
+        } else {
+            let whole = self.unary(to_whole(rounding), a);
+            // The rounding's operand may be a variable that changes in between.
+            if self.one_in(3) {
+                self.copy();
+            }
+            Operation::Unary(op, whole)
+        };
+        self.define_repeatable(unary_result(op, ty), conversion);
     }
 
     /// Does an earlier operation again, when variables and memory may have changed.

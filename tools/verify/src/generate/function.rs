@@ -35,6 +35,8 @@ const MAKERS: &[(usize, Maker)] = &[
     (3, |g| g.any_compare()),
     (4, |g| g.any_select()),
     (8, |g| g.chain()),
+    (3, |g| g.any_mul_add()),
+    (3, |g| g.any_rounded_conversion()),
     (4, |g| g.repeat()),
     (8, |g| g.copy()),
     (4, |g| g.shuffle_variables()),

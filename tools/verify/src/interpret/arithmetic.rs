@@ -2,7 +2,7 @@
 //!
 //! Operands and results are bits, zero-extended from their width.
 
-use rvjit::{Atomic, Binary, Condition, Unary};
+use rvjit::{Atomic, Binary, Condition, Rounding, Unary};
 
 /// The low `width` bits of `number`.
 pub fn wrap(number: i128, width: u32) -> u64 {
@@ -118,11 +118,31 @@ fn float_binary(op: Binary, a: u64, b: u64, width: u32) -> u64 {
         FMul => x * y,
         FDiv => x / y,
         FMin | FMax if x.is_nan() || y.is_nan() => f64::NAN,
-        FMin => std::cmp::min_by(x, y, f64::total_cmp),
-        FMax => std::cmp::max_by(x, y, f64::total_cmp),
+        FMinNumber | FMaxNumber if x.is_nan() => y,
+        FMinNumber | FMaxNumber if y.is_nan() => x,
+        FMin | FMinNumber => std::cmp::min_by(x, y, f64::total_cmp),
+        FMax | FMaxNumber => std::cmp::max_by(x, y, f64::total_cmp),
         _ => panic!("the interpreter has no meaning for `{}`", op.name()),
     };
     canonical(exact, width)
+}
+
+pub fn mul_add(operands: [u64; 3], width: u32) -> u64 {
+    let [x, y, z] = operands.map(|bits| float(bits, width));
+    // Here rounding twice would not be exact.
+    let single = || (x as f32).mul_add(y as f32, z as f32).into();
+    canonical(if width == 32 { single() } else { x.mul_add(y, z) }, width)
+}
+
+/// The operation that rounds as a conversion does.
+pub fn to_whole(rounding: Rounding) -> Unary {
+    match rounding {
+        Rounding::Nearest => Unary::FNearest,
+        Rounding::Trunc => Unary::FTrunc,
+        Rounding::Floor => Unary::FFloor,
+        Rounding::Ceil => Unary::FCeil,
+        _ => panic!("the interpreter has no meaning for {rounding:?}"),
+    }
 }
 
 pub fn compare(condition: Condition, a: u64, b: u64, width: u32) -> bool {

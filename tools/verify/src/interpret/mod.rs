@@ -7,6 +7,8 @@
 mod arithmetic;
 mod memory;
 
+pub(crate) use arithmetic::to_whole;
+
 use crate::builtins::KNOWN;
 use crate::observation::{FirmwareCall, Observation, Outcome, RAISE, moved};
 use arithmetic::{signed, wrap};
@@ -268,6 +270,13 @@ impl Machine<'_> {
             }
             Operation::Compare(op, a, b) => {
                 give(arithmetic::compare(*op, bits(a)?, bits(b)?, width(a)).into())
+            }
+            Operation::FMulAdd(a, b, c) => {
+                give(arithmetic::mul_add([bits(a)?, bits(b)?, bits(c)?], width(a)))
+            }
+            Operation::Convert(op, rounding, a) => {
+                let whole = arithmetic::unary(arithmetic::to_whole(*rounding), bits(a)?, width(a));
+                give(arithmetic::unary(*op, whole, width(a)))
             }
             Operation::Select(condition, a, b) => {
                 Next::Give(read(if bits(condition)? != 0 { a } else { b })?)

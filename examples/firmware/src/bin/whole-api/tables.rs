@@ -77,7 +77,7 @@ fn assembler() {
         Program: address bytes symbol scratch_words;
         TextError: line column span assembler_error;
         Routines: native none with_base from_fn address with_careful_path careful_path;
-        Routine: parameter_bytes result_bytes evaluate is_for_integers;
+        Routine: parameter_bytes result_bytes evaluate evaluate_on is_for_integers;
     }
     link_use(|a: &mut Assembler, to: Destination| keep((a.call(to), a.tail(to))));
     link_use(|pointer: *const u8, code| keep((Address::of(pointer), rvjit::fence_i(code))));

@@ -113,6 +113,7 @@ pub(super) fn careful_targets(spec: &Spec<'_>, rules: &[Rule<'_>]) -> Result<Str
         let operation = &spec.operations.all[rule.op];
         let is_access = !operation.constants.is_empty();
         !operation.is_intrinsic
+            && !operation.uses_float_status
             && (is_access || !operation.has_effect)
             && !rule.ty.is_float()
             && !rule.result.is_some_and(Type::is_float)
@@ -124,6 +125,20 @@ pub(super) fn careful_targets(spec: &Spec<'_>, rules: &[Rule<'_>]) -> Result<Str
         "\npub(in crate::compiler) const fn suits_careful_path(target: &Target) -> bool {{\n    !({})\n}}\n",
         spec.isa.rust_condition(&ruled_out, "target")
     ))
+}
+
+/// The constants that one instruction loads into a float register.
+pub(super) fn listed_floats(spec: &Spec<'_>) -> Result<String, Diagnostic> {
+    let (record, mut out) = (spec.records.require("ListedFloats")?, String::new());
+    for field in ["Singles", "Doubles"] {
+        let (name, list) = (field.to_uppercase(), record.ints(field)?);
+        let _ = writeln!(
+            out,
+            "pub(in crate::compiler) static LISTED_{name}: [u16; {}] = {list:?};",
+            list.len()
+        );
+    }
+    Ok(out)
 }
 
 pub(super) fn primitives(spec: &Spec<'_>) -> Result<String, Diagnostic> {

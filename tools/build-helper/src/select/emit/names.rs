@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 
+use super::MOST_OPERATIONS;
 use crate::Diagnostic;
 use crate::rust::{self, Ident};
 use crate::select::Spec;
@@ -18,7 +19,11 @@ pub(super) fn names(spec: &Spec<'_>) -> Result<String, Diagnostic> {
     };
     let (mut out, mut unaligned) =
         (String::from("#[allow(dead_code)]\nimpl Op {\n"), String::new());
+    // An absent operation has a number of its own, past the table, where it has no rows.
+    let mut spare = (0..=MOST_OPERATIONS).rev();
     for (number, record) in named() {
+        let is_absent = spec.operations.all[number].is_absent;
+        let number = is_absent.then(|| spare.next()).flatten().unwrap_or(number);
         let _ = writeln!(
             out,
             "    pub(in crate::compiler) const {}: Op = Op::numbered({number});",
