@@ -6,7 +6,7 @@
 
 use super::legalize::Node;
 use super::{Builder, Callee, IntoValue, Value};
-use crate::compiler::record::{Flags, Op, Ref, UNKNOWN_BITS};
+use crate::compiler::record::{Flags, Op, Record, Ref, UNKNOWN_BITS};
 use crate::compiler::tables::{HAS_FLOAT_UNITS, LISTED_DOUBLES, listed_float};
 use crate::compiler::{Error, Operation, Unary};
 use crate::isa::RoundingMode;
@@ -59,6 +59,13 @@ fn with_mode(conversion: Op) -> Option<Op> {
         Op::F_TO_U64 => Op::F_CONVERT_U64,
         _ => return None,
     })
+}
+
+impl Record {
+    /// Whether it is a note, which is no value and has no instructions.
+    pub(super) fn is_note(&self) -> bool {
+        HAS_FLOAT_UNITS && self.is(Op::ROUNDING_NOTE)
+    }
 }
 
 impl Builder<'_> {
@@ -153,7 +160,7 @@ impl Builder<'_> {
         let (ty, at) = (a.ty(), self.operand(a, a.ty()));
         // Without float registers, one record can stand for floats of both types.
         let own_type = Ref::tiny(ty as u32);
-        if let Some(note) = self.made(at.next()).filter(|it| it.is(Op::ROUNDING_NOTE))
+        if let Some(note) = self.made(at.next()).filter(|it| it.is_note())
             && let note = note.operation()
             && note.third() == own_type
             && let Some(value) = self.convert_in(note.second(), op, ty, note.first())

@@ -180,7 +180,9 @@ impl<'a> Builder<'a> {
             let kind = record.kind();
             // A wide result is in the `Receive`s after it, and a switch's address is no value.
             let is_inner = kind == Kind::Operation
-                && (matches!(next, Kind::Receive | Kind::Switch) || record.only_has_effect());
+                && (matches!(next, Kind::Receive | Kind::Switch)
+                    || record.only_has_effect()
+                    || record.is_note());
             next = kind;
             if matches!(kind, Kind::Label | Kind::Slot)
                 || (kind == Kind::Variable && !record.has(Flags::HIDDEN))
