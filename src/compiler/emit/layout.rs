@@ -225,8 +225,11 @@ impl<'a> Emitter<'a> {
         };
         let is_long = size == HALF && is_wide(first as u8);
         let first = if is_long { shorten(first, &self.config.target) } else { first };
+        // `cm.popret` has no long form. Where it is padded, zeros follow it and never run.
         invariant!(
-            site.item() == Item::Far || is_wide(first as u8) != (size == HALF),
+            site.item() == Item::Far
+                || (site.item() == Item::Leave && size == WORD)
+                || is_wide(first as u8) != (size == HALF),
             "{first:#x} does not take {size} bytes"
         );
         // Padding is a `c.nop`, which every disassembler knows.
