@@ -58,3 +58,11 @@ def : Expand<(mul_extended i64:$a, i64:$b), (pair (mul aL, bL), (mul_high_s aL, 
 let ProofBits = 4 in
 def : Expand<(mul i64:$a, i64:$b),
              (pair (mul aL, bL), (add (add (mul_high_u aL, bL), (mul aL, bH)), (mul bL, aH))), [IsRV32, HasZmmul]>;
+
+// Zilsd. The builder asks for these where it knows that the address is a multiple of eight.
+let IsOptional = true, Predicates = [HasZilsd], Displacement = 1 in {
+  let ReadsMemory = true in def load_pair : Operation<[i64], [pointer, i32]>;
+  let HasEffect = true in def store_pair : Operation<[i32], [pointer, i32, i64], no_value>;
+}
+def : Pat<(load_pair GPR:$p, simm12:$k), (LD_PAIR $p, $k)>;
+def : Pat<(store_pair GPR:$p, simm12:$k, i64:$x), (SD_PAIR $x, $p, $k)>;

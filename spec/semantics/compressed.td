@@ -25,6 +25,7 @@ defm : ShortAccessSemantics<8, [], [C_SB]>;
 defm : ShortAccessSemantics<16, [], [C_SH]>;
 defm : ShortAccessSemantics<32, [C_LW, C_LWSP, C_FLW, C_FLWSP], [C_SW, C_SWSP, C_FSW, C_FSWSP]>;
 defm : ShortAccessSemantics<64, [C_LD, C_LDSP, C_FLD, C_FLDSP], [C_SD, C_SDSP, C_FSD, C_FSDSP]>;
+defm : ShortAccessSemantics<64, [C_LD_PAIR, C_LDSP_PAIR], [C_SD_PAIR, C_SDSP_PAIR]>;
 def : Semantics<(C_LBU $p, $k), (load_u8 $p, $k)>;
 def : Semantics<(C_LHU $p, $k), (load_u16 $p, $k)>;
 def : Semantics<(C_LH $p, $k),  (load_s16 $p, $k)>;

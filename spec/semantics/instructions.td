@@ -28,6 +28,8 @@ foreach names = [["LB", "load_s8"], ["LBU", "load_u8"], ["LH", "load_s16"], ["LH
   def : Semantics<(Named<names[0]>.Def $p, $k), (Op<names[1]>.Def $p, $k)>;
 foreach names = [["SB", "store8"], ["SH", "store16"], ["SW", "store32"], ["SD", "store"]] in
   def : Semantics<(Named<names[0]>.Def $x, $p, $k), (Op<names[1]>.Def $p, $k, $x)>;
+def : Semantics<(LD_PAIR $p, $k), (bv_load (add $p, $k), 64)>;
+def : Semantics<(SD_PAIR $x, $p, $k), (bv_store (add $p, $k), $x)>;
 
 defm : BinarySemantics<mul, [MUL], [MULW]>;
 defm : BinarySemantics<mul_high_s, [MULH]>;

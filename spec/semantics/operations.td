@@ -81,6 +81,8 @@ multiclass AccessSemantics<Operation op, dag body> {
 }
 defm : AccessSemantics<load, (bv_load (bv_address $p, $k), $width)>;
 defm : AccessSemantics<store, (bv_store (bv_address $p, $k), $x)>;
+def : Semantics<(load_pair $p, $k), (bv_load (bv_address $p, $k), 64)>;
+def : Semantics<(store_pair $p, $k, $x), (bv_store (bv_address $p, $k), $x)>;
 foreach size = [8, 16, 32] in {
   defvar loaded = (bv_load (bv_address $p, $k), size);
   defm : AccessSemantics<!cast<Operation>("load_s" # size), (bv_sext loaded, $width)>;

@@ -123,7 +123,8 @@ fn the_caller_of_a_preserve_most_function_saves_only_its_return_address() {
 fn an_interrupt_handler_leaves_every_register_and_the_float_flags_as_they_were() {
     let soft_abi = config("rv32gc").abi(Abi::Ilp32);
     let zcmp = config("rv32imafc_zcmp").zcmp(true).zcmp_popret(true);
-    for config in TARGETS.map(config).into_iter().chain([soft_abi, zcmp]) {
+    let in_integers = ["rv32imac_zfinx", "rv64imc_zdinx"].map(config);
+    for config in TARGETS.map(config).into_iter().chain([soft_abi, zcmp]).chain(in_integers) {
         for (calls, frame) in [(false, 0), (true, 0), (true, 5000)] {
             let mut board = Board::with(config);
             let at = board.bed.machine.load_data(&0.1f32.to_le_bytes()).unwrap();

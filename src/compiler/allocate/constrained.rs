@@ -5,7 +5,6 @@
 //! to it. A wide result is taken by the two `Receive`s that follow the record.
 
 use super::Allocator;
-use crate::Reg;
 use crate::abi::SCRATCH;
 use crate::compiler::Error;
 use crate::compiler::record::Ref;
@@ -15,6 +14,7 @@ use crate::compiler::sets::{RegSet, register};
 use crate::compiler::tables::{
     HAS_PAIR_RULES, HAS_TIED_RULES, PAIR_REGISTERS, REGISTER_MASKS, Rule, rule_property,
 };
+use crate::{Feature, Reg};
 
 /// The weights by which a pair is chosen.
 const COPY: u32 = 2;
@@ -27,11 +27,11 @@ struct Feeds {
     pending: heapless::Vec<(Reg, Ref), 6>,
 }
 
-fn both(even: Reg) -> [Reg; 2] {
+pub(super) fn both(even: Reg) -> [Reg; 2] {
     [even, register(u32::from(even.index()) | 1)]
 }
 
-fn set_of([even, odd]: [Reg; 2]) -> RegSet {
+pub(super) fn set_of([even, odd]: [Reg; 2]) -> RegSet {
     RegSet::of(even) | RegSet::of(odd)
 }
 
@@ -50,6 +50,9 @@ impl Allocator<'_> {
     }
 
     pub(super) fn constrained_operation(&mut self, found: &Match, to: Reg) {
+        if Feature::Zilsd.is_built() && self.pair_access(found) {
+            return;
+        }
         let Match { rule, captures: operands } = *found;
         let mask = REGISTER_MASKS.get(usize::from(rule.mask())).copied();
         let allowed = mask.map_or(RegSet::ALL, RegSet::from_mask);
@@ -60,6 +63,8 @@ impl Allocator<'_> {
         }
         let has = |bits: u8, number: u8| bits.wrapping_shr(number.into()) & 1 != 0;
         let mut fields = [0, 0, 0, result.number() as i32];
+        // Two operands that are the same can name one pair.
+        let mut last_pair: Option<([Ref; 2], Reg)> = None;
         // Pairs go first, since a locked register spoils the pair that it is in.
         for wants_pair in [true, false] {
             for ((field, operand), number) in fields.iter_mut().zip(operands).zip(0..3) {
@@ -75,7 +80,12 @@ impl Allocator<'_> {
                 }
                 let reg = if is_pair {
                     let halves = self.records.halves(operand);
+                    if let Some((_, even)) = last_pair.filter(|it| it.0 == halves && !is_tied) {
+                        *field = even.number() as i32;
+                        continue;
+                    }
                     let even = if is_tied { result } else { self.cheapest_pair(halves) };
+                    last_pair = Some((halves, even));
                     for (reg, half) in both(even).into_iter().zip(halves) {
                         self.set_aside(reg, half, &mut feeds);
                     }
@@ -126,7 +136,7 @@ impl Allocator<'_> {
     }
 
     /// The register in which `value` is demanded.
-    fn place_of(&self, value: Ref) -> Option<Reg> {
+    pub(super) fn place_of(&self, value: Ref) -> Option<Reg> {
         self.stand_in(self.named(value)).record.register()
     }
 
@@ -144,7 +154,7 @@ impl Allocator<'_> {
     }
 
     /// The even register of the unlocked pair that suits `halves` best.
-    fn cheapest_pair(&mut self, halves: [Ref; 2]) -> Reg {
+    pub(super) fn cheapest_pair(&mut self, halves: [Ref; 2]) -> Reg {
         let cost = |(reg, half): (Reg, Ref)| match self.place_of(half) {
             Some(there) if there == reg => 0,
             there => {

@@ -30,6 +30,7 @@ mod instructions;
 #[cfg(all(feature = "trace", not(target_os = "none")))]
 mod intent;
 mod labels;
+mod pair_access;
 mod prologue;
 mod registers;
 mod results;

@@ -188,6 +188,13 @@ impl Builder<'_> {
                 return value;
             }
             let base = self.outside_sandbox(base);
+            if transfer.access == Access::Whole
+                && !place.is_volatile
+                && let Some(value) =
+                    self.pair_access(transfer.ty, transfer.stored, (base, offset), place.is_aligned)
+            {
+                return value;
+            }
             return self.transfer_at(transfer, base, offset, Manner::Plain, place.is_volatile);
         }
         self.function.traits.is_exotic = true;

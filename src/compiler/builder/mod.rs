@@ -20,6 +20,7 @@ mod fold;
 mod handles;
 mod legalize;
 mod memory;
+mod pair_access;
 mod patchable;
 mod pinned;
 mod revive;

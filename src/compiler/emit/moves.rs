@@ -1,6 +1,7 @@
 //! The instructions that move values about, and make constants.
 
 use super::Emitter;
+use super::schedule::Window;
 use crate::abi::SCRATCH;
 use crate::compiler::roles::is_float;
 use crate::compiler::tables::{
@@ -61,6 +62,13 @@ impl Emitter<'_> {
         } else if addend != 0 || to != from {
             self.emit(primitive::add_immediate(to, from, addend));
         }
+    }
+
+    /// Puts an instruction that names a pair of registers. The scheduler would see only one of them.
+    pub fn emit_unmoved(&mut self, word: u32) {
+        self.window = Window::EMPTY;
+        self.emit(word);
+        self.window = Window::EMPTY;
     }
 
     /// Loads or stores a whole integer register, or a float of type `ty`.

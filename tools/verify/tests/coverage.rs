@@ -2,7 +2,8 @@
 
 use rvjit::trace::rows;
 use rvjit_verify::{
-    Coverage, FLOAT_ISAS, ISAS, Profile, Tally, Verdict, check_covering, run_seed, shape_case,
+    Constants, Coverage, FLOAT_ISAS, ISAS, Profile, Tally, Verdict, check_covering,
+    operation_cases, run_seed, shape_case,
 };
 
 #[test]
@@ -24,6 +25,16 @@ fn every_pattern_and_expansion_fires_and_is_right() {
             if coverage.contains(number) {
                 break;
             }
+        }
+    }
+    // The operations that floats expand into have no shape that the builder can ask for.
+    let with_floats: Vec<_> =
+        FLOAT_ISAS.iter().chain(&["rv64gc"]).map(|isa| Profile::named(isa)).collect();
+    let cases = operation_cases(Constants::Neither);
+    for (name, case) in cases.filter(|it| it.0.contains(" on f") || it.0.contains("ToF")) {
+        for profile in &with_floats {
+            let verdict = check_covering(&case, profile, &mut tally.coverage);
+            assert!(matches!(verdict, Verdict::Agrees(_)), "{name} on {profile}: {verdict:?}");
         }
     }
     // Accesses, atomics and branches have no shape that arithmetic can make.

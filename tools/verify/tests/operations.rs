@@ -42,9 +42,8 @@ fn folded() {
     agree(Constants::Both, &["rv32imac", "rv64gc"]);
 }
 
+/// The test of coverage has these with both operands in registers.
 #[test]
-fn on_other_float_units() {
-    for constants in [Constants::Neither, Constants::Right] {
-        agree_where(constants, FLOAT_ISAS, |name| name.contains(" on f") || name.contains("ToF"));
-    }
+fn with_a_constant_on_other_float_units() {
+    agree_where(Constants::Right, FLOAT_ISAS, |name| name.starts_with("Binary(F"));
 }

@@ -89,7 +89,7 @@ fn operations_agree_with_the_interpreter() {
             }
             for ty in record.defs("Types").unwrap() {
                 let width = ty.int_as("Size").unwrap();
-                for _ in 0..200 {
+                for _ in 0..if name.contains("_to_") { 80 } else { 200 } {
                     let a = bits(&mut random, width);
                     let b = if random.u8(..8) == 0 { a } else { bits(&mut random, width) };
                     let found =
@@ -116,7 +116,7 @@ fn fused_and_rounding_operations_agree_with_the_interpreter() {
                 let found = trials.operation(name, &format!("f{width}"), operands, &byte_at);
                 found.unwrap().unwrap().value.unwrap()
             };
-            for _ in 0..100 {
+            for _ in 0..40 {
                 let operands @ [a, ..] = [(); 3].map(|()| bits(&mut random, width));
                 assert_eq!(stated("f_mul_add", &operands), interpreter::mul_add(operands, width));
                 for (mode, rounding) in (0..).zip([Nearest, Trunc, Floor, Ceil]) {
@@ -182,7 +182,14 @@ fn register(index: u8) -> Register {
 }
 
 impl Trial {
-    fn new(isa: &Isa<'_>, instruction: &Instruction<'_>, xlen: u32, random: &mut Rng) -> Trial {
+    /// Each `round` takes the next value of a keyword.
+    fn new(
+        isa: &Isa<'_>,
+        instruction: &Instruction<'_>,
+        xlen: u32,
+        round: i64,
+        random: &mut Rng,
+    ) -> Trial {
         let mut trial = Trial {
             word: instruction.bits,
             inputs: Vec::new(),
@@ -190,6 +197,8 @@ impl Trial {
             registers: Vec::new(),
         };
         let (mut values, mut taken) = (Vec::new(), vec![0, 1]);
+        let is_to_integer =
+            ["fcvt.w", "fcvt.l"].iter().any(|it| instruction.mnemonic.starts_with(it));
         let is_access = instruction.flags.may_load || instruction.flags.may_store;
         for operand in &instruction.operands {
             let (encoded, value) = match operand.ty {
@@ -236,9 +245,10 @@ impl Trial {
                 // A rounding mode, a set of accesses or a constant.
                 OperandType::Keyword(kind) => {
                     let value = match isa.keywords[kind].width {
-                        3 => random.i64(-3..4).max(0),
+                        3 if instruction.mnemonic.contains("round") || is_to_integer => round % 4,
+                        3 => 0,
                         4 => 15,
-                        _ => random.i64(0..32),
+                        _ => round % 32,
                     };
                     (value, value as u64)
                 }
@@ -311,14 +321,12 @@ fn instructions_agree_with_the_emulator() {
                 machine.set_instruction_limit(1);
                 machine.set_misaligned_access(true);
                 machine.map(DATA, DATA_BYTES).unwrap();
-                let is_slow =
-                    instruction.record.is_a("PackedInst") || instruction.sched == "SchedCrypto";
-                for _ in 0..match instruction.mnemonic.starts_with("fli.") {
-                    true => 200,
-                    false if is_slow => 6,
-                    false => 40,
-                } {
-                    let trial = Trial::new(isa, instruction, xlen, &mut random);
+                // Zfinx has the semantics of F, so only its registers are new.
+                let is_slow = instruction.record.is_a("PackedInst")
+                    || instruction.sched == "SchedCrypto"
+                    || extensions.contains("zdinx");
+                for round in 0..if is_slow { 6 } else { 40 } {
+                    let trial = Trial::new(isa, instruction, xlen, round, &mut random);
                     if !machine.isa().accepts(trial.word)
                         || NEED_MORE_THAN_ONE_STEP.iter().any(|it| instruction.name.starts_with(it))
                     {

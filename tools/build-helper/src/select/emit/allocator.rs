@@ -105,7 +105,7 @@ pub(in crate::compiler) fn split_offset(value: i32) -> (i32, i32) {{
 }
 
 /// Writes the test for a target on which every integer pattern keeps to the `Careful` instructions.
-/// The builder notes builtins, fences, atomics and floats for each function instead.
+/// The builder notes builtins, fences, atomics, floats and accesses of pairs for each function instead.
 pub(super) fn careful_targets(spec: &Spec<'_>, rules: &[Rule<'_>]) -> Result<String, Diagnostic> {
     let listed = spec.allocation.defs("Careful")?;
     let is_listed = |step: &Step| listed.iter().any(|known| known.name() == step.instruction);
@@ -114,6 +114,7 @@ pub(super) fn careful_targets(spec: &Spec<'_>, rules: &[Rule<'_>]) -> Result<Str
         let is_access = !operation.constants.is_empty();
         !operation.is_intrinsic
             && !operation.uses_float_status
+            && !(is_access && operation.is_optional)
             && (is_access || !operation.has_effect)
             && !rule.ty.is_float()
             && !rule.result.is_some_and(Type::is_float)
