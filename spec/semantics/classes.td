@@ -4,7 +4,7 @@ foreach name = ["add", "sub", "mul", "div", "and", "or", "xor", "shl", "lshr", "
                 "if", "concat", "extract", "zext", "sext", "width", "over",
                 "load", "store", "jump", "write", "require",
                 "float_add", "float_sub", "float_mul", "float_div", "float_sqrt", "float_mul_add",
-                "float_convert"] in
+                "float_convert", "float_from_int", "float_to_int"] in
   def "bv_" # name : DagOperator;
 
 // `body` is what the operation or the instruction in `head` does with the inputs named there.

@@ -9,35 +9,6 @@ def bv_any_nan : PatFrag<(ops $x, $y), (bv_or (bv_is_nan $x), (bv_is_nan $y))>;
 def bv_float_rank  : PatFrag<(ops $x), (bv_negate_if (bv_slt $x, 0), (f_abs $x))>;
 def bv_float_order : PatFrag<(ops $x), (bv_if (bv_slt $x, 0), (not (f_abs $x)), $x)>;
 
-// How many bits the fraction has in a float of so many, and the bias of its exponent.
-def bv_fraction : PatFrag<(ops $bits), (bv_add 23, (bv_mul 29, (bv_eq $bits, 64)))>;
-def bv_bias : PatFrag<(ops $bits), (bv_add 127, (bv_mul 896, (bv_eq $bits, 64)))>;
-// The float with this many bits for two to the `power`, and the power in a normal float.
-def bv_two_to : PatFrag<(ops $power, $bits), (bv_shl (bv_add $power, (bv_bias $bits)), (bv_fraction $bits))>;
-def bv_power : PatFrag<(ops $x), (bv_sub (bv_lshr (f_abs $x), (bv_fraction (bv_width $x))), (bv_bias (bv_width $x)))>;
-
-// The signed integer of so many bits, at least 65, that is next towards zero, if that is below 2^64.
-defvar float_fraction = (bv_fraction (bv_width $x));
-defvar float_digits = (bv_zext (bv_concat (bv_zext 1, 1), (bv_extract $x, 0, float_fraction)), 116);
-defvar float_size = (bv_extract (bv_shl float_digits, (bv_zext (bv_extract (bv_power $x), 0, 6), 116)), float_fraction, 64);
-def bv_float_to_int : PatFrag<(ops $x, $bits), (bv_negate_if (bv_slt $x, 0), (bv_zext
-  (bv_if (bv_slt (bv_power $x), 0), 0, (bv_if (bv_slt (bv_power $x), 64), float_size, -1)), $bits))>;
-
-// Shifts left by `n` if that loses no ones from the upper 64 bits, and counts it in the lower 8.
-def bv_lift : PatFrag<(ops $x, $n), (bv_if (bv_extract $x, (bv_sub 72, $n), $n), $x,
-  (bv_concat (bv_shl (bv_extract $x, 8, 64), $n), (bv_or (bv_extract $x, 0, 8), $n)))>;
-// The float nearest to what that leaves once the top bit is set. Its leading one adds to the exponent.
-defvar kept_digits = (bv_zext (bv_extract $x, (bv_sub 71, (bv_fraction $bits)), (bv_add (bv_fraction $bits), 1)), $bits);
-defvar lost_digits = (bv_shl (bv_extract $x, 8, 64), (bv_add (bv_fraction $bits), 1));
-def bv_round_lifted : PatFrag<(ops $x, $bits), (bv_add
-  (bv_add (bv_two_to (bv_sub 62, (bv_unsigned_lane $x, 8, 0, $bits)), $bits), kept_digits),
-  (bv_zext (bv_ult (bv_shl 1, 63), (bv_or lost_digits, (bv_unsigned_lane kept_digits, 1, 0, 64))), $bits))>;
-// The float with so many bits that is nearest to the signed `x`, whose magnitude is below 2^64.
-defvar lifted = !foldl((bv_concat (bv_zext (bv_magnitude $x), 64), (bv_zext 0, 8)), [32, 16, 8, 4, 2, 1],
-                       sofar, n, (bv_lift sofar, n));
-def bv_float_from_int : PatFrag<(ops $x, $bits),
-  (bv_if $x, (bv_concat (bv_slt $x, 0), (bv_zext (bv_round_lifted lifted, $bits), (bv_sub $bits, 1))), 0)>;
-
 foreach op = [to_bits, from_bits] in def : Semantics<(op $a), (same_type $a)>;
 def : Semantics<(f_low_bits $a),  (low_half $a)>;
 def : Semantics<(f_high_bits $a), (high_half $a)>;
@@ -52,23 +23,6 @@ foreach name = ["add", "sub", "mul", "div"] in
                   (bv_if (bv_any_nan $a, $b), (bv_nan $width), (!cast<DagOperator>("bv_float_" # name) $a, $b))>;
 
 def : Semantics<(f_mul_add $a, $b, $c), (bv_float_mul_add $a, $b, $c)>;
-
-// Adding to the bits carries into the exponent just when the whole number has the next one.
-defvar goes_outwards = (bv_eq $mode, (bv_if (bv_slt $a, 0), (i32 Down), (i32 Up)));
-defvar is_to_nearest = (bv_eq $mode, Nearest);
-defvar ones_place = (bv_shl 1, (bv_sub (bv_fraction $width), (bv_power $a)));
-defvar below_ones = (bv_sub ones_place, 1);
-defvar nudge = (bv_if is_to_nearest, (bv_lshr (bv_if (bv_and $a, ones_place), ones_place, below_ones), 1),
-                (bv_if goes_outwards, below_ones, 0));
-defvar becomes_one = (bv_if is_to_nearest, (bv_ult (bv_two_to -1, $width), (f_abs $a)),
-                      (bv_and goes_outwards, (bv_ult 0, (f_abs $a))));
-def : Semantics<(f_whole $a, $mode), (bv_if (bv_is_nan $a), (bv_nan $width),
-  (bv_if (bv_slt (bv_power $a), 0), (f_copy_sign (bv_if becomes_one, (bv_two_to 0, $width), 0), $a),
-    (bv_if (bv_slt (bv_power $a), (bv_fraction $width)), (bv_and (bv_add $a, nudge), (not below_ones)), $a)))>;
-foreach mode = [Nearest, TowardsZero, Down, Up] in {
-  defvar op = WholeNumbers[mode];
-  def : Semantics<(op $a), (f_whole $a, mode)>;
-}
 
 def : Semantics<(f_eq $a, $b), (zero_if (eq (bv_float_rank $a), (bv_float_rank $b)), (bv_any_nan $a, $b))>;
 def : Semantics<(f_lt $a, $b), (zero_if (lt_s (bv_float_rank $a), (bv_float_rank $b)), (bv_any_nan $a, $b))>;
@@ -91,14 +45,24 @@ foreach size = [32, 64] in {
   def : Semantics<(!cast<Operation>("u_to_f" # size) $a), (bv_float_from_int (bv_zext $a, 65), size)>;
   foreach sign = ["s", "u"] in {
     defvar saturate = !if(!eq(sign, "s"), bv_saturate_signed, bv_saturate_unsigned);
-    defvar whole = (bv_lane (saturate (bv_sext (bv_float_to_int $a, 65), 66), size), size, 0);
+    defvar whole = (bv_lane (saturate (bv_sext (bv_float_to_int $a, 65, $mode), 66), size), size, 0);
     defvar largest = !if(!eq(sign, "s"), (bv_sub (bv_shl 1, !sub(size, 1)), 1), (same_type -1));
-    def : Semantics<(!cast<Operation>("f_to_" # sign # size) $a), (bv_if (bv_is_nan $a), 0, whole)>;
-    // This is what lets the builder join a conversion to the rounding before it.
     defvar convert = Op<"f_convert_" # sign # size>.Def;
-    def : Semantics<(convert $a, $mode), (Op<"f_to_" # sign # size>.Def (f_whole $a, $mode))>;
-    def : Semantics<(Op<"f_fit_" # sign # size>.Def $a, $mode), (bv_if (bv_is_nan $a), largest, (convert $a, $mode))>;
+    def : Semantics<(convert $a, $mode), (bv_if (bv_is_nan $a), 0, whole)>;
+    def : Semantics<(Op<"f_to_" # sign # size>.Def $a), (convert $a, TowardsZero)>;
+    def : Semantics<(Op<"f_fit_" # sign # size>.Def $a, $mode), (bv_if (bv_is_nan $a), largest, whole)>;
   }
+}
+
+// A float from 2^23 or 2^52 up has no fraction, and an integer of its width holds any other.
+defvar has_fraction = (bv_ult (f_abs $a), (bv_if (bv_eq $width, 32), 0x4b000000, 0x4330000000000000));
+defvar as_integer = (bv_if (bv_is_nan $a), (bv_sub (bv_shl 1, (bv_sub $width, 1)), 1),
+  (bv_lane (bv_saturate_signed (bv_sext (bv_float_to_int $a, 65, $mode), 66), $width), $width, 0));
+def : Semantics<(f_whole $a, $mode), (bv_if (bv_is_nan $a), (bv_nan $width),
+  (bv_if has_fraction, (f_copy_sign (bv_float_from_int (bv_sext as_integer, 65), $width), $a), $a))>;
+foreach mode = [Nearest, TowardsZero, Down, Up] in {
+  defvar op = WholeNumbers[mode];
+  def : Semantics<(op $a), (f_whole $a, mode)>;
 }
 
 // One of the `uppers`, as a float of so many.

@@ -89,7 +89,7 @@ fn operations_agree_with_the_interpreter() {
             }
             for ty in record.defs("Types").unwrap() {
                 let width = ty.int_as("Size").unwrap();
-                for _ in 0..if name.contains("_to_") { 80 } else { 200 } {
+                for _ in 0..200 {
                     let a = bits(&mut random, width);
                     let b = if random.u8(..8) == 0 { a } else { bits(&mut random, width) };
                     let found =
@@ -116,7 +116,7 @@ fn fused_and_rounding_operations_agree_with_the_interpreter() {
                 let found = trials.operation(name, &format!("f{width}"), operands, &byte_at);
                 found.unwrap().unwrap().value.unwrap()
             };
-            for _ in 0..40 {
+            for _ in 0..100 {
                 let operands @ [a, ..] = [(); 3].map(|()| bits(&mut random, width));
                 assert_eq!(stated("f_mul_add", &operands), interpreter::mul_add(operands, width));
                 for (mode, rounding) in (0..).zip([Nearest, Trunc, Floor, Ceil]) {

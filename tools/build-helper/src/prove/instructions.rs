@@ -19,6 +19,8 @@ pub(super) struct Sequence<'m, 'a> {
     pub trees: Trees<'m, 'a>,
     /// `result`, `scratch` and the registers that are named: what each had at first, and has now.
     registers: BTreeMap<&'a str, (Term, Term)>,
+    /// The latest write to each of those: where it was reached, and its value.
+    latest: BTreeMap<&'a str, (Term, Term)>,
     /// Whether control goes anywhere but on to the end.
     pub leaves: Term,
     /// For each later step, whether a branch has gone to it.
@@ -29,7 +31,8 @@ pub(super) struct Sequence<'m, 'a> {
 impl<'m, 'a> Sequence<'m, 'a> {
     pub(super) fn new(mut trees: Trees<'m, 'a>) -> Sequence<'m, 'a> {
         let leaves = trees.draft.run.terms.constant(0, 1);
-        Sequence { trees, registers: BTreeMap::new(), leaves, arrivals: Vec::new(), step: 0 }
+        let (registers, latest) = (BTreeMap::new(), BTreeMap::new());
+        Sequence { trees, registers, latest, leaves, arrivals: Vec::new(), step: 0 }
     }
 
     /// Gives the whole register of the result, if there is one.
@@ -110,6 +113,7 @@ impl<'m, 'a> Sequence<'m, 'a> {
         let run = &mut self.trees.draft.run;
         if let Some(register) = self.registers.get_mut(name) {
             register.1 = run.terms.choose(run.is_reached, value, old);
+            self.latest.insert(name, (run.is_reached, value));
         }
         if self.trees.names.contains_key(name) && !["result", "scratch"].contains(&name) {
             let never = self.trees.draft.run.terms.constant(0, 1);
@@ -138,7 +142,14 @@ impl<'m, 'a> Sequence<'m, 'a> {
                     .line(dag, false)?
                     .ok_or_else(|| self.trees.record.error(format!("`{dag}` has no value")))?,
             },
-            (_, Some(name @ ("result" | "scratch"))) if is_in_sequence => self.read(name, width),
+            (_, Some(name @ ("result" | "scratch"))) if is_in_sequence => {
+                // The solver cannot see through float arithmetic, so its operands must stay plain.
+                let is_reached = self.trees.draft.run.is_reached;
+                match self.latest.get(name).filter(|write| write.0 == is_reached) {
+                    Some(write) => write.1,
+                    None => self.read(name, width),
+                }
+            }
             (_, Some(name)) => self.trees.names[name],
             (Value::Def(register), _) => self.read(register.name(), width),
             (value, _) => return Ok(self.trees.draft.number(value.as_int().unwrap_or(0), width)),

@@ -35,6 +35,10 @@ impl Scope<'_> {
     }
 }
 
+/// What tells the four rounding modes that have semantics apart, and the one that goes without saying.
+const MODE_BITS: u32 = 2;
+const TOWARDS_ZERO: Operand = Operand::Number(1);
+
 fn binary_primitive(name: &str) -> Option<Kind> {
     use Primitive::*;
     let integer = [
@@ -328,6 +332,17 @@ impl<'a> Run<'_, 'a> {
             ("bv_float_convert", &[to]) => {
                 self.float(FloatPrimitive::Convert, first, self.size(to, 1, scope)?, scope)?
             }
+            ("bv_float_from_int", &[to]) => {
+                self.float(FloatPrimitive::FromSigned, first, self.size(to, 1, scope)?, scope)?
+            }
+            ("bv_float_to_int", &[to, ref mode @ ..]) if mode.len() < 2 => {
+                let float = self.term(first, scope.width, scope)?;
+                float_width(self.terms.width(float), scope)?;
+                let mode = self.term(*mode.first().unwrap_or(&TOWARDS_ZERO), MODE_BITS, scope)?;
+                let mode = self.terms.unsigned(mode, MODE_BITS);
+                let kind = Kind::Float(FloatPrimitive::ToSigned);
+                self.terms.make(kind, self.size(to, 1, scope)?, &[float, mode])
+            }
             ("bv_float_mul_add", &[b, c]) => {
                 let width = float_width(self.shared_width([first, b, c], scope), scope)?;
                 let [a, b, c] = [first, b, c].map(|operand| self.exactly(operand, width, scope));
@@ -346,8 +361,11 @@ impl<'a> Run<'_, 'a> {
         scope: &Scope<'_>,
     ) -> Result<Term, Problem> {
         let operand = self.term(operand, scope.width, scope)?;
-        float_width(self.terms.width(operand), scope)?;
-        Ok(self.terms.make(Kind::Float(primitive), float_width(width, scope)?, &[operand]))
+        if primitive != FloatPrimitive::FromSigned {
+            float_width(self.terms.width(operand), scope)?;
+        }
+        float_width(width, scope)?;
+        Ok(self.terms.make(Kind::Float(primitive), width, &[operand]))
     }
 
     fn effect(
