@@ -45,7 +45,9 @@ foreach size = [32, 64] in {
   def : Semantics<(!cast<Operation>("u_to_f" # size) $a), (bv_float_from_int (bv_zext $a, 65), size)>;
   foreach sign = ["s", "u"] in {
     defvar saturate = !if(!eq(sign, "s"), bv_saturate_signed, bv_saturate_unsigned);
-    defvar whole = (bv_lane (saturate (bv_sext (bv_float_to_int $a, 65, $mode), 66), size), size, 0);
+    // Below zero an unsigned result is zero either way, so rounding down is rounding towards zero.
+    defvar mode = !if(!eq(sign, "s"), (same_type $mode), (bv_if (bv_eq $mode, Down), (i32 TowardsZero), $mode));
+    defvar whole = (bv_lane (saturate (bv_sext (bv_float_to_int $a, 65, mode), 66), size), size, 0);
     defvar largest = !if(!eq(sign, "s"), (bv_sub (bv_shl 1, !sub(size, 1)), 1), (same_type -1));
     defvar convert = Op<"f_convert_" # sign # size>.Def;
     def : Semantics<(convert $a, $mode), (bv_if (bv_is_nan $a), 0, whole)>;

@@ -20,7 +20,7 @@ pub fn link() {
         SandboxPlace: new unaligned;
         Builder: use_sandbox refresh_sandbox load_sandboxed store_sandboxed check_sandboxed;
         Builder: param i32 i64 f32 f64 constant address as_constant function_address;
-        Builder: unary f_to_signed f_to_unsigned select variable pinned get;
+        Builder: unary select variable pinned get;
         Builder: load store slot slot_address atomic compare_exchange fence;
         Builder: label bind bind_cold jump branch_if branch_unless switch begin_switch case;
         Builder: call call_with_stack tail_call tail_call_with_stack ret;
@@ -28,6 +28,5 @@ pub fn link() {
         Builder: stack_limit push pop stack_len stack_get stack_set stack_truncate position error finish;
     }
     core::hint::black_box(Builder::stack_words::<2> as *const ());
-    core::hint::black_box(Builder::f_mul_add::<Value, Value> as *const ());
     reach_for_values!(binary compare add sub mul and or xor set branch_compare trap_compare);
 }

@@ -13,7 +13,7 @@ type Build = fn(&mut Builder) -> Result<(), rvjit::Error>;
 pub fn link() {
     reach! {
         Jit: patch preserving;
-        Builder: f_neg f_abs f_sqrt load_aligned store_aligned;
+        Builder: f_neg f_abs f_sqrt f_to_signed f_to_unsigned load_aligned store_aligned;
         Builder: check room handle_side_exits side_exit side_exit_if side_exit_unless;
         Builder: targets label_address jump_to patchable patched;
         Builder: roots link_roots unlink_roots trap_handle try_call;
@@ -41,6 +41,7 @@ pub fn link() {
     link_use(|b: &mut Builder, (x, y): (Value, Value)| {
         keep([b.shl(x, y), b.shr_s(x, y), b.shr_u(x, y)]);
         keep([b.f_add(x, y), b.f_sub(x, y), b.f_mul(x, y), b.f_div(x, y)]);
+        keep(b.f_mul_add(x, y, x));
     });
     link_use(|b: &mut Builder, (to, numbers): (Variable, (i32, u32, i64, u64, f32, f64))| {
         b.set(to, numbers.0);
