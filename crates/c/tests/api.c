@@ -83,11 +83,13 @@ static void builtins_floats_and_traps(void)
     rvjit_value x = rvjit_param(&jit, 0);
     rvjit_trap_if(&jit, rvjit_compare(&jit, RVJIT_EQ, x, rvjit_i32(&jit, 0)), 42);
     x = rvjit_unary(&jit, RVJIT_S_TO_F32, rvjit_builtin(&jit, "__builtin_popcount", &x, 1));
-    finish(&UNARY, rvjit_unary(&jit, RVJIT_F_TO_S32, rvjit_binary(&jit, RVJIT_FMUL, x, x)), &entry);
+    rvjit_value square = rvjit_binary(&jit, RVJIT_FMUL, x, x);
+    x = rvjit_binary(&jit, RVJIT_FMAX_NUMBER, x, rvjit_mul_add(&jit, x, x, square));
+    finish(&UNARY, rvjit_unary(&jit, RVJIT_F_TO_S32, x), &entry);
     uint64_t zero = 0;
     CHECK(rvjit_run(&jit, &entry, &zero, 1, 4096) == RVJIT_TRAPPED && rvjit_trap_code(&jit) == 42);
     FAILS(rvjit_run(&jit, &entry, &zero, 0, 4096), RVJIT_BAD_ARGUMENT, "too few");
-    CHECK(run(&entry, 0xf0f, 0) == 64);
+    CHECK(run(&entry, 0xf0f, 0) == 128);
 }
 
 static void mistakes_are_errors(void)

@@ -1,8 +1,8 @@
 //! A front end's mistakes are errors, never wrong code and never a panic.
 
 use rvjit::{
-    Access, Atomic, Binary, Builder, Error, Label, Operation, Place, Signature, Slot, Target, Type,
-    Unary, Value, Variable,
+    Access, Atomic, Binary, Builder, Error, Label, Operation, Place, Rounding, Routines, Signature,
+    Slot, Target, Type, Unary, Value, Variable,
 };
 use rvjit_emulator::Testbed;
 use rvjit_ir as ir;
@@ -53,6 +53,19 @@ fn a_type_mismatch_names_the_operation() {
     assert_eq!(
         refusal_of(|b, [int, ..]| b.unary(Unary::FSqrt, int)),
         mismatch(Operation::Unary(Unary::FSqrt))
+    );
+    assert_eq!(refusal_of(|b, [int, ..]| b.f_mul_add(int, int, int)), mismatch(Operation::FMulAdd));
+    assert_eq!(
+        refusal_of(|b, [int, _, float]| b.f_mul_add(float, 2.0, int)),
+        mismatch(Operation::FMulAdd)
+    );
+    assert_eq!(
+        refusal_of(|b, [_, long, _]| b.f_to_unsigned(Type::I64, Rounding::Floor, long)),
+        mismatch(Operation::Unary(Unary::FToU64))
+    );
+    assert_eq!(
+        refusal_of(|b, [.., float]| b.f_to_signed(Type::F32, Rounding::Ceil, float)),
+        mismatch(Operation::Unary(Unary::FToS32))
     );
     assert_eq!(
         refusal_of(|b, [int, long, _]| b.select(int, int, long)),
@@ -288,5 +301,22 @@ fn damage(rng: &mut fastrand::Rng, function: &mut ir::Function) {
                 .rposition(|statement| !statement.operation.falls_through() && rng.bool());
             control.map(|at| function.body.remove(at));
         }
+    }
+}
+
+#[test]
+fn a_fused_operation_needs_a_float_unit_or_its_routine() {
+    let missing = Some(Error::Unsupported(Operation::FMulAdd));
+    for (isa, expected) in [("rv32imac", missing), ("rv32imafc", None), ("rv32imac_zfinx", None)] {
+        let config = rvjit::Config::new(Target::parse(isa).unwrap()).routines(Routines::none());
+        let (mut code, mut workspace) = ([0; 256], [0; 1024]);
+        let memory = rvjit::CodeMemory::staging(&mut code, rvjit::Address::new(0x1000));
+        let mut jit = rvjit::Jit::new(config, memory, &mut workspace);
+        let mut b = jit.function(&SIGNATURE);
+        let x = b.param(2);
+        let sum = b.f_mul_add(x, x, 1.0);
+        let result = b.f_to_signed(Type::I32, Rounding::Floor, sum);
+        b.ret(&[result]);
+        assert_eq!(b.finish().err(), expected, "{isa}");
     }
 }

@@ -112,9 +112,10 @@ pub(super) fn careful_targets(spec: &Spec<'_>, rules: &[Rule<'_>]) -> Result<Str
     let is_ordinary = |rule: &&Rule<'_>| {
         let operation = &spec.operations.all[rule.op];
         let is_access = !operation.constants.is_empty();
-        !operation.is_intrinsic
-            && !operation.uses_float_status
-            && !(is_access && operation.is_optional)
+        let is_noted = operation.is_intrinsic
+            || operation.uses_float_status
+            || (is_access && operation.is_optional);
+        !is_noted
             && (is_access || !operation.has_effect)
             && !rule.ty.is_float()
             && !rule.result.is_some_and(Type::is_float)
