@@ -309,7 +309,7 @@ fn a_fused_operation_needs_a_float_unit_or_its_routine() {
     let missing = Some(Error::Unsupported(Operation::FMulAdd));
     for (isa, expected) in [("rv32imac", missing), ("rv32imafc", None), ("rv32imac_zfinx", None)] {
         let config = rvjit::Config::new(Target::parse(isa).unwrap()).routines(Routines::none());
-        let (mut code, mut workspace) = ([0; 256], [0; 1024]);
+        let (mut code, mut workspace) = ([0; 256], [0; 8192]);
         let memory = rvjit::CodeMemory::staging(&mut code, rvjit::Address::new(0x1000));
         let mut jit = rvjit::Jit::new(config, memory, &mut workspace);
         let mut b = jit.function(&SIGNATURE);
