@@ -3,7 +3,7 @@
 foreach name = ["add", "sub", "mul", "div", "and", "or", "xor", "shl", "lshr", "ashr", "eq", "ult", "slt",
                 "if", "concat", "extract", "zext", "sext", "width", "over",
                 "load", "store", "jump", "write", "require",
-                "float_add", "float_sub", "float_mul", "float_div", "float_sqrt",
+                "float_add", "float_sub", "float_mul", "float_div", "float_sqrt", "float_mul_add",
                 "float_convert", "float_from_int", "float_to_int"] in
   def "bv_" # name : DagOperator;
 

@@ -142,6 +142,7 @@ pub enum Operation {
     Sandbox,
     SideExit,
     Roots,
+    FMulAdd,
 }
 
 impl Operation {
@@ -172,6 +173,7 @@ impl Operation {
             Operation::Sandbox => "use_sandbox",
             Operation::SideExit => "side_exit",
             Operation::Roots => "link_roots",
+            Operation::FMulAdd => "f_mul_add",
         }
     }
 

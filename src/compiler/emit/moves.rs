@@ -1,9 +1,12 @@
 //! The instructions that move values about, and make constants.
 
 use super::Emitter;
+use super::schedule::Window;
 use crate::abi::SCRATCH;
 use crate::compiler::roles::is_float;
-use crate::compiler::tables::{ZERO_REGISTER, addend_fits, load_immediate, primitive};
+use crate::compiler::tables::{
+    LISTED_SINGLES, ZERO_REGISTER, addend_fits, listed_float, load_immediate, primitive,
+};
 use crate::{Feature, Reg, Type};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -28,6 +31,11 @@ impl Emitter<'_> {
     pub fn load_constant(&mut self, reg: Reg, bits: i32) {
         let mut integer = reg;
         if Feature::F.is_built() && reg.is_float() {
+            if self.config.target.has(Feature::Zfa)
+                && let Some(number) = listed_float(&LISTED_SINGLES, bits as u32)
+            {
+                return self.emit(primitive::listed_f32(reg, number as i32));
+            }
             integer = if bits == 0 { ZERO_REGISTER } else { SCRATCH };
             self.emit(primitive::f32_from_bits(reg, integer));
         }
@@ -54,6 +62,13 @@ impl Emitter<'_> {
         } else if addend != 0 || to != from {
             self.emit(primitive::add_immediate(to, from, addend));
         }
+    }
+
+    /// Puts an instruction that names a pair of registers. The scheduler would see only one of them.
+    pub fn emit_unmoved(&mut self, word: u32) {
+        self.window = Window::EMPTY;
+        self.emit(word);
+        self.window = Window::EMPTY;
     }
 
     /// Loads or stores a whole integer register, or a float of type `ty`.

@@ -1,11 +1,15 @@
 //! Every operation on every pair of edge operands, in registers and as constants.
 
-use rvjit_verify::{Constants, ISAS, Profile, Verdict, check, operation_cases};
+use rvjit_verify::{Constants, FLOAT_ISAS, ISAS, Profile, Verdict, check, operation_cases};
 
 fn agree(constants: Constants, isas: &[&str]) {
+    agree_where(constants, isas, |_| true);
+}
+
+fn agree_where(constants: Constants, isas: &[&str], is_wanted: fn(&str) -> bool) {
     let profiles: Vec<_> = isas.iter().map(|isa| Profile::named(isa).untraced()).collect();
     let mut failures = Vec::new();
-    for (name, case) in operation_cases(constants) {
+    for (name, case) in operation_cases(constants).filter(|it| is_wanted(&it.0)) {
         for profile in &profiles {
             match check(&case, profile) {
                 Verdict::Agrees(_) => {}
@@ -36,4 +40,10 @@ fn with_a_constant_on_the_right() {
 #[test]
 fn folded() {
     agree(Constants::Both, &["rv32imac", "rv64gc"]);
+}
+
+/// The test of coverage has these with both operands in registers.
+#[test]
+fn with_a_constant_on_other_float_units() {
+    agree_where(Constants::Right, FLOAT_ISAS, |name| name.starts_with("Binary(F"));
 }

@@ -105,14 +105,17 @@ pub(in crate::compiler) fn split_offset(value: i32) -> (i32, i32) {{
 }
 
 /// Writes the test for a target on which every integer pattern keeps to the `Careful` instructions.
-/// The builder notes builtins, fences, atomics and floats for each function instead.
+/// The builder notes builtins, fences, atomics, floats and accesses of pairs for each function instead.
 pub(super) fn careful_targets(spec: &Spec<'_>, rules: &[Rule<'_>]) -> Result<String, Diagnostic> {
     let listed = spec.allocation.defs("Careful")?;
     let is_listed = |step: &Step| listed.iter().any(|known| known.name() == step.instruction);
     let is_ordinary = |rule: &&Rule<'_>| {
         let operation = &spec.operations.all[rule.op];
         let is_access = !operation.constants.is_empty();
-        !operation.is_intrinsic
+        let is_noted = operation.is_intrinsic
+            || operation.uses_float_status
+            || (is_access && operation.is_optional);
+        !is_noted
             && (is_access || !operation.has_effect)
             && !rule.ty.is_float()
             && !rule.result.is_some_and(Type::is_float)
@@ -124,6 +127,20 @@ pub(super) fn careful_targets(spec: &Spec<'_>, rules: &[Rule<'_>]) -> Result<Str
         "\npub(in crate::compiler) const fn suits_careful_path(target: &Target) -> bool {{\n    !({})\n}}\n",
         spec.isa.rust_condition(&ruled_out, "target")
     ))
+}
+
+/// The constants that one instruction loads into a float register.
+pub(super) fn listed_floats(spec: &Spec<'_>) -> Result<String, Diagnostic> {
+    let (record, mut out) = (spec.records.require("ListedFloats")?, String::new());
+    for field in ["Singles", "Doubles"] {
+        let (name, list) = (field.to_uppercase(), record.ints(field)?);
+        let _ = writeln!(
+            out,
+            "pub(in crate::compiler) static LISTED_{name}: [u16; {}] = {list:?};",
+            list.len()
+        );
+    }
+    Ok(out)
 }
 
 pub(super) fn primitives(spec: &Spec<'_>) -> Result<String, Diagnostic> {
