@@ -24,8 +24,9 @@ let Predicates = [IsRV32] in {
 
   foreach op = [eq, ne] in def : Expand<(op i64:$a, i64:$b), (op (or (xor aL, bL), (xor aH, bH)), 0)>;
   def : Expand<(lt_s i64:$a, 0), (lt_s aH, 0)>;
+  // Only equal high halves differ by less than a borrow. Against a zero high half, that alone is left.
   foreach op = [lt_s, lt_u] in
-    def : Expand<(op i64:$a, i64:$b), (choose (eq aH, bH), (lt_u aL, bL), (op aH, bH))>;
+    def : Expand<(op i64:$a, i64:$b), (or (op aH, bH), (lt_u (xor aH, bH), (lt_u aL, bL)))>;
   def : Expand<(ge_s i64:$a, i64:$b), (eq (lt_s $a, $b), 0)>;
   def : Expand<(ge_u i64:$a, i64:$b), (eq (lt_u $a, $b), 0)>;
 

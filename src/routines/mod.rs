@@ -78,9 +78,9 @@ macro_rules! routines {
             }
         }
 
-        fn native_address(routine: Routine) -> Option<Address> {
+        fn native_address<const FLOATS: bool>(routine: Routine) -> Option<Address> {
             let function = match routine {
-                $($(#[cfg($linked)])? Routine::$name => $($function)::+ as *const (),)*
+                $($(#[cfg($linked)])? Routine::$name if FLOATS || Routine::$name.is_for_integers() => $($function)::+ as *const (),)*
                 #[allow(unreachable_patterns)]
                 _ => return None,
             };
@@ -267,7 +267,13 @@ impl Routines {
     pub const fn native() -> Self {
         let careful =
             if cfg!(target_arch = "riscv32") { Careful::Native } else { Careful::Nowhere };
-        Routines(Source::Native(native_address), careful)
+        Routines(Source::Native(native_address::<true>), careful)
+    }
+
+    /// The same without soft float, for firmware whose programs have no floats, as eBPF has not.
+    /// It takes 4 KiB less flash.
+    pub const fn integers() -> Self {
+        Routines(Source::Lookup(native_address::<false>), Routines::native().1)
     }
 
     /// No routines: compiling an operation that needs one is an error, and none reaches flash.

@@ -1,9 +1,9 @@
 //! The assembler's text form.
 
-use crate::failure::{rvjit_status, Failure};
+use crate::failure::{Failure, rvjit_status};
 use crate::input::{list, list_mut, one, out, text};
 use crate::jit::{rvjit, with_jit};
-use ::rvjit::{asm::TextAssembler, Address};
+use ::rvjit::{Address, asm::TextAssembler};
 use core::ffi::{c_char, c_void};
 
 /// A name that assembly text may use.

@@ -3,8 +3,8 @@
 
 use crate::enums::{ACCESS, BINARY, CONDITION, TYPE, UNARY};
 use crate::failure::{Failure, Outcome};
-use crate::input::{list, pick, rvjit_signature, text, Types};
-use crate::jit::{rvjit, State};
+use crate::input::{Types, list, pick, rvjit_signature, text};
+use crate::jit::{State, rvjit};
 use ::rvjit::{Address, Builder, Callee, FunctionId, Label, Place, TrapCode, Value, Variable};
 use core::ffi::c_char;
 
@@ -75,11 +75,7 @@ fn width(access: u32) -> Outcome<::rvjit::Access> {
 fn place(access: u32, base: rvjit_value, offset: i32) -> Place {
     let place = Place::new(base.into()).offset(offset);
     let place = if access & RVJIT_ALIGNED != 0 { place.aligned() } else { place };
-    if access & RVJIT_VOLATILE != 0 {
-        place.volatile()
-    } else {
-        place
-    }
+    if access & RVJIT_VOLATILE != 0 { place.volatile() } else { place }
 }
 
 unsafe fn call(

@@ -1,7 +1,7 @@
 //! eBPF programs.
 
-use crate::failure::{rvjit_status, Failure};
-use crate::input::{list, list_mut, one, out, text, Stored};
+use crate::failure::{Failure, rvjit_status};
+use crate::input::{Stored, list, list_mut, one, out, text};
 use crate::jit::{present, rvjit, with_cpu, with_jit};
 use ::rvjit::Address;
 use ::rvjit_ebpf::{

@@ -1,7 +1,7 @@
 //! Error codes, and their messages.
 
-use crate::jit::{rvjit, State};
-use ::rvjit::{asm::TextError, BuiltinError, Diagnosis, Error, TargetError, TrapCode};
+use crate::jit::{State, rvjit};
+use ::rvjit::{BuiltinError, Diagnosis, Error, TargetError, TrapCode, asm::TextError};
 use core::ffi::c_char;
 use core::fmt::{self, Write};
 

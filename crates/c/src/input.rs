@@ -2,7 +2,7 @@
 
 use crate::enums::TYPE;
 use crate::failure::{Failure, Outcome};
-use core::ffi::{c_char, CStr};
+use core::ffi::{CStr, c_char};
 use core::mem::MaybeUninit;
 use rvjit::{Signature, Type};
 

@@ -1,8 +1,8 @@
 //! The compiler object: its memory, its functions, and calls of them.
 
 use crate::cpu::Cpu;
-use crate::failure::{rvjit_status, Failure, Outcome};
-use crate::input::{list_mut, one, out, rvjit_function, rvjit_signature, text, Stored, Types};
+use crate::failure::{Failure, Outcome, rvjit_status};
+use crate::input::{Stored, Types, list_mut, one, out, rvjit_function, rvjit_signature, text};
 use ::rvjit::{Address, Builder, Config, Entry, FunctionId, Jit, Target};
 use core::ffi::{c_char, c_void};
 

@@ -1,7 +1,7 @@
 //! WebAssembly plug-ins.
 
-use crate::failure::{rvjit_status, Failure, Outcome};
-use crate::input::{list, list_mut, one, rvjit_signature, text, Stored, Types};
+use crate::failure::{Failure, Outcome, rvjit_status};
+use crate::input::{Stored, Types, list, list_mut, one, rvjit_signature, text};
 use crate::jit::{run, rvjit, rvjit_entry, with_cpu, with_jit};
 use ::rvjit::{Address, Entry, Type};
 use ::rvjit_wasm::{Extern, Import, Instance, Module, Options, Region, Trap};

@@ -104,7 +104,7 @@ fn propagate(blocks: &[Block], labels: &[LabelPlan]) -> bool {
     for block in blocks.iter().rev() {
         let after = if block.goes_on() { live } else { VarSet::EMPTY };
         // To assign one untracked variable says nothing of the others.
-live = (after - (block.assigns.get() - VarSet::UNTRACKED)) | block.reads.get();
+        live = (after - (block.assigns.get() - VarSet::UNTRACKED)) | block.reads.get();
         if matches!(block.start(), Start::Label | Start::Edge)
             && let Some(label) = labels.get(block.label.number() as usize)
         {

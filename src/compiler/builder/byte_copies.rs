@@ -15,7 +15,8 @@ impl Builder<'_> {
     pub(super) fn load_bytes_again(&mut self, store: &Transfer) -> Option<Ref> {
         let (value, piece) = (store.stored?, store.bytes().min(4));
         let low = self.low_half(value);
-        let high = (store.bytes() == 8).then(|| if low == value { Ref::ZERO } else { self.at(value).pair().high() });
+        let high = (store.bytes() == 8)
+            .then(|| if low == value { Ref::ZERO } else { self.at(value).pair().high() });
         let is_piece = |it: &Record| match piece {
             4 => it.is(Op::LOAD.unaligned()),
             _ => it.is(Op::LOAD_U16.unaligned()) || it.is(Op::LOAD_S16.unaligned()),

@@ -29,6 +29,7 @@ impl<'a> Rig<'a> {
         let mut bed = Testbed::with_stack(profile.config(), STACK_BYTES)
             .expect("the emulator has every profile's ISA");
         bed.machine.set_instruction_limit(STEP_LIMIT * INSTRUCTIONS_PER_STEP);
+        bed.machine.enforce_landing_pads(true);
         let abi = profile.config().get_abi();
         let data = module.data.iter().map(|data| bed.machine.allocate(data.bytes.len() as u64));
         let data: Vec<_> = data.collect::<Result<_, _>>().expect("a module's data fits");

@@ -117,7 +117,15 @@ impl Generator<'_> {
             offset,
             unaligned: self.one_in(10),
         };
-        if self.rng.bool() {
+        if self.one_in(8) {
+            let (to, unaligned) = (self.guest_address(&sandbox), !self.one_in(4));
+            let copied = self.step(
+                ty,
+                Operation::LoadSandboxed(ty, access, SandboxPlace { unaligned, ..place }),
+            );
+            let place = SandboxPlace { address: to, offset: self.rng.u32(..12), unaligned };
+            self.effect(Operation::StoreSandboxed(access, place, copied));
+        } else if self.rng.bool() {
             self.define(ty, Operation::LoadSandboxed(ty, access, place));
         } else {
             let value = self.operand_or_literal(ty);
