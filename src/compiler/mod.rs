@@ -75,7 +75,7 @@ fn compile<'a>(
     dump::before_walk(function, &plan);
     // One more leads to the next segment's.
     let positions = function.counts.positions.wrapping_add(function.segments().is_some().into());
-    let positions = config.tracks_positions.then_some(positions as usize);
+    let positions = config.tracks_positions().then_some(positions as usize);
     let job = Job { function, config, roles, plan: &plan, guards };
     allocate::allocate_and_emit(
         &job,

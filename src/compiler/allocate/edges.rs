@@ -132,7 +132,7 @@ impl<'a> Allocator<'a> {
         let prologue = self.job.plan.prologue_after;
         let is_first =
             prologue != Ref::NONE && self.position <= prologue.after(LONGEST_UNLIKELY as u32);
-        if !config.optimizes() || config.tracks_positions || self.scope.is_cold || is_first {
+        if !config.optimizes() || config.tracks_positions() || self.scope.is_cold || is_first {
             return;
         }
         let mut has_constant = false;

@@ -133,7 +133,7 @@ impl<'a> Allocator<'a> {
         let latest = carried.latest.replace(start);
         if carried.is_first() {
             carried.start.set(start);
-        } else if self.job.config.tracks_positions {
+        } else if self.job.config.tracks_positions() {
             self.text.set_word(latest.wrapping_sub(Positions::LINK), start.wrapping_sub(latest));
         }
         if self.relies_on_guards() {

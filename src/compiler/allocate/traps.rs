@@ -68,7 +68,7 @@ impl<'a> Allocator<'a> {
 
     /// Traps if the instruction `test` branches.
     pub(super) fn trap_on(&mut self, test: u32, code: TrapCode) {
-        if self.job.config.tracks_positions {
+        if self.job.config.tracks_positions() {
             // Each trap needs an address of its own.
             let end = self.out.here();
             self.raise(code);
@@ -94,7 +94,7 @@ impl<'a> Allocator<'a> {
             let start = before
                 .find(|it| matches!(it.kind(), Kind::Branch | Kind::Bind) || it.is_side_exit());
             let goes_aside = start.is_some_and(|it| it.kind() == Kind::Branch)
-                && !self.job.config.tracks_positions;
+                && !self.job.config.tracks_positions();
             let aside = goes_aside.then(|| self.out.begin_aside());
             self.traps.doom = Some(Doom { written: self.frame.written, aside });
         }

@@ -18,7 +18,7 @@ pub(super) fn find(function: &Function<'_>, config: &Config) -> Ref {
         || traits.has_stack_params
         || function.convention.is_interrupt()
         || function.slot_bytes != 0
-        || config.tracks_positions
+        || config.tracks_positions()
         || !function.is_first_segment();
     if is_special || function.last_call == Ref::NONE {
         return Ref::NONE;

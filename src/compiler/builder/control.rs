@@ -196,7 +196,7 @@ impl Builder<'_> {
         if self.error.is_none() {
             self.context.position = Some(position);
         }
-        if self.config.tracks_positions {
+        if self.config.tracks_positions() {
             self.append_position(position);
         }
     }

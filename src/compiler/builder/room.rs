@@ -136,7 +136,7 @@ impl Builder<'_> {
     pub(super) fn count_trap(&mut self, is_certain: bool) {
         self.count_for_emitter(match is_certain {
             true => 3 * SITE + self.region_words().min(DOOMED),
-            false if self.config.tracks_positions => 3 * SITE,
+            false if self.config.tracks_positions() => 3 * SITE,
             false => SITE + 1,
         });
     }

@@ -508,7 +508,7 @@ impl<'a> Emitter<'a> {
 
     /// The same for code that raises a trap, which stays with its position if those are kept.
     pub fn begin_trapping_aside(&mut self) -> Interrupted {
-        self.interrupt(self.config.tracks_positions)
+        self.interrupt(self.config.tracks_positions())
     }
 
     fn interrupt(&mut self, must_stay: bool) -> Interrupted {
