@@ -31,6 +31,8 @@ pub struct Feature<'a> {
 
 /// A named target.
 pub struct Preset<'a> {
+    /// Where it is defined.
+    pub record: Record<'a>,
     /// The name of the constant.
     pub name: Ident,
     /// Its ISA string.
@@ -132,7 +134,8 @@ impl<'a> Isa<'a> {
         })?;
         let name = Ident::new(record.written_name(), record)?;
         let has_optional_fpu = record.is_a("OptionalFpu");
-        Ok(Preset { name, isa, summary: record.string("Summary")?, features, has_optional_fpu })
+        let summary = record.string("Summary")?;
+        Ok(Preset { record, name, isa, summary, features, has_optional_fpu })
     }
 
     pub(super) fn features_where(&self, test: impl Fn(&Feature<'a>) -> bool) -> FeatureSet {
@@ -141,7 +144,9 @@ impl<'a> Isa<'a> {
 
     /// The set that holds only the feature called `isa_name`; empty if there is none.
     pub fn feature(&self, isa_name: &str) -> FeatureSet {
-        self.features_where(|feature| feature.isa_name == isa_name)
+        // A user's comes after ours of the same name.
+        let found = self.features.iter().rposition(|feature| feature.isa_name == isa_name);
+        found.map_or(0, |index| 1 << index)
     }
 
     /// The set that holds only the feature of 64-bit registers.

@@ -15,6 +15,7 @@ mod instructions;
 mod operands;
 mod proofs;
 mod registers;
+mod yielding;
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
@@ -40,6 +41,8 @@ pub struct Isa<'a> {
     pub features: Vec<Feature<'a>>,
     /// The features that this build has tables for.
     pub built: FeatureSet,
+    /// Our features that gave way to a user's spec. None is built.
+    yielded: FeatureSet,
     /// Named targets.
     pub presets: Vec<Preset<'a>>,
     /// The registers of both files.
@@ -95,6 +98,7 @@ impl<'a> Isa<'a> {
         isa.mnemonic_aliases = read_all(records, "MnemonicAlias", errors, MnemonicAlias::read);
         isa.compressions =
             read_all(records, "CompressPat", errors, |record| isa.read_compression(record));
+        isa.yield_to_user();
         proofs::check(&isa, errors);
         isa
     }

@@ -45,13 +45,15 @@ fn duplicate(what: &str, name: &str, second: Record, first: Record) -> Diagnosti
 }
 
 fn check_names(isa: &Isa, errors: &mut Diagnostics) {
-    check_unique("feature name", isa.features.iter().map(|f| (f.isa_name, f.record)), errors);
+    let features = isa.features.iter().zip(0..).filter(|(_, bit)| isa.yielded >> bit & 1 == 0);
+    check_unique("feature name", features.map(|(f, _)| (f.isa_name, f.record)), errors);
     check_unique("register index", isa.registers.iter().map(|r| (r.index, r.record)), errors);
     let registers = isa.registers.iter().flat_map(|register| {
         register.alt_names.iter().chain([&register.asm_name]).map(|name| (name, register.record))
     });
     check_unique("register name", registers, errors);
-    let csrs = isa.csrs.iter().flat_map(|csr| csr.names.iter().map(|name| (name, csr.record)));
+    let csrs = isa.csrs.iter().filter(|csr| !isa.has_yielded(&csr.condition));
+    let csrs = csrs.flat_map(|csr| csr.names.iter().map(|name| (name, csr.record)));
     check_unique("CSR name", csrs, errors);
     for (index, keyword) in isa.keywords.iter().enumerate() {
         let names = keyword.names.iter().filter(|name| !name.is_empty());
@@ -73,6 +75,9 @@ fn check_mnemonics(isa: &Isa, errors: &mut Diagnostics) {
         isa.aliases.iter().map(|one| (one.mnemonic, one.record, &one.condition, &one.operands));
     let mut seen = BTreeMap::<&str, Vec<_>>::new();
     for (mnemonic, record, condition, operands) in instructions.chain(aliases) {
+        if isa.has_yielded(condition) {
+            continue;
+        }
         let look: Vec<_> = operands
             .iter()
             .map(|operand| match operand.ty {
@@ -85,7 +90,7 @@ fn check_mnemonics(isa: &Isa, errors: &mut Diagnostics) {
             .collect();
         let earlier = seen.entry(mnemonic).or_default();
         let clashes = |(_, other, other_look): &&(Record, &Condition, Vec<_>)| {
-            *other_look == look && isa.can_hold(&condition.and(other))
+            *other_look == look && isa.can_hold(&isa.without_yielded(&condition.and(other)))
         };
         if let Some(&(first, ..)) = earlier.iter().find(clashes) {
             errors.push(duplicate("mnemonic", mnemonic, record, first).note(
@@ -140,9 +145,12 @@ fn check_overlaps(isa: &Isa, errors: &mut Diagnostics) {
     }
 }
 
-/// A word that is both instructions on some target, given that their fixed bits agree.
-fn shared_word(isa: &Isa, a: &Instruction, b: &Instruction) -> Option<u32> {
-    let both = a.condition.and(&b.condition);
+/// A word that is both instructions on some target.
+pub(super) fn shared_word(isa: &Isa, a: &Instruction, b: &Instruction) -> Option<u32> {
+    if (a.bits ^ b.bits) & a.mask & b.mask != 0 {
+        return None;
+    }
+    let both = isa.without_yielded(&a.condition.and(&b.condition));
     let on_rv64 = Condition::all_of(isa.rv64());
     let open = !(a.mask | b.mask);
     let operands = || a.operands.iter().chain(&b.operands);

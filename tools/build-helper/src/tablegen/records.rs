@@ -110,6 +110,11 @@ impl<'a> Record<'a> {
         self.records.store.written_name_of(self.id)
     }
 
+    /// Whether it comes after the end of rvjit's own spec.
+    pub fn is_users(self) -> bool {
+        self.records.store.is_in_users_spec() && !self.records.store.may_be_hidden(self.id)
+    }
+
     /// Whether the spec gave it no name.
     pub fn is_anonymous(self) -> bool {
         self.records.store[self.id].anonymous

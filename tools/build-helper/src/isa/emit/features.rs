@@ -14,13 +14,19 @@ pub(super) fn features(isa: &Isa) -> String {
     put!(out, "/// An extension of the instruction set, or 64-bit registers.");
     put!(out, "#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]\n{DERIVE_FORMAT}");
     put!(out, "#[non_exhaustive]\npub enum Feature {{");
-    for feature in &isa.features {
+    // The library may name a feature that gave way, so it keeps its variant unless the user has that.
+    let named = || {
+        isa.features.iter().filter(|it| {
+            isa.feature(it.isa_name) == isa.features_where(|other| other.record == it.record)
+        })
+    };
+    for feature in named() {
         out += &doc("    ", &format!("{}.", feature.summary));
         put!(out, "    {},", feature.variant);
     }
     put!(out, "}}\n\nimpl Feature {{");
     put!(out, "    /// Every feature in the spec, built or not.");
-    let all = isa.features_where(|_| true);
+    let all = isa.features_where(|_| true) & !isa.yielded;
     put!(out, "    pub const ALL: &'static [Feature] = &[{}];", variants(isa, all));
     put!(
         out,
@@ -43,7 +49,7 @@ pub(super) fn features(isa: &Isa) -> String {
     }
     put!(out, "            _ => None,\n        }}\n    }}\n");
     put!(out, "    const fn facts(self) -> &'static Facts {{\n        match self {{");
-    for feature in &isa.features {
+    for feature in named() {
         put!(
             out,
             "            Feature::{} => &Facts {{ name: {}, cargo_feature: {}, versions: &{:?}, requires: {} }},",

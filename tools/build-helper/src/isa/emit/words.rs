@@ -15,7 +15,8 @@ pub(super) fn words(isa: &Isa, errors: &mut Diagnostics) -> Result<String, Diagn
     let is_wanted = |one: &&Instruction| {
         let is_bulk =
             || one.record.is_a("PackedInst") || isa.implies(&one.condition, &has_more_floats);
-        !one.record.is_anonymous() && (isa.is_possible(&one.condition) || !is_bulk())
+        let is_named = !one.record.is_anonymous() && !one.record.is_users();
+        is_named && (isa.is_possible(&one.condition) || !is_bulk())
     };
     for instruction in isa.instructions.iter().filter(is_wanted) {
         let name = Ident::snake_case(instruction.name, instruction.record)?;
