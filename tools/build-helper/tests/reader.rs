@@ -46,12 +46,13 @@ fn the_way_a_file_is_saved_changes_nothing() {
         let text = std::fs::read_to_string(&path).unwrap();
         let expected = json(Reader::new().text(&path, text.as_str()));
         let marked = format!("\u{feff}{text}");
-        let variants: [(&str, Vec<u8>); 8] = [
+        let variants: [(&str, Vec<u8>); 9] = [
             ("byte-order mark", marked.clone().into()),
             ("CRLF", text.replace('\n', "\r\n").into()),
             ("CR", text.replace('\n', "\r").into()),
             ("no final newline", text.trim_end().into()),
             ("tabs", text.replace(" = ", "\t=\t").into()),
+            ("no-break spaces", text.replace(" = ", "\u{a0}=\u{a0}").into()),
             ("UTF-8 comment", format!("/* größe 寄存器 */{text}").into()),
             ("Latin-1 comment", [b"/* gr\xf6\xdfe */", text.as_bytes()].concat()),
             ("UTF-16", marked.encode_utf16().flat_map(u16::to_le_bytes).collect()),

@@ -121,6 +121,8 @@ impl<'a> Lexer<'a> {
         loop {
             match self.peek(0) {
                 b' ' | b'\t' | b'\r' | 0x0c => self.position += 1,
+                // Text that is copied from a web page has no-break spaces.
+                0xc2 if self.peek(1) == 0xa0 => self.position += 2,
                 b'/' if self.peek(1) == b'/' => self.skip_line(),
                 b'/' if self.peek(1) == b'*' => self.skip_block_comment()?,
                 _ => return Ok(()),
