@@ -104,6 +104,7 @@ mod link;
 #[cfg(doctest)]
 mod manual;
 mod memory;
+pub mod misaligned;
 mod raise;
 mod roots;
 mod routines;

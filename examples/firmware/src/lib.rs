@@ -65,6 +65,10 @@ fn panic(_: &core::panic::PanicInfo) -> ! {
     exit(Exit::Fault)
 }
 
+// SAFETY: the images run in machine mode, on one large stack.
+#[cfg(feature = "misaligned-handler")]
+rvjit::misaligned_trap_entry!(unsafe _start_trap, _default_start_trap, rvjit::Target::NATIVE);
+
 #[unsafe(export_name = "ExceptionHandler")]
 extern "C" fn exception(_: &riscv_rt::TrapFrame) -> ! {
     use riscv::register::{mcause, mepc, mtval};

@@ -8,6 +8,7 @@
 mod compiler;
 mod ebpf;
 mod jit;
+mod misaligned;
 mod optional;
 mod reach;
 mod tables;
