@@ -6,7 +6,7 @@ import struct
 from concurrent.futures import ThreadPoolExecutor
 from statistics import geometric_mean
 
-from . import BENCH, Failure, ahead, budgets, catalog, checks, compile, device, images, native, programs, wasm
+from . import BENCH, Failure, ahead, budgets, catalog, checks, compile, device, dynamic, images, native, programs, wasm
 from .budgets import BUDGETS, text
 from .device import Request
 from .modules import MODULES
@@ -138,6 +138,20 @@ def fixed(sources):
     return {"run_fixed": tabulate("Misaligned access and fixed memory, instructions", each(sources, measure))["run"]}
 
 
+def handler(sources):
+    def measure(kernel):
+        request = Request(compile.wasm(kernel).read_bytes(), misaligned_handler=True)
+        return {"run": checked_figures(kernel, "wasm", request)["run_cycles"] / native.measure(kernel).cycles}
+
+    return {"run_handler": tabulate("Plain accesses and the handler for misaligned ones", each(sources, measure))["run"]}
+
+
+def dynamic_languages(_):
+    rows = dynamic.measure()
+    tabulate("Dynamic languages, instructions", rows)
+    return {f"{column}_{name}": value for name, row in rows.items() for column, value in row.items()}
+
+
 def on_core(key, march):
     def suite(sources):
         rows = each(sources, lambda kernel: {"run": by_default(kernel, images.CORES[march])["run"]})
@@ -224,6 +238,8 @@ SUITES = {
     "kernels": (kernels, catalog.KERNELS),
     "modules": (modules, None),
     "fixed": (fixed, catalog.KERNELS),
+    "handler": (handler, catalog.KERNELS),
+    "dynamic": (dynamic_languages, None),
     "small": (small, None),
     "builder": (builder, [catalog.BY_NAME[name] for name in ("crc32", "recurse", "sort")]),
     "rp2350": (on_core("run_rp2350", "rv32imac_zba_zbb_zbs_zbkb_zicond_zcb_zcmp"), catalog.KERNELS),

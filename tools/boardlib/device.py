@@ -32,15 +32,21 @@ class Request:
     memory: bytes = b""
     unchecked: bool = False
     misaligned: bool = False
+    # The code is compiled as for `misaligned`, but the core traps and the firmware completes the access.
+    misaligned_handler: bool = False
     workspace_bytes: int | None = None
     core: images.Core = images.DEFAULT_CORE
+
+    def features(self) -> tuple[str, ...]:
+        """The Cargo features that the image needs for this."""
+        return ("misaligned-handler",) * self.misaligned_handler
 
     def encode(self) -> bytes:
         workspace = self.workspace_bytes
         if workspace is None:
             workspace = DEFAULT_WORKSPACE_BYTES + WORKSPACE_BYTES_PER_FUNCTION * wasm.shape(self.program).functions
         arguments = b"".join(struct.pack("<Q", value % 2**64) for value in self.arguments)
-        encoded = struct.pack("<QQ", self.unchecked | self.misaligned << 1, workspace)
+        encoded = struct.pack("<QQ", self.unchecked | (self.misaligned or self.misaligned_handler) << 1, workspace)
         name = self.name.encode(errors="replace")
         for string in (self.core.march.encode(), name, arguments, self.program, self.memory):
             encoded += struct.pack("<Q", len(string)) + string + bytes(-len(string) % 8)
@@ -74,7 +80,8 @@ def boot(
             done: subprocess.CompletedProcess[bytes] = qemu.boot(image, machine, request.core.qemu, seconds)
             return done
         words: list[str | Path] = [*emulator.FIRMWARE_MEMORY, "--load", f"{address:x}", file, *options]
-        return emulator.boot(image, request.core, [*words, *["--misaligned"] * request.misaligned], seconds)
+        words += ["--misaligned"] * request.misaligned + ["--misaligned-traps"] * request.misaligned_handler
+        return emulator.boot(image, request.core, words, seconds)
 
 
 def serve(
@@ -83,7 +90,7 @@ def serve(
     """The `key value` lines of an image's answer. `options` are for the emulator."""
     # The first image has no error messages, so that its flash is what users link.
     for explain in ((), ("explain",)):
-        image = images.build(name, request.core, (*explain, *["vexriscv"] * (board == "vexriscv")))
+        image = images.build(name, request.core, (*request.features(), *explain, *["vexriscv"] * (board == "vexriscv")))
         done = boot(image, request, board, options, seconds)
         lines = log_of(image, done)
         if lines != ["error: refused"]:
@@ -97,7 +104,7 @@ def serve(
 
 def refuses(name: str, request: Request) -> bool:
     """Whether an image declines to compile the program."""
-    image = images.build(name, request.core, ())
+    image = images.build(name, request.core, request.features())
     return log_of(image, boot(image, request, "emulator", (), 300)) == ["error: refused"]
 
 

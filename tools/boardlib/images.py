@@ -22,6 +22,7 @@ class Core:
     cpu: str
     abi: str = "ilp32"
     features: tuple = ("any-target",)
+    is_optimised: bool = True
 
     @property
     def qemu(self):
@@ -61,10 +62,18 @@ FEATURES = {
     "ebpf": ("ebpf",),
     "builder": ("jit",),
     "library": ("jit",),
+    "dynamic": ("jit",),
     "assembler": ("jit",),
     "whole-api": ("wasm", "ebpf", "any-target"),
     "demo": ("demo",),
 }
+# With these, another package's release build for IMAC shares `core`, the generator and more with the images'.
+SHARED_BUILD = {
+    "CARGO_TARGET_DIR": str(OUTPUT),
+    "CARGO_PROFILE_RELEASE_DEBUG": "line-tables-only",
+    "CARGO_PROFILE_RELEASE_BUILD_OVERRIDE_DEBUG": "false",
+}
+UNOPTIMISED = {"CARGO_PROFILE_RELEASE_OPT_LEVEL": "0", "CARGO_PROFILE_RELEASE_LTO": "off"}
 PEERS = ("silverfir", "wasmi", "rbpf")
 
 
@@ -85,7 +94,11 @@ def build_once(name, core, extra):
     command += ["--target-dir", OUTPUT, "--features", ",".join(features)]
     # Flags meant for the host would change the figures, or break the link.
     inherited = {k: v for k, v in os.environ.items() if k not in ("RUSTFLAGS", "CARGO_ENCODED_RUSTFLAGS")}
-    environment = {**inherited, **toolchain.cargo_environment(core.triple)}
+    # Only the other engines need `alloc`.
+    environment = {**inherited, **toolchain.cargo_environment(core.triple, "core,alloc" if core.triple == IMAC else "core")}
+    if not core.is_optimised:
+        environment |= UNOPTIMISED
+        extra = (*extra, "unoptimised")
     run_cargo(name, command, package, environment)
     image = OUTPUT / "images" / f"{'-'.join([name, core.march, *extra])}.elf"
     image.parent.mkdir(exist_ok=True)

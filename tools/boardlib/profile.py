@@ -71,7 +71,7 @@ def print_ranking(totals, top, notes):
 
 
 def compiler(image, request, grouping, top):
-    elf = images.build(image, request.core)
+    elf = images.build(image, request.core, request.features())
     executed, _, _ = trace(image, request, COMPILE)
     totals = Counter()
     for address, name in names_of(elf, executed, grouping).items():
@@ -82,7 +82,7 @@ def compiler(image, request, grouping, top):
 
 def generated_code(image, request, top):
     """Lists the hottest instructions of the run with their counts and cycles, then the routines that they call."""
-    elf = images.build(image, request.core)
+    elf = images.build(image, request.core, request.features())
     executed, cycles, words = trace(image, request, RUN)
     flash_end = Elf(elf).symbols()["__etext"]
     hottest = sorted([address for address, _ in executed.most_common() if address >= flash_end][: 100 * top])
