@@ -3,11 +3,14 @@
 import os
 import subprocess
 import sys
-from pathlib import Path
 
 from built import ROOT
 
-TRIPLE = "riscv32imac-unknown-none-elf"
+sys.path.insert(0, str(ROOT / "tools"))
+import boardlib
+from boardlib import images, toolchain
+
+TRIPLE = images.IMAC
 OUTPUT = ROOT / "target/small-images"
 
 MANIFEST = """[package]
@@ -17,8 +20,9 @@ edition = "2024"
 rvjit.path = "../../.."
 [profile.release]
 opt-level = "s"
-lto = true
+lto = "fat"
 codegen-units = 1
+panic = "abort"
 [workspace]
 """
 PRELUDE = """#![no_std]
@@ -46,11 +50,9 @@ def link(package, sources):
     (crate / "Cargo.lock").write_text((ROOT / "Cargo.lock").read_text())
     for name, text in sources.items():
         (crate / f"src/bin/{name}.rs").write_text(PRELUDE + text)
-    environment = dict(os.environ, CARGO_TARGET_DIR=str(OUTPUT / "target"))
-    if not Path(output("rustc", "--print", "target-libdir", "--target", TRIPLE).strip()).is_dir():
-        environment.update(RUSTC_BOOTSTRAP="1", CARGO_UNSTABLE_BUILD_STD="core")
+    environment = {**os.environ, **toolchain.cargo_environment(TRIPLE), **images.SHARED_BUILD}
     output("cargo", "build", "--quiet", "--release", "--target", TRIPLE, cwd=crate, env=environment)
-    return [OUTPUT / "target" / TRIPLE / "release" / name for name in sources]
+    return [boardlib.OUTPUT / TRIPLE / "release" / name for name in sources]
 
 
 def symbols(image):

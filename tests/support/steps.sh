@@ -12,7 +12,7 @@ step() {
     { time "${@:2}" >"$log" 2>&1 </dev/null; } 2>"$log.time" || verdict=FAILED
     [ $verdict = passed ] || echo "$1" >>"$steps/failed"
     echo "== $1 $verdict in $(<"$log.time")" >>"$log"
-    flock "$steps" cat "$log"
+    flock "${BASH_SOURCE[0]}" cat "$log"
 }
 
 # Waits for the steps in the background, and exits if any step has failed.

@@ -22,9 +22,7 @@ def build() -> Path:
         "RVJIT_RUST_TARGET": images.IMAC,
         "RVJIT_CARGO_DIR": OUTPUT,
     }
-    environment = {**os.environ, **toolchain.cargo_environment(images.IMAC)}
-    # With the firmware images' profile, `core` is built once for all.
-    environment["CARGO_PROFILE_RELEASE_DEBUG"] = "line-tables-only"
+    environment = {**os.environ, **toolchain.cargo_environment(images.IMAC), **images.SHARED_BUILD}
     library = folder / "librvjit.a"
     with open(folder / "lock", "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)

@@ -34,7 +34,8 @@ def boot(
     """Loads an image, and runs it until it exits. `options` start with its memory map."""
     elf = Elf(image)
     with BUILD:
-        board = executable("--package", "rvjit-emulator", "--example", "board")
+        # Choosing the one package would change the features, and so share nothing with `cargo test`.
+        board = executable("--workspace", "--example", "board")
     command: list[str | Path] = [board, f"{core.march}_zicsr_zifencei", f"{elf.entry:x}", *options]
     with tempfile.TemporaryDirectory() as folder:
         for address, contents in elf.segments():

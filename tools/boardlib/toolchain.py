@@ -85,7 +85,7 @@ def debian_packages(name):
 
 
 @functools.cache
-def cargo_environment(triple):
+def cargo_environment(triple, crates="core,alloc"):
     """Variables with which cargo builds for `triple`: prebuilt `core` if it is there, else its source."""
     rustlib = Path(output_of([program("rustc"), "--print", "sysroot"], cwd=ROOT).strip()) / "lib/rustlib"
     if (rustlib / triple).is_dir():
@@ -95,4 +95,4 @@ def cargo_environment(triple):
             install(f"Rust's {triple} target", ["rustup", "target", "add", triple])
             return {}
         install("Rust's library source", ["rustup", "component", "add", "rust-src"])
-    return {"RUSTC_BOOTSTRAP": "1", "CARGO_UNSTABLE_BUILD_STD": "core,alloc"}
+    return {"RUSTC_BOOTSTRAP": "1", "CARGO_UNSTABLE_BUILD_STD": crates}
