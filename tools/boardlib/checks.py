@@ -2,7 +2,6 @@
 
 import re
 from collections import defaultdict
-from dataclasses import replace
 
 from . import FIRMWARE, ROOT, Failure, catalog, compile, device, images, native, profile, toolchain
 from .elf import Elf
@@ -10,8 +9,6 @@ from .elf import Elf
 ALLOCATOR = re.compile(r"__rust_(alloc|dealloc|realloc)|__rdl_|^malloc$")
 # Every panic ends in the panic handler, which the image keeps out of line under this name.
 PANIC_HANDLER = "rust_begin_unwind"
-# Nothing else needs firmware for these, and it takes far longer to optimise than to run.
-UNOPTIMISED_CORES = ("rv32i", "rv32ec")
 WHOLE_API = FIRMWARE / "src/bin/whole-api"
 
 
@@ -23,12 +20,11 @@ def checksums(options):
     """Firmware built for each core compiles the kernels, on a QEMU model with just that core's extensions."""
     wrong = []
     for march in options.march or images.CORES:
-        core = replace(images.CORES[march], is_optimised=march not in UNOPTIMISED_CORES)
-        images.build("wasm", core)
+        images.build("wasm", images.CORES[march])
         for kernel in catalog.KERNELS:
             expected = native.measure(kernel).checksum
             for mode in ({"unchecked": True, "misaligned": True}, {"unchecked": False}):
-                request = device.Request(compile.wasm(kernel).read_bytes(), core=core, **mode)
+                request = device.Request(compile.wasm(kernel).read_bytes(), core=images.CORES[march], **mode)
                 try:
                     outcome = f"{device.figures('wasm', request, 'qemu')['result']:#x}"
                 except Failure as failure:

@@ -22,7 +22,6 @@ class Core:
     cpu: str
     abi: str = "ilp32"
     features: tuple = ("any-target",)
-    is_optimised: bool = True
 
     @property
     def qemu(self):
@@ -73,7 +72,6 @@ SHARED_BUILD = {
     "CARGO_PROFILE_RELEASE_DEBUG": "line-tables-only",
     "CARGO_PROFILE_RELEASE_BUILD_OVERRIDE_DEBUG": "false",
 }
-UNOPTIMISED = {"CARGO_PROFILE_RELEASE_OPT_LEVEL": "0", "CARGO_PROFILE_RELEASE_LTO": "off"}
 PEERS = ("silverfir", "wasmi", "rbpf")
 
 
@@ -96,9 +94,6 @@ def build_once(name, core, extra):
     inherited = {k: v for k, v in os.environ.items() if k not in ("RUSTFLAGS", "CARGO_ENCODED_RUSTFLAGS")}
     # Only the other engines need `alloc`.
     environment = {**inherited, **toolchain.cargo_environment(core.triple, "core,alloc" if core.triple == IMAC else "core")}
-    if not core.is_optimised:
-        environment |= UNOPTIMISED
-        extra = (*extra, "unoptimised")
     run_cargo(name, command, package, environment)
     image = OUTPUT / "images" / f"{'-'.join([name, core.march, *extra])}.elf"
     image.parent.mkdir(exist_ok=True)
