@@ -7,7 +7,7 @@
 /// With `riscv-rt`, this is all that firmware needs:
 ///
 /// ```
-/// rvjit::misaligned_trap_entry!(unsafe _start_trap, _default_start_trap, rvjit::Target::NATIVE);
+/// rvjit::misaligned_trap_entry!(unsafe _start_trap, _default_start_trap, rvjit::Target::RV32IMAC);
 /// ```
 ///
 /// The entry is in the section `.trap`, which must be within 1 MiB of `$otherwise`. It takes up to 64
