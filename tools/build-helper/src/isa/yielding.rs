@@ -85,6 +85,24 @@ impl<'a> Isa<'a> {
         }
         self.satisfiable.get_mut().clear();
         self.yield_keyword_types();
+        self.yield_lent_aliases();
+    }
+
+    /// Our multiclasses gain aliases, which a user who derives from one may have written already.
+    fn yield_lent_aliases(&mut self) {
+        let ours = self.aliases.iter().filter(|alias| !alias.record.is_users());
+        let our_files: BTreeSet<_> =
+            ours.map(|it| it.record.location().path().to_owned()).collect();
+        let users = self.aliases.iter().filter(|alias| alias.record.is_users());
+        let (lent, written): (Vec<_>, Vec<_>) =
+            users.partition(|alias| our_files.contains(alias.record.location().path()));
+        let repeated = lent.iter().filter(|lent| {
+            written
+                .iter()
+                .any(|it| it.mnemonic == lent.mnemonic && it.instruction == lent.instruction)
+        });
+        let repeated: BTreeSet<_> = repeated.map(|alias| alias.record).collect();
+        self.aliases.retain(|alias| !repeated.contains(&alias.record));
     }
 
     /// A spec that builds on a feature knows of it, so a clash with that is a mistake.
