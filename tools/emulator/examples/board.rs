@@ -8,6 +8,7 @@
 //! | `--code ADDRESS SIZE`, `--data ADDRESS SIZE` | Maps RAM that can be run, or that cannot |
 //! | `--load ADDRESS FILE` | Copies a file to mapped RAM, as if before reset |
 //! | `--misaligned` | Lets misaligned accesses through |
+//! | `--misaligned-traps` | Sends them to `mtvec` |
 //! | `--profile FILE` | At each read of `minstret`, writes the profile so far and an empty line |
 
 use rvjit_emulator::{CallRules, Fault, Machine, Register};
@@ -87,6 +88,7 @@ fn run() -> Result<u8, Box<dyn Error>> {
                 let _ = machine.publish(address, bytes.len());
             }
             "--misaligned" => machine.set_misaligned_access(true),
+            "--misaligned-traps" => machine.set_misaligned_traps(true),
             "--profile" => {
                 let file = RefCell::new(BufWriter::new(File::create(word()?)?));
                 let (mask, pattern) = READ_MINSTRET;

@@ -8,7 +8,9 @@ use std::collections::BTreeMap;
 
 pub(crate) const JVT: u16 = 0x017;
 pub(crate) const MSTATUS: u16 = 0x300;
+pub(crate) const MTVEC: u16 = 0x305;
 pub(crate) const MEPC: u16 = 0x341;
+pub(crate) const MCAUSE: u16 = 0x342;
 
 #[derive(Default)]
 pub(crate) struct Csrs {

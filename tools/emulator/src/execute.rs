@@ -2,7 +2,7 @@
 //! change.
 
 use crate::bits::{low, sign_extend, word};
-use crate::csr::{JVT, MEPC, MSTATUS};
+use crate::csr::{JVT, MCAUSE, MEPC, MSTATUS, MTVEC};
 use crate::cycles::Timing;
 use crate::decode::decode;
 use crate::host::RETURN_ADDRESS;
@@ -55,6 +55,28 @@ impl Machine {
         Fault { pc: self.pc, cause }
     }
 
+    /// Gives the address of the guest's handler for `fault`, if it is to have one.
+    #[cold]
+    fn take_trap(&mut self, fault: Fault) -> Result<u64, Fault> {
+        if !self.misaligned_traps || !matches!(fault.cause, Cause::Misaligned(_)) {
+            return Err(fault);
+        }
+        let first = self.read(fault.pc, 2)?;
+        let is_store = if first[0] & 3 == 3 {
+            first[0] & 0x20 != 0
+        } else if first[1] >> 5 == 0b100 {
+            first[1] & 0x08 != 0
+        } else {
+            first[1] & 0x80 != 0
+        };
+        self.set_csr(MCAUSE, if is_store { 6 } else { 4 });
+        self.set_csr(MEPC, fault.pc);
+        // MPP says machine mode, and MPIE takes MIE, which is cleared.
+        let status = self.csr(MSTATUS).unwrap_or(0);
+        self.set_csr(MSTATUS, status & !0x88 | (status & 8) << 4 | 0x1800);
+        Ok(self.csr(MTVEC).unwrap_or(0) & !3)
+    }
+
     /// Runs until control leaves this block of code or an interrupt is due. Returns the next `pc`.
     fn run_block<const XLEN: u32>(
         &mut self,
@@ -81,8 +103,10 @@ impl Machine {
                 let next = *outcome.as_ref().unwrap_or(&pc);
                 let spent = &mut self.memory.blocks[block].slots[index].spent;
                 self.pipeline.retire(timing, pc, instruction.length, next, spent);
-                pc = outcome?;
-                self.retired += 1;
+                match outcome {
+                    Ok(next) => (pc, self.retired) = (next, self.retired + 1),
+                    Err(fault) => return self.take_trap(fault),
+                }
             } else {
                 self.decode_slot(block, index).map_err(|cause| self.stop(cause))?;
             }

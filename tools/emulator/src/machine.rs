@@ -57,6 +57,7 @@ pub struct Machine {
     pub(crate) stack: Range<u64>,
     pub(crate) lowest_stack_store: u64,
     pub(crate) misaligned_access: bool,
+    pub(crate) misaligned_traps: bool,
     pub(crate) enforces_landing_pads: bool,
     pub(crate) retired: u64,
     pub(crate) pipeline: Pipeline,
@@ -95,6 +96,7 @@ impl Machine {
             publisher: None,
             lowest_stack_store: stack.end,
             stack,
+            misaligned_traps: false,
             misaligned_access: false,
             enforces_landing_pads: false,
             retired: 0,
@@ -117,6 +119,11 @@ impl Machine {
     /// Whether misaligned loads and stores work, or fault. Atomics always need alignment.
     pub fn set_misaligned_access(&mut self, allowed: bool) {
         self.misaligned_access = allowed;
+    }
+
+    /// Whether a misaligned access that does not work goes to `mtvec`, rather than to the host.
+    pub fn set_misaligned_traps(&mut self, is_taken: bool) {
+        self.misaligned_traps = is_taken;
     }
 
     /// Limits each call from the host, with the calls nested in it, to this many instructions.
