@@ -260,12 +260,12 @@ impl<'a> Builder<'a> {
         }
     }
 
+    /// The careful path goes back to any instruction, which landing pads forbid.
     pub(super) fn can_be_careful(&self) -> bool {
         self.function.sandbox.is_some()
             && self.config.routines.has_careful_path()
             && suits_careful_path(&self.config.target)
-// It goes back to any instruction.
-&& !self.config.has_landing_pads()
+            && !self.config.has_landing_pads()
     }
 
     /// The operand for an access at `base` that is not the guest's. The careful path knows those by
