@@ -179,10 +179,11 @@ fn a_module_many_times_the_buffer_runs_from_flash_of_any_word_size() {
         );
         assert_eq!(device.boot(&flash.bytes, &module, &options), Ok(sum_of_many(100)));
     }
-    let [lenient, embedded, float, wide] = boards();
+    let [lenient, embedded, float, wide, padded] = boards();
     check::<1>(lenient, 64 << 10);
     check::<4>(embedded, 64 << 10);
     check::<256>(float, 64 << 10);
+    check::<4>(padded, 64 << 10);
     // Stubs are of another kind in so much flash.
     check::<16>(wide, 2 << 20);
     check::<4>(board("rv32imac", false), 2 << 20);

@@ -28,16 +28,18 @@ fn board(isa: &str, misaligned_access: bool) -> Testbed {
     let config = Config::new(Target::parse(isa).unwrap()).misaligned_access(misaligned_access);
     let mut bed = Testbed::with_config(config).unwrap();
     bed.machine.set_instruction_limit(10_000_000);
+    bed.machine.enforce_landing_pads(true);
     bed
 }
 
 /// One of each kind of core.
-fn boards() -> [Testbed; 4] {
+fn boards() -> [Testbed; 5] {
     [
         board("rv32imac", true),
         board("rv32ec", false),
         board("rv32imafc", false),
         board("rv64gc", true),
+        board("rv32imac_zicfilp", false),
     ]
 }
 
@@ -56,7 +58,7 @@ fn try_load(
 }
 
 /// The module on each of the [`boards`].
-fn guests(text: &str, memory_bytes: usize) -> [Guest<'static>; 4] {
+fn guests(text: &str, memory_bytes: usize) -> [Guest<'static>; 5] {
     boards().map(|bed| try_load(bed, binary(text), memory_bytes, Options::new()).unwrap())
 }
 

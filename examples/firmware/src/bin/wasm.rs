@@ -11,6 +11,8 @@ use rvjit_firmware::{Exit, exit, or_explain, ram};
 use rvjit_wasm::{Error, Function, Instance, Module, Options, Region, Trap};
 
 const MAX_VALUES: usize = 128;
+/// An estimate of the workspace that is no further off than this is no cause of an error.
+const ROUGHLY: usize = 512;
 
 struct Ram {
     code: &'static mut [u8],
@@ -68,6 +70,13 @@ fn enter(
     Ok(())
 }
 
+fn advise_on_workspace(request: &Request) {
+    let wanted = Module::parse(request.program).map_or(0, |module| module.workspace_bytes());
+    if wanted > request.workspace_bytes.saturating_add(ROUGHLY) {
+        defmt::println!("the module needs about {=usize} bytes of workspace", wanted);
+    }
+}
+
 fn call(entry: Entry, values: &mut [u64; MAX_VALUES]) -> Time {
     // SAFETY: the code was compiled for this core, nothing else uses its memory or state, and
     // `main` checked the count of values. With `--unchecked` the user vouches for the module.
@@ -92,6 +101,9 @@ fn main() -> ! {
     };
     let mut program = Program::default();
     let (outcome, compile) = measure::cost(|| compile(&request, &config, &mut ram, &mut program));
+    if cfg!(feature = "explain") && outcome.is_err() {
+        advise_on_workspace(&request);
+    }
     or_explain(outcome);
 
     let Some((function, entry)) = program.function.zip(program.entry) else {

@@ -35,6 +35,7 @@ pub fn run(matches: &ArgMatches, output: &mut Output) -> Result<(), Failure> {
         })?;
         match decode(&bytes, &target).filter(|decoded| decoded.size() == bytes.len()) {
             Some(decoded) => writeln!(output, "{decoded}")?,
+            None if bytes.is_empty() => writeln!(output)?,
             None => writeln!(output, "invalid")?,
         }
     }

@@ -13,7 +13,7 @@ mod plugin;
 pub fn link() {
     plugin::link();
     reach! {
-        wasm::Module: parse memory memory_bytes state_bytes fingerprint instantiate window_start;
+        wasm::Module: parse memory memory_bytes state_bytes fingerprint instantiate window_start workspace_bytes;
         wasm::Options: new checked fuel positions imports module_address window;
         wasm::Lazy: new stack_bytes instantiate compiles error;
         wasm::Image: new attach;
