@@ -31,6 +31,9 @@ foreach op = [shl, shr_u, shr_s] in
 def : Identity<(shr_s bounded_value:$x, known_constant:$n), (shr_u $x, $n)>;
 def : Identity<(shr_u bounded_value:$x, known_constant:$n), (same_type 0),
                (eq (shr_u $x, (and $n, (sub $width, 1))), 0)>;
+// The lowest bit of a spread sign is the sign bit.
+let OnlyIfInnerDies = true in
+def : Identity<(and (shr_s $x, known_constant:$n), 1), (shr_u $x, $n), (eq $n, (sub $width, 1))>;
 
 // What is sign-extended already.
 def : Identity<(sext8 bounded_value:$x), (same_type $x), (lt_u $x, 0x80)>;
