@@ -143,6 +143,7 @@ enum Class {
 }
 
 /// It ends after the opcodes that most code has.
+#[allow(clippy::indexing_slicing, reason = "it runs when the crate is built")]
 const CLASSES: [Class; opcode::LAST_NUMERIC as usize + 1] = {
     use opcode::*;
     let (mut classes, mut opcode) = ([Class::Rare; _], 0);

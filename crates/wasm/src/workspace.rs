@@ -2,10 +2,12 @@
 
 use crate::lookahead::skip_instruction;
 use crate::module::{Module, Section};
-use crate::opcode::{BLOCK, END, IF};
+use crate::opcode::*;
 use crate::reader::Reader;
+use crate::translate::numeric_operands;
+use crate::types::FunctionType;
 
-/// What any function compiles in, if it has no more than `USUAL` bytes of locals and open blocks.
+/// What any function compiles in, if it has no more than `USUAL` bytes of what follows.
 const LEAST: usize = 16 << 10;
 const USUAL: usize = 6 << 10;
 const FOR_FUNCTION: usize = 16;
@@ -13,8 +15,26 @@ const FOR_FUNCTION: usize = 16;
 const FOR_BLOCK: usize = 18;
 const FOR_LOCAL: usize = 14;
 const FOR_WIDE_LOCAL: usize = 24;
+const FOR_OPERAND: usize = 48;
+/// All of them are received before the first cut can come.
+const FOR_PARAMETER: usize = 128;
 
-/// What the locals and the deepest blocks of a function take. It stops at what is malformed.
+/// How many operands wait after an instruction, if `before` did. It takes none to wait across a call
+/// or a branch, which is so in nearly all compilers' output.
+fn operands_after(opcode: u8, before: usize) -> usize {
+    let (taken, given) = match opcode {
+        LOCAL_GET | GLOBAL_GET | MEMORY_SIZE | I32_CONST..=F64_CONST => (0, 1),
+        LOCAL_TEE | FIRST_LOAD..FIRST_STORE => (1, 1),
+        LOCAL_SET | GLOBAL_SET | DROP => (1, 0),
+        FIRST_STORE..=LAST_STORE => (2, 0),
+        FIRST_NUMERIC..=LAST_NUMERIC => (numeric_operands(opcode), 1),
+        SELECT => (3, 1),
+        _ => (before, 0),
+    };
+    before.saturating_sub(taken).saturating_add(given)
+}
+
+/// What the locals of a function take, and its blocks and operands where those take most. It stops at what is malformed.
 fn growing_bytes(body: &[u8]) -> Option<usize> {
     let (mut body, mut locals) = (Reader::new(body), 0usize);
     for _ in 0..body.u32().ok()? {
@@ -22,24 +42,31 @@ fn growing_bytes(body: &[u8]) -> Option<usize> {
         let each = if ty.size(false) > 4 { FOR_WIDE_LOCAL } else { FOR_LOCAL };
         locals = locals.saturating_add((count as usize).saturating_mul(each));
     }
-    let (mut code, mut depth, mut deepest) = (body.rest(), 0usize, 0);
+    let (mut code, mut depth, mut operands, mut most) = (body.rest(), 0usize, 0, 0);
     while let Some(opcode) = skip_instruction(&mut code) {
         depth = depth.saturating_add(matches!(opcode, BLOCK..=IF).into());
         depth = depth.saturating_sub((opcode == END).into());
-        deepest = deepest.max(depth);
+        operands = operands_after(opcode, operands);
+        let blocks = depth.saturating_mul(FOR_BLOCK);
+        most = most.max(blocks.saturating_add(operands.saturating_mul(FOR_OPERAND)));
     }
-    Some(locals.saturating_add(deepest.saturating_mul(FOR_BLOCK)))
+    Some(locals.saturating_add(most))
 }
 
 impl Module<'_> {
     /// About how much workspace to lend a `Jit` that holds only this module, for instance after
     /// [`WorkspaceFull`](rvjit::Error::WorkspaceFull). It reads all the code.
     ///
-    /// That is 16 KiB and 16 bytes a function, unless one has hundreds of locals or nested blocks.
+    /// That is 16 KiB and 16 bytes a function, unless one has hundreds of locals or nested blocks, or
+    /// very many parameters or waiting operands.
     pub fn workspace_bytes(&self) -> usize {
         let (mut bodies, count) = self.entries(Section::Code);
         let bodies = (0..count).map_while(|_| bodies.sized().ok());
         let most = bodies.filter_map(growing_bytes).max().unwrap_or(0);
+        let (mut types, count) = self.entries(Section::Type);
+        let types = (0..count).map_while(|_| FunctionType::read(&mut types).ok());
+        let widest = types.map(|ty| ty.value_count()).max().unwrap_or(0);
+        let most = most.saturating_add(widest.saturating_mul(FOR_PARAMETER));
         let table = (self.id_count() as usize).wrapping_mul(FOR_FUNCTION);
         most.saturating_sub(USUAL).saturating_add(LEAST).saturating_add(table)
     }

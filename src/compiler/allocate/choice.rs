@@ -1,5 +1,15 @@
-//! Which register to take next, and which to give up. `analysis::homes` chooses for the variables
-//! at labels.
+//! Which register to take next, and which to give up.
+//!
+//! A value gets the first of these that is free. If a call comes while it lives, only those that
+//! survive calls count, unless there is none.
+//!
+//! 1. Its variable's home, the register in which it arrives, or that of the result that it is for.
+//! 2. A [`favourite`] of those that need no saving, are no variable's home, and have short forms.
+//! 3. The same with each of those wishes given up if it must be, the last first (`best_of`).
+//!
+//! `analysis::homes` chooses for the variables at labels. It goes down from the highest register, so
+//! that homes and values keep out of each other's way. `hoisting` and `side_exits` only take
+//! registers that nothing else wants.
 
 use super::Allocator;
 use super::registers::Holder;
@@ -12,6 +22,11 @@ use crate::{Reg, Type};
 
 /// How many records back eviction looks for the next uses. It bounds the cost of each eviction.
 const LOOKBEHIND: usize = 32;
+
+/// The one to take of registers that are equally good.
+fn favourite(registers: RegSet) -> Option<Reg> {
+    registers.lowest()
+}
 
 impl<'a> Allocator<'a> {
     /// The register that `record` has at the labels around here, if it is a variable with one.
@@ -63,7 +78,7 @@ impl<'a> Allocator<'a> {
             hint = SCRATCH;
         }
         let handy = (open & COMPACT) - kept - self.frame.costly;
-        if open.contains(hint) { Ok(hint) } else { handy.lowest().ok_or(open) }
+        if open.contains(hint) { Ok(hint) } else { favourite(handy).ok_or(open) }
     }
 
     /// The register that `value` is a copy of, if nothing since can have changed that.
@@ -117,7 +132,7 @@ impl<'a> Allocator<'a> {
     pub(super) fn best_of(&mut self, open: RegSet, liked: RegSet) -> Reg {
         let (kept, costly) = (self.kept(), self.frame.costly);
         let best = open.narrowed(kept | !costly).narrowed(!kept).narrowed(liked);
-        let reg = best.lowest().unwrap_or(SCRATCH);
+        let reg = favourite(best).unwrap_or(SCRATCH);
         self.frame.costly -= RegSet::of(reg);
         reg
     }

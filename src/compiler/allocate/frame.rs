@@ -34,7 +34,7 @@ pub(super) struct Frame {
     pub float_refuge: Option<u32>,
     /// Where the prologue may go, and the registers that are written after that.
     pub late_prologue: Option<(Target, RegSet)>,
-    /// Whether any code before that place uses a slot.
+    /// Whether any code before that place needs the frame: it uses a slot, or the stack pointer.
     pub is_touched: bool,
 }
 

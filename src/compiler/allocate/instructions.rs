@@ -5,7 +5,7 @@ use crate::Reg;
 use crate::abi::SCRATCH;
 use crate::asm::word;
 use crate::compiler::emit::JUMP;
-use crate::compiler::record::{Flags, Kind, Op, Record, Ref, Seat};
+use crate::compiler::record::{Flags, Kind, Op, Record, Ref, Seat, Whereabouts};
 use crate::compiler::roles::NO_REGISTER;
 use crate::compiler::select::{Match, encode, select};
 use crate::compiler::sets::RegSet;
@@ -145,8 +145,13 @@ impl<'a> Allocator<'a> {
                 let bits = self.records.wide_constant(record.pair()).unwrap_or(0);
                 self.out.load_wide_number(reg, bits as i64);
             }
-            Kind::OwnAddress => self.out.load_wide_number(reg, self.own_address().get() as i64),
-            _ => self.write_landing(reg),
+            // The view asserts the kind.
+            _ => match record.address().of() {
+                Whereabouts::Function => {
+                    self.out.load_wide_number(reg, self.own_address().get() as i64)
+                }
+                Whereabouts::Landing => self.write_landing(reg),
+            },
         }
         trace!(Computed);
     }

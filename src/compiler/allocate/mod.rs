@@ -241,7 +241,7 @@ impl<'a> Allocator<'a> {
                 Kind::Set => self.assign(record.assignment().variable(), record.taker().value()),
                 Kind::Receive => self.note_result(record),
                 Kind::Select => self.select(record),
-                Kind::ReadRegister | Kind::WideConstant | Kind::OwnAddress | Kind::Landing => {
+                Kind::ReadRegister | Kind::WideConstant | Kind::Address => {
                     self.structural_value(record)
                 }
                 Kind::WriteRegister => self.write_register(record),
@@ -271,7 +271,8 @@ impl<'a> Allocator<'a> {
                 | Kind::Label
                 | Kind::Slot
                 | Kind::Register
-                | Kind::Nothing => continue,
+                | Kind::Nothing
+                | Kind::Vacant => continue,
             }
             self.end_step(step, position);
         }

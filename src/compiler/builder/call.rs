@@ -11,7 +11,7 @@ use crate::compiler::allocate::TAIL_CALLS;
 use crate::compiler::function::CALL_KINDS;
 use crate::compiler::linker::Link;
 use crate::compiler::record::Destination;
-use crate::compiler::record::{Flags, Kind, Record, Ref};
+use crate::compiler::record::{Flags, Kind, Record, Ref, Whereabouts};
 use crate::compiler::roles::survivors;
 use crate::compiler::sets::RegSet;
 use crate::compiler::tables::{FLOAT_REGISTERS, MOST_STACK_ARGUMENTS, ROUTINE_CALLS};
@@ -213,8 +213,12 @@ impl Builder<'_> {
     /// A pointer to the function `id`, for [`Callee::GeneratedPointer`].
     pub fn function_address(&mut self, id: FunctionId) -> Value {
         let (ty, address) = (self.pointer_type(), self.link_to(id, None));
-        let at = address.unwrap_or_else(|| self.append(Kind::OwnAddress, Flags::of(ty), |_| ()));
+        let at = address.unwrap_or_else(|| self.late_address(Whereabouts::Function));
         self.value(ty, at)
+    }
+
+    pub(super) fn late_address(&mut self, of: Whereabouts) -> Ref {
+        self.append(Kind::Address, Flags::of(self.pointer_type()), |it| _ = it.address().set_of(of))
     }
 
     pub(super) fn receive_parameters(&mut self, signature: &Signature<'_>) {

@@ -141,7 +141,8 @@ impl Builder<'_> {
         });
     }
 
-    /// Starts a method of the front end's.
+    /// Starts a method of the front end's, which its errors then name. It may cut, so a method that holds
+    /// a `Ref` already, or that only declares something, sets `doing` and nothing more.
     #[inline(always)]
     pub(super) fn begin(&mut self, operation: Operation) {
         self.doing = operation;

@@ -28,6 +28,8 @@ const RELATIVE_OFFSETS: u32 = 16 << 10;
 /// Sums with constants that differ by less than this may share a guard. It is slow to pass for an
 /// address below this, where linkers put no data.
 const WRAPPING_UNIT: u32 = 1024;
+// A guard keeps an addend of up to so much.
+const _: () = assert!(WRAPPING_UNIT <= crate::compiler::record::MOST_DETAIL);
 /// For so many records a load of the size serves again, as for the two ranges of a copy.
 const SIZE_REUSE: u32 = 12;
 /// How many records back an access outside the sandbox looks for one with the same base.
@@ -403,18 +405,14 @@ impl<'a> Builder<'a> {
             None => self.function.records.sum_and_constant(address).unwrap_or((address, 0)),
         };
         let sum = offset.saturating_add(addend as u32);
-        if addend == 0 || sum & mask != 0 {
-            return (address, offset, 0);
-        }
-        let earlier = self.latest_check(root);
-        let guard =
-            self.made(earlier).filter(|it| it.kind() == Kind::Guard && earlier >= self.flow.region);
-        let is_tested =
-            guard.is_some_and(|it| it.guard().address() == root && !it.has(Flags::WRAPS));
         let least = self.function.sandbox.map_or(0, |pins| pins.least_bytes);
-        if is_tested && sum < MARGIN - 8 {
-            return (root, sum, 0);
-        } else if self.at(address).has(Flags::NEEDED) {
+        if let Some((tested, below)) = self.tested_sum(root)
+            && let further = offset.saturating_add(addend.wrapping_sub(below) as u32)
+            && further < MARGIN - 8
+            && (further & mask == 0 || tested == address)
+        {
+            return (tested, further, 0);
+        } else if addend == 0 || sum & mask != 0 || self.at(address).has(Flags::NEEDED) {
             return (address, offset, 0);
         } else if self.function.records.exact_maximum(root).saturating_add(sum) < least {
             return (root, sum, 0);
@@ -424,6 +422,18 @@ impl<'a> Builder<'a> {
         let near = sum % WRAPPING_UNIT;
         let far = self.int(sum.wrapping_sub(near) as i32);
         (if far == Ref::ZERO { root } else { self.share_address(root, far) }, near, near)
+    }
+
+    /// An address that a guard of this region has tested, and the constant that it adds to `root`.
+    fn tested_sum(&self, root: Ref) -> Option<(Ref, i32)> {
+        let earlier = Some(self.latest_check(root)).filter(|&at| at >= self.flow.region)?;
+        let guard =
+            self.made(earlier).filter(|it| it.kind() == Kind::Guard && !it.has(Flags::WRAPS))?;
+        let tested = guard.guard().address();
+        match self.function.records.sum_and_constant(tested) {
+            _ if tested == root => Some((tested, 0)),
+            sum => sum.filter(|&(rest, _)| rest == root).map(|(_, addend)| (tested, addend)),
+        }
     }
 
     fn guard(&mut self, address: Ref, reach: u32, flags: Flags) -> Option<Guard<'a>> {
@@ -449,6 +459,11 @@ impl<'a> Builder<'a> {
         counts.guards = counts.guards.wrapping_add(1);
         counts.lone_guards = counts.lone_guards.wrapping_add(is_lone.into());
         self.remember_check(address, at);
+        if let Some((root, _)) = self.function.records.sum_and_constant(address)
+            && !flags.has(Flags::WRAPS)
+        {
+            self.remember_check(root, at);
+        }
         (at != Ref::NONE).then(|| self.at(at).guard())
     }
 

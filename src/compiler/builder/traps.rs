@@ -5,7 +5,7 @@ use super::{
     Access, Builder, CHECK_BUCKETS, Condition, FIRST_CHECK_BUCKET, IntoValue, Place, Value,
 };
 use crate::Type;
-use crate::compiler::record::{Field, Flags, Kind, Op, Record, Ref};
+use crate::compiler::record::{Field, Flags, Kind, Op, Record, Ref, Whereabouts};
 use crate::compiler::trap::TrapWord;
 use crate::compiler::{Error, Operation, TrapCode};
 
@@ -95,7 +95,7 @@ impl Builder<'_> {
         let ty = self.pointer_type();
         let record = self.operand(record, ty);
         self.write_register(self.config.abi.trap_frame(), record);
-        let landing = self.append(Kind::Landing, Flags::of(ty), |_| ());
+        let landing = self.late_address(Whereabouts::Landing);
         let word_bytes = self.config.word_bytes();
         let offset = |word: TrapWord| Ref::tiny(word.offset(word_bytes) as u32);
         self.apply3(Op::STORE, ty, record, offset(TrapWord::Landing), landing);

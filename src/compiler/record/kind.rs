@@ -1,4 +1,9 @@
 //! What a record does.
+//!
+//! A new kind takes the place of `Vacant`. It needs a view in `layout`, an arm in the walk
+//! (`allocate/mod.rs`), and a place in those of the tests below that hold for it. If it has operands,
+//! name them in `Record::operands` for cuts, in `allocate/intent.rs` for the allocation checker, and
+//! in `dump.rs`. A further kind must share one, and be told apart by a field, as `Address` does.
 
 use crate::Type;
 
@@ -83,20 +88,37 @@ kinds! {
     WriteRegister,
     /// A constant of 64 bits on RV64.
     WideConstant,
-    /// The address of the function itself.
-    OwnAddress,
-    /// The address where the traps that the function catches land.
-    Landing,
+    /// An address that only the walk knows. Its [`Whereabouts`] say of what.
+    Address,
     /// Says which of the front end's instructions the code after it is for.
     Position,
+    /// No record has it: it is room for a new kind. With it, all numbers that a record's bits for its
+    /// kind can hold have a meaning, so reading one takes no test.
+    Vacant,
 }
+
+/// What an [`Address`](Kind::Address) is that of.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Whereabouts {
+    Function,
+    /// Where the traps that the function catches land.
+    Landing,
+}
+
+/// The kinds whose code gives a value, as a pattern.
+macro_rules! values {
+    () => {
+        Operation | Get | Receive | Select | ReadRegister | WideConstant | Address
+    };
+}
+#[allow(unused_imports, reason = "only the views' invariants use it")]
+pub(super) use values;
 
 impl Kind {
     /// Whether a front end's `Value` can name it.
     pub fn is_value(self) -> bool {
         use Kind::*;
-        matches!(self, Operation | Constant | Halves | Get | Receive | Select)
-            || matches!(self, ReadRegister | WideConstant | OwnAddress)
+        matches!(self, values!() | Constant | Halves)
     }
 
     /// Whether a handle can name it.

@@ -4,7 +4,7 @@
 //! Where two views of one record share a place, they belong to different phases, and the first
 //! line of each says which.
 
-use super::kind::Op;
+use super::kind::{Op, Whereabouts};
 use super::reference::Ref;
 use super::storage::{Packed, Place, Record, packed};
 use crate::abi::Places;
@@ -27,6 +27,8 @@ macro_rules! views {
                 invariant!(
                     {
                         use super::Kind::*;
+                        #[allow(unused_imports, reason = "not every view is one of values")]
+                        use super::kind::values;
                         matches!(self.kind(), $kinds)
                     },
                     "a record of kind {:?} is no {}", self.kind(), stringify!($view)
@@ -48,13 +50,6 @@ macro_rules! views {
             }
         )*}
     )*};
-}
-
-#[allow(unused_macros, reason = "only an invariant looks at the kinds")]
-macro_rules! values {
-    () => {
-        Operation | Get | Receive | Select | ReadRegister | WideConstant | OwnAddress | Landing
-    };
 }
 
 views! {
@@ -125,7 +120,6 @@ views! {
         /// In a function with several segments: the index of its entry, if it is `READ`.
         B: entry, set_entry: u32;
     }
-
     /// During the walk: when an untracked variable need not be stored.
     Overwritten = overwritten(Variable) {
         /// It is assigned again, and not loaded, before the label or the edge at this position.
@@ -182,18 +176,16 @@ views! {
         /// During the walk: one more than the site of an aside that leads there, or zero.
         B: aside, set_aside: u32;
     }
-
     /// During a cut: what is to become of a record.
     Fate = fate(values!() | Halves | Constant | Variable | Label | Slot | Register) {
         /// The marks are above the bits of any `Extent`, and are taken off before the passes.
         Tag: marks, set_marks: u8;
     }
-
     /// During a cut: how often later segments may read the value that a variable has.
-    Outlook = outlook(Variable) { /// Unless it is `PINNED`.
- Detail: reads, set_reads: u32;
+    Outlook = outlook(Variable) {
+        /// Unless it is `PINNED`.
+        Detail: reads, set_reads: u32;
     }
-
     /// The start of a region.
     Bind = bind(Bind) {
         C: label, set_label: Ref;
@@ -220,13 +212,11 @@ views! {
         /// A constant.
         D: handler, set_handler: Ref;
     }
-
     /// A tail call.
     TailCall = tail_call(TailCall) {
         /// How many were made before it.
         D: number, set_number: u32;
     }
-
     /// A range check. The limit and the addend are constants.
     Range = range(CheckRange) {
         A: index, set_index: Ref;
@@ -253,7 +243,6 @@ views! {
         /// How many bytes below `address` must be in the sandbox too.
         Detail: below, set_below: u32;
     }
-
     /// A choice between two values.
     Choice = choice(Select) {
         A: if_true, set_if_true: Ref;
@@ -262,7 +251,7 @@ views! {
     /// A switch. Its `Case`s follow.
     Dispatch = dispatch(Switch) {
         /// The record before it, which with `offset` gives the address of the table's entry. It is
-/// `NONE` if these are the remaining cases of a switch in the segment before.
+        /// `NONE` if these are the remaining cases of a switch in the segment before.
         A: entry, set_entry: Ref;
         D: offset, set_offset: Ref;
         /// A constant: where the table is in what the linker reserved.
@@ -273,9 +262,14 @@ views! {
     Entries = entries(Case) {
         /// They form a list in the table itself. This is the last one's index plus one, and each
         /// entry holds the same for the one before it, or zero.
-        A: last, set_last: u32; B: table, set_table: Ref;
+        A: last, set_last: u32;
+        B: table, set_table: Ref;
         /// If the switch is cut: the label whose homes hold at its jump. Otherwise `NONE`.
         D: via, set_via: Ref;
+    }
+    /// An address that only the walk knows.
+    LateAddress = address(Address) {
+        Detail: of, set_of: Whereabouts;
     }
     /// Bytes of the frame.
     FrameSlot = frame_slot(Slot) {
@@ -389,6 +383,8 @@ impl Destination {
 
 packed! {
     Seat: |bits| Seat(bits as u8), |seat: Seat| u32::from(seat.0);
+    Whereabouts: |bits| if bits == 0 { Whereabouts::Function } else { Whereabouts::Landing },
+        |of: Whereabouts| of as u32;
     VariableNumber: VariableNumber, |number: VariableNumber| number.0;
     Destination: Destination, |to: Destination| to.0;
 }

@@ -15,10 +15,10 @@ mod storage;
 
 use core::cell::Cell;
 
-pub(super) use kind::{Kind, Op, type_from_bits};
+pub(super) use kind::{Kind, Op, Whereabouts, type_from_bits};
 pub(super) use layout::*;
 pub(super) use reference::{Field, Ref};
-pub(super) use storage::{Flags, Record, UNKNOWN_BITS};
+pub(super) use storage::{Flags, MOST_DETAIL, Record, UNKNOWN_BITS};
 
 use super::workspace::overlay;
 

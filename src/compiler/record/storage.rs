@@ -12,7 +12,10 @@ use crate::{Reg, TrapCode, Type};
 /// How many bits a value can have when nothing is known about it.
 pub(crate) const UNKNOWN_BITS: u8 = 32;
 const KIND_BITS: u32 = 5;
-const _: () = assert!(Kind::COUNT <= 1 << KIND_BITS);
+const _: () = assert!(Kind::COUNT == 1 << KIND_BITS, "`kind.rs` says how to add a kind");
+/// The largest number that [`Place::Detail`] holds.
+pub(crate) const MOST_DETAIL: u32 = u16::MAX as u32 >> KIND_BITS;
+const _: () = assert!(crate::compiler::tables::LAST_OPERATION <= MOST_DETAIL);
 
 #[repr(C, align(4))]
 pub(crate) struct Record {
@@ -198,6 +201,7 @@ impl Record {
                 self.b.set_number(bits >> 16);
             }
             Place::Detail => {
+                invariant!(bits <= MOST_DETAIL, "{bits} does not fit");
                 self.head.set_number((bits << KIND_BITS) | (self.head.number() % (1 << KIND_BITS)))
             }
             Place::Tag => self.tag.set(bits as u8),

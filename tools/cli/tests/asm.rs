@@ -18,3 +18,9 @@ fn included_files_are_found_beside_the_source_and_in_named_directories() {
     let (status, _, message) = support::run(["asm", &main], b"");
     assert!(status == 1 && message.contains("2:11: `far.inc` is not a file"), "{message}");
 }
+
+#[test]
+fn a_blank_line_disassembles_to_a_blank_line() {
+    let (status, text, _) = support::run(["disasm", "--each-line", "-"], b"82 80\r\n\r\nff ff\n");
+    assert_eq!((status, text.as_str()), (0, "c.jr ra\n\ninvalid\n"));
+}

@@ -283,7 +283,9 @@ fn damage(rng: &mut fastrand::Rng, function: &mut ir::Function) {
     let above = function.body[..at].iter().flat_map(|statement| statement.results.clone());
     let substitute = rng.choice(above.collect::<Vec<_>>()).map(ir::Operand::from);
     let label = ir::LabelId(rng.usize(..function.labels.len()));
-    let mut operands = function.body[at].operation.operands_mut();
+    // The text form can name nothing but a function there.
+    let fixed = usize::from(matches!(function.body[at].operation, ir::Operation::TryCall(..)));
+    let mut operands = function.body[at].operation.operands_mut().split_off(fixed);
     match (rng.u8(..4), substitute) {
         (0 | 1, Some(substitute)) if !operands.is_empty() => {
             *operands.swap_remove(rng.usize(..operands.len())) = substitute

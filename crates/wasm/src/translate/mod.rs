@@ -28,6 +28,7 @@ use crate::types::{FunctionType, TypeId};
 use crate::{NEWER_PROPOSALS, build, state};
 use control::Kind;
 pub(crate) use mode::{Building, Mode, Validating};
+pub(crate) use numeric::numeric_operands;
 use rvjit::{Binary, Builder, Condition, Place, Type, Value};
 
 /// How many bytes one unit of fuel fills, copies or grows.

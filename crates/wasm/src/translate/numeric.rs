@@ -127,6 +127,14 @@ fn operation_of(opcode: u8) -> Option<&'static (Type, Operation)> {
     OPERATIONS.get(usize::from(opcode).wrapping_sub(opcode::FIRST_NUMERIC.into()))
 }
 
+/// How many operands a numeric instruction takes.
+pub(crate) fn numeric_operands(opcode: u8) -> usize {
+    match operation_of(opcode) {
+        Some((_, Compare(_) | Arithmetic(_) | Divide(_))) => 2,
+        _ => 1,
+    }
+}
+
 impl<M: Mode> Translator<'_, '_, '_, '_, M> {
     pub(super) fn numeric(&mut self, opcode: u8) -> Checked {
         let &(ty, operation) = operation_of(opcode).ok_or(Problem::BadOpcode)?;

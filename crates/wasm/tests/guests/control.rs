@@ -207,3 +207,22 @@ fn the_workspace_that_a_module_asks_for_is_enough() {
         }
     }
 }
+
+#[test]
+fn it_is_enough_for_many_parameters_and_waiting_operands_too() {
+    for (ty, count) in [("i32", 300), ("i64", 100), ("i64", 1000)] {
+        let sum = format!("{ty}.add ").repeat(count - 1);
+        let gets: String = (0..count).map(|local| format!("local.get {local} ")).collect();
+        let loads: String = (0..count).map(|at| format!("i32.const {at} {ty}.load ")).collect();
+        for function in [
+            format!("(param {}) (result {ty}) {gets} {sum}", format!("{ty} ").repeat(count)),
+            format!("(result {ty}) {loads} {sum}"),
+        ] {
+            let module = Module::parse(binary(&format!("(memory 1) (func {function})"))).unwrap();
+            let mut bed = board("rv32imac", false);
+            let mut buffers = bed.buffers(256 << 10, module.workspace_bytes()).unwrap();
+            let guest = Guest::new(bed, &mut buffers.jit(), &module, PAGE, Options::new());
+            assert_eq!(guest.err(), None, "{count} of {ty}: {}", &function[..20]);
+        }
+    }
+}

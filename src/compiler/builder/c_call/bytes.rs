@@ -20,8 +20,10 @@ impl Bytes {
         Bytes { offset: self.offset.wrapping_add(bytes), ..self }
     }
 
-    fn place(self) -> Place {
-        Place::new(self.pointer).offset(self.offset as i32).aligned()
+    /// For an access of `size` bytes. It is misaligned only on a core that allows that.
+    fn place(self, size: u32) -> Place {
+        let place = Place::new(self.pointer).offset(self.offset as i32);
+        if (self.offset | self.align) & size.wrapping_sub(1) == 0 { place.aligned() } else { place }
     }
 }
 
@@ -99,7 +101,7 @@ impl Builder<'_> {
         while done < size {
             let at = from.after(done);
             let unit = self.unit(at, size.wrapping_sub(done));
-            let part = self.load(ty, access(unit, ty), at.place());
+            let part = self.load(ty, access(unit, ty), at.place(unit));
             let part = self.shift(Binary::Shl, part, done);
             bits = self.or(bits, part);
             done = done.wrapping_add(unit);
@@ -113,7 +115,7 @@ impl Builder<'_> {
             let at = to.after(done);
             let unit = self.unit(at, size.wrapping_sub(done));
             let part = self.shift(Binary::ShrU, bits, done);
-            self.store(access(unit, part.ty()), at.place(), part);
+            self.store(access(unit, part.ty()), at.place(unit), part);
             done = done.wrapping_add(unit);
         }
     }
@@ -121,7 +123,7 @@ impl Builder<'_> {
     pub(super) fn load_float(&mut self, from: Bytes, ty: Type) -> Value {
         let size = ty.size(false);
         if self.unit(from, size) == size {
-            return self.load(ty, Access::Whole, from.place());
+            return self.load(ty, Access::Whole, from.place(size));
         }
         let bits = self.load_bytes(from, size);
         self.float_of(bits, ty)
@@ -130,7 +132,7 @@ impl Builder<'_> {
     /// Stores the low `size` bytes of a float or of bits.
     pub(super) fn store_piece(&mut self, to: Bytes, piece: Value, size: u32) {
         if self.unit(to, size) == piece.ty().size(false) && piece.ty().size(false) == size {
-            return self.store(Access::Whole, to.place(), piece);
+            return self.store(Access::Whole, to.place(size), piece);
         }
         let bits = self.bits_of(piece, size);
         self.store_bytes(to, bits, size);

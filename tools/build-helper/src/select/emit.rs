@@ -31,7 +31,7 @@ use crate::tablegen::Record;
 /// become programs.
 const SPARE: Needs = Needs { depth: 2, values: 8 };
 
-/// A record has eleven bits for the number of its operation.
+/// The library asserts that a record has room for this number.
 const MOST_OPERATIONS: usize = 2047;
 
 /// The rows of one table. Equal runs of rows are stored once.
@@ -167,6 +167,7 @@ pub(super) fn write(
     let has_tied =
         rules.iter().any(|rule| rule.steps.tied.is_some() && spec.isa.is_possible(&rule.condition));
     let _ = writeln!(out, "\npub(in crate::compiler) const HAS_TIED_RULES: bool = {has_tied};");
+    let _ = writeln!(out, "pub(in crate::compiler) const LAST_OPERATION: u32 = {MOST_OPERATIONS};");
     out += &loader;
     out += &identities;
     out += &facts::functions(spec, algebra)?;
