@@ -187,9 +187,27 @@ impl<'a> Allocator<'a> {
         }
         match self.meet(to) {
             NO_REGISTER => {}
-            reg if is_variable => self.read_into(reg, value),
+            reg if is_variable && !self.load_homeless(reg, value) => self.read_into(reg, value),
+            _ if is_variable => {}
             reg => self.feed(reg, value),
         }
+    }
+
+    /// Loads `value` straight into the free `reg`, if it is that of a variable that would otherwise be
+    /// loaded only to be copied there. Gives whether it has.
+    fn load_homeless(&mut self, reg: Reg, value: Ref) -> bool {
+        let source = self.named(value);
+        let variable = self.stand_in(source).record;
+        let is_in_slot = source.record.kind() == Kind::Get
+            && variable.kind() == Kind::Variable
+            && variable.register().is_none()
+            && self.scope.homes.is_some()
+            && self.home_of(variable).is_none();
+        if is_in_slot {
+            self.want_in_slot(variable);
+            self.frame.access_slot(&mut self.out, Direction::Load, reg, variable);
+        }
+        is_in_slot
     }
 
     fn read_into(&mut self, reg: Reg, value: Ref) {

@@ -292,6 +292,7 @@ impl<'a> Builder<'a> {
             let is_brief =
                 it.is(Op::LOAD) || (it.is(Op::ADD) && it.operation().second().is_small());
             it.kind().only_describes()
+                || (it.kind() == Kind::Set && self.at(it.assignment().variable()).ty() == Type::I32)
                 || (is_brief && it.ty() == Type::I32 && !it.has(Flags::LOOSE))
         };
         let recent = self.function.records.range(self.flow.region, self.function.end).iter().rev();
