@@ -167,6 +167,7 @@ impl<'a, M: Mode> Translator<'_, 'a, '_, '_, M> {
 
     /// Sets the cells' variables to the top operands, which have been checked.
     fn fill_cells(&mut self, cells: Cells<'_>) {
+        self.cuts.note_weight(cells.types.len());
         if !self.is_live() {
             return;
         }
@@ -499,6 +500,7 @@ impl<'a, M: Mode> Translator<'_, 'a, '_, '_, M> {
             let default = self.label(default);
             let end = core::mem::replace(&mut self.code, cases);
             self.b.begin_switch(index, count, default);
+            self.cuts.note_weight(count as usize);
             for _ in 0..count {
                 self.consider_case(end.rest());
                 let frame = self.read_target()?;

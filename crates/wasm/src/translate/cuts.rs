@@ -44,6 +44,11 @@ impl Cuts {
     pub(super) fn note_gap(&mut self) {
         self.next_look = self.next_look.min(self.next_gap);
     }
+
+    /// Notes that the present instruction may take the room of `count` others.
+    pub(super) fn note_weight(&mut self, count: usize) {
+        self.next_look = self.next_look.saturating_sub(count as u32);
+    }
 }
 
 /// What crosses a cut: the handles on the builder's stack, and two others.

@@ -50,7 +50,7 @@ impl<'a, M: Mode> Translator<'_, 'a, '_, '_, M> {
         }
         self.use_fuel();
         // Its instructions are not counted, and yet take room.
-        self.cuts.next_look = self.cuts.next_look.saturating_sub(HEAVIEST);
+        self.cuts.note_weight(HEAVIEST as usize);
         let (rest, floor) = (core::mem::replace(&mut self.code, body), self.floor);
         self.inlined = Some(Inlined { rest, floor, first, results: ty.results });
         (self.floor, self.named_locals) = (self.b.stack_len(), 0);

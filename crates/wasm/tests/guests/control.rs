@@ -208,6 +208,39 @@ fn the_workspace_that_a_module_asks_for_is_enough() {
     }
 }
 
+/// Where the cuts fall depends on the size, and none of those places may take more than the rest.
+#[test]
+fn so_is_any_larger_one() {
+    let module = Module::parse(binary(&long_switch(1200, 0))).unwrap();
+    for more in (0..2048).step_by(32) {
+        let mut bed = board("rv32imac", false);
+        let mut buffers = bed.buffers(256 << 10, module.workspace_bytes() + more).unwrap();
+        let guest = Guest::new(bed, &mut buffers.jit(), &module, 0, Options::new());
+        assert_eq!(guest.err(), None, "with {more} more");
+    }
+}
+
+#[test]
+fn it_is_enough_where_each_instruction_passes_many_values() {
+    for (ty, count) in [("i32", 8), ("i32", 24), ("i64", 8), ("i64", 24)] {
+        let types = format!("{ty} ").repeat(count);
+        let values = format!("{ty}.const 1 ").repeat(count);
+        for step in ["call $pass ", "local.get 0 br_if 0 ", "block (type $t) br 0 end "] {
+            let text = format!(
+                "(type $t (func (param {types}) (result {types})))
+                (func $pass (type $t) unreachable)
+                (func (param i32) (result {types}) {values} {})",
+                step.repeat(100)
+            );
+            let module = Module::parse(binary(&text)).unwrap();
+            let mut bed = board("rv32imac", false);
+            let mut buffers = bed.buffers(256 << 10, module.workspace_bytes()).unwrap();
+            let guest = Guest::new(bed, &mut buffers.jit(), &module, 0, Options::new());
+            assert_eq!(guest.err(), None, "{count} of {ty}: {step}");
+        }
+    }
+}
+
 #[test]
 fn it_is_enough_for_many_parameters_and_waiting_operands_too() {
     for (ty, count) in [("i32", 300), ("i64", 100), ("i64", 1000)] {
