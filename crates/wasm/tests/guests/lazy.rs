@@ -81,7 +81,8 @@ fn a_fault_in_a_function_that_is_never_called_is_refused_at_load() {
 fn a_module_runs_in_a_code_memory_far_smaller_than_its_code() {
     const COUNT: u32 = 120;
     for mut bed in boards().into_iter().chain([board("rv32imac", false)]) {
-        let jit = shared_jit(&mut bed, 4096);
+        let has_long_stubs = bed.config().target().has(rvjit::Feature::Zicfilp);
+        let jit = shared_jit(&mut bed, if has_long_stubs { 7168 } else { 4096 });
         let mut guest =
             Guest::lazy(bed, &jit, &module(&many(COUNT)), PAGE, Options::new()).unwrap();
         guest.start().unwrap();
