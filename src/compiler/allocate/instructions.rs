@@ -9,7 +9,7 @@ use crate::compiler::record::{Flags, Kind, Op, Record, Ref, Seat, Whereabouts};
 use crate::compiler::roles::NO_REGISTER;
 use crate::compiler::select::{Match, encode, select};
 use crate::compiler::sets::RegSet;
-use crate::compiler::tables::{primitive, rule_property};
+use crate::compiler::tables::{primitive, property, rule_property};
 use crate::compiler::{Error, Operation};
 
 impl<'a> Allocator<'a> {
@@ -21,12 +21,28 @@ impl<'a> Allocator<'a> {
         if record.has(Flags::LOOSE) && !self.relies_on_guards() {
             return self.loose_access(record, result);
         }
+        if !self.demand.constants.is_empty() && record.operation().op().has(property::READS_MEMORY)
+        {
+            self.fill_wait_for(result);
+        }
         let Some(found) = self.select_rule(record.operation().op(), record) else { return };
         if found.rule.is_constrained() {
             return self.constrained_operation(&found, result);
         }
         let fields = self.fields(&found, result);
         self.write_rule(&found, &fields);
+    }
+
+    /// Makes a small constant in the cycle that the load of `result` would waste. At worst, earlier code
+    /// makes it too.
+    #[inline(never)]
+    fn fill_wait_for(&mut self, result: Reg) {
+        let mut constants = self.demand.constants;
+        if self.out.waits_for(result)
+            && let Some(reg) = constants.find(|&reg| self.demand.holder(reg).is_small())
+        {
+            self.evict(reg);
+        }
     }
 
     fn select_rule(&mut self, op: Op, record: &Record) -> Option<Match> {

@@ -219,6 +219,11 @@ impl<'a> Emitter<'a> {
         }
     }
 
+    /// Whether the code so far would wait for a load into `reg` just before it.
+    pub fn waits_for(&self, reg: crate::Reg) -> bool {
+        self.config.optimizes() && self.window.waits_for(reg)
+    }
+
     /// Puts the low half of `data`, which is no instruction.
     pub fn emit_data(&mut self, data: u32) {
         self.put(0);

@@ -75,6 +75,12 @@ impl Window {
         *self = Window([word, BARRIER, BARRIER]);
     }
 
+    /// Whether a load into `reg` would stall if it came next, with no change of places to help it.
+    pub fn waits_for(&self, reg: crate::Reg) -> bool {
+        let [next, second, _] = self.0;
+        register(reg.index().into(), 0) & sources(next) != 0 && !are_unrelated(next, second)
+    }
+
     /// `word` has just been put at the front of `buffer`.
     pub fn note(&mut self, word: u32, buffer: &Buffer<'_>) {
         let [next, second, third] = self.0;
