@@ -44,9 +44,12 @@ impl Iterator for VarSet {
     type Item = usize;
 
     fn next(&mut self) -> Option<usize> {
-        let (word, first) = if self.0 != 0 { (&mut self.0, 0) } else { (&mut self.1, u32::BITS) };
-        let bits = NonZero::new(*word)?;
-        *word &= word.wrapping_sub(1);
+        let (bits, first) = match NonZero::new(self.0) {
+            Some(low) => (low, 0),
+            None => (NonZero::new(self.1)?, u32::BITS),
+        };
+        let rest = bits.get() & bits.get().wrapping_sub(1);
+        *if first == 0 { &mut self.0 } else { &mut self.1 } = rest;
         Some((first | lowest_bit(bits)) as usize)
     }
 }

@@ -129,6 +129,7 @@ pub(super) fn summarize<'a>(function: &Function<'_>, arena: &mut Arena<'a>) -> O
 }
 
 /// The code from some record to the end of its block.
+#[derive(Clone, Copy)]
 struct Code {
     reads: VarSet,
     assigns: VarSet,
@@ -171,25 +172,21 @@ impl Code {
 
     /// Fills in the last of `blocks`. What only side exits read goes in one more after it, which
     /// seldom runs.
+    #[inline(always)]
     fn fill_in<'a>(
-        &self,
+        mut self,
         blocks: &mut Iter<'a, Block>,
         start: Start,
         position: Ref,
     ) -> Option<&'a Block> {
-        let mut reads = self.reads;
-        let mut goes_on = self.goes_on;
-        let passing = self.for_exits - self.assigns;
         if !self.for_exits.is_empty() {
-            reads |= self.for_exits & self.assigns;
-            let only_reads = Code {
-                reads: passing,
-                ..Code::ending(core::mem::replace(&mut goes_on, true), true)
-            };
+            let only_reads =
+                Code { reads: self.for_exits - self.assigns, ..Code::ending(self.goes_on, true) };
             only_reads.write(blocks.next_back()?, Start::Entry, position);
+            (self.reads, self.goes_on) = (self.reads | (self.for_exits & self.assigns), true);
         }
         let block = blocks.next_back()?;
-        Code { reads, goes_on, ..*self }.write(block, start, position);
+        self.write(block, start, position);
         Some(block)
     }
 

@@ -336,6 +336,6 @@ impl Builder<'_> {
 
     /// The comparison that holds when the `i32` `value` is not zero.
     pub(super) fn test_of(&self, value: Ref) -> Node {
-        comparison(self.at(value)).unwrap_or(Node::new(Op::NE, Type::I32, value, Ref::ZERO))
+        comparison(self.at(value)).unwrap_or_else(|| Node::new(Op::NE, Type::I32, value, Ref::ZERO))
     }
 }

@@ -263,7 +263,8 @@ impl<'a> Builder<'a> {
     #[inline(never)]
     fn next_record(&mut self, kind: Kind, flags: Flags) -> Option<&'a Record> {
         let Some(record) = self.function.records.get(self.function.end) else {
-            return self.overflow();
+            self.overflow();
+            return None;
         };
         self.function.end = self.function.end.next();
         record.reset(kind, flags);
@@ -284,15 +285,16 @@ impl<'a> Builder<'a> {
         self.stack.floor().saturating_sub(self.function.end.words_before())
     }
 
+    /// Fails for a record that does not fit, and gives what stands in for it.
     #[cold]
     #[inline(never)]
-    fn overflow(&mut self) -> Option<&'a Record> {
+    fn overflow(&mut self) -> Ref {
         self.fail(if self.free_words() < Record::WORDS {
             Error::WorkspaceFull
         } else {
             Error::Limit(Limit::Operations)
         });
-        None
+        Ref::NONE
     }
 
     fn is_rv64(&self) -> bool {

@@ -64,9 +64,7 @@ impl Builder<'_> {
     #[inline(never)]
     pub(super) fn append_operation(&mut self, node: &Node, flags: Flags, bits: u8) -> Ref {
         let at = self.function.end;
-        let Some(record) = self.function.records.get(at) else {
-            return self.append(Kind::Nothing, flags, |_| ());
-        };
+        let Some(record) = self.function.records.get(at) else { return self.overflow() };
         self.function.end = at.next();
         record.reset(Kind::Operation, flags | Flags::of(node.ty));
         record.operation().set_op(node.op).set_first(node.a).set_second(node.b).set_third(node.c);

@@ -128,7 +128,7 @@ pub(in crate::compiler) mod rule_property {
     pub const EARLY_CLOBBER: u8 = 1 << 0;
     /// It has branches, whose offsets assume four bytes for each instruction.
     pub const UNCOMPRESSED: u8 = 1 << 1;
-    /// It captures three operands.
+    /// It uses its third capture.
     pub(in crate::compiler::tables) const HAS_THIRD: u8 = 1 << 2;
     /// No more rules of its operation follow.
     pub const LAST: u8 = 1 << 3;

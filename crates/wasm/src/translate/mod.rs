@@ -126,21 +126,22 @@ impl<'a, M: Mode> Translator<'_, 'a, '_, '_, M> {
     fn instruction(&mut self) -> Checked {
         let before = self.code.rest();
         let opcode = self.code.byte_in_line()?;
+        // The ranges are tried in this order, so the commonest come first.
         match opcode {
+            opcode::LOCAL_GET..=opcode::LOCAL_TEE => self.local(opcode),
             opcode::I32_CONST => {
                 let constant = self.code.i32()?;
                 self.give(Type::I32, |this| this.b.i32(constant));
                 Ok(())
             }
+            opcode::FIRST_NUMERIC..=opcode::LAST_NUMERIC => self.numeric(opcode),
+            opcode::FIRST_LOAD..=opcode::LAST_STORE => self.load_or_store(opcode),
             opcode::I64_CONST if !M::BUILDS => {
                 self.code.i64_bytes()?;
                 self.push(self.mode.stand_in(Type::I64));
                 Ok(())
             }
             opcode::I64_CONST..=opcode::F64_CONST => self.constant(opcode),
-            opcode::FIRST_NUMERIC..=opcode::LAST_NUMERIC => self.numeric(opcode),
-            opcode::FIRST_LOAD..=opcode::LAST_STORE => self.load_or_store(opcode),
-            opcode::LOCAL_GET..=opcode::LOCAL_TEE => self.local(opcode),
             opcode::GLOBAL_GET..=opcode::GLOBAL_SET => self.global(opcode == opcode::GLOBAL_SET),
             opcode::SELECT => self.select(),
             opcode::UNREACHABLE => {

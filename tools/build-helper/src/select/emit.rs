@@ -379,7 +379,7 @@ impl Tables {
                     (rule.steps.is_early_clobber, "EARLY_CLOBBER"),
                     (rule.steps.has_branches, "UNCOMPRESSED"),
                     (is_last, "LAST"),
-                    (captures.len() > 2, "HAS_THIRD")
+                    (rule.steps.uses_capture(2), "HAS_THIRD")
                 ]
             ),
             rule.steps.mask.map_or(255, |mask| self.masks.one(format!("{mask:#x}"))),

@@ -66,6 +66,15 @@ pub(crate) struct Steps {
     pub mask: Option<u64>,
 }
 
+impl Steps {
+    /// Whether this capture goes in a register, or in a field of some instruction.
+    pub(crate) fn uses_capture(&self, number: usize) -> bool {
+        let mut fields = self.list.iter().flat_map(|step| &step.fields);
+        self.captures.get(number).is_some_and(|&(_, in_register)| in_register)
+            || fields.any(|(source, _)| matches!(source, Source::Capture(it) if *it == number))
+    }
+}
+
 /// What the instructions in `dag` ask of a target.
 pub(crate) fn condition_of(spec: &Spec<'_>, dag: &Dag<'_>) -> Condition {
     let own = spec
