@@ -11,7 +11,6 @@ const LARGEST_KNOWN: u32 = i32::MAX as u32;
 
 impl Records<'_> {
     /// The largest that `value` can be, as an unsigned number; above `i32::MAX` if unknown.
-    #[inline(never)]
     pub fn maximum(self, value: Ref) -> u32 {
         self.constant(value).map_or_else(|| self.at(value).maximum(), |constant| constant as u32)
     }

@@ -162,7 +162,6 @@ impl<'a> Linker<'a> {
         room.zip(bytes).for_each(|(place, &byte)| *place = byte);
     }
 
-    #[inline(never)]
     fn write_words(&mut self, offset: usize, words: &[u32]) {
         for (offset, word) in (offset..).step_by(WORD).zip(words) {
             self.write_reserved(offset, &word.to_le_bytes());

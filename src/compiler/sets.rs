@@ -58,7 +58,6 @@ pub(super) fn lowest_bit(bits: NonZero<u32>) -> u32 {
     bits.trailing_zeros()
 }
 
-#[inline(never)]
 fn count_bits(bits: u32) -> u32 {
     bits.count_ones()
 }

@@ -39,32 +39,26 @@ pub(crate) fn declare(jit: &mut Jit<'_>, function: u32) -> Result<FunctionId, Er
 }
 
 /// There is a word to pop unless the builder has failed.
-#[inline(never)]
 pub(crate) fn pop(b: &mut Builder<'_>) -> Value {
     Value::from_bits(b.pop().unwrap_or(0))
 }
 
-#[inline(never)]
 pub(crate) fn truncate(b: &mut Builder<'_>, length: usize) {
     b.stack_truncate(length);
 }
 
-#[inline(never)]
 pub(crate) fn label(b: &mut Builder<'_>) -> Label {
     b.label()
 }
 
-#[inline(never)]
 pub(crate) fn word(b: &mut Builder<'_>, word: u32) -> Value {
     b.i32(word as i32)
 }
 
-#[inline(never)]
 pub(crate) fn address(b: &mut Builder<'_>, address: Address) -> Value {
     b.address(address)
 }
 
-#[inline(never)]
 pub(crate) fn with_constant(
     b: &mut Builder<'_>,
     operation: Binary,
@@ -76,12 +70,10 @@ pub(crate) fn with_constant(
 }
 
 /// Loads a whole, aligned value.
-#[inline(never)]
 pub(crate) fn load(b: &mut Builder<'_>, pointer: Value, offset: u32, ty: Type) -> Value {
     b.load(ty, Access::Whole, Place::new(pointer).offset(offset as i32).aligned())
 }
 
-#[inline(never)]
 pub(crate) fn store(b: &mut Builder<'_>, pointer: Value, offset: u32, value: Value) {
     b.store(Access::Whole, Place::new(pointer).offset(offset as i32).aligned(), value);
 }

@@ -38,7 +38,6 @@ impl NativeTypes {
 
     /// The part of `ty` that follows the C convention. Only the module's own code can call a
     /// function that `is_inner`.
-    #[inline(never)]
     pub(crate) fn signature(&mut self, ty: &FunctionType<'_>, is_inner: bool) -> Signature<'_> {
         let native = convert(ty.params, self.params.get_mut(..NATIVE_PARAMS).unwrap_or_default());
         let count = native.len().wrapping_add((transfer_slots(*ty) != 0).into());

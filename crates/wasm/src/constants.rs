@@ -33,7 +33,6 @@ enum Step {
     End,
 }
 
-#[inline(never)]
 fn read_step(reader: &mut Reader<'_>) -> Checked<Step> {
     Ok(match reader.byte()? {
         opcode::END => Step::End,
@@ -92,7 +91,6 @@ impl Context<'_, '_> {
     }
 
     /// No operation changes a type, so every operand must have the result's.
-    #[inline(never)]
     fn any_constant_expression(
         &self,
         reader: &mut Reader<'_>,

@@ -214,7 +214,6 @@ impl Refusal {
         Self(NonZeroU32::MIN.saturating_add(number as u32))
     }
 
-    #[inline(never)]
     pub(crate) fn at(self, offset: u32) -> Error {
         let number = (self.0.get() as usize).wrapping_sub(1);
         match Proposal::ALL.get(number.wrapping_sub(Problem::ALL.len())) {

@@ -11,14 +11,12 @@ use rvjit::Address;
 pub(crate) struct Fnv(u64);
 
 impl Fnv {
-    #[inline(never)]
     fn bytes(&mut self, bytes: &[u8]) {
         for &byte in bytes {
             self.0 = (self.0 ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3);
         }
     }
 
-    #[inline(never)]
     pub(crate) fn number(&mut self, number: u64) {
         self.bytes(&number.to_le_bytes());
     }

@@ -37,7 +37,6 @@ impl defmt::Format for Instance<'_> {
 }
 
 impl<'m> Instance<'m> {
-    #[inline(never)]
     pub(crate) fn new(module: &Module<'m>, context: &Context<'_, '_>) -> Self {
         Self {
             declarations: Declarations::of(module),

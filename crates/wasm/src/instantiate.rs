@@ -109,7 +109,6 @@ impl<'m> Module<'m> {
         self.counts.functions.wrapping_add(routines)
     }
 
-    #[inline(never)]
     fn check_regions(
         &self,
         jit: &Jit<'_>,
@@ -184,7 +183,6 @@ impl<'a, 'h> Context<'a, 'h> {
         exports::validate(module, self.state.types_and_room(module.entries(Section::Export).1).1)
     }
 
-    #[inline(never)]
     fn require_no_imports(&self) -> Result<ImportedSizes, Error> {
         let (first, count) = self.module.entries(Section::Import);
         let refusal = require(count == 0, Problem::UnknownImport);

@@ -35,7 +35,6 @@ fn is_leaf(body: &[u8]) -> Option<()> {
 
 impl Context<'_, '_> {
     /// Notes in the state where each leaf is. Whatever is malformed is refused later.
-    #[inline(never)]
     pub(crate) fn index_leaves(&mut self) -> Option<()> {
         let module = self.module;
         let (mut types, _) = module.entries(Section::Function);

@@ -174,7 +174,6 @@ fn skip_number(code: &mut &[u8]) -> Option<()> {
 }
 
 /// Gives the number after any prefix, and the code after the instruction.
-#[inline(never)]
 fn read_rare_instruction(opcode: u8, mut code: &[u8]) -> Option<(u32, &[u8])> {
     use opcode::*;
     let first = if opcode == PREFIX { number(&mut code)? } else { 0 };

@@ -76,7 +76,6 @@ pub(crate) fn repeat_byte(b: &mut Builder<'_>, value: Value) -> Value {
     or_shifted(b, half, half, 16)
 }
 
-#[inline(never)]
 fn or_shifted(b: &mut Builder<'_>, low: Value, high: Value, shift: i32) -> Value {
     let high = with_constant(b, Binary::Shl, high, shift);
     b.or(low, high)
@@ -238,7 +237,6 @@ impl Sweep {
     }
 }
 
-#[inline(never)]
 fn branch_if_aligned(b: &mut Builder<'_>, address: Value, label: Label) {
     let excess = with_constant(b, Binary::And, address, WORD - 1);
     b.branch_unless(excess, label);

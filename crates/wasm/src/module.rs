@@ -61,7 +61,6 @@ impl SectionAt {
     }
 
     /// The entries of a section that is a vector, and how many there are.
-    #[inline(never)]
     pub(crate) fn entries(self, module: &[u8]) -> (Reader<'_>, u32) {
         let Some(mut reader) = self.contents(module) else { return (Reader::default(), 0) };
         let count = reader.small_u32().unwrap_or(0);

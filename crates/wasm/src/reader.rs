@@ -39,7 +39,6 @@ impl<'m> Reader<'m> {
         self.conclude(module, outcome)
     }
 
-    #[inline(never)]
     fn conclude(&self, module: &[u8], outcome: Checked) -> Result<(), Error> {
         outcome
             .and(require(self.is_empty(), Problem::TrailingBytes))
@@ -67,7 +66,6 @@ impl<'m> Reader<'m> {
     }
 
     /// Unlike a `Checked<u8>`, this comes back in registers.
-    #[inline(never)]
     fn byte_in_word(&mut self) -> Checked<u32> {
         self.byte_in_line().map(u32::from)
     }
@@ -88,7 +86,6 @@ impl<'m> Reader<'m> {
     }
 
     /// A length, then that many bytes.
-    #[inline(never)]
     pub(crate) fn sized(&mut self) -> Checked<&'m [u8]> {
         match self.lone_byte() {
             Some(count) => self.bytes(count.into()),
@@ -96,7 +93,6 @@ impl<'m> Reader<'m> {
         }
     }
 
-    #[inline(never)]
     fn long_sized(&mut self) -> Checked<&'m [u8]> {
         let count = self.long_u32()?;
         self.bytes(count)
@@ -136,12 +132,10 @@ impl<'m> Reader<'m> {
         Some(byte)
     }
 
-    #[inline(never)]
     pub(crate) fn u32(&mut self) -> Checked<u32> {
         self.small_u32()
     }
 
-    #[inline(never)]
     fn long_u32(&mut self) -> Checked<u32> {
         let (lower, last, shift) = self.groups()?;
         require(shift < 28 || is_fifth_byte::<false>(last), Problem::BadInteger)?;
@@ -164,7 +158,6 @@ impl<'m> Reader<'m> {
         }
     }
 
-    #[inline(never)]
     pub(crate) fn i32(&mut self) -> Checked<i32> {
         let (lower, last, shift) = self.groups()?;
         require(shift < 28 || is_fifth_byte::<true>(last), Problem::BadInteger)?;

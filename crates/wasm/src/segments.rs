@@ -95,7 +95,6 @@ impl Context<'_, '_> {
     }
 
     /// Checks the operand of `ref.func`. Only a module that has one pays to find what it may name.
-    #[inline(never)]
     pub(crate) fn require_declared(&mut self, index: u32) -> Checked {
         if !self.state.is_declared(index) {
             self.declare_functions()?;

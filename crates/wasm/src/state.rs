@@ -121,13 +121,11 @@ impl Globals {
     }
 }
 
-#[inline(never)]
 pub(crate) fn read(state: &[u8], offset: u32) -> u32 {
     let word = state.get(offset as usize..).and_then(<[u8]>::first_chunk);
     word.map_or(0, |&word| u32::from_le_bytes(word))
 }
 
-#[inline(never)]
 pub(crate) fn write(state: &mut [u8], offset: u32, value: u32) {
     if let Some(word) = state.get_mut(offset as usize..).and_then(<[u8]>::first_chunk_mut) {
         *word = value.to_le_bytes();
@@ -154,7 +152,6 @@ impl State<'_> {
         write(self.region.bytes, offset, value);
     }
 
-    #[inline(never)]
     pub(crate) fn type_id(&self, index: u32) -> Checked<TypeId> {
         require(index < self.counts.types, Problem::UnknownType)?;
         Ok(TypeId(read(self.region.bytes, nth(self.layout.types, index, WORD))))
@@ -175,7 +172,6 @@ impl State<'_> {
         self.write(nth(self.layout.types, index, WORD), id.0);
     }
 
-    #[inline(never)]
     pub(crate) fn function_type(&self, index: u32) -> Checked<TypeId> {
         require(index < self.counts.functions, Problem::UnknownFunction)?;
         Ok(self.layout.function_type(self.region.bytes, index))

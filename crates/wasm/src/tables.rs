@@ -174,7 +174,6 @@ impl Context<'_, '_> {
 
     /// Completes the directory, which has the imported tables. Tables that grow share the rest of
     /// the state equally.
-    #[inline(never)]
     pub(crate) fn place_tables(&mut self) -> Result<(), Error> {
         let (module, directory) = (self.module, self.state.layout.table);
         let (tables, count) = (&module.tables, u32::from(module.tables.count));

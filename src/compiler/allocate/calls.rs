@@ -65,7 +65,6 @@ impl<'a> Allocator<'a> {
         Some(Address::new(if is_rv64 { address as u64 } else { u64::from(address as u32) }))
     }
 
-    #[inline(never)]
     pub(super) fn call(&mut self, record: &'a Record) {
         self.calls.previous = record.call().previous();
         if !record.has(Flags::EFFECT) && !self.calls.results.are_demanded() {
@@ -107,7 +106,6 @@ impl<'a> Allocator<'a> {
     }
 
     /// Frees the `kept` registers for a cold call, and notes the position of what each held.
-    #[inline(never)]
     fn load_kept(&mut self, kept: RegSet, holders: &mut [u16; REGISTERS]) {
         self.out.access(Direction::Load, RETURN_ADDRESS, STACK_POINTER, 0, Type::I32);
         let mut offset = 0i32;
@@ -121,7 +119,6 @@ impl<'a> Allocator<'a> {
         }
     }
 
-    #[inline(never)]
     fn store_kept(&mut self, kept: RegSet, holders: &[u16; REGISTERS]) {
         let mut offset = 0i32;
         for (reg, &at) in kept.zip(holders) {

@@ -87,7 +87,6 @@ impl<'a> Allocator<'a> {
         (value.record.kind() == Kind::ReadRegister).then(|| self.unchanged_since(value))?
     }
 
-    #[inline(never)]
     fn unchanged_since(&self, copy: Holder<'_>) -> Option<Reg> {
         let (reg, since) =
             (copy.record.fixed().register(), self.records.range(copy.at, self.position));
@@ -106,7 +105,6 @@ impl<'a> Allocator<'a> {
     }
 
     /// A free register for a result that goes nowhere else, or only to a slot.
-    #[inline(never)]
     pub(super) fn take_brief(&mut self, ty: Type) -> Reg {
         let reg = self.take(class_of(ty), self.demand.free & class_of(ty), COMPACT);
         self.frame.written |= RegSet::of(reg);
@@ -114,7 +112,6 @@ impl<'a> Allocator<'a> {
     }
 
     /// One of the free registers `open`, or one of `class` that is evicted for the purpose.
-    #[inline(never)]
     pub(super) fn take(&mut self, class: RegSet, open: RegSet, liked: RegSet) -> Reg {
         if (open - self.frame.costly).is_empty() {
             let held = (self.demand.occupied() & class) - self.demand.locked;
@@ -148,7 +145,6 @@ impl<'a> Allocator<'a> {
     }
 
     /// Evicts the one of the occupied `candidates` whose previous use is furthest.
-    #[inline(never)]
     fn evict_furthest_used(&mut self, mut candidates: RegSet) -> Reg {
         let records = self.records.range(Ref::FIRST, self.position.next());
         let operations = records.iter().rev().take(LOOKBEHIND);

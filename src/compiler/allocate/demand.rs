@@ -105,7 +105,6 @@ impl<'a> Demand<'a> {
         }
     }
 
-    #[inline(never)]
     pub fn leave_home(&mut self, reg: Reg, record: &Record) {
         if self.homes.contains(reg) {
             self.homes -= RegSet::of(reg);

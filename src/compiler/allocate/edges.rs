@@ -66,7 +66,6 @@ impl<'a> Allocator<'a> {
     }
 
     /// Writes a jump along `way`, with all that must happen before it.
-    #[inline(never)]
     fn write_way(&mut self, way: &Way<'_>) {
         let Some(send) = self.early_return(way) else {
             self.out.jump(way.target);
@@ -154,7 +153,6 @@ impl<'a> Allocator<'a> {
         }
     }
 
-    #[inline(never)]
     pub(super) fn jump(&mut self, record: &Record) {
         let Some(way) = self.way_of(record) else { return };
         if way.bind > self.position {
@@ -164,7 +162,6 @@ impl<'a> Allocator<'a> {
         self.settle(way.via, way.label.live.get());
     }
 
-    #[inline(never)]
     pub(super) fn branch(&mut self, record: &Record) {
         self.make_constants();
         self.consider_prologue();
@@ -193,7 +190,6 @@ impl<'a> Allocator<'a> {
     }
 
     /// Leads some entries of a switch's table to their label. No code lies between its cases.
-    #[inline(never)]
     pub(super) fn case(&mut self, record: &Record) {
         let Some(way) = self.way_of(record) else { return };
         let target = self.target_of(&way);
@@ -214,7 +210,6 @@ impl<'a> Allocator<'a> {
         self.text.bytes.get_mut(offset as usize..)?.first_chunk_mut()
     }
 
-    #[inline(never)]
     pub(super) fn switch(&mut self, record: &Record) {
         let dispatch = record.dispatch();
         if dispatch.entry() == Ref::NONE {

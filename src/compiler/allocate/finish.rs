@@ -69,7 +69,6 @@ impl Allocator<'_> {
 
     /// Gives up the late place for the prologue if the code before it, which the walk has just
     /// been through, needs the frame.
-    #[inline(never)]
     pub(super) fn confirm_late_prologue(&mut self) {
         let Some((_, written_after)) = self.frame.late_prologue else { return };
         let written = self.frame.written | self.scratch_registers();

@@ -56,7 +56,6 @@ impl Frame {
     }
 
     /// Loads or stores a variable or a value, which gets a slot if it has none.
-    #[inline(never)]
     pub fn access_slot(
         &mut self,
         out: &mut Emitter<'_>,

@@ -42,7 +42,6 @@ impl<'a> Allocator<'a> {
     }
 
     /// The register in which the loop has `constant`, if it has or can be given one.
-    #[inline(never)]
     pub(super) fn hoisted(&mut self, constant: Ref) -> Option<Reg> {
         let inner = self.hoisting_loop()?;
         let found = hoisted_by(inner).find(|&(at, _)| at == constant);
@@ -50,7 +49,6 @@ impl<'a> Allocator<'a> {
     }
 
     /// The same for the sum of the sandbox's base and a variable that the loop does not assign.
-    #[inline(never)]
     pub(super) fn hoisted_address(&mut self, value: Ref) -> Option<Reg> {
         let inner = self.hoisting_loop()?;
         let variable = self.based_variable(self.records.at(value))?;

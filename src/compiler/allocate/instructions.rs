@@ -35,7 +35,6 @@ impl<'a> Allocator<'a> {
 
     /// Makes a small constant in the cycle that the load of `result` would waste. At worst, earlier code
     /// makes it too.
-    #[inline(never)]
     fn fill_wait_for(&mut self, result: Reg) {
         let mut constants = self.demand.constants;
         if self.out.waits_for(result)
@@ -91,10 +90,10 @@ impl<'a> Allocator<'a> {
     #[inline(always)]
     fn address_or_operand(&mut self, value: Ref, hint: Reg) -> Reg {
         let is_sum = self.scope.inner.is_some() && self.records.at(value).is(Op::ADD);
-        is_sum
-            .then(|| self.hoisted_address(value))
-            .flatten()
-            .unwrap_or_else(|| self.operand(value, hint))
+        if is_sum && let Some(reg) = self.hoisted_address(value) {
+            return reg;
+        }
+        self.operand(value, hint)
     }
 
     #[inline(always)]
@@ -148,7 +147,6 @@ impl<'a> Allocator<'a> {
         found.rule.steps().first().map_or(JUMP, |step| encode(step, fields))
     }
 
-    #[inline(never)]
     #[allow(clippy::needless_return, reason = "they skip the trace, if that is built")]
     pub(super) fn structural_value(&mut self, record: &'a Record) {
         let reg = self.define(record);
@@ -172,7 +170,6 @@ impl<'a> Allocator<'a> {
         trace!(Computed);
     }
 
-    #[inline(never)]
     pub(super) fn write_register(&mut self, record: &'a Record) {
         let (reg, value) = (record.fixed().register(), self.named(record.taker().value()));
         // What one instruction makes just for this, it can make in place.
@@ -201,7 +198,6 @@ impl<'a> Allocator<'a> {
     }
 
     /// A select is a branch over a move.
-    #[inline(never)]
     pub(super) fn select(&mut self, record: &'a Record) {
         let reg = self.define(record);
         if reg == NO_REGISTER {

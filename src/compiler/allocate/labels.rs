@@ -125,7 +125,6 @@ impl<'a> Allocator<'a> {
     }
 
     /// A move out of a register frees it for another, and only a cycle needs a detour.
-    #[inline(never)]
     fn unblock(&mut self, homes: &Homes, mut blocked: VarSet, wanted: RegSet) {
         let home_of = |number| Some((number, homes.of(number)?));
         while let Some((number, home)) =

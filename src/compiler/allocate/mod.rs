@@ -204,7 +204,6 @@ impl<'a> Allocator<'a> {
         }
     }
 
-    #[inline(never)]
     fn seat_fixed_registers(&mut self) {
         let of_sandbox = self.job.function.sandbox.iter().flat_map(|it| [it.base, it.scratch]);
         for fixed in of_sandbox.chain([Ref::STACK_POINTER]).map(|at| self.records.at(at)) {
@@ -212,7 +211,6 @@ impl<'a> Allocator<'a> {
         }
     }
 
-    #[inline(never)]
     fn turn_to_cold_code(&mut self) {
         self.scope = Scope {
             homes: None,

@@ -167,7 +167,6 @@ impl Allocator<'_> {
     }
 
     /// Like all code, the prologue is written last instruction first.
-    #[inline(never)]
     pub(super) fn write_prologue(&mut self, frame: &Layout) {
         if self.job.function.traits.has_stack_params {
             let size = frame.near.wrapping_add(frame.far);

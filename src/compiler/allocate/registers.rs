@@ -103,7 +103,6 @@ impl<'a> Allocator<'a> {
     }
 
     /// Meets the demand for `record` in its slot with a store of `reg`.
-    #[inline(never)]
     pub(super) fn meet_slot(&mut self, record: &Record, reg: Reg) {
         self.frame.access_slot(&mut self.out, Direction::Store, reg, record);
         if record.kind() == Kind::Variable {
@@ -166,7 +165,6 @@ impl<'a> Allocator<'a> {
     }
 
     /// Passes the assignment of `value` to `variable`.
-    #[inline(never)]
     pub(super) fn assign(&mut self, variable: Ref, value: Ref) {
         let record = self.records.at(value);
         if record.has(Flags::ALIAS) && record.binding().variable() == variable {
@@ -230,7 +228,6 @@ impl<'a> Allocator<'a> {
     }
 
     /// Meets the demand on the occupied `reg` from a slot, or by making its constant.
-    #[inline(never)]
     pub(super) fn evict(&mut self, reg: Reg) {
         let Holder { at, record } = self.holder(reg);
         self.release(reg, record);

@@ -96,7 +96,6 @@ impl<'a> Allocator<'a> {
 
     /// Meets what is still demanded at the top of the function: constants, parameters, and the
     /// variables that can be read before they are assigned.
-    #[inline(never)]
     pub(super) fn enter_function(&mut self) {
         self.end_doom();
         self.position = Ref::STACK_POINTER;

@@ -67,7 +67,6 @@ impl<'a> Allocator<'a> {
         segments.carried.has(Mark::IsLast) || !self.job.plan.unset.is_empty()
     }
 
-    #[inline(never)]
     pub(super) fn add_to_prologue(&mut self, segments: &Segments<'a>, frame: &Layout) {
         if !self.adds_to_prologue(segments) {
             return;
@@ -98,7 +97,6 @@ impl<'a> Allocator<'a> {
     }
 
     /// Once the code is laid out: binds the labels that other segments share, and hands on the frame.
-    #[inline(never)]
     pub(super) fn join_segment(&mut self, segments: &Segments<'a>) -> Result<(), Error> {
         let (carried, start) = (segments.carried, self.offset());
         for (entry, label) in segments.present(Sort::Label, self.records) {

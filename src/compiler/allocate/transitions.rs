@@ -59,7 +59,6 @@ impl<'a> Allocator<'a> {
         self.other_homes(from, label).inspect(|to| self.write_changes(from, to, label));
     }
 
-    #[inline(never)]
     fn write_changes(&mut self, from: &Homes, to: &Homes, label: &LabelPlan) {
         let Changes { stored, moved, loaded } = Changes::between(from, to, label.live.get());
         if let Some(entered) = self.entered_by(label) {
@@ -70,7 +69,6 @@ impl<'a> Allocator<'a> {
         self.access_homes(Direction::Store, from, stored);
     }
 
-    #[inline(never)]
     fn access_homes(&mut self, direction: Direction, homes: &Homes, variables: VarSet) {
         for (number, reg) in variables.filter_map(|number| Some((number, homes.of(number)?))) {
             self.frame.written |= RegSet::of(reg);

@@ -87,7 +87,6 @@ impl<'a> Allocator<'a> {
         self.out.branch(test, raiser.start);
     }
 
-    #[inline(never)]
     pub(super) fn trap(&mut self, record: &Record) {
         if self.job.config.optimizes() {
             let mut before = self.records.before(self.position).iter().rev().take(MOST_DOOMED);
@@ -117,7 +116,6 @@ impl<'a> Allocator<'a> {
     }
 
     /// A `TrapIf` or a `CheckRange`.
-    #[inline(never)]
     pub(super) fn trap_if(&mut self, record: &'a Record) {
         let code = record.raising().code();
         if record.kind() == Kind::TrapIf {

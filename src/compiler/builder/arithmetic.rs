@@ -90,7 +90,6 @@ impl Builder<'_> {
     }
 
     /// The constant of type `ty` with the low bits of `bits`.
-    #[inline(never)]
     pub fn constant(&mut self, ty: Type, bits: u64) -> Value {
         let ty = ty.resolve(self.is_rv64());
         if ty == Type::F64
@@ -153,7 +152,6 @@ impl Builder<'_> {
     }
 
     /// An operation on one value.
-    #[inline(never)]
     pub fn unary(&mut self, op: Unary, a: Value) -> Value {
         self.begin(Operation::Unary(op));
         if self.has_float_unit() && a.ty().is_float() {
@@ -174,7 +172,6 @@ impl Builder<'_> {
         self.binary_of_values(op, a, b)
     }
 
-    #[inline(never)]
     fn binary_of_values(&mut self, op: Binary, a: Value, b: Value) -> Value {
         self.begin(Operation::Binary(op));
         self.compute(op.op(), a, b)
@@ -188,7 +185,6 @@ impl Builder<'_> {
     }
 
     /// [`compare`](Self::compare), as part of the method that is being called.
-    #[inline(never)]
     pub(super) fn truth_of(&mut self, condition: Condition, a: Value, b: Value) -> Value {
         let (op, swaps) = condition.op();
         let (a, b) = if swaps { (b, a) } else { (a, b) };
@@ -216,7 +212,6 @@ impl Builder<'_> {
     }
 
     /// Any operation on one value or two of one type. If it takes one, `b` is zero.
-    #[inline(never)]
     pub(super) fn compute(&mut self, op: Op, a: Value, b: Value) -> Value {
         let (info, ty) = (op.info(), a.ty());
         let (a, b) = (self.operand(a, ty), self.operand(b, ty));
@@ -227,13 +222,11 @@ impl Builder<'_> {
         self.value(op.result_type(ty), at)
     }
 
-    #[inline(never)]
     pub(super) fn int(&mut self, value: i32) -> Ref {
         Ref::small(value).unwrap_or_else(|| self.constant_record(value as u32, Type::I32))
     }
 
     /// Equal constants share a record, so that the allocator sees that they can share a register.
-    #[inline(never)]
     fn constant_record(&mut self, value: u32, ty: Type) -> Ref {
         let hash = (value.wrapping_mul(0x9e37_79b9) >> (32 - CONSTANT_BUCKETS.ilog2())) as usize;
         let mut first = Ref::NONE;
@@ -277,7 +270,6 @@ impl Builder<'_> {
     }
 
     /// The 64-bit value with these halves. On RV64 both are constants.
-    #[inline(never)]
     pub(super) fn pair(&mut self, low: Ref, high: Ref) -> Ref {
         if self
             .function
@@ -299,7 +291,6 @@ impl Builder<'_> {
         if record.kind() == Kind::Halves { record.pair().low() } else { value }
     }
 
-    #[inline(never)]
     pub(super) fn high_half(&self, value: Ref) -> Ref {
         match self.function.records.constant(value) {
             Some(value) => Ref::small(value >> 31).unwrap_or(Ref::ZERO),

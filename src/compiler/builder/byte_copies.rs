@@ -11,7 +11,6 @@ impl Builder<'_> {
     /// Gives the first of their records, which has the highest.
     ///
     /// Those take over any trap of the old load, so no other guard or access may come between.
-    #[inline(never)]
     pub(super) fn load_bytes_again(&mut self, store: &Transfer) -> Option<Ref> {
         let (value, piece) = (store.stored?, store.bytes().min(4));
         let low = self.low_half(value);
@@ -46,7 +45,6 @@ impl Builder<'_> {
 
     /// Stores the bytes that have the records from `byte` on. The highest goes first, so nothing is
     /// written unless all fit.
-    #[inline(never)]
     pub(super) fn store_loaded_bytes(
         &mut self,
         store: &Transfer,

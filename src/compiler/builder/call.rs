@@ -267,7 +267,6 @@ impl Builder<'_> {
     }
 
     /// A call of a library routine. It is dropped if its result is not used.
-    #[inline(never)]
     pub(super) fn call_routine(&mut self, row: usize, a: Ref, b: Ref) -> Ref {
         let Some((call, address)) = ROUTINE_CALLS
             .get(row)

@@ -211,7 +211,6 @@ impl Builder<'_> {
         }
     }
 
-    #[inline(never)]
     pub(super) fn check_control_flow(&mut self) {
         self.check_no_open_switch();
         if self.flow.open_labels != 0 {
@@ -222,12 +221,10 @@ impl Builder<'_> {
         }
     }
 
-    #[inline(never)]
     pub(super) fn exit_always(&mut self, exit: Exit) {
         self.exit_if(self.value(Type::I32, Ref::ZERO), exit, When::Zero);
     }
 
-    #[inline(never)]
     pub(super) fn exit_compare(&mut self, condition: Condition, a: Value, b: Value, exit: Exit) {
         let start = self.function.end;
         let holds = self.truth_of(condition, a, b);

@@ -91,7 +91,6 @@ impl<'a> Builder<'a> {
         self.close_records();
     }
 
-    #[inline(never)]
     fn lead_onward(&mut self) -> Option<Label> {
         let onward =
             (self.flow.is_reachable || self.flow.switch.is_open()).then(|| self.new_label())?;
@@ -104,7 +103,6 @@ impl<'a> Builder<'a> {
     }
 
     /// Makes what the first cut needs.
-    #[inline(never)]
     fn make_segments(&mut self) -> Option<()> {
         let (_, top) = self.stack.whole.split_last_chunk::<CARRIED_WORDS>()?;
         let entries = self.resize_entries(Common::COUNT)?;
@@ -118,7 +116,6 @@ impl<'a> Builder<'a> {
     }
 
     /// Makes room for `count` entries above the stack. Those at the end stay as they are.
-    #[inline(never)]
     fn resize_entries(&mut self, count: usize) -> Option<&'a [Entry]> {
         let all = overlay::<Entry>(self.stack.whole.split_last_chunk::<CARRIED_WORDS>()?.0);
         let first = all.len().checked_sub(count)?;
@@ -139,7 +136,6 @@ impl<'a> Builder<'a> {
         }
     }
 
-    #[inline(never)]
     fn add_entries(&mut self) -> Option<Segments<'a>> {
         let old = self.function.segments()?.entries;
         for entry in old.iter().filter(|it| it.record() != Ref::NONE) {
@@ -182,7 +178,6 @@ impl<'a> Builder<'a> {
     }
 
     /// How many entries the cut makes for `record`.
-    #[inline(never)]
     fn new_entries(&self, record: &Record) -> usize {
         let is_kept = record.is_marked(KEPT);
         usize::from(match record.kind() {
@@ -228,7 +223,6 @@ impl<'a> Builder<'a> {
     }
 
     /// Gives each label that other segments share a border, and the residents of those their records.
-    #[inline(never)]
     fn close_labels(&mut self, segments: Segments<'a>) -> Option<()> {
         let (carried, records) = (segments.carried, self.function.records);
         let mut in_use = Borders::default();

@@ -75,7 +75,6 @@ impl Builder<'_> {
 
     /// Fails for an operand of type `given`. If that is also `expected`, several others would do.
     #[cold]
-    #[inline(never)]
     pub(super) fn refuse_type(&mut self, expected: Type, given: Type) {
         if self.error.is_none() {
             self.context.types = Some([expected, given]);

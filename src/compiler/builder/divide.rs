@@ -11,7 +11,6 @@ use crate::compiler::record::{Op, Ref, Word};
 
 impl Builder<'_> {
     /// Rewrites a 32-bit division by a constant from 3 up that is not a power of two.
-    #[inline(never)]
     pub(super) fn divide_by_reciprocal(&mut self, node: &mut Node) {
         // A constant is its own maximum.
         let divisor = self.function.records.maximum(node.b);

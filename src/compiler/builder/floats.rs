@@ -79,7 +79,6 @@ impl Builder<'_> {
         self.mul_add_of_values([a, b, c])
     }
 
-    #[inline(never)]
     fn mul_add_of_values(&mut self, values: [Value; 3]) -> Value {
         self.begin(Operation::FMulAdd);
         let ty = values[0].ty();
@@ -122,7 +121,6 @@ impl Builder<'_> {
         self.convert_rounding([Unary::FToU32, Unary::FToU64], ty, rounding, a)
     }
 
-    #[inline(never)]
     fn convert_rounding(
         &mut self,
         [narrow, wide]: [Unary; 2],
@@ -155,7 +153,6 @@ impl Builder<'_> {
     }
 
     /// [`unary`](Self::unary) of a float, on a target with a float unit.
-    #[inline(never)]
     pub(super) fn unary_of_float(&mut self, op: Op, a: Value) -> Value {
         let (ty, at) = (a.ty(), self.operand(a, a.ty()));
         // Without float registers, one record can stand for floats of both types.

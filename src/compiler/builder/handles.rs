@@ -143,7 +143,6 @@ impl<'a> Builder<'a> {
         self.function.records.get(at).filter(|_| at < self.function.end)
     }
 
-    #[inline(never)]
     pub(super) fn known(&self, at: Ref) -> Option<i32> {
         self.function.records.constant(at)
     }
@@ -156,7 +155,6 @@ impl<'a> Builder<'a> {
     }
 
     /// `value`, which must have type `ty`, as an operand that keeps the invariant of local operands.
-    #[inline(never)]
     pub(super) fn operand(&mut self, value: Value, ty: Type) -> Ref {
         let at = self.unwrap_handle(Handle::Value, ty, value.0);
         #[cfg(all(debug_assertions, feature = "trace", not(target_os = "none")))]

@@ -38,7 +38,6 @@ enum Outcome {
 }
 
 impl Builder<'_> {
-    #[inline(never)]
     pub(super) fn apply2(&mut self, op: Op, ty: Type, a: Ref, b: Ref) -> Ref {
         self.apply(&mut Node::new(op, ty, a, b))
     }
@@ -48,14 +47,12 @@ impl Builder<'_> {
         self.settle(node).unwrap_or_else(|| self.rewrite(node))
     }
 
-    #[inline(never)]
     pub(super) fn apply3(&mut self, op: Op, ty: Type, a: Ref, b: Ref, c: Ref) -> Ref {
         self.apply(&mut Node { op, ty, a, b, c })
     }
 
     /// The value of `node`, if folding gives it or its entry says that it is legal as it is. Most
     /// are one or the other.
-    #[inline(never)]
     fn settle(&mut self, node: &mut Node) -> Option<Ref> {
         if self.fits_integer_register(node.ty)
             && node.op.has(property::FOLDED)
@@ -70,7 +67,6 @@ impl Builder<'_> {
         is_legal.then(|| self.share(node, info))
     }
 
-    #[inline(never)]
     fn rewrite(&mut self, node: &mut Node) -> Ref {
         if node.op == Op::MUL && self.has_narrow_factors(node) {
             node.op = Op::MUL_EXTENDED;
@@ -142,7 +138,6 @@ impl Builder<'_> {
     }
 
     /// An operation that has register pairs. A `Receive` follows it for each half of a wide result.
-    #[inline(never)]
     fn in_pairs(&mut self, node: &Node) -> Ref {
         for operand in [node.a, node.b, node.c] {
             if self.at(operand).kind() == Kind::Halves {
@@ -163,7 +158,6 @@ impl Builder<'_> {
     }
 
     /// `node.a` is the condition.
-    #[inline(never)]
     fn select_by_branch(&mut self, node: &Node) -> Ref {
         let test = self.test_of(node.a);
         self.count_for_emitter(2 * super::room::SITE);

@@ -176,7 +176,6 @@ impl Builder<'_> {
         if self.config.misaligned_access { 0 } else { transfer.bytes().min(widest).wrapping_sub(1) }
     }
 
-    #[inline(never)]
     pub(super) fn access(&mut self, transfer: Transfer, place: &Place) -> Ref {
         let (mut base, mut offset) = self.base_and_offset(place);
         let mask = if place.is_aligned { 0 } else { self.alignment_mask(&transfer) };
@@ -247,7 +246,6 @@ impl Builder<'_> {
     }
 
     /// Makes an access of any other type from those of an `i32`.
-    #[inline(never)]
     fn words_at(&mut self, transfer: Transfer, base: Ref, offset: i32, manner: Manner) -> Ref {
         let Transfer { access, ty, stored } = transfer;
         let bits = if ty == Type::F32 { Type::I32 } else { Type::I64 };

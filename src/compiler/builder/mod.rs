@@ -233,7 +233,6 @@ impl<'a> Builder<'a> {
     }
 
     #[cold]
-    #[inline(never)]
     pub(crate) fn fail(&mut self, error: Error) {
         #[cfg(all(feature = "trace", not(target_os = "none")))]
         crate::trace::set_failed(true);
@@ -242,7 +241,6 @@ impl<'a> Builder<'a> {
 
     /// Fails with an error about the method being called.
     #[cold]
-    #[inline(never)]
     fn refuse(&mut self, error: fn(Operation) -> Error) {
         self.fail(error(self.doing));
     }
@@ -260,7 +258,6 @@ impl<'a> Builder<'a> {
         at
     }
 
-    #[inline(never)]
     fn next_record(&mut self, kind: Kind, flags: Flags) -> Option<&'a Record> {
         let Some(record) = self.function.records.get(self.function.end) else {
             self.overflow();
@@ -287,7 +284,6 @@ impl<'a> Builder<'a> {
 
     /// Fails for a record that does not fit, and gives what stands in for it.
     #[cold]
-    #[inline(never)]
     fn overflow(&mut self) -> Ref {
         self.fail(if self.free_words() < Record::WORDS {
             Error::WorkspaceFull

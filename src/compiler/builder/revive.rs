@@ -116,7 +116,6 @@ impl<'a> Builder<'a> {
         }
     }
 
-    #[inline(never)]
     pub(super) fn revive_variable(&mut self, entry: &Entry) {
         if entry.record() == Ref::NONE && entry.is(Sort::Variable) {
             let at = self.new_variable(entry.ty(), Flags::NONE);
@@ -128,7 +127,6 @@ impl<'a> Builder<'a> {
     }
 
     /// An operand of this region that equals `value`, which a finished segment made.
-    #[inline(never)]
     pub(super) fn revive_value(&mut self, value: Value) -> Option<Ref> {
         if value.reference().is_small() {
             return Some(value.reference());

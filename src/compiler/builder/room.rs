@@ -59,7 +59,6 @@ impl Builder<'_> {
         self.config.optimizes() && self.stack.whole.len() >= LEAST_WORDS && self.error.is_none()
     }
 
-    #[inline(never)]
     fn records_left(&self) -> usize {
         if !self.can_cut() {
             return usize::MAX;
@@ -158,7 +157,6 @@ impl Builder<'_> {
     }
 
     #[cold]
-    #[inline(never)]
     fn look(&mut self) {
         match self.records_left() {
             0 => (self.cut_unasked)(self),

@@ -303,7 +303,6 @@ impl<'a> Builder<'a> {
     }
 
     /// Gives the passes for guards if there are any, and how many more records they may add.
-    #[inline(never)]
     pub(super) fn close_sandbox(&mut self) -> (Option<&'static Guards>, u32) {
         let function = &mut self.function;
         let is_plain = !function.traits.is_exotic
@@ -367,21 +366,18 @@ impl<'a> Builder<'a> {
         }
     }
 
-    #[inline(never)]
     fn access_unpinned(&mut self, transfer: Transfer, place: &SandboxPlace) -> Ref {
         self.check_reach(place.address, place.offset.saturating_add(transfer.bytes()));
         let base = self.address(self.guest.map(|guest| guest.sandbox.base).unwrap_or_default());
         self.access(transfer, &Place::new(base).index(place.address).offset(place.offset as i32))
     }
 
-    #[inline(never)]
     fn check_reach(&mut self, address: Value, reach: u32) {
         let reach = self.i32(reach as i32);
         self.check_length(address, reach);
     }
 
     /// Splits the sandbox's base plus a large `offset` into a constant and a small offset.
-    #[inline(never)]
     fn far_base(&mut self, offset: u32) -> (Ref, i32) {
         let base = self.guest.as_ref().map_or(0, |guest| guest.sandbox.base.get() as u32);
         let absolute = base.wrapping_add(offset) as i32;
@@ -468,7 +464,6 @@ impl<'a> Builder<'a> {
         (at != Ref::NONE).then(|| self.at(at).guard())
     }
 
-    #[inline(never)]
     fn make_relay(&mut self) {
         let Some(stepper) = self.config.routines.careful_path().filter(|_| self.can_be_careful())
         else {

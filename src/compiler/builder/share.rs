@@ -11,7 +11,6 @@ const REUSE_DISTANCE: u32 = 96;
 
 impl Builder<'_> {
     /// The record for the legal `node`, whose operation has `info`.
-    #[inline(never)]
     pub(super) fn share(&mut self, node: &Node, info: &Operation) -> Ref {
         let Node { op, ty, a, b, c } = *node;
         if info.properties & (property::HAS_EFFECT | property::READS_MEMORY) != 0 {
@@ -61,7 +60,6 @@ impl Builder<'_> {
     }
 
     /// A new record for the legal `node`, whose result has at most `bits` bits.
-    #[inline(never)]
     pub(super) fn append_operation(&mut self, node: &Node, flags: Flags, bits: u8) -> Ref {
         let at = self.function.end;
         let Some(record) = self.function.records.get(at) else { return self.overflow() };

@@ -70,7 +70,6 @@ impl Builder<'_> {
         self.side_exit_when(condition, When::Zero, number, live);
     }
 
-    #[inline(never)]
     fn side_exit_when(&mut self, condition: Value, when: When, number: u16, live: &[Live]) {
         self.begin(Operation::SideExit);
         let Some(handler) = self.own.exit_handler else { return self.refuse(Error::Misplaced) };

@@ -124,7 +124,6 @@ impl<'a> Builder<'a> {
     }
 
     /// The words from `index` up, with the topmost first.
-    #[inline(never)]
     pub(super) fn stack_from(&self, index: usize) -> &'a [Cell<u32>] {
         let end = self.stack.room.len();
         let words = end.wrapping_sub(self.stack.len)..end.saturating_sub(index);

@@ -63,7 +63,6 @@ impl Record {
 }
 
 impl<'a> Builder<'a> {
-    #[inline(never)]
     pub(super) fn keep_handle(&mut self, bits: u32, reads: u32) {
         let (kind, ty, at) = Handle::parts(bits);
         let is_pair = matches!(kind, Handle::Variable) && self.is_pair(ty);

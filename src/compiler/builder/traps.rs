@@ -54,7 +54,6 @@ impl Builder<'_> {
     /// A bounds check is [`Condition::GtU`] or [`Condition::GeU`] of an index and a limit. With a
     /// constant limit, it costs nothing where the index is known to be small, and checks of one
     /// index plus different constants become one.
-    #[inline(never)]
     pub fn trap_compare<B: IntoValue>(
         &mut self,
         condition: Condition,

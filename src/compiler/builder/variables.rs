@@ -35,7 +35,6 @@ impl<'a> Builder<'a> {
         self.value(variable.ty(), value)
     }
 
-    #[inline(never)]
     fn read_pair(&mut self, at: Ref, record: &Record) -> Ref {
         let (low, end) = (self.read(at, record), self.function.end);
         let high = self.high_variable(at).map_or(Ref::ZERO, |it| self.read(at.next(), it));
@@ -101,7 +100,6 @@ impl<'a> Builder<'a> {
         }
     }
 
-    #[inline(never)]
     fn read_anew(&mut self, at: Ref, variable: &Record) -> Ref {
         let (current, flags) = (variable.current(), Flags::of(variable.ty()));
         if variable.has(Flags::PINNED) {
@@ -136,7 +134,6 @@ impl<'a> Builder<'a> {
         });
     }
 
-    #[inline(never)]
     fn write(&mut self, at: Ref, variable: &Record, value: Ref) {
         if variable.has(Flags::PINNED) {
             return self.write_register(variable.fixed().register(), value);
@@ -173,7 +170,6 @@ impl<'a> Builder<'a> {
     }
 
     /// A value of this region that equals `at`, which an earlier region made in `record`.
-    #[inline(never)]
     pub(super) fn bring_here(&mut self, at: Ref, record: &Record, ty: Type) -> Ref {
         if !matches!(record.kind(), Kind::Halves | Kind::WideConstant) {
             return self.bring_word_here(at, self.word_type(ty));

@@ -12,7 +12,6 @@ const GROWTH: usize = 4;
 impl Emitter<'_> {
     /// Says whether the sites have moved, which they do only once.
     #[cold]
-    #[inline(never)]
     pub(super) fn borrow_code_memory(&mut self) -> bool {
         let (code, room) = (self.code_buffer(), self.aside_buffer().halves.len());
         let halves = room.wrapping_mul(GROWTH).min(code.at / 2);

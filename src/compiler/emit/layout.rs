@@ -253,7 +253,6 @@ impl<'a> Emitter<'a> {
 }
 
 /// The branch or jump `word`, whose offset is zero, with this one.
-#[inline(never)]
 fn with_offset(word: u32, offset: i32) -> u32 {
     if word::is_branch(word) {
         word::with_branch_offset(word, offset)

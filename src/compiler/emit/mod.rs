@@ -210,7 +210,6 @@ impl<'a> Emitter<'a> {
     }
 
     /// Puts an instruction before those so far, compressed if the target has a short form for it.
-    #[inline(never)]
     pub fn emit(&mut self, word: u32) {
         trace!(Word(word));
         self.put(shorten(word, &self.config.target));

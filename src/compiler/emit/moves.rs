@@ -16,7 +16,6 @@ pub(crate) enum Direction {
 }
 
 impl Emitter<'_> {
-    #[inline(never)]
     pub fn copy(&mut self, to: Reg, from: Reg, ty: Type) {
         if to != from {
             self.emit(match ty {
@@ -54,7 +53,6 @@ impl Emitter<'_> {
     }
 
     /// `to = from + addend`, at the width of a register. It may overwrite `temporary`.
-    #[inline(never)]
     pub fn add_constant(&mut self, to: Reg, from: Reg, addend: i32, temporary: Reg) {
         if !addend_fits(addend) {
             self.emit(primitive::add_register(to, from, temporary));

@@ -44,7 +44,6 @@ impl<'a> Dominance<'a> {
         position >= self.clear_from || (position != Ref::NONE && self.is_between_gaps(position))
     }
 
-    #[inline(never)]
     fn is_between_gaps(&self, position: Ref) -> bool {
         let gaps = self.gaps();
         let next = gaps.partition_point(|[_, end]| end.get() <= position);

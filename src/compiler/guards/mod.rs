@@ -226,7 +226,6 @@ impl<'a> Pass<'_, 'a> {
         }
     }
 
-    #[inline(never)]
     fn bind(&mut self, record: &Record) {
         let number = record.bind().number();
         let mut first_edge = self.records.at(record.bind().label()).label().first_edge();
@@ -301,7 +300,6 @@ impl<'a> Pass<'_, 'a> {
         self.records.constant(constant).unwrap_or(0) as u32
     }
 
-    #[inline(never)]
     fn guard(&mut self, record: &'a Record) {
         let guard = record.guard();
         if self.sandbox.relay.is_some() {
@@ -415,7 +413,6 @@ impl<'a> Pass<'_, 'a> {
 
     /// If `value` reads a variable that `suits`, on every trip of an innermost loop, gives a guard of
     /// that variable before the loop, and the position of that.
-    #[inline(never)]
     fn hoist(
         &mut self,
         value: &Record,

@@ -24,7 +24,6 @@ fn is_sum(record: &Record) -> bool {
 }
 
 /// One step from a sum to the term that decides its bits under `mask`, if only one does.
-#[inline(never)]
 fn other_term(records: Records<'_>, sum: &Record, mask: u32) -> Option<Ref> {
     let (first, second) = (sum.operation().first(), sum.operation().second());
     if is_multiple(records, second, mask) {
@@ -63,7 +62,6 @@ pub(super) fn kept_by_step(records: Records<'_>, variable: Ref, value: Ref) -> u
     if is_sum(records.at(value)) { kept_by_sum(records, variable, records.at(value)) } else { 0 }
 }
 
-#[inline(never)]
 fn kept_by_sum<'a>(records: Records<'a>, variable: Ref, mut sum: &'a Record) -> u32 {
     let is_own = |it: &Record| it.kind() == Kind::Get && it.binding().variable() == variable;
     let mut changed = 0;

@@ -168,7 +168,6 @@ impl Entry {
         self.word().wrapping_shr(lowest) & !u32::MAX.wrapping_shl(count)
     }
 
-    #[inline(never)]
     fn set_bits(&self, Bits(lowest, count): Bits, bits: u32) {
         let mask = (!u32::MAX.wrapping_shl(count)).wrapping_shl(lowest);
         self.word.set(self.word() & !mask | bits.wrapping_shl(lowest) & mask);

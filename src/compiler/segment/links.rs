@@ -50,7 +50,6 @@ impl Text<'_> {
         bytes.map_or(0, |&bytes| u32::from_le_bytes(bytes))
     }
 
-    #[inline(never)]
     pub fn set_word(&mut self, offset: u32, word: u32) {
         if let Some(bytes) = self.bytes.get_mut(offset as usize..).and_then(<[u8]>::first_chunk_mut)
         {
@@ -76,7 +75,6 @@ impl Text<'_> {
     }
 
     /// Binds `label` at `place`, and leads all that waits for it there.
-    #[inline(never)]
     pub fn bind(&mut self, label: &Entry, place: u32) -> Result<(), Error> {
         let mut waiter = label.place().filter(|_| !label.is_bound());
         while let Some(offset) = waiter {

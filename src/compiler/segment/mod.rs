@@ -200,7 +200,6 @@ impl<'a> Segments<'a> {
     }
 
     /// The entries for `key`: one, or for a pair, that of the high half and then that of the low.
-    #[inline(never)]
     pub fn find(&self, key: Key) -> &'a [Entry] {
         let index = self.entries.partition_point(|it| it.key() > key);
         self.hint(key).set_number(index as u32);
@@ -228,7 +227,6 @@ pub(super) struct Present<'a> {
 impl<'a> Iterator for Present<'a> {
     type Item = (&'a Entry, &'a Record);
 
-    #[inline(never)]
     fn next(&mut self) -> Option<Self::Item> {
         let entry = self.entries.find(|it| it.record() != Ref::NONE && it.is(self.sort))?;
         Some((entry, self.records.at(entry.record())))

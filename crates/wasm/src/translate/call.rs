@@ -9,7 +9,6 @@ use crate::{NEWER_PROPOSALS, build, calls};
 use rvjit::{Binary, Callee, Condition, Type, Value};
 
 impl<M: Mode> Translator<'_, '_, '_, '_, M> {
-    #[inline(never)]
     pub(super) fn call(&mut self, is_tail: bool) -> Checked {
         self.mark_position();
         let index = self.code.u32()?;
@@ -29,7 +28,6 @@ impl<M: Mode> Translator<'_, '_, '_, '_, M> {
         )
     }
 
-    #[inline(never)]
     pub(super) fn call_indirect(&mut self, is_tail: bool) -> Checked {
         self.mark_position();
         let ty = self.context.state.type_id(self.code.u32()?)?;
@@ -50,7 +48,6 @@ impl<M: Mode> Translator<'_, '_, '_, '_, M> {
     }
 
     /// Reads a table and pops an index, and gives the function there, which must have type `ty`.
-    #[inline(never)]
     fn pop_callee(&mut self, ty: TypeId) -> Checked<Value> {
         let table = self.read_table()?;
         require(table.code == FUNCREF, Problem::TypeMismatch)?;
@@ -107,7 +104,6 @@ impl<M: Mode> Translator<'_, '_, '_, '_, M> {
 
     /// An import does not leave the sandbox's registers as this function's caller expects them, so
     /// it is never jumped to.
-    #[inline(never)]
     fn return_call(&mut self, index: u32, ty: TypeId) -> Checked {
         let (id, is_inner) = (self.context.function_id(index), self.context.is_inner(index));
         if !self.can_jump(ty)? || self.context.import_mark(index) != 0 {
@@ -122,7 +118,6 @@ impl<M: Mode> Translator<'_, '_, '_, '_, M> {
         self.jump_to_function(callee, ty)
     }
 
-    #[inline(never)]
     fn return_call_indirect(&mut self, function: Value, id: TypeId) -> Checked {
         if !self.can_jump(id)? {
             self.call_pointer(function, id)?;

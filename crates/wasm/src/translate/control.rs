@@ -93,7 +93,6 @@ struct Cells<'m> {
 }
 
 impl<'a, M: Mode> Translator<'_, 'a, '_, '_, M> {
-    #[inline(never)]
     fn field(&self, frame: Frame, field: Field) -> u32 {
         self.b.stack_get(self.position_of(frame).wrapping_add(field as usize)).unwrap_or(UNKNOWN)
     }
@@ -127,7 +126,6 @@ impl<'a, M: Mode> Translator<'_, 'a, '_, '_, M> {
         self.operand_base.wrapping_add((header >> FLOOR_SHIFT) as usize)
     }
 
-    #[inline(never)]
     fn type_of(&self, frame: Frame) -> FunctionType<'a> {
         if self.is_plain(frame) {
             return FunctionType::default();
@@ -155,7 +153,6 @@ impl<'a, M: Mode> Translator<'_, 'a, '_, '_, M> {
     }
 
     /// The cells of a block that is not plain.
-    #[inline(never)]
     fn cells(&self, frame: Frame) -> Cells<'a> {
         let floor = self.floor_of(frame);
         let ty = self.type_of(frame);
@@ -226,7 +223,6 @@ impl<'a, M: Mode> Translator<'_, 'a, '_, '_, M> {
         self.push_frame(Kind::Block as u32 | TYPED, self.b.stack_len());
     }
 
-    #[inline(never)]
     pub(super) fn open(&mut self, kind: Kind) -> Checked {
         self.mark_position();
         let hint = if kind == Kind::If { self.hint() } else { None };
@@ -261,7 +257,6 @@ impl<'a, M: Mode> Translator<'_, 'a, '_, '_, M> {
     }
 
     /// Opens a block whose header has these low `bits`.
-    #[inline(never)]
     fn push_frame(&mut self, bits: u32, floor: usize) {
         let frame = Frame(self.depth);
         let header = (floor.wrapping_sub(self.operand_base) as u32) << FLOOR_SHIFT | bits;
@@ -283,7 +278,6 @@ impl<'a, M: Mode> Translator<'_, 'a, '_, '_, M> {
     }
 
     /// Opens a block that is not plain, and puts what it needs under its parameters.
-    #[inline(never)]
     fn open_with_values(&mut self, kind: Kind, block_type: BlockType, else_label: u32) -> Checked {
         let ty = block_type.decode(self.context.module.bytes);
         self.context.allowance.pass_values(ty.results)?;
@@ -309,7 +303,6 @@ impl<'a, M: Mode> Translator<'_, 'a, '_, '_, M> {
     }
 
     /// Copies `count` words of the stack to a lower place.
-    #[inline(never)]
     pub(super) fn copy_words(&mut self, from: usize, to: usize, count: usize) {
         for index in 0..count {
             self.set_word(to.wrapping_add(index), self.word(from.wrapping_add(index)));
@@ -322,7 +315,6 @@ impl<'a, M: Mode> Translator<'_, 'a, '_, '_, M> {
         require(self.top(results.len()) == self.floor, Problem::ExtraOperand)
     }
 
-    #[inline(never)]
     pub(super) fn begin_else(&mut self) -> Checked {
         let frame = self.innermost();
         require(self.is(frame, Kind::If), Problem::ElseWithoutIf)?;
@@ -346,7 +338,6 @@ impl<'a, M: Mode> Translator<'_, 'a, '_, '_, M> {
         }
     }
 
-    #[inline(never)]
     pub(super) fn end(&mut self) -> Checked {
         if let Some(&leaf) = self.inlined() {
             return self.leave_leaf(leaf);
@@ -389,7 +380,6 @@ impl<'a, M: Mode> Translator<'_, 'a, '_, '_, M> {
         Ok(())
     }
 
-    #[inline(never)]
     fn end_with_values(&mut self, frame: Frame) -> Checked {
         if self.is(frame, Kind::If) {
             // The missing `else` passes its parameters on as results.
@@ -418,7 +408,6 @@ impl<'a, M: Mode> Translator<'_, 'a, '_, '_, M> {
         if self.is_plain(frame) { Ok(()) } else { self.pass_operands(frame, true) }
     }
 
-    #[inline(never)]
     fn pass_operands(&mut self, frame: Frame, settle: bool) -> Checked {
         let cells = self.cells(frame);
         self.check_top(cells.types, settle)?;

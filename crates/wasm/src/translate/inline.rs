@@ -58,7 +58,6 @@ impl<'a, M: Mode> Translator<'_, 'a, '_, '_, M> {
     }
 
     /// The same as `local`, for an `index` that the function itself does not have.
-    #[inline(never)]
     pub(super) fn leaf_local(&mut self, opcode: u8, index: usize) -> Checked {
         let position = self.inlined().ok_or(Problem::UnknownLocal)?.first.saturating_add(index);
         require(position < self.floor, Problem::UnknownLocal)?;
@@ -72,7 +71,6 @@ impl<'a, M: Mode> Translator<'_, 'a, '_, '_, M> {
         Ok(())
     }
 
-    #[inline(never)]
     pub(super) fn leave_leaf(&mut self, leaf: Inlined<'a>) -> Checked {
         self.expect_results(leaf.results)?;
         self.copy_words(self.floor, leaf.first, leaf.results.len());

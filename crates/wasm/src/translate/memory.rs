@@ -124,14 +124,12 @@ impl<M: Mode> Translator<'_, '_, '_, '_, M> {
     }
 
     /// The guest's size in pages, when `size` bytes of it are backed.
-    #[inline(never)]
     fn pages(&mut self, size: Value) -> Value {
         let unbacked = self.context.memory.unbacked as i32;
         let size = build::with_constant(self.b, Binary::Add, size, unbacked);
         self.shift_by_page(Binary::ShrU, size)
     }
 
-    #[inline(never)]
     pub(super) fn memory_size(&mut self) -> Checked {
         self.read_memory_index()?;
         self.give(I32, |this| {

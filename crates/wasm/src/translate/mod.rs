@@ -210,7 +210,6 @@ impl<'a, M: Mode> Translator<'_, 'a, '_, '_, M> {
         }
     }
 
-    #[inline(never)]
     fn constant(&mut self, opcode: u8) -> Checked {
         let (ty, bits) = read_constant(&mut self.code, opcode)?;
         self.give(ty, |this| this.b.constant(ty, bits));
@@ -241,7 +240,6 @@ impl<'a, M: Mode> Translator<'_, 'a, '_, '_, M> {
         }
     }
 
-    #[inline(never)]
     fn record_position(&mut self) {
         self.b.position(self.code.offset_in(self.context.module.bytes).wrapping_sub(1));
     }

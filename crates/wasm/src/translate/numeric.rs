@@ -165,7 +165,6 @@ impl<M: Mode> Translator<'_, '_, '_, '_, M> {
         Ok(())
     }
 
-    #[inline(never)]
     fn check_division(&mut self, division: Binary, dividend: Value, divisor: Value) {
         self.mark_position();
         let ty = divisor.ty();
@@ -187,7 +186,6 @@ impl<M: Mode> Translator<'_, '_, '_, '_, M> {
     /// Compares the float's bits, since comparing floats is a call on most of these cores. As
     /// signed integers, positive floats are in order and above all negative ones. As unsigned
     /// integers, negative floats are in order of size and above all positive ones.
-    #[inline(never)]
     fn check_conversion(&mut self, conversion: Unary, float: Value) {
         self.mark_position();
         let (single, double) = match conversion {

@@ -101,17 +101,14 @@ impl<M: Mode> Translator<'_, '_, '_, '_, M> {
     }
 
     /// The word at `position`. It is missing only after the builder has failed.
-    #[inline(never)]
     pub(super) fn word(&self, position: usize) -> u32 {
         self.b.stack_get(position).unwrap_or(UNKNOWN)
     }
 
-    #[inline(never)]
     pub(super) fn set_word(&mut self, position: usize, word: u32) {
         self.b.stack_set(position, word);
     }
 
-    #[inline(never)]
     pub(super) fn push_word(&mut self, word: u32) {
         self.b.push(word);
     }
@@ -122,7 +119,6 @@ impl<M: Mode> Translator<'_, '_, '_, '_, M> {
     }
 
     /// Moves the words from `position` on up by `count`, and fills the gap with [`UNKNOWN`].
-    #[inline(never)]
     pub(super) fn open_gap(&mut self, position: usize, count: usize) {
         let end = self.b.stack_len();
         for _ in 0..count {
@@ -143,14 +139,12 @@ impl<M: Mode> Translator<'_, '_, '_, '_, M> {
     }
 
     #[cold]
-    #[inline(never)]
     fn missing_operand(&self) -> Checked<u32> {
         require(self.is_polymorphic(), Problem::MissingOperand)?;
         Ok(UNKNOWN)
     }
 
     /// Pops an operand of type `ty`.
-    #[inline(never)]
     pub(super) fn pop(&mut self, ty: Type) -> Checked<Value> {
         self.pop_in_line(ty)
     }
@@ -178,7 +172,6 @@ impl<M: Mode> Translator<'_, '_, '_, '_, M> {
     }
 
     /// Pops an operand whose type byte is `code`.
-    #[inline(never)]
     pub(super) fn pop_as(&mut self, code: u8) -> Checked<Value> {
         let word = self.pop_any()?;
         self.typed(word, code)
@@ -192,7 +185,6 @@ impl<M: Mode> Translator<'_, '_, '_, '_, M> {
     }
 
     /// Tags the references among the top words, which have `types`, or untags them for the builder.
-    #[inline(never)]
     fn retag_top(&mut self, types: &[u8], is_tagged: bool) {
         let first = self.top(types.len());
         for (index, &code) in types.iter().enumerate().filter(|&(_, &code)| is_reference(code)) {
@@ -220,7 +212,6 @@ impl<M: Mode> Translator<'_, '_, '_, '_, M> {
     }
 
     /// The operand `word` as a value whose type byte is `code`.
-    #[inline(never)]
     fn typed(&mut self, word: u32, code: u8) -> Checked<Value> {
         if word == UNKNOWN {
             let ty = value_type(code);
@@ -236,7 +227,6 @@ impl<M: Mode> Translator<'_, '_, '_, '_, M> {
     }
 
     /// With `settle` off, unknown operands stay unknown and can match another type later.
-    #[inline(never)]
     pub(super) fn check_top(&mut self, types: &[u8], settle: bool) -> Checked {
         self.context.allowance.pass_values(types)?;
         let missing = self.floor.wrapping_add(types.len()).saturating_sub(self.b.stack_len());
@@ -259,7 +249,6 @@ impl<M: Mode> Translator<'_, '_, '_, '_, M> {
     }
 
     /// The variable of the cell at `position`.
-    #[inline(never)]
     pub(super) fn make_variable(&mut self, position: usize) -> Variable {
         let mut cell = self.word(position);
         if cell >= EMPTY_CELL {

@@ -25,14 +25,12 @@ enum Source {
 }
 
 impl<M: Mode> Translator<'_, '_, '_, '_, M> {
-    #[inline(never)]
     pub(super) fn ref_null(&mut self) -> Checked {
         let code = check_reference_type(self.code.byte()?)?;
         self.give_as(code, |this| this.b.constant(value_type(code), 0));
         Ok(())
     }
 
-    #[inline(never)]
     pub(super) fn ref_is_null(&mut self) -> Checked {
         let word = self.pop_any()?;
         require(word == UNKNOWN || Class::of(word).is_reference(), Problem::TypeMismatch)?;
@@ -45,7 +43,6 @@ impl<M: Mode> Translator<'_, '_, '_, '_, M> {
         Ok(())
     }
 
-    #[inline(never)]
     pub(super) fn ref_func(&mut self) -> Checked {
         let index = self.code.u32()?;
         let ty = self.context.state.function_type(index)?;
@@ -60,7 +57,6 @@ impl<M: Mode> Translator<'_, '_, '_, '_, M> {
         Ok(())
     }
 
-    #[inline(never)]
     pub(super) fn typed_select(&mut self) -> Checked {
         require(self.code.u32()? == 1, Problem::TypeMismatch)?;
         let code = check_value_type(self.code.byte()?)?;
@@ -69,7 +65,6 @@ impl<M: Mode> Translator<'_, '_, '_, '_, M> {
         Ok(())
     }
 
-    #[inline(never)]
     fn pack_function(&mut self, ty: Value, address: Value) -> Value {
         let [ty, address] = [ty, address].map(|half| match half.ty() {
             I32 => self.b.unary(Unary::ZextI64, half),
@@ -147,7 +142,6 @@ impl<M: Mode> Translator<'_, '_, '_, '_, M> {
         self.element_pointer(table, index)
     }
 
-    #[inline(never)]
     pub(super) fn table_get_or_set(&mut self, sets: bool) -> Checked {
         self.mark_position();
         let table = self.read_table()?;
@@ -169,7 +163,6 @@ impl<M: Mode> Translator<'_, '_, '_, '_, M> {
     }
 
     /// One of the instructions from `table.init` to `table.fill`.
-    #[inline(never)]
     pub(super) fn prefixed_table(&mut self, number: u32) -> Checked {
         let index = self.code.u32()?;
         let named = match number {

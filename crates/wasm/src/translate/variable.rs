@@ -67,7 +67,6 @@ impl<M: Mode> Translator<'_, '_, '_, '_, M> {
         Ok(())
     }
 
-    #[inline(never)]
     fn reference_local(&mut self, opcode: u8, index: usize) -> Checked {
         let code = Class::of_cell(self.word(index)).code();
         let stored = if opcode == opcode::LOCAL_GET { None } else { Some(self.pop_as(code)?) };
@@ -82,7 +81,6 @@ impl<M: Mode> Translator<'_, '_, '_, '_, M> {
         Ok(())
     }
 
-    #[inline(never)]
     pub(super) fn global(&mut self, set: bool) -> Checked {
         let index = self.code.u32()?;
         let global = self.context.state.global(index)?;
