@@ -12,6 +12,10 @@ const MOST_CASES: u32 = 61_439;
 const MOST_SLOT_BYTES: u32 = 16 << 20;
 const MOST_STACK_ARGUMENT_BYTES: usize = 2032;
 const MOST_RESULTS: usize = 8;
+const MOST_SEGMENTS: u32 = 2046;
+/// A builder's first brand decides how many more than `MOST_SEGMENTS` it can make.
+const TOO_MANY_SEGMENTS: u32 = 4096;
+const MOST_ENTRIES: usize = 61_439;
 
 /// Each with the bytes in a register.
 const ISAS: [(&str, usize); 2] = [("rv32imac", 4), ("rv64imac", 8)];
@@ -200,4 +204,50 @@ fn results() {
         assert_eq!(counting(isa, MOST_RESULTS), Ok((0..MOST_RESULTS as u64).collect()));
         assert_eq!(counting(isa, MOST_RESULTS + 1), Err(Error::Limit(Limit::Arguments)));
     }
+}
+
+#[test]
+fn segments() {
+    let count_in = |segments: u32| {
+        run(&mut board("rv32imac"), 0, |b, x| {
+            let count = b.variable(Type::I32);
+            b.set(count, x);
+            for segment in 0..segments {
+                if segment != 0 {
+                    b.cut(|survivors| survivors.keep(count.to_bits()));
+                }
+                let old = b.get(count);
+                let new = b.add(old, 1);
+                b.set(count, new);
+            }
+            let count = b.get(count);
+            b.ret(&[count]);
+        })
+    };
+    assert_eq!(count_in(MOST_SEGMENTS), Ok(MOST_SEGMENTS.into()));
+    assert_eq!(count_in(TOO_MANY_SEGMENTS), Err(Error::Limit(Limit::Operations)));
+}
+
+#[test]
+fn variables_that_cross_a_cut() {
+    /// The function's own labels, and the one that leads on to the next segment.
+    const OTHER_ENTRIES: usize = 5;
+    let first_plus_last = |count: usize| {
+        finish_and_call(&mut board("rv32imac"), 21, |b, x| {
+            let first = b.variable(Type::I32);
+            b.set(first, x);
+            let mut all = vec![first];
+            while all.len() < count {
+                all.extend((all.len()..count).take(10_000).map(|_| b.variable(Type::I32)));
+                let value = b.get(first);
+                b.set(all[all.len() - 1], value);
+                b.cut(|survivors| all.iter().for_each(|it| survivors.keep(it.to_bits())));
+            }
+            let (first, last) = (b.get(first), b.get(all[count - 1]));
+            let sum = b.add(first, last);
+            b.ret(&[sum]);
+        })
+    };
+    assert_eq!(first_plus_last(MOST_ENTRIES - OTHER_ENTRIES - 1), Ok(42));
+    assert_eq!(first_plus_last(MOST_ENTRIES + 1), Err(Error::Limit(Limit::Operations)));
 }

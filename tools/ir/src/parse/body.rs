@@ -202,7 +202,30 @@ impl<'a> Body<'a> {
             | Operation::LoadSandboxed(ty, ..)
             | Operation::Builtin(.., Some(ty)) => *ty,
             Operation::Call(callee, _) => return callee.prototype(self.module).results.clone(),
-            _ => return Vec::new(),
+            Operation::Store(..)
+            | Operation::UseSandbox(..)
+            | Operation::RefreshSandbox
+            | Operation::StoreSandboxed(..)
+            | Operation::Fence
+            | Operation::Bind(..)
+            | Operation::Jump(..)
+            | Operation::Branch(..)
+            | Operation::Switch(..)
+            | Operation::Return(..)
+            | Operation::TailCall(..)
+            | Operation::Builtin(.., None)
+            | Operation::Trap(..)
+            | Operation::TrapWhen(..)
+            | Operation::CatchTraps(..)
+            | Operation::CheckStack
+            | Operation::ConsumeFuel(..)
+            | Operation::Position(..)
+            | Operation::HandleSideExits(..)
+            | Operation::SideExit(..)
+            | Operation::JumpTo(..)
+            | Operation::LinkRoots(..)
+            | Operation::UnlinkRoots(..)
+            | Operation::TryCall(..) => return Vec::new(),
         }]
     }
 
