@@ -182,6 +182,7 @@ std::thread_local! {
     static EVENTS: RefCell<Option<Vec<Event>>> = const { RefCell::new(None) };
     static WANTED: Cell<Option<Stage>> = const { Cell::new(None) };
     static HAS_FAILED: Cell<bool> = const { Cell::new(false) };
+    static IS_CAREFUL: Cell<bool> = const { Cell::new(false) };
     static SERIAL: Cell<u32> = const { Cell::new(0) };
 }
 
@@ -224,6 +225,16 @@ pub(crate) fn set_failed(has_failed: bool) {
 #[cfg(debug_assertions)]
 pub(crate) fn has_failed() -> bool {
     HAS_FAILED.get()
+}
+
+/// Notes whether the careful path may run the code that is emitted next.
+pub(crate) fn set_careful(is_careful: bool) {
+    IS_CAREFUL.set(is_careful);
+}
+
+#[cfg(debug_assertions)]
+pub(crate) fn is_careful() -> bool {
+    IS_CAREFUL.get()
 }
 
 /// Tells apart the places that share a site.

@@ -20,6 +20,8 @@ mod expand;
 mod native;
 mod step;
 
+#[cfg(all(debug_assertions, feature = "trace", not(target_os = "none")))]
+pub(crate) use step::knows;
 pub use step::{Memory, Next, run};
 
 use crate::abi::{RETURN_ADDRESS, SCRATCH, STACK_POINTER};

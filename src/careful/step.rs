@@ -35,6 +35,17 @@ const BRANCH: u32 = 0x63;
 const JUMP_REGISTER: u32 = 0x67;
 const JUMP: u32 = 0x6f;
 
+/// Whether it runs this instruction, of either size. At any other it lets the core go on.
+#[cfg(all(debug_assertions, feature = "trace", not(target_os = "none")))]
+pub(crate) fn knows(word: u32) -> bool {
+    let word = if is_wide(word as u8) { Some(word) } else { expand(word & 0xffff) };
+    word.is_some_and(|word| match word & 0x7f {
+        COMPUTE_IMMEDIATE => compute(word, true, 1, (word as i32 >> 20) as u32).is_some(),
+        COMPUTE => compute(word, false, 1, 1).is_some(),
+        kind => matches!(kind, LOAD | STORE | UPPER_IMMEDIATE | BRANCH | JUMP_REGISTER | JUMP),
+    })
+}
+
 struct Stepper<'s, M> {
     registers: &'s mut [u32; 32],
     memory: &'s mut M,

@@ -71,7 +71,7 @@ pub(super) struct Traits {
     pub has_hidden_variables: bool,
     /// Some guard `WRAPS`.
     pub has_wrapping_guards: bool,
-    /// It has an instruction that the careful path does not know.
+    /// The careful path cannot run it. This is complete only once the sandbox is closed.
     pub is_exotic: bool,
     pub calls_generated: bool,
     /// It calls something, if only a library routine.

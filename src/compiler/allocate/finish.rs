@@ -13,6 +13,9 @@ use crate::link::Positions;
 impl Allocator<'_> {
     #[inline(never)]
     pub(super) fn finish(&mut self, positions: &mut Positions<'_>) -> Result<Summary, Error> {
+        // No guard covers an access across a prologue or an epilogue.
+        #[cfg(all(feature = "trace", not(target_os = "none")))]
+        crate::trace::set_careful(false);
         let (function, config) = (self.job.function, self.job.config);
         let may_use_floats = config.has_float_status() && function.may_use_floats();
         function.segments().inspect(|segments| self.carry_frame(segments.carried));

@@ -29,6 +29,8 @@ impl Allocator<'_> {
         if function.segments().is_some() {
             trace!(Cut);
         }
+        let may_come = self.relies_on_guards() || self.follows_careful_path();
+        crate::trace::set_careful(may_come && self.suits_careful_path());
     }
 
     /// The step of `record`, before the walk changes it.

@@ -28,14 +28,20 @@ impl<'a> Allocator<'a> {
         }
     }
 
+    /// Whether the careful path of an earlier segment may come to this one.
+    pub(super) fn follows_careful_path(&self) -> bool {
+        self.job.function.segments().is_some_and(|it| it.carried.has(Mark::HasRelay))
+    }
+
+    pub(super) fn suits_careful_path(&self) -> bool {
+        !self.job.function.traits.is_exotic
+            && (self.job.guards.is_none() || self.relies_on_guards())
+    }
+
     /// The careful path of an earlier segment runs on into this one, unless it meets an instruction
     /// that it does not know. It must not if this one is not made for it.
     pub(super) fn stop_careful_path(&mut self) {
-        let function = self.job.function;
-        let may_come = function.segments().is_some_and(|it| it.carried.has(Mark::HasRelay));
-        let is_unfit =
-            function.traits.is_exotic || (self.job.guards.is_some() && !self.relies_on_guards());
-        if may_come && is_unfit {
+        if self.follows_careful_path() && !self.suits_careful_path() {
             self.out.emit_exactly(LANDING_PAD);
         }
     }

@@ -305,10 +305,12 @@ impl<'a> Builder<'a> {
     /// Gives the passes for guards if there are any, and how many more records they may add.
     pub(super) fn close_sandbox(&mut self) -> (Option<&'static Guards>, u32) {
         let function = &mut self.function;
-        let is_plain = !function.traits.is_exotic
-            && (self.config.float_bytes() == 0 || !function.has_floats());
+        function.traits.is_exotic |= function.sandbox.is_some()
+            && (function.traits.catches_traps
+                || function.traits.loses_saved_floats
+                || (self.config.float_bytes() != 0 && function.has_floats()));
         let Some(sandbox) = &mut function.sandbox else { return (None, 0) };
-        sandbox.relay = sandbox.relay.filter(|_| is_plain && !function.traits.catches_traps);
+        sandbox.relay = sandbox.relay.filter(|_| !function.traits.is_exotic);
         let spare = if sandbox.relay.is_some() {
             // Few loops have their full share.
             let loops = function.counts.loops;

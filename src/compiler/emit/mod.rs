@@ -212,7 +212,12 @@ impl<'a> Emitter<'a> {
     /// Puts an instruction before those so far, compressed if the target has a short form for it.
     pub fn emit(&mut self, word: u32) {
         trace!(Word(word));
-        self.put(shorten(word, &self.config.target));
+        let shortest = shorten(word, &self.config.target);
+        invariant!(
+            !crate::trace::is_careful() || crate::careful::knows(shortest),
+            "the careful path would give up at {word:#x}, with accesses still unchecked"
+        );
+        self.put(shortest);
         if self.config.optimizes() && self.error.is_none() {
             self.window.note(word, &self.buffer);
         }
