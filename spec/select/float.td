@@ -23,6 +23,8 @@ let IsOptional = true in {
       def "f_convert_" # sign # to.Size : RoundingOp<Floats, to>;
       // The same as the hardware does it: NaN gives the largest integer.
       def "f_fit_" # sign # to.Size : RoundingOp<Floats, to>;
+      // The same, towards zero.
+      def "f_round_" # sign # to.Size : Operation<Floats, [same_type], to>;
     }
     // The record before it is the first operand made whole. The others are the mode and the type.
     def rounding_note : Operation<[i32], [same_type, same_type, same_type]>;
@@ -166,6 +168,7 @@ multiclass FloatType<ValueType float, ValueType integer, string suffix, Predicat
   foreach whole = Integers in foreach kind = ["S", "U"] in {
     defvar letter = IntegerLetter<whole, !tolower(kind)>.Text;
     defvar fit = Op<"f_fit_" # !tolower(kind) # whole.Size>.Def;
+    defvar round = Op<"f_round_" # !tolower(kind) # whole.Size>.Def;
     defvar convert = Op<"f_convert_" # !tolower(kind) # whole.Size>.Def;
     defvar needs = !if(!eq(whole.Size, 32), [hardware], [hardware, IsRV64]);
     defvar toInt = Op<"f_to_" # !tolower(kind) # whole.Size>.Def;
@@ -174,8 +177,10 @@ multiclass FloatType<ValueType float, ValueType integer, string suffix, Predicat
     defvar widen = Named<"FCVT" # suffix # letter>.Def;
     def : Pat<(fit float:$a, rounding_mode:$mode), (narrow $a, $mode)>;
     def : Pat<(toFloat whole:$a), (widen $a, Nearest)>;
-    def : Expand<(convert float:$a, i32:$mode), (and (fit $a, $mode), (whole (sub 0, (f_eq $a, $a)))), needs>;
-    def : Expand<(toInt float:$a), (convert $a, TowardsZero), needs>;
+    def : Expand<(round float:$a), (fit $a, TowardsZero), needs>;
+    defvar unlessNaN = (whole (sub 0, (f_eq $a, $a)));
+    def : Expand<(convert float:$a, i32:$mode), (and (fit $a, $mode), unlessNaN), needs>;
+    def : Expand<(toInt float:$a), (and (round $a), unlessNaN), needs>;
     def : LibCall<(toInt float:$a), F # "To" # kind # whole.Size>;
     def : LibCall<(toFloat whole:$a), kind # whole.Size # "To" # F>;
   }

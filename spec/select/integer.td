@@ -112,12 +112,13 @@ def : Pat<(store_unaligned GPR:$p, word_displacement:$k, i32:$x), (sequence
   (SB $x, $p, $k))>;
 
 def : Pat<(memory_fence), (FENCE 0b1111, 0b1111)>;
+class AtomicPat<Operation op, Instruction inst, ValueType type = i32>
+  : Pat<(op GPR:$p, type:$x), (inst $p, $x)>;
 foreach type = Integers in {
   defvar size = !if(!eq(type, i32), "_W", "_D");
   foreach op = [["swap", "SWAP"], ["add", "ADD"], ["and", "AND"], ["or", "OR"], ["xor", "XOR"],
                 ["min_s", "MIN"], ["min_u", "MINU"], ["max_s", "MAX"], ["max_u", "MAXU"]] in
-    def : Pat<(!cast<Operation>("atomic_" # op[0]) GPR:$p, type:$x),
-              (!cast<Instruction>("AMO" # op[1] # size # "_AQRL") $p, $x)>;
+    def : AtomicPat<!cast<Operation>("atomic_" # op[0]), !cast<Instruction>("AMO" # op[1] # size # "_AQRL"), type>;
   def : Pat<(compare_exchange GPR:$p, type:$expected, type:$new), (sequence
     (!cast<Instruction>("LR" # size # "_AQRL") $result, $p),
     (BNE $result, $expected, (step 4)),

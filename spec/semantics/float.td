@@ -52,7 +52,9 @@ foreach size = [32, 64] in {
     defvar convert = Op<"f_convert_" # sign # size>.Def;
     def : Semantics<(convert $a, $mode), (bv_if (bv_is_nan $a), 0, whole)>;
     def : Semantics<(Op<"f_to_" # sign # size>.Def $a), (convert $a, TowardsZero)>;
-    def : Semantics<(Op<"f_fit_" # sign # size>.Def $a, $mode), (bv_if (bv_is_nan $a), largest, whole)>;
+    defvar fit = Op<"f_fit_" # sign # size>.Def;
+    def : Semantics<(fit $a, $mode), (bv_if (bv_is_nan $a), largest, whole)>;
+    def : Semantics<(Op<"f_round_" # sign # size>.Def $a), (fit $a, TowardsZero)>;
   }
 }
 

@@ -54,6 +54,13 @@ fn an_extension_gives_way_to_a_users_name_or_encoding() {
     assert!(has_feature(&code, "Zfa") && has_feature(&code, "Zcmp"));
 }
 
+#[test]
+fn patterns_can_use_what_the_release_defined() {
+    let code = generated(include_str!("released/patterns.td"));
+    let rules = |code: &str| code.matches("WholeRule {").count();
+    assert_eq!(rules(&code), rules(&generated("")) + 2);
+}
+
 fn refusals(text: &str) -> String {
     let mut errors = Diagnostics::new();
     Isa::read(&read(text), &CargoFeatures::all(), &mut errors);
