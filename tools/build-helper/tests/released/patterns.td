@@ -1,7 +1,7 @@
 // Patterns that name a helper class and an inner operation of the selection rules.
 def HasXquick : Feature<"xquick", "A vendor's quicker forms">;
 let Predicates = [HasXquick] in {
-  def QUICK_ADD : AluReg<"quick.add", 0, 0, OpCustom0>;
+  def QUICK_ADD : AluReg<"quick.add", 0, 0, OpCustom3>;
 }
 def : AtomicPat<atomic_add, QUICK_ADD>;
 let Predicates = [HasXquick] in
