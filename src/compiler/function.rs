@@ -89,6 +89,11 @@ pub(super) struct Traits {
 }
 
 impl Traits {
+    /// Whether the careful path cannot run it, as far as that shows without a look at its records.
+    pub fn bars_careful_path(&self) -> bool {
+        self.is_exotic | self.catches_traps | self.loses_saved_floats
+    }
+
     /// Forgets those that are about the records and not about the whole function.
     pub fn start_segment(&mut self) {
         (self.has_cold_regions, self.has_switches, self.has_hidden_variables) =

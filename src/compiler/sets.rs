@@ -44,13 +44,10 @@ impl Iterator for VarSet {
     type Item = usize;
 
     fn next(&mut self) -> Option<usize> {
-        let (bits, first) = match NonZero::new(self.0) {
-            Some(low) => (low, 0),
-            None => (NonZero::new(self.1)?, u32::BITS),
-        };
-        let rest = bits.get() & bits.get().wrapping_sub(1);
-        *if first == 0 { &mut self.0 } else { &mut self.1 } = rest;
-        Some((first | lowest_bit(bits)) as usize)
+        let (word, first) = if self.0 != 0 { (&mut self.0, 0) } else { (&mut self.1, u32::BITS) };
+        let lowest = lowest_bit(NonZero::new(*word)?);
+        *word &= word.wrapping_sub(1);
+        Some((first | lowest) as usize)
     }
 }
 

@@ -30,7 +30,7 @@ impl Allocator<'_> {
             trace!(Cut);
         }
         let may_come = self.relies_on_guards() || self.follows_careful_path();
-        crate::trace::set_careful(may_come && self.suits_careful_path());
+        crate::trace::set_careful(may_come && self.is_made_for_careful_path());
     }
 
     /// The step of `record`, before the walk changes it.

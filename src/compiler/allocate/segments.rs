@@ -33,7 +33,7 @@ impl<'a> Allocator<'a> {
         self.job.function.segments().is_some_and(|it| it.carried.has(Mark::HasRelay))
     }
 
-    pub(super) fn suits_careful_path(&self) -> bool {
+    pub(super) fn is_made_for_careful_path(&self) -> bool {
         !self.job.function.traits.is_exotic
             && (self.job.guards.is_none() || self.relies_on_guards())
     }
@@ -41,7 +41,7 @@ impl<'a> Allocator<'a> {
     /// The careful path of an earlier segment runs on into this one, unless it meets an instruction
     /// that it does not know. It must not if this one is not made for it.
     pub(super) fn stop_careful_path(&mut self) {
-        if self.follows_careful_path() && !self.suits_careful_path() {
+        if self.follows_careful_path() && !self.is_made_for_careful_path() {
             self.out.emit_exactly(LANDING_PAD);
         }
     }

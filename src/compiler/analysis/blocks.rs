@@ -172,7 +172,6 @@ impl Code {
 
     /// Fills in the last of `blocks`. What only side exits read goes in one more after it, which
     /// seldom runs.
-    #[inline(always)]
     fn fill_in<'a>(
         mut self,
         blocks: &mut Iter<'a, Block>,

@@ -74,8 +74,10 @@ impl Builder<'_> {
     #[allow(clippy::arithmetic_side_effects, reason = "each count is below 2^16")]
     fn words_for_passes(&self) -> u32 {
         let (function, counts) = (&self.function, &self.function.counts);
-        let shares_guards =
-            self.can_be_careful() && !function.traits.is_exotic && self.config.float_bytes() == 0;
+        // On a core with a float unit, a later record may yet use that.
+        let shares_guards = self.can_be_careful()
+            && !function.traits.bars_careful_path()
+            && self.config.float_bytes() == 0;
         let guards = match shares_guards {
             true => counts.lone_guards * GUARD,
             false => counts.guards * (GUARD + LOOSE),

@@ -306,8 +306,7 @@ impl<'a> Builder<'a> {
     pub(super) fn close_sandbox(&mut self) -> (Option<&'static Guards>, u32) {
         let function = &mut self.function;
         function.traits.is_exotic |= function.sandbox.is_some()
-            && (function.traits.catches_traps
-                || function.traits.loses_saved_floats
+            && (function.traits.bars_careful_path()
                 || (self.config.float_bytes() != 0 && function.has_floats()));
         let Some(sandbox) = &mut function.sandbox else { return (None, 0) };
         sandbox.relay = sandbox.relay.filter(|_| !function.traits.is_exotic);

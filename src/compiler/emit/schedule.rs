@@ -59,8 +59,12 @@ fn are_unrelated(one: u32, other: u32) -> bool {
     })
 }
 
+fn reads(word: u32, registers: u32) -> bool {
+    sources(word) & registers != 0
+}
+
 fn stalls(load: u32, next: u32) -> bool {
-    opcode(load) == LOAD && register(load, 7) & sources(next) != 0
+    opcode(load) == LOAD && reads(next, register(load, 7))
 }
 
 /// The first three instructions of the code so far, in their full forms.
@@ -78,7 +82,7 @@ impl Window {
     /// Whether a load into `reg` would stall if it came next, with no change of places to help it.
     pub fn waits_for(&self, reg: crate::Reg) -> bool {
         let [next, second, _] = self.0;
-        register(reg.index().into(), 0) & sources(next) != 0 && !are_unrelated(next, second)
+        reads(next, register(reg.index().into(), 0)) && !are_unrelated(next, second)
     }
 
     /// `word` has just been put at the front of `buffer`.

@@ -52,6 +52,11 @@ pub(super) enum Item {
 }
 
 impl Item {
+    const ALL: [Item; Item::Align as usize + 1] = {
+        use Item::*;
+        [None, Branch, Jump, Far, Leave, Call, FarCall, Position, Careful, Align]
+    };
+
     pub fn falls_through(self) -> bool {
         !matches!(self, Item::Jump | Item::Far | Item::Leave | Item::Careful)
     }
@@ -119,19 +124,7 @@ impl Site {
     }
 
     pub fn item(&self) -> Item {
-        use Item::*;
-        match self.halves_and_item.get() as u8 {
-            it if it == Branch as u8 => Branch,
-            it if it == Jump as u8 => Jump,
-            it if it == Far as u8 => Far,
-            it if it == Leave as u8 => Leave,
-            it if it == Call as u8 => Call,
-            it if it == FarCall as u8 => FarCall,
-            it if it == Position as u8 => Position,
-            it if it == Careful as u8 => Careful,
-            it if it == Align as u8 => Align,
-            _ => None,
-        }
+        Item::ALL.get(usize::from(self.halves_and_item.get() as u8)).copied().unwrap_or(Item::None)
     }
 
     /// Whether its item is a jump that links nothing.
