@@ -199,7 +199,7 @@ impl Operation {
             Operation::SideExit => "needs `handle_side_exits` before it",
             Operation::TailCall => "cannot leave a function that catches traps",
             Operation::Sandbox => {
-                "must come once, before any label, branch, call or access, and in the ABI's own convention"
+                "must come once, before any label, branch or call, and in the ABI's own convention"
             }
             Operation::Load | Operation::Store | Operation::Trap | Operation::Call => {
                 "needs `use_sandbox` before it, if it is for a sandbox"

@@ -7,7 +7,7 @@ use crate::opcode::*;
 use crate::types::is_reference;
 
 /// About how many instructions a leaf may take. A call takes six, and costs the caller its registers.
-pub(crate) const HEAVIEST: u32 = 14;
+const HEAVIEST: u32 = 14;
 /// An access takes a test and an addition too.
 const ACCESS: u32 = 3;
 const MOST_BYTES: usize = 80;

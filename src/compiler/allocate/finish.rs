@@ -124,7 +124,6 @@ impl Allocator<'_> {
             self.write_epilogue(frame, Ending::Return);
         }
         trace!(EndPiece(Piece::Return));
-        // A guard may name this label as the end of the code that relies on it.
         let label = self.label_of(Exit::Return);
         [Some(label), early].into_iter().flatten().for_each(|label| self.out.bind(label, false));
     }

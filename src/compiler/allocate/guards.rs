@@ -49,7 +49,7 @@ impl<'a> Allocator<'a> {
         let Some(sandbox) = &self.job.function.sandbox else { return };
         let guard = record.guard();
         let reach = self.records.constant(guard.reach()).unwrap_or(0);
-        let (mask, until) = (guard.mask(), Target::label(guard.until()));
+        let mask = guard.mask();
         let address = self.operand(guard.address(), NO_REGISTER);
         let limit = (guard.limit() != Ref::NONE).then(|| self.operand(guard.limit(), NO_REGISTER));
         let wrapping = match self.job.function.traits.has_wrapping_guards {
@@ -85,13 +85,20 @@ impl<'a> Allocator<'a> {
         if mask != 0 {
             let back = self.out.here();
             let aside = self.out.begin_aside();
-            self.out.run_carefully(back, until, wrapping);
+            self.out.run_carefully(back, self.end_of_reliance(record), wrapping);
             self.out.branch(primitive::branch_if_not_zero(ZERO_REGISTER), back);
             let stub = self.out.end_aside(aside);
             self.out.branch(primitive::branch_if_not_zero(SCRATCH), stub);
             self.out.emit(primitive::and_immediate(SCRATCH, address, mask as i32));
         }
         self.note_guard(guard.address(), address);
+    }
+
+    /// The label from which no access relies on `guard`. The epilogue will not do for one: if it is
+    /// empty, its address is that of an aside, which the accesses' code may pass through.
+    fn end_of_reliance(&self, guard: &Record) -> Option<Target> {
+        let label = guard.guard().until();
+        (label < self.job.function.counts.labels).then(|| Target::label(label))
     }
 
     /// Puts the exact limit for `reach` in the scratch register.
@@ -114,18 +121,11 @@ impl<'a> Allocator<'a> {
         let aside =
             if is_careful { self.out.begin_aside() } else { self.out.begin_trapping_aside() };
         if is_careful {
-            self.out.run_carefully(back, Target::label(guard.until()), wrapping);
+            self.out.run_carefully(back, self.end_of_reliance(record), wrapping);
         } else {
             self.raise(sandbox.trap);
         }
-        if let Some(size_at) = sandbox.size_at.filter(|_| !is_careful && reach <= MARGIN as i32) {
-            // An interrupt may have made the sandbox grow since the limit was set.
-            let (high, low) = split_offset(size_at as i32);
-            self.out.branch(primitive::branch_if_at_least(SCRATCH, tested), back);
-            self.out.add_constant(SCRATCH, SCRATCH, reach.wrapping_neg(), SCRATCH);
-            self.out.access(Direction::Load, SCRATCH, SCRATCH, low, Type::I32);
-            self.out.load_constant(SCRATCH, high);
-        } else if reach <= MARGIN as i32 {
+        if reach <= MARGIN as i32 {
             self.out.branch(primitive::branch_if_below(SCRATCH, SANDBOX_LIMIT), back);
             self.out.add_constant(SCRATCH, tested, reach.wrapping_sub(MARGIN as i32), SCRATCH);
         } else {
@@ -138,6 +138,13 @@ impl<'a> Allocator<'a> {
         } else if is_careful && reach > MARGIN as i32 {
             // The careful path would not see that adding a large offset to it wraps.
             self.trap_on(primitive::branch_if_negative(tested), sandbox.trap);
+        }
+        if let Some(size_at) = sandbox.size_at.filter(|_| !is_careful) {
+            // An interrupt may have made the sandbox grow since the limit was set.
+            let (high, low) = split_offset(size_at as i32);
+            self.out.add_constant(SANDBOX_LIMIT, SCRATCH, 1 - MARGIN as i32, SCRATCH);
+            self.out.access(Direction::Load, SCRATCH, SCRATCH, low, Type::I32);
+            self.out.load_constant(SCRATCH, high);
         }
         self.out.end_aside(aside)
     }

@@ -30,7 +30,7 @@ const FOR_SURVIVOR: u32 = 9;
 /// emitter's are usual figures and no bounds, since it has a way out.
 const ANALYSIS: u32 = 96;
 const BLOCK: u32 = 8;
-const GUARD_TABLES: u32 = 290;
+const GUARD_TABLES: u32 = 298;
 const ALLOCATOR: u32 = 110;
 pub(super) const SITE: u32 = 5;
 const BOUNDARY: u32 = SITE + 1;
@@ -45,6 +45,13 @@ impl Builder<'_> {
     /// label, a branch or a guest's access counts as several.
     pub fn room(&self) -> usize {
         self.records_left().saturating_sub(WARNING)
+    }
+
+    /// How many operations and words of the [stack](Self::push) it holds. This is much quicker to ask
+    /// than [`room`](Self::room), which seldom falls by more than eight for each that is added.
+    #[inline]
+    pub fn held(&self) -> usize {
+        (self.function.end.index() as usize).wrapping_add(self.stack.len)
     }
 
     /// From here on it cuts by itself.

@@ -102,14 +102,12 @@ pub(super) struct Guest {
 }
 
 impl<'a> Builder<'a> {
-    /// Gives the function a sandbox. It must come before any label, branch, call or access, in a
+    /// Gives the function a sandbox. It must come before any label, branch or call, in a
     /// function with the ABI's own convention.
     pub fn use_sandbox(&mut self, sandbox: &Sandbox) {
         self.doing = Operation::Sandbox;
         let (function, config) = (&self.function, self.config);
-        let has_begun = self.checks.last_effect != Ref::NONE
-            || function.counts.boundaries != 0
-            || function.segments().is_some();
+        let has_begun = function.counts.boundaries != 0 || function.segments().is_some();
         if has_begun || self.guest.is_some() || function.convention != config.abi.convention() {
             return self.refuse(Error::Misplaced);
         }
@@ -343,7 +341,9 @@ impl<'a> Builder<'a> {
         } else if reach > least_bytes || is_hidden || self.known(address).is_some() {
             self.check_reach(self.value(Type::I32, address), core::mem::take(&mut reach));
         }
-        let manner = if mask == 0 || (records.possible_low_bits(address) | offset) & mask == 0 {
+        // The base is a multiple of four, which is too little for a double.
+        let skew = offset | self.guest.as_ref().map_or(0, |it| it.sandbox.base.get() as u32);
+        let manner = if mask == 0 || (records.possible_low_bits(address) | skew) & mask == 0 {
             // A store of two words must trap before it has written either.
             if self.is_pair(transfer.ty) { Manner::Words } else { Manner::Plain }
         } else if place.is_likely_aligned && offset & keeps == 0 {

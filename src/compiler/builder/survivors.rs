@@ -71,12 +71,26 @@ impl<'a> Builder<'a> {
             if is_pair {
                 self.keep_older(key_of(bits.wrapping_add(1)), reads);
             }
-        } else if self.made(at).is_some_and(|record| kind.suits(record.kind())) {
+        } else if self.made(at).is_some_and(|it| kind.suits(it.kind()) && !self.is_inner(at, it)) {
             self.keep_record(at, reads);
             if is_pair && self.high_variable(at).is_some() {
                 self.keep_record(at.next(), reads);
             }
         }
+    }
+
+    /// Whether no handle names this operation, so that no variable can take its result. A word that is
+    /// no handle may look like one that does.
+    fn is_inner(&self, at: Ref, record: &Record) -> bool {
+        // A wide result is in the `Receive`s after it, and a table's entry in the scratch register.
+        let takes_it = |next: &Record| match next.kind() {
+            Kind::Switch => !next.has(Flags::COMPUTED) && next.dispatch().entry() == at,
+            kind => kind == Kind::Receive,
+        };
+        record.kind() == Kind::Operation
+            && (record.only_has_effect()
+                || record.is_note()
+                || self.made(at.next()).is_some_and(takes_it))
     }
 
     fn keep_older(&mut self, key: Key, reads: u32) {
@@ -173,21 +187,14 @@ impl<'a> Builder<'a> {
 
     fn keep_records_by_guess(&mut self, is_first: bool) {
         let (end, mut quota) = (self.function.end, self.quota());
-        let mut next = Kind::Nothing;
         for at in (Ref::FIRST.index()..end.index()).rev().map(Ref::new) {
             let record = self.at(at);
             let kind = record.kind();
-            // A wide result is in the `Receive`s after it, and a switch's address is no value.
-            let is_inner = kind == Kind::Operation
-                && (matches!(next, Kind::Receive | Kind::Switch)
-                    || record.only_has_effect()
-                    || record.is_note());
-            next = kind;
             if matches!(kind, Kind::Label | Kind::Slot)
                 || (kind == Kind::Variable && !record.has(Flags::HIDDEN))
             {
                 self.keep_record(at, 1);
-            } else if kind.is_value() && !is_inner {
+            } else if kind.is_value() && !self.is_inner(at, record) {
                 let is_early = is_first && at.index() < EARLIEST;
                 let is_wanted = record.is_marked(KEPT)
                     || record.has(Flags::PROMOTED)

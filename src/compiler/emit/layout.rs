@@ -212,7 +212,8 @@ impl<'a> Emitter<'a> {
             Item::Careful => {
                 let relay = outside.relay.unwrap_or(0).wrapping_sub(self.address.get() as u32);
                 let start = self.offset_of(site.target.number());
-                let len = self.offset_of(self.labelled(word & 0xffff)).wrapping_sub(start);
+                let end = self.site(self.labelled(word & 0xffff));
+                let len = end.map_or(u32::MAX, |end| end.offset().wrapping_sub(start));
                 let distance = relay.wrapping_sub(at) as i32;
                 if !word::reaches(distance, word::JUMP_REACH) {
                     return Err(Error::Limit(Limit::CodeSize));

@@ -219,13 +219,13 @@ impl<'a> Emitter<'a> {
         );
         self.put(shortest);
         if self.config.optimizes() && self.error.is_none() {
-            self.window.note(word, &self.buffer);
+            self.window.note(word, &self.buffer, self.config);
         }
     }
 
     /// Whether the code so far would wait for a load into `reg` just before it.
     pub fn waits_for(&self, reg: crate::Reg) -> bool {
-        self.config.optimizes() && self.window.waits_for(reg)
+        self.config.optimizes() && self.window.waits_for(reg, self.config)
     }
 
     /// Puts the low half of `data`, which is no instruction.
@@ -490,11 +490,12 @@ impl<'a> Emitter<'a> {
         self.add_item(Item::Position, position, Target(0));
     }
 
-    /// Has the careful path run the code from `start` to the label `end`, and go on from there.
-    /// A branch to `start` that has no short form must come just before.
-    pub fn run_carefully(&mut self, start: Target, end: Target, wrapping: Wrapping) {
+    /// Has the careful path run the code from `start` to the label `end`, or else out of the function,
+    /// and go on from there. A branch to `start` that has no short form must come just before.
+    pub fn run_carefully(&mut self, start: Target, end: Option<Target>, wrapping: Wrapping) {
         trace!(Jump(start.0));
-        self.add_item(Item::Careful, (wrapping as u32) << u16::BITS | end.number(), start);
+        let end = end.map_or(NO_SITE, Target::number);
+        self.add_item(Item::Careful, (wrapping as u32) << u16::BITS | end, start);
     }
 
     pub fn set_lane(&mut self, lane: Lane) {

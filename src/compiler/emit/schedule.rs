@@ -5,6 +5,7 @@
 //! the load waits, and changes places with the next to come.
 
 use super::Buffer;
+use crate::compiler::Config;
 use crate::isa::is_wide;
 
 /// What an instruction touches. Registers are one bit each, and memory has that of `x0`.
@@ -38,12 +39,14 @@ fn sources(word: u32) -> u32 {
 }
 
 impl Effects {
-    /// Accesses keep their order among themselves, since one may trap or be a device's.
-    fn of(word: u32) -> Option<Effects> {
+    /// Accesses keep their order among themselves, since one may trap or be a device's. What writes
+    /// one of the `lasting` registers counts as one, since that can be seen after a trap.
+    fn of(word: u32, lasting: u32) -> Option<Effects> {
         let (reads, to) = (sources(word), register(word, 7));
         let writes = match opcode(word) {
             LOAD => to | MEMORY,
             STORE => MEMORY,
+            COMPUTE | COMPUTE_IMMEDIATE | UPPER_IMMEDIATE if to & lasting != 0 => to | MEMORY,
             COMPUTE | COMPUTE_IMMEDIATE | UPPER_IMMEDIATE => to,
             _ => return None,
         };
@@ -53,8 +56,9 @@ impl Effects {
     }
 }
 
-fn are_unrelated(one: u32, other: u32) -> bool {
-    Effects::of(one).zip(Effects::of(other)).is_some_and(|(one, other)| {
+fn are_unrelated(one: u32, other: u32, config: &Config) -> bool {
+    let lasting = config.reserved as u32;
+    Effects::of(one, lasting).zip(Effects::of(other, lasting)).is_some_and(|(one, other)| {
         one.writes & (other.reads | other.writes) == 0 && other.writes & one.reads == 0
     })
 }
@@ -80,29 +84,30 @@ impl Window {
     }
 
     /// Whether a load into `reg` would stall if it came next, with no change of places to help it.
-    pub fn waits_for(&self, reg: crate::Reg) -> bool {
+    pub fn waits_for(&self, reg: crate::Reg, config: &Config) -> bool {
         let [next, second, _] = self.0;
-        reads(next, register(reg.index().into(), 0)) && !are_unrelated(next, second)
+        reads(next, register(reg.index().into(), 0)) && !are_unrelated(next, second, config)
     }
 
     /// `word` has just been put at the front of `buffer`.
-    pub fn note(&mut self, word: u32, buffer: &Buffer<'_>) {
+    pub fn note(&mut self, word: u32, buffer: &Buffer<'_>, config: &Config) {
         let [next, second, third] = self.0;
         self.0 = [word, next, second];
         if opcode(word) == LOAD || opcode(next) == LOAD {
-            self.separate(third, buffer);
+            self.separate(third, buffer, config);
         }
     }
 
     #[inline(never)]
-    fn separate(&mut self, third: u32, buffer: &Buffer<'_>) {
+    fn separate(&mut self, third: u32, buffer: &Buffer<'_>, config: &Config) {
         let [word, next, second] = self.0;
         if stalls(word, next) {
-            if are_unrelated(next, second) && !stalls(word, second) && !stalls(next, third) {
+            if are_unrelated(next, second, config) && !stalls(word, second) && !stalls(next, third)
+            {
                 swap_at(buffer, buffer.at.wrapping_add(halves_at(buffer, buffer.at)));
                 self.0 = [word, second, next];
             }
-        } else if stalls(next, second) && are_unrelated(word, next) {
+        } else if stalls(next, second) && are_unrelated(word, next, config) {
             swap_at(buffer, buffer.at);
             self.0 = [next, word, second];
         }

@@ -45,7 +45,7 @@ pub(super) enum Item {
     /// The code after it is for the front end's position `word`.
     Position,
     /// Has the careful path run the code from the target up to the label in the low half of
-    /// `word`. The high half is its `Wrapping`.
+    /// `word`, which may name none. The high half is its `Wrapping`.
     Careful,
     /// The short instruction `word`, if that brings the next site to a word boundary.
     Align,

@@ -71,6 +71,8 @@ struct Tables {
     /// What each of those added to its value.
     addends: [Cell<u32>; REMEMBERED],
     aligned: [Passed; REMEMBERED],
+    /// The low bits that each of those shows to be zero. Its guard may test more, of another value.
+    masks: [Cell<u8>; REMEMBERED],
 }
 
 // SAFETY: integer `Cell`s, and padding that is never read.
@@ -202,8 +204,9 @@ impl<'a> Pass<'_, 'a> {
         known.same.set(self.origin(value));
         known.same_since.set(self.position);
         // After a step it has its old remainder, whether or not the step was taken.
-        let mask = remainders::kept_by_step(self.records, variable, value) & known.mask.number();
-        if mask != 0 && self.dominance.holds(known.congruent_since.get()) {
+        let step = remainders::step(self.records, variable, value);
+        let (mask, since) = (step.kept & known.mask.number(), known.congruent_since.get());
+        if mask != 0 && since <= step.from && self.dominance.holds(since) {
             return known.mask.set_number(mask);
         }
         known.congruent.set(value);
@@ -394,9 +397,10 @@ impl<'a> Pass<'_, 'a> {
         let mask = record.guard().mask();
         let term = remainders::deciding_term(self.records, record.guard().address(), mask);
         let Some(root) = remainders::root(self.records, term, mask) else { return true };
-        if let Some((earlier, position)) =
-            self.passed(entry(&self.tables.aligned, root.index() as usize), root)
-            && mask & !earlier.guard().mask() == 0
+        let hash = root.index() as usize;
+        let (passed, known) = (entry(&self.tables.aligned, hash), entry(&self.tables.masks, hash));
+        if let Some((earlier, position)) = self.passed(passed, root)
+            && mask & !u32::from(known.get()) == 0
         {
             self.rely_on(earlier, position);
             return true;
@@ -407,7 +411,8 @@ impl<'a> Pass<'_, 'a> {
         let (at, position) = hoisted.unwrap_or((self.position, self.position));
         let tester = self.records.at(at).guard();
         tester.set_mask(tester.mask() | mask);
-        self.remember(entry(&self.tables.aligned, root.index() as usize), root, at, position);
+        self.remember(passed, root, at, position);
+        known.set(mask as u8);
         hoisted.is_some()
     }
 

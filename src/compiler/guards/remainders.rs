@@ -55,14 +55,27 @@ pub(super) fn root(records: Records<'_>, mut value: Ref, mask: u32) -> Option<Re
     (records.possible_low_bits(value) & mask != 0).then_some(value)
 }
 
-/// The low bits of `variable` that assigning `value` to it leaves as they were at the top of the
-/// region.
-#[inline(always)]
-pub(super) fn kept_by_step(records: Records<'_>, variable: Ref, value: Ref) -> u32 {
-    if is_sum(records.at(value)) { kept_by_sum(records, variable, records.at(value)) } else { 0 }
+/// A value that is a variable's own plus something.
+#[derive(Clone, Copy)]
+pub(super) struct Step {
+    /// The `Get` of the variable, at the top of the region. It may have been assigned since.
+    pub from: Ref,
+    /// The low bits that are the same in both.
+    pub kept: u32,
 }
 
-fn kept_by_sum<'a>(records: Records<'a>, variable: Ref, mut sum: &'a Record) -> u32 {
+impl Step {
+    const NONE: Step = Step { from: Ref::NONE, kept: 0 };
+}
+
+/// How `value` differs from what `variable` was at the top of the region.
+#[inline(always)]
+pub(super) fn step(records: Records<'_>, variable: Ref, value: Ref) -> Step {
+    let record = records.at(value);
+    if is_sum(record) { step_of_sum(records, variable, record) } else { Step::NONE }
+}
+
+fn step_of_sum<'a>(records: Records<'a>, variable: Ref, mut sum: &'a Record) -> Step {
     let is_own = |it: &Record| it.kind() == Kind::Get && it.binding().variable() == variable;
     let mut changed = 0;
     for _ in 0..LONGEST_CHAIN {
@@ -76,13 +89,11 @@ fn kept_by_sum<'a>(records: Records<'a>, variable: Ref, mut sum: &'a Record) -> 
         }
         changed |= records.possible_low_bits(step);
         if is_own(sum) {
-            return [WORD_MASK, HALF_MASK]
-                .into_iter()
-                .find(|mask| changed & mask == 0)
-                .unwrap_or(0);
+            let kept = [WORD_MASK, HALF_MASK].into_iter().find(|mask| changed & mask == 0);
+            return Step { from: rest, kept: kept.unwrap_or(0) };
         }
     }
-    0
+    Step::NONE
 }
 
 /// The variables whose low bits a loop may change.
@@ -99,7 +110,7 @@ impl Wildness {
         let mut wild = Wildness { of_words: VarSet::EMPTY, of_halves: VarSet::EMPTY };
         let mut assign = |variable: Ref, value: Ref| {
             let bit = records.at(variable).tracking().number().bit();
-            match if bit.is_empty() { WORD_MASK } else { kept_by_step(records, variable, value) } {
+            match if bit.is_empty() { WORD_MASK } else { step(records, variable, value).kept } {
                 WORD_MASK => {}
                 HALF_MASK => wild.of_words |= bit,
                 _ => (wild.of_words, wild.of_halves) = (wild.of_words | bit, wild.of_halves | bit),

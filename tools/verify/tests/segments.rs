@@ -86,6 +86,24 @@ fn a_handle_that_a_cut_did_not_keep_is_refused() {
     assert_eq!(result, Err(Error::ForeignHandle(Operation::Binary(rvjit::Binary::Add))));
 }
 
+/// A front end's own numbers may look like the handles of what the builder made for itself.
+#[test]
+fn keeping_a_word_that_is_no_handle_changes_no_result() {
+    let result = run(&mut board("rv32imac"), 1, |b, x| {
+        let (slot, [default, first, second]) = (b.slot(4, 4), [(); 3].map(|()| b.label()));
+        let pointer = b.slot_address(slot);
+        b.store_aligned(pointer, 0, x);
+        b.switch(x, &[first, second], default);
+        for (label, result) in [(default, 10), (first, 11), (second, 12)] {
+            b.bind(label);
+            let result = b.i32(result);
+            b.ret(&[result]);
+        }
+        b.cut(|survivors| (0..64).for_each(|word| survivors.keep(x.to_bits() + word)));
+    });
+    assert_eq!(result.unwrap().1, 12);
+}
+
 #[test]
 fn a_loop_and_an_exit_reach_over_more_than_a_jump_can() {
     const STEPS: u32 = 110_000;

@@ -52,23 +52,20 @@ impl<M: Mode> Translator<'_, '_, '_, '_, M> {
         (access, GuestPlace { address, offset: end.wrapping_sub(width), is_aligned: false })
     }
 
-    /// Stores pieces up to `end`: `pattern`, or else the operands from `position` on. The highest
-    /// goes first, so nothing is written unless all fit.
-    fn store_pieces(
-        &mut self,
-        to: Value,
-        mut end: u32,
-        pattern: Option<Value>,
-        mut position: usize,
-    ) {
+    /// Stores `length` bytes at `to`, which is on the stack: the operands from `first` on, or that one
+    /// throughout if it `is_pattern`. The highest goes first, so nothing is written unless all fit.
+    fn store_pieces(&mut self, to: Value, length: u32, first: usize, is_pattern: bool) {
+        if self.context.options.window.is_some() {
+            // It has a lower edge as well.
+            let length = build::word(self.b, length);
+            self.check_range(to, length);
+        }
+        let (mut end, mut position) = (length, first);
         while end != 0 {
+            self.mind_room();
             let (access, place) = self.piece(to, end);
-            self.store_guest(
-                access,
-                place,
-                pattern.unwrap_or_else(|| Value::from_bits(self.word(position))),
-            );
-            (end, position) = (place.offset, position.wrapping_add(1));
+            self.store_guest(access, place, Value::from_bits(self.word(position)));
+            (end, position) = (place.offset, position.wrapping_add((!is_pattern).into()));
         }
     }
 
@@ -85,15 +82,19 @@ impl<M: Mode> Translator<'_, '_, '_, '_, M> {
             self.call_routine(Routine::Copy, destination, source, length);
             return Ok(());
         };
-        let (first, mut end) = (self.b.stack_len(), length);
+        let (height, mut end) = (self.b.stack_len(), length);
+        // What is on the stack outlasts a cut.
+        [destination, source].into_iter().for_each(|it| self.push(it));
+        let first = self.b.stack_len();
         while end != 0 {
+            self.mind_room();
             let (access, place) = self.piece(source, end);
             let value = self.load_guest(I32, access, place);
             self.push(value);
             end = place.offset;
         }
-        self.store_pieces(destination, length, None, first);
-        build::truncate(self.b, first);
+        self.store_pieces(destination, length, first, false);
+        build::truncate(self.b, height);
         Ok(())
     }
 
@@ -105,7 +106,10 @@ impl<M: Mode> Translator<'_, '_, '_, '_, M> {
         if let Some(length) = self.inline_length(length, LONGEST_INLINE_FILL) {
             let pattern =
                 if self.context.misaligned_access { repeat_byte(self.b, byte) } else { byte };
-            self.store_pieces(destination, length, Some(pattern), 0);
+            let height = self.b.stack_len();
+            [destination, pattern].into_iter().for_each(|it| self.push(it));
+            self.store_pieces(destination, length, self.top(1), true);
+            build::truncate(self.b, height);
         } else {
             let destination = self.check_range(destination, length);
             self.call_routine(Routine::Fill, destination, byte, length);

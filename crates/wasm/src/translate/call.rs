@@ -72,7 +72,6 @@ impl<M: Mode> Translator<'_, '_, '_, '_, M> {
             self.mode.note_call(self.b, false);
             self.calls.call(self.b, callee, &ty, is_inner);
             self.mode.note_call(self.b, true);
-            self.cuts.note_weight((ty.results.len() / 2).wrapping_mul(4));
         } else {
             self.b.stack_truncate(self.top(ty.params.len()));
             ty.results.iter().for_each(|&code| self.push(self.mode.stand_in(value_type(code))));

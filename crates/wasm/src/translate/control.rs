@@ -39,22 +39,30 @@ impl Frame {
 /// The words of a frame.
 #[derive(Clone, Copy)]
 enum Field {
-    /// The floor's distance from `operand_base`, above `TYPED`, `POLYMORPHIC` and the kind.
+    /// The floor's distance from `operand_base`, above `FILLED`, `TYPED`, `POLYMORPHIC` and the kind.
     Header,
     Label,
 }
 
-const FRAME_WORDS: usize = 2;
+pub(super) const FRAME_WORDS: usize = 2;
 const KIND_MASK: u32 = 3;
 /// The block has had a branch, so popping past its floor gives unknown operands.
 const POLYMORPHIC: u32 = 4;
 /// The block takes or gives values.
 const TYPED: u32 = 8;
-const FLOOR_SHIFT: u32 = 4;
+/// The `br_table` that is being built has set the block's cells.
+const FILLED: u32 = 16;
+const FLOOR_SHIFT: u32 = 5;
 const NO_LABEL: u32 = UNKNOWN;
 
 fn has_else_label(header: u32) -> bool {
     header & KIND_MASK >= Kind::If as u32
+}
+
+/// Where the type of the block with this header is, if it has one.
+pub(super) fn type_position(header: u32, operand_base: usize) -> Option<usize> {
+    let floor = operand_base.wrapping_add((header >> FLOOR_SHIFT) as usize);
+    (header & TYPED != 0).then_some(floor.wrapping_sub(1))
 }
 
 /// A block's type in one word: an offset in the module, above a bit that tells a single result's
@@ -127,11 +135,10 @@ impl<'a, M: Mode> Translator<'_, 'a, '_, '_, M> {
     }
 
     fn type_of(&self, frame: Frame) -> FunctionType<'a> {
-        if self.is_plain(frame) {
-            return FunctionType::default();
+        match type_position(self.field(frame, Field::Header), self.operand_base) {
+            Some(position) => BlockType(self.word(position)).decode(self.context.module.bytes),
+            None => FunctionType::default(),
         }
-        let word = self.word(self.floor_of(frame).wrapping_sub(1));
-        BlockType(word).decode(self.context.module.bytes)
     }
 
     pub(super) fn is_polymorphic(&self) -> bool {
@@ -164,7 +171,6 @@ impl<'a, M: Mode> Translator<'_, 'a, '_, '_, M> {
 
     /// Sets the cells' variables to the top operands, which have been checked.
     fn fill_cells(&mut self, cells: Cells<'_>) {
-        self.cuts.note_weight(cells.types.len());
         if !self.is_live() {
             return;
         }
@@ -405,14 +411,31 @@ impl<'a, M: Mode> Translator<'_, 'a, '_, '_, M> {
 
     /// Passes the top operands to `frame`.
     fn prepare_branch(&mut self, frame: Frame) -> Checked {
-        if self.is_plain(frame) { Ok(()) } else { self.pass_operands(frame, true) }
+        if self.is_plain(frame) { Ok(()) } else { self.pass_operands(frame) }
     }
 
-    fn pass_operands(&mut self, frame: Frame, settle: bool) -> Checked {
+    fn pass_operands(&mut self, frame: Frame) -> Checked {
         let cells = self.cells(frame);
-        self.check_top(cells.types, settle)?;
+        self.check_top(cells.types, true)?;
         self.fill_cells(cells);
         Ok(())
+    }
+
+    /// The same for a target of a `br_table`, which may name it any number of times.
+    fn pass_operands_once(&mut self, frame: Frame) -> Checked {
+        let (cells, header) = (self.cells(frame), self.field(frame, Field::Header));
+        self.check_top(cells.types, false)?;
+        if self.is_live() && header & FILLED == 0 {
+            self.set_field(frame, Field::Header, header | FILLED);
+            self.fill_cells(cells);
+        }
+        Ok(())
+    }
+
+    /// The label of such a target, whose cells the next `br_table` must set again.
+    fn label_of_case(&mut self, frame: Frame) -> Label {
+        self.set_field(frame, Field::Header, self.field(frame, Field::Header) & !FILLED);
+        self.label(frame)
     }
 
     fn jump_to(&mut self, frame: Frame) -> Checked {
@@ -481,19 +504,18 @@ impl<'a, M: Mode> Translator<'_, 'a, '_, '_, M> {
                 return refuse(Problem::TypeMismatch);
             }
             if own != 0 && previous.replace(frame) != Some(frame) {
-                self.pass_operands(frame, false)?;
+                self.pass_operands_once(frame)?;
             }
             default = frame;
         }
         if self.is_live() {
-            let default = self.label(default);
+            let default = self.label_of_case(default);
             let end = core::mem::replace(&mut self.code, cases);
             self.b.begin_switch(index, count, default);
-            self.cuts.note_weight(count as usize);
             for _ in 0..count {
                 self.consider_case(end.rest());
                 let frame = self.read_target()?;
-                let label = self.label(frame);
+                let label = self.label_of_case(frame);
                 self.b.case(label);
             }
             self.code = end;

@@ -1,6 +1,7 @@
 //! Chooses where the builder cuts a function that does not fit the workspace, and tells it what the
 //! rest of the function needs. The builder would manage without, but its code would be slower.
 
+use super::control::{FRAME_WORDS, type_position};
 use super::stack::{EMPTY_CELL, untagged};
 use super::{Mode, Translator};
 use crate::calls;
@@ -14,8 +15,10 @@ const ROOM_FOR_A_GAP: usize = 120;
 const ROOM_FOR_A_STATEMENT: usize = 24;
 /// The locals may take about half the room.
 const ROOM_FOR_A_LOCAL: usize = 7;
-/// An instruction seldom takes more room than this.
-const HEAVIEST: usize = 10;
+/// The instructions of tables build a loop, and cannot be cut.
+const ROOM_FOR_A_TABLE: usize = 128;
+/// What the builder holds seldom takes more room than this, each.
+const HEAVIEST: usize = 8;
 /// Looking ahead reads at most this many times the function, and so keeps the time linear: some at
 /// once, and the rest as the function is built.
 const FIRST_LOOKS: usize = 4;
@@ -23,10 +26,10 @@ const LATER_LOOKS: usize = 16;
 
 #[derive(Default)]
 pub(super) struct Cuts {
-    /// The count of instructions at which to think of a cut again.
-    pub next_look: u32,
+    /// How much the builder holds when it is time to think of a cut again.
+    next_look: usize,
     /// The same for a place that control cannot get to.
-    next_gap: u32,
+    next_gap: usize,
     /// The most room that the present segment has had.
     capacity: u32,
     /// The offset up to which the code is in a loop that is expected to fit.
@@ -44,21 +47,15 @@ impl Cuts {
     pub(super) fn note_gap(&mut self) {
         self.next_look = self.next_look.min(self.next_gap);
     }
-
-    /// Notes that the present instruction may take the room of `count` others.
-    pub(super) fn note_weight(&mut self, count: usize) {
-        self.next_look = self.next_look.saturating_sub(count as u32);
-    }
 }
 
 /// What crosses a cut: the handles on the builder's stack, and two others.
 struct Kept<'a> {
     /// The code after the cut, if there is time to look at it.
     rest: Option<&'a [u8]>,
-    locals: usize,
     finished: usize,
-    /// The words of the stack that are only room for frames.
-    spare: Range<usize>,
+    frames: Range<usize>,
+    operand_base: usize,
     others: [u32; 2],
 }
 
@@ -68,23 +65,34 @@ impl Kept<'_> {
         let seen = self.rest.and_then(|it| lookahead::count_reads(it, &mut reads, Until::TheEnd));
         let is_known = seen.is_some();
         if let Some(seen) = seen {
-            self.finished = self.locals.min(seen.lowest_untracked as usize);
+            self.finished = self.frames.start.min(seen.lowest_untracked as usize);
         }
-        let tracked = LOCALS.min(self.locals);
-        for index in
-            (0..tracked).chain(self.finished.max(tracked)..self.spare.start).chain(self.spare.end..)
-        {
-            match survivors.stack_get(index) {
-                None => break,
-                Some(word) if index >= self.locals => survivors.keep(untagged(word)),
-                Some(EMPTY_CELL..) => {}
-                Some(cell) => {
-                    let reads = reads.get(index).filter(|_| is_known).map_or(1, |&it| it.into());
-                    survivors.keep_variable(Variable::from_bits(untagged(cell)), reads);
-                }
+        let tracked = LOCALS.min(self.frames.start);
+        for index in (0..tracked).chain(self.finished.max(tracked)..self.frames.start) {
+            if let Some(cell @ ..EMPTY_CELL) = survivors.stack_get(index) {
+                let reads = reads.get(index).filter(|_| is_known).map_or(1, |&it| it.into());
+                survivors.keep_variable(Variable::from_bits(untagged(cell)), reads);
             }
         }
+        // A frame's header and a block's type are numbers, which may have the bits of a handle.
+        let mut next = self.operand_base;
+        for frame in self.frames.clone().step_by(FRAME_WORDS) {
+            keep_all(survivors, frame.wrapping_add(1)..frame.wrapping_add(FRAME_WORDS));
+            let header = survivors.stack_get(frame);
+            if let Some(at) = header.and_then(|it| type_position(it, self.operand_base)) {
+                keep_all(survivors, core::mem::replace(&mut next, at.wrapping_add(1))..at);
+            }
+        }
+        keep_all(survivors, next..usize::MAX);
         self.others.into_iter().for_each(|bits| survivors.keep(bits));
+    }
+}
+
+/// Keeps the words of the stack at these positions, as far as it has them.
+fn keep_all(survivors: &mut Survivors<'_, '_>, positions: Range<usize>) {
+    for position in positions {
+        let Some(word) = survivors.stack_get(position) else { return };
+        survivors.keep(untagged(word));
     }
 }
 
@@ -109,9 +117,17 @@ impl<'a, M: Mode> Translator<'_, 'a, '_, '_, M> {
         self.own_code().offset_in(self.context.module.bytes) < self.cuts.fits_until
     }
 
-    /// Cuts before the next instruction if that is due. `done` have been translated.
+    /// Cuts if that is due. The code that is left starts with an instruction, and all the values that
+    /// are still wanted are on the stack.
+    #[inline(always)]
+    pub(super) fn mind_room(&mut self) {
+        if M::BUILDS && self.b.held() >= self.cuts.next_look {
+            self.consider_cut();
+        }
+    }
+
     #[inline(never)]
-    pub(super) fn consider_cut(&mut self, done: u32) {
+    fn consider_cut(&mut self) {
         let room = self.room();
         if !self.cuts.has_variables && room_for(self.own_code().rest().len()) > room {
             return self.make_variables(room);
@@ -122,14 +138,13 @@ impl<'a, M: Mode> Translator<'_, 'a, '_, '_, M> {
             _ if self.b.stack_len() == self.floor => ROOM_FOR_A_STATEMENT,
             _ => 0,
         };
-        let is_due = room <= least;
-        if is_due {
-            self.cut(self.own_code().rest());
+        if room <= least {
+            return self.cut(self.own_code().rest());
         }
-        let calm =
-            |margin| if is_due { 0 } else { (room.saturating_sub(margin) / HEAVIEST) as u32 };
-        self.cuts.next_look = done.saturating_add(calm(ROOM_FOR_A_STATEMENT));
-        self.cuts.next_gap = done.saturating_add(calm(ROOM_FOR_A_GAP));
+        let held = self.b.held();
+        let calm = |margin| held.wrapping_add(room.saturating_sub(margin) / HEAVIEST);
+        (self.cuts.next_look, self.cuts.next_gap) =
+            (calm(ROOM_FOR_A_STATEMENT), calm(ROOM_FOR_A_GAP));
     }
 
     /// Makes them before any cut, since one that a later segment made would have to start as zero.
@@ -171,6 +186,13 @@ impl<'a, M: Mode> Translator<'_, 'a, '_, '_, M> {
         }
     }
 
+    /// Cuts if the instruction of a table whose immediates have just been read might not fit.
+    pub(super) fn consider_table(&mut self) {
+        if M::BUILDS && self.room() < ROOM_FOR_A_TABLE.min(self.cuts.capacity as usize / 2) {
+            self.cut(self.own_code().rest());
+        }
+    }
+
     /// Cuts before `rest`.
     fn cut(&mut self, rest: &[u8]) {
         let done =
@@ -185,8 +207,8 @@ impl<'a, M: Mode> Translator<'_, 'a, '_, '_, M> {
         let mut kept = Kept {
             finished: self.cuts.finished,
             rest: may_look.then_some(rest),
-            locals: self.locals,
-            spare: self.end_of_frames()..self.operand_base,
+            frames: self.locals..self.end_of_frames(),
+            operand_base: self.operand_base,
             others: [
                 self.calls.area_slot(),
                 calls::result_area(self.b, &self.ty).map(Value::to_bits),
@@ -194,7 +216,7 @@ impl<'a, M: Mode> Translator<'_, 'a, '_, '_, M> {
             .map(|it| it.unwrap_or(0)),
         };
         self.b.cut(|survivors| kept.name(survivors));
-        (self.cuts.capacity, self.cuts.finished) = (0, kept.finished);
+        (self.cuts.capacity, self.cuts.next_look, self.cuts.finished) = (0, 0, kept.finished);
         self.room();
     }
 }

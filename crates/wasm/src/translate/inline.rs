@@ -4,7 +4,6 @@
 use super::stack::Class;
 use super::{Mode, Translator};
 use crate::error::{Checked, Problem, require};
-use crate::leaves::HEAVIEST;
 use crate::reader::Reader;
 use crate::types::{TypeId, check_value_type, is_reference, value_type};
 use crate::{INLINES, build, opcode};
@@ -49,8 +48,6 @@ impl<'a, M: Mode> Translator<'_, 'a, '_, '_, M> {
             (0..count).for_each(|_| self.push(zero));
         }
         self.use_fuel();
-        // Its instructions are not counted, and yet take room.
-        self.cuts.note_weight(HEAVIEST as usize);
         let (rest, floor) = (core::mem::replace(&mut self.code, body), self.floor);
         self.inlined = Some(Inlined { rest, floor, first, results: ty.results });
         (self.floor, self.named_locals) = (self.b.stack_len(), 0);

@@ -112,9 +112,7 @@ impl<'a, M: Mode> Translator<'_, 'a, '_, '_, M> {
         self.use_fuel();
         let mut done = self.context.instruction_count;
         while self.depth != 0 {
-            if M::BUILDS && done >= self.cuts.next_look {
-                self.consider_cut(done);
-            }
+            self.mind_room();
             (*instruction, done) = (self.code, done.wrapping_add(self.inlined().is_none().into()));
             self.instruction()?;
         }

@@ -184,10 +184,12 @@ impl<M: Mode> Translator<'_, '_, '_, '_, M> {
             }
             prefixed::TABLE_SIZE => self.give(I32, |this| this.size_of(&named)),
             prefixed::TABLE_GROW => {
+                self.consider_table();
                 let (count, reference) = (self.pop(I32)?, self.pop_as(named.code)?);
                 self.give(I32, |this| this.grow_table(&named, reference, count));
             }
             _ => {
+                self.consider_table();
                 let (count, reference) = (self.pop(I32)?, self.pop_as(named.code)?);
                 let index = self.pop(I32)?;
                 if M::BUILDS {
@@ -201,6 +203,7 @@ impl<M: Mode> Translator<'_, '_, '_, '_, M> {
 
     fn copy_elements(&mut self, to: &Table, from: &Table) -> Checked {
         require(to.code == from.code, Problem::TypeMismatch)?;
+        self.consider_table();
         let (count, source, destination) = (self.pop(I32)?, self.pop(I32)?, self.pop(I32)?);
         if M::BUILDS {
             let to = self.checked_elements(to, destination, count);

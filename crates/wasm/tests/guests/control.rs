@@ -242,6 +242,59 @@ fn it_is_enough_where_each_instruction_passes_many_values() {
 }
 
 #[test]
+fn it_is_enough_for_instructions_that_take_much_code() {
+    let steps = [
+        "(memory.fill (local.get 0) (local.get 0) (i32.const 128))",
+        "(memory.fill (local.get 0) (local.get 0) (i32.const 8))",
+        "(memory.copy (local.get 0) (i32.const 64) (i32.const 32))",
+        "(memory.copy (local.get 0) (i32.const 64) (i32.const 8))",
+        "(table.copy (local.get 0) (i32.const 1) (local.get 0))",
+        "(table.init $some (local.get 0) (i32.const 0) (local.get 0))",
+        "(table.fill 0 (local.get 0) (ref.null func) (local.get 0))",
+        "(drop (table.grow 0 (ref.null func) (local.get 0)))",
+        "local.get 1 i64.popcnt i64.clz i64.ctz i64.popcnt i64.clz i64.ctz local.set 1 ",
+    ];
+    for step in steps {
+        let text = format!(
+            r#"(memory 1) (table 8 20 funcref) (elem $some func $run $run)
+            (func $run (export "run") (param i32 i64) (result i32) {} (local.get 0))"#,
+            step.repeat(60)
+        );
+        let module = Module::parse(binary(&text)).unwrap();
+        for more in [0, 4 << 10, 48 << 10] {
+            for mut bed in boards() {
+                let place = format!("{step} on {} with {more} more", bed.config().target());
+                let mut buffers = bed.buffers(512 << 10, module.workspace_bytes() + more).unwrap();
+                let guest = Guest::new(bed, &mut buffers.jit(), &module, PAGE, Options::new());
+                let mut guest = guest.unwrap_or_else(|error| panic!("{place}: {error}"));
+                assert_eq!(call(&mut guest, "run", &[2, 7]), Ok(vec![2]), "{place}");
+            }
+        }
+    }
+}
+
+#[test]
+fn it_is_enough_for_long_tables_that_carry_a_value() {
+    let table = format!(
+        "(br_table {} 0 (i32.add (i32.const 5) (local.get 0)) (local.get 0))",
+        "0 1 ".repeat(2000)
+    );
+    let inner = format!("(i32.add (i32.const 100) (block (result i32) {table}))");
+    let text = format!(
+        r#"(func (export "run") (param i32) (result i32) (block (result i32)
+            (drop (if (result i32) (i32.eqz (local.get 0)) (then {table}) (else (i32.const 0))))
+            {inner}))"#
+    );
+    let module = Module::parse(binary(&text)).unwrap();
+    let mut bed = board("rv32imac", false);
+    let mut buffers = bed.buffers(256 << 10, module.workspace_bytes()).unwrap();
+    let mut guest = Guest::new(bed, &mut buffers.jit(), &module, 0, Options::new()).unwrap();
+    for (index, expected) in [(0, 105), (1, 6), (2, 107), (3999, 4004), (4000, 4105)] {
+        assert_eq!(call(&mut guest, "run", &[index]), Ok(vec![expected]));
+    }
+}
+
+#[test]
 fn it_is_enough_for_many_parameters_and_waiting_operands_too() {
     for (ty, count) in [("i32", 300), ("i64", 100), ("i64", 1000)] {
         let sum = format!("{ty}.add ").repeat(count - 1);

@@ -81,6 +81,8 @@ fn bulk_operations_keep_to_the_window_unless_they_are_empty() {
             }
             assert_eq!(&guest.memory()[..4], written, "{name}");
         }
+        assert_eq!(call(&mut guest, "short", &[START - 1]), Err(Trap::OutsideWindow));
+        assert_eq!(&guest.memory()[..4], b"wxyz");
         call(&mut guest, "short", &[START]).unwrap();
         assert_eq!(&guest.memory()[..4], b"abcd");
     }

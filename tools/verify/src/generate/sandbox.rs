@@ -145,6 +145,14 @@ impl Generator<'_> {
             }
             1 => Operation::Copy(self.unknown_address()),
             2 => Operation::Copy(Operand::Variable(self.guest_pointer())),
+            3 => {
+                let (old, between) = (
+                    self.step(Type::I32, Operation::Copy(Operand::Variable(pointer))),
+                    self.pick(&[64, 66, 67]),
+                );
+                self.set(pointer, Operation::Copy(int(between)));
+                Operation::Binary(Binary::Add, old, int(4))
+            }
             _ => {
                 let from = if self.one_in(6) { self.guest_pointer() } else { pointer };
                 Operation::Binary(

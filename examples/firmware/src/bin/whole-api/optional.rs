@@ -14,7 +14,7 @@ pub fn link() {
     reach! {
         Jit: patch preserving;
         Builder: f_neg f_abs f_sqrt f_to_signed f_to_unsigned load_aligned store_aligned;
-        Builder: check room handle_side_exits side_exit side_exit_if side_exit_unless;
+        Builder: check held room handle_side_exits side_exit side_exit_if side_exit_unless;
         Builder: targets label_address jump_to patchable patched;
         Builder: roots link_roots unlink_roots trap_handle try_call;
         Survivors: keep keep_variable stack_get;
