@@ -13,6 +13,9 @@
 // A flag for an `rvjit_access`: it is never merged with another, or dropped.
 #define RVJIT_VOLATILE 512
 
+// The `rvjit_trap_code` after `rvjit_consume_fuel` found too little.
+#define RVJIT_OUT_OF_FUEL 254
+
 // The size of an `rvjit_ebpf`, in 64-bit words.
 #define RVJIT_EBPF_WORDS 40
 
@@ -47,6 +50,19 @@ typedef enum rvjit_access {
   RVJIT_S32,
   RVJIT_U32,
 } rvjit_access;
+
+// How `rvjit_atomic` combines a word with its operand.
+typedef enum rvjit_atomic_op {
+  RVJIT_ATOMIC_SWAP,
+  RVJIT_ATOMIC_ADD,
+  RVJIT_ATOMIC_AND,
+  RVJIT_ATOMIC_OR,
+  RVJIT_ATOMIC_XOR,
+  RVJIT_ATOMIC_MIN_S,
+  RVJIT_ATOMIC_MIN_U,
+  RVJIT_ATOMIC_MAX_S,
+  RVJIT_ATOMIC_MAX_U,
+} rvjit_atomic_op;
 
 // An operation on two values, as in `rvjit::Binary`.
 typedef enum rvjit_binary_op {
@@ -107,6 +123,14 @@ typedef enum rvjit_condition {
   RVJIT_FGT,
   RVJIT_FGE,
 } rvjit_condition;
+
+// Which integer a float becomes: that of C's `rint` in its default mode, `trunc`, `floor` or `ceil`.
+typedef enum rvjit_rounding {
+  RVJIT_ROUND_NEAREST,
+  RVJIT_ROUND_TRUNC,
+  RVJIT_ROUND_FLOOR,
+  RVJIT_ROUND_CEIL,
+} rvjit_rounding;
 
 // How a call ended. `rvjit_message` says more.
 typedef enum rvjit_status {
@@ -320,6 +344,9 @@ struct rvjit_value rvjit_constant(struct rvjit *jit, uint32_t ty, uint64_t bits)
 // An `i32` constant.
 struct rvjit_value rvjit_i32(struct rvjit *jit, int32_t value);
 
+// Whether `x` is an integer known while compiling. If so, `bits` gets it, zero-extended.
+bool rvjit_as_constant(struct rvjit *jit, struct rvjit_value x, uint64_t *bits);
+
 // Applies an `rvjit_unary_op`.
 struct rvjit_value rvjit_unary(struct rvjit *jit, uint32_t op, struct rvjit_value x);
 
@@ -340,6 +367,18 @@ struct rvjit_value rvjit_mul_add(struct rvjit *jit,
                                  struct rvjit_value x,
                                  struct rvjit_value y,
                                  struct rvjit_value z);
+
+// The float `x` as a signed integer of type `ty`, by an `rvjit_rounding`. It saturates, and NaN gives 0.
+struct rvjit_value rvjit_f_to_signed(struct rvjit *jit,
+                                     uint32_t ty,
+                                     uint32_t rounding,
+                                     struct rvjit_value x);
+
+// The float `x` as an unsigned integer of type `ty`, by an `rvjit_rounding`. It saturates, and NaN gives 0.
+struct rvjit_value rvjit_f_to_unsigned(struct rvjit *jit,
+                                       uint32_t ty,
+                                       uint32_t rounding,
+                                       struct rvjit_value x);
 
 // `x` if `test` is not zero, and otherwise `y`.
 struct rvjit_value rvjit_select(struct rvjit *jit,
@@ -369,6 +408,22 @@ void rvjit_store(struct rvjit *jit,
                  struct rvjit_value base,
                  int32_t offset,
                  struct rvjit_value value);
+
+// Applies an `rvjit_atomic_op` to the aligned integer at `pointer`, and gives what it held.
+// It needs the A extension or Zaamo.
+struct rvjit_value rvjit_atomic(struct rvjit *jit,
+                                uint32_t op,
+                                struct rvjit_value pointer,
+                                struct rvjit_value operand);
+
+// Stores `desired` at `pointer` if `expected` is there, and gives what was. It needs A or Zalrsc.
+struct rvjit_value rvjit_compare_exchange(struct rvjit *jit,
+                                          struct rvjit_value pointer,
+                                          struct rvjit_value expected,
+                                          struct rvjit_value desired);
+
+// Orders all earlier memory and device accesses before all later ones.
+void rvjit_fence(struct rvjit *jit);
 
 // The address of `size` new bytes of the frame.
 struct rvjit_value rvjit_stack_slot(struct rvjit *jit, uint32_t size, uint32_t align);
@@ -401,8 +456,20 @@ void rvjit_switch(struct rvjit *jit,
 // Returns these values.
 void rvjit_ret(struct rvjit *jit, const struct rvjit_value *values, size_t count);
 
+// Ends the `rvjit_run` with `code`.
+void rvjit_trap(struct rvjit *jit, uint8_t code);
+
 // Ends the `rvjit_run` with `code` if `test` is not zero.
 void rvjit_trap_if(struct rvjit *jit, struct rvjit_value test, uint8_t code);
+
+// Ends the `rvjit_run` with `code` if `test` is zero.
+void rvjit_trap_unless(struct rvjit *jit, struct rvjit_value test, uint8_t code);
+
+// Takes `amount` from the `int32_t` at `base + offset`, or traps with `RVJIT_OUT_OF_FUEL`.
+void rvjit_consume_fuel(struct rvjit *jit,
+                        struct rvjit_value base,
+                        int32_t offset,
+                        uint32_t amount);
 
 // Traps if the stack is deeper than `rvjit_run` allows.
 void rvjit_check_stack(struct rvjit *jit);
@@ -415,6 +482,21 @@ struct rvjit_value rvjit_call(struct rvjit *jit,
                               uint32_t function,
                               const struct rvjit_signature *signature,
                               const struct rvjit_value *arguments);
+
+// Returns what a declared function returns, without keeping this function's frame.
+void rvjit_tail_call(struct rvjit *jit,
+                     uint32_t function,
+                     const struct rvjit_signature *signature,
+                     const struct rvjit_value *arguments);
+
+// A pointer to a declared function, for `rvjit_call_generated`.
+struct rvjit_value rvjit_function_address(struct rvjit *jit, uint32_t function);
+
+// Calls a pointer from `rvjit_function_address`. Unlike a C function, the callee may trap.
+struct rvjit_value rvjit_call_generated(struct rvjit *jit,
+                                        struct rvjit_value pointer,
+                                        const struct rvjit_signature *signature,
+                                        const struct rvjit_value *arguments);
 
 // Calls what `rvjit_firmware` gave `address` for.
 struct rvjit_value rvjit_call_firmware(struct rvjit *jit,

@@ -1,9 +1,9 @@
 //! The builder. Each call adds to the function that `rvjit_begin` opened, and the first error
 //! waits for `rvjit_finish`.
 
-use crate::enums::{ACCESS, BINARY, CONDITION, TYPE, UNARY};
+use crate::enums::{ACCESS, ATOMIC, BINARY, CONDITION, ROUNDING, TYPE, UNARY};
 use crate::failure::{Failure, Outcome};
-use crate::input::{Types, list, pick, rvjit_signature, text};
+use crate::input::{Types, list, out, pick, rvjit_signature, text};
 use crate::jit::{State, rvjit};
 use ::rvjit::{Address, Builder, Callee, FunctionId, Label, Place, TrapCode, Value, Variable};
 use core::ffi::c_char;
@@ -12,6 +12,10 @@ use core::ffi::c_char;
 pub const RVJIT_ALIGNED: u32 = 0x100;
 /// A flag for an `rvjit_access`: it is never merged with another, or dropped.
 pub const RVJIT_VOLATILE: u32 = 0x200;
+/// The `rvjit_trap_code` after `rvjit_consume_fuel` found too little.
+pub const RVJIT_OUT_OF_FUEL: u8 = 254;
+// cbindgen reads only literals.
+const _: () = assert!(RVJIT_OUT_OF_FUEL == TrapCode::OUT_OF_FUEL.get());
 const NO_VALUE: Value = Value::from_bits(0);
 
 /// The result of an operation.
@@ -107,6 +111,19 @@ pub unsafe extern "C" fn rvjit_i32(jit: *mut rvjit, value: i32) -> rvjit_value {
     build(jit, |b| Ok(b.i32(value)))
 }
 
+/// Whether `x` is an integer known while compiling. If so, `bits` gets it, zero-extended.
+#[no_mangle]
+pub unsafe extern "C" fn rvjit_as_constant(
+    jit: *mut rvjit,
+    x: rvjit_value,
+    bits: *mut u64,
+) -> bool {
+    build(jit, |b| {
+        let bits = out(bits)?;
+        Ok(b.as_constant(x.into()).map(|known| bits.write(known)).is_some())
+    })
+}
+
 /// Applies an `rvjit_unary_op`.
 #[no_mangle]
 pub unsafe extern "C" fn rvjit_unary(jit: *mut rvjit, op: u32, x: rvjit_value) -> rvjit_value {
@@ -144,6 +161,28 @@ pub unsafe extern "C" fn rvjit_mul_add(
     z: rvjit_value,
 ) -> rvjit_value {
     build(jit, |b| Ok(b.f_mul_add(x.into(), Value::from(y), Value::from(z))))
+}
+
+/// The float `x` as a signed integer of type `ty`, by an `rvjit_rounding`. It saturates, and NaN gives 0.
+#[no_mangle]
+pub unsafe extern "C" fn rvjit_f_to_signed(
+    jit: *mut rvjit,
+    ty: u32,
+    rounding: u32,
+    x: rvjit_value,
+) -> rvjit_value {
+    build(jit, |b| Ok(b.f_to_signed(pick(TYPE, ty)?, pick(ROUNDING, rounding)?, x.into())))
+}
+
+/// The float `x` as an unsigned integer of type `ty`, by an `rvjit_rounding`. It saturates, and NaN gives 0.
+#[no_mangle]
+pub unsafe extern "C" fn rvjit_f_to_unsigned(
+    jit: *mut rvjit,
+    ty: u32,
+    rounding: u32,
+    x: rvjit_value,
+) -> rvjit_value {
+    build(jit, |b| Ok(b.f_to_unsigned(pick(TYPE, ty)?, pick(ROUNDING, rounding)?, x.into())))
 }
 
 /// `x` if `test` is not zero, and otherwise `y`.
@@ -201,6 +240,38 @@ pub unsafe extern "C" fn rvjit_store(
 ) {
     build(jit, |b| {
         b.store(width(access)?, place(access, base, offset), value.into());
+        Ok(())
+    })
+}
+
+/// Applies an `rvjit_atomic_op` to the aligned integer at `pointer`, and gives what it held.
+/// It needs the A extension or Zaamo.
+#[no_mangle]
+pub unsafe extern "C" fn rvjit_atomic(
+    jit: *mut rvjit,
+    op: u32,
+    pointer: rvjit_value,
+    operand: rvjit_value,
+) -> rvjit_value {
+    build(jit, |b| Ok(b.atomic(pick(ATOMIC, op)?, pointer.into(), operand.into())))
+}
+
+/// Stores `desired` at `pointer` if `expected` is there, and gives what was. It needs A or Zalrsc.
+#[no_mangle]
+pub unsafe extern "C" fn rvjit_compare_exchange(
+    jit: *mut rvjit,
+    pointer: rvjit_value,
+    expected: rvjit_value,
+    desired: rvjit_value,
+) -> rvjit_value {
+    build(jit, |b| Ok(b.compare_exchange(pointer.into(), expected.into(), desired.into())))
+}
+
+/// Orders all earlier memory and device accesses before all later ones.
+#[no_mangle]
+pub unsafe extern "C" fn rvjit_fence(jit: *mut rvjit) {
+    build(jit, |b| {
+        b.fence();
         Ok(())
     })
 }
@@ -293,11 +364,43 @@ pub unsafe extern "C" fn rvjit_ret(jit: *mut rvjit, values: *const rvjit_value, 
     })
 }
 
+/// Ends the `rvjit_run` with `code`.
+#[no_mangle]
+pub unsafe extern "C" fn rvjit_trap(jit: *mut rvjit, code: u8) {
+    build(jit, |b| {
+        b.trap(TrapCode::new(code));
+        Ok(())
+    })
+}
+
 /// Ends the `rvjit_run` with `code` if `test` is not zero.
 #[no_mangle]
 pub unsafe extern "C" fn rvjit_trap_if(jit: *mut rvjit, test: rvjit_value, code: u8) {
     build(jit, |b| {
         b.trap_if(test.into(), TrapCode::new(code));
+        Ok(())
+    })
+}
+
+/// Ends the `rvjit_run` with `code` if `test` is zero.
+#[no_mangle]
+pub unsafe extern "C" fn rvjit_trap_unless(jit: *mut rvjit, test: rvjit_value, code: u8) {
+    build(jit, |b| {
+        b.trap_unless(test.into(), TrapCode::new(code));
+        Ok(())
+    })
+}
+
+/// Takes `amount` from the `int32_t` at `base + offset`, or traps with `RVJIT_OUT_OF_FUEL`.
+#[no_mangle]
+pub unsafe extern "C" fn rvjit_consume_fuel(
+    jit: *mut rvjit,
+    base: rvjit_value,
+    offset: i32,
+    amount: u32,
+) {
+    build(jit, |b| {
+        b.consume_fuel(Place::new(base.into()).offset(offset), amount);
         Ok(())
     })
 }
@@ -329,6 +432,43 @@ pub unsafe extern "C" fn rvjit_call(
     arguments: *const rvjit_value,
 ) -> rvjit_value {
     build(jit, |b| call(b, Callee::Function(FunctionId::from_bits(function)), signature, arguments))
+}
+
+/// Returns what a declared function returns, without keeping this function's frame.
+#[no_mangle]
+pub unsafe extern "C" fn rvjit_tail_call(
+    jit: *mut rvjit,
+    function: u32,
+    signature: *const rvjit_signature,
+    arguments: *const rvjit_value,
+) {
+    build(jit, |b| {
+        let types = Types::read(signature)?;
+        let arguments = list(arguments.cast(), types.params().len())?;
+        b.tail_call(
+            Callee::Function(FunctionId::from_bits(function)),
+            &types.signature(),
+            arguments,
+        );
+        Ok(())
+    })
+}
+
+/// A pointer to a declared function, for `rvjit_call_generated`.
+#[no_mangle]
+pub unsafe extern "C" fn rvjit_function_address(jit: *mut rvjit, function: u32) -> rvjit_value {
+    build(jit, |b| Ok(b.function_address(FunctionId::from_bits(function))))
+}
+
+/// Calls a pointer from `rvjit_function_address`. Unlike a C function, the callee may trap.
+#[no_mangle]
+pub unsafe extern "C" fn rvjit_call_generated(
+    jit: *mut rvjit,
+    pointer: rvjit_value,
+    signature: *const rvjit_signature,
+    arguments: *const rvjit_value,
+) -> rvjit_value {
+    build(jit, |b| call(b, Callee::GeneratedPointer(pointer.into()), signature, arguments))
 }
 
 /// Calls what `rvjit_firmware` gave `address` for.

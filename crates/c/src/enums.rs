@@ -1,6 +1,6 @@
 //! The enums of the header. Functions take them as integers, since C can pass any number.
 
-use rvjit::{Access, Binary, Condition, Type, Unary};
+use rvjit::{Access, Atomic, Binary, Condition, Rounding, Type, Unary};
 
 /// The type of a value.
 #[repr(C)]
@@ -67,6 +67,44 @@ pub(crate) const CONDITION: &[Condition] = &[
     Condition::FLe,
     Condition::FGt,
     Condition::FGe,
+];
+
+/// Which integer a float becomes: that of C's `rint` in its default mode, `trunc`, `floor` or `ceil`.
+#[repr(C)]
+pub enum rvjit_rounding {
+    RVJIT_ROUND_NEAREST,
+    RVJIT_ROUND_TRUNC,
+    RVJIT_ROUND_FLOOR,
+    RVJIT_ROUND_CEIL,
+}
+
+pub(crate) const ROUNDING: &[Rounding] =
+    &[Rounding::Nearest, Rounding::Trunc, Rounding::Floor, Rounding::Ceil];
+
+/// How `rvjit_atomic` combines a word with its operand.
+#[repr(C)]
+pub enum rvjit_atomic_op {
+    RVJIT_ATOMIC_SWAP,
+    RVJIT_ATOMIC_ADD,
+    RVJIT_ATOMIC_AND,
+    RVJIT_ATOMIC_OR,
+    RVJIT_ATOMIC_XOR,
+    RVJIT_ATOMIC_MIN_S,
+    RVJIT_ATOMIC_MIN_U,
+    RVJIT_ATOMIC_MAX_S,
+    RVJIT_ATOMIC_MAX_U,
+}
+
+pub(crate) const ATOMIC: &[Atomic] = &[
+    Atomic::Swap,
+    Atomic::Add,
+    Atomic::And,
+    Atomic::Or,
+    Atomic::Xor,
+    Atomic::MinS,
+    Atomic::MinU,
+    Atomic::MaxS,
+    Atomic::MaxU,
 ];
 
 /// An operation on one value, as in `rvjit::Unary`.

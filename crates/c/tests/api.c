@@ -1,4 +1,5 @@
 /* The header's promises, as C11 and as C++, on a device and on a PC. The exit status is the test's. */
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -90,6 +91,161 @@ static void builtins_floats_and_traps(void)
     CHECK(rvjit_run(&jit, &entry, &zero, 1, 4096) == RVJIT_TRAPPED && rvjit_trap_code(&jit) == 42);
     FAILS(rvjit_run(&jit, &entry, &zero, 0, 4096), RVJIT_BAD_ARGUMENT, "too few");
     CHECK(run(&entry, 0xf0f, 0) == 128);
+}
+
+/* The tests together would fill the code memory. */
+static void start_afresh(void)
+{
+    const rvjit_options options = { "rv32imac", code, sizeof code, workspace, sizeof workspace, NULL };
+    rvjit_deinit(&jit);
+    OK(rvjit_init(&jit, sizeof jit, &options));
+}
+
+/* C leaves a cast undefined out of range, so the ends are spelt out. */
+static uint64_t saturated(double whole, bool is_signed, int width)
+{
+    const uint64_t all = UINT64_MAX >> (64 - width), most = is_signed ? all >> 1 : all;
+    const double end = ldexp(1, width - is_signed);
+    if (isnan(whole))
+        return 0;
+    if (whole >= end)
+        return most;
+    if (!is_signed)
+        return whole < 0 ? 0 : (uint64_t)whole;
+    return whole < -end ? most + 1 : (uint64_t)(int64_t)whole & all;
+}
+
+static void rounds_as(double (*reference)(double), rvjit_rounding rounding, uint8_t from, uint8_t to, bool is_signed)
+{
+    static const double samples[] = {
+        0.0, -0.0, 0.25, -0.25, 0.5, -0.5, 1.5, -1.5, 2.5, -2.5, 2.75, -2.75, 7, -2147483648.5, 3e9,
+        1e15 + 0.5, -1e15 - 0.5, 1e19, -1e19, 1e30, INFINITY, -INFINITY, NAN,
+#ifndef __PICOLIBC__
+        /* picolibc 1.8 loses a carry in these: its ceil(8388607.5) is 8388604. */
+        8388607.5, -8388607.5, 2147483647.5, 4294967295.5,
+#endif
+    };
+    const rvjit_signature signature = { 1, { from }, 1, to };
+    rvjit_entry entry;
+    start_afresh();
+    OK(rvjit_begin(&jit, RVJIT_NEW, &signature));
+    rvjit_value x = rvjit_param(&jit, 0);
+    finish(&signature, (is_signed ? rvjit_f_to_signed : rvjit_f_to_unsigned)(&jit, to, rounding, x), &entry);
+    for (size_t i = 0; i < sizeof samples / sizeof *samples; i++) {
+        const float narrow = (float)samples[i];
+        uint64_t value = 0;
+        if (from == RVJIT_F32)
+            memcpy(&value, &narrow, sizeof narrow);
+        else
+            memcpy(&value, &samples[i], sizeof value);
+        OK(rvjit_run(&jit, &entry, &value, 1, 4096));
+        const double whole = reference(from == RVJIT_F32 ? narrow : samples[i]);
+        const bool agrees = to == RVJIT_I32 ? (uint32_t)value == saturated(whole, is_signed, 32)
+                                            : value == saturated(whole, is_signed, 64);
+        if (!agrees)
+            printf("rounding %d of %g, type %d to %d, signed %d: %#llx, but C has %g\n", (int)rounding, samples[i], from, to,
+                   is_signed, (unsigned long long)value, whole);
+        CHECK(agrees);
+    }
+}
+
+static void conversions_round_as_c_does(void)
+{
+    for (int form = 0; form < 8; form++) {
+        const uint8_t from = form & 1 ? RVJIT_F64 : RVJIT_F32, to = form & 2 ? RVJIT_I64 : RVJIT_I32;
+        rounds_as(rint, RVJIT_ROUND_NEAREST, from, to, form & 4);
+        rounds_as(trunc, RVJIT_ROUND_TRUNC, from, to, form & 4);
+        rounds_as(floor, RVJIT_ROUND_FLOOR, from, to, form & 4);
+        rounds_as(ceil, RVJIT_ROUND_CEIL, from, to, form & 4);
+    }
+    uint32_t id;
+    OK(rvjit_begin(&jit, RVJIT_NEW, &UNARY));
+    rvjit_f_to_signed(&jit, RVJIT_I32, RVJIT_ROUND_CEIL + 1, rvjit_constant(&jit, RVJIT_F32, 0));
+    FAILS(rvjit_finish(&jit, &id), RVJIT_BAD_ARGUMENT, "enum");
+    OK(rvjit_begin(&jit, RVJIT_NEW, &UNARY));
+    rvjit_value x = rvjit_f_to_unsigned(&jit, RVJIT_I32, RVJIT_ROUND_FLOOR, rvjit_param(&jit, 0));
+    rvjit_ret(&jit, &x, 1);
+    CHECK(rvjit_finish(&jit, &id) == RVJIT_REFUSED);
+}
+
+static void atomics_give_the_old_word(void)
+{
+    /* No two operations agree on all of these operands. */
+    static const int32_t old = 12, operands[] = { -7, 10, 21 };
+    static int32_t word;
+    rvjit_entry entry;
+    uint64_t shared;
+    start_afresh();
+    OK(rvjit_share(&jit, &word, sizeof word, &shared));
+    for (size_t i = 0; i < sizeof operands / sizeof *operands; i++) {
+        const int32_t x = operands[i];
+        const bool is_less = x < old, is_below = (uint32_t)x < (uint32_t)old;
+        const struct { rvjit_atomic_op op; int32_t left; } cases[] = {
+            { RVJIT_ATOMIC_SWAP, x }, { RVJIT_ATOMIC_ADD, old + x }, { RVJIT_ATOMIC_AND, old & x },
+            { RVJIT_ATOMIC_OR, old | x }, { RVJIT_ATOMIC_XOR, old ^ x },
+            { RVJIT_ATOMIC_MIN_S, is_less ? x : old }, { RVJIT_ATOMIC_MIN_U, is_below ? x : old },
+            { RVJIT_ATOMIC_MAX_S, is_less ? old : x }, { RVJIT_ATOMIC_MAX_U, is_below ? old : x },
+        };
+        for (size_t j = 0; j < sizeof cases / sizeof *cases; j++) {
+            OK(rvjit_begin(&jit, RVJIT_NEW, &ARRAY));
+            finish(&ARRAY, rvjit_atomic(&jit, cases[j].op, rvjit_param(&jit, 0), rvjit_param(&jit, 1)), &entry);
+            word = old;
+            CHECK(run(&entry, shared, (uint32_t)x) == old && word == cases[j].left);
+        }
+    }
+    OK(rvjit_begin(&jit, RVJIT_NEW, &ARRAY));
+    rvjit_fence(&jit);
+    finish(&ARRAY, rvjit_compare_exchange(&jit, rvjit_param(&jit, 0), rvjit_param(&jit, 1), rvjit_i32(&jit, 5)), &entry);
+    word = old;
+    CHECK(run(&entry, shared, 11) == old && word == old);
+    CHECK(run(&entry, shared, old) == old && word == 5);
+}
+
+static uint8_t trap_of(rvjit_entry *entry, uint64_t first, uint64_t second)
+{
+    uint64_t values[] = { first, second };
+    CHECK(rvjit_run(&jit, entry, values, 2, 4096) == RVJIT_TRAPPED);
+    return rvjit_trap_code(&jit);
+}
+
+static void tail_calls_run_until_the_fuel_ends(void)
+{
+    static int32_t counters[2];
+    rvjit_entry entry;
+    uint32_t down;
+    uint64_t shared;
+    start_afresh();
+    OK(rvjit_share(&jit, counters, sizeof counters, &shared));
+    /* down(counters, n) traps with 9 at zero. Were its calls to keep frames, they would overflow the stack. */
+    OK(rvjit_declare(&jit, &down));
+    OK(rvjit_begin(&jit, down, &ARRAY));
+    rvjit_check_stack(&jit);
+    rvjit_value arguments[] = { rvjit_param(&jit, 0), rvjit_param(&jit, 1) };
+    rvjit_consume_fuel(&jit, arguments[0], sizeof *counters, 2);
+    rvjit_trap_unless(&jit, arguments[1], 9);
+    arguments[1] = rvjit_binary(&jit, RVJIT_SUB, arguments[1], rvjit_i32(&jit, 1));
+    rvjit_tail_call(&jit, down, &ARRAY, arguments);
+    OK(rvjit_finish(&jit, &down));
+
+    OK(rvjit_begin(&jit, RVJIT_NEW, &ARRAY));
+    const rvjit_value own[] = { rvjit_param(&jit, 0), rvjit_param(&jit, 1) };
+    finish(&ARRAY, rvjit_call_generated(&jit, rvjit_function_address(&jit, down), &ARRAY, own), &entry);
+    counters[1] = 2005;
+    CHECK(trap_of(&entry, shared, 1000) == 9 && counters[1] == 3);
+    CHECK(trap_of(&entry, shared, 1000) == RVJIT_OUT_OF_FUEL);
+}
+
+static void constants_are_known_and_traps_need_no_test(void)
+{
+    rvjit_entry entry;
+    uint64_t bits = 0;
+    OK(rvjit_begin(&jit, RVJIT_NEW, &UNARY));
+    rvjit_value x = rvjit_binary(&jit, RVJIT_MUL, rvjit_i32(&jit, -6), rvjit_i32(&jit, 7));
+    CHECK(rvjit_as_constant(&jit, x, &bits) && bits == (uint32_t)(-6 * 7));
+    CHECK(!rvjit_as_constant(&jit, rvjit_param(&jit, 0), &bits));
+    rvjit_trap(&jit, 77);
+    finish(&UNARY, x, &entry);
+    CHECK(trap_of(&entry, 0, 0) == 77);
 }
 
 static void mistakes_are_errors(void)
@@ -237,6 +393,10 @@ int main(void)
     builtins_floats_and_traps();
     mistakes_are_errors();
     CHECK(run(&entry, 7, 9) == -2);
+    conversions_round_as_c_does();
+    atomics_give_the_old_word();
+    tail_calls_run_until_the_fuel_ends();
+    constants_are_known_and_traps_need_no_test();
     rvjit_deinit(&jit);
     puts("passed");
     exit(0);
