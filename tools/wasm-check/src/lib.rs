@@ -4,6 +4,8 @@
 mod export;
 mod judge;
 #[cfg(feature = "peers")]
+mod leaves;
+#[cfg(feature = "peers")]
 pub mod mutate;
 mod profile;
 #[cfg(feature = "peers")]

@@ -1,6 +1,7 @@
 //! Random modules from `wasm-smith`, run on the emulator and in `wasmi`.
 
 use crate::export::export_global;
+use crate::leaves::add_leaves;
 use crate::profile::{self, PROFILES, Profile};
 use arbitrary::Unstructured;
 use fastrand::Rng;
@@ -25,7 +26,7 @@ pub fn run(count: u64, first_seed: u64) -> bool {
         let mut rng = Rng::with_seed(seed);
         let profile = PROFILES[rng.usize(..PROFILES.len())];
         let profile = if seed.is_multiple_of(3) { profile.cramped() } else { profile };
-        let bytes = generate(&mut rng, 600).leak();
+        let bytes = perhaps_with_leaves(generate(&mut rng, 600), &mut rng).leak();
         match compare(bytes, profile, &mut rng, &mut calls) {
             Ok(ran) => compared += u64::from(ran),
             Err(difference) => {
@@ -101,6 +102,15 @@ pub fn generate(rng: &mut Rng, max_instructions: usize) -> Vec<u8> {
         .expect("wasm-smith makes a module from any bytes");
     let fuel = module.ensure_termination(FUEL).expect("the function bodies are generated");
     export_global(&module.to_bytes(), fuel, FUEL_EXPORT)
+}
+
+/// Calls break up the runs of instructions that patterns match, so half the modules get none.
+fn perhaps_with_leaves(module: Vec<u8>, rng: &mut Rng) -> Vec<u8> {
+    if rng.bool() {
+        return module;
+    }
+    let (module, checksum) = add_leaves(&module, rng);
+    export_global(&module, checksum, "checksum of leaves")
 }
 
 /// `Ok(false)` means that both sides agree that the module cannot be run.
