@@ -48,6 +48,21 @@ fn mistakes_say_what_to_change() {
 }
 
 #[test]
+fn a_text_module_is_sent_to_wat2wasm_and_not_to_another_format() {
+    let path = format!("{}/text-module.WAT", env!("CARGO_TARGET_TMPDIR"));
+    std::fs::write(&path, "(module)").unwrap();
+    let (status, _, errors) = support::run(["run", &path], b"");
+    assert_eq!(status, 2, "{errors}");
+    assert!(errors.contains("wat2wasm") && !errors.contains("--format"), "{errors}");
+}
+
+#[test]
+fn the_summary_counts_one_function_in_the_singular() {
+    let (_, summary, _) = rvjit("compile", &wat::parse_str("(func)").unwrap(), "--summary");
+    assert!(summary.contains("  1 function\n"), "{summary}");
+}
+
+#[test]
 fn a_module_with_imports_compiles_but_does_not_run() {
     let text = r#"(import "env" "log" (func (param i32)))
         (func (export "run") (call 0 (i32.const 1)))"#;

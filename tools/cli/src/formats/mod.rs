@@ -26,6 +26,13 @@ const FORMATS: &[(&str, Load)] = &[
 pub fn load(input: &Input, session: &mut Session) -> Result<Vec<u64>, Failure> {
     let Some((_, load)) = FORMATS.iter().find(|(name, _)| Some(*name) == input.format.as_deref())
     else {
+        if input.format.as_deref() == Some("wat") {
+            // No `--format` would help.
+            let name = &input.name;
+            return Err(Failure::usage(format!(
+                "{name} is WebAssembly text; convert it with wat2wasm first"
+            )));
+        }
         let names: Vec<_> = FORMATS.iter().map(|(name, _)| *name).collect();
         let problem = match &input.format {
             Some(format) => format!("`{}` is not a kind of program", format.escape_debug()),

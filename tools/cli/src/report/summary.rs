@@ -17,8 +17,12 @@ pub fn summary(census: &Census, session: &Session) -> String {
         false => "the deepest direct calls, without indirect calls or firmware",
     };
     let workspace_bytes = functions.iter().map(Compiled::workspace_bytes).max().unwrap_or(0);
+    let count = match functions.len() {
+        1 => "1 function".into(),
+        count => format!("{count} functions"),
+    };
     let mut totals = vec![
-        ("code", session.jit.memory().used() as u64, format!("{} functions", functions.len())),
+        ("code", session.jit.memory().used() as u64, count),
         ("workspace", workspace_bytes as u64, "enough for any of its functions".into()),
     ];
     totals.extend(session.regions.iter().cloned());
