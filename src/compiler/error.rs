@@ -195,7 +195,9 @@ impl Operation {
 
     const fn place(self) -> &'static str {
         match self {
-            Operation::CatchTraps => "must come once, before any label, branch, call or trap",
+            Operation::CatchTraps => {
+                "must come once, before any label, branch, call or trap, and not `in_sandbox`"
+            }
             Operation::SideExit => "needs `handle_side_exits` before it",
             Operation::TailCall => "cannot leave a function that catches traps",
             Operation::Sandbox => {
@@ -222,7 +224,7 @@ impl fmt::Display for Limit {
                 "the function has too many segments, open labels or old values, or a switch of over 61,439 cases"
             }
             Limit::FrameSize => {
-                "the frame has over 16 MiB of slots; keep the data elsewhere"
+                "the frame has over 16 MiB of slots, or 256 KiB made after a cut; keep the data elsewhere"
             }
             Limit::CodeSize => "one segment has over 768 KiB of code; lend a smaller workspace, which makes shorter ones",
             Limit::Arguments => {

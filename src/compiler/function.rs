@@ -51,6 +51,10 @@ pub(super) struct Counts {
     pub loops: u32,
     pub positions: u32,
     pub tail_calls: u32,
+    /// How often the builder has noted that it gave an old value again.
+    pub reissues: u32,
+    /// The bytes of the switches' tables.
+    pub table_bytes: u32,
     /// The variables and the labels that this segment has made, and that may need entries.
     pub newcomers: u32,
     /// The records after `end` that stand in for the labels of other segments.

@@ -288,8 +288,11 @@ impl<'a> Linker<'a> {
         let mut code_bytes = self.reserved.wrapping_add(summary.len);
         let first = self.first_segment.unwrap_or(self.reserved);
         let mut size = code_bytes.wrapping_sub(first) as u32;
+        if self.jit.totals.is_in_unit {
+            size |= Body::IN_UNIT;
+        }
         if self.is_replaceable {
-            self.keep_trap_free(&summary)?;
+            self.keep_trap_free(&row, &summary)?;
             self.write_words(code_bytes, &[row.body.start.0, row.body.size]);
             code_bytes = code_bytes.wrapping_add(size_of::<Body>());
         }
@@ -335,10 +338,14 @@ impl<'a> Linker<'a> {
     }
 
     /// Refuses a replacement that may trap, if a plain function pointer may reach it.
-    fn keep_trap_free(&self, summary: &Summary) -> Result<(), LinkError> {
+    fn keep_trap_free(&self, own: &Row, summary: &Summary) -> Result<(), LinkError> {
         let trap_free = &self.jit.totals.trap_free;
         if trap_free.has(self.id) {
-            let any_traps = || self.jit.rows.iter().any(|row| row.has(Flags::TRAPS_OR_LOADS));
+            // Nothing would hold a callee that is still undefined to this.
+            let may_trap = |row: &Row| {
+                row.has(Flags::TRAPS_OR_LOADS) || (row.is_dangling() && own.has(Flags::DEFINED))
+            };
+            let any_traps = || self.jit.rows.iter().any(may_trap);
             if summary.traps || summary.calls_generated && any_traps() {
                 return Err(LinkError::MayTrap(self.id));
             }

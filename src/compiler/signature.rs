@@ -89,7 +89,7 @@ impl<'a> Signature<'a> {
 
     /// The same types for a function that only code in the same [`Sandbox`](crate::Sandbox) calls.
     /// It finds the sandbox's registers set, and leaves them so. It may call nothing unless it
-    /// [uses](crate::Builder::use_sandbox) that sandbox itself.
+    /// [uses](crate::Builder::use_sandbox) that sandbox itself, and has the ABI's own convention.
     #[must_use]
     pub const fn in_sandbox(mut self) -> Self {
         self.is_in_sandbox = true;

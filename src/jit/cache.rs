@@ -39,8 +39,8 @@ impl Jit<'_> {
     /// | any other | has lost its id; its addresses and entries must not be called again |
     ///
     /// # Errors
-    /// [`LinkError::StillCalled`] for one of the last kind that other code was compiled to call.
-    /// [Unload](Self::unload) those together.
+    /// [`LinkError::StillCalled`] for one of the last kind that other code was compiled to call,
+    /// even in a compile that failed. [Unload](Self::unload) those together.
     pub fn free(&mut self, id: FunctionId) -> Result<(), Error> {
         self.take_back();
         let row = *self.table.row(id)?;
@@ -54,7 +54,7 @@ impl Jit<'_> {
         if is_replaceable {
             self.undefine(id, row);
         } else {
-            self.free_bodies(row);
+            self.free_bodies(row, false);
             self.table.remove(&(id..id.plus(1)));
             self.forget_plain_pointers();
         }
@@ -137,11 +137,13 @@ impl Jit<'_> {
             if !is_here || !row.has(Flags::LAZY) {
                 continue;
             }
-            // A return address may be a body's end, or lie in the relay before it.
-            let start = self.memory.start();
-            let runs =
-                |piece: Range<usize>| is_running(start.plus(piece.start)..start.plus(piece.end));
-            if !self.bodies(row).filter_map(|body| self.piece(&row, body)).any(runs) {
+            // A return address may be a body's end, lie in the relay before it, or be in a segment
+            // that its piece leaves out.
+            let extent = |body: Body| {
+                let (piece, start) = (self.piece(&row, body)?, self.memory.start());
+                Some(start.plus(piece.start.min(self.place_of(body.start)?))..start.plus(piece.end))
+            };
+            if !self.bodies(row).filter_map(extent).any(is_running) {
                 self.undefine(id, row);
             }
         }
@@ -159,14 +161,18 @@ impl Jit<'_> {
         row.body = Body::NONE;
         row.remove(Flags::OF_CODE);
         self.table.row_mut(id).into_iter().for_each(|place| *place = row);
-        self.free_bodies(old);
+        self.free_bodies(old, false);
     }
 
-    pub(super) fn free_bodies(&mut self, row: Row) {
+    /// Frees `row`'s code, and that which lies in a unit only if it `takes_units`.
+    pub(super) fn free_bodies(&mut self, row: Row, takes_units: bool) {
         let mut body = row.body;
         while let Some(piece) = self.piece(&row, body) {
+            let is_freed = takes_units || body.size & Body::IN_UNIT == 0;
             body = self.older_body(&row, body);
-            self.add_hole(piece);
+            if is_freed {
+                self.add_hole(piece);
+            }
         }
     }
 

@@ -44,9 +44,16 @@ impl Unit {
 }
 
 impl Jit<'_> {
-    /// Starts a unit. Until it [ends](Self::end_unit), nothing may be freed, evicted or unloaded.
+    /// Starts a unit. Until it [ends](Self::end_unit), no other may begin, and nothing may be freed,
+    /// evicted or unloaded. The memory of code that is compiled meanwhile comes back only with the unit.
     #[inline]
-    pub fn begin_unit(&self) -> Unit {
+    pub fn begin_unit(&mut self) -> Unit {
+        self.totals.is_in_unit = true;
+        self.empty_unit()
+    }
+
+    #[inline]
+    fn empty_unit(&self) -> Unit {
         let (first, start) = (self.table.index.next_id(), self.memory.next_address());
         Unit { first, ids: 0, start, bytes: 0, epoch: self.cache.epoch }
     }
@@ -57,6 +64,7 @@ impl Jit<'_> {
         // If the room has moved, nothing says what lies between. Its functions can still be freed.
         let bytes = self.memory.next_address().offset_from(unit.start);
         unit.bytes = bytes.filter(|_| unit.epoch == self.cache.epoch).unwrap_or(0);
+        self.totals.is_in_unit = false;
         self.stop_sharing();
     }
 
@@ -85,7 +93,7 @@ impl Jit<'_> {
         while let Some((id, _, &row)) = walk.next(self.table.rows()) {
             if ids.contains(&id) {
                 self.totals.dangling = self.totals.dangling.wrapping_sub(row.is_dangling().into());
-                self.free_bodies(row);
+                self.free_bodies(row, unit.bytes == 0);
             }
         }
         self.table.remove(&ids);
@@ -102,7 +110,7 @@ impl Jit<'_> {
     #[inline(never)]
     pub fn abandon(&mut self, unit: Unit) -> Result<(), Error> {
         self.take_back();
-        let (now, origin) = (self.begin_unit(), self.totals.origin);
+        let (now, origin) = (self.empty_unit(), self.totals.origin);
         let kept = unit.start.offset_from(self.memory.start());
         let (Some(kept), Some(bytes), true) = (
             kept,
@@ -125,7 +133,7 @@ impl Jit<'_> {
         if is_new(self.totals.undefined) {
             self.totals.undefined = Offset::NONE;
         }
-        self.totals.dangling = dangling;
+        (self.totals.dangling, self.totals.is_in_unit) = (dangling, false);
         self.table.truncate(rows);
         self.memory.release(crate::CodeMark::at(kept));
         self.stop_sharing();

@@ -27,7 +27,7 @@ impl Offset {
 #[repr(C)]
 pub(crate) struct Body {
     pub start: Offset,
-    /// The length, under the bits of [`Body::HAS_TABLES`] and [`Body::IS_CALLED`].
+    /// The length, under the bits below.
     pub size: u32,
 }
 
@@ -38,9 +38,11 @@ impl Body {
     pub const HAS_TABLES: u32 = 1 << 31;
     /// Other code calls it, and not through a stub.
     pub const IS_CALLED: u32 = 1 << 30;
+    /// It lies among a unit's code. That is freed as a whole, so nothing else may take its place.
+    pub const IN_UNIT: u32 = 1 << 29;
 
     pub fn len(self) -> usize {
-        (self.size & !(Body::HAS_TABLES | Body::IS_CALLED)) as usize
+        (self.size & !(Body::HAS_TABLES | Body::IS_CALLED | Body::IN_UNIT)) as usize
     }
 
     /// The bytes that follow it: the link of a function that `is_replaceable`, and then that word.

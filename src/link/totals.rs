@@ -16,6 +16,8 @@ pub(crate) struct Totals {
     pub dangling: usize,
     /// A compile has changed rows, and has not finished. See [`Totals::take_back`].
     pub is_tentative: bool,
+    /// A unit has begun and has not ended.
+    pub is_in_unit: bool,
     pub trap_free: TrapFree,
     /// Where in the code memory a relay to the careful path is that later functions may share.
     pub relay: usize,
@@ -31,6 +33,7 @@ impl Totals {
             undefined: Offset::NONE,
             dangling: 0,
             is_tentative: false,
+            is_in_unit: false,
             relay: Totals::NO_RELAY,
             trap_free: TrapFree(Cell::new(TrapFree::NONE)),
         }

@@ -207,6 +207,41 @@ fn a_unit_that_holds_another_function_is_kept() {
 }
 
 #[test]
+fn later_code_does_not_take_the_place_of_a_function_in_a_unit() {
+    let (mut bed, mut jit) = board_with(config(), 1024);
+    let before = function(&mut jit, padded(1, 2));
+    let mut unit = jit.begin_unit();
+    let [first, _] = [2, 3].map(|amount| function(&mut jit, padded(amount, 100)));
+    jit.end_unit(&mut unit);
+    [before, first].into_iter().for_each(|id| jit.free(id).unwrap());
+    let later = function(&mut jit, padded(4, 30));
+    jit.unload(unit).unwrap();
+    while jit.make_room(32, [].into_iter()) >= 32 {
+        function(&mut jit, plus(5));
+    }
+    assert_eq!(run(&mut bed, &jit, later, 1), 5);
+}
+
+/// The stub that its second segment makes is no part of what it frees.
+#[test]
+fn a_function_that_runs_in_its_first_segment_is_not_evicted() {
+    let (_, mut jit) = board();
+    let hook = Address::new(0x4000_0000);
+    let (lazy, callee) = (jit.declare_lazy(&UNARY, hook, hook).unwrap(), jit.declare().unwrap());
+    let start = jit.memory().next_address();
+    define(&mut jit, lazy, |b, x| {
+        let square = b.mul(x, x);
+        b.cut(|survivors| survivors.keep(square.to_bits()));
+        twice(callee)(b, square)
+    })
+    .unwrap();
+    jit.make_room(usize::MAX, [start.plus(6)].into_iter());
+    assert!(jit.is_defined(lazy));
+    jit.make_room(usize::MAX, [].into_iter());
+    assert!(!jit.is_defined(lazy));
+}
+
+#[test]
 fn an_abandoned_unit_leaves_nothing() {
     let (mut bed, mut jit) = board();
     let kept = function(&mut jit, plus(1));

@@ -248,7 +248,9 @@ impl fmt::Display for Problem {
                 f.write_str("a jump must stay in its function, and a call in the program")
             }
             Self::TargetInsideInstruction => f.write_str("the target is inside a 64-bit load"),
-            Self::FallsOffTheEnd => f.write_str("a function must end with `exit` or a jump"),
+            Self::FallsOffTheEnd => {
+                f.write_str("a function must end with `exit`, a jump or a call")
+            }
             Self::TooManyFunctions => {
                 write!(f, "a program may call at most {MAX_FUNCTIONS} functions")
             }

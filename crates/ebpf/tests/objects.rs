@@ -461,6 +461,30 @@ fn cases_that_know_different_things_each_get_their_own() {
     });
 }
 
+/// A chain of jumps back, too long to settle, comes to the label with less memory proven.
+#[test]
+fn a_label_that_no_gotox_leads_to_forgets_facts_that_never_settle() {
+    const LINKS: i16 = 14;
+    let mut code = vec![
+        address(9, 0),
+        SECOND_HALF,
+        slot(0xa5, 2, 0, 5 + LINKS, 48),
+        load(8, 0, 1, 40),
+        imm(MOV, 0, 0),
+        load(8, 0, 1, 40),
+        EXIT,
+        imm(MOV, 6, 7),
+        slot(0x05, 0, 0, -5, 0),
+        slot(0x05, 0, 0, -3, 0),
+    ];
+    code.extend((1..LINKS).map(|_| slot(0x05, 0, 0, -2, 0)));
+    let file = File::new().table("table", &[5]).function(".text", "run", &code, &[(0, "table")]);
+    on_each_target(&file, |loaded| {
+        assert_eq!(run(loaded, "run", &[1; 48]), Ok(0x0101_0101_0101_0101));
+        assert_eq!(run(loaded, "run", &[1; 4]), Err(TrapKind::OutOfBounds));
+    });
+}
+
 #[test]
 fn what_is_left_out_is_refused_by_name() {
     let takes = |symbol| {

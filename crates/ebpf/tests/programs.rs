@@ -237,6 +237,16 @@ fn facts_that_never_settle_are_dropped() {
 }
 
 #[test]
+fn a_function_may_end_in_a_call_that_must_not_return() {
+    let [calls, stops, returns] = [slot(0x85, 0, 1, 0, 0), load(1, 0, 1, 100), EXIT];
+    on_each_target(&[slot(0x55, 2, 0, 1, 0), EXIT, calls, stops, returns], |board, program| {
+        assert_eq!(board.run(program, &mut []), Ok(0));
+        assert_eq!(board.run(program, &mut [0]), Err(TrapKind::OutOfBounds));
+        assert_eq!(board.run(program, &mut [0; 101]), Err(TrapKind::Unreachable));
+    });
+}
+
+#[test]
 fn helpers_and_objects_come_from_the_firmware() {
     let [table, ..] = Region::EXTRA;
     let resolve = |object| (object == Object::MapValueByIndex(4)).then_some(table.address());

@@ -243,20 +243,22 @@ impl<'m> Deferred<'m> {
         let body = self.body(index);
         let guess = body.map_or(LEAST_ROOM, <[u8]>::len).saturating_mul(ROOM_PER_BYTE);
         let (mut wanted, mut too_little) = (guess.saturating_add(LEAST_ROOM), 0);
+        let mut error = rvjit::Error::CodeMemoryFull;
         loop {
             let room = match &stacks {
                 Some(stacks) => jit.make_room(wanted, stacks.clone()),
                 None => jit.memory().free(),
             };
             if room <= too_little {
-                return Err(Error::Compile {
-                    error: rvjit::Error::CodeMemoryFull,
-                    function: index,
-                });
+                return Err(Error::Compile { error, function: index });
             }
             match self.compile_once(jit, state, index, body) {
-                Err(Error::Compile { error: rvjit::Error::CodeMemoryFull, .. }) => {
-                    (wanted, too_little) = (room.saturating_mul(2), room);
+                // A compile that is short of workspace borrows code memory.
+                Err(Error::Compile {
+                    error: lack @ (rvjit::Error::CodeMemoryFull | rvjit::Error::WorkspaceFull),
+                    ..
+                }) => {
+                    (wanted, too_little, error) = (room.saturating_mul(2), room, lack);
                 }
                 outcome => return outcome,
             }

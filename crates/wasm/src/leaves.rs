@@ -4,7 +4,7 @@ use crate::instantiate::Context;
 use crate::lookahead::skip_instruction;
 use crate::module::Section;
 use crate::opcode::*;
-use crate::types::is_reference;
+use crate::types::{check_value_type, is_reference};
 
 /// About how many instructions a leaf may take. A call takes six, and costs the caller its registers.
 const HEAVIEST: u32 = 14;
@@ -13,13 +13,17 @@ const ACCESS: u32 = 3;
 const MOST_BYTES: usize = 80;
 const MOST_LOCALS: u8 = 4;
 
+fn is_number(code: u8) -> bool {
+    check_value_type(code).is_ok() && !is_reference(code)
+}
+
 /// Whether a function's locals and instructions are those of a leaf. It need not be valid.
 fn is_leaf(body: &[u8]) -> Option<()> {
     let (&groups, mut code) = body.split_first().filter(|_| body.len() <= MOST_BYTES)?;
     let mut locals = MOST_LOCALS;
     for _ in 0..groups {
         let (&[count, ty], rest) = code.split_first_chunk()?;
-        (locals, code) = (locals.checked_sub(count).filter(|_| !is_reference(ty))?, rest);
+        (locals, code) = (locals.checked_sub(count).filter(|_| is_number(ty))?, rest);
     }
     let mut weight = 0u32;
     loop {

@@ -8,7 +8,7 @@ use crate::compiler::emit::JUMP;
 use crate::compiler::record::{Flags, Kind, Op, Record, Ref, Seat, Whereabouts};
 use crate::compiler::roles::NO_REGISTER;
 use crate::compiler::select::{Match, encode, select};
-use crate::compiler::sets::RegSet;
+use crate::compiler::sets::{RegSet, register};
 use crate::compiler::tables::{primitive, property, rule_property};
 use crate::compiler::{Error, Operation};
 
@@ -118,8 +118,9 @@ impl<'a> Allocator<'a> {
             return self.constrained_operation(&bytes, result);
         }
         let fields = self.fields(&bytes, result);
-        let is_alike =
-            whole.captures == bytes.captures && whole.rule.registers == bytes.rule.registers;
+        let is_alike = whole.captures == bytes.captures
+            && whole.rule.registers == bytes.rule.registers
+            && (bytes.captures[0], bytes.rule.registers & 1) == (record.operation().first(), 1);
         if !is_alike || whole.rule.is_constrained() {
             // A user's own pattern.
             return self.write_rule(&bytes, &fields);
@@ -130,7 +131,7 @@ impl<'a> Allocator<'a> {
         self.write_rule(&bytes, &fields);
         let slow = self.out.end_aside(aside);
         self.write_rule(&whole, &fields);
-        let pointer = self.address_or_operand(record.operation().first(), NO_REGISTER);
+        let pointer = register(fields[0] as u32);
         let is_word = record.is(Op::LOAD) || record.is(Op::STORE);
         self.out.branch(primitive::branch_if_not_zero(SCRATCH), slow);
         self.out.emit(primitive::and_immediate(SCRATCH, pointer, if is_word { 3 } else { 1 }));

@@ -197,7 +197,7 @@ impl Builder<'_> {
         let (a, ty) = (self.condition(condition), if_true.ty());
         let (b, c) = (self.operand(if_true, ty), self.operand(if_false, ty));
         let at = self.apply3(Op::CHOOSE, ty, a, b, c);
-        self.value(ty, at)
+        self.issue(ty, at)
     }
 
     /// An `i32` operand that is zero exactly if the integer `value` is.
@@ -219,7 +219,7 @@ impl Builder<'_> {
             self.refuse_type(ty, ty);
         }
         let at = self.apply(&mut Node::new(op, ty, a, b));
-        self.value(op.result_type(ty), at)
+        self.issue(op.result_type(ty), at)
     }
 
     pub(super) fn int(&mut self, value: i32) -> Ref {
@@ -243,6 +243,7 @@ impl Builder<'_> {
                 if record.constant().bits() == value
                     && (!Feature::F.is_built() || record.ty() == ty)
                 {
+                    self.note_issue(at);
                     return at;
                 }
                 (at, left) = (record.constant().next(), left.wrapping_sub(1));

@@ -12,7 +12,7 @@ use crate::compiler::function::CALL_KINDS;
 use crate::compiler::linker::Link;
 use crate::compiler::record::Destination;
 use crate::compiler::record::{Flags, Kind, Record, Ref, Whereabouts};
-use crate::compiler::roles::survivors;
+use crate::compiler::roles::{FLOATS, survivors};
 use crate::compiler::sets::RegSet;
 use crate::compiler::tables::{FLOAT_REGISTERS, MOST_STACK_ARGUMENTS, ROUTINE_CALLS};
 use crate::compiler::{Error, Limit, Operation};
@@ -195,7 +195,10 @@ impl Builder<'_> {
         let extras = signature.extras.or(self.own.extras);
         let same_places = extras
             .is_none_or(|it| (it.results_agree)(self.config, own, theirs, signature.results()));
-        let their_saved = RegSet::from_mask(theirs.saved()) - RegSet::of(SECOND_SCRATCH);
+        let mut their_saved = RegSet::from_mask(theirs.saved()) - RegSet::of(SECOND_SCRATCH);
+        if theirs.saved_float_size() < own.saved_float_size().min(self.config.float_bytes()) {
+            their_saved -= FLOATS;
+        }
         if self.function.traits.catches_traps {
             self.refuse(Error::Misplaced);
         } else if !self.returns(signature.results()) {

@@ -33,6 +33,10 @@ fn convention(builder: &mut Builder<'_>, signature: &Signature<'_>) -> Conventio
     if !convention.keeps(abi.trap_frame()) {
         builder.fail(Error::TrapFrameNotKept);
     }
+    // Another may pass values in the sandbox's registers.
+    if signature.is_in_sandbox && convention != abi.convention() {
+        builder.refuse_convention();
+    }
     convention
 }
 
@@ -42,6 +46,9 @@ fn needs_pointer(config: &Config, convention: Convention, results: &[Type]) -> b
 }
 
 fn results_agree(config: &Config, one: Convention, other: Convention, results: &[Type]) -> bool {
+    if needs_pointer(config, one, results) {
+        return needs_pointer(config, other, results);
+    }
     let mut one = Walk::new(one, config, Count::RESULTS);
     let mut other = Walk::new(other, config, Count::RESULTS);
     results.iter().all(|&ty| one.next(ty) == other.next(ty))

@@ -17,7 +17,7 @@ use crate::compiler::{Error, Limit};
 
 /// After so many bytes of code, each open label gets a jump that leads on to it. With the longest
 /// segment, that keeps every jump within its reach.
-const RELAY_BYTES: u32 = 128 << 10;
+pub(super) const RELAY_BYTES: u32 = 128 << 10;
 
 const CARRIED_WORDS: usize = size_of::<Carried>() / 4;
 
@@ -375,7 +375,8 @@ fn drop_entries(segments: &Segments<'_>) -> usize {
             }
 
             entry.set_reads(0);
-            is_needed |= entry.is_looped();
+            // With no handle and no register, it stays in its slot whatever later segments do.
+            is_needed |= entry.is_looped() && segments.carried.residence(entry).is_some();
         }
         if is_needed {
             free.next().inspect(|free| free.take_over(entry));

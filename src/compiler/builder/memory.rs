@@ -135,7 +135,7 @@ impl Builder<'_> {
         self.begin(Operation::Load);
         let transfer = self.loading(ty, access);
         let at = self.access(transfer, &place);
-        self.value(transfer.ty, at)
+        self.issue(transfer.ty, at)
     }
 
     /// Stores `value`, or its low bytes.

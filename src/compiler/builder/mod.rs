@@ -24,6 +24,7 @@ mod memory;
 mod pair_access;
 mod patchable;
 mod pinned;
+mod reissued;
 mod revive;
 mod room;
 mod roots;
@@ -70,7 +71,8 @@ const EXPRESSION_BUCKETS: usize = 64;
 const CONSTANT_BUCKETS: usize = 32;
 const FIRST_CHECK_BUCKET: usize = EXPRESSION_BUCKETS + CONSTANT_BUCKETS;
 const CHECK_BUCKETS: usize = 16;
-const BUCKETS: usize = FIRST_CHECK_BUCKET + CHECK_BUCKETS;
+const FIRST_REISSUE_BUCKET: usize = FIRST_CHECK_BUCKET + CHECK_BUCKETS;
+const BUCKETS: usize = FIRST_REISSUE_BUCKET + 2 * reissued::REISSUES;
 /// The hash tables and the stack for expansions come first in the workspace, then the parameters.
 /// The tables are never cleared: an entry counts only if the record that it names is the one sought.
 const TABLE_WORDS: usize = (BUCKETS + super::tables::EXPANSION_VALUES) / 2;

@@ -2,6 +2,7 @@
 //!
 //! The passes cannot be undone, so what they will need is estimated from counts beforehand.
 
+use super::cut::RELAY_BYTES;
 use super::handles::Handle;
 use super::{Builder, Value};
 use crate::compiler::Operation;
@@ -69,17 +70,25 @@ impl Builder<'_> {
     fn records_left(&self) -> usize {
         if !self.can_cut() {
             return usize::MAX;
+        } else if self.function.segments().is_some()
+            && self.function.counts.table_bytes > RELAY_BYTES
+        {
+            // They lie between the segments, and jumps must reach over them.
+            return 0;
         }
+        let on_stack = self.values_on_stack();
         let end = self.function.end.index() as usize;
-        let free = self.free_words().saturating_sub(self.words_for_passes() as usize);
-        let left = (free / Record::WORDS).min(LONGEST_SEGMENT.saturating_sub(end));
+        let free = self.free_words().saturating_sub(self.words_for_passes(on_stack) as usize);
+        // A cut makes a variable for each value that crosses it.
+        let numbers = LONGEST_SEGMENT.saturating_sub(end.wrapping_add(on_stack as usize));
+        let left = (free / Record::WORDS).min(numbers);
         let due = (self.flow.first_new.after(SHORTEST_SEGMENT.index()).index() as usize)
             .saturating_sub(end);
         if due == 0 { left } else { left.max(due.wrapping_add(WARNING)) }
     }
 
     #[allow(clippy::arithmetic_side_effects, reason = "each count is below 2^16")]
-    fn words_for_passes(&self) -> u32 {
+    fn words_for_passes(&self, values_on_stack: u32) -> u32 {
         let (function, counts) = (&self.function, &self.function.counts);
         // On a core with a float unit, a later record may yet use that.
         let shares_guards = self.can_be_careful()
@@ -100,7 +109,7 @@ impl Builder<'_> {
             + (counts.newcomers + self.flow.open_labels.min(counts.newcomers)) * FOR_ENTRY
             + counts.read_variables;
         let guessed = if self.next_look == Ref::NEVER { 0 } else { self.most_guessed() };
-        let lasting = lasting + (self.values_on_stack() + guessed) * FOR_SURVIVOR;
+        let lasting = lasting + (values_on_stack + guessed) * FOR_SURVIVOR;
         FOR_ANY + first + lasting + passing
     }
 
@@ -115,7 +124,8 @@ impl Builder<'_> {
         if !self.can_cut() || taken < LEAST_WORDS {
             return taken;
         }
-        let asked = (self.words_for_passes() as usize).wrapping_add(2 * WARNING * Record::WORDS);
+        let for_passes = self.words_for_passes(self.values_on_stack()) as usize;
+        let asked = for_passes.wrapping_add(2 * WARNING * Record::WORDS);
         whole.wrapping_sub(free.min(free_while_building.saturating_sub(asked)))
     }
 

@@ -48,7 +48,7 @@ impl Builder<'_> {
             let mask = self.int(align.wrapping_neg() as i32);
             address = self.apply2(Op::AND, ty, address, mask);
         }
-        self.value(ty, address)
+        self.issue(ty, address)
     }
 
     pub(super) fn stack_address(&mut self, offset: Ref) -> Ref {

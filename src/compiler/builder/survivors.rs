@@ -1,6 +1,7 @@
 //! Which handles stay good across a cut.
 
 use super::handles::{Handle, key_of};
+use super::reissued::{RECENT, REISSUES};
 use super::{Builder, Variable};
 use crate::compiler::record::{Flags, Kind, Record, Ref};
 use crate::compiler::segment::{Entry, Key, Sort};
@@ -15,9 +16,8 @@ pub(super) const KNOWN: u8 = 0x40;
 /// segment does not use it.
 const OFTEN: u32 = 3;
 
-/// When the builder cuts unasked, it keeps the values that it made this recently, those that were
-/// used this far from where they were made, and this many from the start of the function.
-const RECENT: u32 = 32;
+/// When the builder cuts unasked, it keeps the [`RECENT`] values, those that were used this far from
+/// where they were made, and this many from the start of the function.
 const FAR: u32 = 16;
 const EARLIEST: u32 = 48;
 /// It keeps at most one value of each segment for so many words of the workspace.
@@ -169,7 +169,12 @@ impl<'a> Builder<'a> {
                 self.keep_entry(entry, 1);
             }
         }
+        // Keeping adds records, after which these would not look recent.
+        let reissued = self.lately_reissued();
         self.keep_records_by_guess(segments.carried.is_first());
+        for at in reissued {
+            self.keep_handle(self.value(crate::Type::I32, at).0, 1);
+        }
         for word in self.stack_from(0).iter().chain(self.own.declared()) {
             self.keep_handle(word.get(), 1);
         }
@@ -178,7 +183,8 @@ impl<'a> Builder<'a> {
     /// About how many values of this segment a guess may keep. Half of its records are taken for values.
     pub(super) fn most_guessed(&self) -> u32 {
         let early = if self.function.segments().is_none() { EARLIEST } else { 0 };
-        (self.quota() as u32).max(early).min(self.function.end.index() / 2)
+        let reissued = self.function.counts.reissues.min(REISSUES as u32);
+        (self.quota() as u32).max(early).wrapping_add(reissued).min(self.function.end.index() / 2)
     }
 
     fn quota(&self) -> usize {

@@ -90,6 +90,9 @@ impl Builder<'_> {
             self.fail(Error::CodeMemoryFull);
             return Ref::NONE;
         };
+        let counts = &mut self.function.counts;
+        counts.table_bytes = counts.table_bytes.saturating_add(bytes as u32);
+        self.look_again();
         // The index has passed the test, so it is the same as a pointer-sized number.
         let scaled = self.apply2(Op::SHL, ty, index, Ref::tiny(entry_bytes.trailing_zeros()));
         let low = split_offset(address.get() as i32).1;

@@ -77,7 +77,8 @@ impl Builder<'_> {
     /// fills in the [`TrapRecord`](crate::TrapRecord) at the pointer `record`, and returns from
     /// this function with the caller's registers intact and its results undefined.
     ///
-    /// It must come before any label, branch, call or trap.
+    /// It must come before any label, branch, call or trap, in a function that is not
+    /// [`in_sandbox`](crate::Signature::in_sandbox).
     pub fn catch_traps(&mut self, record: Value) {
         self.doing = Operation::CatchTraps;
         let function = &self.function;
@@ -87,6 +88,8 @@ impl Builder<'_> {
             || function.last_call != Ref::NONE
             || function.traits.traps
             || function.traits.catches_traps
+            // A trap would return with whatever the sandbox's registers then hold.
+            || self.own.is_in_sandbox
         {
             return self.refuse(Error::Misplaced);
         }

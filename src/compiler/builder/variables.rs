@@ -32,7 +32,7 @@ impl<'a> Builder<'a> {
         };
         let is_pair = self.is_pair(variable.ty());
         let value = if is_pair { self.read_pair(at, record) } else { self.read(at, record) };
-        self.value(variable.ty(), value)
+        self.issue(variable.ty(), value)
     }
 
     fn read_pair(&mut self, at: Ref, record: &Record) -> Ref {

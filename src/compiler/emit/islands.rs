@@ -53,12 +53,10 @@ impl Emitter<'_> {
                 left = left.saturating_sub(bytes_of(waiting));
                 (last, aside) = (Some(waiting), waiting.next.number());
             }
-            // A jump that links has data after it.
-            let is_linking = site.item() == Item::Jump && !site.is_plain_jump();
             let is_free = !site.item().falls_through();
             let is_due = span.wrapping_add(bytes_of(next)) > if is_free { SOON } else { AT_LATEST };
             if is_due
-                && !is_linking
+                && !site.holds_next()
                 && let Some(last) = last.take()
             {
                 let shore = if is_free { Some(site) } else { self.add_jump_after(site) };

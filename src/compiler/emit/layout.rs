@@ -128,7 +128,7 @@ impl<'a> Emitter<'a> {
     /// Says whether any branch did not reach.
     fn lengthen_branches(&self, reach: i32) -> bool {
         let mut has_grown = false;
-        for site in self.in_order().filter(|site| site.item() == Item::Branch) {
+        for site in self.in_order().filter(|site| site.is_conditional()) {
             if site.size() != LONG && !word::reaches(self.distance(site), reach) {
                 site.place(site.offset(), LONG);
                 has_grown = true;

@@ -2,6 +2,7 @@
 
 use core::cell::Cell;
 
+use crate::asm::word;
 use crate::compiler::record::Field;
 use crate::compiler::workspace::Overlay;
 
@@ -30,7 +31,7 @@ unsafe impl Overlay for Site {}
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Item {
     None,
-    /// The conditional branch `word`, to the target.
+    /// The conditional branch `word` to the target, or a jump there that links the code after it.
     Branch,
     /// A jump to the target.
     Jump,
@@ -130,6 +131,20 @@ impl Site {
     /// Whether its item is a jump that links nothing.
     pub fn is_plain_jump(&self) -> bool {
         self.item() == Item::Jump && self.word.get() == super::JUMP
+    }
+
+    /// Whether its item is a conditional branch, which has a long form.
+    pub fn is_conditional(&self) -> bool {
+        self.item() == Item::Branch && word::is_branch(self.word.get())
+    }
+
+    /// Whether nothing may come between it and the next site, whose address it aligns or links.
+    pub fn holds_next(&self) -> bool {
+        match self.item() {
+            Item::Jump => !self.is_plain_jump(),
+            Item::Branch => !self.is_conditional(),
+            item => item == Item::Align,
+        }
     }
 
     pub fn retarget(&self, site: u32) {

@@ -1,8 +1,8 @@
 //! A front end's mistakes are errors, never wrong code and never a panic.
 
 use rvjit::{
-    Access, Atomic, Binary, Builder, Error, Label, Operation, Place, Rounding, Routines, Signature,
-    Slot, Target, Type, Unary, Value, Variable,
+    Abi, Access, Atomic, Binary, Builder, Error, Label, Operation, Place, Rounding, Routines,
+    Signature, Slot, Target, Type, Unary, Value, Variable,
 };
 use rvjit_emulator::Testbed;
 use rvjit_ir as ir;
@@ -90,6 +90,35 @@ fn a_type_mismatch_names_the_operation() {
     });
     assert_eq!(set, mismatch(Operation::Set));
     assert!(set.to_string().contains("`set`"), "{set}");
+}
+
+/// The error from a function with `signature` and `body`, on a core with doubles but the ABI `ilp32f`.
+fn refusal_with(signature: &Signature, body: impl Fn(&mut Builder)) -> Error {
+    let config = rvjit::Config::new(Target::parse("rv32imafdc").unwrap()).abi(Abi::Ilp32f);
+    let mut buffers = Testbed::with_config(config).unwrap().buffers(4096, 16384).unwrap();
+    let mut jit = buffers.jit();
+    let mut b = jit.function(signature);
+    body(&mut b);
+    b.ret(&[]);
+    b.finish().unwrap_err()
+}
+
+#[test]
+fn what_would_lose_the_sandbox_s_registers_or_half_a_saved_float_is_refused() {
+    const PLAIN: Signature = Signature::new(&[Type::Ptr], &[]);
+    let catching = refusal_with(&PLAIN.in_sandbox(), |b| {
+        let record = b.param(0);
+        b.catch_traps(record);
+    });
+    assert_eq!(catching, Error::Misplaced(Operation::CatchTraps));
+
+    let wide = PLAIN.with_convention(Abi::Ilp32d.convention());
+    assert_eq!(refusal_with(&wide.in_sandbox(), |_| ()), Error::ConventionMismatch);
+    let narrowing = refusal_with(&wide, |b| {
+        let pointer = b.param(0);
+        b.tail_call(rvjit::Callee::GeneratedPointer(pointer), &PLAIN, &[pointer]);
+    });
+    assert_eq!(narrowing, Error::Unsupported(Operation::TailCall));
 }
 
 #[test]

@@ -64,6 +64,29 @@ fn values_from_the_start_outlast_many_cuts_and_unused_ones_a_few() {
     }
 }
 
+/// Some count of steps puts the cut between asking for them and using them.
+#[test]
+fn old_values_that_were_just_given_again_outlast_a_cut() {
+    const LARGE: u32 = 0x1234_5678;
+    for steps in 50..450 {
+        let result = run(&mut board("rv32imac"), 3, |b, x| {
+            let (variable, start) =
+                (b.variable(Type::I32), (0..30).fold(x, |it, step| scramble(b, it, step)));
+            let marked = b.add(start, LARGE);
+            b.set(variable, marked);
+            let mut value = (30..steps).fold(marked, |value, step| scramble(b, value, step));
+            for _ in 0..2 {
+                let (old, constant) = (b.get(variable), b.i32(LARGE as i32));
+                let difference = b.sub(old, constant);
+                value = b.xor(value, difference);
+            }
+            b.ret(&[value]);
+        });
+        let expected = scrambled(scrambled(3, 0..30).wrapping_add(LARGE), 30..steps);
+        assert_eq!(result.map(|it| it.1), Ok(expected), "{steps} steps");
+    }
+}
+
 #[test]
 fn a_value_that_was_dropped_asks_for_more_workspace() {
     let result = run(&mut board("rv32imac"), 1, |b, x| {

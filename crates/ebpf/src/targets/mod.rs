@@ -102,7 +102,10 @@ impl<'a> Targets<'a> {
                 labels.for_each(|label| found.add(b, label, true));
             }
             jumps_indirectly |= matches!(instruction, Instruction::JumpTo(_));
-            if index + instruction.slots() >= self.body.end && instruction.falls_through() {
+            // clang puts nothing after the call of a function that does not return.
+            let may_be_last =
+                !instruction.falls_through() || matches!(instruction, Instruction::Call(_));
+            if index + instruction.slots() >= self.body.end && !may_be_last {
                 return Err(Problem::FallsOffTheEnd.at(index));
             }
             index += instruction.slots();
@@ -179,8 +182,12 @@ impl<'a> Targets<'a> {
     }
 
     fn assume_nothing(&self, b: &mut Builder<'_>) -> Result<(), Error> {
-        let (mut index, mut facts) = (self.body.start, Facts::UNKNOWN);
+        let (mut index, mut facts, mut cursor) = (self.body.start, Facts::UNKNOWN, Cursor::START);
         while index < self.body.end {
+            // No jump need lead to a label whose address is taken.
+            if let Some(target) = cursor.at(b, &self.rows, index) {
+                self.rows.merge(b, target, &facts);
+            }
             let instruction = self.code.decode(index)?;
             self.follow_jumps(b, index, &instruction, &facts);
             index += instruction.slots();

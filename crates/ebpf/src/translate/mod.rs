@@ -207,6 +207,9 @@ impl<'a, 'b> Translator<'a, 'b> {
             }
             index += instruction.slots();
         }
+        if reachable {
+            self.b.trap(TrapKind::Unreachable.code());
+        }
         self.dispatcher();
         for at in first_exit..self.b.stack_len() {
             let target = self.b.stack_get(at).map(Target::from_bits);

@@ -82,7 +82,10 @@ pub(super) fn compile(
     note: &mut dyn FnMut(Entry),
 ) -> Result<(), Error> {
     let module = &loaded.module;
-    let (index, mut context) = prepare(loaded, &memory, state, jit.begin_unit())?;
+    // A plugin is never unloaded from a `Jit`, and needs only its first id.
+    let mut unit = jit.begin_unit();
+    jit.end_unit(&mut unit);
+    let (index, mut context) = prepare(loaded, &memory, state, unit)?;
     index.fill(0);
     (0..module.id_count()).try_for_each(|function| build::declare(jit, function).map(drop))?;
     let offset = |address: Address| address.offset_from(loaded.code).unwrap_or(0) as u32;

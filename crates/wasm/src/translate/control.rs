@@ -334,6 +334,8 @@ impl<'a, M: Mode> Translator<'_, 'a, '_, '_, M> {
             self.push_word(self.word(saved));
         }
         self.bind_if_made(self.word(else_label));
+        // A cut would keep it, as the head of a loop.
+        self.set_word(else_label, NO_LABEL);
         Ok(())
     }
 

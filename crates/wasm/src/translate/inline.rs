@@ -5,7 +5,7 @@ use super::stack::Class;
 use super::{Mode, Translator};
 use crate::error::{Checked, Problem, require};
 use crate::reader::Reader;
-use crate::types::{TypeId, check_value_type, is_reference, value_type};
+use crate::types::{TypeId, is_reference, value_type};
 use crate::{INLINES, build, opcode};
 
 /// What the caller goes on with.
@@ -43,7 +43,7 @@ impl<'a, M: Mode> Translator<'_, 'a, '_, '_, M> {
         let (first, mut body) =
             (self.top(ty.params.len()), Reader::at(self.context.module.bytes, offset));
         for _ in 0..body.byte()? {
-            let (count, code) = (body.byte()?, check_value_type(body.byte()?)?);
+            let (count, code) = (body.byte()?, body.byte()?);
             let zero = self.b.constant(value_type(code), 0);
             (0..count).for_each(|_| self.push(zero));
         }

@@ -294,6 +294,57 @@ fn it_is_enough_for_long_tables_that_carry_a_value() {
     }
 }
 
+/// Compiles and runs a function of `locals` locals, whose result is the second.
+fn result_of(locals: usize, body: &str, workspace_bytes: usize) -> u64 {
+    let locals = "i32 ".repeat(locals);
+    let text = format!(
+        r#"(func (export "run") (param i32) (result i32) (local {locals}) {body} (local.get 1))"#
+    );
+    let module = Module::parse(binary(&text)).unwrap();
+    let mut bed = board("rv32imac", false);
+    let mut buffers = bed.buffers(4 << 20, workspace_bytes).unwrap();
+    let mut guest = Guest::new(bed, &mut buffers.jit(), &module, 0, Options::new()).unwrap();
+    call(&mut guest, "run", &[2]).unwrap()[0]
+}
+
+const COUNT_UP: &str = "(local.set 1 (i32.add (local.get 1) (i32.const 1)))";
+
+#[test]
+fn a_long_loop_over_many_locals_may_have_any_number_of_blocks_with_results() {
+    let step = |step: usize| {
+        let local = |factor: usize| 2 + (step * factor + factor) % 118;
+        let terms: String = (3..13).map(|it| format!("local.get {} i32.xor ", local(it))).collect();
+        format!(
+            "(local.set {} (if (result i32) (local.get {}) (then i32.const 1 {terms}) (else i32.const 2))) {COUNT_UP}",
+            local(1),
+            local(7)
+        )
+    };
+    let steps: String = (0..3000).map(step).collect();
+    let body =
+        format!("(loop {steps} (br_if 0 (local.tee 0 (i32.sub (local.get 0) (i32.const 1)))))");
+    assert_eq!(result_of(120, &body, 16 << 10), 6000);
+}
+
+#[test]
+fn jumps_reach_over_the_tables_between_segments() {
+    let table =
+        format!("(block (block (br_table {} 0 (local.get 0))) {COUNT_UP})", "0 1 ".repeat(30_000));
+    let steps =
+        "(local.set 2 (i32.add (i32.mul (local.get 2) (local.get 2)) (local.get 0)))".repeat(1500);
+    assert_eq!(result_of(2, &format!("{steps} {} {steps}", table.repeat(5)), 16 << 10), 5);
+}
+
+#[test]
+fn many_operands_may_wait_across_the_longest_segment() {
+    let operands: String =
+        (1..=1200).map(|it| format!("(i32.add (local.get 0) (i32.const {it}))")).collect();
+    let steps = "(local.set 2 (i32.add (i32.mul (local.get 2) (local.get 2)) (local.get 0)))"
+        .repeat(40_000);
+    let body = format!("{operands} {steps} {} local.set 1", "i32.add ".repeat(1199));
+    assert_eq!(result_of(2, &body, 4 << 20), (3..=1202).sum());
+}
+
 #[test]
 fn it_is_enough_for_many_parameters_and_waiting_operands_too() {
     for (ty, count) in [("i32", 300), ("i64", 100), ("i64", 1000)] {
