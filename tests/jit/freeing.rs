@@ -208,13 +208,16 @@ fn a_unit_that_holds_another_function_is_kept() {
 
 #[test]
 fn later_code_does_not_take_the_place_of_a_function_in_a_unit() {
-    let (mut bed, mut jit) = board_with(config(), 1024);
+    let (mut bed, mut jit) = board_with(config(), 768);
     let before = function(&mut jit, padded(1, 2));
     let mut unit = jit.begin_unit();
     let [first, _] = [2, 3].map(|amount| function(&mut jit, padded(amount, 100)));
     jit.end_unit(&mut unit);
+    while jit.memory().free() > 128 {
+        function(&mut jit, plus(5));
+    }
     [before, first].into_iter().for_each(|id| jit.free(id).unwrap());
-    let later = function(&mut jit, padded(4, 30));
+    let later = function(&mut jit, padded(4, 10));
     jit.unload(unit).unwrap();
     while jit.make_room(32, [].into_iter()) >= 32 {
         function(&mut jit, plus(5));

@@ -312,18 +312,18 @@ const COUNT_UP: &str = "(local.set 1 (i32.add (local.get 1) (i32.const 1)))";
 #[test]
 fn a_long_loop_over_many_locals_may_have_any_number_of_blocks_with_results() {
     let step = |step: usize| {
-        let local = |factor: usize| 2 + (step * factor + factor) % 118;
-        let terms: String = (3..13).map(|it| format!("local.get {} i32.xor ", local(it))).collect();
+        let local = |factor: usize, more: usize| 2 + (step * factor + more) % 118;
+        let terms: String = (3..13).map(|it| format!("local.get {} i32.xor ", local(10, it))).collect();
         format!(
             "(local.set {} (if (result i32) (local.get {}) (then i32.const 1 {terms}) (else i32.const 2))) {COUNT_UP}",
-            local(1),
-            local(7)
+            local(1, 0),
+            local(7, 1)
         )
     };
-    let steps: String = (0..3000).map(step).collect();
+    let steps: String = (0..5000).map(step).collect();
     let body =
         format!("(loop {steps} (br_if 0 (local.tee 0 (i32.sub (local.get 0) (i32.const 1)))))");
-    assert_eq!(result_of(120, &body, 16 << 10), 6000);
+    assert_eq!(result_of(120, &body, 16 << 10), 10_000);
 }
 
 #[test]
