@@ -2,6 +2,7 @@
 
 use super::tables::Predicates;
 use crate::abi::Abi;
+use crate::link::Mapping;
 use crate::{Feature, Reg, Routines, Target, Type};
 
 /// The target and the choices that hold for every function of a `Jit`. It can be a constant.
@@ -10,7 +11,7 @@ pub struct Config {
     pub(crate) target: Target,
     pub(crate) abi: Abi,
     pub(crate) routines: Routines,
-    pub(crate) tracks_positions: bool,
+    pub(super) mapping: Option<Mapping>,
     pub(super) predicates: Predicates,
     /// The target's registers, one bit for each.
     pub(super) present: u64,
@@ -53,7 +54,7 @@ impl Config {
             target,
             abi: default_abi(&target),
             routines: Routines::DEFAULT,
-            tracks_positions: false,
+            mapping: None,
             predicates: Predicates::of(&target),
             present: target.registers(),
             reserved: 0,
@@ -86,7 +87,7 @@ impl Config {
     }
 
     pub(crate) const fn tracks_positions(&self) -> bool {
-        self.tracks_positions
+        self.mapping.is_some()
     }
 
     /// Where the library routines are.
@@ -128,7 +129,7 @@ impl Config {
     /// address of a trap names its cause. Each trap then takes a few more bytes.
     #[must_use]
     pub const fn track_positions(mut self, track: bool) -> Config {
-        self.tracks_positions = track;
+        self.mapping = if track { Some(Mapping::NEW) } else { None };
         self
     }
 

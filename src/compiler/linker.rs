@@ -270,7 +270,8 @@ impl<'a> Linker<'a> {
             .ok_or(Error::CodeMemoryFull)?;
         let (bytes, positions) = before.split_at_mut_checked(tables_end).unwrap_or_default();
         let text = Text { bytes, origin, word_bytes };
-        Ok(Output { code, address, text, positions: Positions::new(positions) })
+        let positions = self.jit.config.mapping.map_or(Positions::none(), |it| it.0(positions));
+        Ok(Output { code, address, text, positions })
     }
 
     /// Keeps the `len` bytes that have been written to [`Output::code`] as a segment of the

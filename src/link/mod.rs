@@ -35,7 +35,7 @@ pub use id::FunctionId;
 pub(crate) use id::Owner;
 pub use loader::Hook;
 pub(crate) use loader::{HeadData, Loader, Words, call_of_head, lazy_word};
-pub(crate) use positions::{Positions, position_at};
+pub(crate) use positions::{Mapping, Positions, position_at};
 pub(crate) use row::{Body, Flags, Offset, Row};
 pub(crate) use shape::{Shape, Spelling, agrees, spelled_bytes, spelling_in, write_spelling};
 pub(crate) use stub::{Stub, undefined_function};

@@ -6,8 +6,24 @@
 const WORD: usize = size_of::<u32>();
 const PAIR: usize = 2 * WORD;
 
+/// The way to the code that makes a map, which only firmware that asks for one links.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Mapping(pub for<'a> fn(&'a mut [u8]) -> Positions<'a>);
+
+impl Mapping {
+    pub const NEW: Mapping = Mapping(|bytes| Positions::new(bytes));
+}
+
+/// Its address must not change the fingerprint of stored code.
+impl core::hash::Hash for Mapping {
+    fn hash<H: core::hash::Hasher>(&self, _: &mut H) {}
+}
+
 /// Room for a function's positions, to be filled in order.
-pub(crate) struct Positions<'a>(&'a mut [u8]);
+pub(crate) struct Positions<'a> {
+    room: &'a mut [u8],
+    push: fn(&mut &'a mut [u8], u32, u32),
+}
 
 impl<'a> Positions<'a> {
     /// How far before a segment's code is the word that says how much further on the next starts.
@@ -17,20 +33,29 @@ impl<'a> Positions<'a> {
         count.saturating_mul(PAIR).saturating_add(WORD)
     }
 
+    /// For a function that has no map.
+    pub fn none() -> Self {
+        Positions { room: &mut [], push: |_, _, _| () }
+    }
+
     /// Pairs that are never filled keep an offset that no code reaches.
-    pub fn new(bytes: &'a mut [u8]) -> Self {
-        let Some((pairs, count)) = bytes.split_last_chunk_mut() else { return Positions(&mut []) };
-        *count = ((pairs.len() / PAIR) as u32).to_le_bytes();
-        pairs.fill(0xff);
-        Positions(pairs)
+    fn new(bytes: &'a mut [u8]) -> Self {
+        let Some((room, count)) = bytes.split_last_chunk_mut() else { return Positions::none() };
+        *count = ((room.len() / PAIR) as u32).to_le_bytes();
+        room.fill(0xff);
+        Positions { room, push: push_pair }
     }
 
     /// Says that the code from `code_offset` on was made for `position`.
     pub fn push(&mut self, code_offset: u32, position: u32) {
-        if let Some((pair, rest)) = core::mem::take(&mut self.0).split_first_chunk_mut::<PAIR>() {
-            *pair = (u64::from(position) << 32 | u64::from(code_offset)).to_le_bytes();
-            self.0 = rest;
-        }
+        (self.push)(&mut self.room, code_offset, position);
+    }
+}
+
+fn push_pair(room: &mut &mut [u8], code_offset: u32, position: u32) {
+    if let Some((pair, rest)) = core::mem::take(room).split_first_chunk_mut::<PAIR>() {
+        *pair = (u64::from(position) << 32 | u64::from(code_offset)).to_le_bytes();
+        *room = rest;
     }
 }
 

@@ -78,7 +78,8 @@ macro_rules! routines {
             }
         }
 
-        fn native_address<const FLOATS: bool>(routine: Routine) -> Option<Address> {
+        /// This program's own routines but for the rare ones, and without `FLOATS`, but for soft float.
+        pub(crate) fn native_address<const FLOATS: bool>(routine: Routine) -> Option<Address> {
             let function = match routine {
                 $($(#[cfg($linked)])? Routine::$name if FLOATS || Routine::$name.is_for_integers() => $($function)::+ as *const (),)*
                 #[allow(unreachable_patterns)]
@@ -241,6 +242,8 @@ impl Routine {
 #[derive(Clone, Copy, Debug)]
 pub struct Routines(Source, Careful);
 
+pub(crate) type Lookup = fn(Routine) -> Option<Address>;
+
 /// Where the [careful path](crate::careful) is.
 #[derive(Clone, Copy, Debug)]
 enum Careful {
@@ -252,9 +255,9 @@ enum Careful {
 
 #[derive(Clone, Copy, Debug)]
 enum Source {
-    Lookup(fn(Routine) -> Option<Address>),
-    /// The same, but for the rare routines, which are this program's own.
-    Native(fn(Routine) -> Option<Address>),
+    Lookup(Lookup),
+    /// It has no pointer, so that firmware links only the routines that its builder calls may need.
+    Native,
     Table(Address),
 }
 
@@ -267,13 +270,7 @@ impl Routines {
     pub const fn native() -> Self {
         let careful =
             if cfg!(target_arch = "riscv32") { Careful::Native } else { Careful::Nowhere };
-        Routines(Source::Native(native_address::<true>), careful)
-    }
-
-    /// The same without soft float, for firmware whose programs have no floats, as eBPF has not.
-    /// It takes 4 KiB less flash.
-    pub const fn integers() -> Self {
-        Routines(Source::Lookup(native_address::<false>), Routines::native().1)
+        Routines(Source::Native, careful)
     }
 
     /// No routines: compiling an operation that needs one is an error, and none reaches flash.
@@ -316,16 +313,17 @@ impl Routines {
     /// The address of `routine`, if there is one.
     pub fn address(&self, routine: Routine) -> Option<Address> {
         match (self.0, routine) {
-            (Source::Native(_), Routine::MulAddF32) => Some(Address::of(mul_add_f32 as *const ())),
-            (Source::Native(_), Routine::MulAddF64) => Some(Address::of(mul_add_f64 as *const ())),
-            _ => self.usual_address(routine),
+            (Source::Native, Routine::MulAddF32) => Some(Address::of(mul_add_f32 as *const ())),
+            (Source::Native, Routine::MulAddF64) => Some(Address::of(mul_add_f64 as *const ())),
+            _ => self.usual_address(routine, native_address::<true>),
         }
     }
 
-    /// The same for a routine that is not rare, without linking those that are.
-    pub(crate) fn usual_address(&self, routine: Routine) -> Option<Address> {
+    /// The same for a routine that is not rare, linking only those of this program's own that `native` has.
+    pub(crate) fn usual_address(&self, routine: Routine, native: Lookup) -> Option<Address> {
         match self.0 {
-            Source::Lookup(lookup) | Source::Native(lookup) => lookup(routine),
+            Source::Lookup(lookup) => lookup(routine),
+            Source::Native => native(routine),
             Source::Table(base) => {
                 Some(Address::new(base.get().wrapping_add(routine as u64 * Self::STRIDE as u64)))
             }
@@ -361,7 +359,8 @@ impl Hash for Routines {
     fn hash<H: Hasher>(&self, state: &mut H) {
         // Stored code lists a rare routine among the firmware's functions.
         for &routine in Routine::ALL.iter().filter(|routine| !routine.is_rare()) {
-            state.write_u64(self.usual_address(routine).map_or(0, Address::get));
+            let address = self.usual_address(routine, native_address::<true>);
+            state.write_u64(address.map_or(0, Address::get));
         }
         state.write_u64(self.careful_path().map_or(0, Address::get));
     }
@@ -371,7 +370,7 @@ impl Hash for Routines {
 impl defmt::Format for Routines {
     fn format(&self, f: defmt::Formatter<'_>) {
         match self.0 {
-            Source::Lookup(_) | Source::Native(_) => defmt::write!(f, "routines by lookup"),
+            Source::Lookup(_) | Source::Native => defmt::write!(f, "routines by lookup"),
             Source::Table(base) => defmt::write!(f, "routines at {}", base),
         }
     }

@@ -40,6 +40,13 @@ impl Condition {
         }
     }
 
+    /// Whether it compares floats. Firmware links soft float only if it may build such a comparison.
+    #[inline(always)]
+    pub const fn is_for_floats(self) -> bool {
+        use Condition::*;
+        matches!(self, FEq | FNe | FLt | FLe | FGt | FGe)
+    }
+
     /// The operation, and whether it takes the operands the other way round.
     fn op(self) -> (Op, bool) {
         const SWAPPED: u8 = 1 << 7;
@@ -152,7 +159,13 @@ impl Builder<'_> {
     }
 
     /// An operation on one value.
+    #[inline(always)]
     pub fn unary(&mut self, op: Unary, a: Value) -> Value {
+        self.link_soft_float_if(op.is_for_floats());
+        self.unary_of_value(op, a)
+    }
+
+    fn unary_of_value(&mut self, op: Unary, a: Value) -> Value {
         self.begin(Operation::Unary(op));
         if self.has_float_unit() && a.ty().is_float() {
             return self.unary_of_float(op.op(), a);
@@ -166,8 +179,9 @@ impl Builder<'_> {
     }
 
     /// An operation on two values of one type.
-    #[inline]
+    #[inline(always)]
     pub fn binary<B: IntoValue>(&mut self, op: Binary, a: Value, b: B) -> Value {
+        self.link_soft_float_if(op.is_for_floats());
         let b = b.into_value(self, a.ty());
         self.binary_of_values(op, a, b)
     }
@@ -178,8 +192,14 @@ impl Builder<'_> {
     }
 
     /// The `i32` 1 if `condition` holds between two values of one type, else 0.
+    #[inline(always)]
     pub fn compare<B: IntoValue>(&mut self, condition: Condition, a: Value, b: B) -> Value {
+        self.link_soft_float_if(condition.is_for_floats());
         let b = b.into_value(self, a.ty());
+        self.compare_values(condition, a, b)
+    }
+
+    fn compare_values(&mut self, condition: Condition, a: Value, b: Value) -> Value {
         self.begin(Operation::Compare);
         self.truth_of(condition, a, b)
     }

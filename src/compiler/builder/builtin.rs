@@ -45,6 +45,7 @@ impl Builder<'_> {
         builtin: Builtin,
         arguments: &[Value],
     ) -> Result<Option<Value>, BuiltinError> {
+        self.link_soft_float_if(true);
         self.begin(Operation::Builtin);
         self.check_builtin(builtin, arguments).inspect_err(|_| self.fail(Error::Builtin))?;
         self.function.traits.is_exotic = true;

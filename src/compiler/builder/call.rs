@@ -271,10 +271,9 @@ impl Builder<'_> {
 
     /// A call of a library routine. It is dropped if its result is not used.
     pub(super) fn call_routine(&mut self, row: usize, a: Ref, b: Ref) -> Ref {
-        let Some((call, address)) = ROUTINE_CALLS
-            .get(row)
-            .and_then(|call| Some((call, self.config.routines.usual_address(call.routine)?)))
-        else {
+        let Some((call, address)) = ROUTINE_CALLS.get(row).and_then(|call| {
+            Some((call, self.config.routines.usual_address(call.routine, self.native_routines)?))
+        }) else {
             self.refuse(Error::Unsupported);
             return Ref::ZERO;
         };

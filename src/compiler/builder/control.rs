@@ -177,6 +177,7 @@ impl Builder<'_> {
     }
 
     /// Goes to `label` if `condition` holds between `a` and `b`.
+    #[inline(always)]
     pub fn branch_compare<B: IntoValue>(
         &mut self,
         condition: Condition,
@@ -184,7 +185,12 @@ impl Builder<'_> {
         b: B,
         label: Label,
     ) {
+        self.link_soft_float_if(condition.is_for_floats());
         let b = b.into_value(self, a.ty());
+        self.branch_on_values(condition, a, b, label);
+    }
+
+    fn branch_on_values(&mut self, condition: Condition, a: Value, b: Value, label: Label) {
         self.begin(Operation::Branch);
         self.exit_compare(condition, a, b, Exit::Label(label));
     }

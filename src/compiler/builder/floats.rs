@@ -80,6 +80,7 @@ impl Builder<'_> {
     }
 
     fn mul_add_of_values(&mut self, values: [Value; 3]) -> Value {
+        self.link_soft_float_if(true);
         self.begin(Operation::FMulAdd);
         let ty = values[0].ty();
         if !ty.is_float() {
@@ -130,6 +131,7 @@ impl Builder<'_> {
     ) -> Value {
         let ty = ty.resolve(self.is_rv64());
         let conversion = if ty == Type::I64 { wide } else { narrow };
+        self.link_soft_float_if(true);
         self.begin(Operation::Unary(conversion));
         if ty.is_float() {
             self.refuse_type(Type::I32, ty);

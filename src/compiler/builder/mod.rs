@@ -33,6 +33,7 @@ mod share;
 mod shorthands;
 mod side_exits;
 mod slots;
+mod soft_float;
 mod stack;
 mod survivors;
 mod switch;
@@ -110,6 +111,7 @@ pub struct Builder<'a> {
     checks: traps::Checks,
     own: call::OwnSignature<'a>,
     guest: Option<sandbox::Guest>,
+    native_routines: crate::routines::Lookup,
     linker: Linker<'a>,
 }
 
@@ -132,6 +134,7 @@ impl<'a> Builder<'a> {
             checks: traps::Checks::default(),
             own: call::OwnSignature::new(),
             guest: None,
+            native_routines: soft_float::ALWAYS_LINKED,
             brand: handles::brand(serial),
             next_look: Ref::NEVER,
             cut_unasked: |_| (),

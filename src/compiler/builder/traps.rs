@@ -54,6 +54,7 @@ impl Builder<'_> {
     /// A bounds check is [`Condition::GtU`] or [`Condition::GeU`] of an index and a limit. With a
     /// constant limit, it costs nothing where the index is known to be small, and checks of one
     /// index plus different constants become one.
+    #[inline(always)]
     pub fn trap_compare<B: IntoValue>(
         &mut self,
         condition: Condition,
@@ -61,7 +62,12 @@ impl Builder<'_> {
         b: B,
         code: TrapCode,
     ) {
+        self.link_soft_float_if(condition.is_for_floats());
         let b = b.into_value(self, a.ty());
+        self.trap_on_values(condition, a, b, code);
+    }
+
+    fn trap_on_values(&mut self, condition: Condition, a: Value, b: Value, code: TrapCode) {
         self.begin(Operation::Trap);
         self.exit_compare(condition, a, b, Exit::Trap(code));
     }

@@ -18,7 +18,7 @@ fn laid_out(write: impl FnOnce(&mut Emitter<'_>)) -> Vec<u32> {
     let mut out =
         Emitter::new(halves.cells, Address::new(0), room, overlay(labels), &config).unwrap();
     write(&mut out);
-    let len = out.finish(&mut Positions::new(&mut []), &Outside::default()).unwrap();
+    let len = out.finish(&mut Positions::none(), &Outside::default()).unwrap();
     halves.move_to_start(len);
     code[..len].as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect()
 }

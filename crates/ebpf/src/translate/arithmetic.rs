@@ -35,13 +35,17 @@ impl Translator<'_, '_> {
                 _ => true,
             };
         let (left, right) = (self.value(wide, Operand::Register(to)), self.value(wide, from));
-        let value = self.b.binary(operation, left, right);
+        let value = self.on_integers(operation, left, right)?;
         if !matches!(operation, Binary::DivU | Binary::DivS) {
             return Some(value);
         }
         // The library's remainder by zero is already eBPF's, but its quotient is all ones.
         let zero = self.constant(wide, 0);
         Some(self.b.select(right, value, zero))
+    }
+
+    pub fn on_integers(&mut self, operation: Binary, left: Value, right: Value) -> Option<Value> {
+        (!operation.is_for_floats()).then(|| self.b.binary(operation, left, right))
     }
 
     /// Adds a number to a pointer, or subtracts one from it, leaving its base aside.
@@ -64,7 +68,7 @@ impl Translator<'_, '_> {
             Part::Narrow => self.part(pointer).or_else(|| Some(self.value(false, number))),
             Part::Wide => {
                 let (offset, number) = (self.offset(true, pointer, 0), self.value(true, number));
-                Some(self.b.binary(operation, offset, number))
+                self.on_integers(operation, offset, number)
             }
         }
     }

@@ -2,6 +2,8 @@
 //!
 //! Invariant (shapes say where): each register has a 32-bit and a 64-bit variable. The one that its
 //! shape's part names holds that part, and the other holds nothing.
+//!
+//! No operation here `is_for_floats`. Where one is not a constant, a test of that keeps soft float out of flash.
 
 mod arithmetic;
 mod atomic;
@@ -167,7 +169,9 @@ impl<'a, 'b> Translator<'a, 'b> {
     }
 
     fn trap_if(&mut self, condition: Condition, left: Value, right: Value, kind: TrapKind) {
-        self.b.trap_compare(condition, left, right, kind.code());
+        if !condition.is_for_floats() {
+            self.b.trap_compare(condition, left, right, kind.code());
+        }
     }
 
     fn consume_fuel(&mut self, instructions: u32) {
@@ -262,7 +266,7 @@ impl<'a, 'b> Translator<'a, 'b> {
             (Instruction::Move { wide, from, .. }, _) => self.moved(wide, from),
             (Instruction::Unary { wide, operation, from, .. }, _) => {
                 let operand = self.value(wide, Operand::Register(from));
-                Some(self.b.unary(operation, operand))
+                (!operation.is_for_floats()).then(|| self.b.unary(operation, operand))
             }
             (Instruction::Binary { wide, operation, to, from }, _) => {
                 let result = self.facts.result(instruction);
@@ -321,7 +325,7 @@ impl<'a, 'b> Translator<'a, 'b> {
         let right = self.value(upper_halves_matter, right);
         let displaced = self.conform_to(target);
         let label = target.label(self.b);
-        if let Some(condition) = condition {
+        if let Some(condition) = condition.filter(|it| !it.is_for_floats()) {
             self.b.branch_compare(condition, left, right, label);
         } else {
             let common = self.b.and(left, right);

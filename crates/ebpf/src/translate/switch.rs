@@ -65,7 +65,7 @@ impl Translator<'_, '_> {
     fn case_number(&mut self, offset: Value, first: u32, shift: Binary) -> Value {
         let (first, three) = (self.b.i32(first as i32), self.b.i32(SLOT_BYTES.ilog2() as i32));
         let distance = self.b.sub(offset, first);
-        self.b.binary(shift, distance, three)
+        self.on_integers(shift, distance, three).unwrap_or(distance)
     }
 
     /// Goes to case `number` of `count`, and traps if there is none.

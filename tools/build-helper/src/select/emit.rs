@@ -17,7 +17,7 @@ use programs::Translator;
 use super::Spec;
 use super::constants::Leaf;
 use super::identity::Algebra;
-use super::legalize::{Action, Kind, rows_of};
+use super::legalize::{Action, Kind, Word, rows_of};
 use super::operation::Type;
 use super::pattern::{Rule, Test};
 use super::proofs::{MOST_VALUES, Needs};
@@ -175,6 +175,11 @@ pub(super) fn write(
     let has_pairs =
         rules.iter().any(|rule| rule.steps.pairs != 0 && spec.isa.is_possible(&rule.condition));
     let _ = writeln!(out, "pub(in crate::compiler) const HAS_PAIR_RULES: bool = {has_pairs};");
+    let _ = writeln!(
+        out,
+        "pub(in crate::compiler) const INTEGERS_NEED_SOFT_FLOAT: bool = {};",
+        actions.iter().any(|row| takes_integers_to_floats(spec, row))
+    );
     let first_intrinsic = spec.operations.all.iter().filter(|op| !op.is_intrinsic).count() - absent;
     let _ = writeln!(
         out,
@@ -185,6 +190,23 @@ pub(super) fn write(
     out += &listed_floats(spec)?;
     out += &primitives(spec)?;
     Ok(out)
+}
+
+/// Whether `row` does an operation on integers by way of floats, as only a user's might. The builder
+/// sees to builtins itself.
+fn takes_integers_to_floats(spec: &Spec<'_>, row: &Action<'_>) -> bool {
+    let (all, Kind::Expand(words)) = (&spec.operations.all, &row.kind) else { return false };
+    let has_floats = |word: &Word| match word {
+        &Word::Apply(op, ty) => {
+            ty.is_float() || all[op].result.given(ty).is_some_and(Type::is_float)
+        }
+        Word::Call(call) => call.name.contains("F32") || call.name.contains("F64"),
+        Word::Local(_) | Word::Constant(_) => false,
+    };
+    !all[row.op].is_intrinsic
+        && !all[row.op].is_for_floats()
+        && spec.isa.is_possible(&row.condition)
+        && words.iter().any(has_floats)
 }
 
 /// How `Step::shifts` says where the fields of `step` are.

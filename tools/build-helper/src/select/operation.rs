@@ -102,6 +102,14 @@ pub(crate) struct Operation<'a> {
     pub is_branch: bool,
 }
 
+impl Operation<'_> {
+    /// Whether it can take or give a float.
+    pub(crate) fn is_for_floats(&self) -> bool {
+        let typings = || self.operands.iter().chain([&self.result]);
+        self.types.iter().any(|&ty| typings().any(|it| it.given(ty).is_some_and(Type::is_float)))
+    }
+}
+
 pub(crate) struct Operations<'a> {
     /// By number: comparisons, branches, those that the builder folds, the rest, the optional
     /// ones that are present, those that are absent, and intrinsics.

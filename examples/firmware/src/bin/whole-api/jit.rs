@@ -42,8 +42,8 @@ pub fn link() {
         Config: portable_builtins;
         TrapCode: new get;
         Unary: name;
-        Binary: name;
-        Condition: name;
+        Binary: name is_for_floats;
+        Condition: name is_for_floats;
     }
     link_use(|jit: &mut Jit, id| keep((jit.typed::<Function>(id), jit.pointer::<Function>(id))));
     keep(Jit::c_function::<Function> as *const ());

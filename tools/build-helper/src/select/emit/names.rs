@@ -45,6 +45,7 @@ pub(super) fn names(spec: &Spec<'_>) -> Result<String, Diagnostic> {
         ("Binary", "An operation on two values of one type"),
     ] {
         let (mut variants, mut all, mut names) = (String::new(), String::new(), String::new());
+        let mut for_floats = Vec::new();
         for (number, record) in
             named().filter(|(_, record)| record.string("Enum").is_ok_and(|of| of == name))
         {
@@ -56,6 +57,9 @@ pub(super) fn names(spec: &Spec<'_>) -> Result<String, Diagnostic> {
                 rust::doc("    ", record.string("Summary")?)
             );
             let _ = write!(all, "Self::{variant}, ");
+            if spec.operations.all[number].is_for_floats() {
+                for_floats.push(format!("Self::{variant}"));
+            }
             let _ =
                 writeln!(names, "            Self::{variant} => {},", rust::string(record.name()));
         }
@@ -80,12 +84,19 @@ impl {name} {{
 {names}        }}
     }}
 
+    /// Whether it takes or gives a float. Firmware links soft float only if it may build such a one.
+    #[inline(always)]
+    pub const fn is_for_floats(self) -> bool {{
+        matches!(self, {})
+    }}
+
     pub(in crate::compiler) const fn op(self) -> Op {{
         Op::numbered(self as u32)
     }}
 }}
 ",
-            name.to_lowercase()
+            name.to_lowercase(),
+            for_floats.join(" | ")
         );
     }
     Ok(out)
