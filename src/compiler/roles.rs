@@ -61,14 +61,16 @@ pub(super) fn survivors(convention: Convention, config: &Config) -> RegSet {
 /// The registers that the function saves if it writes them. Reserved ones are the user's to keep.
 fn must_save(function: &Function<'_>, config: &Config) -> RegSet {
     let saved = RegSet::from_mask(function.convention.saved() & config.present);
-    // One that C functions may overwrite is still saved, or calling them would change it.
+    // One that C functions may overwrite is still saved unless it is pinned here, or calling them would change it.
     let reserved = RegSet::from_mask(config.reserved & config.abi.convention().saved())
         - RegSet::of(config.abi.trap_frame());
     let is_wider =
         function.convention.saved_float_size() > config.abi.convention().saved_float_size();
     let keeps_floats = function.meets_traps() && !is_wider;
     let untouched = RegSet::from_mask(if keeps_floats { config.saved_floats() } else { 0 });
-    (saved - reserved - untouched) | RegSet::of(RETURN_ADDRESS)
+    // An interrupt may come in firmware that has another use for it.
+    let pinned = if function.convention.is_interrupt() { RegSet::EMPTY } else { function.pinned };
+    (saved - reserved - pinned - untouched) | RegSet::of(RETURN_ADDRESS)
 }
 
 /// The registers that survive all of the function's calls.

@@ -21,7 +21,7 @@ pub struct Signature<'a> {
     pub(super) lowering: Option<&'static Lowering>,
     /// Absent if it has only scalars, the ABI's C convention and no need of a hidden pointer.
     pub(super) extras: Option<&'static Extras>,
-    pub(super) is_in_sandbox: bool,
+    pub(crate) is_in_sandbox: bool,
 }
 
 impl<'a> Signature<'a> {

@@ -8,10 +8,16 @@ const MAX_WORDS: usize = 4;
 
 /// Whether it can call a function of `signature`, compiled under `config` for this core.
 pub(super) fn serves(config: &Config, signature: &Signature<'_>) -> bool {
+    cfg!(all(target_arch = "riscv32", not(target_abi = "ilp32e"))) && suits(config, signature)
+}
+
+fn suits(config: &Config, signature: &Signature<'_>) -> bool {
     let is_word = |ty: &Type| matches!(ty, Type::I32 | Type::Ptr);
-    cfg!(all(target_arch = "riscv32", not(target_abi = "ilp32e")))
-        && config.get_abi() == Abi::Ilp32
+    config.get_abi() == Abi::Ilp32
         && !config.target().has(Feature::F)
+        && !config.has_landing_pads()
+        && signature.c_signature().is_none()
+        && !signature.is_in_sandbox
         && config.reserved_registers() == 0
         && signature.convention().is_none_or(|named| named == Abi::Ilp32.convention())
         && signature.params().len() <= MAX_WORDS
@@ -99,4 +105,26 @@ unsafe extern "C" fn enter(
 #[cfg(not(all(target_arch = "riscv32", not(target_abi = "ilp32e"))))]
 unsafe fn enter(_: u32, _: u32, _: u32, _: u32, _: *mut TrapRecord, _: *const u8) -> u32 {
     0
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Target;
+
+    #[test]
+    fn it_serves_only_plain_words() {
+        let (config, words) = (Config::new(Target::RV32IMAC), [Type::I32; 5]);
+        let plain = Signature::new(&words[..4], &words[..1]);
+        assert!(suits(&config, &plain));
+        for other in [
+            Signature::new(&words, &[]),
+            Signature::of::<extern "C" fn(i64, i32) -> i32>(),
+            Signature::of::<extern "C" fn(u8) -> i32>(),
+            plain.in_sandbox(),
+        ] {
+            assert!(!suits(&config, &other), "{other:?}");
+        }
+        assert!(!suits(&Config::new(Target::parse("rv32imac_zicfilp").unwrap()), &plain));
+    }
 }

@@ -133,7 +133,7 @@ impl Jit<'_> {
     }
 
     /// Compiles a thunk for one function. In executable memory on ilp32, a function of up to four
-    /// words that returns at most one needs none.
+    /// words that returns at most one needs none, unless it has a C signature.
     pub fn entry_for(&mut self, id: FunctionId, signature: &Signature<'_>) -> Result<Entry, Error> {
         if let Some(entry) = self.entry_without_thunk(id, signature)? {
             return Ok(entry);

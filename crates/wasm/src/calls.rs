@@ -4,9 +4,10 @@
 //! *transfer area* in the caller's frame, value `n` in slot `n`, whose address is one more
 //! parameter. This keeps a signature to a few bytes of native stack, however long the type is.
 
-use crate::build;
 use crate::state::{IMPORT_STACK_LIMIT, SLOT};
-use crate::types::{FunctionType, value_type};
+use crate::trap::Trap;
+use crate::types::{FUNCREF, FunctionType, value_type};
+use crate::{NEWER_PROPOSALS, build};
 use core::mem::offset_of;
 use rvjit::{
     Address, Binary, Builder, Callee, FunctionId, Signature, Slot, TrapRecord, Type, Unary, Value,
@@ -224,6 +225,10 @@ pub(crate) fn build_entry(
     let callee = Callee::GeneratedPointer(b.select(chosen, chosen, own));
     for (index, &code) in ty.params.iter().enumerate() {
         let argument = build::load(b, values, slot_offset(index), value_type(code));
+        if NEWER_PROPOSALS && code == FUNCREF {
+            // The firmware may have taken it for an `i64`.
+            b.trap_if(argument, Trap::IndirectCallTypeMismatch.code());
+        }
         b.push(argument.to_bits());
     }
     Calls::default().call(b, callee, ty, false);

@@ -4,7 +4,7 @@ use crate::function::Declarations;
 use crate::imports::{Declared, Extern, Import, ImportEntry, ImportType};
 use crate::link::Resolver;
 use crate::module::{Module, Section};
-use crate::{Options, Region};
+use crate::{NEWER_PROPOSALS, Options, Region, state};
 use rvjit::Address;
 
 /// FNV-1a, whose result does not depend on the core that computes it.
@@ -63,24 +63,20 @@ impl Module<'_> {
         }
         hash.number(options.window_start().unwrap_or(u32::MAX).into());
         hash.bytes(&[options.checked, options.fuel.is_some(), options.positions].map(u8::from));
+        // Cargo features change what a table holds, and the build that attaches may be another.
+        hash.bytes(&[NEWER_PROPOSALS.into(), state::ELEMENT as u8]);
         hash
     }
 
-    pub(crate) fn hash_imports(
-        &self,
-        resolve: &Resolver<'_>,
-        with_functions: bool,
-        hash: &mut Fnv,
-    ) {
+    pub(crate) fn hash_imports(&self, resolve: &Resolver<'_>, hash: &mut Fnv) {
         let (mut reader, count) = self.entries(Section::Import);
         for ImportEntry { module, name, declared } in
             (0..count).map_while(|_| ImportEntry::read(&mut reader).ok())
         {
             let ty = match declared {
-                Declared::Function { type_index } if with_functions => ImportType::Function(
+                Declared::Function { type_index } => ImportType::Function(
                     Declarations::of(self).nth_type(type_index).unwrap_or_default(),
                 ),
-                Declared::Function { .. } => continue,
                 Declared::Table(ty) => ImportType::Table(ty.size),
                 Declared::Memory(ty) => ImportType::Memory(ty),
                 Declared::Global(ty) => ImportType::Global(ty),

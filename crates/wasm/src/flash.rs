@@ -192,7 +192,7 @@ impl<'a, 'm, 'h> Image<'a, 'm, 'h> {
                 .map_err(failed)?;
         let mut flush = |writer: &mut ImageWriter<'_>| writer.flush(output.write).map_err(failed);
 
-        context.link_imports(self.resolve, |context, stub| {
+        context.define_imports(self.resolve, |context, stub| {
             context.compile_import(writer.jit(), stub)?;
             flush(&mut writer)
         })?;
@@ -217,7 +217,7 @@ impl<'a, 'm, 'h> Image<'a, 'm, 'h> {
     fn fingerprint(&self, memory: &Region<'_>, state: &Region<'_>) -> [Address; 2] {
         let mut hash = self.module.hash(memory, state, &self.options);
         if let Some(resolve) = self.resolve {
-            self.module.hash_imports(resolve, true, &mut hash);
+            self.module.hash_imports(resolve, &mut hash);
         }
         // Only a module that counts its data segments can read them as it runs.
         let read = self.module.counts.data_segments.and(self.options.place_of(self.module));

@@ -31,8 +31,7 @@ impl<'h> Imports<'h> {
                 let resolve = context.options.imports.map(|imports| imports.resolve);
                 context.link_imports(resolve, |context, stub| context.compile_import(jit, stub))
             },
-            // The list of firmware addresses has the functions'.
-            hash: |module, resolve, hash| module.hash_imports(resolve, false, hash),
+            hash: |module, resolve, hash| module.hash_imports(resolve, hash),
         }
     }
 }
@@ -78,6 +77,36 @@ impl Context<'_, '_> {
             define(self, stub)?;
         }
         Ok(linked.sizes)
+    }
+
+    /// Hands the functions to `define` once more, and leaves the state as it has been laid out.
+    #[inline(always)]
+    pub(crate) fn define_imports(
+        &mut self,
+        resolve: Option<&Resolver<'_>>,
+        mut define: impl FnMut(&mut Self, &Stub) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        let (mut reader, _) = self.module.entries(Section::Import);
+        for index in 0..self.module.counts.imported_functions {
+            let offset = reader.offset_in(self.module.bytes);
+            let stub = self.next_stub(resolve, &mut reader, index).map_err(|why| why.at(offset))?;
+            define(self, &stub)?;
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn next_stub(
+        &self,
+        resolve: Option<&Resolver<'_>>,
+        reader: &mut Reader<'_>,
+        index: u32,
+    ) -> Checked<Stub> {
+        loop {
+            if let (_, Extern::Function { address, context, .. }) = self.resolve(resolve, reader)? {
+                return Ok(Stub { index, ty: self.type_of(index), address, context });
+            }
+        }
     }
 
     #[inline(always)]
@@ -152,12 +181,15 @@ impl Context<'_, '_> {
     }
 }
 
+/// A `funcref` looks like an `i64` to the firmware. It may not give one but null, or a guest could have
+/// any number of its own back as the address of a function.
 fn fits(wanted: ImportType<'_>, provided: Extern<'_>) -> bool {
     match (wanted, provided) {
         (ImportType::Function(ty), Extern::Function { params, result, .. }) => {
             params.len() <= MOST_IMPORT_PARAMS
                 && ty.params().eq(params.iter().copied())
                 && ty.results().eq(result)
+                && !ty.results.contains(&FUNCREF)
         }
         (ImportType::Table(wanted), Extern::Table(size)) => {
             size.satisfies(wanted) && size.initial <= limits::ENTRIES
@@ -167,7 +199,7 @@ fn fits(wanted: ImportType<'_>, provided: Extern<'_>) -> bool {
             !wanted.mutable && wanted.value_type() == ty && (wanted.code != FUNCREF || bits == 0)
         }
         (ImportType::Global(wanted), Extern::Variable { ty, .. }) => {
-            wanted.mutable && wanted.value_type() == ty
+            wanted.mutable && wanted.value_type() == ty && wanted.code != FUNCREF
         }
         _ => false,
     }

@@ -173,7 +173,7 @@ impl<'a> Allocator<'a> {
     /// Keeps the invariant that traps keep floats, round a call in a convention that loses them.
     fn shelter_floats(&mut self, direction: Direction) {
         let (function, config) = (self.job.function, self.job.config);
-        let floats = RegSet::from_mask(config.saved_floats());
+        let floats = RegSet::from_mask(config.saved_floats() & !config.reserved);
         if floats.is_empty() || !function.traits.loses_saved_floats || !function.meets_traps() {
             return;
         }

@@ -14,7 +14,8 @@ impl Builder<'_> {
     /// Instructions use it in place.
     ///
     /// [`Config::reserve`](crate::Config::reserve) must have set `reg` aside. Firmware that is
-    /// called keeps its value only if it is a register that C functions save.
+    /// called keeps its value only if it is a register that C functions save. Any other is put back
+    /// by an interrupt handler, and by a function whose convention saves it and that does not pin it.
     pub fn pinned(&mut self, reg: Reg, ty: Type) -> Variable {
         self.doing = Operation::Pinned;
         let ty = ty.resolve(self.is_rv64());

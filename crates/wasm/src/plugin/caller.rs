@@ -54,8 +54,8 @@ impl<'c, T: Host> Caller<'c, T> {
         TypedFunction::find(self.run.loaded, &self.memory.processor, name)
     }
 
-    /// Calls back into the guest, within the outer call's fuel and stack. If this fails, so does
-    /// the outer call.
+    /// Calls back into the guest, within the outer call's fuel and stack. If the guest traps or an
+    /// import fails there, the outer call fails too.
     pub fn call<P: Values, R: Values>(
         &mut self,
         function: TypedFunction<'_, P, R>,

@@ -72,9 +72,10 @@ impl<T: Host> HostFunction<T> {
 
     /// One that takes anything, and returns the `i32` `RESULT`.
     pub(crate) fn constant<const RESULT: u32>() -> Self {
-        let handler: Handler = |_, _, slots| {
+        let handler: Handler = |frame, processor, slots| {
             values::store(RESULT, slots);
-            true
+            // SAFETY: as in `new`.
+            unsafe { serve(frame, processor, |_: &mut Caller<'_, T>| Ok(())) }
         };
         Self { ty: None, handler, host: PhantomData }
     }

@@ -135,7 +135,9 @@ impl<'a, T: Host> Plugin<'a, T> {
     ) -> Result<R, T::Error> {
         let target = function.target(&self.loaded, &self.processor)?;
         // SAFETY: the function was found to have this type.
-        values::through_slots(arguments, |slots| unsafe { self.run(data, target, slots, None) })
+        values::through_slots(arguments, |slots| unsafe {
+            self.run(data, Some(target), slots, None)
+        })
     }
 
     /// The same for a function pointer of the guest's, which is an index into its first table.
@@ -145,9 +147,15 @@ impl<'a, T: Host> Plugin<'a, T> {
         index: u32,
         arguments: P,
     ) -> Result<R, T::Error> {
+        if self.status != Status::Ready {
+            // SAFETY: only the start function runs, which may change the table.
+            unsafe { self.run(data, None, &mut [], None) }?;
+        }
         let target = self.loaded.callback(&self.processor, index, &values::type_of::<P, R>())?;
         // SAFETY: as above.
-        values::through_slots(arguments, |slots| unsafe { self.run(data, target, slots, None) })
+        values::through_slots(arguments, |slots| unsafe {
+            self.run(data, Some(target), slots, None)
+        })
     }
 
     /// Like [`call`](Self::call), but on `stack`. The future is pending while an
@@ -166,22 +174,24 @@ impl<'a, T: Host> Plugin<'a, T> {
         let (mut arguments, mut outcome) = (Some(arguments), None);
         let body = &mut |link: &Link, limit| {
             // SAFETY: as in `call`.
-            let run =
-                |slots: &mut [u64]| unsafe { self.run(data, target, slots, Some((link, limit))) };
+            let run = |slots: &mut [u64]| unsafe {
+                self.run(data, Some(target), slots, Some((link, limit)))
+            };
             outcome = arguments.take().map(|arguments| values::through_slots(arguments, run));
         };
         stack.run(body).await;
         outcome.unwrap_or_else(|| Err(Trap::StackOverflow.into()))
     }
 
-    /// `lent_stack` is the link and the limit of a call that can pause.
+    /// Runs the start function if that is due, and then any `target`. `lent_stack` is the link and the
+    /// limit of a call that can pause.
     ///
     /// # Safety
     /// `target` must be this plug-in's, and `slots` must suit its type.
     unsafe fn run(
         &mut self,
         data: &mut T,
-        target: Target,
+        target: Option<Target>,
         slots: &mut [u64],
         lent_stack: Option<(&Link, usize)>,
     ) -> Result<(), T::Error> {
@@ -207,9 +217,10 @@ impl<'a, T: Host> Plugin<'a, T> {
             // SAFETY: validation has found that it has no values.
             outcome = unsafe { caller::enter(processor, data, &mut run, start, &mut []) };
         }
-        // SAFETY: the caller's promise.
-        let outcome = outcome
-            .and_then(|()| unsafe { caller::enter(processor, data, &mut run, target, slots) });
+        if let Some(target) = target.filter(|_| outcome.is_ok()) {
+            // SAFETY: the caller's promise.
+            outcome = unsafe { caller::enter(processor, data, &mut run, target, slots) };
+        }
         self.status = if outcome.is_ok() { Status::Ready } else { Status::Broken(run.address) };
         outcome
     }

@@ -3,9 +3,10 @@
 use crate::trap::Trap;
 use core::cell::Cell;
 use core::future::poll_fn;
+use core::mem::ManuallyDrop;
 use core::pin::pin;
 use core::ptr::NonNull;
-use core::task::{Context, Poll, Waker};
+use core::task::{Context, Poll, RawWaker, RawWakerVTable, Waker};
 
 const ALIGNMENT: usize = 16;
 /// For the frames between the top of the stack and the guest's first check.
@@ -128,9 +129,26 @@ impl Link {
         self.phase.set(Phase::Done);
     }
 
-    fn with_waker<R>(&self, work: impl FnOnce(&Waker) -> R) -> R {
+    /// The waker of the present poll, which is good until the next pause.
+    fn present_waker(&self) -> &Waker {
         // SAFETY: only the body has a link, and it runs only while `resume` borrows the waker.
-        work(unsafe { &*self.waker.get() })
+        unsafe { &*self.waker.get() }
+    }
+
+    /// Does `work` with a waker that stands for the present one, however often `work` pauses.
+    fn with_waker<R>(&self, work: impl FnOnce(&Waker) -> R) -> R {
+        static FORWARDING: RawWakerVTable = RawWakerVTable::new(clone, wake, wake, |_| ());
+        unsafe fn clone(link: *const ()) -> RawWaker {
+            // SAFETY: it is the link, which outlives `work`.
+            let own = ManuallyDrop::new(unsafe { &*link.cast::<Link>() }.present_waker().clone());
+            RawWaker::new(own.data(), own.vtable())
+        }
+        unsafe fn wake(link: *const ()) {
+            // SAFETY: as above.
+            unsafe { &*link.cast::<Link>() }.present_waker().wake_by_ref();
+        }
+        // SAFETY: only a borrow of it gets out, and its clones are those of a real waker.
+        work(&unsafe { Waker::new(core::ptr::from_ref(self).cast(), &FORWARDING) })
     }
 
     fn pause(&self) -> Result<(), Trap> {
@@ -143,7 +161,7 @@ impl Link {
 
     /// Pauses, and asks to be polled again after the other tasks.
     pub(super) fn take_turns(&self) -> Result<(), Trap> {
-        self.with_waker(Waker::wake_by_ref);
+        self.present_waker().wake_by_ref();
         self.pause()
     }
 }
@@ -181,4 +199,42 @@ mod switch {
     }
 
     pub(super) unsafe fn pause(_: &Link) {}
+}
+
+#[cfg(test)]
+mod tests {
+    extern crate std;
+
+    use super::*;
+    use std::sync::Arc;
+    use std::sync::atomic::{AtomicU32, Ordering};
+
+    #[derive(Default)]
+    struct Wakes(AtomicU32);
+
+    impl std::task::Wake for Wakes {
+        fn wake(self: Arc<Self>) {
+            self.0.fetch_add(1, Ordering::Relaxed);
+        }
+    }
+
+    /// An import's future may call the guest, which pauses and comes back in a later poll.
+    #[test]
+    fn a_future_wakes_the_present_poll_and_not_the_one_that_it_began_in() {
+        let counts = [(); 2].map(|()| Arc::new(Wakes::default()));
+        let [earlier, later] = counts.clone().map(Waker::from);
+        let link = Link {
+            other_side: Cell::new(core::ptr::null_mut()),
+            body: core::ptr::null_mut(),
+            waker: Cell::new(&raw const earlier),
+            phase: Cell::new(Phase::Running),
+        };
+        let future = poll_fn(|context| {
+            link.waker.set(&raw const later);
+            context.waker().wake_by_ref();
+            Poll::Ready(context.waker().clone())
+        });
+        wait(Some(&link), future).unwrap().wake();
+        assert_eq!(counts.map(|it| it.0.load(Ordering::Relaxed)), [0, 2]);
+    }
 }

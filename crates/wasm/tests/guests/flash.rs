@@ -190,6 +190,27 @@ fn a_module_many_times_the_buffer_runs_from_flash_of_any_word_size() {
 }
 
 #[test]
+fn stored_code_knows_the_size_of_an_imported_table_and_the_imports_that_are_exported() {
+    let module = module(
+        r#"(import "env" "table" (table 2 externref)) (import "env" "idle" (func $idle))
+        (export "idle" (func $idle))
+        (func (export "run") (result i32) (i32.add (table.size 0) (ref.is_null (ref.func $idle))))"#,
+    );
+    let mut bed = board("rv32imac", false);
+    let address = bed.firmware(&Signature::new(&[], &[]), |_, _| Ok(vec![]));
+    let imports = |import: &Import<'_>| {
+        Some(match import.name {
+            "table" => Extern::Table(rvjit_wasm::Limits { initial: 2, maximum: None }),
+            _ => Extern::Function { address, params: &[], result: None, context: None },
+        })
+    };
+    let (mut device, mut flash) = (Device::new(bed, 8), Flash::<4>::new(8 * SECTOR));
+    let options = Options::new().imports(&imports);
+    device.store(&mut flash, &module, &options).unwrap();
+    assert_eq!(device.boot(&flash.bytes, &module, &options), Ok(2));
+}
+
+#[test]
 fn a_loss_of_power_at_any_step_leaves_the_old_image_or_none() {
     let text = |result| {
         format!(

@@ -167,6 +167,16 @@ fn a_callback_is_checked_and_its_trap_cannot_be_ignored() {
 }
 
 #[test]
+fn the_start_function_runs_before_the_table_is_read() {
+    let text = r#"(table 1 funcref) (elem declare func $seven) (start $start)
+        (func $seven (result i32) (i32.const 7))
+        (func $start (table.set (i32.const 0) (ref.func $seven)))"#;
+    let mut bed = board("rv32imac", false);
+    let mut plugin = load(&mut bed, text, Settings::new()).unwrap();
+    assert_eq!(plugin.call_indirect(&mut Device::default(), 0, ()), Ok(7));
+}
+
+#[test]
 fn fuel_is_for_each_call_and_a_guest_can_be_asked_to_stop() {
     on_each_board(Settings::new().fuel(3000), |plugin, device| {
         let spin = plugin.function("spin").unwrap();

@@ -1,6 +1,6 @@
 use super::*;
 use rvjit::{Signature, Type};
-use rvjit_wasm::{Extern, Import};
+use rvjit_wasm::{Extern, Import, Problem};
 
 #[test]
 fn references_pass_through_tables_that_grow() {
@@ -28,6 +28,36 @@ fn references_pass_through_tables_that_grow() {
         assert_eq!(call(guest, "keep", &[56]), Ok(vec![u32::MAX.into()]));
         assert_eq!(call(guest, "get", &[1]), Ok(vec![55]));
         assert_eq!(call(guest, "get", &[2]), Err(Trap::TableOutOfBounds));
+    }
+}
+
+#[test]
+fn the_firmware_cannot_be_made_to_give_a_number_as_a_function() {
+    let imports = |import: &Import<'_>| {
+        let address = rvjit::Address::new(0x4000_0000);
+        Some(match import.name {
+            "variable" => Extern::Variable { ty: Type::I64, address },
+            _ => Extern::Function { address, params: &[], result: Some(Type::I64), context: None },
+        })
+    };
+    for (name, import) in
+        [("variable", "(global (mut TYPE))"), ("function", "(func (result TYPE))")]
+    {
+        let [number, reference] = ["i64", "funcref"].map(|ty| {
+            let text = format!(r#"(import "env" "{name}" {})"#, import.replace("TYPE", ty));
+            try_load(board("rv32imac", false), binary(&text), 0, Options::new().imports(&imports))
+                .err()
+        });
+        assert_eq!(number, None);
+        assert!(matches!(
+            reference,
+            Some(Error::Refused { problem: Problem::IncompatibleImport, .. })
+        ));
+    }
+    let text = r#"(func (export "run") (param funcref) (result i32) (ref.is_null (local.get 0)))"#;
+    for guest in &mut guests(text, 0) {
+        assert_eq!(call(guest, "run", &[0]), Ok(vec![1]));
+        assert_eq!(call(guest, "run", &[1 << 32]), Err(Trap::IndirectCallTypeMismatch));
     }
 }
 
