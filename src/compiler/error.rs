@@ -183,6 +183,7 @@ impl Operation {
             Operation::SideExit => {
                 "needs a function that returns at most one integer word, in the ABI's own convention and outside a sandbox"
             }
+            Operation::Sandbox => "needs a sandbox that stays under 2 GiB",
             Operation::Slot => "needs an alignment that is a power of two",
             Operation::TailCall => {
                 "needs a callee with the caller's results that saves the registers the caller must, takes nothing in those or by reference, and does not leave a sandbox"

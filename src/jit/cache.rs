@@ -38,6 +38,8 @@ impl Jit<'_> {
     /// | [replaceable](Self::declare_replaceable) | is undefined; its older definitions go too |
     /// | any other | has lost its id; its addresses and entries must not be called again |
     ///
+    /// One that was compiled in a [unit](Self::begin_unit) leaves its memory and its id to that.
+    ///
     /// # Errors
     /// [`LinkError::StillCalled`] for one of the last kind that other code was compiled to call,
     /// even in a compile that failed. [Unload](Self::unload) those together.
@@ -53,8 +55,11 @@ impl Jit<'_> {
         self.leave_room();
         if is_replaceable {
             self.undefine(id, row);
+        } else if row.body.size & Body::IN_UNIT != 0 {
+            // A unit is known by its ids, so it keeps them.
+            *self.table.row_mut(id)? = Row::DECLARED;
         } else {
-            self.free_bodies(row, false);
+            self.free_bodies(row);
             self.table.remove(&(id..id.plus(1)));
             self.forget_plain_pointers();
         }
@@ -161,14 +166,14 @@ impl Jit<'_> {
         row.body = Body::NONE;
         row.remove(Flags::OF_CODE);
         self.table.row_mut(id).into_iter().for_each(|place| *place = row);
-        self.free_bodies(old, false);
+        self.free_bodies(old);
     }
 
-    /// Frees `row`'s code, and that which lies in a unit only if it `takes_units`.
-    pub(super) fn free_bodies(&mut self, row: Row, takes_units: bool) {
+    /// Frees `row`'s code, but for any that lies in a unit.
+    pub(super) fn free_bodies(&mut self, row: Row) {
         let mut body = row.body;
         while let Some(piece) = self.piece(&row, body) {
-            let is_freed = takes_units || body.size & Body::IN_UNIT == 0;
+            let is_freed = body.size & Body::IN_UNIT == 0;
             body = self.older_body(&row, body);
             if is_freed {
                 self.add_hole(piece);
@@ -177,7 +182,7 @@ impl Jit<'_> {
     }
 
     /// All that is `body`'s own in the present code memory, without the padding after it.
-    fn piece(&self, row: &Row, body: Body) -> Option<Range<usize>> {
+    pub(super) fn piece(&self, row: &Row, body: Body) -> Option<Range<usize>> {
         let start = self.place_of(body.start)?;
         let trailer = body.trailer_bytes(row.has(Flags::REPLACEABLE));
         let end = start.wrapping_add(body.len()).wrapping_add(trailer);
@@ -206,6 +211,7 @@ impl Jit<'_> {
         let first = self.memory.skew();
         self.memory.move_room(first..first);
         self.cache.epoch = self.cache.epoch.wrapping_add(1);
+        self.totals.is_in_unit = false;
     }
 
     /// Makes the first hole of at least `bytes` the room, or else the largest.

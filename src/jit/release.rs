@@ -13,6 +13,7 @@ pub struct Mark {
     code: CodeMark,
     rows: usize,
     epoch: u32,
+    is_in_unit: bool,
 }
 
 /// The bytes that a release gives up.
@@ -40,6 +41,7 @@ impl Jit<'_> {
             code: self.memory.mark(),
             rows,
             epoch: self.cache.epoch,
+            is_in_unit: self.totals.is_in_unit,
         }
     }
 
@@ -79,6 +81,7 @@ impl Jit<'_> {
         self.memory.release(mark.code);
         self.table.truncate(rows);
         self.totals.dangling = dangling;
+        self.totals.is_in_unit &= mark.is_in_unit;
         for (id, _, row) in self.table.functions() {
             if row.has(Flags::LAZY) && !row.has(Flags::DEFINED) {
                 self.totals.point_to_loader(&mut self.memory.lend(), id, row.stub);

@@ -61,7 +61,7 @@ impl Jit<'_> {
     /// Gives `unit` all that was declared and compiled since it began.
     pub fn end_unit(&mut self, unit: &mut Unit) {
         unit.ids = self.table.index.next_id().to_bits().wrapping_sub(unit.first.to_bits());
-        // If the room has moved, nothing says what lies between. Its functions can still be freed.
+        // If the room has moved, nothing says what lies between. Only its later functions can be freed.
         let bytes = self.memory.next_address().offset_from(unit.start);
         unit.bytes = bytes.filter(|_| unit.epoch == self.cache.epoch).unwrap_or(0);
         self.totals.is_in_unit = false;
@@ -93,7 +93,7 @@ impl Jit<'_> {
         while let Some((id, _, &row)) = walk.next(self.table.rows()) {
             if ids.contains(&id) {
                 self.totals.dangling = self.totals.dangling.wrapping_sub(row.is_dangling().into());
-                self.free_bodies(row, unit.bytes == 0);
+                self.free_bodies(row);
             }
         }
         self.table.remove(&ids);
@@ -143,8 +143,10 @@ impl Jit<'_> {
     /// Whether anything of `row`'s is among `places`.
     fn lies_among(&self, row: &Row, places: &Range<usize>) -> bool {
         let offsets = self.bodies(*row).map(|body| body.start).chain([row.stub]);
+        let tables = self.bodies(*row).filter_map(|body| Some(self.piece(row, body)?.start));
         let spelling = row.shape().spelling_offset(self.memory.skew());
-        offsets.filter_map(|it| self.place_of(it)).chain(spelling).any(|it| places.contains(&it))
+        let starts = offsets.filter_map(|it| self.place_of(it));
+        starts.chain(tables).chain(spelling).any(|it| places.contains(&it))
     }
 
     /// Frees `places`, but not the code that other stubs may be led to.

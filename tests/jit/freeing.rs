@@ -225,6 +225,31 @@ fn later_code_does_not_take_the_place_of_a_function_in_a_unit() {
     assert_eq!(run(&mut bed, &jit, later, 1), 5);
 }
 
+#[test]
+fn a_unit_gives_its_memory_back_whatever_became_of_its_functions() {
+    let (_, mut jit) = board();
+    let mut declaring = jit.begin_unit();
+    let declared = jit.declare().unwrap();
+    jit.end_unit(&mut declaring);
+    let mut defining = jit.begin_unit();
+    let own = function(&mut jit, plus(1));
+    define(&mut jit, declared, plus(2)).unwrap();
+    jit.end_unit(&mut defining);
+    let free = jit.free_bytes();
+    jit.unload(declaring).unwrap();
+    jit.free(own).unwrap();
+    assert_eq!(jit.free_bytes(), free);
+    jit.unload(defining).unwrap();
+    assert_eq!((jit.free_bytes(), jit.functions().count()), (4096, 0));
+
+    let mark = jit.mark();
+    jit.begin_unit();
+    jit.release(mark).unwrap();
+    let outside = function(&mut jit, plus(3));
+    jit.free(outside).unwrap();
+    assert_eq!(jit.free_bytes(), 4096);
+}
+
 /// The stub that its second segment makes is no part of what it frees.
 #[test]
 fn a_function_that_runs_in_its_first_segment_is_not_evicted() {

@@ -35,7 +35,7 @@ const SIZE_REUSE: u32 = 12;
 /// How many records back an access outside the sandbox looks for one with the same base.
 const SCRATCH_REUSE: usize = 6;
 
-/// A guest's memory: bytes at a fixed address, whose number may grow.
+/// A guest's memory: bytes at a fixed address, whose number may grow and stays under 2 GiB.
 ///
 /// An access through [`Builder::load_sandboxed`] or [`Builder::store_sandboxed`] works at any
 /// alignment. One that would leave the sandbox traps, after all earlier effects and before its own.
@@ -110,6 +110,9 @@ impl<'a> Builder<'a> {
         let has_begun = function.counts.boundaries != 0 || function.segments().is_some();
         if has_begun || self.guest.is_some() || function.convention != config.abi.convention() {
             return self.refuse(Error::Misplaced);
+        } else if i32::try_from(sandbox.most_bytes).is_err() {
+            // An offset is signed in an access.
+            return self.refuse(Error::Unsupported);
         }
         let is_free = |reg: Reg| {
             (config.present & !config.reserved & !function.convention.saved()) >> reg.index() & 1

@@ -122,6 +122,12 @@ fn what_would_lose_the_sandbox_s_registers_or_half_a_saved_float_is_refused() {
 }
 
 #[test]
+fn a_sandbox_of_two_gibibytes_is_refused() {
+    let sandbox = rvjit::Sandbox::new(rvjit::Address::new(0), 1 << 31, rvjit::TrapCode::new(1));
+    assert_eq!(refusal_of(|b, _| b.use_sandbox(&sandbox)), Error::Unsupported(Operation::Sandbox));
+}
+
+#[test]
 fn wrong_counts_are_refused() {
     assert_eq!(refusal(|b, _| b.ret(&[])), Error::WrongCount(Operation::Ret));
     assert_eq!(refusal(|b, [int, ..]| b.ret(&[int, int])), Error::WrongCount(Operation::Ret));
