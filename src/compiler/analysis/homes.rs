@@ -3,6 +3,7 @@
 use core::cell::Cell;
 
 use super::blocks::{Block, Start};
+use super::loops::Loop;
 use crate::Reg;
 use crate::compiler::function::Function;
 use crate::compiler::record::{Field, Flags, Ref};
@@ -95,7 +96,7 @@ pub(super) enum Around<'h> {
     /// The parameters are where they arrive.
     Entry,
     /// At the homes around a loop.
-    Loop(&'h Homes),
+    Loop(&'h Homes, &'h Loop),
     /// At those homes of a segment that have these numbers, of which the first matters most. The function adds to a variable's
     /// weight what having it in a register saves at all the borders.
     Borders(&'h [Homes], &'h [u8], &'h dyn Fn(usize) -> i32),
@@ -176,10 +177,12 @@ impl Chooser<'_> {
     }
 
     /// Whether a loop can do with the homes around it.
-    pub fn suit(&self, outer: &Homes, used: VarSet, has_calls: bool) -> bool {
+    pub fn suit(&self, outer: &Homes, inner: &Loop) -> bool {
+        let (used, has_calls) = (inner.used.get() - VarSet::UNTRACKED, inner.calls.number() != 0);
         let is_roomy = (self.roles.allocatable - outer.kept.get()).size() >= ROOMY_REGISTERS;
         (used - outer.in_registers.get()).is_empty()
             && is_roomy
+            && !inner.is_long()
             && (!has_calls || (outer.registers_of(used) - self.roles.call_safe).is_empty())
     }
 
@@ -189,7 +192,7 @@ impl Chooser<'_> {
         let (mut wanted, mut outer) = (usage.live, None);
         match *around {
             Around::Entry => {}
-            Around::Loop(homes) => (wanted, outer) = (usage.used, Some(homes)),
+            Around::Loop(homes, _) => (wanted, outer) = (usage.used, Some(homes)),
             Around::Borders(.., saving) => wanted = self.lean(usage.live, saving),
         }
         let idle = outer.map_or(RegSet::EMPTY, |outer| outer.registers_of(usage.live - wanted));
@@ -240,7 +243,10 @@ impl Chooser<'_> {
                 .inspect(|&reg| homes.give(number, reg));
         }
 
-        let Some(outer) = outer else { return };
+        let Around::Loop(outer, inner) = *around else { return };
+        if inner.is_long() {
+            return;
+        }
         let taken = homes.kept.get();
         for (number, reg) in (usage.live - wanted).filter_map(|it| Some((it, outer.of(it)?))) {
             if !taken.contains(reg) && suits(number, reg) && has_room(number, PASSING_REGISTERS) {

@@ -14,6 +14,8 @@ pub(crate) const NO_LOOP: u32 = 0xffff;
 /// A loop is taken to run two to this power times.
 const TRIPS_LOG2: u8 = 3;
 const GREATEST_HEAT: u8 = 5 * TRIPS_LOG2;
+/// In records.
+const LONG_TRIP: u32 = 160;
 /// How many values a loop can have made before it.
 const MOST_HOISTED: usize = 8;
 
@@ -55,6 +57,11 @@ impl Loop {
 
     pub fn is_innermost(&self) -> bool {
         self.height.number() == 0
+    }
+
+    /// Whether one trip is so long that a variable that only passes through it is better in its slot.
+    pub(super) fn is_long(&self) -> bool {
+        self.is_innermost() && self.end.get() > self.head.get().after(LONG_TRIP)
     }
 
     /// Another segment leads into it, and knows nothing of what would be made before it.

@@ -12,7 +12,7 @@ use crate::compiler::function::Function;
 use crate::compiler::record::{Flags, Ref};
 use crate::compiler::roles::Roles;
 
-use crate::compiler::sets::{RegSet, VarSet};
+use crate::compiler::sets::RegSet;
 use crate::compiler::workspace::Arena;
 
 /// A loop with more levels than this within it gets none. Each level reads its blocks again.
@@ -90,9 +90,9 @@ pub(super) fn assign_homes<'a>(
         }
         if let Some(inner) = plan.loops.get(label.within.number() as usize) {
             let mut number = homes_of(innermost);
-            let (outer, used) = (all.get(number as usize)?, inner.used.get() - VarSet::UNTRACKED);
+            let outer = all.get(number as usize)?;
             if inner.height.number() <= GREATEST_HEIGHT
-                && !chooser.suit(outer, used, inner.calls.number() != 0)
+                && !chooser.suit(outer, inner)
                 && (count.get() as usize) < spare
             {
                 let homes;
@@ -125,7 +125,7 @@ fn choose_for_loop(
     chooser.choose(
         homes,
         blocks.get(..count).unwrap_or_default(),
-        &Around::Loop(outer),
+        &Around::Loop(outer, inner),
         RegSet::ALL,
     );
     homes.also_in_slots.set(outer.in_slots(homes.in_registers.get() - inner.assigned.get()));
