@@ -30,6 +30,8 @@ const RELATIVE_OFFSETS: u32 = 16 << 10;
 const WRAPPING_UNIT: u32 = 1024;
 // A guard keeps an addend of up to so much.
 const _: () = assert!(WRAPPING_UNIT <= crate::compiler::record::MOST_DETAIL);
+/// Large offsets that differ by less than this mostly share the constant that has their high bits.
+const SAME_BASE: u32 = 64;
 /// For so many records a load of the size serves again, as for the two ranges of a copy.
 const SIZE_REUSE: u32 = 12;
 /// How many records back an access outside the sandbox looks for one with the same base.
@@ -407,9 +409,10 @@ impl<'a> Builder<'a> {
         };
         let sum = offset.saturating_add(addend as u32);
         let least = self.function.sandbox.map_or(0, |pins| pins.least_bytes);
-        if let Some((tested, below)) = self.tested_sum(root)
+        // An access at `tested` has shown that it is small, so adding to it cannot wrap.
+        if let Some((tested, below, reach)) = self.tested_sum(root)
             && let further = offset.saturating_add(addend.wrapping_sub(below) as u32)
-            && further < MARGIN - 8
+            && (further < MARGIN - 8 || further.abs_diff(reach) < SAME_BASE)
             && (further & mask == 0 || tested == address)
         {
             return (tested, further, 0);
@@ -425,15 +428,16 @@ impl<'a> Builder<'a> {
         (if far == Ref::ZERO { root } else { self.share_address(root, far) }, near, near)
     }
 
-    /// An address that a guard of this region has tested, and the constant that it adds to `root`.
-    fn tested_sum(&self, root: Ref) -> Option<(Ref, i32)> {
+    /// An address that a guard of this region has tested, the constant that it adds to `root`, and
+    /// the guard's reach.
+    fn tested_sum(&self, root: Ref) -> Option<(Ref, i32, u32)> {
         let earlier = Some(self.latest_check(root)).filter(|&at| at >= self.flow.region)?;
         let guard =
             self.made(earlier).filter(|it| it.kind() == Kind::Guard && !it.has(Flags::WRAPS))?;
-        let tested = guard.guard().address();
+        let (tested, reach) = (guard.guard().address(), self.known(guard.guard().reach())? as u32);
         match self.function.records.sum_and_constant(tested) {
-            _ if tested == root => Some((tested, 0)),
-            sum => sum.filter(|&(rest, _)| rest == root).map(|(_, addend)| (tested, addend)),
+            _ if tested == root => Some((tested, 0, reach)),
+            sum => sum.filter(|&(rest, _)| rest == root).map(|(_, addend)| (tested, addend, reach)),
         }
     }
 
