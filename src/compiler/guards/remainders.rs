@@ -14,7 +14,8 @@ fn is_multiple(records: Records<'_>, mut value: Ref, mask: u32) -> bool {
     if value.is_small() {
         return value.small_value() as u32 & mask == 0;
     } else if records.at(value).kind() == Kind::Get {
-        value = records.at(value).origins().same();
+        let origins = records.at(value).origins();
+        value = if mask & !origins.mask() == 0 { origins.congruent() } else { origins.same() };
     }
     records.possible_low_bits(value) & mask == 0
 }
