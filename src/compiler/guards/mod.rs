@@ -12,7 +12,7 @@ use core::cell::Cell;
 
 use super::analysis::{Loop, NO_LOOP, Plan};
 use super::function::{Confinement, Function};
-use super::record::{Field, Flags, Kind, Record, Records, Ref, VariableNumber};
+use super::record::{Field, Flags, Kind, Op, Record, Records, Ref, VariableNumber};
 use super::sets::VarSet;
 use super::workspace::{Arena, Overlay};
 use crate::careful::MARGIN;
@@ -307,6 +307,7 @@ impl<'a> Pass<'_, 'a> {
         let guard = record.guard();
         if self.sandbox.relay.is_some() {
             record.widened().set_below(0);
+            self.test_table_in_place_of_element(record);
         }
         if guard.reach() != Ref::ZERO && self.covers_reach(record) {
             guard.set_reach(Ref::ZERO).set_limit(Ref::NONE);
@@ -317,6 +318,27 @@ impl<'a> Pass<'_, 'a> {
         }
         if guard.reach() == Ref::ZERO && guard.mask() == 0 {
             record.set_kind(Kind::Nothing);
+        }
+    }
+
+    /// If the address is a pointer plus a small index, lets the guard test the pointer for all indices.
+    /// That can serve the other accesses to the same table, and leave a loop.
+    fn test_table_in_place_of_element(&self, record: &Record) {
+        let guard = record.guard();
+        let Some(sum) = self.records.get(guard.address()).filter(|it| it.is(Op::ADD)) else { return };
+        let (first, second) = (sum.operation().first(), sum.operation().second());
+        // The pointer may be negative though the sum is not, as the address of one that `WRAPS` may.
+        let may_be_open = !self.has_wrapping_guards || record.has(Flags::MAY_WRAP);
+        if !may_be_open || guard.reach() == Ref::ZERO || self.records.varying(second).is_none() {
+            return;
+        }
+        for (table, index) in [(first, second), (second, first)] {
+            let most = self.records.exact_maximum(self.origin(index));
+            let reach = most.saturating_add(self.number(guard.reach()));
+            if reach < MARGIN - MOST_BELOW && remainders::is_multiple(self.records, index, guard.mask()) {
+                guard.set_address(table).set_reach(Ref::tiny(reach));
+                return record.mark(Flags::WRAPS.when(self.has_wrapping_guards));
+            }
         }
     }
 

@@ -10,7 +10,7 @@ const HALF_MASK: u32 = 1;
 const LONGEST_CHAIN: usize = 12;
 
 /// Whether `value` is zero under `mask`, as its own operation or that of its origin shows.
-fn is_multiple(records: Records<'_>, mut value: Ref, mask: u32) -> bool {
+pub(super) fn is_multiple(records: Records<'_>, mut value: Ref, mask: u32) -> bool {
     if value.is_small() {
         return value.small_value() as u32 & mask == 0;
     } else if records.at(value).kind() == Kind::Get {
