@@ -16,6 +16,9 @@
 // The `rvjit_trap_code` after `rvjit_consume_fuel` found too little.
 #define RVJIT_OUT_OF_FUEL 254
 
+// The `rvjit_trap_code` after `rvjit_check_stack` found too little.
+#define RVJIT_STACK_OVERFLOW 255
+
 // The size of an `rvjit_ebpf`, in 64-bit words.
 #define RVJIT_EBPF_WORDS 40
 
@@ -26,7 +29,7 @@
 #define RVJIT_MAX_PARAMS 16
 
 // The size of an `rvjit`, in 64-bit words.
-#define RVJIT_WORDS 192
+#define RVJIT_WORDS 208
 
 // The size of an `rvjit_entry`, in 64-bit words.
 #define RVJIT_ENTRY_WORDS 10

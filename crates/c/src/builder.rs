@@ -14,7 +14,10 @@ pub const RVJIT_ALIGNED: u32 = 0x100;
 pub const RVJIT_VOLATILE: u32 = 0x200;
 /// The `rvjit_trap_code` after `rvjit_consume_fuel` found too little.
 pub const RVJIT_OUT_OF_FUEL: u8 = 254;
+/// The `rvjit_trap_code` after `rvjit_check_stack` found too little.
+pub const RVJIT_STACK_OVERFLOW: u8 = 255;
 // cbindgen reads only literals.
+const _: () = assert!(RVJIT_STACK_OVERFLOW == TrapCode::STACK_OVERFLOW.get());
 const _: () = assert!(RVJIT_OUT_OF_FUEL == TrapCode::OUT_OF_FUEL.get());
 const NO_VALUE: Value = Value::from_bits(0);
 
@@ -66,7 +69,7 @@ pub(crate) unsafe fn build<T: Into<C>, C: Default>(
     match (*state).builder.as_mut().ok_or(Failure::NotBuilding).and_then(step) {
         Ok(result) => result.into(),
         Err(failure) => {
-            (*state).failure.get_or_insert(failure);
+            (*state).spoiled.get_or_insert(failure);
             C::default()
         }
     }

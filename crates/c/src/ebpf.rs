@@ -132,17 +132,19 @@ pub unsafe extern "C" fn rvjit_ebpf_run(
             return Err(Failure::Argument("the program needs more stack"));
         }
         let stack = list_mut(stack.cast::<u8>(), stack_bytes)?;
-        let (memory, stack) =
-            (cpu.share(list_mut(memory.cast(), memory_bytes)?)?, cpu.share(stack)?);
+        let memory = list_mut(memory.cast(), memory_bytes)?;
         let mut state = State::new();
-        state.grant(Region::MEMORY, memory, memory_bytes, true);
-        state.grant(Region::STACK, stack, stack_bytes, true);
         if let Some((file, [file_at, storage_at])) = file {
             state.grant_globals(file, *file_at, *storage_at);
         }
         state.set_fuel(fuel);
-        let outcome = cpu.call(&program.entry(), state.values(), usize::MAX);
-        [memory, stack].into_iter().for_each(|it| cpu.unshare(it));
+        let outcome = cpu.lending(memory, |memory| {
+            cpu.lending(stack, |stack| {
+                state.grant(Region::MEMORY, memory, memory_bytes, true);
+                state.grant(Region::STACK, stack, stack_bytes, true);
+                cpu.call(&program.entry(), state.values(), usize::MAX)
+            })
+        });
         result.write(state.result());
         outcome.map_err(|failure| match failure {
             Failure::Trap(code) => Failure::EbpfTrap(TrapKind::of(code)),

@@ -24,6 +24,7 @@ pub enum rvjit_status {
 pub(crate) type Outcome<T> = Result<T, Failure>;
 
 /// It is kept as it came, so that only a program that asks for a message links the words.
+#[derive(Clone)]
 pub(crate) enum Failure {
     Argument(&'static str),
     NotBuilding,

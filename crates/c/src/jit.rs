@@ -7,7 +7,7 @@ use ::rvjit::{Address, Builder, Config, Entry, FunctionId, Jit, Target};
 use core::ffi::{c_char, c_void};
 
 /// The size of an `rvjit`, in 64-bit words.
-pub const RVJIT_WORDS: usize = 192;
+pub const RVJIT_WORDS: usize = 208;
 /// The size of an `rvjit_entry`, in 64-bit words.
 pub const RVJIT_ENTRY_WORDS: usize = 10;
 /// For `rvjit_begin`: a function that was not declared.
@@ -44,7 +44,10 @@ pub(crate) type Publish = Option<unsafe extern "C" fn(*const c_void, usize)>;
 /// It is reached by pointer, a field at a time, since `builder` borrows `jit` and that borrows `cpu`.
 pub(crate) struct State {
     pub builder: Option<Builder<'static>>,
+    /// The latest call's.
     pub failure: Option<Failure>,
+    /// The first since `rvjit_begin`, for `rvjit_finish` to report.
+    pub spoiled: Option<Failure>,
     jit: Option<Jit<'static>>,
     cpu: Option<Cpu>,
 }
@@ -61,10 +64,12 @@ unsafe fn report(jit: *mut rvjit, work: impl FnOnce(*mut State) -> Outcome<()>) 
     let Some(state) = State::of(jit) else { return rvjit_status::RVJIT_BAD_ARGUMENT };
     let failure = work(state).err();
     let status = failure.as_ref().map_or(rvjit_status::RVJIT_OK, Failure::status);
-    // An open function's first error stays.
-    if (*state).builder.is_none() || (*state).failure.is_none() {
-        (*state).failure = failure;
+    // How other code ended says nothing about the open function.
+    let has_run = matches!(status, rvjit_status::RVJIT_TRAPPED | rvjit_status::RVJIT_FAULTED);
+    if (*state).builder.is_some() && (*state).spoiled.is_none() && !has_run {
+        (*state).spoiled.clone_from(&failure);
     }
+    (*state).failure = failure;
     status
 }
 
@@ -96,7 +101,7 @@ pub unsafe extern "C" fn rvjit_init(
     size: usize,
     options: *const rvjit_options,
 ) -> rvjit_status {
-    let empty = State { builder: None, failure: None, jit: None, cpu: None };
+    let empty = State { builder: None, failure: None, spoiled: None, jit: None, cpu: None };
     if size != size_of::<rvjit>() || Stored::put(jit, empty).is_err() {
         return rvjit_status::RVJIT_BAD_ARGUMENT;
     }
@@ -138,15 +143,18 @@ pub unsafe extern "C" fn rvjit_begin(
     signature: *const rvjit_signature,
 ) -> rvjit_status {
     let state = State::of(jit);
-    with_jit(jit, |jit, _| {
+    let status = with_jit(jit, |jit, _| {
         let (state, types) = (state.ok_or(NOT_READY)?, Types::read(signature)?);
-        (*state).failure = None;
         (*state).builder = Some(match function {
             RVJIT_NEW => jit.function(&types.signature()),
             id => jit.define(FunctionId::from_bits(id), &types.signature()),
         });
         Ok(())
-    })
+    });
+    if let Some(state) = state {
+        (*state).spoiled.clone_from(&(*state).failure);
+    }
+    status
 }
 
 /// Closes the open function, and compiles it unless a call since `rvjit_begin` failed.
@@ -154,7 +162,7 @@ pub unsafe extern "C" fn rvjit_begin(
 pub unsafe extern "C" fn rvjit_finish(jit: *mut rvjit, function: *mut u32) -> rvjit_status {
     report(jit, |state| {
         let builder = (*state).builder.take();
-        (*state).failure.take().map_or(Ok(()), Err)?;
+        (*state).spoiled.take().map_or(Ok(()), Err)?;
         let (mut builder, function) = (builder.ok_or(Failure::NotBuilding)?, out(function)?);
         builder.check().map_err(Failure::Built)?;
         function.write(builder.finish()?.id().to_bits());

@@ -248,6 +248,40 @@ static void constants_are_known_and_traps_need_no_test(void)
     CHECK(trap_of(&entry, 0, 0) == 77);
 }
 
+static void memory_may_be_shared_in_parts(void)
+{
+    static int32_t words[3];
+    rvjit_entry entry;
+    uint64_t front, back, again;
+    OK(rvjit_share(&jit, words, 2 * sizeof *words, &front));
+    OK(rvjit_share(&jit, words + 1, 2 * sizeof *words, &back));
+    OK(rvjit_share(&jit, words, sizeof *words, &again));
+    OK(rvjit_begin(&jit, RVJIT_NEW, &ARRAY));
+    rvjit_store(&jit, RVJIT_WHOLE, rvjit_param(&jit, 0), sizeof *words, rvjit_param(&jit, 1));
+    finish(&ARRAY, rvjit_load(&jit, RVJIT_I32, RVJIT_WHOLE, rvjit_constant(&jit, RVJIT_PTR, back), 0), &entry);
+    CHECK(again == front && run(&entry, front, 42) == 42 && words[1] == 42);
+}
+
+static void a_trap_leaves_the_open_function_alone(void)
+{
+    rvjit_entry deep, later;
+    uint32_t id;
+    OK(rvjit_begin(&jit, RVJIT_NEW, &BINARY));
+    rvjit_check_stack(&jit);
+    rvjit_store(&jit, RVJIT_WHOLE | RVJIT_VOLATILE, rvjit_stack_slot(&jit, 1000, 4), 0, rvjit_param(&jit, 0));
+    rvjit_trap_if(&jit, rvjit_param(&jit, 0), 7);
+    finish(&BINARY, rvjit_param(&jit, 1), &deep);
+    CHECK(trap_of(&deep, 1, 0) == 7);
+    FAILS(rvjit_finish(&jit, &id), RVJIT_BAD_ARGUMENT, "no function is open");
+
+    OK(rvjit_begin(&jit, RVJIT_NEW, &UNARY));
+    uint64_t values[] = { 0, 0 };
+    CHECK(trap_of(&deep, 1, 0) == 7);
+    CHECK(rvjit_run(&jit, &deep, values, 2, 512) == RVJIT_TRAPPED && rvjit_trap_code(&jit) == RVJIT_STACK_OVERFLOW);
+    CHECK(run(&deep, 0, 5) == 5 && rvjit_trap_code(&jit) == 0);
+    finish(&UNARY, rvjit_param(&jit, 0), &later);
+}
+
 static void mistakes_are_errors(void)
 {
     static rvjit other;
@@ -322,7 +356,9 @@ static void ebpf_stays_in_its_memory(void)
     rvjit_ebpf program;
     rvjit_ebpf_options options = { bytecode, sizeof bytecode, NULL, NULL, 0, NULL, 0 };
     OK(rvjit_ebpf_load(&jit, &program, &options));
-    OK(rvjit_ebpf_run(&jit, &program, packet, 3, stack, 64, 100, &result));
+    /* More runs than an emulator has addresses for, were it to give each its own. */
+    for (int i = 0; i < 30000; i++)
+        OK(rvjit_ebpf_run(&jit, &program, packet, 3, stack, 64, 100, &result));
     CHECK(result == 7);
     CHECK(rvjit_ebpf_run(&jit, &program, packet, 2, stack, 64, 100, &result) == RVJIT_TRAPPED);
     options.size = 8;
@@ -397,6 +433,8 @@ int main(void)
     atomics_give_the_old_word();
     tail_calls_run_until_the_fuel_ends();
     constants_are_known_and_traps_need_no_test();
+    memory_may_be_shared_in_parts();
+    a_trap_leaves_the_open_function_alone();
     rvjit_deinit(&jit);
     puts("passed");
     exit(0);

@@ -35,6 +35,7 @@ mod host;
 mod instruction;
 mod isa;
 mod landing;
+mod lent;
 mod machine;
 mod memory;
 mod packed;

@@ -9,6 +9,7 @@ use crate::isa::ext;
 use crate::memory::Memory;
 use crate::{Cause, Fault, Isa, MapError, Publisher, Register};
 use std::fmt;
+use std::ops::DerefMut;
 use std::ops::{Index, IndexMut, Range};
 
 /// Where [`Machine::load_code`] starts. Host functions are 24 MiB above, as flash is on an ESP32-C6.
@@ -187,8 +188,27 @@ impl Machine {
     pub fn allocate(&mut self, size: u64) -> Result<u64, MapError> {
         let address = self.next_data;
         self.map(address, size).map_err(|_| MapError::OutOfRange { size })?;
-        self.next_data = (address + size + GUARD_BYTES).next_multiple_of(4096);
+        self.next_data = data_after(address, size);
         Ok(address)
+    }
+
+    /// Like [`allocate`](Self::allocate), but loads and stores go straight to `bytes`, which nothing
+    /// else touches.
+    pub fn lend(&mut self, bytes: impl DerefMut<Target = [u8]> + 'static) -> Result<u64, MapError> {
+        let (address, size) = (self.next_data, bytes.len() as u64);
+        self.check_free(address, size).map_err(|_| MapError::OutOfRange { size })?;
+        self.memory.loans.add(address, Box::new(bytes));
+        self.next_data = data_after(address, size);
+        Ok(address)
+    }
+
+    /// Unmaps what was [lent](Self::lend) at `address`. If nothing was allocated after it, the address
+    /// is used again.
+    pub fn end_loan(&mut self, address: u64) {
+        let size = self.memory.loans.end(address);
+        if size.is_some_and(|size| data_after(address, size) == self.next_data) {
+            self.next_data = address;
+        }
     }
 
     /// [Allocates](Self::allocate) a copy of `bytes`.
@@ -301,4 +321,9 @@ impl fmt::Debug for Machine {
         }
         fields.finish_non_exhaustive()
     }
+}
+
+/// Where the allocation goes that follows `size` bytes at `address`.
+fn data_after(address: u64, size: u64) -> u64 {
+    (address + size + GUARD_BYTES).next_multiple_of(4096)
 }

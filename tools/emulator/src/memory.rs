@@ -6,6 +6,7 @@
 use crate::Cause;
 use crate::cycles::{Cycles, Timing};
 use crate::instruction::Instruction;
+use crate::lent::Loans;
 use std::fmt;
 use std::ops::Range;
 
@@ -85,6 +86,7 @@ pub(crate) struct Memory {
     pub blocks: Vec<Block>,
     /// In order of address, and disjoint.
     windows: Vec<Window>,
+    pub loans: Loans,
 }
 
 impl Memory {
@@ -92,8 +94,9 @@ impl Memory {
     pub fn check_free(&self, base: u64, size: u64, last_address: u64) -> Result<(), MapError> {
         let end = base.checked_add(size).filter(|end| end.saturating_sub(1) <= last_address);
         let end = end.ok_or(MapError::OutOfRange { size })?;
-        match self.windows.iter().find(|other| other.base < end && base < other.base + other.size) {
-            Some(other) => Err(MapError::Overlap { address: other.base.max(base) }),
+        let mut taken = self.windows.iter().map(|it| (it.base, it.size)).chain(self.loans.spans());
+        match taken.find(|&(other, size)| other < end && base < other + size) {
+            Some((other, _)) => Err(MapError::Overlap { address: other.max(base) }),
             None => Ok(()),
         }
     }
@@ -143,14 +146,18 @@ impl Memory {
 
     #[inline]
     pub fn read(&self, address: u64, size: usize) -> Option<&[u8]> {
-        let (window, offset) = self.locate(address, size)?;
+        let Some((window, offset)) = self.locate(address, size) else {
+            return self.loans.read(address, size);
+        };
         self.blocks[window.block].bytes.get(offset..offset + size)
     }
 
     /// The host may write through any window, as a debug probe does.
     #[inline(always)]
     pub fn write(&mut self, address: u64, bytes: &[u8], by_host: bool) -> Option<()> {
-        let (window, offset) = self.locate(address, bytes.len())?;
+        let Some((window, offset)) = self.locate(address, bytes.len()) else {
+            return self.loans.write(address, bytes);
+        };
         let block = &mut self.blocks[window.block];
         match block.run_address {
             _ if !window.writable && !by_host => return None,

@@ -1,29 +1,47 @@
-//! Runs code on the emulator. Shared memory is copied whenever control passes between it and C.
+//! Runs code on the emulator. Its loads and stores reach shared memory in place, as on a device.
 
 use crate::failure::{Failure, Outcome};
 use crate::jit::Publish;
 use rvjit::{Address, CodeMemory, Config, Entry, Signature, Type};
-use rvjit_emulator::{Buffers, Fault, Machine, Stop, Testbed};
+use rvjit_emulator::{Buffers, Stop, Testbed};
 use std::cell::{RefCell, RefMut};
+use std::ops::{Deref, DerefMut};
 use std::rc::Rc;
 
 /// What every 64-bit PC passes in registers, so that a callee may ignore the last of them.
 const MOST_ARGUMENTS: usize = 6;
 type Callback = unsafe extern "C" fn(u64, u64, u64, u64, u64, u64) -> u64;
 
+/// Memory of the C program's, which it vouches for whenever generated code touches it.
+struct Lent(*mut [u8]);
+
+impl Deref for Lent {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        // SAFETY: see the type.
+        unsafe { &*self.0 }
+    }
+}
+
+impl DerefMut for Lent {
+    fn deref_mut(&mut self) -> &mut [u8] {
+        // SAFETY: see the type. The emulator holds one such reference at a time, and not across C.
+        unsafe { &mut *self.0 }
+    }
+}
+
+/// Each shared range, with its address on the emulator.
 #[derive(Default)]
 struct Shared(RefCell<Vec<(u64, *mut [u8])>>);
 
 impl Shared {
-    unsafe fn copy_in(&self, machine: &mut Machine) -> Result<(), Fault> {
-        self.0.borrow().iter().try_for_each(|&(at, bytes)| machine.write(at, &*bytes))
-    }
-
-    unsafe fn copy_out(&self, machine: &Machine) -> Result<(), Fault> {
-        for &(at, bytes) in self.0.borrow().iter() {
-            (*bytes).copy_from_slice(machine.read(at, bytes.len())?);
-        }
-        Ok(())
+    /// The address that `memory` already has, as part of some range.
+    fn on_guest(&self, memory: *mut [u8]) -> Option<u64> {
+        self.0.borrow().iter().find_map(|&(at, bytes)| {
+            let offset = memory.addr().checked_sub(bytes.addr())?;
+            (offset + memory.len() <= bytes.len()).then_some(at + offset as u64)
+        })
     }
 
     fn on_host(&self, address: u64) -> Option<u64> {
@@ -95,10 +113,8 @@ impl Cpu {
                     _ => bits,
                 };
             }
-            shared.copy_out(&bed.machine)?;
             let [a, b, c, d, e, f] = words;
             let bits = function(a, b, c, d, e, f);
-            shared.copy_in(&mut bed.machine)?;
             Ok(results
                 .iter()
                 .map(|&ty| if ty == Type::I32 { bits & 0xffff_ffff } else { bits })
@@ -107,7 +123,10 @@ impl Cpu {
     }
 
     pub fn share(&self, memory: *mut [u8]) -> Outcome<Address> {
-        let at = self.bed()?.machine.allocate(memory.len().max(1) as u64).map_err(fault)?;
+        if let Some(at) = self.shared.on_guest(memory) {
+            return Ok(Address::new(at));
+        }
+        let at = self.bed()?.machine.lend(Lent(memory)).map_err(fault)?;
         self.shared.0.borrow_mut().push((at, memory));
         Ok(Address::new(at))
     }
@@ -116,15 +135,25 @@ impl Cpu {
         self.bed()?.machine.load_data(bytes).map(Address::new).map_err(fault)
     }
 
-    pub fn unshare(&self, address: Address) {
-        self.shared.0.borrow_mut().retain(|&(at, _)| at != address.get());
+    /// Shares `memory` only while `work` runs.
+    pub fn lending<T>(
+        &self,
+        memory: *mut [u8],
+        work: impl FnOnce(Address) -> Outcome<T>,
+    ) -> Outcome<T> {
+        let at = self.bed()?.machine.lend(Lent(memory)).map_err(fault)?;
+        let outcome = work(Address::new(at));
+        self.bed()?.machine.end_loan(at);
+        outcome
     }
 
-    pub unsafe fn call(&self, entry: &Entry, values: &mut [u64], _: usize) -> Outcome<()> {
-        let mut bed = self.bed()?;
-        self.shared.copy_in(&mut bed.machine).map_err(fault)?;
-        let outcome = bed.call_entry(entry, values);
-        self.shared.copy_out(&bed.machine).map_err(fault)?;
+    pub unsafe fn call(
+        &self,
+        entry: &Entry,
+        values: &mut [u64],
+        stack_bytes: usize,
+    ) -> Outcome<()> {
+        let outcome = self.bed()?.call_entry_within(entry, values, stack_bytes);
         outcome.map_err(|stop| match stop {
             Stop::Trap { code, .. } => Failure::Trap(code),
             Stop::Fault(reason) => fault(reason),

@@ -47,7 +47,13 @@ impl Cpu {
         Ok(Address::of(bytes.as_ptr()))
     }
 
-    pub fn unshare(&self, _: Address) {}
+    pub fn lending<T>(
+        &self,
+        memory: *mut [u8],
+        work: impl FnOnce(Address) -> Outcome<T>,
+    ) -> Outcome<T> {
+        work(self.share(memory)?)
+    }
 
     pub unsafe fn call(
         &self,

@@ -226,7 +226,7 @@ impl Testbed {
         if signature.convention().is_some() {
             self.set_convention(address, convention);
         }
-        self.with_record(prototype.stack_bytes(), |machine, record| {
+        self.with_record(prototype.stack_bytes(), usize::MAX, |machine, record| {
             let sp = machine.register(Register::SP);
             machine.clobber_for_call(address.get(), 0);
             prototype.send_arguments(machine, sp, arguments)?;
@@ -244,8 +244,19 @@ impl Testbed {
     /// Calls through an [`Entry`], as [`Entry::call`] does on a device: `values` holds the
     /// arguments, and then the results.
     pub fn call_entry(&mut self, entry: &Entry, values: &mut [u64]) -> Result<(), Stop> {
+        self.call_entry_within(entry, values, usize::MAX)
+    }
+
+    /// Like [`call_entry`](Self::call_entry), but functions that check their stack trap rather than
+    /// take more than `stack_bytes`.
+    pub fn call_entry_within(
+        &mut self,
+        entry: &Entry,
+        values: &mut [u64],
+        stack_bytes: usize,
+    ) -> Result<(), Stop> {
         let bytes: Vec<u8> = values.iter().flat_map(|value| value.to_le_bytes()).collect();
-        self.with_record(bytes.len() as u64, |machine, record| {
+        self.with_record(bytes.len() as u64, stack_bytes, |machine, record| {
             if values.len() < entry.value_count() {
                 let (needed, given) = (entry.value_count(), values.len());
                 return Err(machine.fault(format!("the entry needs {needed} values, not {given}")));
@@ -264,15 +275,18 @@ impl Testbed {
     fn with_record<T>(
         &mut self,
         extra_bytes: u64,
+        stack_bytes: usize,
         call: impl FnOnce(&mut Machine, u64) -> Result<T, Fault>,
     ) -> Result<T, Stop> {
         let machine = &mut self.machine;
         let (before, results) = (machine.registers.clone(), machine.host.results);
         let record = machine.register(Register::SP).wrapping_sub(RECORD_BYTES);
         machine.write(record, &[0; RECORD_BYTES as usize])?;
-        let limit = machine.stack().start + STACK_MARGIN;
+        let top = record.wrapping_sub(extra_bytes.next_multiple_of(16));
+        let limit =
+            top.saturating_sub(stack_bytes as u64).max(machine.stack().start + STACK_MARGIN);
         machine.write_word(word_at(machine, record, RecordWord::StackLimit), limit)?;
-        machine.put(Register::SP, record.wrapping_sub(extra_bytes.next_multiple_of(16)));
+        machine.put(Register::SP, top);
         let outcome = call(machine, record);
         for register in Register::each_in(!machine.call_rules().pinned) {
             machine.registers[register.0] = before[register.0];
