@@ -57,8 +57,8 @@ impl fmt::Display for Error {
             Error::ScratchFull => f.write_str("the assembler's scratch is full; lend more words"),
             Error::TooLarge => write!(
                 f,
-                "the code is too large: the limits are {} MiB of code and \
-                 {MAX_SCRATCH_WORDS} words of scratch",
+                "the code is too large: the limits are {} MiB of code, {MAX_SCRATCH_WORDS} words \
+                 of scratch, and 15 jumps that each push the next past 1 MiB",
                 MAX_CODE_BYTES >> 20
             ),
             Error::Instruction(error) => error.fmt(f),

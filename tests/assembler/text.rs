@@ -184,3 +184,32 @@ fn damaged_text_is_assembled_or_refused_at_a_place_within_it() {
         }
     }
 }
+
+#[test]
+fn a_pair_of_a_symbol_is_reached_as_a_word_of_it_is() {
+    let pairs = assemble("rv32i_zilsd", "ld a0, x\nsd a0, x, t0\nx: .word 1, 2").unwrap();
+    let spelt_out = "auipc a0, 0\nld a0, 16(a0)\nauipc t0, 0\nsd a0, 8(t0)\n.word 1, 2";
+    assert_eq!(pairs, assemble("rv32i_zilsd", spelt_out).unwrap());
+}
+
+#[test]
+fn a_distance_is_known_wherever_its_labels_are() {
+    for before in [0, 4092, 8190] {
+        let source =
+            format!(".space {before}\na: .space 5000\nb:\n.if b - a == 5000\n.byte 7\n.endif");
+        assert_eq!(assemble("rv32i", &source).unwrap().get(before + 5000), Some(&7));
+    }
+}
+
+#[test]
+fn a_symbol_may_look_like_a_register_that_has_another_name_too() {
+    let source = ".set S1, 4\nmv X9, a0\nli a0, S1\n.data\n.word 1";
+    let plain = assemble("rv32i", "mv s1, a0\nli a0, 4\n.data\n.word 1").unwrap();
+    assert_eq!(assemble("rv32i", source), Ok(plain));
+}
+
+#[test]
+fn a_section_is_kept_whose_name_only_starts_like_a_debuggers() {
+    assert_eq!(assemble("rv32i", ".section .stable\n.word 1"), Ok(vec![1, 0, 0, 0]));
+    assert_eq!(assemble("rv32i", ".section .stabstr\n.word 1"), Ok(Vec::new()));
+}

@@ -76,8 +76,12 @@ impl Buffer<'_> {
     /// The bytes from one bound label to another, if no layout can change that.
     pub(in crate::asm) fn fixed_distance(&self, from: Label, to: Label) -> Option<i32> {
         let (from, to) = (self.label_anchor(from)?, self.label_anchor(to)?);
-        (from.fixups_before() == to.fixups_before())
-            .then_some(to.distance().wrapping_sub(from.distance()) as i32)
+        let (one, other) = (from.fixups_before(), to.fixups_before());
+        // Aligning to one byte only anchors labels.
+        let is_empty =
+            |index| self.fixup(index).is_some_and(|it| it.kind().is_filler() && it.operand == 0);
+        let distance = self.anchor_offset(to)?.wrapping_sub(self.anchor_offset(from)?);
+        (one.min(other)..one.max(other)).all(is_empty).then_some(distance as i32)
     }
 
     /// After `finish`, makes what is emitted next overwrite the code at `offset`. Seeking to

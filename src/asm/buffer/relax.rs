@@ -43,7 +43,11 @@ impl Buffer<'_> {
                 layout.least_distance = match layout.least_distance {
                     0 => word::COMPRESSED_JUMP_REACH,
                     word::COMPRESSED_JUMP_REACH => word::BRANCH_REACH,
-                    _ => 2 * word::JUMP_REACH,
+                    // The next form would overwrite a register at jumps that are near.
+                    _ => {
+                        self.fail(Fault::TooLarge);
+                        return 0;
+                    }
                 };
             }
         }

@@ -335,6 +335,8 @@ impl Parser<'_, '_> {
             }
         }
         if let (Some(register), &[data, symbol, base]) = (arguments.address_register, list) {
+            // A candidate that is refused must leave no `auipc` in front of the next one's.
+            self.encode(instruction, &[data, Argument::number(0, symbol.span), base], None, name)?;
             let low = self.emit_pc_relative_high(register, symbol.value, symbol.span)?;
             let list = [data, Argument::number(low, symbol.span), base];
             let word = self.encode(instruction, &list, None, name)?;

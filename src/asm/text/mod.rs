@@ -304,7 +304,7 @@ impl<'a: 'e, 'e> Parser<'a, 'e> {
 
     fn walk_text(&mut self) -> Result<(), Refusal> {
         self.walk.number = self.walk.number.wrapping_add(1);
-        self.statement.number = 0;
+        (self.statement.number, self.capitalised_registers) = (0, 0);
         self.rewind_to_source();
         self.mode = Mode::new(self.text_section(), &self.given_target.expand());
         self.apply_options();

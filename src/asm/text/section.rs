@@ -19,8 +19,8 @@ pub(super) const MAX_SECTION_DEPTH: usize = 8;
 const DATA_ALIGNMENT_LOG2: u32 = 2;
 
 /// Sections for debuggers and linkers, which take no memory whatever their flags.
-const UNALLOCATED: [&str; 6] =
-    [".debug", ".comment", ".note", ".stab", ".llvm", ".riscv.attributes"];
+const UNALLOCATED: [&str; 7] =
+    [".debug", ".comment", ".note", ".stab", ".stabstr", ".llvm", ".riscv.attributes"];
 
 // The words of a section's record.
 const NEXT: u32 = 0;
@@ -47,11 +47,15 @@ impl Kind {
     fn of(name: &str, flags: Option<&[u8]>) -> Option<Kind> {
         let has =
             |letters: &[u8]| flags.is_some_and(|flags| flags.iter().any(|it| letters.contains(it)));
+        let is_of_family = |family: &&str| {
+            let rest = name.strip_prefix(family);
+            rest.is_some_and(|rest| !rest.bytes().next().is_some_and(|it| it.is_ascii_alphabetic()))
+        };
         Some(match name {
             ".init" => Kind::Init,
             ".text" => Kind::Text,
             _ if name.starts_with(".text.") || name == ".fini" || has(b"x") => Kind::Code,
-            _ if UNALLOCATED.iter().any(|prefix| name.starts_with(prefix)) && !has(b"a") => {
+            _ if UNALLOCATED.iter().any(is_of_family) && !has(b"a") => {
                 return None;
             }
             _ if [".data", ".rodata", ".bss"].iter().any(|prefix| name.starts_with(prefix)) => {
