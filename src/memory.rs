@@ -283,6 +283,12 @@ impl<'a> CodeMemory<'a> {
         address
     }
 
+    pub(crate) fn publish_all(&self) {
+        if let Some(publish) = self.publish {
+            publish(Published { bytes: self.code(), address: self.start });
+        }
+    }
+
     /// [`unused`](Self::unused), and a way to commit while that is still borrowed.
     pub(crate) fn open(&mut self) -> (&mut [u8], Address, Uncommitted<'_>) {
         let (offset, address) = (self.next_offset(), self.next_address());

@@ -96,6 +96,8 @@ impl<'a> Jit<'a> {
         let functions = self.table.functions().count() as u32;
         let header = header(image.len(), functions, checksum(image), &self.config, start, firmware);
         let patched = self.memory.patch(start, header.as_flattened());
+        // A hook that keeps a copy has not seen the padding between pieces, which the checksum covers.
+        self.memory.publish_all();
         patched.then(|| self.memory.code()).ok_or(LinkError::NotStorable.into())
     }
 
@@ -188,7 +190,8 @@ impl<'a> StoredCode<'a> {
 }
 
 pub(super) fn stored_row(id: FunctionId, row: &Row, any_traps: bool) -> [u32; 3] {
-    let may_trap = row.has(Flags::TRAPS) || any_traps && row.has(Flags::CALLS);
+    let may_trap =
+        row.has(Flags::TRAPS) || !row.has(Flags::DEFINED) || any_traps && row.has(Flags::CALLS);
     [id.to_bits(), row.entrance().0, row.shape().to_bits() << 1 | u32::from(may_trap)]
 }
 

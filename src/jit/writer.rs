@@ -29,6 +29,7 @@ type Write<'w, E> = &'w mut dyn FnMut(usize, &[u8]) -> Result<(), E>;
 #[derive(Debug)]
 pub struct ImageWriter<'a> {
     jit: Jit<'a>,
+    capacity: usize,
     page_bytes: usize,
     functions: usize,
     checksum: Checksum,
@@ -65,7 +66,7 @@ impl<'a> ImageWriter<'a> {
         let functions = functions as usize;
         (jit.totals.stub, jit.totals.dangling) = (kind, functions);
         jit.memory.move_to(start.plus(round_up(stub, page_bytes)));
-        Ok(ImageWriter { jit, page_bytes, functions, checksum: Checksum::default() })
+        Ok(ImageWriter { jit, capacity, page_bytes, functions, checksum: Checksum::default() })
     }
 
     /// Where to define the functions. No others may be declared.
@@ -73,7 +74,8 @@ impl<'a> ImageWriter<'a> {
         &mut self.jit
     }
 
-    /// Hands the whole pages of finished code to `write`, and empties the buffer of them.
+    /// Hands the whole pages of finished code to `write`, and empties the buffer of them. Code that
+    /// passes the capacity is [`LinkError::ImageFull`].
     pub fn flush<E: From<Error>>(&mut self, write: Write<'_, E>) -> Result<(), E> {
         if self.jit.table.index.len() != self.functions {
             return Err(Error::from(LinkError::NotStorable).into());
@@ -81,6 +83,9 @@ impl<'a> ImageWriter<'a> {
         self.jit.take_back();
         self.jit.stop_sharing();
         let (offset, code) = (self.offset(), self.jit.memory.code());
+        if offset.saturating_add(code.len()) > self.capacity {
+            return Err(Error::from(LinkError::ImageFull).into());
+        }
         let pages = code.get(..code.len() & self.page_bytes.wrapping_neg()).unwrap_or_default();
         if !pages.is_empty() {
             write(offset, pages)?;

@@ -36,6 +36,8 @@ pub enum LinkError {
     MemoryTooFar,
     /// Stored code needs a storable `Jit`, and one empty, word-aligned code memory.
     NotStorable,
+    /// The code passes the capacity of an [`ImageWriter`](crate::ImageWriter).
+    ImageFull,
     /// Other code calls the function, and not through a stub that could be led elsewhere.
     StillCalled(FunctionId),
     /// The unit is not this `Jit`'s, or is unloaded already.
@@ -89,6 +91,7 @@ impl fmt::Display for LinkError {
             Self::MemoryTooFar => {
                 f.write_str("the new code memory must be within 2 GiB of the first")
             }
+            Self::ImageFull => f.write_str("the image is larger than the room given for it"),
             Self::NotStorable => f.write_str(
                 "to store code, give `Jit::storable` one empty, word-aligned code memory",
             ),

@@ -124,4 +124,39 @@ fn a_writer_hands_over_each_byte_once_and_its_missing_functions_trap() {
     let mut run = |number| bed.call(stored.address(id(number)).unwrap(), &UNARY, &[1]);
     assert_eq!((run(1), run(19)), (Ok(vec![44]), Ok(vec![80])));
     assert_eq!(run(0).unwrap_err().trap_code(), Some(TrapCode::UNDEFINED_FUNCTION));
+    assert!(stored.pointer::<extern "C" fn(i32) -> i32>(id(COUNT)).is_err());
+}
+
+#[test]
+fn an_image_stops_at_its_capacity() {
+    let (mut buffer, mut workspace) = ([0; 256], [0; 8192]);
+    let config = Config::new(Target::RV32IMAC);
+    let mut writer =
+        ImageWriter::new(config, (FLASH, 256), 4, 40, &mut buffer, &mut workspace).unwrap();
+    let mut write = |offset: usize, bytes: &[u8]| {
+        assert!(offset + bytes.len() <= 256);
+        Ok::<(), Error>(())
+    };
+    let outcome = (0..40).try_for_each(|number| {
+        define(writer.jit(), FunctionId::from_bits(number), plus(1))?;
+        writer.flush(&mut write)
+    });
+    assert_eq!(outcome, Err(LinkError::ImageFull.into()));
+}
+
+#[test]
+fn a_copy_of_all_that_is_published_opens() {
+    let (mut code, mut workspace) = ([0; 256], [0; 4096]);
+    let (config, flash) = (Config::new(Target::RV32IMAC), std::sync::Mutex::new([0xff; 256]));
+    let copy = |piece: rvjit::Published<'_>| {
+        let offset = (piece.address.get() - FLASH.get()) as usize;
+        flash.lock().unwrap()[offset..][..piece.bytes.len()].copy_from_slice(piece.bytes);
+    };
+    let memory = CodeMemory::staging_with(&mut code, FLASH, &copy);
+    let mut jit = Jit::storable(config, memory, &mut workspace, &[]).unwrap();
+    let mut b = jit.function(&Signature::new(&[], &[]));
+    b.ret(&[]);
+    b.finish().unwrap();
+    jit.seal().unwrap();
+    assert!(StoredCode::open(&*flash.lock().unwrap(), FLASH, &config, &[]).is_ok());
 }

@@ -18,7 +18,7 @@ use crate::window::Window;
 use core::fmt;
 use core::ops::Range;
 use embedded_storage::nor_flash::NorFlash;
-use rvjit::{Address, Config, Entry, FunctionId, ImageWriter, StoredCode, Unit};
+use rvjit::{Address, Config, Entry, FunctionId, ImageWriter, LinkError, StoredCode, Unit};
 
 const FIRST: FunctionId = FunctionId::from_bits(0);
 
@@ -138,8 +138,8 @@ impl<'a, 'm, 'h> Image<'a, 'm, 'h> {
         }
         let (mut erased, mut failure) = (sectors.start, None);
         let mut write = |offset: usize, bytes: &[u8]| {
-            let end = offset.checked_add(bytes.len()).filter(|&end| end <= sectors.len());
-            let end = sectors.start.wrapping_add(end.ok_or(StoreError::FlashFull)? as u32);
+            // The writer stays within the capacity.
+            let end = sectors.start.wrapping_add(offset.wrapping_add(bytes.len()) as u32);
             if end > erased {
                 let sector_end = end.checked_next_multiple_of(F::ERASE_SIZE as u32).unwrap_or(end);
                 flash.erase(erased, sector_end).map_err(StoreError::Flash)?;
@@ -158,7 +158,12 @@ impl<'a, 'm, 'h> Image<'a, 'm, 'h> {
             },
         };
         let stored = self.compile(&mut output, memory, state, buffer, workspace);
-        stored.map_err(|error| failure.unwrap_or(StoreError::Module(error)))
+        stored.map_err(|error| match error {
+            Error::Compile { error: rvjit::Error::Link(LinkError::ImageFull), .. } => {
+                StoreError::FlashFull
+            }
+            _ => failure.unwrap_or(StoreError::Module(error)),
+        })
     }
 
     /// The part of [`store`](Self::store) that is the same for any flash.

@@ -313,7 +313,8 @@ const COUNT_UP: &str = "(local.set 1 (i32.add (local.get 1) (i32.const 1)))";
 fn a_long_loop_over_many_locals_may_have_any_number_of_blocks_with_results() {
     let step = |step: usize| {
         let local = |factor: usize, more: usize| 2 + (step * factor + more) % 118;
-        let terms: String = (3..13).map(|it| format!("local.get {} i32.xor ", local(10, it))).collect();
+        let terms: String =
+            (3..13).map(|it| format!("local.get {} i32.xor ", local(10, it))).collect();
         format!(
             "(local.set {} (if (result i32) (local.get {}) (then i32.const 1 {terms}) (else i32.const 2))) {COUNT_UP}",
             local(1, 0),
