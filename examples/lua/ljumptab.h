@@ -41,12 +41,15 @@ visit:;
     ci = L->ci;
     if (ci == caller)
         return;
-    if (status == CALLED || L->hookmask)
+    if (status == CALLED)
         goto startfunc;
     cl = clLvalue(s2v(ci->func.p));
     k = cl->p->k;
     pc = ci->u.l.savedpc;
     base = ci->func.p + 1;
     trap = ci->u.l.trap = UNIT(cl->p) && UNIT(cl->p)->is_recording;
+    /* An interrupt may set a hook, and the flag, at any time, so this test follows that store. */
+    if (L->hookmask)
+        goto startfunc;
     goto resume_before_OP_MOVE;
 }
