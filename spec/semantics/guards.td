@@ -39,7 +39,8 @@ let Caveat = "as restated from the Rust" in {
     [is_guarded, (bv_at_most $reach, $least), (lt_u $address, (and (add (sub $least, $reach), 1), -4096))], fits>;
   // The sum of a root and an addend does not wrap, so the addend can join the offset.
   def addend_of_tested_root_moves : Lemma<!con(access, (ops $addend)),
-    [is_guarded, fits, (lt_u $addend, !sub(margin, 8))], (eq (add_overflows_u $address, $addend), 0)>;
+    [is_guarded, fits, (or (lt_u $addend, !sub(margin, 8)), (lt_u $addend, (add $reach, 64)))],
+    (eq (add_overflows_u $address, $addend), 0)>;
   def addend_of_bounded_root_moves : Lemma<(ops $address, $bound, $addend, $least),
     [(bv_at_most $address, $bound), (bv_fits $bound, $addend, $least)], (eq (add_overflows_u $address, $addend), 0)>;
 
@@ -64,6 +65,10 @@ let Caveat = "as restated from the Rust" in {
   def widened_guard_covers_its_neighbours : Lemma<!con(access, (ops $below, $offset)),
     [is_guarded, is_near, (lt_u lowest, limit), (bv_at_most $offset, (sub margin, $reach))],
     (bv_fits (add lowest, $offset), $reach, $size)>;
+  def guard_of_a_table_covers_its_small_indices : Lemma<!con(access, (ops $index, $most)),
+    [is_guarded, is_near, (bv_at_most $index, $most), (bv_fits $most, $reach, margin),
+     (bv_fits $address, (add $most, $reach), $size)],
+    (bv_fits (add $address, $index), $reach, $size)>;
   def wider_mask_covers_alignment : Lemma<(ops $address, $mask, $tested),
     [(eq (and $mask, (not $tested)), 0), (eq (and $address, $tested), 0)], (eq (and $address, $mask), 0)>;
   def step_by_a_multiple_keeps_alignment : Lemma<(ops $address, $step, $mask), [is_mask, (eq (and $step, $mask), 0)],

@@ -325,7 +325,9 @@ impl<'a> Pass<'_, 'a> {
     /// That can serve the other accesses to the same table, and leave a loop.
     fn test_table_in_place_of_element(&self, record: &Record) {
         let guard = record.guard();
-        let Some(sum) = self.records.get(guard.address()).filter(|it| it.is(Op::ADD)) else { return };
+        let Some(sum) = self.records.get(guard.address()).filter(|it| it.is(Op::ADD)) else {
+            return;
+        };
         let (first, second) = (sum.operation().first(), sum.operation().second());
         // The pointer may be negative though the sum is not, as the address of one that `WRAPS` may.
         let may_be_open = !self.has_wrapping_guards || record.has(Flags::MAY_WRAP);
@@ -335,7 +337,9 @@ impl<'a> Pass<'_, 'a> {
         for (table, index) in [(first, second), (second, first)] {
             let most = self.records.exact_maximum(self.origin(index));
             let reach = most.saturating_add(self.number(guard.reach()));
-            if reach < MARGIN - MOST_BELOW && remainders::is_multiple(self.records, index, guard.mask()) {
+            if reach < MARGIN - MOST_BELOW
+                && remainders::is_multiple(self.records, index, guard.mask())
+            {
                 guard.set_address(table).set_reach(Ref::tiny(reach));
                 return record.mark(Flags::WRAPS.when(self.has_wrapping_guards));
             }

@@ -76,7 +76,7 @@ fn assembler() {
         TextAssembler: new externals assemble assemble_with_files;
         Program: address bytes symbol scratch_words;
         TextError: line column span assembler_error;
-        Routines: native integers none with_base from_fn address with_careful_path careful_path;
+        Routines: native none with_base from_fn address with_careful_path careful_path;
         Routine: parameter_bytes result_bytes evaluate evaluate_on is_for_integers;
     }
     link_use(|a: &mut Assembler, to: Destination| keep((a.call(to), a.tail(to))));
