@@ -83,9 +83,11 @@ impl<'a> Builder<'a> {
     /// no handle may look like one that does.
     fn is_inner(&self, at: Ref, record: &Record) -> bool {
         // A wide result is in the `Receive`s after it, and a table's entry in the scratch register.
+        // Where control cannot get to, a call leaves only its `Receive`s, and they follow anything.
         let takes_it = |next: &Record| match next.kind() {
             Kind::Switch => !next.has(Flags::COMPUTED) && next.dispatch().entry() == at,
-            kind => kind == Kind::Receive,
+            Kind::Receive => self.is_pair(record.operation().op().result_type(record.ty())),
+            _ => false,
         };
         record.kind() == Kind::Operation
             && (record.only_has_effect()

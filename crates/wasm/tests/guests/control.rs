@@ -328,6 +328,16 @@ fn a_long_loop_over_many_locals_may_have_any_number_of_blocks_with_results() {
 }
 
 #[test]
+fn an_operand_waits_across_a_call_and_a_cut_after_a_certain_trap() {
+    let trap = "(drop (i32.div_u (local.get 0) (i32.const 0)))";
+    let steps = "(i32.add (i32.mul (local.get 0)) (local.get 0))".repeat(3000);
+    let sum =
+        format!("(i32.mul (local.get 0) (local.get 0)) (call 0 (i32.const 1)) {steps} i32.add");
+    let body = format!("(if (i32.eqz (local.get 0)) (then {trap} {sum} (local.set 1))) {COUNT_UP}");
+    assert_eq!(result_of(1, &body, 16 << 10), 1);
+}
+
+#[test]
 fn jumps_reach_over_the_tables_between_segments() {
     let table =
         format!("(block (block (br_table {} 0 (local.get 0))) {COUNT_UP})", "0 1 ".repeat(30_000));
