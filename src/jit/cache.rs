@@ -88,7 +88,25 @@ impl Jit<'_> {
         bytes: usize,
         stacks: impl Iterator<Item = Address> + Clone,
     ) -> usize {
-        self.make_room_around(bytes, &|code| stacks.clone().any(|word| code.contains(&word)))
+        self.make_room_sparing(bytes, 0, stacks)
+    }
+
+    /// Like [`make_room`](Self::make_room), but if it can, it leaves the last `spared` bytes of the code
+    /// memory to a large function that is still to come. Code that is running cannot be evicted, and so
+    /// might otherwise leave no stretch that long.
+    pub fn make_room_sparing(
+        &mut self,
+        bytes: usize,
+        spared: usize,
+        stacks: impl Iterator<Item = Address> + Clone,
+    ) -> usize {
+        let is_running = |code: Range<Address>| stacks.clone().any(|word| code.contains(&word));
+        let capacity = self.memory.capacity();
+        let end = capacity.saturating_sub(spared);
+        if spared == 0 || bytes > end || !self.make_room_before(end, bytes, &is_running) {
+            self.make_room_before(capacity, bytes, &is_running);
+        }
+        self.memory.free()
     }
 
     /// The words of the stack from the caller's frame up to the outermost [`Entry`] that is running.
@@ -111,26 +129,28 @@ impl Jit<'_> {
         }))
     }
 
-    fn make_room_around(
+    /// Gives whether the room now has `bytes` before the place `end`. If not, it is the largest hole.
+    fn make_room_before(
         &mut self,
+        end: usize,
         bytes: usize,
         is_running: &dyn Fn(Range<Address>) -> bool,
-    ) -> usize {
-        if self.memory.free() >= bytes {
-            return self.memory.free();
+    ) -> bool {
+        let suffices = |hole: Range<usize>| (hole.start..hole.end.min(end)).len() >= bytes;
+        if suffices(self.memory.room()) {
+            return true;
         }
         self.take_back();
         self.leave_room();
-        let capacity = self.memory.capacity();
-        let (step, mut left) = ((capacity / SWEEPS).wrapping_add(1), capacity);
-        while left != 0 && self.holes().all(|hole| hole.len() < bytes) {
-            let start = if self.cache.hand < capacity { self.cache.hand } else { 0 };
-            self.cache.hand = start.saturating_add(step).min(capacity);
+        let (step, mut left) = ((self.memory.capacity() / SWEEPS).wrapping_add(1), end);
+        while left != 0 && !self.holes().any(suffices) {
+            let start = if self.cache.hand < end { self.cache.hand } else { 0 };
+            self.cache.hand = start.saturating_add(step).min(end);
             self.evict(start..self.cache.hand, is_running);
             left = left.saturating_sub(self.cache.hand.wrapping_sub(start));
         }
         self.take_room(bytes);
-        self.memory.free()
+        suffices(self.memory.room())
     }
 
     /// Evicts the lazy functions that start among `places`, unless they are running.

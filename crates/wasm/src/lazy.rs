@@ -20,6 +20,8 @@ const LANDMARKS: usize = 32;
 /// evicts early.
 const ROOM_PER_BYTE: usize = 3;
 const LEAST_ROOM: usize = 256;
+/// The code of a large function is seldom more than so many quarters of its body.
+const QUARTERS_PER_BYTE: usize = 9;
 /// What a lazy function takes until it is compiled, and the most that they share.
 const STUB_BYTES: usize = 8;
 const LOADER_BYTES: usize = 512;
@@ -171,6 +173,8 @@ pub(crate) struct Deferred<'m> {
     pub(crate) state: (Address, usize),
     /// The offset of every [`stride`](Self::stride)th body.
     landmarks: [u32; LANDMARKS],
+    /// The length of the longest body, and its function.
+    largest: (usize, u32),
 }
 
 impl<'m> Deferred<'m> {
@@ -198,10 +202,16 @@ impl<'m> Deferred<'m> {
     #[inline(never)]
     fn new(module: &Module<'m>, context: &Context<'_, '_>) -> Self {
         let (mut bodies, _) = module.entries(Section::Code);
-        let mut landmarks = [0; LANDMARKS];
+        let (mut landmarks, mut largest) = ([0; LANDMARKS], (0, 0));
+        let mut index = module.counts.imported_functions;
         for landmark in &mut landmarks {
             *landmark = bodies.offset_in(module.bytes);
-            (0..Self::stride(module)).for_each(|_| _ = bodies.sized());
+            for _ in 0..Self::stride(module) {
+                if index < module.counts.functions {
+                    largest = largest.max((bodies.sized().map_or(0, <[u8]>::len), index));
+                    index = index.wrapping_add(1);
+                }
+            }
         }
         Self {
             module: module.clone(),
@@ -214,6 +224,7 @@ impl<'m> Deferred<'m> {
             unit: context.unit,
             state: (context.state.region.address, context.state.region.bytes.len()),
             landmarks,
+            largest,
         }
     }
 
@@ -231,6 +242,16 @@ impl<'m> Deferred<'m> {
         (0..=own.checked_rem(stride)?).try_fold(&[][..], |_, _| bodies.sized().ok())
     }
 
+    /// What the function `index` should leave for the largest, which it may be about to call. That
+    /// costs compiles, so it leaves nothing if the largest would fit before it or after it anyway.
+    fn room_to_spare(&self, jit: &Jit<'_>, index: u32) -> usize {
+        let (body_bytes, largest) = self.largest;
+        let bytes = (body_bytes / 4).saturating_mul(QUARTERS_PER_BYTE);
+        let id = FunctionId::from_bits(self.unit.first().to_bits().wrapping_add(largest));
+        let is_at_risk = jit.memory().capacity() / 2 < bytes && !jit.is_defined(id);
+        if is_at_risk && index != largest { bytes } else { 0 }
+    }
+
     /// Compiles `id`. Given the words of the `stacks`, it evicts other functions if it must.
     pub(crate) fn compile(
         &self,
@@ -244,9 +265,10 @@ impl<'m> Deferred<'m> {
         let guess = body.map_or(LEAST_ROOM, <[u8]>::len).saturating_mul(ROOM_PER_BYTE);
         let (mut wanted, mut too_little) = (guess.saturating_add(LEAST_ROOM), 0);
         let mut error = rvjit::Error::CodeMemoryFull;
+        let spared = self.room_to_spare(jit, index);
         loop {
             let room = match &stacks {
-                Some(stacks) => jit.make_room(wanted, stacks.clone()),
+                Some(stacks) => jit.make_room_sparing(wanted, spared, stacks.clone()),
                 None => jit.memory().free(),
             };
             if room <= too_little {

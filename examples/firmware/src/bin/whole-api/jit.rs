@@ -67,6 +67,7 @@ pub fn link() {
         // SAFETY: the words are read at once.
         let own = unsafe { jit.stack_words() };
         keep(own.map(|own| jit.make_room(bytes, own.chain(other.iter().copied()))));
+        keep(jit.make_room_sparing(bytes, other.len(), other.iter().copied()));
     });
     keep(Jit::call::<Function> as *const ());
 }
