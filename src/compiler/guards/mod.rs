@@ -237,6 +237,10 @@ impl<'a> Pass<'_, 'a> {
         if first_edge == Ref::NONE {
             first_edge = if record.has(Flags::FALLS_IN) { self.position } else { Ref::NONE };
         }
+        if first_edge == Ref::NONE {
+            // Nothing leads here, so the variables that follow need not be live before the loop.
+            self.conditional_until = Ref::NEVER;
+        }
         let within = self.plan.labels.get(number as usize).map_or(NO_LOOP, |it| it.within.number());
         let headed =
             self.plan.loops.get(within as usize).filter(|it| it.head.get() == self.position);
