@@ -17,7 +17,9 @@ if(RVJIT_RUST_TARGET)
       CARGO_PROFILE_RELEASE_CODEGEN_UNITS=1 CARGO_PROFILE_RELEASE_PANIC=abort
       cargo rustc ${options} --release --target ${RVJIT_RUST_TARGET} -- "--emit=obj=${object}"
     COMMAND ${CMAKE_OBJCOPY} --remove-section=.riscv.attributes "${object}" "${library}.o"
-    COMMAND ${CMAKE_AR} rcs "${library}" "${library}.o")
+    # `ar` writes in place, which would break a link that is reading the old archive.
+    COMMAND ${CMAKE_AR} rcs "${library}.new" "${library}.o"
+    COMMAND ${CMAKE_COMMAND} -E rename "${library}.new" "${library}")
 else()
   set(commands
     COMMAND cargo build ${options}
