@@ -143,6 +143,7 @@ pub unsafe extern "C" fn rvjit_begin(
     signature: *const rvjit_signature,
 ) -> rvjit_status {
     let state = State::of(jit);
+    let idle = state.filter(|&state| (*state).builder.is_none());
     let status = with_jit(jit, |jit, _| {
         let (state, types) = (state.ok_or(NOT_READY)?, Types::read(signature)?);
         (*state).builder = Some(match function {
@@ -151,7 +152,7 @@ pub unsafe extern "C" fn rvjit_begin(
         });
         Ok(())
     });
-    if let Some(state) = state {
+    if let Some(state) = idle {
         (*state).spoiled.clone_from(&(*state).failure);
     }
     status

@@ -302,6 +302,7 @@ static void mistakes_are_errors(void)
     OK(rvjit_begin(&jit, RVJIT_NEW, &UNARY));
     rvjit_value x = rvjit_unary(&jit, 1000, rvjit_param(&jit, 0));
     CHECK(rvjit_declare(&jit, &id) == RVJIT_BAD_ARGUMENT);
+    FAILS(rvjit_begin(&jit, RVJIT_NEW, &UNARY), RVJIT_BAD_ARGUMENT, "still open");
     rvjit_ret(&jit, &x, 1);
     FAILS(rvjit_finish(&jit, &id), RVJIT_BAD_ARGUMENT, "enum");
 
