@@ -112,6 +112,8 @@ pub(super) struct Confinement {
     /// The `Register` records of its base, and of the pointer for accesses outside it.
     pub base: Ref,
     pub scratch: Ref,
+    /// What that base is.
+    pub address: u32,
     pub least_bytes: u32,
     /// Where its size is, if it can grow.
     pub size_at: Option<u32>,

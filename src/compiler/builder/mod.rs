@@ -72,7 +72,10 @@ const EXPRESSION_BUCKETS: usize = 64;
 const CONSTANT_BUCKETS: usize = 32;
 const FIRST_CHECK_BUCKET: usize = EXPRESSION_BUCKETS + CONSTANT_BUCKETS;
 const CHECK_BUCKETS: usize = 16;
-const FIRST_REISSUE_BUCKET: usize = FIRST_CHECK_BUCKET + CHECK_BUCKETS;
+/// Pointers are used again and again, so other expressions must not push them out.
+const FIRST_POINTER_BUCKET: usize = FIRST_CHECK_BUCKET + CHECK_BUCKETS;
+const POINTER_BUCKETS: usize = 16;
+const FIRST_REISSUE_BUCKET: usize = FIRST_POINTER_BUCKET + POINTER_BUCKETS;
 const BUCKETS: usize = FIRST_REISSUE_BUCKET + 2 * reissued::REISSUES;
 /// The hash tables and the stack for expansions come first in the workspace, then the parameters.
 /// The tables are never cleared: an entry counts only if the record that it names is the one sought.

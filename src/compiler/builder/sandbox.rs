@@ -140,8 +140,16 @@ impl<'a> Builder<'a> {
             let [base, scratch] = self.append_pins();
             let Sandbox { least_bytes, trap, .. } = *sandbox;
             let size_at = sandbox.size_at.map(|it| it.get() as u32);
-            self.function.sandbox =
-                Some(Confinement { base, scratch, least_bytes, size_at, trap, relay: None });
+            let address = sandbox.base.get() as u32;
+            self.function.sandbox = Some(Confinement {
+                base,
+                scratch,
+                address,
+                least_bytes,
+                size_at,
+                trap,
+                relay: None,
+            });
         }
     }
 

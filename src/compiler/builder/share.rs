@@ -1,7 +1,7 @@
 //! Adds legal operations to the list, or finds an equal one that is there already.
 
 use super::legalize::Node;
-use super::{Builder, EXPRESSION_BUCKETS};
+use super::{Builder, EXPRESSION_BUCKETS, FIRST_POINTER_BUCKET, POINTER_BUCKETS};
 use crate::Type;
 use crate::compiler::record::{Flags, Kind, Op, Ref, UNKNOWN_BITS};
 use crate::compiler::tables::{Operation, property};
@@ -12,7 +12,7 @@ const REUSE_DISTANCE: u32 = 96;
 impl Builder<'_> {
     /// The record for the legal `node`, whose operation has `info`.
     pub(super) fn share(&mut self, node: &Node, info: &Operation) -> Ref {
-        let Node { op, ty, a, b, c } = *node;
+        let Node { op, a, b, .. } = *node;
         if info.properties & (property::HAS_EFFECT | property::READS_MEMORY) != 0 {
             let flags =
                 self.access_flags | Flags::EFFECT.when(info.properties & property::HAS_EFFECT != 0);
@@ -23,34 +23,39 @@ impl Builder<'_> {
         }
         // The first records and the least constants have the same low bits.
         let hash = (a.index() << 2 ^ a.index() ^ b.index() ^ b.index() >> 10) as usize;
-        if let Some(bucket) =
-            self.buckets.get(hash.wrapping_add(op.number() << 3) % EXPRESSION_BUCKETS)
-        {
-            // What an earlier function left in the bucket never matches: an equal record of this
-            // function would have replaced it.
-            let earlier = bucket.get();
-            if earlier >= self.flow.reuse_from
-                && let Some(record) = self.made(earlier)
-                && record.is(op)
-                && (record.operation().first(), record.operation().second()) == (a, b)
-                && record.ty() == ty
-                && (record.operation().third() == c || record.has(Flags::ALIAS))
-                && self.function.end <= earlier.after(REUSE_DISTANCE)
-            {
-                return earlier;
-            }
-            bucket.set(self.function.end);
-        }
-        match info.result_bits {
+        let bucket = hash.wrapping_add(op.number() << 3) % EXPRESSION_BUCKETS;
+        self.equal_in(bucket, node).unwrap_or_else(|| match info.result_bits {
             0 => self.append_bounded(node),
             bits => self.append_operation(node, Flags::NONE, bits),
-        }
+        })
     }
 
     /// The same for the sum that makes a pointer. Nothing asks for its bound.
     pub(super) fn share_address(&mut self, a: Ref, b: Ref) -> Ref {
-        let info = Operation { result_bits: UNKNOWN_BITS, ..*Op::ADD.info() };
-        self.share(&Node::new(Op::ADD, Type::I32, a, b), &info)
+        let (node, hash) = (Node::new(Op::ADD, Type::I32, a, b), a.index() ^ b.index());
+        self.equal_in(FIRST_POINTER_BUCKET + hash as usize % POINTER_BUCKETS, &node)
+            .unwrap_or_else(|| self.append_operation(&node, Flags::NONE, UNKNOWN_BITS))
+    }
+
+    /// The record in `bucket`, if it can serve for `node`. Otherwise the next record takes the bucket.
+    #[inline(always)]
+    fn equal_in(&self, bucket: usize, node: &Node) -> Option<Ref> {
+        let bucket = self.buckets.get(bucket)?;
+        // What an earlier function left in the bucket never matches: an equal record of this
+        // function would have replaced it.
+        let earlier = bucket.get();
+        if earlier >= self.flow.reuse_from
+            && let Some(record) = self.made(earlier)
+            && record.is(node.op)
+            && (record.operation().first(), record.operation().second()) == (node.a, node.b)
+            && record.ty() == node.ty
+            && (record.operation().third() == node.c || record.has(Flags::ALIAS))
+            && self.function.end <= earlier.after(REUSE_DISTANCE)
+        {
+            return Some(earlier);
+        }
+        bucket.set(self.function.end);
+        None
     }
 
     #[inline(never)]

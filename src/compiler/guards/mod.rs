@@ -7,6 +7,8 @@
 
 mod dominance;
 mod remainders;
+mod sweeps;
+mod trips;
 
 use core::cell::Cell;
 
@@ -18,6 +20,7 @@ use super::workspace::{Arena, Overlay};
 use crate::careful::MARGIN;
 use dominance::Dominance;
 use remainders::{WORD_MASK, Wildness};
+use trips::Counter;
 
 /// How many guards can go before one loop.
 pub(super) const MOST_HOISTED: u32 = 4;
@@ -90,6 +93,7 @@ struct Pass<'p, 'a> {
     /// The innermost loop, and if no other is within it, how it changes its variables.
     inner: Option<&'a Loop>,
     wildness: Wildness,
+    counter: Option<Counter>,
     /// Up to here the code may be passed over by a trip of that loop.
     conditional_until: Ref,
     is_cold: bool,
@@ -121,6 +125,7 @@ pub(super) fn place<'a>(
         next_label: 0,
         inner: None,
         wildness: Wildness::ANY,
+        counter: None,
         conditional_until: Ref::NONE,
         is_cold: false,
         has_stack_arguments: function.outgoing_bytes != 0,
@@ -262,6 +267,11 @@ impl<'a> Pass<'_, 'a> {
             |it: &Record| it.kind() == Kind::Call && it.call().stack_bytes() != 0;
         let is_low = inner.height.number() <= GREATEST_HEIGHT;
         self.wildness = if is_low { Wildness::of(self.records, inner) } else { Wildness::ANY };
+        self.counter = Counter::of(self.records, inner, |variable| {
+            let known = self.knowledge(variable)?;
+            self.dominance.holds(known.same_since.get()).then_some(())?;
+            self.records.constant(known.same.get())
+        });
         (self.inner, self.conditional_until) = (Some(inner), Ref::NONE);
         inner.first_guard.set(self.spare);
         if self.has_stack_arguments && (!is_low || body.iter().any(ends_careful_path)) {
@@ -308,7 +318,11 @@ impl<'a> Pass<'_, 'a> {
     }
 
     fn guard(&mut self, record: &'a Record) {
-        let guard = record.guard();
+        let (guard, address) = (record.guard(), record.guard().address());
+        let is_swept = guard.reach() != Ref::ZERO && self.cover_sweep(record).is_some();
+        if is_swept {
+            guard.set_reach(Ref::ZERO).set_limit(Ref::NONE);
+        }
         if self.sandbox.relay.is_some() {
             record.widened().set_below(0);
             self.test_table_in_place_of_element(record);
@@ -321,7 +335,9 @@ impl<'a> Pass<'_, 'a> {
             guard.set_mask(0);
         }
         if guard.reach() == Ref::ZERO && guard.mask() == 0 {
+            let is_sum_untested = is_swept || guard.address() != address;
             record.set_kind(Kind::Nothing);
+            is_sum_untested.then(|| self.add_base_to_steady_term(record, address));
         }
     }
 
@@ -454,7 +470,7 @@ impl<'a> Pass<'_, 'a> {
         suits: impl Fn(&Loop, VarSet) -> bool,
     ) -> Option<(Ref, Ref)> {
         let inner = self.inner.filter(|it| it.is_innermost() && it.has_one_way_in())?;
-        let variable = (value.kind() == Kind::Get).then(|| value.binding().variable())?;
+        let variable = trips::variable_of(value)?;
         let number = self.records.at(variable).tracking().number();
         let is_sure_to_run = self.position > self.conditional_until && !self.is_cold;
         if !is_sure_to_run

@@ -1,7 +1,8 @@
 //! What decides the low bits of an address. A *mask* is one less than a power of two.
 
+use super::trips::each_assignment;
 use crate::compiler::analysis::Loop;
-use crate::compiler::record::{Flags, Kind, Op, Record, Records, Ref};
+use crate::compiler::record::{Kind, Op, Record, Records, Ref};
 use crate::compiler::sets::VarSet;
 
 pub(super) const WORD_MASK: u32 = 3;
@@ -109,26 +110,14 @@ impl Wildness {
 
     pub fn of(records: Records<'_>, inner: &Loop) -> Wildness {
         let mut wild = Wildness { of_words: VarSet::EMPTY, of_halves: VarSet::EMPTY };
-        let mut assign = |variable: Ref, value: Ref| {
+        each_assignment(records, inner, |_, variable, value| {
             let bit = records.at(variable).tracking().number().bit();
             match if bit.is_empty() { WORD_MASK } else { step(records, variable, value).kept } {
                 WORD_MASK => {}
                 HALF_MASK => wild.of_words |= bit,
                 _ => (wild.of_words, wild.of_halves) = (wild.of_words | bit, wild.of_halves | bit),
             }
-        };
-        let (head, end) = (inner.head.get(), inner.end.get());
-        for (position, record) in (head.index()..).map(Ref::new).zip(records.range(head, end)) {
-            if record.kind() == Kind::Set {
-                assign(record.assignment().variable(), record.taker().value());
-            }
-            if record.has(Flags::ASSIGNS) {
-                assign(record.binding().variable(), position);
-            }
-            if record.has(Flags::PROMOTED) {
-                assign(record.binding().hidden(), position);
-            }
-        }
+        });
         wild
     }
 
