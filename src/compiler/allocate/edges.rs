@@ -163,7 +163,7 @@ impl<'a> Allocator<'a> {
     }
 
     pub(super) fn branch(&mut self, record: &Record) {
-        self.make_constants();
+        self.make_constants_after_branch();
         self.consider_prologue();
         let doomed = self.leave_doom().or(self.scope.unlikely.take());
         let Some(way) = self.way_of(record) else { return };

@@ -41,7 +41,7 @@ impl Allocator<'_> {
         self.write_exits(&frame, late.is_some());
         // A table or another segment may lead to a jump that nothing here does.
         let is_closed = !function.traits.has_switches && function.segments().is_none();
-        let tail_calls = function.tail_calls.filter(|_| function.segments().is_none());
+        let tail_calls = function.tail_calls.filter(|_| self.may_jump_to_callees());
         let threads = tail_calls.or(function.computed_jumps).and_then(|it| it.thread_jumps);
         threads.inspect(|thread| thread(&mut self.out, is_closed));
         let outside = Outside {

@@ -8,6 +8,9 @@ use crate::compiler::roles::{NO_REGISTER, class_with};
 use crate::compiler::sets::{RegSet, VarSet};
 use crate::compiler::tables::ZERO_REGISTER;
 
+/// How many records before a branch are searched for another use of a constant.
+const CONSTANT_LOOKBEHIND: usize = 12;
+
 /// A variable, a constant, or a value for which no variable stands.
 #[derive(Clone, Copy)]
 pub(super) struct Holder<'a> {
@@ -249,6 +252,24 @@ impl<'a> Allocator<'a> {
     /// Makes all the constants that are demanded.
     pub(super) fn make_constants(&mut self) {
         self.demand.constants.for_each(|reg| self.evict(reg));
+    }
+
+    /// The same for those that the code just before the present branch does not make anyway.
+    pub(super) fn make_constants_after_branch(&mut self) {
+        for reg in self.demand.constants {
+            let constant = self.demand.holder(reg);
+            if constant.is_small() || !self.job.config.optimizes() || !self.is_just_used(constant) {
+                self.evict(reg);
+            }
+        }
+    }
+
+    fn is_just_used(&self, value: Ref) -> bool {
+        let before = self.records.before(self.position).iter().rev().take(CONSTANT_LOOKBEHIND);
+        before
+            .take_while(|it| !matches!(it.kind(), Kind::Bind | Kind::Call))
+            .filter(|it| it.kind() == Kind::Operation)
+            .any(|it| it.operation().first() == value || it.operation().second() == value)
     }
 
     /// Moves the demand on the occupied `reg` to one of `refuges`, or else evicts it.

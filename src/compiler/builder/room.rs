@@ -12,6 +12,8 @@ use crate::compiler::record::{Record, Ref};
 const SHORTEST_SEGMENT: Ref = Ref::new(24);
 /// A cut takes some records of its own, and every reference must stay below [`Ref::SMALL`].
 const LONGEST_SEGMENT: usize = Ref::SMALL as usize - 1024;
+/// Even if they all turn out to need tests of their own, so many accesses stay within the emitter's limits.
+const MOST_GUARDS: u32 = 4096;
 /// In a workspace of fewer words, what crosses a cut would take more than the cut frees.
 const LEAST_WORDS: usize = 768;
 /// How many records before it would cut by itself the builder says that it is full.
@@ -81,7 +83,8 @@ impl Builder<'_> {
         let free = self.free_words().saturating_sub(self.words_for_passes(on_stack) as usize);
         // A cut makes a variable for each value that crosses it.
         let numbers = LONGEST_SEGMENT.saturating_sub(end.wrapping_add(on_stack as usize));
-        let left = (free / Record::WORDS).min(numbers);
+        let guards = MOST_GUARDS.saturating_sub(self.function.counts.guards) as usize;
+        let left = (free / Record::WORDS).min(numbers).min(guards.wrapping_mul(HEAVIEST));
         let due = (self.flow.first_new.after(SHORTEST_SEGMENT.index()).index() as usize)
             .saturating_sub(end);
         if due == 0 { left } else { left.max(due.wrapping_add(WARNING)) }

@@ -262,13 +262,11 @@ impl<'a> Builder<'a> {
     }
 
     pub(super) fn prepare_sandbox_for_call(&mut self, signature: &Signature<'_>, kind: Leaving) {
-        let is_tail = matches!(kind, Leaving::TailCall);
-        self.function.traits.is_exotic |= is_tail;
         if signature.is_in_sandbox && self.guest.is_none() {
             self.refuse(Error::Misplaced);
         } else if signature.is_in_sandbox {
             self.settle_sandbox();
-        } else if is_tail && self.guest.is_some() {
+        } else if matches!(kind, Leaving::TailCall) && self.guest.is_some() {
             self.refuse(Error::Unsupported);
         }
     }
