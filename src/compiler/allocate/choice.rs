@@ -71,6 +71,10 @@ impl<'a> Allocator<'a> {
         if self.calls.previous > value {
             open = open.narrowed(self.job.roles.call_safe);
         }
+        if value.next() == self.position && made.is_load() && self.job.config.optimizes() {
+            // The next instruction can then run while the load is under way.
+            open = open.narrowed(!self.out.next_written() - self.frame.costly);
+        }
         if made.kind() == Kind::Receive && open.contains(made.receiving().register()) {
             hint = made.receiving().register();
         } else if kept.contains(hint) && value.next() != self.position {

@@ -12,6 +12,12 @@ use crate::compiler::sets::{RegSet, register};
 use crate::compiler::tables::{primitive, property, rule_property};
 use crate::compiler::{Error, Operation};
 
+impl Record {
+    pub(super) fn is_load(&self) -> bool {
+        self.kind() == Kind::Operation && self.operation().op().has(property::READS_MEMORY)
+    }
+}
+
 impl<'a> Allocator<'a> {
     pub(super) fn operation(&mut self, record: &'a Record) {
         let result = self.define(record);
@@ -21,8 +27,7 @@ impl<'a> Allocator<'a> {
         if record.has(Flags::LOOSE) && !self.relies_on_guards() {
             return self.loose_access(record, result);
         }
-        if !self.demand.constants.is_empty() && record.operation().op().has(property::READS_MEMORY)
-        {
+        if !self.demand.constants.is_empty() && record.is_load() {
             self.fill_wait_for(result);
         }
         let Some(found) = self.select_rule(record.operation().op(), record) else { return };

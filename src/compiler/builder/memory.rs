@@ -255,11 +255,14 @@ impl Builder<'_> {
             let stored = stored.map(|it| this.unary_of(Op::TO_I32, bits, it));
             this.piece_at(Transfer { access, ty: Type::I32, stored }, base, offset, manner)
         };
+        // The low half is most often used first. `byte_copies` counts on the order of single bytes.
+        let loaded =
+            (stored.is_none() && manner != Manner::Bytes).then(|| word(self, None, offset));
         let high = (transfer.bytes() == 8).then(|| {
             let stored = stored.map(|it| self.apply2(Op::SHR_U, bits, it, Ref::tiny(32)));
             word(self, stored, offset.wrapping_add(4))
         });
-        let low = word(self, stored, offset);
+        let low = loaded.unwrap_or_else(|| word(self, stored, offset));
         let value = match high {
             _ if stored.is_some() => return low,
             None if bits == Type::I32 => low,

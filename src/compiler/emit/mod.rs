@@ -21,6 +21,7 @@ pub(super) use layout::Outside;
 pub(super) use moves::Direction;
 
 use super::record::Field;
+use super::sets::RegSet;
 use super::workspace::overlay;
 use super::{Config, Error, Limit};
 use crate::Address;
@@ -226,6 +227,11 @@ impl<'a> Emitter<'a> {
     /// Whether the code so far would wait for a load into `reg` just before it.
     pub fn waits_for(&self, reg: crate::Reg) -> bool {
         self.config.optimizes() && self.window.waits_for(reg, self.config)
+    }
+
+    /// An instruction that reads one of these cannot change places with the first of the code so far.
+    pub fn next_written(&self) -> RegSet {
+        RegSet::from_mask(self.window.next_written().into())
     }
 
     /// Puts the low half of `data`, which is no instruction.

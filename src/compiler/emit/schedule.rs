@@ -89,6 +89,11 @@ impl Window {
         reads(next, register(reg.index().into(), 0)) && !are_unrelated(next, second, config)
     }
 
+    /// The register that the first instruction may write, as a bit.
+    pub fn next_written(&self) -> u32 {
+        register(self.0[0], 7)
+    }
+
     /// `word` has just been put at the front of `buffer`.
     pub fn note(&mut self, word: u32, buffer: &Buffer<'_>, config: &Config) {
         let [next, second, third] = self.0;
