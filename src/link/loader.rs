@@ -216,11 +216,13 @@ impl Loader {
             word::or(Reg::A1, Reg::A1, SECOND_SCRATCH),
             primitive::load_i32(Reg::A0, DATA, STACK_AT),
             // Without a check there need be no entry, so the record must not be read.
-            word::beq(Reg::A0, Reg::ZERO, 5 * WORD as i32),
+            word::beq(Reg::A0, Reg::ZERO, 6 * WORD as i32),
             load(SCRATCH, record, of_record(TrapWord::StackLimit)),
             primitive::add_register(SCRATCH, SCRATCH, Reg::A0),
             set_trap(TrapCode::STACK_OVERFLOW),
         ]);
+        // A sum that has wrapped would pass the next test.
+        words.push(word::bltu(SCRATCH, Reg::A0, words.distance_to(raise)));
         words.push(word::bltu(STACK_POINTER, SCRATCH, words.distance_to(raise)));
         frame.move_all(words, Access::Store, !Frame::INTEGERS);
         words.extend(&[

@@ -173,3 +173,17 @@ fn a_lazy_function_is_refused_as_a_plain_pointer_and_as_an_interrupt_handler() {
     let handler = Signature::new(&[], &[]).with_convention(config().get_abi().interrupt());
     assert!(matches!(jit.declare_lazy(&handler, CONTEXT, CONTEXT), Err(Error::Unsupported(_))));
 }
+
+#[test]
+fn a_hook_that_asks_for_more_stack_than_there_are_addresses_is_never_called() {
+    for isa in ["rv32imac", "rv64imac"] {
+        let (mut bed, mut jit) = board_with(Config::new(Target::parse(isa).unwrap()), 4096);
+        let hook = bed.firmware(&HOOK, |_, _| Ok(vec![0]));
+        for bytes in [u32::MAX, 1 << 31, (1 << 31) - 1] {
+            let id = jit.declare().unwrap();
+            jit.defer(id, &UNARY, &Hook::new(hook, CONTEXT).stack_bytes(bytes)).unwrap();
+            let stop = bed.call(jit.address(id).unwrap(), &UNARY, &[1]).unwrap_err();
+            assert_eq!(stop.trap_code(), Some(TrapCode::STACK_OVERFLOW), "{isa}, {bytes:#x}");
+        }
+    }
+}
