@@ -267,6 +267,39 @@ fn an_array_is_the_same_through_the_helper_and_without() {
 }
 
 #[test]
+fn every_value_of_any_size_can_be_updated_atomically() {
+    const ATOMIC_ADD: [u8; 2] = [0xc3, 0xdb];
+    for (kind, size) in [HASH, ARRAY].into_iter().flat_map(|kind| (4..14).map(move |it| (kind, it)))
+    {
+        let add = slot(ATOMIC_ADD[usize::from(size >= 8)], 0, 1, 0, 0);
+        let code = [
+            reg(MOV, 2, 1),
+            address(1, 0),
+            SECOND_HALF,
+            call(1),
+            imm(MOV, 1, 1),
+            add,
+            imm(MOV, 0, 0),
+            EXIT,
+        ];
+        let file = File::new().map("map", [kind, 4, size, 4, 0]);
+        on_each_target(&file.function(".text", "run", &code, &[(1, "map")]), |loaded| {
+            let keys = [0, 1, 2, 3].map(u32::to_le_bytes);
+            let mut value = vec![7; size as usize];
+            for key in &keys {
+                loaded.with_globals(|it| it.map("map").unwrap().insert(key, &value)).unwrap();
+            }
+            assert_eq!(keys.map(|key| run(loaded, "run", &key)), [Ok(0); 4], "{size} bytes");
+            value[0] += 1;
+            for key in &keys {
+                loaded
+                    .with_globals(|it| assert_eq!(it.map("map").unwrap().get(key), Some(&*value)));
+            }
+        });
+    }
+}
+
+#[test]
 fn a_helper_traps_on_a_pointer_or_a_map_that_the_program_lacks() {
     for (kind, helper, spoil) in [HASH, ARRAY].into_iter().flat_map(|kind| {
         let spoiled = [imm(ADD, 1, 1), imm(MOV, 1, 0), imm(ADD, 2, 5), imm(MOV, 2, 0)];

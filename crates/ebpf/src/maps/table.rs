@@ -22,6 +22,7 @@ pub(crate) enum Field {
     Values,
     /// How many buckets there are, a power of two. An array has none.
     Buckets,
+    /// An array has none, and keeps its [`stride`] here for lookups that are compiled in line.
     Index,
     /// The first of a list of the entries that were deleted.
     Free,
@@ -51,7 +52,7 @@ impl Declaration {
     }
 
     pub fn all_value_bytes(self) -> u32 {
-        self.value_bytes.saturating_mul(self.capacity)
+        stride(self.value_bytes).saturating_mul(self.capacity)
     }
 
     pub fn index_bytes(self) -> u32 {
@@ -61,6 +62,7 @@ impl Declaration {
     }
 
     pub fn describe(self, storage: &mut [u8], descriptor: u32, values: u32, index: u32) {
+        let index = if self.is_array { stride(self.value_bytes) } else { index };
         let words =
             [self.key_bytes, self.value_bytes, self.capacity, values, self.buckets(), index];
         put(storage, descriptor, words.map(u32::to_le_bytes).as_flattened());
@@ -107,6 +109,12 @@ pub(crate) struct Table {
     index: u32,
 }
 
+/// How far apart values are. Linux pads each to eight bytes, but no access here needs more alignment
+/// than four bytes or its own size.
+fn stride(value_bytes: u32) -> u32 {
+    if value_bytes <= 2 { value_bytes } else { value_bytes.saturating_add(3) & !3 }
+}
+
 fn element(array: u32, number: u32, bytes: u32) -> u32 {
     array.wrapping_add(number.wrapping_mul(bytes))
 }
@@ -145,7 +153,7 @@ impl Table {
     }
 
     pub fn value(&self, entry: u32) -> u32 {
-        element(self.values, entry, self.value_bytes)
+        element(self.values, entry, stride(self.value_bytes))
     }
 
     fn bucket(&self, number: u32) -> u32 {

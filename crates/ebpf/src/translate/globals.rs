@@ -47,12 +47,11 @@ impl Translator<'_, '_> {
         let descriptor = layout.array_descriptor(map.constant as u32).filter(|_| is_known)?;
         let key = self.load(Location { base: Register(2), offset: 0, size: 4 }, false);
         let storage = self.start_of(Region::STORAGE);
-        let [capacity, size, values] =
-            [Field::Capacity, Field::ValueBytes, Field::Values].map(|it| {
-                let place = Place::new(storage).offset(it.of(descriptor) as i32);
-                self.b.load(Type::I32, Access::Whole, place.aligned())
-            });
-        let skipped = self.b.mul(key, size);
+        let [capacity, stride, values] = [Field::Capacity, Field::Index, Field::Values].map(|it| {
+            let place = Place::new(storage).offset(it.of(descriptor) as i32);
+            self.b.load(Type::I32, Access::Whole, place.aligned())
+        });
+        let skipped = self.b.mul(key, stride);
         let offset = self.b.add(values, skipped);
         let (offset, region) = (self.resize(true, offset), Region::STORAGE.address());
         let (region, null) = (self.b.constant(Type::I64, region), self.b.i64(0));
