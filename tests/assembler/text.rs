@@ -58,6 +58,38 @@ fn symbols_may_be_used_before_they_are_known() {
 }
 
 #[test]
+fn a_jump_reaches_a_symbol_that_is_set_later() {
+    let number = format!(".set goal, {}", START + 0x100 + 4);
+    let settings = [
+        ".set goal, base + 4",
+        ".set goal, other; .set other, third + 2; .set third, base + 2",
+        ".set other, base + 4; .set goal, other; .set goal, base",
+        &number,
+    ];
+    for jump in ["j", "jal t0,", "call t0,", "tail", "beqz a0,"] {
+        for (setting, isa) in settings.iter().flat_map(|it| [(it, "rv32imc"), (it, "rv64i")]) {
+            let source =
+                format!("{jump} goal; ret; .balign 256; base: .word 0; li a0, 7; ret; {setting}");
+            let code = assemble(isa, &source).unwrap_or_else(|error| panic!("{source}: {error}"));
+            assert_eq!(run(isa, &code, &[0]), 7, "{source}");
+        }
+    }
+}
+
+#[test]
+fn a_jump_reaches_the_firmware_by_a_name_that_is_set_later() {
+    let externals = |name: &str| (name == "print").then_some(Address::new(0x4200_0000));
+    let [early, late] =
+        [".set f, print; call f; j f", "call f; j f; .set f, print"].map(|source| {
+            let (mut code, mut scratch) = ([0; 64], [0; 64]);
+            let mut memory = CodeMemory::staging(&mut code, Address::new(START));
+            let assembler = TextAssembler::new(target("rv32imc")).externals(&externals);
+            assembler.assemble(source, &mut memory, &mut scratch).unwrap().bytes().to_vec()
+        });
+    assert_eq!(late, early);
+}
+
+#[test]
 fn text_calls_the_firmware_by_name_and_names_its_entry_points() {
     let source = "unused: ret; entry: mv t2, ra; call twice; jal twice; mv ra, t2; j twice";
     let externals = |name: &str| (name == "twice").then_some(Address::new(0x4200_0000));
@@ -123,6 +155,9 @@ fn a_mistake_is_reported_with_its_place_and_cause() {
         (".byte 256", "1:7", "from -128 to 255"),
         (".half x; x:", "1:7", "65535"),
         (".zero x; x:", "1:7", "constant"),
+        ("j x; .set x, y", "1:14", "defined"),
+        ("j x; .set x, y; .set y, x", "1:14", "constant"),
+        ("j x; a: nop; b: .if b - a; .endif; .set x, a + 2", "1:3", "constant"),
         (".balign 3", "1:9", "power of two"),
         (".ascii \"abc", "1:12", "closing quote"),
         (".ascii \"\\q\"", "1:9", "escape"),

@@ -122,6 +122,10 @@ impl Parser<'_, '_> {
             (Value::Relative(label, distance), span) if Some(label) == self.statement.location => {
                 (Value::Number(distance), span)
             }
+            // Other assemblers have left it to the linker by then, for which it is an address.
+            (Value::Number(address), span) if self.statement.looks_ahead => {
+                (Value::Address(address), span)
+            }
             other => other,
         };
         Ok(Argument { value, span, is_destination: true })

@@ -41,7 +41,7 @@ pub use self::error::TextError;
 use self::error::{Problem, Refusal, Span};
 use self::expansions::Expansions;
 use self::names::{Names, Record};
-use self::plan::Plan;
+use self::plan::{Plan, Preview};
 use self::section::{Section, Sections};
 use self::texts::Texts;
 use super::buffer::{Buffer, Fault, Label};
@@ -215,6 +215,8 @@ struct Statement {
     location: Option<Label>,
     /// The label that it mentioned last.
     last_label: Option<Label>,
+    /// Whether it has used a symbol that is set only after it.
+    looks_ahead: bool,
 }
 
 struct Parser<'a, 'e> {
@@ -250,9 +252,12 @@ impl<'a: 'e, 'e> Parser<'a, 'e> {
         }
         for _ in 0..MAX_ATTEMPTS {
             self.check_room(Span::default())?;
+            self.preview();
             self.walk_sections()?;
             if !self.plan.is_outdated {
                 self.lay_out()?;
+            }
+            if !self.plan.is_outdated {
                 self.patch()?;
                 if !self.plan.has_grown && !self.plan.is_outdated {
                     return Ok(());
@@ -262,6 +267,15 @@ impl<'a: 'e, 'e> Parser<'a, 'e> {
             self.rewind_to_source();
         }
         Err(Span::new(len, 0).refuse(Problem::Unsettled))
+    }
+
+    /// Walks the text without emitting it. Each walk settles the symbols that depend on one more later one.
+    fn preview(&mut self) {
+        if self.plan.preview == Preview::Needed
+            && (0..MAX_PATCH_ROUNDS).any(|_| self.walk_text().is_err())
+        {
+            (self.plan.preview, self.plan.is_outdated) = (Preview::Impossible, true);
+        }
     }
 
     fn lay_out(&mut self) -> Result<(), Refusal> {
@@ -280,6 +294,10 @@ impl<'a: 'e, 'e> Parser<'a, 'e> {
         self.walk_text()?;
         self.cursor.seek(offset as usize);
         let name = self.cursor.name("a label")?;
+        if self.plan.preview == Preview::Needless && self.has_value(self.cursor.text(name)) {
+            (self.plan.preview, self.plan.is_outdated) = (Preview::Needed, true);
+            return Ok(());
+        }
         Err(match fault {
             Fault::UnboundLabel => self.refuse_unbound(name),
             _ => name.refuse(Error::OddDestination),

@@ -7,8 +7,20 @@ use super::deferred::DeferredList;
 use super::names::Names;
 use super::section::Sections;
 
+/// Whether to learn the symbols' values before any code is emitted. A jump to a name that is not known
+/// yet takes it for a label's, and the layout fails if it is then set to anything but a label.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) enum Preview {
+    #[default]
+    Needless,
+    Needed,
+    /// The text cannot be walked without its code, as when an `.if` measures some.
+    Impossible,
+}
+
 #[derive(Default)]
 pub(super) struct Plan {
+    pub(super) preview: Preview,
     /// Whether there is an `.init`, which is emitted first.
     pub(super) has_init: bool,
     /// Whether the walk must stop at once.
@@ -50,7 +62,7 @@ impl Parser<'_, '_> {
             self.names = Names::new(&mut self.buffer, self.names.source(), buckets);
             (self.plan.sizes, self.plan.numbers) = (0, 0);
         }
-        let Plan { sizes, numbers, has_init, .. } = self.plan;
+        let Plan { sizes, numbers, has_init, preview, .. } = self.plan;
         let end = self.names.end().wrapping_add(sizes);
         self.buffer.restart(end);
         self.names.clear(&mut self.buffer);
@@ -59,7 +71,7 @@ impl Parser<'_, '_> {
             self.buffer.set_word(word, (both >> 16).max(both & 0xffff));
         }
         self.buffer.allocate(numbers.saturating_sub(sizes) as usize);
-        self.plan = Plan { has_init, sizes: sizes.max(numbers), ..Plan::default() };
+        self.plan = Plan { preview, has_init, sizes: sizes.max(numbers), ..Plan::default() };
         self.texts.forget_frames();
         (self.walk, self.deferred) = (Walk::default(), DeferredList::default());
         (self.sections, self.aliases) = (Sections::default(), None);

@@ -175,6 +175,7 @@ impl Parser<'_, '_> {
         }
         // Before its first assignment, a symbol has the value that that will give it.
         let is_early = record.get(&self.buffer, name::WALK) != self.walk.number;
+        self.statement.looks_ahead |= is_early;
         let value =
             record.get(&self.buffer, if is_early { name::FIRST_VALUE } else { name::VALUE });
         Ok(match Record(value).value(&self.buffer) {
