@@ -9,7 +9,7 @@ use crate::exports;
 use crate::function::Function;
 use crate::instance::Instance;
 use crate::instantiate::Context;
-use crate::link::Resolver;
+use crate::link::{Pass, Resolver};
 use crate::module::{Module, Section};
 use crate::options::Options;
 use crate::region::{self, Region};
@@ -105,7 +105,7 @@ impl<'a, 'm, 'h> Image<'a, 'm, 'h> {
         let mut context =
             Context::new(self.module, &self.options, state, Unit::default(), self.config);
         context.index()?;
-        let imported = context.link_imports(self.resolve, |_, _| Ok(()))?;
+        let imported = context.link_imports(self.resolve, Pass::First, |_, _| Ok(()))?;
         context.lay_out(&imported, &memory)?;
         context.initialise(|id| code.address(id), memory.bytes)?;
         let first_thunk = FIRST.plus(self.module.id_count());
@@ -182,7 +182,7 @@ impl<'a, 'm, 'h> Image<'a, 'm, 'h> {
         let mut context = Context::new(module, &options, state, Unit::default(), self.config);
         // All that can be refused without compiling is, before the flash is touched.
         context.index()?;
-        let imported = context.link_imports(self.resolve, |_, _| Ok(()))?;
+        let imported = context.link_imports(self.resolve, Pass::First, |_, _| Ok(()))?;
         context.lay_out(&imported, &memory)?;
         context.initialise_tables(&|_| Some(self.address))?;
         context.initialise_data(None)?;
@@ -197,7 +197,7 @@ impl<'a, 'm, 'h> Image<'a, 'm, 'h> {
                 .map_err(failed)?;
         let mut flush = |writer: &mut ImageWriter<'_>| writer.flush(output.write).map_err(failed);
 
-        context.define_imports(self.resolve, |context, stub| {
+        context.link_imports(self.resolve, Pass::Later, |context, stub| {
             context.compile_import(writer.jit(), stub)?;
             flush(&mut writer)
         })?;

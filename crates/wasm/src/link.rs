@@ -29,7 +29,9 @@ impl<'h> Imports<'h> {
             resolve,
             link: |context, jit| {
                 let resolve = context.options.imports.map(|imports| imports.resolve);
-                context.link_imports(resolve, |context, stub| context.compile_import(jit, stub))
+                context.link_imports(resolve, Pass::First, |context, stub| {
+                    context.compile_import(jit, stub)
+                })
             },
             hash: |module, resolve, hash| module.hash_imports(resolve, hash),
         }
@@ -43,9 +45,19 @@ pub(crate) struct ImportedSizes {
     pub(crate) memory: Option<Limits>,
 }
 
+/// Which walk over a module's imports this is.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) enum Pass {
+    #[default]
+    First,
+    /// The state has been laid out since the first, and entering the imports again would undo that.
+    Later,
+}
+
 /// What the imports that have been read add up to.
 #[derive(Default)]
 struct Linked {
+    pass: Pass,
     functions: u32,
     globals: u32,
     tables: u32,
@@ -66,9 +78,10 @@ impl Context<'_, '_> {
     pub(crate) fn link_imports(
         &mut self,
         resolve: Option<&Resolver<'_>>,
+        pass: Pass,
         mut define: impl FnMut(&mut Self, &Stub) -> Result<(), Error>,
     ) -> Result<ImportedSizes, Error> {
-        let (module, mut linked) = (self.module, Linked::default());
+        let (module, mut linked) = (self.module, Linked { pass, ..Linked::default() });
         let (mut reader, count) = module.entries(Section::Import);
         for _ in 0..count {
             let offset = reader.offset_in(module.bytes);
@@ -77,36 +90,6 @@ impl Context<'_, '_> {
             define(self, stub)?;
         }
         Ok(linked.sizes)
-    }
-
-    /// Hands the functions to `define` once more, and leaves the state as it has been laid out.
-    #[inline(always)]
-    pub(crate) fn define_imports(
-        &mut self,
-        resolve: Option<&Resolver<'_>>,
-        mut define: impl FnMut(&mut Self, &Stub) -> Result<(), Error>,
-    ) -> Result<(), Error> {
-        let (mut reader, _) = self.module.entries(Section::Import);
-        for index in 0..self.module.counts.imported_functions {
-            let offset = reader.offset_in(self.module.bytes);
-            let stub = self.next_stub(resolve, &mut reader, index).map_err(|why| why.at(offset))?;
-            define(self, &stub)?;
-        }
-        Ok(())
-    }
-
-    #[inline(never)]
-    fn next_stub(
-        &self,
-        resolve: Option<&Resolver<'_>>,
-        reader: &mut Reader<'_>,
-        index: u32,
-    ) -> Checked<Stub> {
-        loop {
-            if let (_, Extern::Function { address, context, .. }) = self.resolve(resolve, reader)? {
-                return Ok(Stub { index, ty: self.type_of(index), address, context });
-            }
-        }
     }
 
     #[inline(always)]
@@ -134,10 +117,13 @@ impl Context<'_, '_> {
         match self.resolve(resolve, reader)? {
             (Declared::Function { type_index }, Extern::Function { address, context, .. }) => {
                 let (index, ty) = (linked.functions, self.state.type_id(type_index)?);
-                self.state.set_function_type(index, ty);
+                if linked.pass == Pass::First {
+                    self.state.set_function_type(index, ty);
+                }
                 linked.functions = index.wrapping_add(1);
                 return Ok(Some(Stub { index, ty, address, context }));
             }
+            _ if linked.pass == Pass::Later => {}
             (Declared::Global(ty), provided) => {
                 let bits = match provided {
                     Extern::Variable { address, .. } => address.get(),
