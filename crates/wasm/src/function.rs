@@ -90,6 +90,14 @@ impl<'m> Function<'m> {
         self.entry_of_type(jit, &self.ty())
     }
 
+    /// The same for an interrupt handler or a task that has a stack of its own. An ordinary entry that
+    /// is called while an import runs keeps to the outer call's stack limit, which means nothing there.
+    ///
+    /// Never call this one from an import: a guest could then recurse through that without a limit.
+    pub fn entry_on_own_stack(&self, jit: &mut Jit<'_>) -> Result<Entry, Error> {
+        Self { nesting: None, ..*self }.entry(jit)
+    }
+
     pub(crate) fn entry_of_type(
         &self,
         jit: &mut Jit<'_>,

@@ -45,6 +45,38 @@ fn a_guest_that_recurses_through_an_import_keeps_to_the_first_limit() {
 }
 
 #[test]
+fn only_an_entry_on_its_own_stack_runs_far_below_the_limit_of_a_running_import() {
+    let text = r#"(import "env" "wait" (func $wait))
+        (func (export "run") (call $wait))
+        (func $count (export "count") (param i32)
+          (if (local.get 0) (then (call $count (i32.const 0)) (call $count (i32.const 0)))))
+        (func (export "handle") (call $count (i32.const 1)) (call $count (i32.const 1)))"#;
+    let mut bed = board("rv32imac", false);
+    let (entries, codes) = (Rc::new(Cell::new(None::<[Entry; 2]>)), Rc::new(Cell::new(None)));
+    let shared = (entries.clone(), codes.clone());
+    let wait = bed.firmware(&Signature::new(&[], &[]), move |bed, _| {
+        let interrupted = bed.machine.register(Register::SP);
+        bed.machine.set_register(Register::SP, interrupted - 16384);
+        shared.1.set(shared.0.get().map(|it| it.map(|entry| enter_with_limit(bed, entry, 2048))));
+        bed.machine.set_register(Register::SP, interrupted);
+        Ok(Vec::new())
+    });
+    let imports = |_: &Import<'_>| {
+        Some(Extern::Function { address: wait, params: &[], result: None, context: None })
+    };
+    let mut buffers = bed.buffers(4096, 8192).unwrap();
+    let (mut jit, module) = (buffers.jit(), Module::parse(binary(text)).unwrap());
+    let mut guest =
+        Guest::new(bed, &mut jit, &module, 0, Options::new().imports(&imports)).unwrap();
+    let [run, handle] = ["run", "handle"].map(|name| guest.instance().function(name).unwrap());
+    entries.set(Some(
+        [handle.entry(&mut jit), handle.entry_on_own_stack(&mut jit)].map(Result::unwrap),
+    ));
+    assert_eq!(enter_with_limit(&mut guest.bed, run.entry(&mut jit).unwrap(), 2048), 0);
+    assert_eq!(codes.get(), Some([Trap::StackOverflow.code().get().into(), 0]));
+}
+
+#[test]
 fn a_unit_of_fuel_buys_a_bounded_amount_of_bulk_memory() {
     let text = r#"(memory 1)
         (func (export "copy") (loop (memory.copy (i32.const 0) (i32.const 1) (i32.const 2000)) (br 0)))
@@ -121,4 +153,29 @@ fn stored_code_is_stale_for_other_sizes_and_options() {
     for list in others {
         assert_eq!(StoredCode::open(&image, FLASH, &config, &list).err(), Some(StoredError::Stale));
     }
+}
+
+/// The build that stores an image and the one that opens it may differ, and no test can be both.
+#[test]
+fn a_fingerprint_is_64_bits_of_all_that_the_code_has_built_in() {
+    let bytes = binary(r#"(import "env" "f" (func)) (table 1 funcref)"#);
+    let address = Address::new(0x3000);
+    let imports = |_: &Import<'_>| {
+        Some(Extern::Function { address, params: &[], result: None, context: None })
+    };
+    let (mut memory, mut state) = ([0; 32], [0; 64]);
+    let (memory, state) = lend(&mut memory, &mut state);
+    let options = Options::new().imports(&imports);
+    let halves = Module::parse(bytes).unwrap().fingerprint(&memory, &state, &options);
+
+    let (no_window, no_context) = (u32::MAX.into(), u64::MAX);
+    let regions = [0x1000, 32, 0x2000, no_window].map(u64::to_le_bytes);
+    let [checked, fuel, positions] = [1, 0, 0];
+    let [newer_proposals, element_bytes] = [1, 2 * size_of::<Address>() as u8];
+    let settings = [checked, fuel, positions, newer_proposals, element_bytes];
+    let import = [address.get(), no_context].map(u64::to_le_bytes);
+    let all = [bytes, regions.as_flattened(), &settings, import.as_flattened()].concat();
+    let fnv = |hash: u64, &byte: &u8| (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3);
+    let hash = all.iter().fold(0xcbf2_9ce4_8422_2325, fnv);
+    assert_eq!(halves.map(Address::get), [hash & 0xffff_ffff, hash >> 32]);
 }

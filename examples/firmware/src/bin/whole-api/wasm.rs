@@ -20,7 +20,7 @@ pub fn link() {
         wasm::Attached: instance entry;
         wasm::Region: new native;
         wasm::Instance: start function global memory_bytes fuel set_fuel instruction_count unload;
-        wasm::Function: ty id entry;
+        wasm::Function: ty id entry entry_on_own_stack;
         wasm::GlobalType: value_type is_mutable;
         wasm::MemoryType: pages page_bytes;
         wasm::Trap: from_code code;
