@@ -374,3 +374,52 @@ impl Builder<'_> {
         self.call(Callee::Firmware(function.address()), &F::SIGNATURE, arguments)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{CodeMemory, Config, Target, TrapCode};
+
+    const NOTHING: Signature<'static> = Signature::new(&[], &[]);
+
+    fn define(jit: &mut Jit, id: FunctionId, body: impl FnOnce(&mut Builder)) -> Result<(), Error> {
+        let mut b = jit.define(id, &NOTHING);
+        body(&mut b);
+        b.ret(&[]);
+        b.finish().map(drop)
+    }
+
+    fn calls(callee: FunctionId) -> impl FnOnce(&mut Builder) {
+        move |b| _ = b.call(Callee::Function(callee), &NOTHING, &[])
+    }
+
+    fn traps(b: &mut Builder) {
+        b.trap(TrapCode::new(1));
+    }
+
+    #[test]
+    fn no_replacement_leads_a_plain_pointer_to_a_trap() {
+        let (mut code, mut workspace) = ([0; 1024], [0; 4096]);
+        let memory = CodeMemory::staging(&mut code, Address::new(0x2000_0000));
+        let jit = &mut Jit::new(Config::new(Target::RV32IMAC), memory, &mut workspace);
+        let [pointed, helper] = [(); 2].map(|()| jit.declare_replaceable(&NOTHING).unwrap());
+        for id in [pointed, helper] {
+            define(jit, id, |_| ()).unwrap();
+        }
+        // This is what `c_function` does, which gives no pointer on a host.
+        jit.totals.trap_free.add(pointed, false);
+        let refused = |id| Err(LinkError::MayTrap(id).into());
+        assert_eq!(define(jit, pointed, traps), refused(pointed));
+
+        let undefined = jit.declare().unwrap();
+        assert_eq!(define(jit, pointed, calls(undefined)), refused(pointed));
+
+        let mark = jit.mark();
+        let lazy = jit.declare_lazy(&NOTHING, Address::default(), Address::default()).unwrap();
+        assert_eq!(define(jit, pointed, calls(lazy)), refused(pointed));
+        jit.release(mark).unwrap();
+
+        assert_eq!(define(jit, pointed, calls(helper)), Ok(()));
+        assert_eq!(define(jit, helper, traps), refused(helper));
+    }
+}

@@ -112,6 +112,30 @@ fn a_function_that_cannot_fit_fails_its_call_and_no_other() {
     assert_eq!(call(&mut guest, "small", &[]), Ok(vec![5]));
 }
 
+/// A guest whose cache is full of other functions, and whose export `run` has this `body`.
+fn with_full_cache(body: &str) -> (Guest<'static>, Shared) {
+    let stores = "(i32.store8 (local.get 0) (local.get 0))".repeat(60);
+    let fillers = format!("(func (param i32) {stores} return)").repeat(100);
+    let calls: String = (0..100).map(|index| format!("(call {index} (i32.const 0))")).collect();
+    let text = format!(
+        r#"(memory 1) (global (mut i32) (i32.const 0)) {fillers} (func (export "fill") {calls})
+        (func (export "run") (param i32) (result i32) {body})"#
+    );
+    let mut bed = board("rv32imac", false);
+    let buffers = Box::leak(Box::new(bed.buffers(20 << 10, 10 << 10).unwrap()));
+    let jit = Rc::new(RefCell::new(buffers.jit()));
+    let mut guest = Guest::lazy(bed, &jit, &module(&text), PAGE, Options::new()).unwrap();
+    assert_eq!(call(&mut guest, "fill", &[]), Ok(vec![]));
+    (guest, jit)
+}
+
+/// Each load needs a guard of its own, which is more than the builder leaves workspace for.
+#[test]
+fn a_compile_that_must_borrow_code_memory_gets_it_from_other_functions() {
+    let (mut guest, _) = with_full_cache(&format!("local.get 0 {}", "i32.load ".repeat(200)));
+    assert_eq!(call(&mut guest, "run", &[0]), Ok(vec![0]));
+}
+
 #[test]
 fn unloading_an_instance_leaves_the_others_and_all_of_its_memory() {
     let mut bed = board("rv32imac", false);

@@ -1,5 +1,6 @@
 use super::*;
 use rvjit_wasm::plugin::{Caller, ExportError, Host, HostFunction, Plugin, Settings, Stack};
+use rvjit_wasm::wasi::{self, Stream, Wasi};
 use rvjit_wasm::{Kind, LoadError};
 use std::pin::pin;
 use std::task::{Context, Poll, Waker};
@@ -43,12 +44,22 @@ impl Host for Device {
                 Ok(caller.call_indirect::<u32, u32>(callback, value).unwrap_or(u32::MAX))
             }),
             ("env", "later") => HostFunction::asynchronous(later),
-            _ => return None,
+            _ => return wasi::import(module, name),
         })
     }
 
     fn should_stop(&self) -> bool {
         self.stops
+    }
+}
+
+impl Wasi for Device {
+    fn write(&mut self, _: Stream, _: &[u8]) -> Result<(), Failure> {
+        Ok(())
+    }
+
+    fn exit(&mut self, _: u32) -> Failure {
+        Trap::Unreachable.into()
     }
 }
 
@@ -189,6 +200,23 @@ fn fuel_is_for_each_call_and_a_guest_can_be_asked_to_stop() {
         device.stops = true;
         assert_eq!(plugin.call(device, spin, 2000), Err(Trap::Stopped.into()));
     });
+}
+
+#[test]
+fn a_guest_can_be_stopped_in_a_function_of_wasi_that_does_nothing() {
+    for (name, errno) in [("environ_get", 0u32), ("fd_prestat_get", 8), ("sock_shutdown", 58)] {
+        let text = format!(
+            r#"(import "wasi_snapshot_preview1" "{name}" (func $stub (param i32 i32) (result i32)))
+            (func (export "run") (result i32) (call $stub (i32.const 0) (i32.const 0)))"#
+        );
+        let mut bed = board("rv32imac", false);
+        let mut plugin = load(&mut bed, &text, Settings::new()).unwrap();
+        let run = plugin.function("run").unwrap();
+        for (stops, outcome) in [(false, Ok(errno)), (true, Err(Trap::Stopped.into()))] {
+            let mut device = Device { stops, ..Device::default() };
+            assert_eq!(plugin.call(&mut device, run, ()), outcome, "{name}");
+        }
+    }
 }
 
 #[test]
