@@ -1,8 +1,8 @@
 //! Keeps a load apart from the first use of its value, which would wait for it.
 //!
 //! Code arrives last instruction first, so when a load comes, its user is the instruction before.
-//! That changes places with the one after it if they have nothing to do with each other. Otherwise
-//! the load waits, and changes places with the next to come.
+//! One of the two after that goes between them, if it has nothing to do with those that it passes.
+//! Otherwise one of the next two to come may.
 
 use super::Buffer;
 use crate::compiler::Config;
@@ -73,49 +73,72 @@ fn stalls(load: u32, next: u32) -> bool {
 
 /// The first three instructions of the code so far, in their full forms.
 #[derive(Clone, Copy)]
-pub(super) struct Window([u32; 3]);
+pub(super) struct Window {
+    words: [u32; 3],
+    /// One bit for each, from the first: it is a load that the next one waits for.
+    stalled: u32,
+}
 
 impl Window {
-    pub const EMPTY: Window = Window([BARRIER; 3]);
+    pub const EMPTY: Window = Window { words: [BARRIER; 3], stalled: 0 };
 
     /// The first is the branch `word`, which stays where it is.
     pub fn note_branch(&mut self, word: u32) {
-        *self = Window([word, BARRIER, BARRIER]);
+        *self = Window { words: [word, BARRIER, BARRIER], stalled: 0 };
     }
 
     /// Whether a load into `reg` would stall if it came next, with no change of places to help it.
     pub fn waits_for(&self, reg: crate::Reg, config: &Config) -> bool {
-        let [next, second, _] = self.0;
+        let [next, second, _] = self.words;
         reads(next, register(reg.index().into(), 0)) && !are_unrelated(next, second, config)
     }
 
     /// The register that the first instruction may write, as a bit.
     pub fn next_written(&self) -> u32 {
-        register(self.0[0], 7)
+        register(self.words[0], 7)
     }
 
     /// `word` has just been put at the front of `buffer`.
     pub fn note(&mut self, word: u32, buffer: &Buffer<'_>, config: &Config) {
-        let [next, second, third] = self.0;
-        self.0 = [word, next, second];
-        if opcode(word) == LOAD || opcode(next) == LOAD {
+        let [next, second, third] = self.words;
+        self.words = [word, next, second];
+        if self.stalled != 0 || opcode(word) == LOAD {
             self.separate(third, buffer, config);
         }
     }
 
     #[inline(never)]
     fn separate(&mut self, third: u32, buffer: &Buffer<'_>, config: &Config) {
-        let [word, next, second] = self.0;
-        if stalls(word, next) {
-            if are_unrelated(next, second, config) && !stalls(word, second) && !stalls(next, third)
-            {
-                swap_at(buffer, buffer.at.wrapping_add(halves_at(buffer, buffer.at)));
-                self.0 = [word, second, next];
+        let [word, next, second] = self.words;
+        let can_pass = |one, other| are_unrelated(one, other, config);
+        self.stalled = (self.stalled << 1 | u32::from(stalls(word, next))) & 0b111;
+        // Each number names an instruction, from the first, that changes places with the one after it.
+        let (words, swaps): (_, &[u8]) = match self.stalled {
+            0 => return,
+            0b010 | 0b110 if can_pass(word, next) => ([next, word, second], &[0]),
+            0b100 if can_pass(word, next) && can_pass(word, second) => {
+                ([next, second, word], &[0, 1])
             }
-        } else if stalls(next, second) && are_unrelated(word, next, config) {
-            swap_at(buffer, buffer.at);
-            self.0 = [next, word, second];
+            0b010 | 0b110 | 0b100 => return,
+            _ if !stalls(word, second) && !stalls(next, third) && can_pass(next, second) => {
+                ([word, second, next], &[1])
+            }
+            _ if opcode(third) != LOAD
+                && !stalls(word, third)
+                && can_pass(second, third)
+                && can_pass(next, third) =>
+            {
+                ([word, third, next], &[2, 1])
+            }
+            _ => return,
+        };
+        for &skipped in swaps {
+            swap_at(
+                buffer,
+                (0..skipped).fold(buffer.at, |at, _| at.wrapping_add(halves_at(buffer, at))),
+            );
         }
+        *self = Window { words, stalled: 0 };
     }
 }
 
