@@ -96,8 +96,7 @@ impl<'a> Pass<'_, 'a> {
     /// not change one of its terms, adds the sandbox's base to that, so that the walk can do so before the loop.
     pub(super) fn add_base_to_steady_term(&self, spare: &Record, address: Ref) -> Option<()> {
         let inner = self.hot_loop()?;
-        let sum =
-            self.records.get(address).filter(|it| it.is(Op::ADD) && !it.has(Flags::NEEDED))?;
+        let sum = self.records.get(address).filter(|it| it.is(Op::ADD))?;
         let pointer =
             self.records.get(self.position.next()).filter(|it| it.is(Op::ADD))?.operation();
         ((pointer.first(), pointer.second()) == (address, self.sandbox.base)).then_some(())?;
