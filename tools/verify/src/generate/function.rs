@@ -78,6 +78,7 @@ pub fn generate(plan: Plan, mut rng: Rng) -> Function {
         let share = makers.len() / [2, 4, 16][rng.usize(..3)] + 1;
         makers.extend(std::iter::repeat_n::<Maker>(|g| g.sandboxed_access(), 2 * share));
         makers.extend(std::iter::repeat_n::<Maker>(|g| g.change_sandbox(), share));
+        makers.extend(std::iter::repeat_n::<Maker>(|g| g.counted_sweep(), rng.usize(..=share)));
     }
     let mut function = plan.module.functions[plan.index].clone();
     function.labels = vec![None; flow.exits.len()];

@@ -12,6 +12,7 @@ mod function;
 mod memory;
 mod sandbox;
 mod scope;
+mod sweeps;
 
 use crate::edges::{NUMBER_TYPES, interesting};
 use crate::{Call, Case, Profile};

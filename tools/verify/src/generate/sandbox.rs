@@ -54,7 +54,7 @@ impl Generator<'_> {
         self.step(Type::I32, Operation::Load(Type::I32, Access::Whole, place))
     }
 
-    fn guest_pointer(&mut self) -> VariableId {
+    pub fn guest_pointer(&mut self) -> VariableId {
         self.guest_pointers[self.rng.usize(..self.guest_pointers.len())]
     }
 
