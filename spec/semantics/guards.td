@@ -69,6 +69,12 @@ let Caveat = "as restated from the Rust" in {
     [is_guarded, is_near, (bv_at_most $index, $most), (bv_fits $most, $reach, margin),
      (bv_fits $address, (add $most, $reach), $size)],
     (bv_fits (add $address, $index), $reach, $size)>;
+  // src/compiler/guards/sweeps.rs: all that is from `$low` to `$high` past a variable's first value.
+  def guard_before_a_loop_covers_its_sweep : Lemma<!con(access, (ops $below, $moved, $high)),
+    [is_guarded, is_near, (bv_at_most $below, 128), (lt_u (sub $address, $below), limit),
+     (ge_s $moved, (sub 0, $below)), (ge_s $high, $moved), (lt_s $high, margin),
+     (ge_s margin, (add (add $high, $reach), $below))],
+    (bv_fits (add $address, $moved), $reach, $size)>;
   def wider_mask_covers_alignment : Lemma<(ops $address, $mask, $tested),
     [(eq (and $mask, (not $tested)), 0), (eq (and $address, $tested), 0)], (eq (and $address, $mask), 0)>;
   def step_by_a_multiple_keeps_alignment : Lemma<(ops $address, $step, $mask), [is_mask, (eq (and $step, $mask), 0)],

@@ -11,6 +11,7 @@ mod inlining;
 mod lazy;
 mod leaks;
 mod limits;
+mod long_functions;
 mod plugins;
 mod references;
 mod refusals;

@@ -86,3 +86,22 @@ fn indirect_calls_check_the_index_the_element_and_the_type() {
         assert_eq!(call(&mut guest, "run", &[1 << 29]), Err(Trap::UndefinedElement));
     }
 }
+
+/// The caller's sum may wrap, and its address is misaligned, so it ends on the careful path.
+#[test]
+fn an_offset_does_not_wrap_after_a_tail_call() {
+    let text = r#"(memory 1)
+        (func $last (param i32) (result i32) (i32.load8_u offset=4 (local.get 0)))
+        (func (export "run") (param i32 i32) (result i32)
+            (i32.store (i32.add (local.get 0) (i32.const 8)) (i32.const 7))
+            (if (local.get 1) (then (return_call $last (local.get 1))))
+            (return_call $later (local.get 0)))
+        (func $later (param i32) (result i32) (i32.load offset=8 (local.get 0)))"#;
+    for mut guest in guests(text, PAGE) {
+        assert_eq!(call(&mut guest, "run", &[1001, 0]), Ok(vec![7]));
+        assert_eq!(call(&mut guest, "run", &[1001, 1005]), Ok(vec![7]));
+        for arguments in [[1001, 0xffff_fffc], [0xffff_fff9, 0]] {
+            assert_eq!(call(&mut guest, "run", &arguments), Err(Trap::MemoryOutOfBounds));
+        }
+    }
+}

@@ -49,6 +49,11 @@ impl Generator<'_> {
         }
     }
 
+    /// Its present size, which the compiler does not know.
+    pub fn sandbox_size(&mut self) -> Operand {
+        self.private(Type::I32, Operation::Load(Type::I32, Access::Whole, word_of_size(0)))
+    }
+
     fn unknown_address(&mut self) -> Operand {
         let place = word_of_size(self.rng.i32(1..=ADDRESS_COUNT));
         self.step(Type::I32, Operation::Load(Type::I32, Access::Whole, place))

@@ -42,7 +42,13 @@ impl Generator<'_> {
         let [index, pointer, turns] = [(); 3].map(|()| self.function.new_variable(Type::I32));
         let sweep = Sweep { index, pointer, span: [start.min(last), start.max(last)] };
         let (head, done, from) = (self.new_label(), self.new_label(), self.guest_pointer());
-        self.set(pointer, Operation::Copy(Operand::Variable(from)));
+        let stride: i32 = self.pick(&[1, 4, 4, 8, 12, -4, -8]);
+        if self.rng.bool() {
+            let (size, left) = (self.sandbox_size(), self.rng.i32(trips..trips + 4) * stride.abs());
+            self.set(pointer, Operation::Binary(Binary::Sub, size, int(left)));
+        } else {
+            self.set(pointer, Operation::Copy(Operand::Variable(from)));
+        }
         self.set(turns, Operation::Copy(int(0)));
         self.set(index, Operation::Copy(int(start - step * 3)));
         if twist == Twist::StartsEarlier {
@@ -58,15 +64,19 @@ impl Generator<'_> {
             let test = Operation::Compare(Condition::GtU, Operand::Variable(turns), int(count));
             g.private(Type::I32, test)
         };
-        let stride = self.pick(&[1, 4, 4, 8, 12, -4, -8]);
-        for _ in 0..self.rng.u8(1..7) {
-            match self.rng.u8(..10) {
-                0 | 1 => self.add_to(pointer, stride),
-                2 => {
-                    let is_late = has_turned(self, 1);
-                    self.unless(is_late, |g| g.swept_access(&sandbox, &sweep));
-                }
-                _ => self.swept_access(&sandbox, &sweep),
+        let parts = self.rng.u8(2..5);
+        let stepping = self.rng.u8(..parts);
+        for part in 0..parts {
+            if part == stepping || self.one_in(12) {
+                self.add_to(pointer, stride);
+            } else {
+                self.swept_access(&sandbox, &sweep);
+            }
+            if self.one_in(3) {
+                let is_late = has_turned(self, 1);
+                self.unless(is_late, |g| {
+                    g.rng.bool().then(|| g.swept_access(&sandbox, &sweep));
+                });
             }
         }
         match twist {
