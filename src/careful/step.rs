@@ -206,7 +206,8 @@ impl<M: Memory> Stepper<'_, M> {
         self.go_to(after)
     }
 
-    /// A jump back to outside the stretch leads to no code that relies on its guards.
+    /// A jump back to outside the stretch leads to no code that relies on its guards. A tail call is
+    /// either that or a jump through a register.
     fn go_to(&mut self, address: u32) -> Option<Next> {
         let is_back = core::mem::replace(&mut self.pc, address) > address;
         (is_back && !(self.start..self.end).contains(&address)).then_some(Next::Code)

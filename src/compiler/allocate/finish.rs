@@ -41,7 +41,9 @@ impl Allocator<'_> {
         self.write_exits(&frame, late.is_some());
         // A table or another segment may lead to a jump that nothing here does.
         let is_closed = !function.traits.has_switches && function.segments().is_none();
-        let tail_calls = function.tail_calls.filter(|_| self.may_jump_to_callees());
+        // The careful path finds its start by a branch, which must not be led elsewhere.
+        let may_thread = function.segments().is_none() && !self.relies_on_guards();
+        let tail_calls = function.tail_calls.filter(|_| may_thread);
         let threads = tail_calls.or(function.computed_jumps).and_then(|it| it.thread_jumps);
         threads.inspect(|thread| thread(&mut self.out, is_closed));
         let outside = Outside {

@@ -21,14 +21,11 @@ impl Allocator<'_> {
         )
     }
 
-    /// The careful path would take such a jump for one within the function.
-    pub(super) fn may_jump_to_callees(&self) -> bool {
-        self.job.function.segments().is_none() && !self.relies_on_guards()
-    }
-
     fn tail_call(&mut self, record: &Record) {
         let (callee, mut pointer) = (self.callee(record), Ref::NONE);
-        if self.may_jump_to_callees() && callee.is_some_and(|it| self.out.is_just_before(it)) {
+        if self.job.function.segments().is_none()
+            && callee.is_some_and(|it| self.out.is_just_before(it))
+        {
             record.mark(Flags::DIRECT);
             self.out.jump(self.label_of_tail_call(record.tail_call().number()));
         } else {

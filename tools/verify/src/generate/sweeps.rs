@@ -67,7 +67,10 @@ impl Generator<'_> {
         let parts = self.rng.u8(2..5);
         let stepping = self.rng.u8(..parts);
         for part in 0..parts {
-            if part == stepping || self.one_in(12) {
+            if part == stepping && self.one_in(3) {
+                let is_over = has_turned(self, trips);
+                self.unless(is_over, |g| g.add_to(pointer, stride));
+            } else if part == stepping || self.one_in(12) {
                 self.add_to(pointer, stride);
             } else {
                 self.swept_access(&sandbox, &sweep);
