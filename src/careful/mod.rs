@@ -30,6 +30,9 @@ use crate::{Address, Reg, TrapCode};
 
 /// How far past a guarded address an access may reach, and share one test with the others.
 pub(crate) const MARGIN: u32 = 2048;
+/// Sums with constants that differ by less than this may share a guard. It is slow to pass for an
+/// address below this, where linkers put no data.
+pub(crate) const WRAPPING_UNIT: u32 = 1024;
 /// The bytes of stack that the relay takes, and that a call keeps its state in.
 const STATE_BYTES: u32 = 16;
 /// From the relay's start to where calls return, and from there to its [`Bounds`].

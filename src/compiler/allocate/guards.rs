@@ -62,6 +62,10 @@ impl<'a> Allocator<'a> {
             // Misaligned low bits, moved to the top, put it past any limit.
             let is_joint = mask != 0 && is_near;
             let below = if sandbox.relay.is_some() { record.widened().below() as i32 } else { 0 };
+            invariant!(
+                below == 0 || (is_near && below.wrapping_add(reach) <= MARGIN as i32),
+                "one test cannot cover {below} bytes below and {reach} above"
+            );
             let tested = if is_joint || below != 0 { SCRATCH } else { address };
             let stub =
                 self.write_stub(sandbox, record, tested, reach.wrapping_add(below), wrapping);

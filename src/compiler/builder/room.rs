@@ -12,8 +12,8 @@ use crate::compiler::record::{Record, Ref};
 const SHORTEST_SEGMENT: Ref = Ref::new(24);
 /// A cut takes some records of its own, and every reference must stay below [`Ref::SMALL`].
 const LONGEST_SEGMENT: usize = Ref::SMALL as usize - 1024;
-/// Even if they all turn out to need tests of their own, so many accesses stay within the emitter's limits.
-const MOST_GUARDS: u32 = 4096;
+/// With so many words for the emitter, a segment is well within its limits on sites and on code.
+const MOST_FOR_EMITTER: u32 = 150_000;
 /// In a workspace of fewer words, what crosses a cut would take more than the cut frees.
 const LEAST_WORDS: usize = 768;
 /// How many records before it would cut by itself the builder says that it is full.
@@ -83,11 +83,19 @@ impl Builder<'_> {
         let free = self.free_words().saturating_sub(self.words_for_passes(on_stack) as usize);
         // A cut makes a variable for each value that crosses it.
         let numbers = LONGEST_SEGMENT.saturating_sub(end.wrapping_add(on_stack as usize));
-        let guards = MOST_GUARDS.saturating_sub(self.function.counts.guards) as usize;
-        let left = (free / Record::WORDS).min(numbers).min(guards.wrapping_mul(HEAVIEST));
+        let left = (free / Record::WORDS).min(numbers).min(self.room_in_emitter());
         let due = (self.flow.first_new.after(SHORTEST_SEGMENT.index()).index() as usize)
             .saturating_sub(end);
         if due == 0 { left } else { left.max(due.wrapping_add(WARNING)) }
+    }
+
+    /// A guest's accesses may all turn out to need tests of their own, and then take many sites each.
+    /// Other functions are left whole for as long as they can be, since a cut may drop a value.
+    fn room_in_emitter(&self) -> usize {
+        let counts = &self.function.counts;
+        let words = counts.guards.wrapping_mul(GUARD + LOOSE).wrapping_add(counts.emitter_words);
+        let left = MOST_FOR_EMITTER.saturating_sub(words) as usize / Record::WORDS;
+        if self.guest.is_some() { left } else { usize::MAX }
     }
 
     #[allow(clippy::arithmetic_side_effects, reason = "each count is below 2^16")]

@@ -8,7 +8,7 @@ use super::control::Exit;
 use super::memory::{Manner, Transfer, fits_access};
 use super::{Access, Builder, Condition, Place, Value};
 use crate::abi::SCRATCH;
-use crate::careful::{self, MARGIN};
+use crate::careful::{self, MARGIN, WRAPPING_UNIT};
 use crate::compiler::allocate::{GUARDS, Guards};
 use crate::compiler::bounds::is_known;
 use crate::compiler::function::Confinement;
@@ -25,9 +25,6 @@ const LIMIT_UNIT: u32 = 4096;
 /// Up to this offset, an address in a sandbox that has grown passes its guard at once.
 const RELATIVE_OFFSETS: u32 = 16 << 10;
 
-/// Sums with constants that differ by less than this may share a guard. It is slow to pass for an
-/// address below this, where linkers put no data.
-const WRAPPING_UNIT: u32 = 1024;
 // A guard keeps an addend of up to so much.
 const _: () = assert!(WRAPPING_UNIT <= crate::compiler::record::MOST_DETAIL);
 /// Large offsets that differ by less than this mostly share the constant that has their high bits.

@@ -90,11 +90,13 @@ impl Site {
     }
 
     pub fn copy(&self, other: &Site) {
-        self.start_and_marks.set(other.start_and_marks.get());
-        self.halves_and_item.set(other.halves_and_item.get());
-        self.word.set(other.word.get());
-        self.target.set(other.target.get());
-        self.next.set(other.next.get());
+        let Site { start_and_marks, halves_and_item, offset_and_size, word, target, next } = other;
+        self.start_and_marks.set(start_and_marks.get());
+        self.halves_and_item.set(halves_and_item.get());
+        self.offset_and_size.set(offset_and_size.get());
+        self.word.set(word.get());
+        self.target.set(target.get());
+        self.next.set(next.get());
     }
 
     /// Says where its code starts, once nothing more will be put before it.

@@ -427,13 +427,17 @@ impl<'a> Pass<'_, 'a> {
             let is_alike = distance == 0 && known > MARGIN;
             return is_alike.then(|| earlier.guard().set_reach(later.guard().reach())).is_some();
         }
-        let below = (earlier.widened().below() as i32).max(distance.saturating_neg());
-        let above = (known as i32).max(distance.saturating_add(reach as i32));
+        self.stretch(earlier, distance, distance.saturating_add(reach as i32))
+    }
 
+    /// Makes a near guard cover the bytes from `start` to `end` past its address too, if one test can.
+    fn stretch(&self, tester: &Record, start: i32, end: i32) -> bool {
+        let below = (tester.widened().below() as i32).max(start.saturating_neg());
+        let above = (self.number(tester.guard().reach()) as i32).max(end);
         let fits = below <= MOST_BELOW as i32 && above < (MARGIN as i32).wrapping_sub(below);
         if fits {
-            earlier.widened().set_below(below as u32);
-            earlier.guard().set_reach(Ref::tiny(above as u32));
+            tester.widened().set_below(below as u32);
+            tester.guard().set_reach(Ref::tiny(above as u32));
         }
         fits
     }

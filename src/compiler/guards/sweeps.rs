@@ -3,7 +3,7 @@
 
 use super::trips::variable_of;
 use super::{MOST_BELOW, Pass};
-use crate::careful::MARGIN;
+use crate::careful::{MARGIN, WRAPPING_UNIT};
 use crate::compiler::analysis::Loop;
 use crate::compiler::record::{Flags, Kind, Op, Record, Ref};
 
@@ -64,6 +64,8 @@ impl<'a> Pass<'_, 'a> {
                 .sweep_of_term(inner, terms.operation().first())?
                 .plus(self.sweep_of_term(inner, terms.operation().second())?)?
                 .plus(Sweep::constant(sum.addend)),
+            // Other accesses can share the guard that such an address gets anyway.
+            None if self.is_steady(inner, address) => None,
             None => self.sweep_of_term(inner, address),
         }
     }
@@ -78,16 +80,15 @@ impl<'a> Pass<'_, 'a> {
         if sweep.from == Ref::NONE {
             return (start >= 0 && end as u32 <= self.sandbox.least_bytes).then_some(());
         }
-        let (below, reach) = (start.min(0).unsigned_abs(), end.max(1) as u32);
         let wraps = self.has_wrapping_guards;
-        let fits = below <= MOST_BELOW
-            && reach < MARGIN - MOST_BELOW
+        // With a later start, the variable may be negative though the sweep is among the guest's data.
+        let suits = (-(MOST_BELOW as i32)..=WRAPPING_UNIT as i32).contains(&start)
+            && end < (MARGIN - MOST_BELOW) as i32
             && (record.has(Flags::MAY_WRAP) || !wraps);
-        let (at, position) = self.hoist(self.records.at(sweep.from), |_, _| fits)?;
+        let (at, position) = self.hoist(self.records.at(sweep.from), |_, _| suits)?;
         let tester = self.records.at(at);
+        self.stretch(tester, start, end.max(1)).then_some(())?;
         tester.mark(Flags::WRAPS.when(wraps));
-        tester.widened().set_below(below.max(tester.widened().below()));
-        tester.guard().set_reach(Ref::tiny(reach.max(self.number(tester.guard().reach()))));
         self.rely_on(tester, position);
         Some(())
     }

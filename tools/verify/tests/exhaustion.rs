@@ -41,9 +41,21 @@ fn reported_workspace(case: &Case, profile: &Profile) -> usize {
         .unwrap()
 }
 
+/// At some size, the emitter moves its sites to code memory just after it has made the one for the callee.
+fn near_tail_call() -> (u64, Profile, Case) {
+    let exits: String =
+        (0..12).map(|it| format!("trap_if %x, {}\n%y{it} = call next(%x)\n", it + 1)).collect();
+    let text = format!(
+        "; run: last(0)\nversion 1\n\
+        function next(%x: i32) -> i32 {{\n%y = add %x, 1\nreturn %y\n}}\n\
+        function last(%x: i32) -> i32 {{\n{exits}tail_call next(%y11)\n}}\n"
+    );
+    (0, Profile::named("rv32imac"), Case::parse("near_tail_call.ir", &text).unwrap().0)
+}
+
 #[test]
 fn a_short_workspace_is_an_error_from_which_a_retry_recovers() {
-    for (seed, profile, case) in samples() {
+    for (seed, profile, case) in samples().chain([near_tail_call()]) {
         let needed = reported_workspace(&case, &profile);
         let mut rig = Rig::new(&case.module, &profile);
         let mut buffers = rig.bed.buffers(PLENTY, PLENTY).unwrap();

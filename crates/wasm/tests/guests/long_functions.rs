@@ -32,5 +32,7 @@ fn a_tail_call_may_follow_any_number_of_accesses() {
 #[test]
 fn a_large_workspace_is_no_worse_than_a_small_one() {
     let body = format!("(f32.store (local.get 0) (f32.const 1)) {} (local.get 0)", stores(20_000));
-    assert_eq!(run("rv32imafc", &body, 4 << 20, 1001), Ok(vec![1001]));
+    for isa in ["rv32imafc", "rv32ec", "rv64gc"] {
+        assert_eq!(run(isa, &body, 4 << 20, 1001), Ok(vec![1001]), "{isa}");
+    }
 }

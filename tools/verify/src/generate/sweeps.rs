@@ -131,6 +131,11 @@ impl Generator<'_> {
             2 => (index, Operand::Variable(table)),
             3 => (Operand::Variable(table), index),
             4 => (Operand::Variable(sweep.pointer), index),
+            // Its guard before the loop then has little room left.
+            5 if sandbox.bytes > 4096 => {
+                offset = self.pick(&[0, 1900, 1980, 2036]);
+                (Operand::Variable(table), int(0))
+            }
             _ => (Operand::Variable(sweep.pointer), int(0)),
         };
         let mut address = self.private(Type::I32, Operation::Binary(Binary::Add, first, second));
