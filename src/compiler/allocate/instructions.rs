@@ -30,12 +30,12 @@ impl<'a> Allocator<'a> {
         if !self.demand.constants.is_empty() && record.is_load() {
             self.fill_wait_for(result);
         }
-        let Some(found) = self.select_rule(record.operation().op(), record) else { return };
+        let Some(found) = &self.select_rule(record.operation().op(), record) else { return };
         if found.rule.is_constrained() {
-            return self.constrained_operation(&found, result);
+            return self.constrained_operation(found, result);
         }
-        let fields = self.fields(&found, result);
-        self.write_rule(&found, &fields);
+        let fields = self.fields(found, result);
+        self.write_rule(found, &fields);
     }
 
     /// Makes a small constant in the cycle that the load of `result` would waste. At worst, earlier code
@@ -75,30 +75,20 @@ impl<'a> Allocator<'a> {
         if rule.properties & rule_property::EARLY_CLOBBER != 0 {
             reserved = self.demand.reserve(RegSet::of(result));
         }
-        let mut field = |number: u8, operand: Ref| match rule.registers >> number & 1 {
-            0 => self.records.constant(operand).unwrap_or(0),
-            _ if number == 0 => self.address_or_operand(operand, result).number() as i32,
-            _ => self.operand(operand, result).number() as i32,
-        };
+        let is_register = |number: u8| rule.registers >> number & 1 != 0;
         // The earlier operand is the likelier to have a register of its own in mind.
-        let (a, b) = if b < a {
-            let b = field(1, b);
-            (field(0, a), b)
-        } else {
-            (field(0, a), field(1, b))
-        };
-        let c = if rule.has_third() { field(2, c) } else { 0 };
+        let early = (b < a && is_register(1)).then(|| self.operand(b, result));
+        let first = is_register(0)
+            .then(|| self.hoisted_address(a).unwrap_or_else(|| self.operand(a, result)));
+        let second = early.or_else(|| is_register(1).then(|| self.operand(b, result)));
+        let third = (rule.has_third() && is_register(2)).then(|| self.operand(c, result));
         self.demand.free |= reserved;
-        [a, b, c, result.number() as i32]
-    }
-
-    #[inline(always)]
-    fn address_or_operand(&mut self, value: Ref, hint: Reg) -> Reg {
-        let is_sum = self.scope.inner.is_some() && self.records.at(value).is(Op::ADD);
-        if is_sum && let Some(reg) = self.hoisted_address(value) {
-            return reg;
-        }
-        self.operand(value, hint)
+        let field = |reg: Option<Reg>, operand| match reg {
+            Some(reg) => reg.number() as i32,
+            None => self.records.constant(operand).unwrap_or(0),
+        };
+        let c = if rule.has_third() { field(third, c) } else { 0 };
+        [field(first, a), field(second, b), c, result.number() as i32]
     }
 
     #[inline(always)]

@@ -219,7 +219,7 @@ impl<'a> Emitter<'a> {
             "the careful path would give up at {word:#x}, with accesses still unchecked"
         );
         self.put(shortest);
-        if self.config.optimizes() && self.error.is_none() {
+        if self.config.optimizes() {
             self.window.note(word, &self.buffer, self.config);
         }
     }
