@@ -13,7 +13,7 @@ use crate::compiler::sets::{RegSet, VarSet, register};
 use crate::compiler::tables::primitive;
 
 /// How many registers are left for brief values.
-const BRIEF_REGISTERS: u32 = 5;
+const BRIEF_REGISTERS: u32 = 4;
 
 fn hoisted_by(inner: &Loop) -> impl DoubleEndedIterator<Item = (Ref, Reg)> {
     let all = inner.hoisted.iter().zip(&inner.hoisted_to);

@@ -35,6 +35,10 @@ impl<'a> Builder<'a> {
         self.cut_keeping(&mut keep);
     }
 
+    pub(super) fn has_cut_itself(&self) -> bool {
+        self.function.segments().is_some_and(|it| it.carried.has(Mark::HasCutItself))
+    }
+
     pub(super) fn cut_by_guess(&mut self) {
         self.cut(|survivors| {
             survivors.0.function.segments().inspect(|it| it.carried.mark(Mark::HasCutItself));

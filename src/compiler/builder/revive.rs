@@ -4,7 +4,7 @@ use super::handles::{Handle, key_of};
 use super::{Builder, Value};
 use crate::Type;
 use crate::compiler::record::{Flags, Kind, Op, Record, Ref};
-use crate::compiler::segment::{Entry, Key, Knowledge, Mark, Sort};
+use crate::compiler::segment::{Entry, Key, Knowledge, Sort};
 use crate::compiler::sets::register;
 use crate::compiler::{Error, Limit};
 
@@ -173,8 +173,7 @@ impl<'a> Builder<'a> {
     /// workspace would have kept it.
     #[cold]
     pub(super) fn refuse_handle(&mut self, kind: Handle, bits: u32) {
-        let was_dropped = self.is_older(kind, bits)
-            && self.function.segments().is_some_and(|it| it.carried.has(Mark::HasCutItself));
+        let was_dropped = self.is_older(kind, bits) && self.has_cut_itself();
         match was_dropped {
             true if self.stack.whole.len() > 2 * Ref::NEVER.words_before() => {
                 self.fail(Error::Limit(Limit::Operations))

@@ -107,7 +107,13 @@ impl<'a> Builder<'a> {
         self.doing = Operation::Sandbox;
         let (function, config) = (&self.function, self.config);
         let has_begun = function.counts.boundaries != 0 || function.segments().is_some();
-        if has_begun || self.guest.is_some() || function.convention != config.abi.convention() {
+        if self.has_cut_itself() && self.guest.is_none() {
+            // Parameters and variables alone have filled the workspace.
+            return self.fail(Error::WorkspaceFull);
+        } else if has_begun
+            || self.guest.is_some()
+            || function.convention != config.abi.convention()
+        {
             return self.refuse(Error::Misplaced);
         } else if i32::try_from(sandbox.most_bytes).is_err() {
             // An offset is signed in an access.

@@ -7,7 +7,7 @@ use crate::compiler::record::{Flags, Kind, Op, Ref, UNKNOWN_BITS};
 use crate::compiler::tables::{Operation, property};
 
 /// An expression further back than this is computed again, not kept in a register that long.
-const REUSE_DISTANCE: u32 = 96;
+const REUSE_DISTANCE: u32 = 192;
 
 impl Builder<'_> {
     /// The record for the legal `node`, whose operation has `info`.

@@ -1,7 +1,8 @@
 //! What guards must do in the cases that random functions do not come to.
 
 use rvjit::{
-    Access, Address, Builder, Config, Sandbox, SandboxPlace, Signature, Target, TrapCode, Type,
+    Access, Address, Builder, Config, Error, Sandbox, SandboxPlace, Signature, Target, TrapCode,
+    Type,
 };
 use rvjit_emulator::{Stop, Testbed};
 
@@ -99,4 +100,18 @@ fn a_position_may_come_before_the_sandbox() {
         b.ret(&[byte]);
     });
     assert!(matches!(outcome, Err(Stop::Trap { code: OUTSIDE, .. })), "{outcome:?}");
+}
+
+#[test]
+fn a_sandbox_is_not_misplaced_by_a_cut_that_nobody_asked_for() {
+    let mut bed = Testbed::with_config(config("rv32imac")).unwrap();
+    let mut buffers = bed.buffers(64 << 10, 4 << 10).unwrap();
+    let mut jit = buffers.jit();
+    for variables in 0..200 {
+        let mut b = jit.function(&UNARY);
+        (0..variables).for_each(|_| _ = b.variable(Type::I32));
+        b.use_sandbox(&sandbox(0x2000_0000));
+        let error = b.error();
+        assert!(matches!(error, None | Some(Error::WorkspaceFull)), "{variables}: {error:?}");
+    }
 }
