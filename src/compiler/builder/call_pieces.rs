@@ -155,6 +155,7 @@ impl<'a> Builder<'a> {
                 // Every parameter was loaded on entry, so its place is free.
                 let pointer = self.pointer_type();
                 let area = self.stack_parameters();
+                let area = self.outside_sandbox(area);
                 let held = self.at(piece).value_type();
                 let ty = if Feature::F.is_built() && held.is_float() { held } else { pointer };
                 self.apply3(Op::STORE, ty, area, stack_offset(offset), piece);

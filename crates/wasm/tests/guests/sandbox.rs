@@ -105,3 +105,21 @@ fn an_offset_does_not_wrap_after_a_tail_call() {
         }
     }
 }
+
+#[test]
+fn a_tail_call_passes_arguments_on_the_stack_after_a_misaligned_access() {
+    let params = "i32 ".repeat(12);
+    let passed: String = (0..12).rev().map(|it| format!("(local.get {it})")).collect();
+    let text = format!(
+        r#"(memory 1)
+        (func $last (param {params}) (result i32) (i32.add (i32.load (local.get 11)) (local.get 10)))
+        (func (export "run") (param {params}) (result i32)
+            (i32.store (local.get 0) (i32.const 7)) (return_call $last {passed}))"#
+    );
+    for mut guest in guests(&text, PAGE) {
+        for address in [1000, 1001] {
+            let arguments = [address, 30, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11];
+            assert_eq!(call(&mut guest, "run", &arguments), Ok(vec![37]));
+        }
+    }
+}
