@@ -108,7 +108,7 @@ impl<'a> Builder<'a> {
         let (function, config) = (&self.function, self.config);
         let has_begun = function.counts.boundaries != 0 || function.segments().is_some();
         if self.has_cut_itself() && self.guest.is_none() {
-            // Parameters and variables alone have filled the workspace.
+            // Parameters and variables alone may have brought on that cut.
             return self.fail(Error::WorkspaceFull);
         } else if has_begun
             || self.guest.is_some()

@@ -1,6 +1,6 @@
 //! What decides the low bits of an address. A *mask* is one less than a power of two.
 
-use super::trips::each_assignment;
+use super::trips::{each_assignment, variable_of};
 use crate::compiler::analysis::Loop;
 use crate::compiler::record::{Kind, Op, Record, Records, Ref};
 use crate::compiler::sets::VarSet;
@@ -78,7 +78,7 @@ pub(super) fn step(records: Records<'_>, variable: Ref, value: Ref) -> Step {
 }
 
 fn step_of_sum<'a>(records: Records<'a>, variable: Ref, mut sum: &'a Record) -> Step {
-    let is_own = |it: &Record| it.kind() == Kind::Get && it.binding().variable() == variable;
+    let is_own = |it: &Record| variable_of(it) == Some(variable);
     let mut changed = 0;
     for _ in 0..LONGEST_CHAIN {
         let (mut rest, mut step) = (sum.operation().first(), sum.operation().second());
