@@ -63,6 +63,40 @@ fn an_entry_restores_its_callers_registers_when_firmware_raises() {
 }
 
 #[test]
+fn a_side_exit_gives_any_narrow_integer_of_c() {
+    const RESULTS: [(Signature, u64); 3] = [
+        (Signature::of::<extern "C" fn(u32) -> u32>(), 0x8000_0001),
+        (Signature::of::<extern "C" fn(u32) -> u8>(), 0x81),
+        (Signature::of::<extern "C" fn(u32) -> bool>(), 1),
+    ];
+    for (march, (signature, result)) in TARGETS.into_iter().flat_map(|it| RESULTS.map(|r| (it, r)))
+    {
+        let mut board = Board::new(march);
+        let handler = Signature::new(&[Ptr; 2], &[I32]);
+        let handler = board.bed.firmware(&handler, move |_, _| Ok(vec![result]));
+        let function = board.compile(&signature, |b| {
+            b.handle_side_exits(handler);
+            let x = b.param(0);
+            b.side_exit_if(x, 0, &[]);
+            b.ret(&[x]);
+        });
+        assert_eq!(board.bed.call(function, &UNARY, &[0]).unwrap(), [0], "{march}");
+        assert_eq!(board.bed.call(function, &UNARY, &[5]).unwrap(), [result], "{march}");
+    }
+}
+
+#[test]
+fn a_side_exit_cannot_give_the_bytes_of_a_result() {
+    let refusal = Board::new("rv32imac").try_compile(
+        &Signature::c(&CSignature::new(&[], Some(&CType::I128))),
+        |b| {
+            b.handle_side_exits(Address::new(0x1000));
+        },
+    );
+    assert_eq!(refusal, Err(Error::Unsupported(Operation::SideExit)));
+}
+
+#[test]
 fn a_plain_number_takes_the_type_of_the_other_operand() {
     for march in TARGETS {
         let mut board = Board::new(march);

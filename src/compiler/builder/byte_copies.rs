@@ -24,11 +24,12 @@ impl Builder<'_> {
             let record = self.at(at);
             is_piece(record) && record.ty() == Type::I32 && !record.has(Flags::NEEDED)
         };
-        let are_together = high.is_none_or(|high| is_fresh(high) && high.next() == low);
-        if !is_fresh(low) || !are_together || low < self.checks.last_effect.max(self.flow.region) {
+        let are_together = high.is_none_or(|high| is_fresh(high) && low.next() == high);
+        let last = high.unwrap_or(low);
+        if !is_fresh(low) || !are_together || last < self.checks.last_effect.max(self.flow.region) {
             return None;
         }
-        let since = self.function.records.range(low.next(), self.function.end);
+        let since = self.function.records.range(last.next(), self.function.end);
         since.iter().rev().all(|it| it.kind().only_describes() || it.is(Op::ADD)).then_some(())?;
         let first = self.function.end;
         for whole in high.into_iter().chain([low]) {

@@ -71,7 +71,7 @@ impl Transfer {
 pub(super) enum Manner {
     /// As the target does it best. The address is aligned, or need not be.
     Plain,
-    /// The same, at most four bytes at a time and the highest first.
+    /// The same, at most four bytes at a time. A store writes the highest first.
     Words,
     /// As `Words` if the base turns out to be aligned, and otherwise as `Bytes`.
     Loose,
@@ -255,9 +255,8 @@ impl Builder<'_> {
             let stored = stored.map(|it| this.unary_of(Op::TO_I32, bits, it));
             this.piece_at(Transfer { access, ty: Type::I32, stored }, base, offset, manner)
         };
-        // The low half is most often used first. `byte_copies` counts on the order of single bytes.
-        let loaded =
-            (stored.is_none() && manner != Manner::Bytes).then(|| word(self, None, offset));
+        // The low half is most often used first.
+        let loaded = stored.is_none().then(|| word(self, None, offset));
         let high = (transfer.bytes() == 8).then(|| {
             let stored = stored.map(|it| self.apply2(Op::SHR_U, bits, it, Ref::tiny(32)));
             word(self, stored, offset.wrapping_add(4))

@@ -38,7 +38,6 @@ impl Builder<'_> {
     }
 
     /// The record in `bucket`, if it can serve for `node`. Otherwise the next record takes the bucket.
-    #[inline(always)]
     fn equal_in(&self, bucket: usize, node: &Node) -> Option<Ref> {
         let bucket = self.buckets.get(bucket)?;
         // What an earlier function left in the bucket never matches: an equal record of this

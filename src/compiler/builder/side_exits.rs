@@ -38,12 +38,13 @@ impl Builder<'_> {
     /// Names the firmware function that this function's side exits call. It is an
     /// `extern "C" fn(SideExit)` with this function's result, and this function then returns what that returns.
     ///
-    /// This function must have the ABI's own convention, and at most one result: an `i32` or a pointer.
+    /// This function must have the ABI's own convention, and at most one result: a pointer, or an
+    /// integer of up to 32 bits.
     pub fn handle_side_exits(&mut self, handler: Address) {
         self.begin(Operation::SideExit);
         let is_plain = self.function.convention == self.config.abi.convention()
             && [&[][..], &[Type::I32], &[Type::Ptr]].into_iter().any(|it| self.returns(it))
-            && self.own.c_result.is_none()
+            && self.own.c_result.is_none_or(|it| it.is_scalar())
             && !self.own.is_in_sandbox;
         if !is_plain {
             self.refuse(Error::Unsupported);

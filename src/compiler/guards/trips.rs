@@ -7,7 +7,6 @@ use crate::compiler::record::{Flags, Kind, Op, Record, Records, Ref};
 const MOST_RECORDS: u32 = 256;
 
 /// Calls `visit` with the position, the variable and the value of each assignment in `inner`.
-#[inline(always)]
 pub(super) fn each_assignment(
     records: Records<'_>,
     inner: &Loop,

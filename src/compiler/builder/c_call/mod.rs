@@ -45,6 +45,11 @@ impl CResult {
     pub(super) fn returner(&self) -> fn(&mut Builder<'_>, Value) {
         self.lowering.ret
     }
+
+    /// Whether the builder's value is the result itself, and no pointer to its bytes.
+    pub(super) fn is_scalar(&self) -> bool {
+        self.seating.is_scalar()
+    }
 }
 
 /// The parameters of a signature, each with where it goes.

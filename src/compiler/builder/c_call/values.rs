@@ -90,6 +90,10 @@ impl Seating {
         self.seats().first().copied().filter(|seat| seat.fit == Fit::Indirect)
     }
 
+    pub(super) fn is_scalar(&self) -> bool {
+        !self.ty.is_bytes()
+    }
+
     /// Whether the builder's own handling of scalars can return this in `convention`.
     pub(super) fn is_plain(&self, convention: Convention) -> bool {
         let is_integer = matches!(self.ty, ValueType::I32 | ValueType::I64);
