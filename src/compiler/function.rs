@@ -1,6 +1,6 @@
 //! What the builder hands to the passes.
 
-use super::allocate::Extension;
+use super::allocate::{Extension, InterruptFrame};
 use super::record::{Record, Records, Ref};
 use super::segment::{Mark, Segments};
 use super::sets::RegSet;
@@ -34,6 +34,7 @@ pub(super) struct Function<'a> {
     pub side_exits: Option<&'static Extension>,
     pub tail_calls: Option<&'static Extension>,
     pub computed_jumps: Option<&'static Extension>,
+    pub interrupt_frame: Option<&'static InterruptFrame>,
     /// The sandbox whose base and limit are in their registers throughout.
     pub sandbox: Option<Confinement>,
     /// Present from the first cut on. The records are then those of one segment.
@@ -140,6 +141,7 @@ impl<'a> Function<'a> {
             side_exits: None,
             tail_calls: None,
             computed_jumps: None,
+            interrupt_frame: None,
             sandbox: None,
             segments: None,
         }

@@ -2,7 +2,7 @@
 
 use core::fmt;
 
-use super::builder::{EXTRAS, Extras, LOWERING, Lowering};
+use super::builder::{EXTRAS, Extras, INTERRUPT_EXTRAS, LOWERING, Lowering};
 use crate::abi::{ANY_HIDES_LONE_RESULT, CFunction, CSignature, CType, Convention};
 use crate::link::{Shape, Spelling};
 use crate::{Config, Type};
@@ -80,7 +80,7 @@ impl<'a> Signature<'a> {
     #[inline]
     pub const fn with_convention(mut self, convention: Convention) -> Self {
         self.convention = Some(convention);
-        self.extras = Some(&EXTRAS);
+        self.extras = Some(if convention.is_interrupt() { &INTERRUPT_EXTRAS } else { &EXTRAS });
         if !convention.is_plain() {
             self.lowering = Some(&LOWERING);
         }

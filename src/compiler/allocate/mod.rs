@@ -29,6 +29,7 @@ mod hoisting;
 mod instructions;
 #[cfg(all(feature = "trace", not(target_os = "none")))]
 mod intent;
+mod interrupts;
 mod labels;
 mod pair_access;
 mod prologue;
@@ -42,6 +43,7 @@ mod traps;
 
 pub(super) use computed_jumps::COMPUTED_JUMPS;
 pub(super) use guards::{GUARDS, Guards};
+pub(super) use interrupts::{INTERRUPT_FRAME, InterruptFrame};
 pub(super) use side_exits::SIDE_EXITS;
 pub(super) use tail_calls::TAIL_CALLS;
 

@@ -8,6 +8,7 @@
 
 use super::Allocator;
 use super::frame::round_up;
+use crate::Feature;
 use crate::abi::{RETURN_ADDRESS, SCRATCH, SECOND_SCRATCH, STACK_POINTER};
 use crate::compiler::emit::{Direction, Target};
 use crate::compiler::sets::RegSet;
@@ -15,7 +16,6 @@ use crate::compiler::tables::{PUSH_UNIT, SPARE_PUSH_UNITS, addend_fits, primitiv
 use crate::compiler::trap::TrapWord;
 use crate::compiler::{Config, TrapCode};
 use crate::isa::{RegisterList, word};
-use crate::{Feature, Type};
 
 /// A frame up to this size is checked after the stack pointer has moved, which is shorter.
 const LARGEST_LATE_CHECK: u32 = 256;
@@ -92,7 +92,7 @@ impl Allocator<'_> {
         let list = push_list(config, saves, self.frame.saved);
         let listed = RegSet::from_mask(list.map_or(0, RegisterList::mask));
         let listed_bytes = if list.is_some() { listed.size().wrapping_mul(word) } else { 0 };
-        let saves_float_status = may_use_floats && function.convention.is_interrupt();
+        let saves_float_status = may_use_floats && function.interrupt_frame.is_some();
         let top = listed_bytes.wrapping_add(if saves_float_status { word } else { 0 });
         let save_bytes =
             (saves - listed).fold(top, |depth, reg| next_depth(depth, config.whole(reg).1));
@@ -148,7 +148,8 @@ impl Allocator<'_> {
 
     fn transfer_float_status(&mut self, frame: &Layout, direction: Direction) {
         let offset = frame.near.wrapping_sub(frame.top) as i32;
-        self.out.access(direction, SCRATCH, STACK_POINTER, offset, Type::I32);
+        let interrupt = self.job.function.interrupt_frame.filter(|_| frame.saves_float_status);
+        interrupt.inspect(|it| (it.transfer_status)(&mut self.out, direction, offset));
     }
 
     fn move_stack(&mut self, bytes: u32) {
@@ -180,10 +181,7 @@ impl Allocator<'_> {
             self.check_stack(frame.bytes.wrapping_sub(frame.near));
             self.load_stack_limit();
         }
-        if frame.saves_float_status {
-            self.transfer_float_status(frame, Direction::Store);
-            self.out.emit(primitive::read_float_status(SCRATCH));
-        }
+        self.transfer_float_status(frame, Direction::Store);
         self.transfer_saves(frame, Direction::Store);
         let (is_checked, is_large) =
             (frame.is_checked && !frame.is_empty(), frame.near > LARGEST_LATE_CHECK);
@@ -204,16 +202,16 @@ impl Allocator<'_> {
 
     /// The instruction that ends a return, or a tail call.
     pub(super) fn last_instruction(&self, is_tail_call: bool) -> u32 {
-        match self.job.function.convention.is_interrupt() {
-            true => primitive::return_from_interrupt(),
-            false if is_tail_call => primitive::jump_register(SECOND_SCRATCH),
-            false => primitive::jump_register(RETURN_ADDRESS),
+        match self.job.function.interrupt_frame {
+            Some(interrupt) => (interrupt.last_instruction)(),
+            None if is_tail_call => primitive::jump_register(SECOND_SCRATCH),
+            None => primitive::jump_register(RETURN_ADDRESS),
         }
     }
 
     /// Takes the frame down and returns, or goes on to the callee of a tail call.
     pub(super) fn write_epilogue(&mut self, frame: &Layout, ending: Ending) {
-        let is_plain = !self.job.function.convention.is_interrupt() && ending == Ending::Return;
+        let is_plain = self.job.function.interrupt_frame.is_none() && ending == Ending::Return;
         match frame.pushed {
             Some(push) if self.job.config.pop_return && is_plain => {
                 self.out.leave(word::cm_popret(push.list, push.extra as i32));
@@ -230,10 +228,7 @@ impl Allocator<'_> {
         }
         self.move_stack(frame.near.wrapping_sub(frame.pushed_bytes()));
         self.transfer_saves(frame, Direction::Load);
-        if frame.saves_float_status {
-            self.out.emit(primitive::write_float_status(SCRATCH));
-            self.transfer_float_status(frame, Direction::Load);
-        }
+        self.transfer_float_status(frame, Direction::Load);
         self.move_stack(frame.far);
     }
 }

@@ -227,6 +227,7 @@ impl Builder<'_> {
     pub(super) fn receive_parameters(&mut self, signature: &Signature<'_>) {
         let convention = self.convention_of(signature);
         (self.function.convention, self.own.extras) = (convention, signature.extras);
+        self.function.interrupt_frame = signature.extras.and_then(|it| it.interrupt_frame);
         (self.own.is_in_sandbox, self.function.traits.spares_sandbox) =
             (signature.is_in_sandbox, signature.is_in_sandbox);
         self.start_frame();

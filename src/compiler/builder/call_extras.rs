@@ -6,6 +6,7 @@
 use super::call_pieces::{Count, Transfer, Values, Walk};
 use super::{Access, Builder, Place, Value};
 use crate::abi::{Convention, Places};
+use crate::compiler::allocate::{INTERRUPT_FRAME, InterruptFrame};
 use crate::compiler::{Config, Error, Operation};
 use crate::{Signature, Type};
 
@@ -21,10 +22,19 @@ pub(in crate::compiler) struct Extras {
     pub(super) insert_pointer: fn(&mut Builder<'_>, usize, &Signature<'_>, Transfer) -> Value,
     /// Stores results behind a pointer for a return, or loads them from there after a call.
     pub(super) move_results: fn(&mut Builder<'_>, Value, &Values, Transfer),
+    pub(super) interrupt_frame: Option<&'static InterruptFrame>,
 }
 
-pub(in crate::compiler) static EXTRAS: Extras =
-    Extras { convention, needs_pointer, results_agree, insert_pointer, move_results };
+pub(in crate::compiler) static EXTRAS: Extras = Extras {
+    convention,
+    needs_pointer,
+    results_agree,
+    insert_pointer,
+    move_results,
+    interrupt_frame: None,
+};
+pub(in crate::compiler) static INTERRUPT_EXTRAS: Extras =
+    Extras { interrupt_frame: Some(&INTERRUPT_FRAME), ..EXTRAS };
 
 fn convention(builder: &mut Builder<'_>, signature: &Signature<'_>) -> Convention {
     let abi = builder.config.abi;

@@ -47,7 +47,7 @@ pub use arithmetic::Condition;
 pub use atomics::Atomic;
 pub(super) use c_call::{LOWERING, Lowering};
 pub use call::{Callee, Results};
-pub(super) use call_extras::{EXTRAS, Extras};
+pub(super) use call_extras::{EXTRAS, Extras, INTERRUPT_EXTRAS};
 pub use diagnosis::Diagnosis;
 pub use floats::Rounding;
 pub use handles::{Label, Slot, Value, Variable};
