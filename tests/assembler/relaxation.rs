@@ -147,6 +147,27 @@ fn a_long_chain_in_which_each_jump_pushes_the_one_before_still_lands() {
 }
 
 #[test]
+fn jumps_that_push_one_another_past_a_mebibyte_land_or_are_refused() {
+    let chain = |links: usize| {
+        build_in("rv32i", 2 * MIB, |a| {
+            let labels: Vec<Label> = (0..links).map(|_| a.label()).collect();
+            labels.iter().for_each(|&label| a.j(label));
+            // The last is just out of reach, and each other one is once all after it have grown.
+            gap(a, MIB + 4 - 8 * links);
+            for (link, &label) in (0..).zip(&labels) {
+                a.bind(label);
+                give(a, link);
+            }
+        })
+    };
+    let mut machine = machine("rv32i", &chain(15).unwrap());
+    for link in 0..15 {
+        assert_eq!(machine.call(START + 8 * link, &[]).unwrap(), link);
+    }
+    assert_eq!(chain(100).err(), Some(Error::TooLarge));
+}
+
+#[test]
 fn an_inline_constant_survives_a_pending_branch_at_every_padding() {
     for bytes in (4040..4110).step_by(2) {
         let code = build("rv32imc", |a| {

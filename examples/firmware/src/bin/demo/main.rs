@@ -9,6 +9,7 @@ mod interrupt;
 #[path = "../../../../tiny/language.rs"]
 mod language;
 mod living;
+mod sandbox;
 mod scripts;
 mod webassembly;
 
@@ -48,6 +49,7 @@ fn main() -> ! {
     living::replace_and_release(&mut lent);
     living::compile_on_first_call(&mut lent);
     living::store(&mut lent);
+    sandbox::run(&mut lent);
     c_types::run(&mut lent);
     interrupt::run(&mut lent);
     defmt::println!("done");
