@@ -1,4 +1,4 @@
-//! The harness and the compiler alone, with every builder operation. It is linked to be measured.
+//! The harness and the compiler alone, with what a front end needs. It is linked to be measured.
 
 #![no_std]
 #![no_main]

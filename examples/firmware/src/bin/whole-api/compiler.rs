@@ -1,4 +1,4 @@
-//! What a front end needs: every operation of the builder.
+//! What a front end needs of the builder. `optional` has the rest.
 
 use rvjit::{Builder, Jit, Place, Sandbox, SandboxPlace, Value};
 
