@@ -14,6 +14,7 @@ use Type::{F32, F64, I32, I64, Ptr};
 
 mod conventions;
 mod dynamic;
+mod stack_margin;
 mod values;
 
 const TARGETS: [&str; 7] =

@@ -11,6 +11,21 @@ use crate::{FunctionId, Signature, Type};
 /// That of an [`Entry`](crate::Entry), which takes each value from an element of this size.
 const THUNK: Signature<'static> = Signature::new(&[Type::Ptr; 3], &[]);
 const ELEMENT_BYTES: u32 = size_of::<u64>() as u32;
+/// A thunk's frame has at most so many words for the saved registers, its own parameters and padding.
+const THUNK_WORDS: u32 = 24;
+
+/// The most stack that the thunk for `signature` takes.
+fn most_thunk_bytes(signature: &Signature<'_>, word_bytes: u32) -> u32 {
+    // Each value may have a slot there, and a place among the stack arguments.
+    let values = signature.param_count().saturating_add(signature.results().len()) as u32;
+    let fixed = THUNK_WORDS
+        .wrapping_mul(word_bytes)
+        .saturating_add(values.saturating_mul(2 * ELEMENT_BYTES));
+    let copied = signature.c_signature().map_or(&[][..], |it| it.params()).iter();
+    copied.fold(fixed, |sum, ty| {
+        sum.saturating_add(ty.size(word_bytes)).saturating_add(ty.alignment(word_bytes))
+    })
+}
 
 impl Builder<'_> {
     /// A pointer with which firmware that this function calls can raise a trap in it. The firmware
@@ -71,6 +86,9 @@ impl Builder<'_> {
                 self.refuse_type(expected, argument.ty());
             }
         }
+        // A thunk has no limit to check against until it has run, so its caller's check covers it.
+        let thunk_bytes = most_thunk_bytes(signature, self.config.word_bytes());
+        self.function.outgoing_bytes = self.function.outgoing_bytes.max(thunk_bytes);
         self.uncut(|b| b.call_by_thunk(thunk, function, signature.results(), arguments))
     }
 

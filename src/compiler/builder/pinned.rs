@@ -11,11 +11,12 @@ use crate::{Reg, Type};
 
 impl Builder<'_> {
     /// A variable that lives in `reg`, across calls and returns, and starts with what is there.
-    /// Instructions use it in place.
+    /// Instructions use it in place. On RV64, an `i32` that other code leaves there must be sign-extended.
     ///
     /// [`Config::reserve`](crate::Config::reserve) must have set `reg` aside. Firmware that is
-    /// called keeps its value only if it is a register that C functions save. Any other is put back
-    /// by an interrupt handler, and by a function whose convention saves it and that does not pin it.
+    /// called keeps its value only if it is a register that C functions save, which under `ilp32f` and
+    /// `lp64f` is not so for an `f64`. Any other register is put back by an
+    /// interrupt handler, and by a function whose convention saves it and that does not pin it.
     pub fn pinned(&mut self, reg: Reg, ty: Type) -> Variable {
         self.doing = Operation::Pinned;
         let ty = ty.resolve(self.is_rv64());

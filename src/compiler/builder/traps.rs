@@ -114,7 +114,8 @@ impl Builder<'_> {
     /// entry's stack limit. A function that calls nothing and has no slots seldom pays anything.
     ///
     /// The stack pointer can be up to 256 bytes past the limit, and firmware that is
-    /// called is not checked, so leave room for both, and for interrupts.
+    /// called is not checked, so leave room for both, and for interrupts. A [`Sandbox`](crate::Sandbox) may
+    /// call firmware of its own, which takes under 512 bytes.
     pub fn check_stack(&mut self) {
         self.function.traits.checks_stack = true;
     }
