@@ -1,7 +1,7 @@
 //! The machines and configurations that tests run on.
 
 use crate::builtins::Known;
-use rvjit::{Abi, Builtin, Config, Reg, Target};
+use rvjit::{Abi, Builtin, Config, Reg, Target, Type};
 use rvjit_ir::Cuts;
 use std::{fmt, str::FromStr};
 
@@ -48,6 +48,9 @@ const SPECIAL: &[&str] = &[
     "rv64gc_zicfilp pinned positions",
     "rv32imac_zp095b",
     "rv32imac_zp095b scarce pinned",
+    "rv32imac strict pinned pinned=s2 pinned=s3",
+    "rv32imafc pinned=s2 pinned=fs1 pinned=fs2",
+    "rv64gc pinned pinned=s2 pinned=fs1",
     "rv32imc portable",
     "rv32imac strict unoptimized",
     "rv64gc scarce unoptimized",
@@ -75,7 +78,7 @@ const PLENTY: &str = "t0 t3 t4 t5 t6 s2 s3 s4 s5 s6 s7 s8 s9 s10 \
 ///
 /// - `strict`: misaligned access faults;
 /// - `scarce`: all but a few registers are reserved;
-/// - `pinned`: random functions keep a variable in a reserved register;
+/// - `pinned`, or `pinned=REGISTER`: random functions keep a variable in `s0`, or in that register;
 /// - `positions`: the address map is made;
 /// - `portable`: builtins are expanded where their extension is missing;
 /// - `unoptimized`: the optional passes are off;
@@ -87,7 +90,7 @@ const PLENTY: &str = "t0 t3 t4 t5 t6 s2 s3 s4 s5 s6 s7 s8 s9 s10 \
 pub struct Profile {
     text: String,
     config: Config,
-    pinned: Option<Reg>,
+    pinned: Vec<Reg>,
     is_traced: bool,
     cuts: Cuts,
 }
@@ -127,14 +130,24 @@ impl Profile {
         self.is_traced
     }
 
-    pub(crate) fn pinned_register(&self) -> Option<Reg> {
-        self.pinned
+    /// The pinned registers, each with the widest type that C functions keep in it.
+    pub(crate) fn pinned(&self) -> impl Iterator<Item = (Reg, Type)> {
+        self.pinned.iter().map(|&reg| match reg.is_float() {
+            true if self.config.get_abi().convention().saved_float_size() == 8 => (reg, Type::F64),
+            true => (reg, Type::F32),
+            // One stays narrow, so that RV64 has both.
+            false if self.config.target().is_rv64() && reg != Reg::S0 => (reg, Type::I64),
+            false => (reg, Type::I32),
+        })
     }
 
     /// Whether `known` can be called, with the types that the interpreter knows it by.
     pub(crate) fn has_builtin(&self, known: &Known) -> bool {
-        let (builtin, target) =
-            (Builtin::by_name(known.name).expect("it is in the spec"), self.config.target());
+        let target = self.config.target();
+        let Some(builtin) = Builtin::by_name(known.name) else {
+            assert!(!cfg!(feature = "full"), "the spec has no `{}`", known.name);
+            return false;
+        };
         let is_portable = self.text.contains("portable") && builtin.is_portable(target);
         (builtin.is_native(target) || is_portable)
             && builtin
@@ -158,7 +171,7 @@ impl FromStr for Profile {
         let target =
             Target::parse(words.next().unwrap_or_default()).map_err(|error| error.to_string())?;
         let register = |name: &str| Reg::by_name(name).ok_or(format!("no register `{name}`"));
-        let (mut config, mut pinned) = (Config::new(target).misaligned_access(true), None);
+        let (mut config, mut pinned) = (Config::new(target).misaligned_access(true), Vec::new());
         let mut cuts = Cuts::WhenFull;
         for word in words {
             if let Some(count) = word.strip_prefix("cut=") {
@@ -181,7 +194,10 @@ impl FromStr for Profile {
                 "zcmp" => config.zcmp(true),
                 "popret" => config.zcmp_popret(true),
                 "positions" => config.track_positions(true),
-                "pinned" => config.reserve(*pinned.insert(register("s0")?)),
+                "pinned" => config.reserve(*pinned.push_mut(Reg::S0)),
+                _ if let Some(name) = word.strip_prefix("pinned=") => {
+                    config.reserve(*pinned.push_mut(register(name)?))
+                }
                 "scarce" => PLENTY.split_whitespace().try_fold(config, |config, name| {
                     register(name).map(|reg| config.reserve(reg))
                 })?,

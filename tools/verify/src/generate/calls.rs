@@ -143,13 +143,16 @@ impl Generator<'_> {
 }
 
 fn may_tail_call(caller: &Prototype, callee: &Prototype) -> bool {
-    let fits = caller.params == callee.params
+    let is_alike = caller.convention == callee.convention;
+    let fits = (is_alike && caller.params == callee.params)
         || callee.params.len() <= 3
         || callee.convention == Convention::Fast;
     // Arguments would overwrite registers that this convention must give back.
     let is_possible = callee.convention != Convention::PreserveMost || callee.params.is_empty();
-    is_possible
-        && caller.results == callee.results
-        && caller.convention == callee.convention
-        && fits
+    // These two save the same registers, and put a lone result in the same place.
+    let is_plain = |it: &Prototype| {
+        matches!(it.convention, Convention::C | Convention::Fast) && it.results.len() <= 1
+    };
+    let agrees = is_alike || (is_plain(caller) && is_plain(callee));
+    is_possible && caller.results == callee.results && agrees && fits
 }

@@ -34,7 +34,11 @@ impl Generator<'_> {
     }
 
     pub fn any_try_call(&mut self) {
-        let callee = self.rng.choice(&self.plan.callees).filter(|_| self.plan.sandbox.is_none());
+        let convention = |index: usize| self.plan.module.functions[index].prototype.convention;
+        let callee = self
+            .rng
+            .choice(&self.plan.callees)
+            .filter(|&&it| convention(it) != Convention::InSandbox);
         let Some(&callee) = callee else { return };
         let arguments = self.arguments(Symbol::Function(callee), true);
         let types =
@@ -120,18 +124,25 @@ impl Generator<'_> {
         self.effect(Operation::JumpTo(address));
     }
 
-    /// Changes the pinned variable in place, at times while its old value is still wanted.
+    /// Changes a pinned variable in place, at times while its old value is still wanted.
     pub fn update_pinned(&mut self) {
         let is_pinned = |id: &VariableId| self.function.variables[id.0].pinned.is_some();
-        let Some(id) = self.variables.iter().copied().find(is_pinned) else { return };
-        let pinned = Operand::Variable(id);
+        let all: Vec<_> = self.variables.iter().copied().filter(is_pinned).collect();
+        let Some(id) = self.rng.choice(all) else { return };
+        let (pinned, ty) = (Operand::Variable(id), self.function.variables[id.0].ty);
         for _ in 0..self.rng.u8(1..4) {
             if self.one_in(3) {
-                self.define(Type::I32, Operation::Copy(pinned));
+                self.define(ty, Operation::Copy(pinned));
             }
-            let op =
-                self.pick(&[Binary::Add, Binary::Sub, Binary::Xor, Binary::Rotl, Binary::MinU]);
-            let other = self.operand_or_literal(Type::I32);
+            let op = match ty {
+                Type::F32 | Type::F64 => {
+                    self.pick(&[Binary::FAdd, Binary::FMul, Binary::FMin, Binary::FCopySign])
+                }
+                _ => {
+                    self.pick(&[Binary::Add, Binary::Sub, Binary::Xor, Binary::Rotl, Binary::MinU])
+                }
+            };
+            let other = self.operand_or_literal(ty);
             let (a, b) = self.pick(&[(pinned, other), (other, pinned)]);
             self.set(id, Operation::Binary(op, a, b));
         }

@@ -140,11 +140,11 @@ impl Generator<'_> {
         if self.one_in(10) {
             self.effect(Operation::CheckStack);
         }
-        if let Some(register) = self.plan.profile.pinned_register() {
-            let variable = self.function.new_variable(Type::I32);
+        for (register, ty) in self.plan.profile.pinned() {
+            let variable = self.function.new_variable(ty);
             self.function.variables[variable.0].pinned = Some(register);
             if self.plan.is_entry {
-                let first = self.literal(Type::I32);
+                let first = self.literal(ty);
                 self.set(variable, Operation::Copy(first));
             }
             self.variables.push(variable);

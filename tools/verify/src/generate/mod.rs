@@ -42,7 +42,10 @@ pub fn generate(seed: u64, profile: &Profile) -> Case {
     let mut ranks: Vec<usize> = (0..[1, 1, 2, 3, 4][rng.usize(..5)]).collect();
     rng.shuffle(&mut ranks);
     let shared = random_prototype(rng, profile, &types, true);
-    for &rank in &ranks {
+    // Functions without the sandbox have every convention, and lose its registers.
+    let sandboxes: Vec<_> =
+        ranks.iter().map(|&rank| sandbox.filter(|_| rank == 0 || rng.u8(..4) != 0)).collect();
+    for (&rank, sandbox) in ranks.iter().zip(&sandboxes) {
         // Equal prototypes allow tail calls, and calls through a choice of pointers.
         let mut prototype =
             if rng.bool() { shared.clone() } else { random_prototype(rng, profile, &types, true) };
@@ -61,7 +64,13 @@ pub fn generate(seed: u64, profile: &Profile) -> Case {
         });
     }
     for (index, &rank) in ranks.iter().enumerate() {
-        let callees = (0..ranks.len()).filter(|&other| ranks[other] > rank).collect();
+        let sandbox = sandboxes[index];
+        let may_call = |other: usize| {
+            sandbox.is_some()
+                || module.functions[other].prototype.convention != Convention::InSandbox
+        };
+        let callees =
+            (0..ranks.len()).filter(|&other| ranks[other] > rank && may_call(other)).collect();
         let plan = function::Plan {
             module: &module,
             profile,
