@@ -100,6 +100,7 @@ struct Pass<'p, 'a> {
     has_stack_arguments: bool,
     /// The careful path then lets sums wrap, in all but the first access after any other guard.
     has_wrapping_guards: bool,
+    is_segment: bool,
     /// The next of the spare records after the function's own.
     spare: Ref,
 }
@@ -130,6 +131,7 @@ pub(super) fn place<'a>(
         is_cold: false,
         has_stack_arguments: function.outgoing_bytes != 0,
         has_wrapping_guards: function.traits.has_wrapping_guards,
+        is_segment: function.segments().is_some(),
         spare: function.first_spare(),
     };
     function.body().iter().for_each(|record| pass.record(record));

@@ -75,7 +75,9 @@ impl<'a> Pass<'_, 'a> {
         // Code after the loop may lead to a cold region within it.
         let inner = self.hot_loop().filter(|_| self.counter.is_some())?;
         let (guard, sweep) = (record.guard(), self.sweep_of(inner, record.guard().address())?);
-        let start = sweep.low.checked_add_unsigned(guard.addend())?;
+        // The careful path may come from another segment, and then lets no sum wrap.
+        let addend = if self.is_segment { 0 } else { guard.addend() };
+        let start = sweep.low.checked_add_unsigned(addend)?;
         let end = sweep.high.checked_add_unsigned(self.number(guard.reach()))?;
         if sweep.from == Ref::NONE {
             return (start >= 0 && end as u32 <= self.sandbox.least_bytes).then_some(());

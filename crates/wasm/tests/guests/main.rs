@@ -2,6 +2,7 @@
 //! `tools/wasm-check`; these cover what it cannot see, and a sample of what it can.
 
 mod bulk;
+mod careful;
 mod control;
 mod copies;
 mod firmware;
