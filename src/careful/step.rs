@@ -199,7 +199,7 @@ impl<M: Memory> Stepper<'_, M> {
             JUMP => return self.jump(to, self.pc.wrapping_add(distance(word)), after),
             // A return, or a tail call.
             JUMP_REGISTER if to == Reg::ZERO && first != SCRATCH => return Some(Next::Code),
-            JUMP_REGISTER => return self.jump(to, a.wrapping_add(immediate), after),
+            JUMP_REGISTER => return self.jump(to, a.wrapping_add(immediate) & !1, after),
             _ => return Some(Next::Code),
         };
         self.set(to, value);
