@@ -26,7 +26,7 @@ const FOR_ANY: u32 = 300;
 const FOR_FIRST_CUT: u32 = 150;
 const FOR_LABEL: u32 = 4;
 const FOR_LOOP: u32 = 34;
-const FOR_ENTRY: u32 = 2;
+const FOR_ENTRY: u32 = 3;
 /// A value that crosses a cut has a hidden variable and two entries for each of its words.
 const FOR_SURVIVOR: u32 = 9;
 /// What the analysis takes, the guards' pass, and the emitter. Only one does at a time. The

@@ -36,3 +36,17 @@ fn a_large_workspace_is_no_worse_than_a_small_one() {
         assert_eq!(run(isa, &body, 4 << 20, 1001), Ok(vec![1001]), "{isa}");
     }
 }
+
+#[test]
+fn a_thousand_wide_locals_fit_the_estimated_workspace() {
+    let each = |line: fn(usize) -> String| (1..=1000).map(line).collect::<String>();
+    let text = format!(
+        "(memory 1) (func (param i32) (local {}) {} (call 0 (local.get 0)) {})",
+        "i64 ".repeat(1000),
+        each(|it| format!("(local.set {it} (i64.load offset={} (local.get 0)))", it * 8)),
+        each(|it| format!("(i64.store offset={} (local.get 0) (local.get {it}))", it * 8)),
+    );
+    let (module, mut bed) = (Module::parse(binary(&text)).unwrap(), board("rv32imac", true));
+    let mut buffers = bed.buffers(256 << 10, module.workspace_bytes()).unwrap();
+    Guest::new(bed, &mut buffers.jit(), &module, PAGE, Options::new()).unwrap();
+}
