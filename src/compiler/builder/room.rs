@@ -7,6 +7,7 @@ use super::handles::Handle;
 use super::{Builder, Value};
 use crate::compiler::Operation;
 use crate::compiler::record::{Record, Ref};
+use crate::compiler::segment::Entry;
 
 /// No segment is cut before it has so many records.
 const SHORTEST_SEGMENT: Ref = Ref::new(24);
@@ -26,7 +27,6 @@ const FOR_ANY: u32 = 300;
 const FOR_FIRST_CUT: u32 = 150;
 const FOR_LABEL: u32 = 4;
 const FOR_LOOP: u32 = 34;
-const FOR_ENTRY: u32 = 3;
 /// A value that crosses a cut has a hidden variable and two entries for each of its words.
 const FOR_SURVIVOR: u32 = 9;
 /// What the analysis takes, the guards' pass, and the emitter. Only one does at a time. The
@@ -115,9 +115,10 @@ impl Builder<'_> {
             .max(ANALYSIS + counts.boundaries * BLOCK)
             .max(GUARD_TABLES + counts.labels);
         let first = if function.segments().is_none() { FOR_FIRST_CUT } else { 0 };
+        let entries = counts.newcomers + self.flow.open_labels.min(counts.newcomers);
         let lasting = counts.labels * FOR_LABEL
             + counts.loops * FOR_LOOP
-            + (counts.newcomers + self.flow.open_labels.min(counts.newcomers)) * FOR_ENTRY
+            + (entries * size_of::<Entry>() as u32).div_ceil(4)
             + counts.read_variables;
         let guessed = if self.next_look == Ref::NEVER { 0 } else { self.most_guessed() };
         let lasting = lasting + (values_on_stack + guessed) * FOR_SURVIVOR;
