@@ -3,6 +3,9 @@
 
 use crate::error::{Problem, Proposal, Refusal};
 
+/// The type of a block that has no values.
+pub(crate) const EMPTY_TYPE: u8 = 0x40;
+
 pub(crate) const UNREACHABLE: u8 = 0x00;
 pub(crate) const NOP: u8 = 0x01;
 pub(crate) const BLOCK: u8 = 0x02;

@@ -5,7 +5,7 @@ use crate::module::{Module, Section};
 use crate::opcode::*;
 use crate::reader::Reader;
 use crate::translate::numeric_operands;
-use crate::types::FunctionType;
+use crate::types::{FunctionType, value_type};
 
 /// What any function compiles in, if it has no more than `USUAL` bytes of what follows.
 const LEAST: usize = 16 << 10;
@@ -16,8 +16,21 @@ const FOR_BLOCK: usize = 18;
 const FOR_LOCAL: usize = 14;
 const FOR_WIDE_LOCAL: usize = 24;
 const FOR_OPERAND: usize = 48;
-/// All of them are received before the first cut can come.
-const FOR_PARAMETER: usize = 128;
+/// These two are for each word. A block's result has a variable and a word of the stack.
+const FOR_BLOCK_RESULT: usize = 28;
+/// All parameters are received before the first cut can come, and none comes within a call.
+const FOR_PASSED: usize = 128;
+
+/// The words of the parameters or of the results, whichever are more.
+fn words_of(ty: &FunctionType<'_>) -> usize {
+    let words =
+        |codes: &[u8]| codes.iter().map(|&code| words_of_code(code)).fold(0, usize::wrapping_add);
+    words(ty.params).max(words(ty.results))
+}
+
+fn words_of_code(code: u8) -> usize {
+    value_type(code).size(false) as usize / 4
+}
 
 /// How many operands wait after an instruction, if `before` did. It takes none to wait across a call
 /// or a branch, which is so in nearly all compilers' output.
@@ -34,23 +47,66 @@ fn operands_after(opcode: u8, before: usize) -> usize {
     before.saturating_sub(taken).saturating_add(given)
 }
 
-/// What the locals of a function take, and its blocks and operands where those take most. It stops at what is malformed.
-fn growing_bytes(body: &[u8]) -> Option<usize> {
+/// What the locals of a function take, and its blocks and operands where those take most. It stops at what is
+/// malformed. No type of the module has more than `widest` words.
+fn growing_bytes(body: &[u8], widest: usize) -> Option<usize> {
     let (mut body, mut locals) = (Reader::new(body), 0usize);
     for _ in 0..body.u32().ok()? {
-        let (count, ty) = (body.u32().ok()?, crate::types::value_type(body.byte().ok()?));
-        let each = if ty.size(false) > 4 { FOR_WIDE_LOCAL } else { FOR_LOCAL };
+        let (count, words) = (body.u32().ok()?, words_of_code(body.byte().ok()?));
+        let each = if words > 1 { FOR_WIDE_LOCAL } else { FOR_LOCAL };
         locals = locals.saturating_add((count as usize).saturating_mul(each));
     }
     let (mut code, mut depth, mut operands, mut most) = (body.rest(), 0usize, 0, 0);
-    while let Some(opcode) = skip_instruction(&mut code) {
-        depth = depth.saturating_add(matches!(opcode, BLOCK..=IF).into());
-        depth = depth.saturating_sub((opcode == END).into());
+    let mut results = OpenResults::default();
+    while let (instruction, Some(opcode)) = (code, skip_instruction(&mut code)) {
+        if let [BLOCK..=IF, ty, ..] = *instruction {
+            results.open(
+                depth,
+                match ty {
+                    EMPTY_TYPE => 0,
+                    EMPTY_TYPE..0x80 => words_of_code(ty),
+                    _ => widest,
+                },
+            );
+            depth = depth.saturating_add(1);
+        } else if opcode == END {
+            depth = depth.saturating_sub(1);
+            results.close(depth);
+        }
         operands = operands_after(opcode, operands);
-        let blocks = depth.saturating_mul(FOR_BLOCK);
+        let blocks = depth
+            .saturating_mul(FOR_BLOCK)
+            .saturating_add(results.words().saturating_mul(FOR_BLOCK_RESULT));
         most = most.max(blocks.saturating_add(operands.saturating_mul(FOR_OPERAND)));
     }
     Some(locals.saturating_add(most))
+}
+
+/// A bound on the results of the open blocks, since there is no room to list those.
+#[derive(Default)]
+struct OpenResults {
+    blocks: usize,
+    widest: usize,
+    /// No block outside this depth has a result.
+    outermost: usize,
+}
+
+impl OpenResults {
+    fn open(&mut self, depth: usize, words: usize) {
+        if self.blocks == 0 {
+            (self.outermost, self.widest) = (depth, 0);
+        }
+        self.blocks = self.blocks.saturating_add((words != 0).into());
+        self.widest = self.widest.max(words);
+    }
+
+    fn close(&mut self, depth: usize) {
+        self.blocks = self.blocks.min(depth.saturating_sub(self.outermost));
+    }
+
+    fn words(&self) -> usize {
+        self.blocks.saturating_mul(self.widest)
+    }
 }
 
 impl Module<'_> {
@@ -60,13 +116,13 @@ impl Module<'_> {
     /// That is 16 KiB and 16 bytes a function, unless one has hundreds of locals or nested blocks, or
     /// very many parameters or waiting operands.
     pub fn workspace_bytes(&self) -> usize {
-        let (mut bodies, count) = self.entries(Section::Code);
-        let bodies = (0..count).map_while(|_| bodies.sized().ok());
-        let most = bodies.filter_map(growing_bytes).max().unwrap_or(0);
         let (mut types, count) = self.entries(Section::Type);
         let types = (0..count).map_while(|_| FunctionType::read(&mut types).ok());
-        let widest = types.map(|ty| ty.value_count()).max().unwrap_or(0);
-        let most = most.saturating_add(widest.saturating_mul(FOR_PARAMETER));
+        let widest = types.map(|ty| words_of(&ty)).max().unwrap_or(0);
+        let (mut bodies, count) = self.entries(Section::Code);
+        let bodies = (0..count).map_while(|_| bodies.sized().ok());
+        let most = bodies.filter_map(|body| growing_bytes(body, widest)).max().unwrap_or(0);
+        let most = most.saturating_add(widest.saturating_mul(FOR_PASSED));
         let table = (self.id_count() as usize).wrapping_mul(FOR_FUNCTION);
         most.saturating_sub(USUAL).saturating_add(LEAST).saturating_add(table)
     }

@@ -8,6 +8,7 @@ use super::{Builder, Value};
 use crate::compiler::Operation;
 use crate::compiler::record::{Record, Ref};
 use crate::compiler::segment::Entry;
+use crate::compiler::sets::VarSet;
 
 /// No segment is cut before it has so many records.
 const SHORTEST_SEGMENT: Ref = Ref::new(24);
@@ -39,6 +40,8 @@ pub(super) const SITE: u32 = 5;
 const BOUNDARY: u32 = SITE + 1;
 const GUARD: u32 = 2 * SITE + 1;
 const DOOMED: u32 = 16;
+/// An untracked variable that a later segment makes is set to zero out of line, perhaps in a far slot.
+const ZEROING: u32 = 3;
 pub(super) const COLD_CALL: u32 = 24;
 /// An access that tests its own alignment.
 pub(super) const LOOSE: u32 = 3 * SITE + 12;
@@ -110,7 +113,9 @@ impl Builder<'_> {
             false => counts.guards * (GUARD + LOOSE),
         };
         let cold = if self.flow.is_cold { self.region_words() } else { 0 };
-        let emitter = counts.boundaries * BOUNDARY + counts.positions * SITE;
+        let untracked = counts.newcomers.saturating_sub(counts.labels + VarSet::TRACKED);
+        let zeroing = if function.segments().is_some() { untracked * ZEROING } else { 0 };
+        let emitter = counts.boundaries * BOUNDARY + counts.positions * SITE + zeroing;
         let passing = (ALLOCATOR + emitter + guards + cold + counts.emitter_words)
             .max(ANALYSIS + counts.boundaries * BLOCK)
             .max(GUARD_TABLES + counts.labels);

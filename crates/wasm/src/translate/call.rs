@@ -13,6 +13,7 @@ impl<M: Mode> Translator<'_, '_, '_, '_, M> {
         self.mark_position();
         let index = self.code.u32()?;
         let ty = self.context.state.function_type(index)?;
+        self.consider_call(ty);
         if NEWER_PROPOSALS && is_tail {
             return self.return_call(index, ty);
         }
@@ -51,6 +52,7 @@ impl<M: Mode> Translator<'_, '_, '_, '_, M> {
     fn pop_callee(&mut self, ty: TypeId) -> Checked<Value> {
         let table = self.read_table()?;
         require(table.code == FUNCREF, Problem::TypeMismatch)?;
+        self.consider_call(ty);
         let index = self.pop(Type::I32)?;
         if !M::BUILDS {
             return Ok(index);

@@ -14,6 +14,7 @@
 use super::stack::{Class, UNKNOWN, empty_cell, untagged};
 use super::{Mode, Translator};
 use crate::error::{Checked, Problem, refuse, require};
+use crate::opcode::EMPTY_TYPE;
 use crate::types::{FunctionType, TypeId, check_value_type};
 use crate::{build, calls};
 use rvjit::{Label, Type, Value};
@@ -72,7 +73,6 @@ struct BlockType(u32);
 
 impl BlockType {
     const EMPTY: Self = Self(0);
-    const EMPTY_CODE: u8 = 0x40;
 
     fn single_result(offset: u32) -> Self {
         Self(offset << 1 | 1)
@@ -210,9 +210,9 @@ impl<'a, M: Mode> Translator<'_, 'a, '_, '_, M> {
     fn read_block_type(&mut self) -> Checked<BlockType> {
         let offset = self.code.offset_in(self.context.module.bytes);
         // A type byte reads as a negative number, and a type index as a positive one.
-        if let Some(BlockType::EMPTY_CODE..0x80) = self.code.peek() {
+        if let Some(EMPTY_TYPE..0x80) = self.code.peek() {
             return match self.code.byte_in_line()? {
-                BlockType::EMPTY_CODE => Ok(BlockType::EMPTY),
+                EMPTY_TYPE => Ok(BlockType::EMPTY),
                 code => check_value_type(code).and(Ok(BlockType::single_result(offset))),
             };
         }

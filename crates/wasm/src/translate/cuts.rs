@@ -7,6 +7,7 @@ use super::{Mode, Translator};
 use crate::calls;
 use crate::lookahead::{self, LOCALS, Until};
 use crate::reader::Reader;
+use crate::types::TypeId;
 use core::ops::Range;
 use rvjit::{Survivors, Value, Variable};
 
@@ -17,6 +18,9 @@ const ROOM_FOR_A_STATEMENT: usize = 24;
 const ROOM_FOR_A_LOCAL: usize = 7;
 /// The instructions of tables build a loop, and cannot be cut.
 const ROOM_FOR_A_TABLE: usize = 128;
+/// Nor can a call. The builder's own margin is enough for one with so many parameters and results.
+const USUAL_VALUES: usize = 16;
+const ROOM_FOR_A_VALUE: usize = 8;
 /// What the builder holds seldom takes more room than this, each.
 const HEAVIEST: usize = 8;
 /// Looking ahead reads at most this many times the function, and so keeps the time linear: some at
@@ -188,7 +192,20 @@ impl<'a, M: Mode> Translator<'_, 'a, '_, '_, M> {
 
     /// Cuts if the instruction of a table whose immediates have just been read might not fit.
     pub(super) fn consider_table(&mut self) {
-        if M::BUILDS && self.room() < ROOM_FOR_A_TABLE.min(self.cuts.capacity as usize / 2) {
+        self.cut_unless_room_for(ROOM_FOR_A_TABLE);
+    }
+
+    /// The same for a call of type `id`.
+    pub(super) fn consider_call(&mut self, id: TypeId) {
+        let ty = self.context.function_type(id);
+        let values = ty.params.len().wrapping_add(ty.results.len());
+        if values > USUAL_VALUES {
+            self.cut_unless_room_for(values.wrapping_mul(ROOM_FOR_A_VALUE));
+        }
+    }
+
+    fn cut_unless_room_for(&mut self, wanted: usize) {
+        if M::BUILDS && self.room() < wanted.min(self.cuts.capacity as usize / 2) {
             self.cut(self.own_code().rest());
         }
     }

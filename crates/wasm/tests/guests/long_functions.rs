@@ -1,4 +1,4 @@
-//! A function with very many accesses compiles in any workspace, also if each needs tests of its own.
+//! Functions with very many accesses, locals, blocks or values compile in the workspace that they should.
 
 use super::*;
 
@@ -46,7 +46,45 @@ fn a_thousand_wide_locals_fit_the_estimated_workspace() {
         each(|it| format!("(local.set {it} (i64.load offset={} (local.get 0)))", it * 8)),
         each(|it| format!("(i64.store offset={} (local.get 0) (local.get {it}))", it * 8)),
     );
-    let (module, mut bed) = (Module::parse(binary(&text)).unwrap(), board("rv32imac", true));
+    assert_eq!(refusal_in_estimate(&text), None);
+}
+
+#[test]
+fn so_do_nested_blocks_with_results_and_wide_calls() {
+    for (ty, count) in [("i32", 100), ("i32", 250), ("i64", 100), ("i64", 250), ("i32", 1000)] {
+        let (load, types) =
+            (format!("local.get 0 {ty}.load "), format!("{ty} ").repeat(count.min(250)));
+        let cases: String = (0..count).map(|it| format!("{it} ")).collect();
+        let ends = format!("end {ty}.const 3 {ty}.add ").repeat(count);
+        let bodies = [
+            format!(
+                "{} {load} local.get 0 br_table {cases} {ends}",
+                format!("block (result {ty}) ").repeat(count)
+            ),
+            format!(
+                "{} {load} {ends}",
+                format!("local.get 0 if (result {ty}) {load} else ").repeat(count)
+            ),
+        ];
+        for body in bodies {
+            let text = format!("(memory 1) (func (param i32) (result {ty}) {body})");
+            assert_eq!(refusal_in_estimate(&text), None, "{count} blocks of {ty}");
+        }
+        let text = format!(
+            "(memory 1) (func $pass (param {types}) (result {types}) unreachable)
+            (table funcref (elem $pass)) (func (param i32) {})",
+            format!(
+                "{} call $pass i32.const 0 call_indirect (param {types}) (result {types}) call $pass {}",
+                load.repeat(count.min(250)),
+                "drop ".repeat(count.min(250))
+            ).repeat(3)
+        );
+        assert_eq!(refusal_in_estimate(&text), None, "calls of {ty}");
+    }
+}
+
+fn refusal_in_estimate(text: &str) -> Option<Error> {
+    let (module, mut bed) = (Module::parse(binary(text)).unwrap(), board("rv32imac", false));
     let mut buffers = bed.buffers(256 << 10, module.workspace_bytes()).unwrap();
-    Guest::new(bed, &mut buffers.jit(), &module, PAGE, Options::new()).unwrap();
+    Guest::new(bed, &mut buffers.jit(), &module, PAGE, Options::new()).err()
 }
