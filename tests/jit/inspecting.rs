@@ -40,3 +40,41 @@ fn a_listing_shows_each_instruction_at_its_run_address() {
     assert_eq!(listing.to_string(), expected);
     assert!(jit.listing(undefined).is_none());
 }
+
+/// Cold code is laid out last, so what comes before some code is not what was built before it.
+#[test]
+fn a_position_lasts_across_cold_code_cuts_and_jumps() {
+    for cuts in [false, true] {
+        let (mut bed, mut jit) = board_with(config().track_positions(true), 16 << 10);
+        let checks = function(&mut jit, |b, x| {
+            let check = |b: &mut Builder, case: i32| {
+                b.trap_compare(Condition::Eq, x, case, TrapCode::new(1))
+            };
+            let (cold, hot) = (b.label(), b.label());
+            b.position(10);
+            b.branch_compare(Condition::GtU, x, 2, hot);
+            b.bind_cold(cold);
+            check(b, 1);
+            b.position(20);
+            check(b, 2);
+            b.bind(hot);
+            check(b, 3);
+            b.position(30);
+            if cuts {
+                b.cut(|survivors| survivors.keep(x.to_bits()));
+            }
+            check(b, 4);
+            let onward = b.label();
+            b.jump(onward);
+            b.position(40);
+            b.bind(onward);
+            check(b, 5);
+            x
+        });
+        for (x, position) in [(1, 10), (2, 20), (3, 20), (4, 30), (5, 40)] {
+            let stop = bed.call(jit.address(checks).unwrap(), &UNARY, &[x]).unwrap_err();
+            let Stop::Trap { address, .. } = stop else { panic!("{stop}") };
+            assert_eq!(jit.trap_origin(address).unwrap().position, Some(position), "{x}, {cuts}");
+        }
+    }
+}

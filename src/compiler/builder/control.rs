@@ -21,6 +21,8 @@ pub(super) struct Flow {
     pub reuse_from: Ref,
     pub is_reachable: bool,
     pub is_cold: bool,
+    /// The front end's position may not be that of the code which is laid out before the next label.
+    pub owes_position: bool,
     /// The first record that the front end has added to this segment.
     pub first_new: Ref,
     /// The region that control comes to only from just before the last cut, or `NONE`.
@@ -36,6 +38,7 @@ impl Flow {
         reuse_from: Ref::FIRST,
         is_reachable: true,
         is_cold: false,
+        owes_position: false,
         first_new: Ref::NONE,
         resumed: Ref::NONE,
         open_labels: 0,
@@ -107,6 +110,7 @@ impl Builder<'_> {
         if is_cold != self.flow.is_cold {
             // The two are not laid out together.
             self.exit_always(Exit::Label(handle));
+            self.flow.owes_position = true;
         }
         if label.first_edge() != Ref::NONE {
             self.flow.open_labels = self.flow.open_labels.wrapping_sub(1);
@@ -131,6 +135,11 @@ impl Builder<'_> {
         let (region, flow) = (self.function.end, &mut self.flow);
         (flow.region, flow.reuse_from, flow.is_reachable, flow.is_cold) =
             (region, region, true, is_cold);
+        if core::mem::take(&mut flow.owes_position)
+            && let Some(position) = self.context.position
+        {
+            self.position(position);
+        }
     }
 
     /// If the last records are a branch to `label` and a jump elsewhere, makes them the opposite branch.
@@ -210,6 +219,7 @@ impl Builder<'_> {
     fn append_position(&mut self, position: u32) {
         let fill = |record: &Record| _ = record.source_position().set_number(position);
         let last = self.at(self.function.end.previous());
+        self.flow.owes_position = !self.flow.is_reachable;
         if last.kind() == Kind::Position {
             fill(last);
         } else if self.append_effect(Kind::Position, Flags::NONE, fill) != Ref::NONE {

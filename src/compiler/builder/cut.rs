@@ -339,6 +339,7 @@ impl<'a> Builder<'a> {
         self.pin_sandbox_again();
         let (flow, start) = (&mut self.flow, self.function.end);
         (flow.region, flow.reuse_from, flow.is_reachable) = (start, start, false);
+        flow.owes_position = true;
         if let Some(onward) = onward {
             let switch = core::mem::take(&mut self.flow.switch);
             self.bind_as(onward, self.flow.is_cold);
