@@ -1,6 +1,8 @@
 //! Checks `rvjit-wasm` on the strict emulator against programs and answers from outside.
 
 #[cfg(feature = "peers")]
+mod campaign;
+#[cfg(feature = "peers")]
 mod export;
 mod judge;
 #[cfg(feature = "peers")]
@@ -9,7 +11,11 @@ mod leaves;
 pub mod mutate;
 mod profile;
 #[cfg(feature = "peers")]
+mod reference;
+#[cfg(feature = "peers")]
 pub mod smith;
+#[cfg(feature = "peers")]
+pub mod structured;
 #[cfg(feature = "peers")]
 pub mod suite;
 mod supported;

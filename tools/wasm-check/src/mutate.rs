@@ -2,7 +2,7 @@
 
 use crate::judge::judge;
 use crate::profile::{self, Profile};
-use crate::smith;
+use crate::{campaign, smith};
 use fastrand::Rng;
 use rvjit_wasm::{Module, Options};
 
@@ -42,7 +42,7 @@ pub fn run(count: u64, first_seed: u64) -> bool {
             match compared.and_then(|()| judge(&bytes, PROFILE)) {
                 Ok(ran) => accepted += u64::from(ran),
                 Err(why) => {
-                    let path = smith::keep(&format!("mutant-{seed}-{mutant}"), &bytes);
+                    let path = campaign::keep(&format!("mutant-{seed}-{mutant}"), &bytes);
                     println!("seed {seed}: {why} ({})", path.display());
                     failed += 1;
                 }

@@ -1,15 +1,16 @@
 //! Random modules from `wasm-smith`, run on the emulator and in `wasmi`.
 
+use crate::campaign::{self, Calls, Mismatch};
 use crate::export::export_global;
 use crate::leaves::add_leaves;
 use crate::profile::{self, PROFILES, Profile};
+use crate::reference::{self, Reference, same_trap};
 use arbitrary::Unstructured;
 use fastrand::Rng;
-use rvjit_wasm::emulated::{Guest, Stop};
-use rvjit_wasm::{Error, Module, Options, Problem, Trap};
-use std::path::PathBuf;
+use rvjit_wasm::emulated::Stop;
+use rvjit_wasm::{Error, Module, Options, Problem};
 use wasm_smith::MemoryOffsetChoices;
-use wasmi::{Extern, TrapCode, Val, ValType};
+use wasmi::{Linker, Val};
 
 const MEMORY_BYTES: u64 = 3 << 16;
 /// Calls and loop iterations after which a module stops itself.
@@ -20,43 +21,14 @@ const FUEL_EXPORT: &str = "fuel of wasm-smith";
 
 /// Compares `count` modules that both sides run, and says whether all agreed.
 pub fn run(count: u64, first_seed: u64) -> bool {
-    let (mut compared, mut calls, mut failed) = (0, Calls::default(), 0);
-    let mut seed = first_seed;
-    while compared < count && failed < 20 {
+    campaign::run("smith", count, first_seed, |seed, calls| {
         let mut rng = Rng::with_seed(seed);
         let profile = PROFILES[rng.usize(..PROFILES.len())];
         let profile = if seed.is_multiple_of(3) { profile.cramped() } else { profile };
-        let bytes = perhaps_with_leaves(generate(&mut rng, 600), &mut rng).leak();
-        match compare(bytes, profile, &mut rng, &mut calls) {
-            Ok(ran) => compared += u64::from(ran),
-            Err(difference) => {
-                let path = keep(&format!("smith-{seed}"), bytes);
-                println!("seed {seed} on {profile}: {difference} ({})", path.display());
-                compared += 1;
-                failed += 1;
-            }
-        }
-        seed += 1;
-    }
-    println!(
-        "{compared} modules from seeds {first_seed}..{seed}: {} calls returned, {} trapped, \
-         {failed} mismatches",
-        calls.returned, calls.trapped
-    );
-    failed == 0
-}
-
-#[derive(Default)]
-struct Calls {
-    returned: u64,
-    trapped: u64,
-}
-
-/// Saves a module that failed, for `rvjit run`.
-pub fn keep(name: &str, bytes: &[u8]) -> PathBuf {
-    let path = std::env::temp_dir().join(format!("rvjit-{name}.wasm"));
-    std::fs::write(&path, bytes).expect("the temporary directory is writable");
-    path
+        let module = perhaps_with_leaves(generate(&mut rng, 600), &mut rng).leak();
+        let compared = compare(module, profile, &mut rng, calls);
+        compared.map_err(|difference| Mismatch { module, profile, difference })
+    })
 }
 
 /// A module that ends by itself, with up to `max_instructions` in each function.
@@ -120,12 +92,8 @@ fn compare(
     rng: &mut Rng,
     calls: &mut Calls,
 ) -> Result<bool, String> {
-    let mut config = wasmi::Config::default();
-    config.wasm_custom_page_sizes(true);
-    let engine = wasmi::Engine::new(&config);
-    let mut store = wasmi::Store::new(&engine, ());
-    let module = wasmi::Module::new(&engine, bytes).map_err(|error| format!("wasmi: {error}"))?;
-    let reference = wasmi::Instance::new(&mut store, &module, &[]);
+    let module = reference::validate(bytes)?;
+    let reference = Reference::start(&module, &Linker::new(module.engine()));
 
     // Plenty of fuel changes nothing but the code.
     let options = if rng.bool() { Options::new().fuel(u32::MAX) } else { Options::new() };
@@ -140,111 +108,23 @@ fn compare(
         }) if reference.is_err() => return Ok(false),
         Err(error) => return Err(error.to_string()),
     };
-    let reference = match (guest.start(), reference) {
+    let mut reference = match (guest.start(), reference) {
         (Ok(()), Ok(reference)) => reference,
         (Err(Stop::Trap(trap, _)), Err(error)) if same_trap(trap, &error) => return Ok(false),
         (ours, theirs) => return Err(format!("start: {ours:?}, wasmi {:?}", theirs.err())),
     };
 
-    let exports: Vec<(String, Extern)> =
-        reference.exports(&store).map(|one| (one.name().into(), one.into_extern())).collect();
-    let their_fuel = reference.get_global(&store, FUEL_EXPORT).expect("it was exported");
+    let their_fuel = reference.instance.get_global(&reference.store, FUEL_EXPORT);
+    let their_fuel = their_fuel.expect("it was exported");
     // Only an imported global's address depends on the state.
     let blank_state = vec![0; Module::parse(bytes).expect("it was loaded").state_bytes()];
     let our_fuel = guest.instance().global(FUEL_EXPORT, &blank_state).expect("it was exported");
     let our_fuel = our_fuel.address.get();
-    for (name, export) in &exports {
-        let Extern::Func(function) = export else { continue };
-        their_fuel.set(&mut store, Val::I32(FUEL as i32)).expect("it is a mutable i32");
+    for name in reference.exported_functions() {
+        their_fuel.set(&mut reference.store, Val::I32(FUEL as i32)).expect("it is a mutable i32");
         guest.bed.machine.write(our_fuel, &FUEL.to_le_bytes()).expect("the state is mapped");
-        let ty = function.ty(&store);
-        let arguments: Vec<Val> = ty.params().iter().map(|&ty| argument(ty, rng)).collect();
-        let mut results = vec![Val::I32(0); ty.results().len()];
-        let expected = function.call(&mut store, &arguments, &mut results);
-        let arguments: Vec<u64> = arguments.iter().map(bits).collect();
-        let results: Vec<u64> = results.iter().map(bits).collect();
-        let ours = guest.call(name, &arguments);
-        let ours = ours.map(|all| all.iter().zip(ty.results()).map(comparable).collect::<Vec<_>>());
-        match (ours, expected) {
-            (Ok(ours), Ok(())) if ours == results => calls.returned += 1,
-            (Err(Stop::Trap(trap, _)), Err(error)) if same_trap(trap, &error) => calls.trapped += 1,
-            (ours, theirs) => {
-                let theirs = theirs.map(|()| results);
-                return Err(format!("{name:?}{arguments:x?}: {ours:x?}, wasmi {theirs:x?}"));
-            }
-        }
-        compare_state(&guest, &exports, &store)
-            .map_err(|what| format!("after {name:?}: {what}"))?;
+        let call = reference.call(&name, rng);
+        reference.compare(&mut guest, &call, calls)?;
     }
     Ok(true)
-}
-
-fn compare_state(
-    guest: &Guest<'_>,
-    exports: &[(String, Extern)],
-    store: &wasmi::Store<()>,
-) -> Result<(), String> {
-    for (name, export) in exports {
-        match export {
-            Extern::Global(global) => {
-                let ours = guest.global(name);
-                let ours = ours.map(|it| comparable((&it, &global.ty(store).content())));
-                if ours != Some(bits(&global.get(store))) {
-                    return Err(format!("global {name:?} differs"));
-                }
-            }
-            Extern::Memory(memory) if guest.memory() != memory.data(store) => {
-                return Err("memory differs".into());
-            }
-            _ => {}
-        }
-    }
-    Ok(())
-}
-
-fn argument(ty: ValType, rng: &mut Rng) -> Val {
-    let (integer, float) = match rng.u8(..4) {
-        0 => (rng.i64(..), f64::from_bits(rng.u64(..))),
-        1 => (rng.i64(-2..=2), f64::from(rng.i8(-2..=2))),
-        _ => (rng.i64(0..70_000), (rng.f64() - 0.5) * 1e4),
-    };
-    match ty {
-        ValType::I32 => Val::I32(integer as i32),
-        ValType::I64 => Val::I64(integer),
-        ValType::F32 => Val::F32((float as f32).into()),
-        ValType::F64 => Val::F64(float.into()),
-        reference => Val::default_for_ty(reference),
-    }
-}
-
-/// Of a reference, only whether it is null can be compared.
-fn comparable((&bits, ty): (&u64, &ValType)) -> u64 {
-    if ty.is_ref() { (bits != 0).into() } else { bits }
-}
-
-fn bits(value: &Val) -> u64 {
-    match value {
-        Val::I32(value) => u64::from(*value as u32),
-        Val::I64(value) => *value as u64,
-        Val::F32(value) => value.to_bits().into(),
-        Val::F64(value) => value.to_bits(),
-        Val::FuncRef(function) => (!function.is_null()).into(),
-        Val::ExternRef(reference) => (!reference.is_null()).into(),
-        other => panic!("{other:?} is not a number"),
-    }
-}
-
-fn same_trap(ours: Trap, theirs: &wasmi::Error) -> bool {
-    theirs.as_trap_code()
-        == Some(match ours {
-            Trap::Unreachable => TrapCode::UnreachableCodeReached,
-            Trap::MemoryOutOfBounds => TrapCode::MemoryOutOfBounds,
-            Trap::DivideByZero => TrapCode::IntegerDivisionByZero,
-            Trap::IntegerOverflow => TrapCode::IntegerOverflow,
-            Trap::InvalidConversion => TrapCode::BadConversionToInteger,
-            Trap::UndefinedElement | Trap::TableOutOfBounds => TrapCode::TableOutOfBounds,
-            Trap::UninitializedElement => TrapCode::IndirectCallToNull,
-            Trap::IndirectCallTypeMismatch => TrapCode::BadSignature,
-            _ => return false,
-        })
 }

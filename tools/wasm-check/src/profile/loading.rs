@@ -1,6 +1,6 @@
 //! Loading a module lazily or in a small workspace, for the profiles that ask for that.
 
-use super::{CODE_BYTES, Profile, WORKSPACE_BYTES};
+use super::{Profile, WORKSPACE_BYTES, buffers};
 use rvjit::Jit;
 use rvjit_emulator::{Buffers, Testbed};
 use rvjit_wasm::emulated::Guest;
@@ -9,26 +9,38 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 /// So little that long functions are cut into segments.
-const CRAMPED_WORKSPACE_BYTES: usize = 5 << 10;
+pub const CRAMPED_WORKSPACE_BYTES: usize = 5 << 10;
 
 /// Loads as `profile` says.
 pub fn load_for(
+    profile: Profile,
+    bed: Testbed,
+    module: &Module<'static>,
+    memory_bytes: usize,
+    options: Options<'_>,
+) -> Result<Guest<'static>, Error> {
+    let workspace_bytes = match profile.is_cramped {
+        true => cramped_workspace(profile, module, memory_bytes, options),
+        false => WORKSPACE_BYTES,
+    };
+    load_in(workspace_bytes, profile, bed, module, memory_bytes, options).map(|(guest, _)| guest)
+}
+
+/// Loads in a workspace of the given size, and also gives the `Jit` that holds the guest.
+pub fn load_in(
+    workspace_bytes: usize,
     profile: Profile,
     mut bed: Testbed,
     module: &Module<'static>,
     memory_bytes: usize,
     options: Options<'_>,
-) -> Result<Guest<'static>, Error> {
-    if !profile.is_lazy {
-        let workspace_bytes = match profile.is_cramped {
-            true => cramped_workspace(profile, module, memory_bytes, options),
-            false => WORKSPACE_BYTES,
-        };
-        let mut buffers = bed.buffers(CODE_BYTES, workspace_bytes).expect("the board is empty");
-        return Guest::new(bed, &mut buffers.jit(), module, memory_bytes, options);
-    }
-    let buffers = bed.buffers(CODE_BYTES, WORKSPACE_BYTES).expect("the board is empty");
-    Guest::lazy(bed, &shared_jit(buffers), module, memory_bytes, options)
+) -> Result<(Guest<'static>, SharedJit), Error> {
+    let jit = shared_jit(buffers(&mut bed, workspace_bytes));
+    let guest = match profile.is_lazy {
+        true => Guest::lazy(bed, &jit, module, memory_bytes, options)?,
+        false => Guest::new(bed, &mut jit.borrow_mut(), module, memory_bytes, options)?,
+    };
+    Ok((guest, jit))
 }
 
 /// The least workspace that holds the module's functions, locals and operands, within a factor of two.
@@ -42,7 +54,7 @@ fn cramped_workspace(
     let mut sizes = sizes.take_while(|&bytes| bytes < WORKSPACE_BYTES);
     let suffices = |&bytes: &usize| {
         let mut bed = profile.testbed();
-        let mut buffers = bed.buffers(CODE_BYTES, bytes).expect("the board is empty");
+        let mut buffers = buffers(&mut bed, bytes);
         let loaded = Guest::new(bed, &mut buffers.jit(), module, memory_bytes, options);
         !matches!(loaded, Err(Error::Compile { error: rvjit::Error::WorkspaceFull, .. }))
     };

@@ -4,9 +4,9 @@
 mod loading;
 
 #[cfg(feature = "peers")]
-pub use loading::load_for;
+pub use loading::{CRAMPED_WORKSPACE_BYTES, load_for, load_in};
 use rvjit::{Config, Target};
-use rvjit_emulator::Testbed;
+use rvjit_emulator::{Buffers, Testbed};
 use rvjit_wasm::emulated::Guest;
 use rvjit_wasm::{Error, Module, Options};
 use std::fmt;
@@ -80,12 +80,16 @@ impl fmt::Display for Profile {
     }
 }
 
+pub fn buffers(bed: &mut Testbed, workspace_bytes: usize) -> Buffers {
+    bed.buffers(CODE_BYTES, workspace_bytes).expect("the board is empty")
+}
+
 pub fn load<'m>(
     mut bed: Testbed,
     module: &Module<'m>,
     memory_bytes: usize,
     options: Options<'_>,
 ) -> Result<Guest<'m>, Error> {
-    let mut buffers = bed.buffers(CODE_BYTES, WORKSPACE_BYTES).expect("the board is empty");
+    let mut buffers = buffers(&mut bed, WORKSPACE_BYTES);
     Guest::new(bed, &mut buffers.jit(), module, memory_bytes, options)
 }
