@@ -165,6 +165,7 @@ impl<'a> Builder<'a> {
                 }
                 // Those of values are kept by their values.
                 Sort::Variable => !entry.is_hidden(),
+                Sort::Label => !self.is_onward(entry.record()),
                 _ => true,
             };
             if is_wanted {
@@ -180,6 +181,11 @@ impl<'a> Builder<'a> {
         for word in self.stack_from(0).iter().chain(self.own.declared()) {
             self.keep_handle(word.get(), 1);
         }
+    }
+
+    /// Whether `label` is the one that the last cut led on to, which no front end has.
+    fn is_onward(&self, label: Ref) -> bool {
+        label != Ref::NONE && label < self.flow.first_new
     }
 
     /// About how many values of this segment a guess may keep. Half of its records are taken for values.
@@ -198,7 +204,8 @@ impl<'a> Builder<'a> {
         for at in (Ref::FIRST.index()..end.index()).rev().map(Ref::new) {
             let record = self.at(at);
             let kind = record.kind();
-            if matches!(kind, Kind::Label | Kind::Slot)
+            if kind == Kind::Slot
+                || (kind == Kind::Label && !self.is_onward(at))
                 || (kind == Kind::Variable && !record.has(Flags::HIDDEN))
             {
                 self.keep_record(at, 1);

@@ -250,3 +250,17 @@ fn a_trap_in_a_later_segment_has_its_position() {
         assert_eq!(jit.trap_origin(address).unwrap().position, Some(step as u32 + 7));
     }
 }
+
+#[test]
+fn a_cut_by_guess_leaves_nothing_of_its_own_in_the_workspace() {
+    const STEPS: u32 = 15_000;
+    let mut bed = board("rv32imac");
+    let mut buffers = bed.buffers(CODE_BYTES, 6 << 10).unwrap();
+    let mut jit = buffers.jit();
+    let mut b = jit.function(&UNARY);
+    let x = b.param(0);
+    let value = (0..STEPS).fold(x, |value, step| scramble(&mut b, value, step));
+    b.ret(&[value]);
+    let result = bed.call(b.finish().unwrap().address(), &UNARY, &[3]).unwrap();
+    assert_eq!(result[0] as u32, scrambled(3, 0..STEPS));
+}
