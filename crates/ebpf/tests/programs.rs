@@ -436,3 +436,52 @@ fn a_jump_target_takes_twelve_bytes_of_workspace_and_other_instructions_none() {
     assert_eq!(least_workspace(plain, 20_000), least_workspace(plain, 1));
     assert_eq!(least_workspace(jump, 2000) - least_workspace(jump, 1000), 12 * 1000);
 }
+
+/// Runs `count` rounds that were compiled in `workspace_bytes`, and gives the native stack that they took.
+fn run_rounds(isa: &str, round: &[Slot], count: usize, workspace_bytes: usize) -> u64 {
+    let mut board = Board::new(isa, true);
+    let taken = std::rc::Rc::new(std::cell::Cell::new(0));
+    let noted = taken.clone();
+    let probe = board.bed.firmware(&Helper::SIGNATURE, move |bed, arguments| {
+        let sp = bed.machine.register(rvjit_emulator::Register::SP);
+        noted.set(bed.machine.stack().end - sp);
+        Ok(vec![arguments[1]])
+    });
+    let (rounds, helpers) = (round.repeat(count), [Helper::at(1, probe)]);
+    let bytecode = [&rounds[..], &[reg(MOV, 1, 0), slot(0x85, 0, 0, 0, 1), EXIT]].concat().concat();
+    let mut buffers = board.bed.buffers(4 << 20, workspace_bytes).unwrap();
+    let program =
+        Program::compile(&mut buffers.jit(), &bytecode, &Options::new().helpers(&helpers))
+            .unwrap_or_else(|error| panic!("{count} of {round:x?} on {isa}: {error}"));
+    // The interpreter knows no ordered access, and those of one program are plain ones.
+    let plain = rounds.iter().map(|&it| match it {
+        [0xc3, registers, .., 0x00, 1, 0, 0] => [0x61, registers, 0, 0, 0, 0, 0, 0],
+        [0xdb, registers, .., 0x10, 1, 0, 0] => [0x7b, registers, 0, 0, 0, 0, 0, 0],
+        other => other,
+    });
+    let (mut memory, mut expected_memory) = ([7; 16], [7; 16]);
+    let expected =
+        interpret::run(&Vec::from_iter(plain.chain([EXIT])).concat(), &mut expected_memory);
+    assert_eq!((board.run(&program, &mut memory).ok(), memory), (expected, expected_memory));
+    taken.get()
+}
+
+#[test]
+fn a_long_program_takes_no_more_native_stack() {
+    let round = [load(8, 3, 1, 0), reg(ADD, 0, 3), store(8, 1, 8, 0)];
+    for isa in ["rv32imac", "rv64gc"] {
+        let bytes = run_rounds(isa, &round, 700, 16 << 10);
+        assert!(bytes < 1024, "{bytes} bytes on {isa}");
+    }
+}
+
+#[test]
+fn a_long_program_with_no_jump_takes_no_more_workspace() {
+    let (acquire, release) = (slot(0xc3, 3, 1, 0, 0x100), slot(0xdb, 1, 2, 0, 0x110));
+    let (multiply, atomic_add) = (imm(MUL, 0, 77), slot(0xdb, 1, 2, 0, 0));
+    for first in [multiply, acquire, release, atomic_add] {
+        for isa in ["rv32imac", "rv64gc"] {
+            run_rounds(isa, &[first, reg(ADD, 0, 3), reg(ADD, 0, 2)], 1200, 8 << 10);
+        }
+    }
+}

@@ -10,7 +10,7 @@
 //! target. After that it is the label, or zero until one is needed; for a `LOOP`, it is the index of
 //! two more words, which hold the length and the label.
 
-use rvjit::{Builder, Label};
+use rvjit::{Builder, Label, Survivors};
 
 use super::palette::{CODE_BITS, Palette};
 use crate::facts::Facts;
@@ -184,6 +184,23 @@ impl Rows {
         b.stack_set(target.0 + HEAD, kept | ((codes >> 32) as u32) << LAST_SHAPES_AT | reached);
         b.stack_set(target.0 + SHAPES, codes as u32);
         true
+    }
+
+    /// Keeps the labels that the instruction at `index` or a later one may use, and all that is on
+    /// the stack above the rows. That includes the labels of loops.
+    pub fn keep_labels(&self, survivors: &mut Survivors<'_, '_>, index: u32) {
+        for Target(row) in self.all() {
+            let head = survivors.stack_get(row + HEAD).unwrap_or(0);
+            let is_wanted = self.start + (head >> POSITION_AT) >= index || head & INDIRECT != 0;
+            if is_wanted && head & LOOP == 0 {
+                survivors.keep(survivors.stack_get(row + LINK).unwrap_or(0));
+            }
+        }
+        let mut at = self.count * ROW_WORDS;
+        while let Some(word) = survivors.stack_get(at) {
+            survivors.keep(word);
+            at += 1;
+        }
     }
 
     /// Makes room for labels. The facts and the loops' lengths are final from here on.

@@ -79,6 +79,7 @@ impl Translator<'_, '_> {
         let is_linked = self.unit.functions.code.1.is_some();
         for position in (0..self.unit.options.helpers.len() + StandardHelper::ALL.len()).rev() {
             let Some(helper) = self.helper_at(position) else { continue };
+            self.mind_room(&[number.to_bits(), found.to_bits()]);
             let id = (!helper.by_btf_id).then_some(helper.id.into());
             let pointer = helper.name.filter(|_| is_linked).map(|_| Helper::pointer(position));
             for key in id.into_iter().chain(pointer) {

@@ -143,6 +143,7 @@ impl Translator<'_, '_> {
         let zero = self.b.i64(0);
         if let Some(first) = first {
             for offset in (first & !7..FRAME_BYTES as u32).step_by(size_of::<u64>()) {
+                self.mind_room(&[zero.to_bits()]);
                 self.b.store(
                     Access::Whole,
                     Place::new(self.frame).offset(offset as i32).aligned(),

@@ -8,6 +8,7 @@
 mod arithmetic;
 mod atomic;
 mod calls;
+mod cuts;
 mod globals;
 mod memory;
 mod registers;
@@ -66,6 +67,10 @@ struct Translator<'a, 'b> {
     last_entry: Option<Value>,
     /// What the dispatcher is to go to, once something leads to it.
     destination: Option<Variable>,
+    /// The instruction that is being translated.
+    index: u32,
+    /// How much the builder holds when it is time to think of a cut again.
+    next_look: usize,
 }
 
 /// Compiles the local function at `start`, or the program's entry.
@@ -74,12 +79,8 @@ pub(crate) fn translate(
     unit: &Unit<'_>,
     start: Option<u32>,
 ) -> Result<Compiled, Error> {
-    let mut b = match start {
-        Some(start) => jit.define(unit.local(start), &LOCAL),
-        None => jit.define(unit.entry, &ENTRY),
-    };
-    build(&mut b, unit, start)?;
-    Ok(b.finish()?)
+    let (id, signature) = start.map_or((unit.entry, &ENTRY), |start| (unit.local(start), &LOCAL));
+    jit.compile_with_own_cuts(Some(id), signature, |b| build(b, unit, start))
 }
 
 /// Its frame is gone before `finish`, which needs the most stack.
@@ -133,6 +134,8 @@ impl<'a, 'b> Translator<'a, 'b> {
             targets,
             last_entry: None,
             destination: None,
+            index: targets.body.start,
+            next_look: 0,
             is_entry,
             state,
             frame_end,
@@ -185,6 +188,8 @@ impl<'a, 'b> Translator<'a, 'b> {
         let (mut index, mut reachable, mut cursor) = (body.start, true, Cursor::START);
         let first_exit = self.b.stack_len();
         while index < body.end && self.b.error().is_none() {
+            self.index = index;
+            self.mind_room(&[]);
             let instruction = self.unit.functions.code.decode(index)?;
             self.check_imports(&instruction).map_err(|problem| problem.at(index))?;
             match (cursor.at(self.b, rows, index), instruction) {
@@ -216,6 +221,7 @@ impl<'a, 'b> Translator<'a, 'b> {
         }
         self.dispatcher();
         for at in first_exit..self.b.stack_len() {
+            self.mind_room(&[]);
             let target = self.b.stack_get(at).map(Target::from_bits);
             if target.is_some_and(|target| self.arrive(target, false)) {
                 self.exit();

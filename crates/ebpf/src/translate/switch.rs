@@ -76,12 +76,14 @@ impl Translator<'_, '_> {
         let (invalid, detours) = (self.b.label(), self.b.stack_len());
         self.b.begin_switch(number, count as u32, invalid);
         for number in 0..count {
+            self.mind_room(&[invalid.to_bits()]);
             let label = case(self.b, number).map_or(invalid, |it| self.way_to(it, detours));
             self.b.case(label);
         }
         while self.b.stack_len() > detours
             && let (Some(label), Some(target)) = (self.b.pop(), self.b.pop())
         {
+            self.mind_room(&[invalid.to_bits(), label]);
             self.b.bind(Label::from_bits(label));
             self.jump(Target::from_bits(target));
         }
