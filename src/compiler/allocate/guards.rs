@@ -122,8 +122,8 @@ impl<'a> Allocator<'a> {
         let guard = record.guard();
         let back = self.out.here();
         let is_careful = sandbox.relay.is_some();
-        let aside =
-            if is_careful { self.out.begin_aside() } else { self.out.begin_trapping_aside() };
+        let traps = !is_careful || reach > MARGIN as i32;
+        let aside = if traps { self.out.begin_trapping_aside() } else { self.out.begin_aside() };
         if is_careful {
             self.out.run_carefully(back, self.end_of_reliance(record), wrapping);
         } else {

@@ -50,3 +50,26 @@ fn an_import_is_called_through_a_table() {
     let mut guest = try_load(bed, binary(text), PAGE, Options::new().imports(&imports)).unwrap();
     assert_eq!(call(&mut guest, "run", &[1]), Ok(vec![1]));
 }
+
+/// The guard raises this trap itself, since the careful path would not see the sum wrap.
+#[test]
+fn a_far_offset_from_a_negative_address_traps_at_its_position() {
+    let bytes = binary(
+        r#"(memory 1 1)
+        (func (export "run") (param i32) (result i32)
+          (i32.store (i32.const 0) (i32.load offset=4096 (local.get 0)))
+          (i32.load8_u (i32.const 8)))"#,
+    );
+    let load = bytes.windows(4).position(|it| it == [0x28, 2, 0x80, 0x20]).unwrap();
+    let mut bed =
+        Testbed::with_config(Config::new(Target::RV32IMAC).track_positions(true)).unwrap();
+    let mut buffers = bed.buffers(4096, 16 << 10).unwrap();
+    let (mut jit, module) = (buffers.jit(), Module::parse(bytes).unwrap());
+    let mut guest =
+        Guest::new(bed, &mut jit, &module, PAGE, Options::new().positions(true)).unwrap();
+    assert_eq!(call(&mut guest, "run", &[1]), Ok(vec![0]));
+    for address in [0x1_0000, 0xffff_fffc] {
+        let Err(Stop::Trap(_, at)) = guest.call("run", &[address]) else { panic!() };
+        assert_eq!(jit.trap_origin(at).unwrap().position, Some(load as u32), "{address:#x}");
+    }
+}
