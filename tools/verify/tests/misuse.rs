@@ -316,7 +316,13 @@ fn a_damaged_function_is_refused_or_means_what_it_says() {
 fn damage(rng: &mut fastrand::Rng, function: &mut ir::Function) {
     let at = rng.usize(..function.body.len());
     let above = function.body[..at].iter().flat_map(|statement| statement.results.clone());
-    let substitute = rng.choice(above.collect::<Vec<_>>()).map(ir::Operand::from);
+    let mut substitute = rng.choice(above.collect::<Vec<_>>()).map(ir::Operand::from);
+    // A value's type is not written but follows from what it copies, which the interpreter would not see.
+    if let ir::Operation::Copy(source) = function.body[at].operation
+        && let [ir::Destination::Value(_)] = function.body[at].results[..]
+    {
+        substitute = substitute.filter(|&it| function.type_of(it) == function.type_of(source));
+    }
     let label = ir::LabelId(rng.usize(..function.labels.len()));
     // The text form can name nothing but a function there.
     let fixed = usize::from(matches!(function.body[at].operation, ir::Operation::TryCall(..)));
