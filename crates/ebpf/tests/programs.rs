@@ -39,8 +39,10 @@ fn random_programs_agree_with_an_interpreter() {
         let isa = TARGETS[seed as usize % 4];
         let mut board = Board::new(isa, seed & 4 != 0);
         let options = Options::new().bounds_checks(expected.is_err() || seed & 8 != 0);
-        let compiled = board
-            .compile(&program, &options)
+        // Most programs are cut in the smaller workspace.
+        let workspace_bytes = if seed % 3 == 0 { 6 << 10 } else { 64 << 10 };
+        let mut buffers = board.bed.buffers(64 << 10, workspace_bytes).unwrap();
+        let compiled = Program::compile(&mut buffers.jit(), &program, &options)
             .unwrap_or_else(|error| panic!("seed {seed}: {error}"));
         assert_eq!(board.run(&compiled, &mut memory), expected, "seed {seed} on {isa}");
         assert_eq!(memory, expected_memory, "seed {seed} on {isa}");
@@ -467,21 +469,16 @@ fn run_rounds(isa: &str, round: &[Slot], count: usize, workspace_bytes: usize) -
 }
 
 #[test]
-fn a_long_program_takes_no_more_native_stack() {
-    let round = [load(8, 3, 1, 0), reg(ADD, 0, 3), store(8, 1, 8, 0)];
-    for isa in ["rv32imac", "rv64gc"] {
-        let bytes = run_rounds(isa, &round, 700, 16 << 10);
-        assert!(bytes < 1024, "{bytes} bytes on {isa}");
-    }
-}
-
-#[test]
-fn a_long_program_with_no_jump_takes_no_more_workspace() {
+fn a_long_program_takes_no_more_workspace_and_no_more_native_stack() {
     let (acquire, release) = (slot(0xc3, 3, 1, 0, 0x100), slot(0xdb, 1, 2, 0, 0x110));
-    let (multiply, atomic_add) = (imm(MUL, 0, 77), slot(0xdb, 1, 2, 0, 0));
-    for first in [multiply, acquire, release, atomic_add] {
+    let (atomic_add, exchange) = (slot(0xdb, 1, 2, 0, 0), slot(0xdb, 1, 3, 0, 0xe1));
+    for first in [load(8, 3, 1, 0), imm(MUL, 0, 77), acquire, release, atomic_add, exchange] {
+        let round = [first, reg(ADD, 0, 3), reg(ADD, 0, 2), store(8, 1, 8, 0)];
         for isa in ["rv32imac", "rv64gc"] {
-            run_rounds(isa, &[first, reg(ADD, 0, 3), reg(ADD, 0, 2)], 1200, 8 << 10);
+            for workspace_bytes in [8 << 10, 16 << 10, 1 << 20] {
+                let bytes = run_rounds(isa, &round, 800, workspace_bytes);
+                assert!(bytes < 1024, "{bytes} bytes for {first:x?} on {isa} in {workspace_bytes}");
+            }
         }
     }
 }

@@ -26,51 +26,62 @@ impl Translator<'_, '_> {
         } else if !has_instruction || !target.is_rv64() {
             return self.in_parts(update, at, pointer, operand);
         }
-        // The instruction needs eight bytes' alignment, and programs need only four.
-        let (old, parts, done) = (self.b.variable(Type::I64), self.b.label(), self.b.label());
-        let skew = self.low_bits(pointer, 7);
-        self.b.branch_if(skew, parts);
-        let whole = self.by_instruction(update, pointer, operand);
-        self.b.set(old, whole);
-        self.b.jump(done);
-        self.b.bind(parts);
-        let joined = self.in_parts(update, at, pointer, operand);
-        self.b.set(old, joined);
-        self.b.bind(done);
-        self.b.get(old)
+        self.by_alignment(pointer, operand, |this, is_aligned, pointer, operand| match is_aligned {
+            true => this.by_instruction(update, pointer, operand),
+            false => this.in_parts(update, at, pointer, operand),
+        })
     }
 
     /// A release store of the register `stored`, or without one an acquire load, whose value it gives.
     pub fn ordered(&mut self, at: Location, stored: Option<Register>) -> Option<Value> {
         let (wide, pointer) = (at.size == 8, self.atomic_pointer(at, stored.is_some()));
-        let value = stored.map(|register| self.value(wide, Operand::Register(register)));
-        let (ty, access) = (if wide { Type::I64 } else { Type::I32 }, access(at.size, false));
-        let loaded = self.b.variable(ty);
-        let transfer = |this: &mut Self, place| match value {
-            Some(value) => this.b.store(access, place, value),
-            None => {
-                let value = this.b.load(ty, access, place);
-                this.b.set(loaded, value);
+        let operand = self.value(wide, stored.map_or(Operand::Immediate(0), Operand::Register));
+        let access = access(at.size, false);
+        let transfer = |this: &mut Self, is_aligned: bool, pointer, operand: Value| {
+            let mut place = Place::new(pointer);
+            if is_aligned {
+                place = place.aligned();
+            } else {
+                this.trap_if_shared(at);
             }
+            if stored.is_none() {
+                return this.b.load(operand.ty(), access, place);
+            }
+            this.b.store(access, place, operand);
+            operand
         };
         self.b.fence();
-        if !wide {
-            transfer(self, Place::new(pointer).aligned());
-        } else if self.unit.target.is_rv64() {
-            let (parts, done, skew) = (self.b.label(), self.b.label(), self.low_bits(pointer, 7));
-            self.b.branch_if(skew, parts);
-            transfer(self, Place::new(pointer).aligned());
-            self.b.jump(done);
-            self.b.bind(parts);
-            self.trap_if_shared(at);
-            transfer(self, Place::new(pointer));
-            self.b.bind(done);
-        } else {
-            self.trap_if_shared(at);
-            transfer(self, Place::new(pointer));
-        }
+        let value = match wide && self.unit.target.is_rv64() {
+            true => self.by_alignment(pointer, operand, transfer),
+            false => transfer(self, !wide, pointer, operand),
+        };
         self.b.fence();
-        stored.is_none().then(|| self.b.get(loaded))
+        stored.is_none().then_some(value)
+    }
+
+    /// RV64's instructions need eight bytes' alignment, and programs need only four. This builds an
+    /// `access` for either case, which is told whether `pointer` has all eight.
+    fn by_alignment(
+        &mut self,
+        pointer: Value,
+        operand: Value,
+        access: impl Fn(&mut Self, bool, Value, Value) -> Value,
+    ) -> Value {
+        let new = || [(); 2].map(|()| self.b.variable(Type::I64));
+        let [address, value] = *self.carriers.get_or_insert_with(new);
+        self.b.set(address, pointer);
+        self.b.set(value, operand);
+        let (parts, done, skew) = (self.b.label(), self.b.label(), self.low_bits(pointer, 7));
+        self.b.branch_if(skew, parts);
+        let whole = access(self, true, pointer, operand);
+        self.b.set(value, whole);
+        self.b.jump(done);
+        self.b.bind(parts);
+        let (pointer, operand) = (self.b.get(address), self.b.get(value));
+        let joined = access(self, false, pointer, operand);
+        self.b.set(value, joined);
+        self.b.bind(done);
+        self.b.get(value)
     }
 
     fn low_bits(&mut self, pointer: Value, mask: i32) -> Value {

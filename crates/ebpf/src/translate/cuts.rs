@@ -28,7 +28,12 @@ impl Translator<'_, '_> {
             return;
         }
         let values = [self.state, self.frame_end, self.frame, self.memory, self.memory_length];
-        let variables = self.narrow.iter().chain(&self.wide).chain(&self.destination);
+        let variables = self
+            .narrow
+            .iter()
+            .chain(&self.wide)
+            .chain(&self.destination)
+            .chain(self.carriers.iter().flatten());
         let keep = |survivors: &mut Survivors<'_, '_>| {
             let values = values.iter().copied().chain(self.last_entry).map(Value::to_bits);
             values.chain(held.iter().copied()).for_each(|bits| survivors.keep(bits));

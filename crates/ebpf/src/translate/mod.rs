@@ -67,6 +67,9 @@ struct Translator<'a, 'b> {
     last_entry: Option<Value>,
     /// What the dispatcher is to go to, once something leads to it.
     destination: Option<Variable>,
+    /// What takes each atomic access's pointer and value across its labels. Nothing checks the native
+    /// stack, so the frame must not grow with their number.
+    carriers: Option<[Variable; 2]>,
     /// The instruction that is being translated.
     index: u32,
     /// How much the builder holds when it is time to think of a cut again.
@@ -134,6 +137,7 @@ impl<'a, 'b> Translator<'a, 'b> {
             targets,
             last_entry: None,
             destination: None,
+            carriers: None,
             index: targets.body.start,
             next_look: 0,
             is_entry,
