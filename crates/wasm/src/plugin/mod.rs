@@ -231,7 +231,7 @@ impl<'a, T: Host> Plugin<'a, T> {
     }
 
     /// After a call has failed, the function where it did and then up to 16 of its callers, which
-    /// need [`Settings::backtraces`]. A function that made a tail call is not among them.
+    /// need [`Settings::backtraces`]. A function that made a tail call may be missing.
     pub fn backtrace(&self) -> impl Iterator<Item = FunctionName<'a>> {
         let address = if let Status::Broken(address) = self.status { address } else { None };
         let indices = address.into_iter().flat_map(|it| self.loaded.backtrace(&self.processor, it));
