@@ -28,7 +28,7 @@ fn label(function: &Function<'_>, plan: &Plan<'_>, at: Ref) -> String {
     let (records, bind) = (function.records, function.records.at(at).bind());
     let Some(label) = plan.labels.get(bind.number() as usize) else { return String::new() };
     let homes = plan.homes.get(label.homes.number() as usize);
-    let live = (label.live.get() - VarSet::UNTRACKED).map(|number| {
+    let live = (label.live.get() - VarSet::UNTRACKED).numbers().map(|number| {
         let home = homes.and_then(|it| it.of(number)).map_or("slot".into(), |reg| format!("{reg}"));
         let variable = plan.variables.get(number).map_or(Ref::NONE, |it| it.get());
         format!(" {}={home}", name(records, variable))

@@ -37,17 +37,33 @@ impl VarSet {
     pub fn meets(self, other: VarSet) -> bool {
         !(self & other).is_empty()
     }
+
+    pub fn numbers(self) -> Numbers {
+        Numbers { word: self.0, next_word: self.1, first: 0 }
+    }
 }
 
-/// Gives the numbers of the variables.
-impl Iterator for VarSet {
+/// The numbers of the variables of a [`VarSet`], from the lowest.
+#[derive(Clone)]
+pub(crate) struct Numbers {
+    word: u32,
+    next_word: u32,
+    /// The number of the lowest bit of `word`.
+    first: u32,
+}
+
+impl Iterator for Numbers {
     type Item = usize;
 
     fn next(&mut self) -> Option<usize> {
-        let (word, first) = if self.0 != 0 { (&mut self.0, 0) } else { (&mut self.1, u32::BITS) };
-        let lowest = lowest_bit(NonZero::new(*word)?);
-        *word &= word.wrapping_sub(1);
-        Some((first | lowest) as usize)
+        loop {
+            if let Some(word) = NonZero::new(self.word) {
+                self.word &= self.word.wrapping_sub(1);
+                return Some((self.first | lowest_bit(word)) as usize);
+            }
+            let word = NonZero::new(self.next_word)?.get();
+            *self = Numbers { word, next_word: 0, first: u32::BITS };
+        }
     }
 }
 
@@ -184,7 +200,7 @@ mod tests {
     fn variables_come_back_in_order_from_both_words() {
         let numbers = [0, 31, 32, 62];
         let set = numbers.iter().fold(VarSet::EMPTY, |set, &it| set | VarSet::numbered(it as u32));
-        assert!(Iterator::eq(set, numbers));
+        assert!(set.numbers().eq(numbers));
         assert_eq!(VarSet::numbered(VarSet::TRACKED), VarSet::UNTRACKED);
         assert!(VarSet::numbered(VarSet::TRACKED + 1).is_empty());
     }

@@ -25,10 +25,10 @@ fn is_leaf(body: &[u8]) -> Option<()> {
         let (&[count, ty], rest) = code.split_first_chunk()?;
         (locals, code) = (locals.checked_sub(count).filter(|_| is_number(ty))?, rest);
     }
-    let mut weight = 0u32;
+    let (mut code, mut weight) = (code.iter(), 0u32);
     loop {
         weight = weight.wrapping_add(match skip_instruction(&mut code)? {
-            END => return (code.is_empty() && weight <= HEAVIEST).then_some(()),
+            END => return (code.len() == 0 && weight <= HEAVIEST).then_some(()),
             LOCAL_GET..=LOCAL_TEE | I32_CONST..=F64_CONST | DROP => 0,
             GLOBAL_GET | GLOBAL_SET | SELECT | FIRST_LOAD..=LAST_STORE => ACCESS,
             FIRST_NUMERIC..=LAST_NUMERIC => 1,

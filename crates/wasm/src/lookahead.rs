@@ -3,6 +3,8 @@
 
 use crate::{NEWER_PROPOSALS, opcode};
 
+type Code<'a> = core::slice::Iter<'a, u8>;
+
 /// How many locals it keeps track of.
 pub(crate) const LOCALS: usize = 128;
 /// How many of the innermost blocks it remembers. A power of two.
@@ -10,11 +12,11 @@ const LEVELS: usize = 8;
 
 /// Passes an integer, and gives its low bits.
 #[inline(always)]
-fn number(code: &mut &[u8]) -> Option<u32> {
-    let mut byte = *code.split_off_first()?;
+fn number(code: &mut Code<'_>) -> Option<u32> {
+    let mut byte = *code.next()?;
     let (mut number, mut shift) = (u32::from(byte & 0x7f), 0u32);
     while byte >= 0x80 {
-        (byte, shift) = (*code.split_off_first()?, shift.wrapping_add(7));
+        (byte, shift) = (*code.next()?, shift.wrapping_add(7));
         number |= u32::from(byte & 0x7f).wrapping_shl(shift);
     }
     Some(number)
@@ -117,13 +119,14 @@ pub(crate) enum Until {
 }
 
 /// Whether a function's locals and instructions have a `table.grow`.
-pub(crate) fn has_table_grow(mut body: &[u8]) -> bool {
+pub(crate) fn has_table_grow(body: &[u8]) -> bool {
     let is_like_one = |pair: &[u8]| matches!(pair, [opcode::PREFIX, 0x0f | 0x8f]);
-    let mut find = || {
+    let find = || {
         body.windows(2).find(|pair| is_like_one(pair))?;
-        let groups = number(&mut body)?;
-        (0..groups.saturating_mul(2)).try_for_each(|_| number(&mut body).map(drop))?;
-        count_reads(body, &mut [], Until::TableGrow)
+        let mut code = body.iter();
+        let groups = number(&mut code)?;
+        (0..groups.saturating_mul(2)).try_for_each(|_| number(&mut code).map(drop))?;
+        count_reads(code.as_slice(), &mut [], Until::TableGrow)
     };
     find().is_some()
 }
@@ -168,13 +171,13 @@ fn class_of(opcode: u8) -> Class {
 }
 
 #[inline(always)]
-fn skip_number(code: &mut &[u8]) -> Option<()> {
-    while *code.split_off_first()? >= 0x80 {}
+fn skip_number(code: &mut Code<'_>) -> Option<()> {
+    while *code.next()? >= 0x80 {}
     Some(())
 }
 
 /// Gives the number after any prefix, and the code after the instruction.
-fn read_rare_instruction(opcode: u8, mut code: &[u8]) -> Option<(u32, &[u8])> {
+fn read_rare_instruction(opcode: u8, mut code: Code<'_>) -> Option<(u32, Code<'_>)> {
     use opcode::*;
     let first = if opcode == PREFIX { number(&mut code)? } else { 0 };
     let numbers = match opcode {
@@ -186,8 +189,8 @@ fn read_rare_instruction(opcode: u8, mut code: &[u8]) -> Option<(u32, &[u8])> {
             prefixed::TABLE_INIT | prefixed::TABLE_COPY => 2,
             _ => return None,
         },
-        F32_CONST => return Some((0, code.get(4..)?)),
-        F64_CONST => return Some((0, code.get(8..)?)),
+        F32_CONST => return code.nth(3).and(Some((0, code))),
+        F64_CONST => return code.nth(7).and(Some((0, code))),
         _ if !NEWER_PROPOSALS => return None,
         REF_IS_NULL => 0,
         RETURN_CALL | TABLE_GET | TABLE_SET | REF_NULL | REF_FUNC => 1,
@@ -199,13 +202,13 @@ fn read_rare_instruction(opcode: u8, mut code: &[u8]) -> Option<(u32, &[u8])> {
 }
 
 /// Passes an instruction, and gives its opcode.
-pub(crate) fn skip_instruction(code: &mut &[u8]) -> Option<u8> {
-    let opcode = *code.split_off_first()?;
+pub(crate) fn skip_instruction(code: &mut Code<'_>) -> Option<u8> {
+    let opcode = *code.next()?;
     let numbers = match class_of(opcode) {
         Class::NoNumber | Class::Control => 0,
         Class::TwoNumbers => 2,
         Class::Rare => {
-            return read_rare_instruction(opcode, code)
+            return read_rare_instruction(opcode, code.clone())
                 .map(|(_, rest)| *code = rest)
                 .and(Some(opcode));
         }
@@ -218,8 +221,9 @@ pub(crate) fn skip_instruction(code: &mut &[u8]) -> Option<u8> {
 /// Adds to `reads` how often `code` may read each local before assigning it, coming from its start
 /// or from a branch before that. Gives `None` if it cannot read as far as `until`.
 #[inline(never)]
-pub(crate) fn count_reads(mut code: &[u8], reads: &mut [u8], until: Until) -> Option<Seen> {
+pub(crate) fn count_reads(code: &[u8], reads: &mut [u8], until: Until) -> Option<Seen> {
     use opcode::*;
+    let mut code = code.iter();
     let mut it = Assigned {
         here: Locals::NONE,
         at_ends: [Locals::NONE; _],
@@ -229,7 +233,7 @@ pub(crate) fn count_reads(mut code: &[u8], reads: &mut [u8], until: Until) -> Op
         lowest_untracked: u32::MAX,
     };
     loop {
-        let opcode = *code.split_off_first()?;
+        let opcode = *code.next()?;
         match class_of(opcode) {
             Class::NoNumber => {}
             Class::OneNumber => skip_number(&mut code)?,
@@ -250,7 +254,7 @@ pub(crate) fn count_reads(mut code: &[u8], reads: &mut [u8], until: Until) -> Op
             },
             Class::Control if opcode == END => {
                 it.close();
-                if code.is_empty() && until == Until::TheEnd
+                if code.len() == 0 && until == Until::TheEnd
                     || it.innermost == 0 && until == Until::EndOfBlock
                 {
                     break;

@@ -56,9 +56,9 @@ fn growing_bytes(body: &[u8], widest: usize) -> Option<usize> {
         let each = if words > 1 { FOR_WIDE_LOCAL } else { FOR_LOCAL };
         locals = locals.saturating_add((count as usize).saturating_mul(each));
     }
-    let (mut code, mut depth, mut operands, mut most) = (body.rest(), 0usize, 0, 0);
+    let (mut code, mut depth, mut operands, mut most) = (body.rest().iter(), 0usize, 0, 0);
     let mut results = OpenResults::default();
-    while let (instruction, Some(opcode)) = (code, skip_instruction(&mut code)) {
+    while let (instruction, Some(opcode)) = (code.as_slice(), skip_instruction(&mut code)) {
         if let [BLOCK..=IF, ty, ..] = *instruction {
             results.open(
                 depth,

@@ -66,6 +66,7 @@ impl Allocator<'_> {
         let registers =
             self.demand.occupied().map(|reg| format!("{reg}={}", name(self.demand.holder(reg))));
         let slots = (self.demand.in_slots - VarSet::UNTRACKED)
+            .numbers()
             .map(|it| format!("slot={}", name(self.variable(it).at)));
         registers.chain(slots).collect::<Vec<_>>().join(" ")
     }

@@ -88,7 +88,9 @@ impl<'a> Allocator<'a> {
     }
 
     pub(super) fn store_from_homes(&mut self, homes: &Homes, variables: VarSet) {
-        for (number, home) in variables.filter_map(|number| Some((number, homes.of(number)?))) {
+        for (number, home) in
+            variables.numbers().filter_map(|number| Some((number, homes.of(number)?)))
+        {
             self.meet_slot(self.variable(number).record, home);
         }
     }
@@ -105,8 +107,9 @@ impl<'a> Allocator<'a> {
     /// The same for variables that have registers, with moves for whatever is in the way.
     fn seat(&mut self, homes: &Homes, variables: VarSet) -> RegSet {
         let (mut registers, mut blocked) = (RegSet::EMPTY, VarSet::EMPTY);
-        for (number, home) in
-            (variables - self.demand.at_home).filter_map(|number| Some((number, homes.of(number)?)))
+        for (number, home) in (variables - self.demand.at_home)
+            .numbers()
+            .filter_map(|number| Some((number, homes.of(number)?)))
         {
             registers |= RegSet::of(home);
             let at = self.job.plan.variables.get(number).map_or(Ref::NONE, |at| at.get());
@@ -127,8 +130,10 @@ impl<'a> Allocator<'a> {
     /// A move out of a register frees it for another, and only a cycle needs a detour.
     fn unblock(&mut self, homes: &Homes, mut blocked: VarSet, wanted: RegSet) {
         let home_of = |number| Some((number, homes.of(number)?));
-        while let Some((number, home)) =
-            blocked.filter_map(home_of).min_by_key(|&(_, home)| !self.demand.free.contains(home))
+        while let Some((number, home)) = blocked
+            .numbers()
+            .filter_map(home_of)
+            .min_by_key(|&(_, home)| !self.demand.free.contains(home))
         {
             if !self.demand.free.contains(home) {
                 self.displace(home, !wanted);
@@ -183,7 +188,7 @@ impl<'a> Allocator<'a> {
         self.scope.homes = self.job.plan.homes.get(self.job.plan.first_homes as usize);
         let unsaved = !self.job.roles.saved;
         self.make_constants();
-        for number in self.demand.in_slots - VarSet::UNTRACKED {
+        for number in (self.demand.in_slots - VarSet::UNTRACKED).numbers() {
             let variable = self.variable(number);
             let reg = self.read(variable.at, NO_REGISTER);
             self.meet_slot(variable.record, reg);

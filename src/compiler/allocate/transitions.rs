@@ -21,7 +21,7 @@ impl Changes {
     fn between(from: &Homes, to: &Homes, live: VarSet) -> Changes {
         let live = if core::ptr::eq(from, to) { VarSet::EMPTY } else { live };
         let (before, after) = (from.in_registers.get() & live, to.in_registers.get() & live);
-        let moved = (before & after).filter(|&number| from.of(number) != to.of(number));
+        let moved = (before & after).numbers().filter(|&number| from.of(number) != to.of(number));
         Changes {
             stored: to.in_slots(live) - from.in_slots(live),
             moved: moved.fold(VarSet::EMPTY, |set, it| set | VarSet::numbered(it as u32)),
@@ -70,7 +70,9 @@ impl<'a> Allocator<'a> {
     }
 
     fn access_homes(&mut self, direction: Direction, homes: &Homes, variables: VarSet) {
-        for (number, reg) in variables.filter_map(|number| Some((number, homes.of(number)?))) {
+        for (number, reg) in
+            variables.numbers().filter_map(|number| Some((number, homes.of(number)?)))
+        {
             self.frame.written |= RegSet::of(reg);
             self.frame.access_slot(
                 &mut self.out,
@@ -86,7 +88,7 @@ impl<'a> Allocator<'a> {
         let ends = |number| Some((number, from.of(number)?, to.of(number)?));
         let mut parked = None::<(Reg, Reg, crate::Type)>;
         loop {
-            let moves = pending.filter_map(ends);
+            let moves = pending.numbers().filter_map(ends);
             let overwritten =
                 moves.clone().fold(RegSet::EMPTY, |set, (.., to)| set | RegSet::of(to));
             // A move can be the last if no other overwrites its source.

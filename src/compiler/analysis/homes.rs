@@ -69,7 +69,8 @@ impl Homes {
     }
 
     fn registers_of(&self, variables: VarSet) -> RegSet {
-        let registers = (variables & self.in_registers.get()).filter_map(|it| self.of(it));
+        let registers =
+            (variables & self.in_registers.get()).numbers().filter_map(|it| self.of(it));
         registers.fold(RegSet::EMPTY, |set, reg| set | RegSet::of(reg))
     }
 }
@@ -137,7 +138,8 @@ impl Chooser<'_> {
             let used = block.reads.get() | block.assigns.get();
             if weight != 0 {
                 usage.used |= used;
-                used.filter_map(|number| weights.get(number))
+                used.numbers()
+                    .filter_map(|number| weights.get(number))
                     .for_each(|sum| sum.update(|sum| sum.saturating_add(weight)));
             }
         }
@@ -212,7 +214,9 @@ impl Chooser<'_> {
             }
         };
         match outer {
-            Some(outer) => wanted.filter_map(|it| Some((it, outer.of(it)?))).for_each(stay),
+            Some(outer) => {
+                wanted.numbers().filter_map(|it| Some((it, outer.of(it)?))).for_each(stay)
+            }
             None => self.parameters().for_each(stay),
         }
         // A resident stays even in a register that calls overwrite, or each border would differ.
@@ -222,7 +226,7 @@ impl Chooser<'_> {
                 numbers.iter().filter_map(|&it| all.get(usize::from(it)).filter(|_| it != 0))
             {
                 for (number, reg) in
-                    (usage.live - residents).filter_map(|it| Some((it, border.of(it)?)))
+                    (usage.live - residents).numbers().filter_map(|it| Some((it, border.of(it)?)))
                 {
                     if !homes.kept.get().contains(reg) && has_room(number, BRIEF_REGISTERS) {
                         homes.give(number, reg);
@@ -233,7 +237,7 @@ impl Chooser<'_> {
         }
 
         let mut left = wanted - homes.in_registers.get();
-        while let Some(number) = left.max_by_key(|&number| self.weight(number)) {
+        while let Some(number) = left.numbers().max_by_key(|&number| self.weight(number)) {
             left -= VarSet::numbered(number as u32);
             let class = self.class(number) & allowed;
             let open = if has_room(number, BRIEF_REGISTERS) { class } else { RegSet::EMPTY };
@@ -248,7 +252,9 @@ impl Chooser<'_> {
             return;
         }
         let taken = homes.kept.get();
-        for (number, reg) in (usage.live - wanted).filter_map(|it| Some((it, outer.of(it)?))) {
+        for (number, reg) in
+            (usage.live - wanted).numbers().filter_map(|it| Some((it, outer.of(it)?)))
+        {
             if !taken.contains(reg) && suits(number, reg) && has_room(number, PASSING_REGISTERS) {
                 homes.give(number, reg);
             }
@@ -257,8 +263,9 @@ impl Chooser<'_> {
 
     /// Takes the register of the lightest of the `residents`, if that is lighter than the chooser's.
     fn oust(&self, residents: &mut VarSet, choice: &Choice, homes: &Homes) -> Option<Reg> {
-        let lightest =
-            residents.filter(|&it| homes.of(it).is_some_and(|reg| choice.class.contains(reg)));
+        let lightest = residents
+            .numbers()
+            .filter(|&it| homes.of(it).is_some_and(|reg| choice.class.contains(reg)));
         let lightest = lightest.min_by_key(|&it| self.weight(it))?;
         let reg =
             homes.of(lightest).filter(|_| self.weight(lightest) < self.weight(choice.number))?;
@@ -274,7 +281,7 @@ impl Chooser<'_> {
 
     /// Adds `saving` to the weights of the `live` variables, and gives those that then have any.
     fn lean(&self, live: VarSet, saving: &dyn Fn(usize) -> i32) -> VarSet {
-        live.fold(VarSet::EMPTY, |worthy, number| {
+        live.numbers().fold(VarSet::EMPTY, |worthy, number| {
             let weight = self.weight(number).saturating_add_signed(saving(number));
             self.tallies.weights.get(number).inspect(|it| it.set(weight));
             if weight == 0 { worthy } else { worthy | VarSet::numbered(number as u32) }

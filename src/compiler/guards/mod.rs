@@ -279,7 +279,7 @@ impl<'a> Pass<'_, 'a> {
         if self.has_stack_arguments && (!is_low || body.iter().any(ends_careful_path)) {
             self.forget_all();
         }
-        for number in inner.assigned.get() {
+        for number in inner.assigned.get().numbers() {
             let Some(known) = self.tables.variables.get(number) else { continue };
             known.same_since.set(Ref::NONE);
             let mask =
