@@ -60,14 +60,9 @@ fn growing_bytes(body: &[u8], widest: usize) -> Option<usize> {
     let mut results = OpenResults::default();
     while let (instruction, Some(opcode)) = (code.as_slice(), skip_instruction(&mut code)) {
         if let [BLOCK..=IF, ty, ..] = *instruction {
-            results.open(
-                depth,
-                match ty {
-                    EMPTY_TYPE => 0,
-                    EMPTY_TYPE..0x80 => words_of_code(ty),
-                    _ => widest,
-                },
-            );
+            // A type's code reads as a negative number, and an index as a positive one.
+            let words = if (EMPTY_TYPE..0x80).contains(&ty) { words_of_code(ty) } else { widest };
+            results.open(depth, if ty == EMPTY_TYPE { 0 } else { words });
             depth = depth.saturating_add(1);
         } else if opcode == END {
             depth = depth.saturating_sub(1);

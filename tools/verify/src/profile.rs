@@ -144,10 +144,9 @@ impl Profile {
     /// Whether `known` can be called, with the types that the interpreter knows it by.
     pub(crate) fn has_builtin(&self, known: &Known) -> bool {
         let target = self.config.target();
-        let Some(builtin) = Builtin::by_name(known.name) else {
-            assert!(!cfg!(feature = "full"), "the spec has no `{}`", known.name);
-            return false;
-        };
+        let builtin = Builtin::by_name(known.name);
+        assert!(builtin.is_some() || !cfg!(feature = "full"), "the spec has no `{}`", known.name);
+        let Some(builtin) = builtin else { return false };
         let is_portable = self.text.contains("portable") && builtin.is_portable(target);
         (builtin.is_native(target) || is_portable)
             && builtin
