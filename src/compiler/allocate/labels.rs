@@ -88,9 +88,7 @@ impl<'a> Allocator<'a> {
     }
 
     pub(super) fn store_from_homes(&mut self, homes: &Homes, variables: VarSet) {
-        for (number, home) in
-            variables.numbers().filter_map(|number| Some((number, homes.of(number)?)))
-        {
+        for (number, home) in homes.of_each(variables) {
             self.meet_slot(self.variable(number).record, home);
         }
     }
@@ -107,10 +105,7 @@ impl<'a> Allocator<'a> {
     /// The same for variables that have registers, with moves for whatever is in the way.
     fn seat(&mut self, homes: &Homes, variables: VarSet) -> RegSet {
         let (mut registers, mut blocked) = (RegSet::EMPTY, VarSet::EMPTY);
-        for (number, home) in (variables - self.demand.at_home)
-            .numbers()
-            .filter_map(|number| Some((number, homes.of(number)?)))
-        {
+        for (number, home) in homes.of_each(variables - self.demand.at_home) {
             registers |= RegSet::of(home);
             let at = self.job.plan.variables.get(number).map_or(Ref::NONE, |at| at.get());
             if self.demand.free.contains(home) {
@@ -129,11 +124,8 @@ impl<'a> Allocator<'a> {
 
     /// A move out of a register frees it for another, and only a cycle needs a detour.
     fn unblock(&mut self, homes: &Homes, mut blocked: VarSet, wanted: RegSet) {
-        let home_of = |number| Some((number, homes.of(number)?));
-        while let Some((number, home)) = blocked
-            .numbers()
-            .filter_map(home_of)
-            .min_by_key(|&(_, home)| !self.demand.free.contains(home))
+        while let Some((number, home)) =
+            homes.of_each(blocked).min_by_key(|&(_, home)| !self.demand.free.contains(home))
         {
             if !self.demand.free.contains(home) {
                 self.displace(home, !wanted);

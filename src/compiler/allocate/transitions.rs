@@ -70,9 +70,7 @@ impl<'a> Allocator<'a> {
     }
 
     fn access_homes(&mut self, direction: Direction, homes: &Homes, variables: VarSet) {
-        for (number, reg) in
-            variables.numbers().filter_map(|number| Some((number, homes.of(number)?)))
-        {
+        for (number, reg) in homes.of_each(variables) {
             self.frame.written |= RegSet::of(reg);
             self.frame.access_slot(
                 &mut self.out,

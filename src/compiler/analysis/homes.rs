@@ -68,6 +68,11 @@ impl Homes {
         self.kept.update(|set| set | RegSet::of(reg));
     }
 
+    /// The number and the register of each of `variables` that has one.
+    pub fn of_each(&self, variables: VarSet) -> impl Iterator<Item = (usize, Reg)> {
+        variables.numbers().filter_map(|number| Some((number, self.of(number)?)))
+    }
+
     fn registers_of(&self, variables: VarSet) -> RegSet {
         let registers =
             (variables & self.in_registers.get()).numbers().filter_map(|it| self.of(it));
@@ -214,9 +219,7 @@ impl Chooser<'_> {
             }
         };
         match outer {
-            Some(outer) => {
-                wanted.numbers().filter_map(|it| Some((it, outer.of(it)?))).for_each(stay)
-            }
+            Some(outer) => outer.of_each(wanted).for_each(stay),
             None => self.parameters().for_each(stay),
         }
         // A resident stays even in a register that calls overwrite, or each border would differ.
@@ -225,9 +228,7 @@ impl Chooser<'_> {
             for border in
                 numbers.iter().filter_map(|&it| all.get(usize::from(it)).filter(|_| it != 0))
             {
-                for (number, reg) in
-                    (usage.live - residents).numbers().filter_map(|it| Some((it, border.of(it)?)))
-                {
+                for (number, reg) in border.of_each(usage.live - residents) {
                     if !homes.kept.get().contains(reg) && has_room(number, BRIEF_REGISTERS) {
                         homes.give(number, reg);
                         residents |= VarSet::numbered(number as u32);
@@ -252,9 +253,7 @@ impl Chooser<'_> {
             return;
         }
         let taken = homes.kept.get();
-        for (number, reg) in
-            (usage.live - wanted).numbers().filter_map(|it| Some((it, outer.of(it)?)))
-        {
+        for (number, reg) in outer.of_each(usage.live - wanted) {
             if !taken.contains(reg) && suits(number, reg) && has_room(number, PASSING_REGISTERS) {
                 homes.give(number, reg);
             }
